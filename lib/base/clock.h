@@ -1,0 +1,33 @@
+/* Times are nanoseconds in an int64_t. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define NS_PER_MS INT64_C(1000000)
+#define NS_PER_SECOND INT64_C(1000000000)
+
+/* Clamps to the years 1678 to 2261, which is what fits. */
+static inline int64_t time_to_ns(struct timespec time)
+{
+	const int64_t most = INT64_MAX / NS_PER_SECOND - 1;
+
+	if (time.tv_sec > most || time.tv_sec < -most)
+		return (time.tv_sec > 0 ? most : -most) * NS_PER_SECOND;
+	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
+static inline struct timespec time_from_ns(int64_t ns)
+{
+	int64_t rest = ns % NS_PER_SECOND;
+
+	return (struct timespec){ ns / NS_PER_SECOND - (rest < 0), rest < 0 ? rest + NS_PER_SECOND : rest };
+}
+
+static inline int64_t clock_ns(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return time_to_ns(time);
+}

@@ -1,0 +1,85 @@
+#include "lib/base/json.h"
+
+#include "lib/base/escape.h"
+
+json_t *json_text(const char *bytes, size_t length)
+{
+	auto_buf struct buf text = { 0 };
+	uint32_t code;
+
+	if (utf8_valid(bytes, length))
+		return json_stringn_nocheck(length ? bytes : "", length);
+	for (size_t at = 0; at < length;) {
+		size_t size = utf8_decode(bytes + at, length - at, &code);
+
+		buf_add(&text, size ? bytes + at : "\xef\xbf\xbd", size ? size : 3);
+		at += size ? size : 1;
+	}
+	return json_stringn_nocheck(text.data, text.length);
+}
+
+static json_t *json_base64(const unsigned char *bytes, size_t length)
+{
+	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
+	auto_buf struct buf text = { 0 };
+
+	for (size_t at = 0; at < length; at += 3) {
+		uint32_t group = 0;
+
+		for (size_t i = 0; i < 3; i++)
+			group = group << 8 | (at + i < length ? bytes[at + i] : 0);
+		for (size_t i = 0; i < 4; i++)
+			buf_putc(&text, digits[at + i <= length ? group >> (18 - 6 * i) & 63 : 64]);
+	}
+	return json_string(buf_text(&text));
+}
+
+void json_set_path(json_t *object, const char *key, const char *path)
+{
+	size_t length = strlen(path);
+
+	json_object_set_new(object, key, json_text(path, length));
+	if (!utf8_valid(path, length)) {
+		auto_free char *exact_key = xformat("%s_base64", key);
+
+		json_object_set_new(object, exact_key, json_base64((const unsigned char *)path, length));
+	}
+}
+
+json_t *json_exact(const char *text)
+{
+	if (utf8_valid(text, strlen(text)))
+		return json_string_nocheck(text);
+
+	json_t *bytes = json_array();
+	for (; *text; text++)
+		json_array_append_new(bytes, json_integer((unsigned char)*text));
+	return bytes;
+}
+
+char *json_exact_value(const json_t *value)
+{
+	if (!json_is_array(value))
+		return xstrdup_or_null(json_string_value(value));
+
+	char *text = xalloc(json_array_size(value) + 1);
+	for (size_t i = 0; i < json_array_size(value); i++)
+		text[i] = (char)json_integer_value(json_array_get(value, i));
+	return text;
+}
+
+const char *json_get_string(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+int64_t json_get_integer(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+void json_print_line(FILE *out, const json_t *value)
+{
+	json_dumpf(value, out, JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
+	fputc('\n', out);
+}

@@ -1,0 +1,64 @@
+#include "lib/base/strings.h"
+
+void strings_free(struct strings *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free(list->items[i]);
+	free(list->items);
+	*list = (struct strings){ 0 };
+}
+
+void strings_push(struct strings *list, char *text)
+{
+	if (list->count + 2 > list->capacity) {
+		list->capacity = list->capacity * 2 + 8;
+		list->items = xresize(list->items, list->capacity, sizeof(char *));
+	}
+	list->items[list->count++] = text;
+	list->items[list->count] = NULL;
+}
+
+void strings_add(struct strings *list, const char *text)
+{
+	strings_push(list, xstrdup(text));
+}
+
+bool strings_has(const struct strings *list, const char *text)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (streq(list->items[i], text))
+			return true;
+	return false;
+}
+
+static int compare(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strings_sort_unique(struct strings *list)
+{
+	size_t kept = 1;
+
+	if (list->count == 0)
+		return;
+	qsort(list->items, list->count, sizeof(char *), compare);
+	for (size_t i = 1; i < list->count; i++) {
+		if (streq(list->items[kept - 1], list->items[i]))
+			free(list->items[i]);
+		else
+			list->items[kept++] = list->items[i];
+	}
+	list->count = kept;
+	list->items[kept] = NULL;
+}
+
+void strings_split(struct strings *list, const char *text, const char *separators)
+{
+	while (*(text += strspn(text, separators))) {
+		size_t length = strcspn(text, separators);
+
+		strings_push(list, xstrndup(text, length));
+		text += length;
+	}
+}

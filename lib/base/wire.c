@@ -1,0 +1,153 @@
+#include "lib/base/wire.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "lib/base/error.h"
+
+union control {
+	struct cmsghdr header;
+	char bytes[CMSG_SPACE(sizeof(int) * WIRE_MAX_FDS)];
+};
+
+void wire_fds_close(struct wire_fds *fds)
+{
+	while (fds->count)
+		close_fd(&fds->items[--fds->count]);
+}
+
+int wire_pair(int ret_fds[2])
+{
+	return or_errno(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ret_fds));
+}
+
+static int socket_for(int dir_fd, const char *name, struct sockaddr_un *ret)
+{
+	*ret = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	if (snprintf(ret->sun_path, sizeof(ret->sun_path), "/proc/self/fd/%d/%s", dir_fd, name) >=
+	    (int)sizeof(ret->sun_path))
+		return -ENAMETOOLONG;
+	return or_errno(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+}
+
+int wire_listen(int dir_fd, const char *name)
+{
+	struct sockaddr_un address;
+	auto_close int fd = socket_for(dir_fd, name, &address);
+
+	if (fd < 0)
+		return fd;
+	unlinkat(dir_fd, name, 0);
+	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(fd, 64) < 0)
+		return last_error();
+	return take_fd(&fd);
+}
+
+int wire_connect(int dir_fd, const char *name)
+{
+	struct sockaddr_un address;
+	auto_close int fd = socket_for(dir_fd, name, &address);
+
+	if (fd < 0)
+		return fd;
+	if (connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
+		return last_error();
+	return take_fd(&fd);
+}
+
+int wire_send(int fd, const json_t *message, const struct wire_fds *fds)
+{
+	auto_free char *text = json_dumps(message, JSON_COMPACT);
+	if (!text)
+		return -EINVAL;
+
+	union control control = { 0 };
+	struct iovec part = { text, strlen(text) };
+	struct msghdr packet = { .msg_iov = &part, .msg_iovlen = 1 };
+	if (part.iov_len > WIRE_MAX_BYTES)
+		return -EMSGSIZE;
+	if (fds && fds->count) {
+		packet.msg_control = &control;
+		packet.msg_controllen = CMSG_SPACE(sizeof(int) * fds->count);
+		control.header.cmsg_level = SOL_SOCKET;
+		control.header.cmsg_type = SCM_RIGHTS;
+		control.header.cmsg_len = CMSG_LEN(sizeof(int) * fds->count);
+		memcpy(CMSG_DATA(&control.header), fds->items, sizeof(int) * fds->count);
+	}
+	return TEMP_FAILURE_RETRY(sendmsg(fd, &packet, MSG_NOSIGNAL)) < 0 ? last_error() : 0;
+}
+
+int wire_receive(int fd, json_t **ret, struct wire_fds *ret_fds)
+{
+	auto_free char *text = xresize(NULL, WIRE_MAX_BYTES, 1);
+	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
+	union control control;
+	struct iovec part = { text, WIRE_MAX_BYTES };
+	struct msghdr packet = {
+		.msg_iov = &part, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof(control)
+	};
+
+	ssize_t length = TEMP_FAILURE_RETRY(recvmsg(fd, &packet, MSG_CMSG_CLOEXEC));
+	if (length < 0)
+		return errno == ECONNRESET ? -EPIPE : last_error();
+
+	const struct cmsghdr *header = CMSG_FIRSTHDR(&packet);
+	if (header && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS) {
+		fds.count = (header->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+		memcpy(fds.items, CMSG_DATA(header), sizeof(int) * fds.count);
+	}
+	if (length == 0)
+		return -EPIPE;
+
+	auto_json json_t *message = json_loadb(text, length, 0, NULL);
+	if (packet.msg_flags & (MSG_TRUNC | MSG_CTRUNC) || !json_is_object(message))
+		return -EBADMSG;
+	*ret = take(message);
+	if (ret_fds) {
+		*ret_fds = fds;
+		fds.count = 0;
+	}
+	return 0;
+}
+
+int wire_send_error(int fd, int error)
+{
+	const char *text = error_message(error);
+	const char *advice = error_hints();
+	auto_json json_t *reply = json_pack("{so so si}", "error", json_text(text, strlen(text)), "hint",
+					    json_text(advice, strlen(advice)), "errno", -error);
+
+	error_clear();
+	return wire_send(fd, reply, NULL);
+}
+
+int wire_receive_reply(int fd, json_t **ret)
+{
+	auto_json json_t *reply = NULL;
+	int r = wire_receive(fd, &reply, NULL);
+	if (r < 0)
+		return r;
+
+	if (json_get_string(reply, "error")) {
+		auto_strings struct strings advice = { 0 };
+		int64_t code = json_get_integer(reply, "errno");
+
+		r = fail(code > 0 && code < 4096 ? (int)-code : -EIO, "%s", json_get_string(reply, "error"));
+		if (json_get_string(reply, "hint"))
+			strings_split(&advice, json_get_string(reply, "hint"), "\n");
+		strings_foreach(line, &advice)
+			hint("%s", *line);
+		return r;
+	}
+	if (ret)
+		*ret = take(reply);
+	return 0;
+}
+
+int wire_call(int fd, json_t *request, json_t **ret)
+{
+	int r = wire_send(fd, request, NULL);
+
+	json_decref(request);
+	return r < 0 ? r : wire_receive_reply(fd, ret);
+}

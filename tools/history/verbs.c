@@ -1,0 +1,5 @@
+#include "tools/verbs.h"
+
+const struct verb *const history_verbs[] = {
+	NULL,
+};
