@@ -1,0 +1,58 @@
+/* The rules for paths, compiled from a run's policy. Deciding asks no disk and takes no lock, so that it can
+ * run at every lookup, in any thread. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "lib/base/buf.h"
+#include "lib/base/json.h"
+
+enum access {
+	/* No part of the view, such as ~/Documents under the dotfiles home. */
+	ACCESS_OUTSIDE,
+	/* A secret, or hidden by a rule. It is absent, and the session may make its own file of that name. */
+	ACCESS_HIDDEN,
+	/* Hidden by a rule but in git's index: listed, with no permissions. */
+	ACCESS_UNREADABLE,
+	ACCESS_READ_ONLY,
+	ACCESS_STAGED,
+	/* Writes go to the host. Only for regular files and folders. */
+	ACCESS_SHARED,
+};
+
+/* Its strings live as long as the rules. */
+struct verdict {
+	enum access access;
+	/* Whether the session may not make, change or delete anything at this path, even a hidden one. */
+	bool protected;
+	/* Ask before the first read. */
+	bool ask;
+	/* A mixed file: show what scrub_tokens() leaves of it. */
+	bool scrub;
+	/* The host file to show in its place, or NULL. */
+	const char *substitute;
+	/* The rule that decided, as the journal records it; NULL if none had to. */
+	const char *rule;
+};
+
+struct paths;
+
+/* @policy is the object that a run saves as the session's policy.json. */
+int paths_compile(const json_t *policy, struct paths **ret);
+void paths_free(struct paths **paths);
+
+/* The rules for the host's @path, of the type in @mode, including those that cover a folder above it. A
+ * folder on the way to something visible is visible. Only a path that a rule would hide reads git's index. */
+struct verdict paths_decide(const struct paths *paths, const char *path, mode_t mode);
+/* The topmost host paths that are visible: the home, the project, its git directories, --read, --write and
+ * --share paths, with links resolved. All above them is made up. */
+const struct strings *paths_roots(const struct paths *paths);
+/* Whether a rule that protects or shares names a path strictly below @folder, so that it must not move. */
+bool paths_pin_folder(const struct paths *paths, const char *folder);
+/* If @path is or lies in a dependency, build or cache folder, the length of that folder's path; else 0. */
+size_t paths_folded(const struct paths *paths, const char *path, mode_t mode);
+
+/* Appends a mixed file's @text without its tokens. Returns whether there were any. */
+bool scrub_tokens(const char *path, const char *text, size_t length, struct buf *out);
+/* Appends @edited, a later version of what scrub_tokens() left of @original, with the tokens back in. */
+void scrub_restore(const char *path, const struct buf *original, const struct buf *edited, struct buf *out);

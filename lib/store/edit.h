@@ -1,0 +1,52 @@
+/* Changing a session from outside the jail. An edit makes this process the session's one writer: it takes the
+ * lock of a stopped session, or has a running daemon hold the jail's requests and catch up afterwards.
+ * An edit is one transaction, and history keeps all that it replaces. Paths are absolute. */
+#pragma once
+
+#include "lib/store/journal.h"
+#include "lib/store/view.h"
+
+struct edit;
+
+/* An edit that goes out of scope uncommitted is undone. */
+#define auto_edit auto_with(edit_end)
+
+int edit_begin(struct store *store, struct edit **ret);
+/* Makes all steps so far durable. The edit stays the writer, and can go on, until edit_end(). */
+int edit_commit(struct edit *edit);
+void edit_end(struct edit **edit);
+
+/* Adds a journal entry, giving it the next number and the time. The steps that follow belong to it, so
+ * one must come first. Returns its number or -errno. */
+int64_t edit_journal(struct edit *edit, const struct journal_entry *entry);
+/* The session as it is now, with the steps so far. Records from it stay valid and show their own moment. */
+int edit_view(struct edit *edit, struct view **ret);
+
+/* Makes the session's other files independent of the host's @path and all below it, by keeping the bytes of
+ * what was moved away from there. Changes nothing that the jail sees. Call it before changing the host. */
+int edit_detach(struct edit *edit, const char *path);
+/* Drops the session's change at @path, which then follows the host. For a folder this concerns the folder
+ * alone: changes below it stay, and keep it in being. */
+int edit_follow_host(struct edit *edit, const char *path);
+/* The same for @path and all below it. This is also what thaws a frozen git directory. */
+int edit_follow_host_below(struct edit *edit, const char *path);
+/* Makes the host's present @path the base, and leaves what the jail sees there as it is. */
+int edit_rebase(struct edit *edit, const char *path);
+/* Makes @record, from any view of this session or from edit_store_*(), the base of @path; mode 0 for none. */
+int edit_set_base(struct edit *edit, const char *path, const struct record *record);
+/* Shows @record at @path, making folders above as needed. A folder is made empty, or keeps its entries if one
+ * is there. The host's file becomes the base if the path had been following it. */
+int edit_put(struct edit *edit, const char *path, const struct record *record);
+/* Deletes @path and all below it from what the jail sees. */
+int edit_remove(struct edit *edit, const char *path);
+/* Freezes a git directory as the daemon does at the session's first commit. */
+int edit_freeze_git(struct edit *edit, const char *git_dir);
+
+/* Store bytes, or all of the regular file @fd, and describe them as a file of @mode made now. */
+int edit_store_bytes(struct edit *edit, const void *bytes, size_t length, mode_t mode, struct record *ret);
+int edit_store_file(struct edit *edit, int fd, mode_t mode, struct record *ret);
+
+/* Returns the whole tree to @point. Counts the files whose bytes had been pruned, which stay as they are. */
+int edit_rollback(struct edit *edit, int64_t point, size_t *ret_pruned);
+/* Takes back the steps of the journal entry @seq, but for paths that the session has changed since. */
+int edit_take_back(struct edit *edit, int64_t seq);

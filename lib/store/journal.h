@@ -1,0 +1,99 @@
+/* Reading the journal and its commands. */
+#pragma once
+
+#include "lib/store/store.h"
+
+enum op {
+	OP_CREATE,
+	OP_WRITE,
+	OP_TRUNCATE,
+	OP_DELETE,
+	OP_RENAME,
+	OP_MKDIR,
+	OP_RMDIR,
+	OP_SYMLINK,
+	OP_LINK,
+	OP_ATTR,
+	OP_READ,
+	OP_CONNECT,
+	OP_DENIED,
+	OP_CHECKPOINT,
+	OP_ROLLBACK,
+	OP_REVERT,
+	OP_SYNC,
+	OP_APPLY,
+	OP_DISCARD,
+	OP_UNDO,
+	OP_POLICY,
+	/* Written by a later version. */
+	OP_UNKNOWN,
+};
+
+#define OP_BIT(op) (UINT32_C(1) << (op))
+#define OPS_THAT_CHANGE_FILES (OP_BIT(OP_READ) - 1)
+
+const char *op_name(enum op op);
+enum op op_from_name(const char *name);
+
+/* Fields that do not apply are 0 or NULL. Numbers rise but may skip. */
+struct journal_entry {
+	int64_t seq;
+	int64_t time;
+	enum op op;
+	/* 0 if the user did it through a verb, or if the command is not known. */
+	int64_t command;
+	/* The file's node, which follows it through renames. */
+	int64_t node;
+	/* Absolute, as the jail saw them at the time. @from is for renames and links. */
+	const char *path;
+	const char *from;
+	/* Written to a file, or sent on a connection. */
+	int64_t bytes;
+	int64_t bytes_received;
+	const char *host;
+	int port;
+	/* Why it was denied; also set on a write that went to a shared file. */
+	const char *rule;
+	/* A checkpoint's name, a rollback's point, "read" or "write" for a denied path, and the like. */
+	const char *detail;
+};
+
+struct journal_query {
+	/* Entries from this number on, and before that one. 0 sets no limit. */
+	int64_t since;
+	int64_t until;
+	/* OP_BIT()s; 0 means all. */
+	uint32_t ops;
+	bool newest_first;
+};
+
+/* Calls @visit for each entry until it returns non-zero, which is then returned. Strings last for the call.
+ */
+int journal_each(struct store *store, const struct journal_query *query,
+		 int (*visit)(const struct journal_entry *entry, void *context), void *context);
+
+struct command {
+	int64_t id;
+	/* 0 for the command that cowl started. */
+	int64_t parent;
+	int64_t time;
+	char *cwd;
+	/* Empty if the process was gone before it could be read. */
+	struct strings argv;
+};
+
+struct commands {
+	/* Sorted by id; a parent comes before its children. */
+	struct command *items;
+	size_t count;
+};
+
+#define auto_commands auto_with(commands_free)
+
+/* Adds the commands that @commands does not hold yet, so it can be called again on a running session. */
+int commands_load(struct store *store, struct commands *commands);
+const struct command *commands_find(const struct commands *commands, int64_t id);
+void commands_free(struct commands *commands);
+
+/* The point that @text names: "start", a number, or the latest checkpoint of that name. Describes failure. */
+int journal_find_point(struct store *store, const char *text, int64_t *ret_point);

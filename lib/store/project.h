@@ -1,0 +1,44 @@
+/* The project that a command works on, and where its sessions are kept. */
+#pragma once
+
+#include "lib/base/strings.h"
+
+enum area {
+	AREA_PROJECT,
+	AREA_HOME,
+	AREA_GIT,
+	AREA_OTHER,
+};
+
+/* Every path here is absolute, with links resolved. */
+struct project {
+	char *root;
+	char *home;
+	char *cwd;
+	/* NULL outside a repository. They differ in a linked worktree. */
+	char *git_dir;
+	char *git_common_dir;
+	/* $XDG_STATE_HOME/cowl, and this project's folder in it. Neither need exist yet. */
+	char *state_root;
+	char *state_dir;
+};
+
+#define auto_project auto_with(project_free)
+
+/* The project that holds the current folder. Creates nothing. */
+int project_find(struct project *ret);
+/* The project whose root is @root, which need not exist any more. */
+int project_at(const char *root, struct project *ret);
+void project_free(struct project *project);
+
+/* Adds the root of every project that has a folder in the state folder. */
+int project_list_all(const struct project *any, struct strings *out);
+/* Makes the project's state folder if need be, and returns a descriptor for it. */
+int project_open_state(const struct project *project);
+/* Waits for the lock that puts applies, undos and discards in order. Closing the descriptor releases it. */
+int project_lock(const struct project *project);
+
+enum area project_area(const struct project *project, const char *path);
+const char *area_name(enum area area);
+/* @path as users see it: relative to the project, as ~/... in the home, else absolute. Not escaped. */
+never_null char *project_show_path(const struct project *project, const char *path);

@@ -1,0 +1,87 @@
+/* What the store knows about one file, folder or link, in one version. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "lib/base/cleanup.h"
+
+/* Nodes that every session has. Entries under NODE_BASES are named by host path and point to its base. */
+enum {
+	NODE_BASES = 0,
+	NODE_ROOT = 1,
+	NODE_HOME = 2,
+	NODE_PROJECT = 3,
+	NODE_FIRST_FREE = 4,
+};
+
+/* The first @length bytes of a file; the rest, up to its size, are zeros. Stored bytes never change once a
+ * point has passed, so a reference can be kept and copied freely. */
+struct content {
+	/* The number of a file in content/, or 0 when @length is. */
+	int64_t file;
+	/* Where the bytes start in it, or CONTENT_LAYER if it holds only ranges that cover older content. */
+	int64_t offset;
+	int64_t length;
+};
+
+#define CONTENT_LAYER (-1)
+
+/* Tells whether a host file is still the one that was seen. */
+struct host_id {
+	int64_t dev;
+	int64_t ino;
+	int64_t size;
+	int64_t mtime;
+	int64_t ctime;
+};
+
+enum record_flags {
+	/* The bytes, or a folder's other entries, are not in the store but on the host, at the origin. */
+	RECORD_ON_HOST = 1 << 0,
+	/* A folder whose mode is the session's own; without this it follows the host's. */
+	RECORD_OWN_MODE = 1 << 1,
+	/* The jail saw the host's file without its tokens, or another file in its place. */
+	RECORD_SCRUBBED = 1 << 2,
+	RECORD_SUBSTITUTED = 1 << 3,
+	/* Kept as it was because its repository was frozen, not because the session changed it. */
+	RECORD_FROZEN = 1 << 4,
+	/* The bytes were dropped to keep history within its budget. */
+	RECORD_PRUNED = 1 << 5,
+};
+
+struct record {
+	/* The node, the same for all names of one file. 0 for a file that only the host has. */
+	int64_t id;
+	/* Type and permissions; 0 means that nothing is there. */
+	uint32_t mode;
+	uint32_t flags;
+	uint32_t nlink;
+	/* The true owner on the host. */
+	uint32_t uid;
+	uint32_t gid;
+	int64_t size;
+	int64_t blocks;
+	int64_t atime;
+	int64_t mtime;
+	int64_t ctime;
+	struct content content;
+	/* The host file that this one began as, and its path; NULL if the session made it. */
+	struct host_id host;
+	char *origin;
+	/* A link's target. */
+	char *target;
+};
+
+/* Describes a host file, with RECORD_ON_HOST, leaving origin and target NULL. */
+struct record record_from_stat(const struct stat *st);
+struct host_id host_id_from_stat(const struct stat *st);
+/* Whether nothing at all has happened to the file. If so, its bytes need no comparing. */
+bool host_id_untouched(const struct host_id *a, const struct host_id *b);
+/* The same but for the change time, which a new link or mode moves too. */
+bool host_id_same_content(const struct host_id *a, const struct host_id *b);
+
+/* Describes the host's @path as it is now, following no link. If nothing is there, the mode is 0.
+ * Release it with record_free(). */
+int record_from_host(const char *path, struct record *ret);
+struct record record_copy(const struct record *record);
+void record_free(struct record *record);
