@@ -235,13 +235,19 @@ int list_folder(int dir_fd, const char *path, struct strings *out)
 	}
 }
 
+/* A refusal here shows as the failure of the step that needed the permission. */
+static bool unlock_folder(int dir_fd, const char *name)
+{
+	return fchmodat(dir_fd, name, 0700, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
 /* Removes what it can of the folder @name in @top_fd and moves its other folders up beside it, so that no
  * depth needs more descriptors or stack. */
 static int flatten_folder(int top_fd, const char *name, unsigned long *serial)
 {
 	auto_strings struct strings names = { 0 };
 
-	fchmodat(top_fd, name, 0700, AT_SYMLINK_NOFOLLOW);
+	unlock_folder(top_fd, name);
 	auto_close int fd = open_beneath(top_fd, name, O_RDONLY | O_DIRECTORY, 0);
 	int r = fd < 0 ? fd : list_folder(fd, ".", &names);
 	for (size_t i = 0; r == 0 && i < names.count; i++) {
@@ -249,7 +255,7 @@ static int flatten_folder(int top_fd, const char *name, unsigned long *serial)
 			continue;
 		if (errno != EISDIR)
 			return last_error();
-		fchmodat(fd, names.items[i], 0700, AT_SYMLINK_NOFOLLOW);
+		unlock_folder(fd, names.items[i]);
 		do {
 			auto_free char *moved = xformat(".removing-%lu", (*serial)++);
 			r = or_errno(renameat(fd, names.items[i], top_fd, moved));
@@ -266,7 +272,7 @@ int remove_tree(int dir_fd, const char *name)
 		return 0;
 	if (errno != EISDIR)
 		return last_error();
-	fchmodat(dir_fd, name, 0700, AT_SYMLINK_NOFOLLOW);
+	unlock_folder(dir_fd, name);
 	auto_close int fd = openat(dir_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (fd < 0)
 		return last_error();
