@@ -47,6 +47,8 @@ enum record_flags {
 	RECORD_FROZEN = 1 << 4,
 	/* The bytes were dropped to keep history within its budget. */
 	RECORD_PRUNED = 1 << 5,
+	/* Began as a host file with several names, all of which now lead to this node. */
+	RECORD_LINKED = 1 << 6,
 };
 
 struct record {
@@ -68,7 +70,7 @@ struct record {
 	/* The host file that this one began as, and its path; NULL if the session made it. */
 	struct host_id host;
 	char *origin;
-	/* A link's target. */
+	/* A link's target; for a substituted file that is still on the host, the file shown in its place. */
 	char *target;
 };
 
@@ -83,5 +85,6 @@ bool host_id_same_content(const struct host_id *a, const struct host_id *b);
 /* Describes the host's @path as it is now, following no link. If nothing is there, the mode is 0.
  * Release it with record_free(). */
 int record_from_host(const char *path, struct record *ret);
+bool content_equal(const struct content *a, const struct content *b);
 struct record record_copy(const struct record *record);
 void record_free(struct record *record);
