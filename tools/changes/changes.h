@@ -1,0 +1,104 @@
+/* The one change set that status, diff and review show and that apply carries out. */
+#pragma once
+
+#include "tools/changes/workspace.h"
+
+enum change_kind {
+	CHANGE_ADDED,
+	CHANGE_MODIFIED,
+	CHANGE_DELETED,
+	CHANGE_RENAMED,
+	CHANGE_MODE,
+	CHANGE_TYPE,
+};
+
+/* What the host has done at a change's paths since the session took them over. */
+enum host_state {
+	HOST_UNCHANGED,
+	/* It already has what the session has. */
+	HOST_SAME,
+	/* It changed too, and change_merge() joins the two cleanly. */
+	HOST_MERGES,
+	HOST_CONFLICT,
+};
+
+enum risk {
+	RISK_NONE,
+	RISK_FLAGGED,
+	/* Not applied without consent. */
+	RISK_HELD,
+};
+
+struct change {
+	/* Absolute. @from is the old path of a renamed file or link, else NULL. */
+	const char *path;
+	const char *from;
+	/* Never NULL; a mode of 0 means that nothing is there. With @from, @before is what was at @from. */
+	const struct record *before;
+	const struct record *after;
+	enum change_kind kind;
+	enum area area;
+	/* Only ever set in the project area. */
+	bool ignored;
+	/* Whether status names it or counts it in a fold. Not so for a folder that has changes below it, an
+	 * agent's bookkeeping, and all of a git directory but hooks and configuration. */
+	bool listed;
+	/* The length of the path of the dependency, build or cache folder that it is folded into, or 0. */
+	size_t folded;
+
+	/* The rest is set by change_inspect(). The reasons are one line each, not escaped, or NULL. */
+	bool inspected;
+	enum host_state host;
+	const char *conflict_reason;
+	/* The conflict is with a host file that the session could not see. Its bytes must never be shown. */
+	bool host_hidden;
+	enum risk risk;
+	const char *risk_reason;
+};
+
+struct changes {
+	struct workspace *workspace;
+	/* In the order of path_compare() on their paths. Folders are among them. A folder is never paired as
+	 * a rename, nor is a file that replaced another or whose old path is in use again. */
+	struct change *items;
+	size_t count;
+	/* Reasons that were put together for this set. */
+	struct strings texts;
+	/* The rules and caches behind change_inspect(). */
+	struct inspector *inspector;
+};
+
+enum changes_flags {
+	/* A rename stays a deletion and an addition. */
+	CHANGES_NO_RENAMES = 1 << 0,
+	/* Inspects nothing; the caller does where it needs to. */
+	CHANGES_UNINSPECTED = 1 << 1,
+	/* In folded folders inspects only what its name or mode makes risky. */
+	CHANGES_SKIM_FOLDED = 1 << 2,
+};
+
+#define auto_changes auto_with(changes_free)
+
+/* All of these describe their failures. */
+
+/* The session's net change in the workspace's view, which is opened if there is none yet. */
+int changes_load(struct workspace *workspace, enum changes_flags flags, struct changes *ret);
+/* The same from @differences of any two views, which must outlive the set; @view is the later one. Nothing
+ * is inspected. */
+int changes_from(struct workspace *workspace, struct view *view, const struct differences *differences,
+		 enum changes_flags flags, struct changes *ret);
+void changes_free(struct changes *changes);
+
+/* Compares @change with the host and with the risk rules; does nothing the second time. In a git directory
+ * only what is listed is looked at. */
+int change_inspect(struct changes *changes, struct change *change);
+/* Raises the risk of @change, unless it is as high already. The reason is copied. */
+void change_add_risk(struct changes *changes, struct change *change, enum risk risk, const char *format, ...)
+	printf_like(4);
+
+/* The change whose path, not @from, is @path; or NULL. */
+struct change *changes_find(const struct changes *changes, const char *path);
+/* Whether it is about a folder and nothing else. */
+bool change_is_folder(const struct change *change);
+/* "added", "modified" and so on. */
+const char *change_kind_name(enum change_kind kind);

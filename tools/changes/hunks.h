@@ -1,0 +1,72 @@
+/* One change as lines and hunks. */
+#pragma once
+
+#include "tools/changes/changes.h"
+
+/* Larger files count as binary. */
+#define TEXT_LIMIT (128UL * 1024 * 1024)
+#define DEFAULT_CONTEXT 3
+
+struct diff_line {
+	/* ' ', '-' or '+'. */
+	char sign;
+	/* From 1; 0 on the side that lacks the line. */
+	uint32_t old_number;
+	uint32_t new_number;
+	/* With its line break, which only a file's last line can lack. No NUL follows. */
+	const char *text;
+	size_t length;
+};
+
+struct hunk {
+	/* As in a patch: with a count of 0, the start is the line before. */
+	uint32_t old_start;
+	uint32_t old_count;
+	uint32_t new_start;
+	uint32_t new_count;
+	/* The function that it lies in, or "". */
+	char *heading;
+	/* Its part of the diff's lines. */
+	size_t first_line;
+	size_t line_count;
+};
+
+enum diff_form {
+	DIFF_TEXT,
+	/* These have no hunks. */
+	DIFF_BINARY,
+	/* The bytes of a side are gone, or may not be shown to whoever asks. */
+	DIFF_UNAVAILABLE,
+};
+
+struct file_diff {
+	enum diff_form form;
+	/* Complete for DIFF_TEXT. A link's text is its target, and a folder has none. */
+	struct buf before;
+	struct buf after;
+	struct hunk *hunks;
+	size_t hunk_count;
+	struct diff_line *lines;
+	size_t line_count;
+	size_t added;
+	size_t removed;
+};
+
+#define auto_file_diff auto_with(file_diff_free)
+
+/* Both fill @diff, which starts as { 0 }, and describe failure. */
+int change_diff(struct changes *changes, const struct change *change, unsigned context,
+		struct file_diff *diff);
+/* The caller has put the two texts into @diff. */
+int file_diff_compute(struct file_diff *diff, unsigned context);
+void file_diff_free(struct file_diff *diff);
+
+/* Appends the old text with just those hunks carried out whose entry in @chosen is set. */
+void file_diff_choose(const struct file_diff *diff, const bool *chosen, struct buf *out);
+/* Prints one hunk as in a patch; on a terminal in colour, and escaped. */
+void hunk_print(const struct file_diff *diff, const struct hunk *hunk, FILE *out);
+
+/* Git's test: a NUL among the first bytes. */
+bool looks_binary(const char *bytes, size_t length);
+/* Initialises libgit2 once. That takes longer than most verbs do, so call it only just before using it. */
+void libgit2_start(void);

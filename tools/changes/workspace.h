@@ -1,0 +1,32 @@
+/* What a verb works on: the project, one of its sessions, and that session at one instant. */
+#pragma once
+
+#include "lib/base/verb.h"
+#include "lib/policy/paths.h"
+#include "lib/store/view.h"
+
+/* Start it as { 0 }. It points into itself, so it must not be moved. */
+struct workspace {
+	struct project project;
+	struct session *session;
+	struct store *store;
+	/* The rules of the session's latest run; NULL if it has saved none. */
+	struct paths *paths;
+	/* Both are set by workspace_look(). */
+	struct view *view;
+	int64_t point;
+};
+
+#define auto_workspace auto_with(workspace_close)
+
+/* Opens the session that -s names, else the current one. Describes failure; -ENOENT if there is none, in
+ * which case the project is filled in all the same. */
+int workspace_open(const struct args *args, struct workspace *workspace);
+/* The same for the session @name, or NULL, of the project at @root, or with NULL the one found from here. */
+int workspace_open_named(const char *root, const char *name, struct workspace *workspace);
+/* Views the session as it is now. All that came from an earlier view, such as a change set, dies. */
+int workspace_look(struct workspace *workspace);
+void workspace_close(struct workspace *workspace);
+
+/* Whether this process answers a request from the jail, which may not learn what it is refused. */
+bool answering_jail(void);
