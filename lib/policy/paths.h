@@ -37,6 +37,8 @@ struct verdict {
 
 struct paths;
 
+#define auto_paths auto_with(paths_free)
+
 /* @policy is the object that a run saves as the session's policy.json. */
 int paths_compile(const json_t *policy, struct paths **ret);
 void paths_free(struct paths **paths);
@@ -51,6 +53,8 @@ const struct strings *paths_roots(const struct paths *paths);
 bool paths_pin_folder(const struct paths *paths, const char *folder);
 /* If @path is or lies in a dependency, build or cache folder, the length of that folder's path; else 0. */
 size_t paths_folded(const struct paths *paths, const char *path, mode_t mode);
+/* Whether @path is bookkeeping that the run's agent writes at every start, and that status folds away. */
+bool paths_routine(const struct paths *paths, const char *path, mode_t mode);
 
 /* Appends a mixed file's @text without its tokens. Returns whether there were any. */
 bool scrub_tokens(const char *path, const char *text, size_t length, struct buf *out);

@@ -1,0 +1,258 @@
+/* The patterns form a tree with one step per part of a path. Matching follows all live steps at once: a
+ * literal name costs one hash lookup, and a wildcard is tried only if the name's first and last bytes fit. */
+#include "lib/base/hash.h"
+#include "lib/base/strings.h"
+#include "lib/policy/glob.h"
+
+struct ending {
+	size_t id;
+	bool folders_only;
+};
+
+struct step {
+	char *text;
+	/* For a wildcard, the bytes that a name must start and end with, or 0. */
+	char first;
+	char last;
+	/* This step is a "**", and so stays live. */
+	bool repeats;
+	unsigned tags_below;
+	struct step *literals;
+	struct step *wildcards;
+	struct step *any_depth;
+	struct ending *endings;
+	size_t ending_count;
+	struct step *next_wildcard;
+	struct step *next_in_set;
+	UT_hash_handle hh;
+};
+
+struct globset {
+	struct step *root;
+	struct step *steps;
+};
+
+static struct step *step_new(struct globset *set, const char *text)
+{
+	struct step *step = xalloc(sizeof(*step));
+
+	step->text = xstrdup(text);
+	LL_PREPEND2(set->steps, step, next_in_set);
+	return step;
+}
+
+struct globset *globset_new(void)
+{
+	struct globset *set = xalloc(sizeof(*set));
+
+	set->root = step_new(set, "");
+	return set;
+}
+
+void globset_free(struct globset **set)
+{
+	if (!*set)
+		return;
+	/* A table is reached through one of its members, so all tables go before any step. */
+	for (struct step *step = (*set)->steps; step; step = step->next_in_set)
+		HASH_CLEAR(hh, step->literals);
+	while ((*set)->steps) {
+		struct step *step = (*set)->steps;
+
+		(*set)->steps = step->next_in_set;
+		free(step->text);
+		free(step->endings);
+		free(step);
+	}
+	free(take(*set));
+}
+
+static struct step *find_literal(const struct step *parent, const char *name, size_t length)
+{
+	struct step *step = NULL;
+
+	HASH_FIND(hh, parent->literals, name, length, step);
+	return step;
+}
+
+static struct step *add_literal(struct globset *set, struct step *parent, const char *name)
+{
+	struct step *step = find_literal(parent, name, strlen(name));
+
+	if (!step) {
+		step = step_new(set, name);
+		HASH_ADD_KEYPTR(hh, parent->literals, step->text, strlen(name), step);
+	}
+	return step;
+}
+
+static char literal_byte(char byte)
+{
+	return strchr("*?[]\\", byte) ? 0 : byte;
+}
+
+static struct step *add_wildcard(struct globset *set, struct step *parent, const char *part)
+{
+	for (struct step *step = parent->wildcards; step; step = step->next_wildcard)
+		if (streq(step->text, part))
+			return step;
+
+	struct step *step = step_new(set, part);
+	step->first = literal_byte(part[0]);
+	step->last = literal_byte(part[strlen(part) - 1]);
+	LL_PREPEND2(parent->wildcards, step, next_wildcard);
+	return step;
+}
+
+static struct step *add_any_depth(struct globset *set, struct step *parent)
+{
+	if (parent->repeats)
+		return parent;
+	if (!parent->any_depth) {
+		parent->any_depth = step_new(set, "**");
+		parent->any_depth->repeats = true;
+	}
+	return parent->any_depth;
+}
+
+void globset_add(struct globset *set, const char *pattern, size_t id, unsigned tags)
+{
+	auto_strings struct strings parts = { 0 };
+	struct step *step = set->root;
+
+	strings_split(&parts, pattern, "/");
+	strings_foreach(part, &parts) {
+		if (streq(*part, "**")) {
+			step = add_any_depth(set, step);
+			tags = 0;
+			continue;
+		}
+		step->tags_below |= tags;
+		step = glob_has_wildcards(*part) ? add_wildcard(set, step, *part)
+						 : add_literal(set, step, *part);
+	}
+	/* A final "**" is everything inside, and not the folder itself. */
+	if (step->repeats)
+		step = add_wildcard(set, step, "*");
+	*array_push(step->endings, step->ending_count) = (struct ending){ id, has_suffix(pattern, "/") };
+}
+
+/* The steps that a path has reached. Few are live at once, so the heap is rarely needed. */
+struct live {
+	const struct step **steps;
+	size_t count;
+	size_t capacity;
+	const struct step *room[16];
+};
+
+static void live_init(struct live *live)
+{
+	live->steps = live->room;
+	live->count = 0;
+	live->capacity = countof(live->room);
+}
+
+static void live_free(struct live *live)
+{
+	if (live->steps != live->room)
+		free(live->steps);
+}
+
+static void live_add(struct live *live, const struct step *step)
+{
+	for (size_t i = 0; step->repeats && i < live->count; i++)
+		if (live->steps[i] == step)
+			return;
+	if (live->count == live->capacity) {
+		const struct step **larger = xresize(NULL, live->capacity *= 2, sizeof(const struct step *));
+
+		memcpy(larger, live->steps, live->count * sizeof(const struct step *));
+		live_free(live);
+		live->steps = larger;
+	}
+	live->steps[live->count++] = step;
+}
+
+static void live_enter(struct live *live, const struct step *step)
+{
+	live_add(live, step);
+	if (step->any_depth)
+		live_add(live, step->any_depth);
+}
+
+static void advance(const struct step *step, const char *name, size_t length, struct live *next)
+{
+	const struct step *literal = find_literal(step, name, length);
+
+	if (step->repeats)
+		live_add(next, step);
+	if (literal)
+		live_enter(next, literal);
+	for (step = step->wildcards; step; step = step->next_wildcard)
+		if ((!step->first || step->first == name[0]) &&
+		    (!step->last || step->last == name[length - 1]) &&
+		    glob_match_text(step->text, name, length))
+			live_enter(next, step);
+}
+
+static void report(const struct live *live, size_t length, bool is_folder,
+		   void (*visit)(size_t id, size_t length, void *context), void *context)
+{
+	for (size_t i = 0; i < live->count; i++)
+		for (size_t j = 0; j < live->steps[i]->ending_count; j++) {
+			const struct ending *ending = &live->steps[i]->endings[j];
+
+			if (is_folder || !ending->folders_only)
+				visit(ending->id, length, context);
+		}
+}
+
+unsigned globset_match(const struct globset *set, const char *path, bool is_folder,
+		       void (*visit)(size_t id, size_t length, void *context), void *context)
+{
+	struct live pair[2];
+	struct live *live = &pair[0];
+	unsigned tags = 0;
+
+	live_init(&pair[0]);
+	live_init(&pair[1]);
+	live_enter(live, set->root);
+	report(live, 0, true, visit, context);
+	for (const char *name = path; live->count && *name;) {
+		const char *end = strchrnul(name, '/');
+		struct live *next = &pair[live == pair];
+
+		if (end > name) {
+			next->count = 0;
+			for (size_t i = 0; i < live->count; i++)
+				advance(live->steps[i], name, end - name, next);
+			live = next;
+			report(live, end - path, is_folder || *end, visit, context);
+		}
+		name = end + (*end == '/');
+	}
+	for (size_t i = 0; i < live->count; i++)
+		tags |= live->steps[i]->tags_below;
+	live_free(&pair[0]);
+	live_free(&pair[1]);
+	return tags;
+}
+
+static void keep_lowest(size_t id, size_t length, void *context)
+{
+	size_t *lowest = context;
+
+	(void)length;
+	if (id < *lowest)
+		*lowest = id;
+}
+
+bool globset_covers(const struct globset *set, const char *path, bool is_folder, size_t *ret_id)
+{
+	size_t lowest = SIZE_MAX;
+
+	globset_match(set, path, is_folder, keep_lowest, &lowest);
+	if (ret_id && lowest != SIZE_MAX)
+		*ret_id = lowest;
+	return lowest != SIZE_MAX;
+}
