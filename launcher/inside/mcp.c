@@ -119,7 +119,7 @@ static json_t *call_tool(const struct mcp_server *server, const json_t *paramete
 
 static const struct method {
 	const char *name;
-	json_t *(*response)(const struct mcp_server *server, const json_t *parameters);
+	json_t *(*answer)(const struct mcp_server *server, const json_t *parameters);
 } methods[] = {
 	{ "initialize", initialize },
 	{ "ping", ping },
