@@ -1,0 +1,68 @@
+/* What a session did in git, for the verbs that only look. Nothing here changes the host, and nothing runs
+ * until it is asked for: a session that left git alone costs no process and no libgit2.
+ * Paths are absolute. Texts come from the jail and are not escaped. All calls describe their failures. */
+#pragma once
+
+#include "lib/store/view.h"
+
+struct survey;
+
+#define auto_survey auto_with(survey_close)
+
+/* @view must outlive the survey. */
+never_null struct survey *survey_open(struct store *store, struct view *view);
+void survey_close(struct survey **survey);
+
+struct surveyed_commit {
+	char *id;
+	char *subject;
+	/* "Name <address>" */
+	char *author;
+	int64_t time;
+	/* The root of its work tree: the project's, a submodule's or that of a repository the session made.
+	 */
+	const char *root;
+	/* The files in which it holds work that the user had not committed. */
+	struct strings swept;
+};
+
+/* All of it lives as long as the survey. */
+struct survey_findings {
+	/* The session's commits that the host lacks, parents first. */
+	struct surveyed_commit *commits;
+	size_t commit_count;
+	/* One line each, such as "new branch 'x'", "ends on branch 'x'" or "rewrote branch 'main'". */
+	struct strings refs;
+	/* One line for each stash, remote or stray commit that apply does not take. */
+	struct strings left_behind;
+	/* Whether the session holds commits, refs or stashes that would be lost with it. */
+	bool holds_work;
+};
+
+int survey_find(struct survey *survey, const struct survey_findings **ret);
+
+enum patch_form {
+	/* The changes alone, against the first parent. */
+	PATCH_PLAIN,
+	PATCH_BINARY,
+	PATCH_STAT,
+	/* As git format-patch writes it. */
+	PATCH_MAIL,
+};
+
+int survey_patch(struct survey *survey, const struct surveyed_commit *commit, enum patch_form form,
+		 struct buf *out);
+
+/* These three give 1, 0 or -errno. */
+
+/* Whether git tracks @path, on the host or by a commit of the session. The first call lists the index. */
+int survey_tracks(struct survey *survey, const char *path);
+/* Whether a commit of the session holds work at @path that the user had not committed. */
+int survey_swept(struct survey *survey, const char *path);
+/* Whether going from @before to @after drops work at @path that the user has not committed. Ask only about
+ * paths that git does not ignore, and not about the old path of a rename. */
+int survey_wiped(struct survey *survey, const char *path, const struct record *before,
+		 const struct record *after);
+
+/* The value of the host's git setting @key, given in lower case, or NULL. It lives as long as the survey. */
+const char *survey_setting(struct survey *survey, const char *key);
