@@ -32,17 +32,20 @@ int edit_follow_host(struct edit *edit, const char *path);
 int edit_follow_host_below(struct edit *edit, const char *path);
 /* Makes the host's present @path the base, and leaves what the jail sees there as it is. */
 int edit_rebase(struct edit *edit, const char *path);
-/* Makes @record, from any view of this session or from edit_store_*(), the base of @path; mode 0 for none. */
+/* Makes @record, from any view of this session or from edit_store_*(), the base of @path; mode 0 for none.
+ * If the session has nothing of its own at @path, it then counts as having deleted it. */
 int edit_set_base(struct edit *edit, const char *path, const struct record *record);
 /* Shows @record at @path, making folders above as needed. A folder is made empty, or keeps its entries if one
- * is there. The host's file becomes the base if the path had been following it. */
+ * is there; anything else becomes a file of its own, never a hard link. The host's file becomes the base if
+ * the path had been following it. */
 int edit_put(struct edit *edit, const char *path, const struct record *record);
 /* Deletes @path and all below it from what the jail sees. */
 int edit_remove(struct edit *edit, const char *path);
 /* Freezes a git directory as the daemon does at the session's first commit. */
 int edit_freeze_git(struct edit *edit, const char *git_dir);
 
-/* Store bytes, or all of the regular file @fd, and describe them as a file of @mode made now. */
+/* Store bytes, or all of the regular file @fd, and describe them as a regular file with the permissions of
+ * @mode, made now. For a link, just fill in a record's mode and target. */
 int edit_store_bytes(struct edit *edit, const void *bytes, size_t length, mode_t mode, struct record *ret);
 int edit_store_file(struct edit *edit, int fd, mode_t mode, struct record *ret);
 

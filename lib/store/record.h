@@ -40,7 +40,7 @@ enum record_flags {
 	RECORD_ON_HOST = 1 << 0,
 	/* A folder whose mode is the session's own; without this it follows the host's. */
 	RECORD_OWN_MODE = 1 << 1,
-	/* The jail saw the host's file without its tokens, or another file in its place. */
+	/* The jail saw a mixed file without its tokens, if it had any; or another file in its place. */
 	RECORD_SCRUBBED = 1 << 2,
 	RECORD_SUBSTITUTED = 1 << 3,
 	/* Kept as it was because its repository was frozen, not because the session changed it. */
@@ -49,6 +49,8 @@ enum record_flags {
 	RECORD_PRUNED = 1 << 5,
 	/* Began as a host file with several names, all of which now lead to this node. */
 	RECORD_LINKED = 1 << 6,
+	/* A host file that a rule hides though git tracks it. Its bytes cannot be had. */
+	RECORD_UNREADABLE = 1 << 7,
 };
 
 struct record {

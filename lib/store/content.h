@@ -1,0 +1,66 @@
+/* The bytes in content/. A file there is one of three things: a pack of small contents, one content from its
+ * first byte on, or a layer. Bytes that history refers to are sealed, and are never written again. */
+#pragma once
+
+#include "lib/store/db.h"
+
+/* Content up to this size is copied into a pack; a later version of anything larger is a layer. */
+#define CONTENT_SMALL (64 * 1024L)
+
+/* A run of bytes that lie together. */
+struct piece {
+	/* Held; NULL for zeros. What lies past its end is zeros too. */
+	struct open_file *file;
+	int64_t offset;
+	int64_t length;
+};
+
+void piece_release(struct piece *piece);
+#define auto_piece auto_with(piece_release)
+
+/* Opens and holds the content file @number. */
+int content_open(struct store *store, int64_t number, struct open_file **ret);
+/* The piece of @content that starts at @offset, cut to at most @length bytes. */
+int content_piece(struct store *store, const struct content *content, int64_t offset, int64_t length,
+		  struct piece *ret);
+/* Needs no lock while the piece is held. */
+int piece_read(const struct piece *piece, void *bytes);
+int content_read(struct store *store, const struct content *content, void *bytes, size_t length,
+		 off_t offset);
+/* Writes @content into the empty file @fd, which may end up shorter if the content ends in a hole. */
+int content_copy_to(struct store *store, const struct content *content, int fd);
+/* lseek() with SEEK_DATA or SEEK_HOLE in a file of @size. */
+off_t content_seek(struct store *store, const struct content *content, off_t size, off_t offset, int whence);
+/* For st_blocks. */
+int64_t content_blocks(struct store *store, const struct content *content);
+
+/* All that follow are for the session's writer. */
+
+/* Content that is being written. It may move to another file, or become a layer, at any write. */
+struct draft {
+	struct content *content;
+	/* How many of its first bytes are sealed. */
+	int64_t *sealed;
+};
+
+int content_write(struct store *store, struct draft draft, const void *bytes, size_t length, off_t offset);
+/* Makes a range zeros, and a hole where it can. */
+int content_punch(struct store *store, struct draft draft, off_t offset, off_t length);
+/* Claims disk space for a range without changing a byte. */
+int content_reserve(struct store *store, struct draft draft, off_t offset, off_t length);
+void content_cut(struct draft draft, off_t length);
+
+/* A new, empty content file, held. Fill it through its descriptor, then call content_filled(). */
+int content_create(struct store *store, struct open_file **ret);
+int content_filled(struct store *store, struct open_file *file, int64_t length, struct content *ret);
+/* Deletes a content file that no row refers to. */
+void content_delete(struct store *store, int64_t number);
+/* Stores the first @length bytes of @fd. */
+int content_add_file(struct store *store, int fd, int64_t length, struct content *ret);
+/* Stores the host file @fd, which never changes, by giving it one more name. */
+int content_add_link(struct store *store, int fd, int64_t length, struct content *ret);
+
+/* Syncs what a store's @unsynced named. Safe to call beside other calls on the store. */
+int content_sync(int content_fd, const struct unsynced *unsynced);
+/* The disk space that content/ takes. */
+int64_t content_disk_use(const struct store *store);

@@ -1,0 +1,209 @@
+#include "lib/store/db.h"
+
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+
+struct statement {
+	const char *sql;
+	sqlite3_stmt *prepared;
+};
+
+static int errno_for(sqlite3 *db, int result)
+{
+	switch (result & 0xff) {
+	case SQLITE_FULL:
+		return -ENOSPC;
+	case SQLITE_NOMEM:
+		return -ENOMEM;
+	case SQLITE_BUSY:
+		return -EAGAIN;
+	case SQLITE_READONLY:
+		return -EROFS;
+	case SQLITE_IOERR:
+	case SQLITE_CANTOPEN:
+		if (result == SQLITE_IOERR_SHMSIZE)
+			return -ENOSPC;
+		return db && sqlite3_system_errno(db) > 0 ? -sqlite3_system_errno(db) : -EIO;
+	default:
+		return -EUCLEAN;
+	}
+}
+
+int db_fail(struct store *store, int result)
+{
+	int r = fail(errno_for(store->db, result), "cannot use the store of the session '%s': %s",
+		     store->session->name, store->db ? sqlite3_errmsg(store->db) : sqlite3_errstr(result));
+
+	if (r == -EUCLEAN)
+		hint("'cowl doctor' checks it, and saves what can be saved");
+	else if (r == -ENOSPC)
+		hint("the disk that holds '%s' is full; 'cowl gc --all' may free some", store->session->path);
+	return r;
+}
+
+void db_disconnect(struct store *store)
+{
+	while (store->statement_count)
+		sqlite3_finalize(store->statements[--store->statement_count].prepared);
+	free(take(store->statements));
+	sqlite3_close(take(store->db));
+}
+
+static int prepare(struct store *store, const char *sql, sqlite3_stmt **ret)
+{
+	/* A busy one is being stepped through further up the stack. */
+	for (size_t i = 0; i < store->statement_count; i++) {
+		if (store->statements[i].sql == sql && !sqlite3_stmt_busy(store->statements[i].prepared)) {
+			*ret = store->statements[i].prepared;
+			return 0;
+		}
+	}
+
+	int r = db_connect(store);
+	if (r < 0)
+		return r;
+	r = sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT, ret, NULL);
+	if (r != SQLITE_OK)
+		return db_fail(store, r);
+	*array_push(store->statements, store->statement_count) = (struct statement){ sql, *ret };
+	return 0;
+}
+
+char *db_encode_path(const struct store *store, const char *path)
+{
+	const struct project *project = store->session->project;
+	const char *in_project = path_below(path, project->root);
+	const char *in_home = path_below(path, project->home);
+
+	if (in_project && (!in_home || in_project >= in_home))
+		return path_join(".", in_project);
+	return in_home ? path_join("~", in_home) : xstrdup(path);
+}
+
+char *db_decode_path(const struct store *store, const char *stored)
+{
+	const struct project *project = store->session->project;
+	const char *rest;
+
+	if (!stored || *stored == '/')
+		return xstrdup_or_null(stored);
+	if ((rest = path_below(stored, ".")))
+		return path_join(project->root, rest);
+	return (rest = path_below(stored, "~")) ? path_join(project->home, rest) : NULL;
+}
+
+void db_bind_path(struct store *store, sqlite3_stmt *statement, int index, const char *path)
+{
+	sqlite3_bind_text(statement, index, path ? db_encode_path(store, path) : NULL, -1, free);
+}
+
+const char *db_text(sqlite3_stmt *row, int column)
+{
+	return (const char *)sqlite3_column_text(row, column);
+}
+
+static int start(struct store *store, sqlite3_stmt **ret, const char *sql, const char *types, va_list values)
+{
+	int r = prepare(store, sql, ret);
+
+	for (int index = 1; r == 0 && *types; types++, index++) {
+		if (*types == 'p') {
+			db_bind_path(store, *ret, index, va_arg(values, const char *));
+		} else if (*types == 's') {
+			sqlite3_bind_text(*ret, index, va_arg(values, const char *), -1, SQLITE_TRANSIENT);
+		} else {
+			int64_t value = va_arg(values, int64_t);
+
+			if (value || *types == 'i')
+				sqlite3_bind_int64(*ret, index, value);
+			else
+				sqlite3_bind_null(*ret, index);
+		}
+	}
+	return r;
+}
+
+int db_query(struct store *store, sqlite3_stmt **ret, const char *sql, const char *types, ...)
+{
+	va_list values;
+
+	va_start(values, types);
+	int r = start(store, ret, sql, types, values);
+	va_end(values);
+	return r;
+}
+
+int db_step(struct store *store, sqlite3_stmt *rows)
+{
+	int result = sqlite3_step(rows);
+
+	if (result == SQLITE_ROW || result == SQLITE_DONE)
+		return result == SQLITE_ROW;
+	return db_fail(store, result);
+}
+
+void db_done(sqlite3_stmt **rows)
+{
+	sqlite3_reset(take(*rows));
+}
+
+int db_run(struct store *store, const char *sql, const char *types, ...)
+{
+	auto_rows sqlite3_stmt *rows = NULL;
+	va_list values;
+
+	va_start(values, types);
+	int r = start(store, &rows, sql, types, values);
+	va_end(values);
+	if (r == 0)
+		r = db_step(store, rows);
+	return r < 0 ? r : 0;
+}
+
+int db_integer(struct store *store, int64_t *ret, const char *sql, const char *types, ...)
+{
+	auto_rows sqlite3_stmt *rows = NULL;
+	va_list values;
+
+	va_start(values, types);
+	int r = start(store, &rows, sql, types, values);
+	va_end(values);
+	if (r == 0)
+		r = db_step(store, rows);
+	if (r < 0)
+		return r;
+	*ret = r ? sqlite3_column_int64(rows, 0) : 0;
+	return 0;
+}
+
+int db_begin(struct store *store, bool to_write)
+{
+	return db_run(store, to_write ? "BEGIN IMMEDIATE" : "BEGIN", "");
+}
+
+/* SQLite fixes how a transaction syncs before it starts, and a batch learns that someone waits for it only
+ * later. So the log is synced here; without a log, every commit has synced already. */
+static int sync_log(struct store *store)
+{
+	sqlite3_file *log = NULL;
+
+	sqlite3_file_control(store->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+	int result = log && log->pMethods ? log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) : SQLITE_OK;
+	return result == SQLITE_OK ? 0 : db_fail(store, result);
+}
+
+int db_commit(struct store *store, bool durable)
+{
+	int r = db_run(store, "COMMIT", "");
+
+	if (r < 0)
+		db_abort(store);
+	return r == 0 && durable ? sync_log(store) : r;
+}
+
+void db_abort(struct store *store)
+{
+	if (store->db && !sqlite3_get_autocommit(store->db))
+		sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+}

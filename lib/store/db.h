@@ -1,0 +1,79 @@
+/* The inside of a store, and SQLite in this project's form. For lib/store and cowl-fs only. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "lib/store/files.h"
+#include "lib/store/store.h"
+
+#define STORE_DATABASE "journal.db"
+#define STORE_CONTENT "content"
+/* Disk space that a running session holds back, so that a full disk still has room for its journal. */
+#define STORE_RESERVE "reserve"
+
+/* The next unused numbers, and the file that small content is being packed into. */
+struct counters {
+	int64_t seq;
+	int64_t node;
+	int64_t command;
+	int64_t file;
+	int64_t pack;
+};
+
+/* Content files that were written and not synced, 0 being their folder. If it fills, everything is synced. */
+struct unsynced {
+	int64_t files[64];
+	size_t count;
+};
+
+struct store {
+	struct session *session;
+	/* NULL until the first statement, if the session had no database. */
+	sqlite3 *db;
+	struct statement *statements;
+	size_t statement_count;
+	/* True only while this is the session's writer; see store_become_writer(). */
+	struct counters counters;
+	bool editing;
+	int content_fd;
+	struct file_cache files;
+	struct layer *layers;
+	struct unsynced unsynced;
+	/* Bytes added to content/ since the writer began. */
+	int64_t bytes_added;
+};
+
+/* Opens without creating the database, which a run that changes nothing never needs. */
+int store_open_lazily(struct session *session, struct store **ret);
+/* Reads the counters and forgets what another writer may have outdated. */
+int store_become_writer(struct store *store);
+
+/* Statements are cached by the address of @sql, which must be static. Each letter of @types takes one
+ * argument: i an int64_t, n one whose 0 is NULL, s a string or NULL, p an absolute path or NULL. */
+int db_query(struct store *store, sqlite3_stmt **ret, const char *sql, const char *types, ...);
+/* 1 for a row, 0 at the end, or -errno. */
+int db_step(struct store *store, sqlite3_stmt *rows);
+void db_done(sqlite3_stmt **rows);
+#define auto_rows auto_with(db_done)
+/* A statement that returns no rows. */
+int db_run(struct store *store, const char *sql, const char *types, ...);
+/* The first column of the first row, or 0 if there is none. */
+int db_integer(struct store *store, int64_t *ret, const char *sql, const char *types, ...);
+
+/* Paths are stored as "./a.c" in the project and "~/.bashrc" in the home, so that a session can move. */
+never_null char *db_encode_path(const struct store *store, const char *path);
+/* NULL for NULL, and for what is not a stored path. */
+char *db_decode_path(const struct store *store, const char *stored);
+void db_bind_path(struct store *store, sqlite3_stmt *statement, int index, const char *path);
+const char *db_text(sqlite3_stmt *row, int column);
+
+int db_begin(struct store *store, bool to_write);
+/* If @durable, the transaction and all before it are on disk when this returns. */
+int db_commit(struct store *store, bool durable);
+void db_abort(struct store *store);
+
+/* Opens the database and brings its schema to STORE_FORMAT. */
+int db_connect(struct store *store);
+void db_disconnect(struct store *store);
+/* Describes an SQLite result and returns its -errno. A damaged database is -EUCLEAN. */
+int db_fail(struct store *store, int result);

@@ -1,0 +1,36 @@
+/* A bounded cache of descriptors, by number: content files are positive, and cowl-fs keeps host files under
+ * negative ones. The caller serialises all calls; a descriptor may be used between them while it is held. */
+#pragma once
+
+#include "lib/base/hash.h"
+
+struct open_file {
+	int64_t number;
+	int fd;
+	unsigned holders;
+	/* Closed only when nothing else is left to close. */
+	bool precious;
+	bool cached;
+	/* For a content file: its length, and whether no fork shares it. */
+	bool exclusive;
+	int64_t size;
+	struct open_file *prev, *next;
+	UT_hash_handle hh;
+};
+
+struct file_cache {
+	struct open_file *by_number;
+	/* Least recently used first; the precious ones are the second list. */
+	struct open_file *by_age[2];
+};
+
+/* Both return the file held. files_add() takes @fd, and replaces a file of that number. */
+struct open_file *files_find(struct file_cache *cache, int64_t number);
+never_null struct open_file *files_add(struct file_cache *cache, int64_t number, int fd, bool precious);
+void files_release(struct open_file **file);
+#define auto_release auto_with(files_release)
+
+/* A file that is held closes when it is released. */
+void files_drop(struct file_cache *cache, int64_t number);
+/* Drops every file whose number is at least @lowest. */
+void files_drop_from(struct file_cache *cache, int64_t lowest);

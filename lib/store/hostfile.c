@@ -1,0 +1,144 @@
+#include "lib/store/hostfile.h"
+
+#include <sys/mman.h>
+
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+
+/* A mixed file is a few lines of settings. One too large to check stays hidden. */
+#define SCRUB_LIMIT (16UL * 1024 * 1024)
+
+int host_load_rules(const struct session *session, struct paths **ret)
+{
+	auto_close int fd = openat(session->dir_fd, SESSION_POLICY, O_RDONLY | O_CLOEXEC);
+	auto_buf struct buf text = { 0 };
+	json_error_t error;
+
+	if (fd < 0 && errno == ENOENT) {
+		*ret = NULL;
+		return 0;
+	}
+	int r = fd < 0 ? last_error() : read_all(fd, 64UL * 1024 * 1024, &text);
+	if (r < 0)
+		return fail_errno(r, "cannot read '%s/%s'", session->path, SESSION_POLICY);
+
+	auto_json json_t *policy = json_loadb(buf_text(&text), text.length, 0, &error);
+	if (!policy) {
+		r = fail(-EUCLEAN, "cannot read '%s/%s': %s", session->path, SESSION_POLICY, error.text);
+		hint("'cowl run -s %s true' writes it again", session->name);
+		return r;
+	}
+	return paths_compile(policy, ret);
+}
+
+bool verdict_shows(const struct verdict *verdict)
+{
+	return verdict->access != ACCESS_OUTSIDE && verdict->access != ACCESS_HIDDEN;
+}
+
+static int open_original(const char *path, const struct host_id *expected, bool exact)
+{
+	auto_close int fd = open_without_links(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+	struct stat st;
+
+	if (fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP || fd == -ENXIO)
+		return -ESTALE;
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return fd < 0 ? fd : last_error();
+
+	const struct host_id found = host_id_from_stat(&st);
+	if (!S_ISREG(st.st_mode) || found.ino != expected->ino ||
+	    (exact && !host_id_same_content(&found, expected)))
+		return -ESTALE;
+	return take_fd(&fd);
+}
+
+/* Returns whether the file had any tokens, or -errno. */
+static int read_scrubbed(const char *path, const struct host_id *expected, bool exact, struct buf *out)
+{
+	auto_close int fd = open_original(path, expected, exact);
+	auto_buf struct buf text = { 0 };
+	int r = fd < 0 ? fd : read_all(fd, SCRUB_LIMIT, &text);
+
+	return r < 0 ? r : scrub_tokens(path, buf_text(&text), text.length, out);
+}
+
+static void resize(struct record *record, int64_t size, enum record_flags why)
+{
+	record->size = size;
+	record->blocks = (size + 4095) / 4096 * 8;
+	record->nlink = 1;
+	record->flags |= why;
+}
+
+int host_disguise(const char *path, const struct verdict *verdict, struct record *record)
+{
+	auto_buf struct buf text = { 0 };
+	struct stat st;
+
+	if (!verdict_shows(verdict) || S_ISSOCK(record->mode) || S_ISCHR(record->mode) ||
+	    S_ISBLK(record->mode)) {
+		record->mode = 0;
+	} else if (verdict->access == ACCESS_UNREADABLE) {
+		return 0;
+	} else if (verdict->substitute && S_ISREG(record->mode)) {
+		if (stat(verdict->substitute, &st) < 0)
+			return last_error();
+		resize(record, st.st_size, RECORD_SUBSTITUTED);
+		record->target = xstrdup(verdict->substitute);
+	} else if (verdict->scrub && S_ISREG(record->mode)) {
+		int r = read_scrubbed(path, &record->host, false, &text);
+
+		/* Flagged even if it has no token, since one may arrive before the file is read. */
+		if (r < 0)
+			record->mode = 0;
+		else
+			resize(record, (int64_t)text.length, RECORD_SCRUBBED);
+	}
+	return 0;
+}
+
+int host_describe(const struct paths *paths, const char *path, struct record *ret)
+{
+	struct record record;
+	int r = record_from_host(path, &record);
+
+	if (r == 0 && record.mode && paths) {
+		const struct verdict verdict = paths_decide(paths, path, record.mode);
+
+		r = host_disguise(path, &verdict, &record);
+		if (verdict.access == ACCESS_UNREADABLE)
+			record.flags |= RECORD_UNREADABLE;
+		if (r < 0 || !record.mode) {
+			record_free(&record);
+			record = (struct record){ 0 };
+		}
+	}
+	if (r == 0)
+		*ret = record;
+	return r;
+}
+
+static int open_scrubbed(const char *path, const struct record *record, bool exact)
+{
+	auto_buf struct buf text = { 0 };
+	int r = read_scrubbed(path, &record->host, exact, &text);
+	if (r < 0)
+		return r;
+
+	auto_close int fd = or_errno(memfd_create("scrubbed", MFD_CLOEXEC));
+	r = fd < 0 ? fd : write_all(fd, buf_text(&text), text.length);
+	return r < 0 ? r : take_fd(&fd);
+}
+
+int host_open(const char *path, const struct record *record, bool exact)
+{
+	if (record->flags & RECORD_UNREADABLE)
+		return -EACCES;
+	if (record->flags & RECORD_SUBSTITUTED)
+		return record->target ? or_errno(open(record->target, O_RDONLY | O_NONBLOCK | O_CLOEXEC))
+				      : -ESTALE;
+	if (record->flags & RECORD_SCRUBBED)
+		return open_scrubbed(path, record, exact);
+	return open_original(path, &record->host, exact);
+}

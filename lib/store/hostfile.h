@@ -1,0 +1,19 @@
+/* Host files as the jail sees them: hidden, scrubbed or replaced as the policy says. Safe in any thread. */
+#pragma once
+
+#include "lib/policy/paths.h"
+#include "lib/store/record.h"
+#include "lib/store/session.h"
+
+/* Compiles the rules of the session's latest run. Gives NULL for a session that has never run. */
+int host_load_rules(const struct session *session, struct paths **ret);
+
+bool verdict_shows(const struct verdict *verdict);
+/* Changes @record, which describes the host's @path, into what @verdict lets the jail see of it. */
+int host_disguise(const char *path, const struct verdict *verdict, struct record *record);
+/* Describes what the jail sees of the host's @path; mode 0 if that is nothing. @paths may be NULL. */
+int host_describe(const struct paths *paths, const char *path, struct record *ret);
+
+/* Opens the bytes of @record, a regular file at the host's @path. -ESTALE if another file is there now,
+ * or, when @exact, if that one has been written since. */
+int host_open(const char *path, const struct record *record, bool exact);

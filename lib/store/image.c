@@ -1,0 +1,129 @@
+#include "lib/store/image.h"
+
+#include <sys/param.h>
+
+#define BLOCK_BYTES (256 * 1024UL)
+
+/* Small things by the hundred thousand, which all go at once. */
+static void *keep_bytes(struct image *image, size_t size)
+{
+	size = (size + 7) & ~7UL;
+	if (size > image->block_left || !image->blocks) {
+		image->block_left = MAX(size, BLOCK_BYTES);
+		*array_push(image->blocks, image->block_count) = xalloc(image->block_left);
+	}
+	image->block_left -= size;
+	return image->blocks[image->block_count - 1] + image->block_left;
+}
+
+void image_free(struct image *image)
+{
+	for (struct slot *slot = image->slots; slot; slot = slot->hh.next)
+		HASH_CLEAR(hh, slot->links);
+	HASH_CLEAR(by_host_ino, image->linked);
+	HASH_CLEAR(hh, image->slots);
+	while (image->block_count)
+		free(image->blocks[--image->block_count]);
+	free(take(image->blocks));
+}
+
+char *image_keep_text(struct image *image, const char *text)
+{
+	size_t size = strlen(text) + 1;
+
+	return memcpy(keep_bytes(image, size), text, size);
+}
+
+struct record *image_keep(struct image *image, const struct record *record)
+{
+	struct record *kept = keep_bytes(image, sizeof(*kept));
+
+	*kept = *record;
+	kept->origin = record->origin ? image_keep_text(image, record->origin) : NULL;
+	kept->target = record->target ? image_keep_text(image, record->target) : NULL;
+	return kept;
+}
+
+struct slot *image_find(const struct image *image, int64_t id)
+{
+	struct slot *slot;
+
+	HASH_FIND(hh, image->slots, &id, sizeof(id), slot);
+	return slot;
+}
+
+struct slot *image_slot(struct image *image, int64_t id)
+{
+	struct slot *slot = image_find(image, id);
+
+	if (!slot) {
+		slot = keep_bytes(image, sizeof(*slot));
+		slot->id = id;
+		HASH_ADD(hh, image->slots, id, sizeof(id), slot);
+	}
+	return slot;
+}
+
+static struct link *find_link(const struct slot *folder, const char *name)
+{
+	struct link *link = NULL;
+
+	if (folder)
+		HASH_FIND_STR(folder->links, name, link);
+	return link;
+}
+
+struct binding image_binding(const struct image *image, int64_t parent, const char *name)
+{
+	const struct link *link = find_link(image_find(image, parent), name);
+
+	return link ? link->binding : NO_BINDING;
+}
+
+const struct record *image_record(const struct image *image, struct binding binding)
+{
+	const struct slot *slot = binding.node > 0 ? image_find(image, binding.node) : NULL;
+
+	return slot ? slot->record : NULL;
+}
+
+struct slot *image_find_linked(const struct image *image, const struct host_id *host)
+{
+	struct slot *slot;
+
+	HASH_FIND(by_host_ino, image->linked, &host->ino, sizeof(host->ino), slot);
+	return slot && host_id_same_content(&slot->record->host, host) ? slot : NULL;
+}
+
+void image_set_node(const struct record *record, void *context)
+{
+	struct image *image = context;
+	struct slot *slot = image_slot(image, record->id);
+
+	if (slot->record && slot->record->flags & RECORD_LINKED)
+		HASH_DELETE(by_host_ino, image->linked, slot);
+	slot->record = record->mode ? image_keep(image, record) : NULL;
+	slot->shown_at = 0;
+	if (slot->record && record->flags & RECORD_LINKED)
+		HASH_ADD_KEYPTR(by_host_ino, image->linked, &slot->record->host.ino, sizeof(int64_t), slot);
+}
+
+void image_set_entry(int64_t parent, const char *name, struct binding binding, void *context)
+{
+	struct image *image = context;
+	struct slot *folder = image_slot(image, parent);
+	struct link *link = find_link(folder, name);
+
+	if (!link) {
+		size_t length = strlen(name);
+
+		link = keep_bytes(image, sizeof(*link) + length + 1);
+		memcpy(link->name, name, length + 1);
+		HASH_ADD_KEYPTR(hh, folder->links, link->name, length, link);
+	}
+	if (link->binding.node > 0)
+		image_slot(image, link->binding.node)->references--;
+	link->binding = binding;
+	if (binding.node > 0)
+		image_slot(image, binding.node)->references++;
+}

@@ -1,0 +1,91 @@
+/* The inside of a view: the rows of `nodes` and `entries` at one point, in memory. */
+#pragma once
+
+#include "lib/policy/paths.h"
+#include "lib/store/rows.h"
+#include "lib/store/view.h"
+
+struct link {
+	struct binding binding;
+	UT_hash_handle hh;
+	char name[];
+};
+
+struct slot {
+	int64_t id;
+	/* NULL if the node does not exist at this point. Replaced, never changed. */
+	const struct record *record;
+	struct link *links;
+	/* The entries that lead here. */
+	size_t references;
+	/* For a folder that follows the host: what that gave in the view's @generation; NULL if it is gone.
+	 */
+	const struct record *shown;
+	unsigned shown_at;
+	unsigned walked_at;
+	/* In an image of history: whether this node is in it, and not only its entries. */
+	bool in_history;
+	UT_hash_handle hh;
+	UT_hash_handle by_host_ino;
+};
+
+struct image {
+	struct slot *slots;
+	struct slot *linked;
+	/* Memory that lives as long as the image, in blocks. */
+	char **blocks;
+	size_t block_count;
+	size_t block_left;
+};
+
+struct view {
+	struct store *store;
+	struct paths *paths;
+	struct image image;
+	/* Raised whenever the host or the image may have changed. */
+	unsigned generation;
+	unsigned walks;
+};
+
+void image_free(struct image *image);
+never_null char *image_keep_text(struct image *image, const char *text);
+never_null struct record *image_keep(struct image *image, const struct record *record);
+
+struct slot *image_find(const struct image *image, int64_t id);
+never_null struct slot *image_slot(struct image *image, int64_t id);
+struct binding image_binding(const struct image *image, int64_t parent, const char *name);
+/* The record that @binding leads to, or NULL. */
+const struct record *image_record(const struct image *image, struct binding binding);
+struct slot *image_find_linked(const struct image *image, const struct host_id *host);
+
+/* These are a record_visitor and a binding_visitor. A link to BINDING_NONE stays, and means none. */
+void image_set_node(const struct record *record, void *image);
+void image_set_entry(int64_t parent, const char *name, struct binding binding, void *image);
+
+/* A name in the view. */
+struct place {
+	/* Never NULL; mode 0 if nothing is there. */
+	const struct record *record;
+	/* NULL unless the store has a node for it. */
+	struct slot *slot;
+};
+
+extern const struct record no_record;
+
+/* NODE_ROOT, NODE_HOME or NODE_PROJECT if @path is that one's, else 0. */
+int64_t fixed_node_at(const struct project *project, const char *path);
+const char *fixed_node_path(const struct project *project, int64_t id);
+/* A folder that is stored only because something below it is, and otherwise follows the host. */
+bool record_is_anchor(const struct record *record);
+/* Whether the host's entries show in this folder. */
+bool record_is_open_folder(const struct record *record);
+
+int view_resolve(struct view *view, const char *path, struct place *ret);
+/* @path is that of the child. */
+int view_child(struct view *view, const struct place *folder, const char *path, struct place *ret);
+/* Adds the names that may be in @folder, sorted; view_child() tells which are. */
+int view_names(struct view *view, const struct place *folder, struct strings *out);
+/* Whether the folder holds anything of the session's own, at any depth. */
+bool view_holds_something(struct view *view, const struct slot *folder);
+/* Like view_differences(), with every path that the session holds and no bytes compared. */
+int view_held_paths(struct view *view, struct differences *ret);

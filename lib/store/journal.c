@@ -1,0 +1,169 @@
+#include "lib/store/journal.h"
+
+#include <inttypes.h>
+
+#include "lib/base/error.h"
+#include "lib/base/json.h"
+#include "lib/store/db.h"
+
+#define JOURNAL_RANGE                                                                                        \
+	"SELECT seq, time, op, command, node, path, from_path, bytes, bytes_received, host, port, rule, "    \
+	"detail FROM journal WHERE seq >= ? AND seq < ? ORDER BY seq"
+
+static const char *const op_names[] = {
+	"create", "write", "truncate", "delete",  "rename", "mkdir",      "rmdir",    "symlink",
+	"link",   "attr",  "read",     "connect", "denied", "checkpoint", "rollback", "revert",
+	"sync",   "apply", "discard",  "undo",    "policy", "unknown",
+};
+
+_Static_assert(countof(op_names) == OP_UNKNOWN + 1, "each op has a name");
+
+const char *op_name(enum op op)
+{
+	return op_names[op];
+}
+
+enum op op_from_name(const char *name)
+{
+	enum op op = 0;
+
+	while (op < OP_UNKNOWN && (!name || !streq(op_names[op], name)))
+		op++;
+	return op;
+}
+
+int journal_each(struct store *store, const struct journal_query *query,
+		 int (*visit)(const struct journal_entry *entry, void *context), void *context)
+{
+	auto_rows sqlite3_stmt *row = NULL;
+	int r = db_query(store, &row, query->newest_first ? JOURNAL_RANGE " DESC" : JOURNAL_RANGE, "ii",
+			 query->since, query->until ? query->until : INT64_MAX);
+
+	while (r == 0 && (r = db_step(store, row)) > 0) {
+		enum op op = op_from_name(db_text(row, 2));
+
+		r = 0;
+		if (query->ops && !(query->ops & OP_BIT(op)))
+			continue;
+
+		auto_free char *path = db_decode_path(store, db_text(row, 5));
+		auto_free char *from = db_decode_path(store, db_text(row, 6));
+		const struct journal_entry entry = {
+			.seq = sqlite3_column_int64(row, 0),
+			.time = sqlite3_column_int64(row, 1),
+			.op = op,
+			.command = sqlite3_column_int64(row, 3),
+			.node = sqlite3_column_int64(row, 4),
+			.path = path,
+			.from = from,
+			.bytes = sqlite3_column_int64(row, 7),
+			.bytes_received = sqlite3_column_int64(row, 8),
+			.host = db_text(row, 9),
+			.port = sqlite3_column_int(row, 10),
+			.rule = db_text(row, 11),
+			.detail = db_text(row, 12),
+		};
+		r = visit(&entry, context);
+	}
+	return r;
+}
+
+static void parse_argv(const char *text, struct strings *out)
+{
+	auto_json json_t *words = text ? json_loads(text, 0, NULL) : NULL;
+
+	for (size_t i = 0; i < json_array_size(words); i++) {
+		char *word = json_exact_value(json_array_get(words, i));
+
+		if (word)
+			strings_push(out, word);
+	}
+}
+
+int commands_load(struct store *store, struct commands *commands)
+{
+	auto_rows sqlite3_stmt *row = NULL;
+	int64_t last = commands->count ? commands->items[commands->count - 1].id : 0;
+	int r = db_query(store, &row,
+			 "SELECT id, parent, time, cwd, argv FROM commands WHERE id > ? ORDER BY id", "i",
+			 last);
+
+	while (r >= 0 && (r = db_step(store, row)) > 0) {
+		struct command *command = array_push(commands->items, commands->count);
+		int64_t parent = sqlite3_column_int64(row, 1);
+		char *cwd = db_decode_path(store, db_text(row, 3));
+
+		command->id = sqlite3_column_int64(row, 0);
+		/* So that a walk up the ancestors always ends. */
+		command->parent = parent < command->id ? parent : 0;
+		command->time = sqlite3_column_int64(row, 2);
+		command->cwd = cwd ? cwd : xstrdup("/");
+		parse_argv(db_text(row, 4), &command->argv);
+	}
+	return r;
+}
+
+static int compare_id(const void *id, const void *command)
+{
+	int64_t wanted = *(const int64_t *)id;
+	int64_t found = ((const struct command *)command)->id;
+
+	return (wanted > found) - (wanted < found);
+}
+
+const struct command *commands_find(const struct commands *commands, int64_t id)
+{
+	if (!commands->count)
+		return NULL;
+	return bsearch(&id, commands->items, commands->count, sizeof(*commands->items), compare_id);
+}
+
+void commands_free(struct commands *commands)
+{
+	for (size_t i = 0; i < commands->count; i++) {
+		free(commands->items[i].cwd);
+		strings_free(&commands->items[i].argv);
+	}
+	free(commands->items);
+	*commands = (struct commands){ 0 };
+}
+
+static int find_number(struct store *store, const char *text, int64_t *ret_point)
+{
+	int64_t point = strtoll(text, NULL, 10);
+	int64_t next = 0;
+
+	int r = db_integer(store, &next, "SELECT seq FROM counters", "");
+	if (r < 0)
+		return r;
+	if (point < POINT_START || point > next) {
+		r = fail(-ENOENT, "the session '%s' has no journal entry %s", store->session->name, text);
+		hint("'cowl log' shows the entries' numbers");
+		return r;
+	}
+	*ret_point = point;
+	return 0;
+}
+
+int journal_find_point(struct store *store, const char *text, int64_t *ret_point)
+{
+	int64_t point = POINT_START;
+	int r = 0;
+
+	if (*text && !text[strspn(text, "0123456789")])
+		return find_number(store, text, ret_point);
+	if (!streq(text, "start"))
+		r = db_integer(store, &point,
+			       "SELECT max(seq) FROM journal INDEXED BY checkpoints WHERE op = 'checkpoint' "
+			       "AND detail = ?",
+			       "s", text);
+	if (r == 0 && !point) {
+		r = fail(-ENOENT, "the session '%s' has no checkpoint named '%s'", store->session->name,
+			 text);
+		hint("'cowl checkpoint --list' shows them; 'start' and a number from 'cowl log' are points "
+		     "too");
+	}
+	if (r == 0)
+		*ret_point = point;
+	return r;
+}

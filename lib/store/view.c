@@ -1,0 +1,329 @@
+#include "lib/store/view.h"
+
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/store/hostfile.h"
+#include "lib/store/image.h"
+
+const struct record no_record = { 0 };
+
+/* One transaction, so that a running daemon's next batch is seen whole or not at all. */
+static int load(struct view *view, int64_t point)
+{
+	struct store *store = view->store;
+	bool own_transaction = !store->db || sqlite3_get_autocommit(store->db);
+	int r = own_transaction ? db_begin(store, false) : 0;
+
+	if (r == 0)
+		r = rows_each_current(store, image_set_node, image_set_entry, &view->image);
+	if (r == 0)
+		r = rows_each_history(store, point, INT64_MAX, image_set_node, image_set_entry, &view->image);
+	if (own_transaction)
+		db_abort(store);
+	return r;
+}
+
+int view_open(struct store *store, int64_t point, struct view **ret)
+{
+	auto_view struct view *view = xalloc(sizeof(*view));
+
+	view->store = store;
+	view->generation = 1;
+	int r = host_load_rules(store->session, &view->paths);
+	if (r == 0)
+		r = load(view, point);
+	if (r == 0)
+		*ret = take(view);
+	return r;
+}
+
+void view_close(struct view **view)
+{
+	if (!*view)
+		return;
+	image_free(&(*view)->image);
+	if ((*view)->paths)
+		paths_free(&(*view)->paths);
+	free(take(*view));
+}
+
+const char *fixed_node_path(const struct project *project, int64_t id)
+{
+	if (id == NODE_PROJECT)
+		return project->root;
+	return id == NODE_HOME ? project->home : "/";
+}
+
+int64_t fixed_node_at(const struct project *project, const char *path)
+{
+	int64_t id = NODE_PROJECT;
+
+	while (id >= NODE_ROOT && !streq(fixed_node_path(project, id), path))
+		id--;
+	return id;
+}
+
+bool record_is_open_folder(const struct record *record)
+{
+	return S_ISDIR(record->mode) && record->flags & RECORD_ON_HOST;
+}
+
+bool record_is_anchor(const struct record *record)
+{
+	return record_is_open_folder(record) && !(record->flags & RECORD_OWN_MODE);
+}
+
+bool view_holds_something(struct view *view, const struct slot *folder)
+{
+	auto_free const struct slot **pending = NULL;
+	size_t count = 0;
+
+	*array_push(pending, count) = folder;
+	/* The bound ends a cycle, which only a damaged store has. */
+	for (size_t i = 0; i < count && i < HASH_COUNT(view->image.slots); i++) {
+		for (const struct link *link = pending[i]->links; link; link = link->hh.next) {
+			const struct record *child = image_record(&view->image, link->binding);
+
+			if (child && !record_is_anchor(child))
+				return true;
+			if (child)
+				*array_push(pending, count) = image_find(&view->image, child->id);
+		}
+	}
+	return false;
+}
+
+static int describe_host(struct view *view, const struct paths *paths, const char *path, struct record *ret)
+{
+	int r = host_describe(paths, path, ret);
+
+	/* The jail could not see into such a folder either. */
+	if (r == -EACCES)
+		*ret = no_record;
+	return r < 0 && r != -EACCES ? fail_errno(r, "cannot look at '%s'", path) : 0;
+}
+
+/* Sets what an anchor shows now. It lasts while the host has the folder or the session needs it. */
+static int check_anchor(struct view *view, struct slot *slot, const char *origin)
+{
+	auto_with(record_free) struct record host = { 0 };
+
+	if (slot->shown_at == view->generation)
+		return 0;
+
+	int r = describe_host(view, NULL, origin, &host);
+	if (r < 0)
+		return r;
+	host.id = slot->id;
+	if (S_ISDIR(host.mode))
+		slot->shown = image_keep(&view->image, &host);
+	else
+		slot->shown = view_holds_something(view, slot) ? slot->record : NULL;
+	slot->shown_at = view->generation;
+	return 0;
+}
+
+static int fixed_place(struct view *view, int64_t id, struct place *ret)
+{
+	const char *path = fixed_node_path(view->store->session->project, id);
+	struct slot *slot = image_slot(&view->image, id);
+
+	if (slot->record && !record_is_anchor(slot->record)) {
+		*ret = (struct place){ slot->record, slot };
+		return 0;
+	}
+
+	int r = check_anchor(view, slot, path);
+	if (r == 0 && !slot->shown) {
+		const struct record missing = { id, S_IFDIR | 0755, RECORD_ON_HOST, .origin = (char *)path };
+
+		slot->shown = image_keep(&view->image, &missing);
+	}
+	if (r == 0)
+		*ret = (struct place){ slot->shown, slot };
+	return r;
+}
+
+static int host_child(struct view *view, const char *folder, const char *name, struct place *ret)
+{
+	auto_free char *path = path_join(folder, name);
+	auto_with(record_free) struct record host = { 0 };
+
+	int r = describe_host(view, view->paths, path, &host);
+	if (r < 0 || !host.mode)
+		return r;
+
+	struct slot *linked =
+		!S_ISDIR(host.mode) && host.nlink > 1 ? image_find_linked(&view->image, &host.host) : NULL;
+	*ret = (struct place){ linked ? linked->record : image_keep(&view->image, &host), linked };
+	return 0;
+}
+
+int view_child(struct view *view, const struct place *folder, const char *path, struct place *ret)
+{
+	const char *name = path_name(path);
+	const struct record *parent = folder->record;
+	struct binding binding =
+		folder->slot ? image_binding(&view->image, folder->slot->id, name) : NO_BINDING;
+	const struct record *stored = S_ISDIR(parent->mode) ? image_record(&view->image, binding) : NULL;
+	int64_t fixed = fixed_node_at(view->store->session->project, path);
+
+	if (fixed)
+		return fixed_place(view, fixed, ret);
+	*ret = (struct place){ &no_record };
+	if (stored) {
+		struct slot *slot = image_find(&view->image, stored->id);
+		int r = record_is_anchor(stored) ? check_anchor(view, slot, stored->origin) : 0;
+		if (r < 0)
+			return r;
+
+		if (record_is_anchor(stored))
+			stored = slot->shown;
+		if (stored) {
+			*ret = (struct place){ stored, slot };
+			return 0;
+		}
+	}
+	if (binding.node == BINDING_DELETED || !record_is_open_folder(parent))
+		return 0;
+	return host_child(view, parent->origin, name, ret);
+}
+
+int view_resolve(struct view *view, const char *path, struct place *ret)
+{
+	const struct project *project = view->store->session->project;
+	auto_free char *prefix = xstrdup(path);
+	int64_t start = NODE_ROOT;
+	struct place place;
+
+	if (*path != '/')
+		return fail(-EINVAL, "'%s' is not an absolute path", path);
+	for (int64_t id = NODE_HOME; id <= NODE_PROJECT; id++)
+		if (path_below(path, fixed_node_path(project, id)) &&
+		    strlen(fixed_node_path(project, id)) >= strlen(fixed_node_path(project, start)))
+			start = id;
+
+	int r = fixed_place(view, start, &place);
+	for (const char *rest = path_below(path, fixed_node_path(project, start)); r == 0 && *rest;) {
+		const char *end = strchrnul(rest, '/');
+		const struct place folder = place;
+
+		prefix[end - path] = '\0';
+		r = view_child(view, &folder, prefix, &place);
+		prefix[end - path] = *end;
+		rest = *end ? end + 1 : end;
+	}
+	if (r == 0)
+		*ret = place;
+	return r;
+}
+
+int view_stat(struct view *view, const char *path, const struct record **ret)
+{
+	struct place place;
+	int r = view_resolve(view, path, &place);
+
+	if (r == 0)
+		*ret = place.record;
+	return r;
+}
+
+int view_names(struct view *view, const struct place *folder, struct strings *out)
+{
+	if (record_is_open_folder(folder->record)) {
+		auto_close int fd = open_without_links(folder->record->origin, O_PATH | O_DIRECTORY);
+		int r = fd < 0 ? fd : list_folder(fd, ".", out);
+
+		if (r < 0 && r != -ENOENT && r != -ENOTDIR && r != -ELOOP && r != -EACCES)
+			return fail_errno(r, "cannot list '%s'", folder->record->origin);
+	}
+	for (const struct link *link = folder->slot ? folder->slot->links : NULL; link; link = link->hh.next)
+		if (link->binding.node > 0 && name_is_valid(link->name))
+			strings_add(out, link->name);
+	strings_sort_unique(out);
+	return 0;
+}
+
+int view_list(struct view *view, const char *path, struct strings *out)
+{
+	auto_strings struct strings names = { 0 };
+	struct place folder;
+	struct place child;
+
+	int r = view_resolve(view, path, &folder);
+	if (r == 0 && S_ISDIR(folder.record->mode))
+		r = view_names(view, &folder, &names);
+	for (size_t i = 0; r == 0 && i < names.count; i++) {
+		auto_free char *child_path = path_join(path, names.items[i]);
+
+		r = view_child(view, &folder, child_path, &child);
+		if (r == 0 && child.record->mode)
+			strings_add(out, names.items[i]);
+	}
+	return r;
+}
+
+const struct record *view_base(struct view *view, const char *path)
+{
+	return image_record(&view->image, image_binding(&view->image, NODE_BASES, path));
+}
+
+bool view_git_is_frozen(struct view *view, const char *git_dir)
+{
+	auto_free char *head = path_join(git_dir, "HEAD");
+	const struct record *base = view_base(view, head);
+
+	return base && base->flags & RECORD_FROZEN;
+}
+
+int view_host_moved(struct view *view, const char *path, const struct record *before)
+{
+	const struct verdict as_seen = { ACCESS_STAGED, .scrub = before->flags & RECORD_SCRUBBED };
+	auto_with(record_free) struct record host = { 0 };
+
+	int r = record_from_host(path, &host);
+	if (r < 0)
+		return fail_errno(r, "cannot look at '%s'", path);
+	if (host.mode != before->mode)
+		return 1;
+	if (!host.mode || S_ISDIR(host.mode) || host_id_untouched(&host.host, &before->host))
+		return 0;
+	if (before->flags & (RECORD_SUBSTITUTED | RECORD_UNREADABLE))
+		return !host_id_same_content(&host.host, &before->host);
+	r = host_disguise(path, &as_seen, &host);
+	if (r == 0)
+		r = record_same_content(view->store, before, &host);
+	return r < 0 ? r : !r;
+}
+
+static bool host_touched(const char *path, const struct record *base)
+{
+	bool frozen = base->flags & RECORD_FROZEN;
+	struct stat st;
+
+	if (frozen ? path_has_part(path, "objects") : S_ISDIR(base->mode))
+		return false;
+	if (stat_without_links(path, &st) < 0)
+		return true;
+
+	const struct host_id now = host_id_from_stat(&st);
+	return !host_id_untouched(&now, &base->host);
+}
+
+int store_host_moved(struct store *store)
+{
+	auto_rows sqlite3_stmt *row = NULL;
+	int r = db_query(
+		store, &row,
+		"SELECT " NODE_COLUMNS ", name FROM entries JOIN nodes ON id = node WHERE parent = 0", "");
+
+	while (r >= 0 && (r = db_step(store, row)) > 0) {
+		auto_with(record_free) struct record base = rows_read_record(store, row);
+		auto_free char *path = db_decode_path(store, db_text(row, sqlite3_column_count(row) - 1));
+
+		if (path && host_touched(path, &base))
+			return 1;
+	}
+	return r;
+}
