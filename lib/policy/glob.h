@@ -27,8 +27,7 @@ void globset_add(struct globset *set, const char *pattern, size_t id, unsigned t
 never_null char *glob_in_folder(const char *folder, const char *line);
 
 /* Calls @visit for each pattern that matches @path or a folder above it, topmost first, with the length of
- * the part of @path that matched. Returns the tags of the patterns that name something strictly below @path,
- * not counting those that reach it through "**". */
+ * the part of @path that matched. Returns the tags of the patterns that could match strictly below @path. */
 unsigned globset_match(const struct globset *set, const char *path, bool is_folder,
 		       void (*visit)(size_t id, size_t length, void *context), void *context);
 /* Whether any pattern matches @path or a folder above it. @ret_id, which may be NULL, gets the lowest id. */

@@ -122,12 +122,11 @@ void globset_add(struct globset *set, const char *pattern, size_t id, unsigned t
 
 	strings_split(&parts, pattern, "/");
 	strings_foreach(part, &parts) {
+		step->tags_below |= tags;
 		if (streq(*part, "**")) {
 			step = add_any_depth(set, step);
-			tags = 0;
 			continue;
 		}
-		step->tags_below |= tags;
 		step = glob_has_wildcards(*part) ? add_wildcard(set, step, *part)
 						 : add_literal(set, step, *part);
 	}

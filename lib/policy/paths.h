@@ -1,5 +1,5 @@
-/* The rules for paths, compiled from a run's policy. Deciding asks no disk and takes no lock, so that it can
- * run at every lookup, in any thread. */
+/* The rules for paths, compiled from a run's policy. Deciding is quick enough for every lookup, in any
+ * thread: it asks the disk and takes a lock only for a path that a rule would hide or scrub. */
 #pragma once
 
 #include <sys/types.h>
@@ -33,6 +33,8 @@ struct verdict {
 	const char *substitute;
 	/* The rule that decided, as the journal records it; NULL if none had to. */
 	const char *rule;
+	/* Where that rule came from. */
+	const char *source;
 };
 
 struct paths;

@@ -17,12 +17,17 @@ enum layer {
 	LAYER_PROFILE,
 	LAYER_USER,
 	LAYER_PROJECT,
+	/* `cowl allow --save` and `cowl deny --save`. */
+	LAYER_SAVED,
 	/* The file of --settings. */
 	LAYER_SETTINGS,
 	LAYER_COMMAND_LINE,
 	/* `cowl allow` and `cowl deny`. */
 	LAYER_SESSION,
+	LAYER_COUNT,
 };
+
+const char *layer_name(enum layer layer);
 
 struct rule {
 	/* Checked and in its final form: a path is absolute with links resolved, a size is in bytes, a time
@@ -87,3 +92,5 @@ int policy_amend_project(const struct project *project, bool allow, const char *
  * "--read .env". @detail is "read" or "write". NULL if no option would. */
 char *policy_lifting_option(const struct project *project, const char *path, const char *rule,
 			    const char *detail);
+/* Only that option's name. */
+const char *policy_lifting_key(const char *rule, const char *detail);

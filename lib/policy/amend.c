@@ -1,0 +1,203 @@
+/* Changes to a policy after it was built: `allow` and `deny`, a session's next run, and joining. */
+#include <sys/file.h>
+
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/policy/builder.h"
+
+/* In the project's state folder: [{"allow": BOOL, "subject": HOST or PATH}...], oldest first. */
+#define SAVED_FILE "saved.json"
+
+/* Each key that `allow` and `deny` write, followed by its opposite. */
+static const char *const amended_keys[] = { "allow", "deny", "read", "hide" };
+
+/* Keys that concern one command, and not the jail that it joins. */
+static const char *const own_keys[] = { "new", "rm", "quiet", "learn", "timeout", "arguments", "turn-hooks" };
+
+static int amend(struct builder *builder, const struct origin *origin, bool allow, const char *subject)
+{
+	bool is_path = *subject == '/';
+	size_t index = 2 * is_path + !allow;
+	auto_free char *value = is_path ? path_resolve(builder->project, subject, NULL) : xstrdup(subject);
+	auto_free char *text = is_path ? path_with_tilde(builder->project->home, subject) : xstrdup(subject);
+
+	policy_remove(builder->policy, amended_keys[index], origin->layer, origin->layer, value);
+	policy_remove(builder->policy, amended_keys[index ^ 1], origin->layer, origin->layer, value);
+	/* A host's deny would win for good, so a later word of the user's must remove it. */
+	if (allow && !is_path && origin->layer == LAYER_SESSION)
+		policy_remove(builder->policy, "deny", LAYER_SAVED, LAYER_SAVED, value);
+	return add_value(builder, origin, amended_keys[index], text);
+}
+
+/* Locks the folder through a descriptor of its own, whose closing ends the lock. */
+static int lock_folder(int dir_fd)
+{
+	auto_close int fd = or_errno(openat(dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	int r = fd < 0 ? fd : or_errno(flock(fd, LOCK_EX));
+
+	return r < 0 ? fail_errno(r, "cannot lock the policy") : take_fd(&fd);
+}
+
+int policy_amend(int session_fd, bool allow, const char *host_or_path)
+{
+	auto_close int lock_fd = lock_folder(session_fd);
+	auto_project struct project project = { 0 };
+	auto_builder struct builder builder = { .project = &project };
+	struct origin origin = { LAYER_SESSION, allow ? "cowl allow" : "cowl deny", "/" };
+	int r = lock_fd < 0 ? lock_fd : policy_load(session_fd, &builder.policy);
+	if (r < 0)
+		return r;
+
+	project.root = entry_text(builder.policy, "project");
+	project.home = entry_text(builder.policy, "home");
+	r = amend(&builder, &origin, allow, host_or_path);
+	return r < 0 ? r : policy_save(builder.policy, session_fd);
+}
+
+static int load_saved(const struct project *project, json_t **ret)
+{
+	auto_free char *path = path_join(project->state_dir, SAVED_FILE);
+	auto_buf struct buf text = { 0 };
+	int r = config_read(path, path, &text);
+	if (r < 0 && r != -ENOENT)
+		return r;
+
+	error_clear();
+	auto_json json_t *saved = r < 0 ? json_array() : json_loads(buf_text(&text), 0, NULL);
+	if (!json_is_array(saved)) {
+		r = fail(-EINVAL, "%s is damaged", path);
+		hint("remove it, and repeat your 'cowl allow --save' and 'cowl deny --save'");
+		return r;
+	}
+	*ret = take(saved);
+	return 0;
+}
+
+int add_saved(struct builder *builder)
+{
+	auto_json json_t *saved = NULL;
+	int r = load_saved(builder->project, &saved);
+
+	array_foreach(item, saved) {
+		bool allow = json_is_true(json_object_get(item, "allow"));
+		struct origin origin = { LAYER_SAVED, allow ? "cowl allow --save" : "cowl deny --save", "/" };
+		auto_free char *subject = entry_text(item, "subject");
+
+		if (r == 0 && subject)
+			r = amend(builder, &origin, allow, subject);
+	}
+	return r;
+}
+
+static int save(int state_fd, json_t *saved, bool allow, const char *subject)
+{
+	auto_json json_t *item = json_pack("{sbso}", "allow", allow, "subject", json_exact(subject));
+
+	for (size_t at = json_array_size(saved); at-- > 0;)
+		if (json_equal(json_object_get(json_array_get(saved, at), "subject"), json_object_get(item, "subject")))
+			json_array_remove(saved, at);
+	json_array_append(saved, item);
+
+	auto_free char *text = json_dumps(saved, JSON_INDENT(2));
+	if (!text)
+		out_of_memory();
+
+	int r = write_file(state_fd, SAVED_FILE, text, strlen(text), true);
+	return r < 0 ? fail_errno(r, "cannot save the rule") : 0;
+}
+
+int policy_amend_project(const struct project *project, bool allow, const char *host_or_path)
+{
+	auto_builder struct builder trial = { .project = project, .policy = policy_new(project) };
+	int r = amend(&trial, &(struct origin){ LAYER_SAVED, "", "/" }, allow, host_or_path);
+	if (r < 0)
+		return r;
+
+	auto_close int state_fd = project_open_state(project);
+	auto_close int lock_fd = state_fd < 0 ? state_fd : lock_folder(state_fd);
+	auto_json json_t *saved = NULL;
+	r = lock_fd < 0 ? lock_fd : load_saved(project, &saved);
+	return r < 0 ? r : save(state_fd, saved, allow, host_or_path);
+}
+
+/* The entry of @key with the value of @like, from @layer or a later one; NULL if there is none. */
+static json_t *find_same(const json_t *policy, const char *key, const json_t *like, enum layer layer)
+{
+	entries_foreach(entry, policy, key)
+		if (entry_layer(entry) >= layer &&
+		    json_equal(json_object_get(entry, "value"), json_object_get(like, "value")))
+			return entry;
+	return NULL;
+}
+
+int policy_continue(json_t *policy, int session_fd)
+{
+	auto_json json_t *earlier = NULL;
+	int r = policy_load(session_fd, &earlier);
+
+	if (r == -EBADMSG)
+		notice("warning: %s; its 'cowl allow' and 'cowl deny' are forgotten", error_message(r));
+	else if (r < 0 && r != -ENOENT)
+		return r;
+	error_clear();
+	for (size_t i = 0; i < countof(amended_keys); i++)
+		entries_foreach(entry, earlier, amended_keys[i])
+			if (entry_layer(entry) == LAYER_SESSION &&
+			    !find_same(policy, amended_keys[i ^ 1], entry, LAYER_COMMAND_LINE))
+				policy_insert(policy, amended_keys[i], entry);
+	return 0;
+}
+
+static bool is_own_key(const char *name)
+{
+	for (size_t i = 0; i < countof(own_keys); i++)
+		if (streq(own_keys[i], name))
+			return true;
+	return false;
+}
+
+static bool is_in_force(const json_t *running, const struct option_spec *key, const json_t *entry)
+{
+	const json_t *same = key_is_list(key) ? find_same(running, key->name, entry, LAYER_BUILT_IN)
+					      : policy_last(running, key->name);
+	const json_t *file = json_object_get(entry, "file");
+
+	return json_equal(json_object_get(same, "value"), json_object_get(entry, "value")) &&
+	       (!file || json_equal(file, json_object_get(same, "file")));
+}
+
+static int check_option(const json_t *running, const json_t *mine, const struct option_spec *key)
+{
+	entries_foreach(entry, mine, key->name) {
+		bool counts = key_is_list(key) || entry == policy_last(mine, key->name);
+
+		if (counts && entry_layer(entry) == LAYER_COMMAND_LINE && !is_in_force(running, key, entry)) {
+			int r = fail(-EUSAGE, "the session is running with another policy, so '--%s' cannot hold",
+				     key->name);
+
+			hint("join it without that option, or start a session of your own with --new");
+			return r;
+		}
+	}
+	return 0;
+}
+
+int policy_join(json_t *running, const json_t *mine)
+{
+	for (const struct option_spec *key = run_options; key->name; key++) {
+		int r = is_own_key(key->name) ? 0 : check_option(running, mine, key);
+		if (r < 0)
+			return r;
+	}
+	for (size_t i = 0; i < countof(own_keys); i++) {
+		policy_remove(running, own_keys[i], LAYER_BUILT_IN, LAYER_SESSION, NULL);
+		entries_foreach(entry, mine, own_keys[i])
+			policy_insert(running, own_keys[i], entry);
+	}
+	/* The saved policy lacks the values of variables; the same files or options give them again. */
+	entries_foreach(entry, mine, "env")
+		if (find_same(running, "env", entry, LAYER_BUILT_IN))
+			policy_insert(running, "env", entry);
+	return 0;
+}

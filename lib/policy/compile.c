@@ -1,0 +1,231 @@
+#include "lib/base/path.h"
+#include "lib/policy/compiled.h"
+#include "lib/policy/entries.h"
+#include "lib/policy/places.h"
+
+static const struct {
+	const char *key;
+	enum role role;
+} keyed_roles[] = {
+	{ "read", ROLE_READ },	   { "write", ROLE_WRITE },
+	{ "share", ROLE_SHARE },   { "conversations", ROLE_CONVERSATION },
+	{ "socket", ROLE_SOCKET }, { "substitute", ROLE_SUBSTITUTE },
+	{ "ask", ROLE_ASK },	   { "hide", ROLE_HIDE },
+	{ "ignore", ROLE_IGNORE }, { "protect", ROLE_PROTECT },
+};
+
+static const char *keep(struct paths *paths, char *text)
+{
+	if (text)
+		strings_push(&paths->texts, text);
+	return text;
+}
+
+static bool reveals(const struct path_rule *rule)
+{
+	return rule->role <= ROLE_ASK && !rule->floating;
+}
+
+static unsigned tags_of(const struct path_rule *rule, const char *pattern)
+{
+	bool pins = rule->role == ROLE_SHARE || rule->role == ROLE_CONVERSATION || rule->role == ROLE_PROTECT ||
+		    rule->role == ROLE_STORE;
+	unsigned tags = pins && !strstr(pattern, "**") ? BELOW_PINNED : 0;
+
+	if (reveals(rule))
+		tags |= rule->role == ROLE_VISIBLE ? BELOW_VISIBLE : BELOW_GRANT(rule->layer);
+	return tags;
+}
+
+static void add_rule(struct paths *paths, const struct path_rule *rule, const char *pattern)
+{
+	globset_add(paths->patterns, pattern, paths->rule_count, tags_of(rule, pattern));
+	*array_push(paths->rules, paths->rule_count) = *rule;
+}
+
+/* What is only read in a system folder is there already, and the jail mounts a socket itself. */
+static void add_root(struct paths *paths, const struct path_rule *rule, const char *pattern)
+{
+	auto_free char *root = pattern_literal_part(pattern, NULL);
+	bool writes = rule->role == ROLE_WRITE || rule->role == ROLE_SHARE;
+
+	if (reveals(rule) && rule->role != ROLE_SOCKET && !streq(root, "/") && (writes || !path_is_system(root)))
+		strings_push(&paths->roots, take(root));
+}
+
+static void add_entry(struct paths *paths, struct path_rule rule, const char *key, const json_t *entry)
+{
+	auto_free char *written = entry_text(entry, "written") ?: entry_text(entry, "value");
+	bool is_first = true;
+
+	rule.layer = entry_layer(entry);
+	rule.floating = json_is_true(json_object_get(entry, "floating"));
+	rule.negated = rule.role == ROLE_IGNORE && *written == '!';
+	rule.source = keep(paths, entry_text(entry, "source"));
+	rule.substitute = keep(paths, entry_text(entry, "file"));
+	rule.label = keep(paths, xformat("%s %s (%s)", rule.role == ROLE_IGNORE ? "hide" : key, written, rule.source));
+	array_foreach(item, json_object_get(entry, "patterns")) {
+		auto_free char *pattern = json_exact_value(item);
+
+		add_rule(paths, &rule, pattern ?: "");
+		if (is_first)
+			add_root(paths, &rule, pattern ?: "/");
+		is_first = false;
+		/* The others are the links on the way, which are only to be followed. */
+		if (rule.role < ROLE_ASK)
+			rule.role = ROLE_READ;
+	}
+}
+
+static void add_keyed(struct paths *paths, const json_t *policy, const char *key, enum role role)
+{
+	struct path_rule rule = { .role = role };
+	const json_t *previous = NULL;
+
+	entries_foreach(entry, policy, key) {
+		const json_t *source = json_object_get(entry, "source");
+
+		if (previous && !json_equal(previous, source) && rule.file + 1 < IGNORE_FILE_COUNT)
+			rule.file++;
+		previous = source;
+		add_entry(paths, rule, key, entry);
+	}
+}
+
+static char *anywhere(const char *line)
+{
+	return *line == '/' ? xstrdup(line) : xformat("**/%s", line);
+}
+
+static void add_listed(struct paths *paths, const json_t *policy, const char *list, enum role role,
+		       const char *label)
+{
+	array_foreach(item, policy_list(policy, list)) {
+		auto_free char *line = json_exact_value(item) ?: xstrdup("");
+		const char *glob = line + (*line == '!');
+		auto_free char *pattern = anywhere(glob);
+		auto_free char *shown = path_with_tilde(paths->home, glob);
+		struct path_rule rule = {
+			.role = role,
+			.floating = *glob != '/',
+			.negated = *line == '!',
+			.files_only = *glob != '/' && !has_suffix(glob, "/"),
+			.label = has_suffix(label, " ") ? keep(paths, xformat("%s%s", label, shown)) : label,
+			.source = "built-in",
+		};
+
+		add_rule(paths, &rule, pattern);
+		add_root(paths, &rule, pattern);
+	}
+}
+
+static void add_folded(struct paths *paths, const json_t *policy)
+{
+	array_foreach(item, policy_list(policy, "folded")) {
+		auto_free char *line = json_exact_value(item) ?: xstrdup("");
+		auto_free char *pattern = anywhere(line);
+
+		globset_add(paths->folded, pattern, *line == '/', 0);
+	}
+	entries_foreach(entry, policy, "routine")
+		array_foreach(item, json_object_get(entry, "patterns")) {
+			auto_free char *pattern = json_exact_value(item);
+
+			globset_add(paths->routine, pattern ?: "", 0, 0);
+		}
+}
+
+static const char *add_area(struct paths *paths, const json_t *policy, const char *name)
+{
+	const char *path = keep(paths, entry_text(policy, name));
+	if (!path)
+		return NULL;
+
+	auto_free char *pattern = glob_quote(path);
+	globset_add(paths->patterns, pattern, SIZE_MAX, BELOW_PROJECT);
+	strings_add(&paths->roots, path);
+	return path;
+}
+
+static const struct path_rule *setting_rule(struct paths *paths, struct path_rule *rule, const json_t *entry,
+					    const char *label)
+{
+	rule->source = keep(paths, entry_text(entry, "source"));
+	rule->label = keep(paths, xstrdup(label));
+	return rule;
+}
+
+static void add_settings(struct paths *paths, const json_t *policy)
+{
+	const char *home = policy_text(policy, "home");
+	auto_free char *label = xformat(RULE_HOME "%s", home);
+
+	paths->home_mode = streq(home, "full") ? HOME_FULL : streq(home, "dotfiles") ? HOME_DOTFILES : HOME_EMPTY;
+	paths->home_rule = setting_rule(paths, &paths->settings[0], policy_last(policy, "home"), label);
+	if (policy_flag(policy, "read-only"))
+		paths->read_only =
+			setting_rule(paths, &paths->settings[1], policy_last(policy, "read-only"), "read-only");
+	if (policy_flag(policy, "only-listed-writes"))
+		paths->only_listed_writes = setting_rule(
+			paths, &paths->settings[2], policy_last(policy, "only-listed-writes"), "not in allowWrite");
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return path_compare(*(char *const *)a, *(char *const *)b);
+}
+
+static void keep_topmost(struct strings *roots)
+{
+	auto_strings struct strings all = *roots;
+
+	*roots = (struct strings){ 0 };
+	qsort(all.items, all.count, sizeof(char *), compare_paths);
+	strings_foreach(root, &all)
+		if (!roots->count || !path_below(*root, roots->items[roots->count - 1]))
+			strings_add(roots, *root);
+}
+
+int paths_compile(const json_t *policy, struct paths **ret)
+{
+	struct paths *paths = xalloc(sizeof(*paths));
+
+	paths->patterns = globset_new();
+	paths->folded = globset_new();
+	paths->routine = globset_new();
+	paths->project = add_area(paths, policy, "project");
+	paths->home = add_area(paths, policy, "home");
+	paths->git_dir = add_area(paths, policy, "git_dir");
+	paths->git_common_dir = add_area(paths, policy, "git_common_dir");
+	paths->tracked = tracked_new(paths->project);
+	add_settings(paths, policy);
+	add_listed(paths, policy, "visible", ROLE_VISIBLE, "needed by PATH, a toolchain or a dotfile's link");
+	add_listed(paths, policy, "secrets", ROLE_SECRET, RULE_SECRET);
+	add_listed(paths, policy, "mixed", ROLE_MIXED, "mixed ");
+	add_listed(paths, policy, "store", ROLE_STORE, RULE_STORE);
+	for (size_t i = 0; i < countof(keyed_roles); i++)
+		add_keyed(paths, policy, keyed_roles[i].key, keyed_roles[i].role);
+	add_folded(paths, policy);
+	keep_topmost(&paths->roots);
+	*ret = paths;
+	return 0;
+}
+
+void paths_free(struct paths **paths)
+{
+	if (!*paths)
+		return;
+	globset_free(&(*paths)->patterns);
+	globset_free(&(*paths)->folded);
+	globset_free(&(*paths)->routine);
+	tracked_free((*paths)->tracked);
+	strings_free(&(*paths)->roots);
+	strings_free(&(*paths)->texts);
+	free((*paths)->rules);
+	free(take(*paths));
+}
+
+const struct strings *paths_roots(const struct paths *paths)
+{
+	return &paths->roots;
+}

@@ -1,0 +1,391 @@
+/* One pass over a path collects every rule that covers it; the verdict then follows from these invariants:
+ *
+ * 1. Nothing reveals cowl's store, or lets it be written.
+ * 2. A grant (read, write, share, substitute, ask) lifts a built-in secret only if it names that secret or
+ *    something in it. Granting a folder above leaves the secret hidden.
+ * 3. A grant lifts a hide rule if it is more specific and from the same layer, or as specific and from a later.
+ * 4. A protect rule always wins.
+ * 5. The project, and every folder on the way to something visible, can be entered. */
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/policy/compiled.h"
+
+#define CONVERSATION_HEAD_BYTES 8192
+
+struct match {
+	const struct path_rule *rule;
+	/* The length of the part of the path that matched. */
+	size_t depth;
+};
+
+struct findings {
+	const struct paths *paths;
+	const char *path;
+	size_t length;
+	bool is_folder;
+	/* The length of the project's, git directory's or home's path, whichever holds this one most closely. */
+	size_t area_depth;
+	bool in_project;
+	bool in_home;
+	unsigned below;
+
+	/* The deepest of each kind. */
+	struct match roles[ROLE_COUNT];
+	struct match grants[LAYER_COUNT];
+	struct match hides[LAYER_COUNT];
+	struct match ignores[IGNORE_FILE_COUNT];
+	struct match grant;
+	bool write_is_listed;
+	/* Among secrets the last line wins, and the topmost match is what a grant must reach. */
+	const struct path_rule *last_secret_line;
+	struct match top_secret;
+};
+
+static void find_area(struct findings *found)
+{
+	const struct paths *paths = found->paths;
+	const char *const project_parts[] = { paths->project, paths->git_common_dir, paths->git_dir };
+
+	for (size_t i = 0; !found->in_project && i < countof(project_parts); i++)
+		if (project_parts[i] && path_below(found->path, project_parts[i])) {
+			found->in_project = true;
+			found->area_depth = strlen(project_parts[i]);
+		}
+	if (path_below(found->path, paths->home) && (!found->in_project || strlen(paths->home) > found->area_depth)) {
+		found->in_project = false;
+		found->in_home = true;
+		found->area_depth = strlen(paths->home);
+	}
+}
+
+/* As in git: at each depth the last line wins, and nothing in an ignored folder can be let back in. */
+static void note_ignore(struct findings *found, struct match match)
+{
+	struct match *best = &found->ignores[match.rule->file];
+
+	if (!best->rule || (best->depth == match.depth ? match.rule > best->rule : best->rule->negated))
+		*best = match;
+}
+
+static void note_secret(struct findings *found, struct match match)
+{
+	if (!found->last_secret_line || match.rule > found->last_secret_line)
+		found->last_secret_line = match.rule;
+	if (!found->top_secret.rule && !match.rule->negated)
+		found->top_secret = match;
+}
+
+static bool applies(const struct findings *found, struct match match)
+{
+	const struct path_rule *rule = match.rule;
+
+	if (rule->files_only)
+		return match.depth == found->length && !found->is_folder;
+	/* The names of the folders above the project or the home are nobody's business. */
+	if (rule->floating)
+		return match.depth > found->area_depth;
+	if (found->in_project && match.depth < found->area_depth)
+		return rule->role != ROLE_SECRET && (rule->role != ROLE_HIDE || rule->layer == LAYER_SETTINGS);
+	return true;
+}
+
+static void note(size_t id, size_t depth, void *context)
+{
+	struct findings *found = context;
+	if (id == SIZE_MAX)
+		return;
+
+	const struct path_rule *rule = &found->paths->rules[id];
+	struct match match = { rule, depth };
+	if (!applies(found, match))
+		return;
+	found->roles[rule->role] = match;
+	if (rule->role == ROLE_SECRET)
+		note_secret(found, match);
+	else if (rule->role == ROLE_IGNORE)
+		note_ignore(found, match);
+	else if (rule->role == ROLE_HIDE)
+		found->hides[rule->layer] = match;
+	else if (rule->role >= ROLE_READ && rule->role <= ROLE_SOCKET)
+		found->grants[rule->layer] = found->grant = match;
+	if (rule->role == ROLE_WRITE || rule->role == ROLE_SHARE)
+		found->write_is_listed |= rule->layer >= LAYER_SETTINGS;
+}
+
+static bool is_overruled(const struct findings *found, struct match match)
+{
+	for (enum layer layer = match.rule->layer; layer < LAYER_COUNT; layer++) {
+		struct match grant = found->grants[layer];
+		/* In an srt file, allowRead also wins a tie. */
+		bool wins_ties = layer > match.rule->layer || layer == LAYER_SETTINGS;
+
+		if (grant.rule && grant.depth + wins_ties > match.depth)
+			return true;
+	}
+	return false;
+}
+
+static bool still_hides(const struct findings *found, struct match match)
+{
+	if (!match.rule || match.rule->negated || is_overruled(found, match))
+		return false;
+	return !found->is_folder || !(found->below & (BELOW_GRANTS_FROM(match.rule->layer) | BELOW_PROJECT));
+}
+
+static const struct path_rule *hiding_rule(const struct findings *found)
+{
+	if (found->length == found->area_depth)
+		return NULL;
+	for (size_t layer = LAYER_COUNT; found->roles[ROLE_HIDE].rule && layer-- > 0;)
+		if (still_hides(found, found->hides[layer]))
+			return found->hides[layer].rule;
+	/* A line such as ".*" is about what an agent reads, and must not take git away. */
+	for (size_t file = 0; found->roles[ROLE_IGNORE].rule && file < IGNORE_FILE_COUNT; file++)
+		if (still_hides(found, found->ignores[file]) && !path_has_part(found->path + found->area_depth, ".git"))
+			return found->ignores[file].rule;
+	return NULL;
+}
+
+static bool reaches(struct match match, size_t depth)
+{
+	return match.rule && match.depth >= depth;
+}
+
+static bool is_tracked(const struct findings *found)
+{
+	return found->in_project && tracked_has(found->paths->tracked, found->path);
+}
+
+static bool is_secret_by_default(const struct findings *found)
+{
+	return found->last_secret_line && !found->last_secret_line->negated && found->length > found->area_depth &&
+	       !is_tracked(found);
+}
+
+static bool is_in_view_by_default(const struct findings *found)
+{
+	if (found->in_project || found->roles[ROLE_VISIBLE].rule)
+		return true;
+	if (!found->in_home)
+		return false;
+
+	const char *rest = path_below(found->path, found->paths->home);
+	enum home_mode mode = found->paths->home_mode;
+	return !*rest || mode == HOME_FULL || (mode == HOME_DOTFILES && *rest == '.');
+}
+
+static bool grants_writing(const struct findings *found, size_t depth)
+{
+	return reaches(found->roles[ROLE_WRITE], depth) || reaches(found->roles[ROLE_SHARE], depth) ||
+	       reaches(found->roles[ROLE_CONVERSATION], depth) || reaches(found->roles[ROLE_SUBSTITUTE], depth);
+}
+
+static const struct path_rule *write_refusing_rule(const struct findings *found)
+{
+	const struct paths *paths = found->paths;
+
+	if (found->roles[ROLE_PROTECT].rule)
+		return found->roles[ROLE_PROTECT].rule;
+	if (paths->read_only && found->in_project && !reaches(found->roles[ROLE_WRITE], found->area_depth + 1) &&
+	    !reaches(found->roles[ROLE_SHARE], found->area_depth + 1))
+		return paths->read_only;
+	return found->write_is_listed ? NULL : paths->only_listed_writes;
+}
+
+static struct verdict verdict_by(enum access access, const struct path_rule *rule)
+{
+	return (struct verdict){ .access = access, .rule = rule->label, .source = rule->source };
+}
+
+static struct verdict built_in_verdict(enum access access, const char *rule)
+{
+	return (struct verdict){ .access = access, .rule = rule, .source = "built-in" };
+}
+
+/* For a path that is absent unless a grant reaches @depth. What is granted only for reading stays so. */
+static struct verdict by_grant(const struct findings *found, size_t depth, unsigned leading, struct verdict absent)
+{
+	struct match ask = found->roles[ROLE_ASK];
+
+	if (grants_writing(found, depth))
+		return verdict_by(ACCESS_STAGED, found->grant.rule);
+	if (reaches(found->grant, depth))
+		return verdict_by(ACCESS_READ_ONLY, found->grant.rule);
+	if (reaches(ask, depth) && (!ask.rule->floating || absent.access == ACCESS_HIDDEN))
+		return verdict_by(ACCESS_READ_ONLY, ask.rule);
+	if (!(found->below & leading))
+		return absent;
+	if (found->in_home || found->in_project)
+		return (struct verdict){ .access = ACCESS_STAGED };
+	return built_in_verdict(ACCESS_READ_ONLY, RULE_OUTSIDE);
+}
+
+static struct verdict visibility(const struct findings *found)
+{
+	const unsigned to_grant = found->is_folder ? BELOW_GRANTS_FROM(0) | BELOW_PROJECT : 0;
+	const struct path_rule *hiding = hiding_rule(found);
+	struct verdict verdict = { .access = ACCESS_STAGED };
+
+	if (!is_in_view_by_default(found)) {
+		struct verdict outside = found->in_home ? verdict_by(ACCESS_OUTSIDE, found->paths->home_rule)
+							: built_in_verdict(ACCESS_OUTSIDE, RULE_OUTSIDE);
+
+		outside.protected = !found->in_home;
+		verdict = by_grant(found, 0, to_grant ? to_grant | BELOW_VISIBLE : 0, outside);
+	}
+	if (hiding && (verdict.access == ACCESS_OUTSIDE || !is_tracked(found)))
+		return verdict_by(ACCESS_HIDDEN, hiding);
+	if (hiding)
+		return verdict_by(found->is_folder ? ACCESS_STAGED : ACCESS_UNREADABLE, hiding);
+	if (is_secret_by_default(found))
+		return by_grant(found, found->top_secret.depth, to_grant,
+				verdict_by(ACCESS_HIDDEN, found->top_secret.rule));
+	return verdict;
+}
+
+/* A transcript's first line names the folder that it was held in. A new one has no such line yet. */
+static bool is_own_conversation(const struct findings *found)
+{
+	auto_close int fd = open_without_links(found->path, O_RDONLY | O_NONBLOCK);
+	char head[CONVERSATION_HEAD_BYTES + 1] = "";
+	ssize_t length = fd < 0 ? fd : pread_all(fd, head, CONVERSATION_HEAD_BYTES, 0);
+	if (length <= 0)
+		return length == 0 || length == -ENOENT;
+
+	const char *key = strstr(head, "\"cwd\":");
+	auto_json json_t *cwd =
+		key ? json_loads(key + strlen("\"cwd\":"), JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+	return json_is_string(cwd) && path_below(json_string_value(cwd), found->paths->project);
+}
+
+static void add_sharing(const struct findings *found, mode_t mode, struct verdict *verdict)
+{
+	const struct path_rule *share = found->roles[ROLE_SHARE].rule;
+	struct match conversation = found->roles[ROLE_CONVERSATION];
+
+	if (!share && reaches(conversation, found->length) && !found->is_folder) {
+		if (!is_own_conversation(found)) {
+			*verdict = verdict_by(ACCESS_HIDDEN, conversation.rule);
+			verdict->rule = RULE_ELSEWHERE;
+			return;
+		}
+		share = conversation.rule;
+	}
+	if (share && verdict->access == ACCESS_STAGED && (!mode || S_ISREG(mode) || S_ISDIR(mode)))
+		*verdict = verdict_by(ACCESS_SHARED, share);
+}
+
+static void add_file_rules(const struct findings *found, struct verdict *verdict)
+{
+	struct match substitute = found->roles[ROLE_SUBSTITUTE];
+	struct match mixed = found->roles[ROLE_MIXED];
+	struct match ask = found->roles[ROLE_ASK];
+	const struct path_rule *reason = NULL;
+
+	if (reaches(substitute, found->length)) {
+		*verdict = verdict_by(ACCESS_STAGED, substitute.rule);
+		verdict->substitute = substitute.rule->substitute;
+		return;
+	}
+	if (mixed.rule && verdict->access != ACCESS_SHARED && !reaches(found->grant, found->length) &&
+	    !is_tracked(found)) {
+		verdict->scrub = true;
+		reason = mixed.rule;
+	}
+	if (ask.rule && !is_overruled(found, ask)) {
+		verdict->ask = true;
+		reason = ask.rule;
+	}
+	if (reason && (verdict->ask || !verdict->rule)) {
+		verdict->rule = reason->label;
+		verdict->source = reason->source;
+	}
+}
+
+static void add_write_refusal(const struct findings *found, struct verdict *verdict)
+{
+	const struct path_rule *refusing = write_refusing_rule(found);
+
+	if (refusing && verdict->access >= ACCESS_READ_ONLY) {
+		verdict->access = ACCESS_READ_ONLY;
+		verdict->rule = refusing->label;
+		verdict->source = refusing->source;
+	}
+	verdict->protected |= refusing || verdict->access == ACCESS_READ_ONLY || verdict->access == ACCESS_UNREADABLE;
+}
+
+struct verdict paths_decide(const struct paths *paths, const char *path, mode_t mode)
+{
+	struct findings found = { .paths = paths, .path = path, .length = strlen(path), .is_folder = S_ISDIR(mode) };
+
+	find_area(&found);
+	found.below = globset_match(paths->patterns, path, found.is_folder, note, &found);
+	if (found.roles[ROLE_STORE].rule) {
+		struct verdict store = verdict_by(ACCESS_HIDDEN, found.roles[ROLE_STORE].rule);
+
+		store.protected = true;
+		return store;
+	}
+
+	struct verdict verdict = visibility(&found);
+	if (verdict.access >= ACCESS_READ_ONLY) {
+		if (S_ISCHR(mode) || S_ISBLK(mode))
+			verdict = built_in_verdict(ACCESS_HIDDEN, RULE_DEVICE);
+		else if (S_ISSOCK(mode) && !reaches(found.roles[ROLE_SOCKET], found.length))
+			verdict = built_in_verdict(ACCESS_HIDDEN, RULE_SOCKET);
+		else
+			add_sharing(&found, mode, &verdict);
+	}
+	if (verdict.access >= ACCESS_READ_ONLY && (!mode || S_ISREG(mode)))
+		add_file_rules(&found, &verdict);
+	add_write_refusal(&found, &verdict);
+	return verdict;
+}
+
+static void ignore_match(size_t id, size_t depth, void *context)
+{
+	(void)id, (void)depth, (void)context;
+}
+
+bool paths_pin_folder(const struct paths *paths, const char *folder)
+{
+	return globset_match(paths->patterns, folder, true, ignore_match, NULL) & BELOW_PINNED;
+}
+
+struct folding {
+	size_t area_depth;
+	size_t length;
+};
+
+static void note_folded(size_t id, size_t depth, void *context)
+{
+	struct folding *folding = context;
+
+	(void)id;
+	if (!folding->length && depth > folding->area_depth)
+		folding->length = depth;
+}
+
+size_t paths_folded(const struct paths *paths, const char *path, mode_t mode)
+{
+	struct findings found = { .paths = paths, .path = path };
+	struct folding folding = { 0 };
+
+	find_area(&found);
+	folding.area_depth = found.area_depth;
+	/* Under --write, a root that is itself called "build" is not what the user wants folded away. */
+	if (!found.area_depth)
+		strings_foreach(root, &paths->roots)
+			if (path_below(path, *root))
+				folding.area_depth = strlen(*root);
+	globset_match(paths->folded, path, S_ISDIR(mode), note_folded, &folding);
+
+	/* A branch may be called build/x. */
+	const char *git = strstr(path + folding.area_depth, "/.git/");
+	return git && (size_t)(git - path) < folding.length ? 0 : folding.length;
+}
+
+bool paths_routine(const struct paths *paths, const char *path, mode_t mode)
+{
+	return globset_covers(paths->routine, path, S_ISDIR(mode), NULL);
+}

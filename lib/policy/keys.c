@@ -1,0 +1,157 @@
+#include "lib/policy/keys.h"
+
+const struct option_spec run_options[] = {
+	{ "new", 0, NULL, "Start a fresh session" },
+	{ "rm", 0, NULL, "Start a fresh session and discard it at exit" },
+	{ "quiet", 'q', NULL, "Print no banner, summary or question" },
+	{ "profile", 0, "NAME", "Use this profile, or several with commas, not the command's own" },
+	{ "settings", 0, "FILE", "Follow this srt settings file" },
+	{ "home", 0, "dotfiles|full|empty", "What the shadow home starts with" },
+	{ "read-only", 0, NULL, "Refuse writes to the project" },
+	{ "read", 0, "PATH", "Make it visible and readable, even if it is a secret" },
+	{ "write", 0, "PATH", "Make it visible and stage writes to it" },
+	{ "share", 0, "PATH", "Let writes to it go straight to the host" },
+	{ "hide", 0, "GLOB", "Hide what matches" },
+	{ "protect", 0, "GLOB", "Refuse writes to what matches" },
+	{ "ask", 0, "GLOB", "Ask before the first read of what matches" },
+	{ "substitute", 0, "PATH=FILE", "Show the content of FILE at PATH" },
+	{ "socket", 0, "PATH", "Let the jail use this Unix socket of the host" },
+	{ "gpu", 0, NULL, "Let the jail use the GPU" },
+	{ "env", 0, "NAME[=VALUE]", "Pass or set a variable" },
+	{ "allow", 0, "HOST[:PORT]", "Allow a host, *.domain or @preset" },
+	{ "deny", 0, "HOST[:PORT]", "Refuse a host, even an allowed one" },
+	{ "net", 0, "gate|none|host", "Reach allowed hosts, nothing, or all that the host can" },
+	{ "host-port", 0, "PORT", "Offer this localhost port of the host in the jail" },
+	{ "publish", 0, "PORT", "Offer this port of the jail on the host's localhost" },
+	{ "secret", 0, "NAME=HOST[,HOST]", "Keep a key outside the jail and add it for these hosts" },
+	{ "ssh-agent", 0, NULL, "Relay the ssh agent, asking before each signature" },
+	{ "memory", 0, "SIZE", "Limit memory, as in 4G" },
+	{ "pids", 0, "N", "Limit the number of processes" },
+	{ "disk", 0, "SIZE", "Limit what the session stores, as in 10G" },
+	{ "timeout", 0, "TIME", "End the command after this long, as in 90s or 2h" },
+	{ "learn", 0, NULL, "Afterwards print a profile for what the run used and was refused" },
+	{ 0 },
+};
+
+const struct option_spec config_keys[] = {
+	{ "description", 0, "TEXT", "What the file is for" },
+	{ "extends", 0, "WORD", "In a profile: the profiles that it builds on" },
+	{ "arguments", 0, "WORD", "In a profile: words put after the command of its name, for turn hooks" },
+	{ "turn-hooks", 0, NULL, "Let profiles name a checkpoint at each turn of an agent" },
+	{ "strict", 0, NULL, "Close debuggers and nested sandboxes, add Landlock, and inherit no caches" },
+	{ "conversations", 0, "PATH", "Transcripts that name their folder: share the project's, hide the rest" },
+	{ "routine", 0, "GLOB", "Bookkeeping that status folds away" },
+	{ "secret-headers", 0, "WORD", "HTTP headers, besides Authorization, in which a secret is put" },
+	{ "login-callback", 0, NULL, "Relay the callback of a browser login into the jail" },
+	{ 0 },
+};
+
+struct value_type {
+	const char *name;
+	enum value_kind kind;
+	bool is_list;
+};
+
+static const struct value_type value_types[] = {
+	{ "NAME", VALUE_TEXT, false },
+	{ "TEXT", VALUE_TEXT, false },
+	{ "WORD", VALUE_TEXT, true },
+	{ "FILE", VALUE_FILE, false },
+	{ "PATH", VALUE_PATH, true },
+	{ "GLOB", VALUE_GLOB, true },
+	{ "PATH=FILE", VALUE_SUBSTITUTION, true },
+	{ "NAME[=VALUE]", VALUE_VARIABLE, true },
+	{ "HOST[:PORT]", VALUE_HOST, true },
+	{ "PORT", VALUE_PORT, true },
+	{ "NAME=HOST[,HOST]", VALUE_SECRET, true },
+	{ "SIZE", VALUE_SIZE, false },
+	{ "N", VALUE_COUNT, false },
+	{ "TIME", VALUE_TIME, false },
+};
+
+static struct value_type key_type(const struct option_spec *key)
+{
+	for (size_t i = 0; key->value && i < countof(value_types); i++)
+		if (streq(value_types[i].name, key->value))
+			return value_types[i];
+	return (struct value_type){ .kind = key->value ? VALUE_CHOICE : VALUE_SWITCH };
+}
+
+enum value_kind key_kind(const struct option_spec *key)
+{
+	return key_type(key).kind;
+}
+
+bool key_is_list(const struct option_spec *key)
+{
+	return key_type(key).is_list;
+}
+
+bool key_only_tightens(const struct option_spec *key)
+{
+	return streq(key->name, "hide") || streq(key->name, "protect") || streq(key->name, "deny") ||
+	       streq(key->name, "description");
+}
+
+const struct option_spec *key_next(const struct option_spec *key)
+{
+	key = key ? key + 1 : run_options;
+	if (key->name)
+		return key;
+	return key == &run_options[countof(run_options) - 1] ? config_keys : NULL;
+}
+
+const struct option_spec *key_find(const char *name)
+{
+	const struct option_spec *key = NULL;
+
+	while ((key = key_next(key)) && !streq(key->name, name))
+		;
+	return key;
+}
+
+static json_t *choice_schema(const char *words)
+{
+	auto_strings struct strings choices = { 0 };
+	json_t *list = json_array();
+
+	strings_split(&choices, words, "|");
+	strings_foreach(choice, &choices)
+		json_array_append_new(list, json_string(*choice));
+	return json_pack("{so}", "enum", list);
+}
+
+static json_t *value_schema(const struct option_spec *key)
+{
+	switch (key_kind(key)) {
+	case VALUE_SWITCH:
+		return json_pack("{ss}", "type", "boolean");
+	case VALUE_CHOICE:
+		return choice_schema(key->value);
+	case VALUE_PORT:
+	case VALUE_SIZE:
+	case VALUE_COUNT:
+		return json_pack("{s[ss]}", "type", "integer", "string");
+	case VALUE_TIME:
+		return json_pack("{s[ss]}", "type", "number", "string");
+	default:
+		return json_pack("{sssi}", "type", "string", "minLength", 1);
+	}
+}
+
+json_t *keys_schema(void)
+{
+	json_t *properties = json_pack("{s{ss}}", "$schema", "type", "string");
+
+	for (const struct option_spec *key = NULL; (key = key_next(key));) {
+		json_t *schema = value_schema(key);
+
+		if (key_is_list(key))
+			schema = json_pack("{s[{sssO}o]}", "anyOf", "type", "array", "items", schema, schema);
+		json_object_set_new(schema, "description", json_string(key->help));
+		json_object_set_new(properties, key->name, schema);
+	}
+	return json_pack("{sssssssbsbsbso}", "$schema", "http://json-schema.org/draft-07/schema#", "title",
+			 "cowl configuration", "type", "object", "allowComments", true, "allowTrailingCommas",
+			 true, "additionalProperties", false, "properties", properties);
+}

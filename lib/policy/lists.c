@@ -1,0 +1,122 @@
+/* The built-in lists, placed on this machine: where variables have moved things, and where links lead. */
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/policy/builder.h"
+#include "lib/policy/glob.h"
+
+/* Bounds the time spent on a secret folder with very many entries. */
+#define MAX_ENTRIES_SEARCHED 256
+
+/* A link to a folder above the home or the project cannot make all of that a secret. */
+static void add_target(struct builder *builder, const char *list, const char *pattern)
+{
+	const struct project *project = builder->project;
+	auto_free char *path = pattern_literal_part(pattern, NULL);
+
+	if (!path_below(project->home, path) && !path_below(project->root, path))
+		policy_list_add(builder->policy, list, pattern);
+}
+
+/* Stow and its kin link each file of ~/.aws to a folder that is visible under another name. */
+static void add_targets_of_links(struct builder *builder, const char *list, const char *pattern)
+{
+	const char *rest;
+	auto_free char *folder = pattern_literal_part(pattern, &rest);
+	auto_closedir DIR *dir = *rest ? NULL : opendir(folder);
+	const struct dirent *entry;
+
+	for (int seen = 0; dir && seen < MAX_ENTRIES_SEARCHED && (entry = readdir(dir)); seen++) {
+		if ((entry->d_type != DT_LNK && entry->d_type != DT_UNKNOWN) || !name_is_valid(entry->d_name))
+			continue;
+
+		auto_free char *link = path_join(folder, entry->d_name);
+		auto_free char *target = path_resolve(builder->project, link, NULL);
+		auto_free char *quoted = glob_quote(target);
+		if (!path_below(target, folder))
+			add_target(builder, list, quoted);
+	}
+}
+
+enum placing {
+	AS_WRITTEN,
+	/* Also where its links lead. */
+	WITH_TARGET,
+	/* And where the links in it lead. */
+	WITH_TARGETS_INSIDE,
+	/* As a path, only where it really is. */
+	AS_REAL_PATH,
+};
+
+static void add_placed(struct builder *builder, const char *list, const char *pattern, enum placing placing)
+{
+	auto_free char *real = placing == AS_WRITTEN ? NULL : pattern_resolve(builder->project, pattern, NULL);
+
+	if (placing == AS_REAL_PATH) {
+		auto_free char *path = pattern_literal_part(real, NULL);
+
+		policy_list_add(builder->policy, list, path);
+		return;
+	}
+	policy_list_add(builder->policy, list, pattern);
+	if (real && !streq(real, pattern))
+		add_target(builder, list, real);
+	if (placing == WITH_TARGETS_INSIDE)
+		add_targets_of_links(builder, list, real);
+}
+
+/* A line that starts with "~/" is a place in the home. Any other matches at any depth and stays as it is. */
+static int add_list(struct builder *builder, const char *list, enum placing placing)
+{
+	auto_free char *home = glob_quote(builder->project->home);
+	auto_strings struct strings lines = { 0 };
+	int r = data_lines(list, &lines);
+
+	strings_foreach(line, &lines) {
+		auto_strings struct strings patterns = { 0 };
+		const char *in_home = after_prefix(*line, "~/");
+
+		if (!in_home) {
+			policy_list_add(builder->policy, list, *line);
+			continue;
+		}
+
+		auto_free char *usual = path_join(home, in_home);
+		places_of(&builder->places, usual, &patterns);
+		strings_foreach(pattern, &patterns)
+			add_placed(builder, list, *pattern, placing);
+	}
+	return r;
+}
+
+static void add_stores(struct builder *builder)
+{
+	const struct project *project = builder->project;
+	auto_free char *usual = path_join(project->home, ".local/state/cowl");
+	auto_free char *real = path_resolve(project, usual, NULL);
+	auto_free char *in_use = glob_quote(project->state_root);
+	auto_free char *other = glob_quote(real);
+
+	policy_list_add(builder->policy, "store", in_use);
+	if (!streq(in_use, other))
+		policy_list_add(builder->policy, "store", other);
+}
+
+int add_lists(struct builder *builder)
+{
+	static const struct {
+		const char *name;
+		enum placing placing;
+	} lists[] = {
+		{ "secrets", WITH_TARGETS_INSIDE },
+		{ "mixed", WITH_TARGET },
+		{ "folded", AS_WRITTEN },
+		{ "caches", AS_REAL_PATH },
+	};
+	int r = 0;
+
+	add_stores(builder);
+	for (size_t i = 0; r == 0 && i < countof(lists); i++)
+		r = add_list(builder, lists[i].name, lists[i].placing);
+	return r;
+}

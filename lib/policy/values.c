@@ -1,0 +1,261 @@
+/* Checks the values that are not paths, and brings each to the one form that its readers expect. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <strings.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+#include "lib/policy/builder.h"
+#include "lib/policy/hosts.h"
+
+struct unit {
+	const char *names;
+	int64_t factor;
+};
+
+static const struct unit size_units[] = {
+	{ "b", 1 },
+	{ "k kb kib", INT64_C(1) << 10 },
+	{ "m mb mib", INT64_C(1) << 20 },
+	{ "g gb gib", INT64_C(1) << 30 },
+	{ "t tb tib", INT64_C(1) << 40 },
+	{ 0 },
+};
+
+static const struct unit time_units[] = {
+	{ "s sec", NS_PER_SECOND },
+	{ "ms", NS_PER_MS },
+	{ "m min", 60 * NS_PER_SECOND },
+	{ "h", 3600 * NS_PER_SECOND },
+	{ "d", 86400 * NS_PER_SECOND },
+	{ 0 },
+};
+
+/* A bare number counts in the first unit. Returns 0 for an unknown name. */
+static int64_t unit_factor(const struct unit *units, const char *name, size_t length)
+{
+	if (!length)
+		return units->factor;
+	for (; units->names; units++)
+		for (const char *at = units->names; *at; at += strspn(at, " ")) {
+			size_t own = strcspn(at, " ");
+
+			if (own == length && strncasecmp(at, name, length) == 0)
+				return units->factor;
+			at += own;
+		}
+	return 0;
+}
+
+static long double take_decimal(const char **text)
+{
+	long double value = 0;
+	long double scale = 1;
+
+	for (; isdigit((unsigned char)**text); ++*text)
+		value = value * 10 + (**text - '0');
+	if (**text == '.' && isdigit((unsigned char)(*text)[1]))
+		for (++*text; isdigit((unsigned char)**text); ++*text)
+			value += (**text - '0') * (scale /= 10);
+	return value;
+}
+
+/* Reads "1.5G", "90" or "1h30m". Returns 0 if @text is no positive amount. */
+static int64_t parse_amount(const char *text, const struct unit *units)
+{
+	long double total = 0;
+
+	while (isdigit((unsigned char)*text)) {
+		long double value = take_decimal(&text);
+		const char *name = text + strspn(text, " ");
+
+		for (text = name; isalpha((unsigned char)*text);)
+			text++;
+
+		int64_t factor = unit_factor(units, name, text - name);
+		if (!factor || (text == name && (total > 0 || *text)))
+			return 0;
+		total += value * factor;
+	}
+	return !*text && total < 0x1p62L ? (int64_t)(total + 0.5L) : 0;
+}
+
+static int64_t parse_count(const char *text, int64_t most)
+{
+	int64_t value = text[strspn(text, "0123456789")] ? 0 : strtoll(text, NULL, 10);
+
+	return value <= most ? value : 0;
+}
+
+static int add_number(struct builder *builder, const struct origin *origin, const char *key, const char *text,
+		      int64_t number, const char *expected)
+{
+	if (number <= 0)
+		return fail(-EINVAL, "'%s' takes %s, not '%s'", key, expected, text);
+
+	auto_free char *value = xformat("%" PRId64, number);
+	entry_set(policy_add(builder->policy, key, origin, value), "written", text);
+	return 0;
+}
+
+static int check_choice(const struct option_spec *key, const char *text)
+{
+	auto_strings struct strings choices = { 0 };
+
+	strings_split(&choices, key->value, "|");
+	return strings_has(&choices, text) ? 0
+					   : fail(-EINVAL, "'%s' takes %s, not '%s'", key->name, key->value, text);
+}
+
+/* @extra holds what a name may have besides letters, digits and '_'. */
+static bool is_variable_name(const char *name, const char *extra)
+{
+	for (const char *at = name; *at; at++)
+		if (!isalnum((unsigned char)*at) && *at != '_' && !strchr(extra, *at))
+			return false;
+	return *name && !isdigit((unsigned char)*name);
+}
+
+static int add_variable(struct builder *builder, const struct origin *origin, const char *text)
+{
+	const char *equals = strchrnul(text, '=');
+	auto_free char *name = xstrndup(text, equals - text);
+
+	if (!is_variable_name(name, *equals ? ".-" : ".-*"))
+		return fail(-EINVAL, "'env' takes NAME or NAME=VALUE, and '%s' is no name", name);
+
+	json_t *entry = policy_add(builder->policy, "env", origin, name);
+	entry_set(entry, "set", *equals ? equals + 1 : NULL);
+	if (builder->shipped)
+		json_object_set_new(entry, "shipped", json_true());
+	return 0;
+}
+
+/* HOST[:PORT] of the URL in the variable @name; NULL if it holds none. */
+static char *host_in_variable(const char *name)
+{
+	const char *url = getenv(name);
+	const char *start = url ? strstr(url, "://") : NULL;
+	if (!start)
+		return NULL;
+
+	start += strlen("://");
+	const char *end = start + strcspn(start, "/?#");
+	const char *user_end = memrchr(start, '@', end - start);
+	start = user_end ? user_end + 1 : start;
+	return start < end ? xstrndup(start, end - start) : NULL;
+}
+
+/* The port of @host if that is the host's own loopback, which the gate never reaches by name; else NULL. */
+static const char *loopback_port(const char *host)
+{
+	return after_prefix(host, "localhost:") ?: after_prefix(host, "127.0.0.1:") ?: after_prefix(host, "[::1]:");
+}
+
+static int add_host(struct builder *builder, const struct origin *origin, const char *key, const char *text)
+{
+	auto_free char *host = *text == '$' ? host_in_variable(text + 1) : xstrdup(text);
+	if (!host)
+		return 0;
+	if (*text == '$' && streq(key, "allow") && loopback_port(host))
+		return add_value(builder, origin, "host-port", loopback_port(host));
+
+	int r = hosts_check(host);
+	if (r == 0)
+		entry_set(policy_add(builder->policy, key, origin, host), "written", *text == '$' ? text : NULL);
+	return r;
+}
+
+/* Appends one of a secret's hosts. @ret_local is set if it is a server on the user's own machine. */
+static int add_secret_host(struct buf *value, const char *text, bool *ret_local)
+{
+	auto_free char *host = *text == '$' ? host_in_variable(text + 1) : xstrdup(text);
+	if (!host)
+		return 0;
+	if (*text == '$' && loopback_port(host)) {
+		*ret_local = true;
+		return 0;
+	}
+	if (*text == '$')
+		host[strcspn(host, ":")] = '\0';
+	buf_printf(value, "%s%s", has_suffix(value->data, "=") ? "" : ",", host);
+	return hosts_check(host);
+}
+
+static int add_secret(struct builder *builder, const struct origin *origin, const char *text)
+{
+	const char *equals = strchrnul(text, '=');
+	auto_free char *name = xstrndup(text, equals - text);
+	auto_strings struct strings hosts = { 0 };
+	auto_buf struct buf value = { 0 };
+	bool local = false;
+
+	strings_split(&hosts, equals + (*equals == '='), ", ");
+	/* The text stays out of these messages: by mistake it may hold the key itself. */
+	if (!is_variable_name(name, "") || !hosts.count)
+		return fail(-EINVAL, "'secret' takes NAME=HOST[,HOST], where NAME is a variable");
+	if (origin->layer < LAYER_COMMAND_LINE && !*(getenv(name) ?: ""))
+		return 0;
+	buf_printf(&value, "%s=", name);
+	strings_foreach(host, &hosts)
+		if (add_secret_host(&value, *host, &local) < 0)
+			return fail(-EINVAL, "what follows '%s=' in 'secret' must be host names", name);
+	/* A relayed port carries plain bytes, in which the gate replaces nothing. */
+	if (local)
+		return add_variable(builder, origin, name);
+	if (!has_suffix(value.data, "="))
+		policy_add(builder->policy, "secret", origin, value.data);
+	return 0;
+}
+
+static int add_text(struct builder *builder, const struct origin *origin, const struct option_spec *key,
+		    const char *text)
+{
+	int r = key_kind(key) == VALUE_CHOICE ? check_choice(key, text) : 0;
+	if (r < 0)
+		return r;
+	if (!builder->profile && (streq(key->name, "extends") || streq(key->name, "arguments")))
+		return fail(-EINVAL, "'%s' belongs in a profile", key->name);
+
+	json_t *entry = policy_add(builder->policy, key->name, origin, text);
+	if (!json_get_string(entry, "value"))
+		return fail(-EINVAL, "'%s' takes UTF-8 text", key->name);
+	entry_set(entry, "profile", builder->profile);
+	return 0;
+}
+
+int add_value(struct builder *builder, const struct origin *origin, const char *key, const char *text)
+{
+	const struct option_spec *spec = key_find(key);
+	enum value_kind kind = key_kind(spec);
+
+	if (!*text)
+		return fail(-EINVAL, "'%s' takes %s, not an empty value", key, spec->value);
+	if (kind != VALUE_VARIABLE && strlen(text) > RULE_MAX_BYTES)
+		return fail(-EINVAL, "a value of '%s' is longer than the limit of %d bytes", key, RULE_MAX_BYTES);
+	switch (kind) {
+	case VALUE_SIZE:
+		return add_number(builder, origin, key, text, parse_amount(text, size_units),
+				  "a size such as 512M or 4G");
+	case VALUE_TIME:
+		return add_number(builder, origin, key, text, parse_amount(text, time_units),
+				  "a time such as 90s, 10m or 2h");
+	case VALUE_COUNT:
+		return add_number(builder, origin, key, text, parse_count(text, INT32_MAX), "a positive number");
+	case VALUE_PORT:
+		return add_number(builder, origin, key, text, parse_count(text, UINT16_MAX),
+				  "a port from 1 to 65535");
+	case VALUE_VARIABLE:
+		return add_variable(builder, origin, text);
+	case VALUE_HOST:
+		return add_host(builder, origin, key, text);
+	case VALUE_SECRET:
+		return add_secret(builder, origin, text);
+	case VALUE_SWITCH:
+	case VALUE_CHOICE:
+	case VALUE_TEXT:
+		return add_text(builder, origin, spec, text);
+	default:
+		return add_path_value(builder, origin, spec, text);
+	}
+}

@@ -1,0 +1,204 @@
+/* What the shadow home needs besides dot entries. Only the few folders in which dotfile managers put their
+ * links are listed; nothing is walked. */
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/policy/builder.h"
+#include "lib/policy/glob.h"
+
+#define MAX_FOLDERS_SEARCHED 200
+#define MAX_ENTRIES_SEARCHED 512
+
+static bool exists_in(const char *folder, const char *name)
+{
+	auto_free char *path = path_join(folder, name);
+
+	return access(path, F_OK) == 0;
+}
+
+static bool is_in_dot_entry(const struct project *project, const char *path)
+{
+	const char *rest = path_below(path, project->home);
+
+	return rest && *rest == '.';
+}
+
+/* A link or a variable must not open up a whole home, a whole disk or what the jail has its own of. */
+static bool may_reveal(const struct project *project, const char *path)
+{
+	if (path_below(project->home, path) || path_below(project->root, path))
+		return false;
+	if (path_below(path, project->home))
+		return true;
+	return strchr(path + 1, '/') && !path_is_system(path) && !path_below(path, "/run") &&
+	       !streq(path, "/var/tmp");
+}
+
+static void reveal_exactly(struct builder *builder, const char *path)
+{
+	const struct project *project = builder->project;
+	auto_free char *pattern = glob_quote(path);
+	bool shown_anyway = is_in_dot_entry(project, path) && !streq(policy_text(builder->policy, "home"), "empty");
+
+	if (!shown_anyway && may_reveal(project, path) && access(path, F_OK) == 0)
+		policy_list_add(builder->policy, "visible", pattern);
+}
+
+/* Reveals @path and the links in the home that lead to it. Returns where it really is. */
+static char *reveal(struct builder *builder, const char *path)
+{
+	auto_strings struct strings links = { 0 };
+	char *real = path_resolve(builder->project, path, &links);
+
+	strings_foreach(link, &links) {
+		auto_free char *link_path = pattern_literal_part(*link, NULL);
+
+		if (path_below(link_path, builder->project->home))
+			reveal_exactly(builder, link_path);
+	}
+	reveal_exactly(builder, real);
+	return real;
+}
+
+/* Programs in PREFIX/bin need the rest of PREFIX, unless that is a checkout or holds everyone's data. */
+static void reveal_installation(struct builder *builder, const char *bin)
+{
+	auto_free char *prefix = path_parent(bin);
+
+	if (!streq(path_name(bin), "bin") || !path_below(prefix, builder->project->home) ||
+	    streq(path_name(prefix), ".local") || exists_in(prefix, ".git"))
+		return;
+	if (exists_in(prefix, "lib") || exists_in(prefix, "libexec") || exists_in(prefix, "pkg"))
+		reveal_exactly(builder, prefix);
+}
+
+static void reveal_program(struct builder *builder, const char *path)
+{
+	auto_free char *real = reveal(builder, path);
+	auto_free char *folder = path_parent(real);
+	char *modules = strstr(folder, "/node_modules/");
+
+	reveal_installation(builder, folder);
+	if (modules && path_below(folder, builder->project->home)) {
+		modules[strlen("/node_modules")] = '\0';
+		reveal_exactly(builder, folder);
+	}
+}
+
+/* Reveals the targets of the links in @folder, and adds its folders to @below, which may be NULL. */
+static void search_folder(struct builder *builder, const char *folder, struct strings *below)
+{
+	bool is_home = streq(folder, builder->project->home);
+	auto_closedir DIR *dir = opendir(folder);
+	const struct dirent *entry;
+
+	for (int seen = 0; dir && (is_home || seen < MAX_ENTRIES_SEARCHED) && (entry = readdir(dir)); seen++) {
+		if (entry->d_type == DT_REG || !name_is_valid(entry->d_name) || (is_home && *entry->d_name != '.'))
+			continue;
+
+		auto_free char *path = path_join(folder, entry->d_name);
+		if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN)
+			reveal_program(builder, path);
+		if (below && below->count < MAX_FOLDERS_SEARCHED)
+			strings_push(below, take(path));
+	}
+}
+
+static void reveal_link_targets(struct builder *builder)
+{
+	auto_free char *config = path_join(builder->project->home, ".config");
+	auto_strings struct strings configs = { 0 };
+	auto_strings struct strings folders = { 0 };
+
+	search_folder(builder, builder->project->home, &folders);
+	places_of(&builder->places, config, &configs);
+	strings_foreach(folder, &configs)
+		search_folder(builder, *folder, &folders);
+	strings_push(&folders, path_join(builder->project->home, ".local/bin"));
+	strings_push(&folders, path_join(builder->project->home, ".local/share"));
+	strings_foreach(folder, &folders)
+		if (!strings_has(&configs, *folder))
+			search_folder(builder, *folder, NULL);
+}
+
+static void path_folders_in_home(const struct project *project, struct strings *out)
+{
+	auto_strings struct strings folders = { 0 };
+
+	strings_split(&folders, getenv("PATH") ?: "", ":");
+	strings_foreach(folder, &folders) {
+		auto_free char *clean = path_absolute(project->cwd, *folder);
+		auto_free char *real = path_is_system(clean) ? NULL : path_resolve(project, clean, NULL);
+
+		if (real && (path_below(real, project->home) || path_below(clean, project->home)))
+			strings_push(out, take(clean));
+	}
+}
+
+static void reveal_path_folders(struct builder *builder, const struct strings *folders)
+{
+	strings_foreach(folder, folders) {
+		auto_free char *real = reveal(builder, *folder);
+
+		reveal_installation(builder, real);
+		if (!is_in_dot_entry(builder->project, real) && may_reveal(builder->project, real))
+			search_folder(builder, real, NULL);
+	}
+}
+
+/* Even an empty home must hold the command, and the interpreter that npm's programs run on. */
+static void reveal_command(struct builder *builder, const struct strings *folders, const char *command)
+{
+	strings_foreach(folder, folders) {
+		auto_free char *path = path_absolute(strchr(command, '/') ? builder->project->cwd : *folder, command);
+		auto_free char *real = realpath(path, NULL);
+
+		if (!real)
+			continue;
+		reveal_program(builder, path);
+		if (path_has_part(real, "node_modules") && !streq(command, "node"))
+			reveal_command(builder, folders, "node");
+		return;
+	}
+}
+
+static int reveal_toolchains(struct builder *builder)
+{
+	auto_strings struct strings lines = { 0 };
+	int r = data_lines("toolchains", &lines);
+	if (r < 0)
+		return r;
+
+	strings_foreach(line, &lines) {
+		auto_free char *pattern = NULL;
+
+		if (pattern_expand(builder->project, builder->project->home, *line, true, &pattern) == 0) {
+			auto_free char *path = pattern_literal_part(pattern, NULL);
+
+			if (access(path, F_OK) == 0)
+				free(reveal(builder, path));
+		}
+	}
+	error_clear();
+	for (size_t i = 1; i < builder->places.moved.count; i += 2) {
+		auto_free char *path = pattern_literal_part(builder->places.moved.items[i], NULL);
+
+		free(reveal(builder, path));
+	}
+	return 0;
+}
+
+int add_visible(struct builder *builder, const char *command)
+{
+	auto_strings struct strings folders = { 0 };
+
+	path_folders_in_home(builder->project, &folders);
+	if (streq(policy_text(builder->policy, "home"), "empty")) {
+		if (command)
+			reveal_command(builder, &folders, command);
+		return 0;
+	}
+	reveal_path_folders(builder, &folders);
+	reveal_link_targets(builder);
+	return reveal_toolchains(builder);
+}
