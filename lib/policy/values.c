@@ -6,7 +6,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/policy/builder.h"
-#include "lib/policy/hosts.h"
+#include "lib/hosts/hosts.h"
 
 struct unit {
 	const char *names;
@@ -160,7 +160,7 @@ static int add_host(struct builder *builder, const struct origin *origin, const 
 	if (*text == '$' && streq(key, "allow") && loopback_port(host))
 		return add_value(builder, origin, "host-port", loopback_port(host));
 
-	int r = hosts_check(host);
+	int r = hosts_check_rule(host, streq(key, "deny"));
 	if (r == 0)
 		entry_set(policy_add(builder->policy, key, origin, host), "written", *text == '$' ? text : NULL);
 	return r;
@@ -179,7 +179,7 @@ static int add_secret_host(struct buf *value, const char *text, bool *ret_local)
 	if (*text == '$')
 		host[strcspn(host, ":")] = '\0';
 	buf_printf(value, "%s%s", has_suffix(value->data, "=") ? "" : ",", host);
-	return hosts_check(host);
+	return hosts_check_rule(host, false);
 }
 
 static int add_secret(struct builder *builder, const struct origin *origin, const char *text)
