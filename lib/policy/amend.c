@@ -95,7 +95,8 @@ static int save(int state_fd, json_t *saved, bool allow, const char *subject)
 	auto_json json_t *item = json_pack("{sbso}", "allow", allow, "subject", json_exact(subject));
 
 	for (size_t at = json_array_size(saved); at-- > 0;)
-		if (json_equal(json_object_get(json_array_get(saved, at), "subject"), json_object_get(item, "subject")))
+		if (json_equal(json_object_get(json_array_get(saved, at), "subject"),
+			       json_object_get(item, "subject")))
 			json_array_remove(saved, at);
 	json_array_append(saved, item);
 
@@ -173,7 +174,8 @@ static int check_option(const json_t *running, const json_t *mine, const struct 
 		bool counts = key_is_list(key) || entry == policy_last(mine, key->name);
 
 		if (counts && entry_layer(entry) == LAYER_COMMAND_LINE && !is_in_force(running, key, entry)) {
-			int r = fail(-EUSAGE, "the session is running with another policy, so '--%s' cannot hold",
+			int r = fail(-EUSAGE,
+				     "the session is running with another policy, so '--%s' cannot hold",
 				     key->name);
 
 			hint("join it without that option, or start a session of your own with --new");

@@ -41,7 +41,8 @@ static int add_command_line(struct builder *builder, const struct args *args)
 		const struct given_option *given = &args->options[i];
 		const char *name = given->spec->name;
 
-		if (key_find(name) && add_value(builder, &origin, name, given->spec->value ? given->value : "true") < 0)
+		if (key_find(name) &&
+		    add_value(builder, &origin, name, given->spec->value ? given->value : "true") < 0)
 			return -EUSAGE;
 	}
 	return 0;
@@ -60,7 +61,8 @@ static void settle_secrets(struct builder *builder)
 
 		name[strcspn(name, "=")] = '\0';
 		if (streq(net, "host") && entry_layer(entry) == LAYER_PROFILE)
-			policy_add(builder->policy, "env", &(struct origin){ LAYER_PROFILE, source, NULL }, name);
+			policy_add(builder->policy, "env", &(struct origin){ LAYER_PROFILE, source, NULL },
+				   name);
 	}
 	policy_remove(builder->policy, "secret", LAYER_PROFILE, LAYER_PROFILE, NULL);
 }

@@ -7,10 +7,10 @@ static const struct {
 	const char *key;
 	enum role role;
 } keyed_roles[] = {
-	{ "read", ROLE_READ },	   { "write", ROLE_WRITE },
+	{ "read", ROLE_READ },     { "write", ROLE_WRITE },
 	{ "share", ROLE_SHARE },   { "conversations", ROLE_CONVERSATION },
 	{ "socket", ROLE_SOCKET }, { "substitute", ROLE_SUBSTITUTE },
-	{ "ask", ROLE_ASK },	   { "hide", ROLE_HIDE },
+	{ "ask", ROLE_ASK },       { "hide", ROLE_HIDE },
 	{ "ignore", ROLE_IGNORE }, { "protect", ROLE_PROTECT },
 };
 
@@ -28,8 +28,8 @@ static bool reveals(const struct path_rule *rule)
 
 static unsigned tags_of(const struct path_rule *rule, const char *pattern)
 {
-	bool pins = rule->role == ROLE_SHARE || rule->role == ROLE_CONVERSATION || rule->role == ROLE_PROTECT ||
-		    rule->role == ROLE_STORE;
+	bool pins = rule->role == ROLE_SHARE || rule->role == ROLE_CONVERSATION ||
+		    rule->role == ROLE_PROTECT || rule->role == ROLE_STORE;
 	unsigned tags = pins && !strstr(pattern, "**") ? BELOW_PINNED : 0;
 
 	if (reveals(rule))
@@ -49,7 +49,8 @@ static void add_root(struct paths *paths, const struct path_rule *rule, const ch
 	auto_free char *root = pattern_literal_part(pattern, NULL);
 	bool writes = rule->role == ROLE_WRITE || rule->role == ROLE_SHARE;
 
-	if (reveals(rule) && rule->role != ROLE_SOCKET && !streq(root, "/") && (writes || !path_is_system(root)))
+	if (reveals(rule) && rule->role != ROLE_SOCKET && !streq(root, "/") &&
+	    (writes || !path_is_system(root)))
 		strings_push(&paths->roots, take(root));
 }
 
@@ -63,7 +64,8 @@ static void add_entry(struct paths *paths, struct path_rule rule, const char *ke
 	rule.negated = rule.role == ROLE_IGNORE && *written == '!';
 	rule.source = keep(paths, entry_text(entry, "source"));
 	rule.substitute = keep(paths, entry_text(entry, "file"));
-	rule.label = keep(paths, xformat("%s %s (%s)", rule.role == ROLE_IGNORE ? "hide" : key, written, rule.source));
+	rule.label = keep(
+		paths, xformat("%s %s (%s)", rule.role == ROLE_IGNORE ? "hide" : key, written, rule.source));
 	array_foreach(item, json_object_get(entry, "patterns")) {
 		auto_free char *pattern = json_exact_value(item);
 
@@ -160,14 +162,17 @@ static void add_settings(struct paths *paths, const json_t *policy)
 	const char *home = policy_text(policy, "home");
 	auto_free char *label = xformat(RULE_HOME "%s", home);
 
-	paths->home_mode = streq(home, "full") ? HOME_FULL : streq(home, "dotfiles") ? HOME_DOTFILES : HOME_EMPTY;
+	paths->home_mode = streq(home, "full")       ? HOME_FULL
+			   : streq(home, "dotfiles") ? HOME_DOTFILES
+						     : HOME_EMPTY;
 	paths->home_rule = setting_rule(paths, &paths->settings[0], policy_last(policy, "home"), label);
 	if (policy_flag(policy, "read-only"))
-		paths->read_only =
-			setting_rule(paths, &paths->settings[1], policy_last(policy, "read-only"), "read-only");
+		paths->read_only = setting_rule(paths, &paths->settings[1], policy_last(policy, "read-only"),
+						"read-only");
 	if (policy_flag(policy, "only-listed-writes"))
-		paths->only_listed_writes = setting_rule(
-			paths, &paths->settings[2], policy_last(policy, "only-listed-writes"), "not in allowWrite");
+		paths->only_listed_writes =
+			setting_rule(paths, &paths->settings[2], policy_last(policy, "only-listed-writes"),
+				     "not in allowWrite");
 }
 
 static int compare_paths(const void *a, const void *b)

@@ -52,8 +52,8 @@ static int add_one(struct builder *builder, const struct origin *origin, const s
 		return add_value(builder, origin, key->name, text);
 	if (!key->value)
 		return fail(-EINVAL, "'%s' takes true or false, without quotes", key->name);
-	return fail(-EINVAL, "'%s' takes %s\"%s\"%s", key->name, key_is_list(key) ? "a list: [" : "", key->value,
-		    key_is_list(key) ? ", ...]" : "");
+	return fail(-EINVAL, "'%s' takes %s\"%s\"%s", key->name, key_is_list(key) ? "a list: [" : "",
+		    key->value, key_is_list(key) ? ", ...]" : "");
 }
 
 static int add_member(struct builder *builder, const struct origin *origin, const char *name, json_t *value,
@@ -175,7 +175,8 @@ static int refuse_profile(const struct builder *builder, const char *name)
 
 static int add_named_profile(struct builder *builder, const char *name, bool skip_users);
 
-static int add_bases(struct builder *builder, const struct document *document, const char *own_name, bool shipped)
+static int add_bases(struct builder *builder, const struct document *document, const char *own_name,
+		     bool shipped)
 {
 	json_t *extends = json_object_get(document->object, "extends");
 	auto_json json_t *bases = json_is_array(extends) ? json_incref(extends) : json_pack("[O*]", extends);
@@ -196,7 +197,8 @@ static int add_profile(struct builder *builder, const char *name, const char *pa
 	if (strings_has(&builder->profiles, path))
 		return 0;
 	if (builder->profiles.count == PROFILE_MAX_COUNT)
-		return fail(-EINVAL, "more than the limit of %d profiles extend one another", PROFILE_MAX_COUNT);
+		return fail(-EINVAL, "more than the limit of %d profiles extend one another",
+			    PROFILE_MAX_COUNT);
 	strings_add(&builder->profiles, path);
 
 	auto_free char *file = path_with_tilde(builder->project->home, path);
@@ -237,7 +239,8 @@ static int add_profile_of_command(struct builder *builder, const char *command)
 	}
 	if (!path)
 		return 0;
-	policy_add(builder->policy, "profile", &(struct origin){ LAYER_BUILT_IN, "the command's name", NULL }, name);
+	policy_add(builder->policy, "profile", &(struct origin){ LAYER_BUILT_IN, "the command's name", NULL },
+		   name);
 	return add_profile(builder, name, path, shipped);
 }
 

@@ -3,7 +3,8 @@
  * 1. Nothing reveals cowl's store, or lets it be written.
  * 2. A grant (read, write, share, substitute, ask) lifts a built-in secret only if it names that secret or
  *    something in it. Granting a folder above leaves the secret hidden.
- * 3. A grant lifts a hide rule if it is more specific and from the same layer, or as specific and from a later.
+ * 3. A grant lifts a hide rule if it is more specific and from the same layer, or as specific and from a
+ * later.
  * 4. A protect rule always wins.
  * 5. The project, and every folder on the way to something visible, can be entered. */
 #include "lib/base/io.h"
@@ -23,7 +24,8 @@ struct findings {
 	const char *path;
 	size_t length;
 	bool is_folder;
-	/* The length of the project's, git directory's or home's path, whichever holds this one most closely. */
+	/* The length of the project's, git directory's or home's path, whichever holds this one most closely.
+	 */
 	size_t area_depth;
 	bool in_project;
 	bool in_home;
@@ -51,7 +53,8 @@ static void find_area(struct findings *found)
 			found->in_project = true;
 			found->area_depth = strlen(project_parts[i]);
 		}
-	if (path_below(found->path, paths->home) && (!found->in_project || strlen(paths->home) > found->area_depth)) {
+	if (path_below(found->path, paths->home) &&
+	    (!found->in_project || strlen(paths->home) > found->area_depth)) {
 		found->in_project = false;
 		found->in_home = true;
 		found->area_depth = strlen(paths->home);
@@ -85,7 +88,8 @@ static bool applies(const struct findings *found, struct match match)
 	if (rule->floating)
 		return match.depth > found->area_depth;
 	if (found->in_project && match.depth < found->area_depth)
-		return rule->role != ROLE_SECRET && (rule->role != ROLE_HIDE || rule->layer == LAYER_SETTINGS);
+		return rule->role != ROLE_SECRET &&
+		       (rule->role != ROLE_HIDE || rule->layer == LAYER_SETTINGS);
 	return true;
 }
 
@@ -141,7 +145,8 @@ static const struct path_rule *hiding_rule(const struct findings *found)
 			return found->hides[layer].rule;
 	/* A line such as ".*" is about what an agent reads, and must not take git away. */
 	for (size_t file = 0; found->roles[ROLE_IGNORE].rule && file < IGNORE_FILE_COUNT; file++)
-		if (still_hides(found, found->ignores[file]) && !path_has_part(found->path + found->area_depth, ".git"))
+		if (still_hides(found, found->ignores[file]) &&
+		    !path_has_part(found->path + found->area_depth, ".git"))
 			return found->ignores[file].rule;
 	return NULL;
 }
@@ -158,8 +163,8 @@ static bool is_tracked(const struct findings *found)
 
 static bool is_secret_by_default(const struct findings *found)
 {
-	return found->last_secret_line && !found->last_secret_line->negated && found->length > found->area_depth &&
-	       !is_tracked(found);
+	return found->last_secret_line && !found->last_secret_line->negated &&
+	       found->length > found->area_depth && !is_tracked(found);
 }
 
 static bool is_in_view_by_default(const struct findings *found)
@@ -177,7 +182,8 @@ static bool is_in_view_by_default(const struct findings *found)
 static bool grants_writing(const struct findings *found, size_t depth)
 {
 	return reaches(found->roles[ROLE_WRITE], depth) || reaches(found->roles[ROLE_SHARE], depth) ||
-	       reaches(found->roles[ROLE_CONVERSATION], depth) || reaches(found->roles[ROLE_SUBSTITUTE], depth);
+	       reaches(found->roles[ROLE_CONVERSATION], depth) ||
+	       reaches(found->roles[ROLE_SUBSTITUTE], depth);
 }
 
 static const struct path_rule *write_refusing_rule(const struct findings *found)
@@ -186,7 +192,8 @@ static const struct path_rule *write_refusing_rule(const struct findings *found)
 
 	if (found->roles[ROLE_PROTECT].rule)
 		return found->roles[ROLE_PROTECT].rule;
-	if (paths->read_only && found->in_project && !reaches(found->roles[ROLE_WRITE], found->area_depth + 1) &&
+	if (paths->read_only && found->in_project &&
+	    !reaches(found->roles[ROLE_WRITE], found->area_depth + 1) &&
 	    !reaches(found->roles[ROLE_SHARE], found->area_depth + 1))
 		return paths->read_only;
 	return found->write_is_listed ? NULL : paths->only_listed_writes;
@@ -203,7 +210,8 @@ static struct verdict built_in_verdict(enum access access, const char *rule)
 }
 
 /* For a path that is absent unless a grant reaches @depth. What is granted only for reading stays so. */
-static struct verdict by_grant(const struct findings *found, size_t depth, unsigned leading, struct verdict absent)
+static struct verdict by_grant(const struct findings *found, size_t depth, unsigned leading,
+			       struct verdict absent)
 {
 	struct match ask = found->roles[ROLE_ASK];
 
@@ -254,7 +262,8 @@ static bool is_own_conversation(const struct findings *found)
 
 	const char *key = strstr(head, "\"cwd\":");
 	auto_json json_t *cwd =
-		key ? json_loads(key + strlen("\"cwd\":"), JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+		key ? json_loads(key + strlen("\"cwd\":"), JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL)
+		    : NULL;
 	return json_is_string(cwd) && path_below(json_string_value(cwd), found->paths->project);
 }
 
@@ -311,12 +320,15 @@ static void add_write_refusal(const struct findings *found, struct verdict *verd
 		verdict->rule = refusing->label;
 		verdict->source = refusing->source;
 	}
-	verdict->protected |= refusing || verdict->access == ACCESS_READ_ONLY || verdict->access == ACCESS_UNREADABLE;
+	verdict->protected |=
+		refusing || verdict->access == ACCESS_READ_ONLY || verdict->access == ACCESS_UNREADABLE;
 }
 
 struct verdict paths_decide(const struct paths *paths, const char *path, mode_t mode)
 {
-	struct findings found = { .paths = paths, .path = path, .length = strlen(path), .is_folder = S_ISDIR(mode) };
+	struct findings found = {
+		.paths = paths, .path = path, .length = strlen(path), .is_folder = S_ISDIR(mode)
+	};
 
 	find_area(&found);
 	found.below = globset_match(paths->patterns, path, found.is_folder, note, &found);

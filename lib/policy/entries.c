@@ -7,9 +7,8 @@
 #define POLICY_LIMIT (64UL * 1024 * 1024)
 
 static const char *const layer_names[LAYER_COUNT] = {
-	[LAYER_BUILT_IN] = "built-in", [LAYER_PROFILE] = "profile",
-	[LAYER_USER] = "user",	       [LAYER_PROJECT] = "project",
-	[LAYER_SAVED] = "saved",       [LAYER_SETTINGS] = "settings",
+	[LAYER_BUILT_IN] = "built-in",         [LAYER_PROFILE] = "profile", [LAYER_USER] = "user",
+	[LAYER_PROJECT] = "project",           [LAYER_SAVED] = "saved",     [LAYER_SETTINGS] = "settings",
 	[LAYER_COMMAND_LINE] = "command-line", [LAYER_SESSION] = "session",
 };
 

@@ -42,7 +42,8 @@ static void set_variable(struct strings *variables, const char *name, const char
 
 	if (at < variables->count) {
 		free(variables->items[at]);
-		memmove(&variables->items[at], &variables->items[at + 1], (variables->count-- - at) * sizeof(char *));
+		memmove(&variables->items[at], &variables->items[at + 1],
+			(variables->count-- - at) * sizeof(char *));
 	}
 	if (value)
 		strings_push(variables, xformat("%s=%s", name, value));

@@ -119,7 +119,8 @@ static int blank_trailing_commas(struct document *document)
 		else if ((*at == '[' || *at == '{') && ++depth > CONFIG_MAX_DEPTH)
 			return fail(-EINVAL, "%s:%d: nested deeper than the limit of %d levels",
 				    document->name, line_at(text, at), CONFIG_MAX_DEPTH);
-		else if (*at == ',' && !strchr("[{,", previous) && strspn(at + 1 + strspn(at + 1, SPACES), "]}"))
+		else if (*at == ',' && !strchr("[{,", previous) &&
+			 strspn(at + 1 + strspn(at + 1, SPACES), "]}"))
 			*at = ' ';
 	}
 	return 0;

@@ -8,8 +8,9 @@ static char *shell_path(const struct project *project, const char *path)
 {
 	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+,./:@%-";
 	const char *relative = path_below(path, project->root) ? path_below(path, project->cwd) : NULL;
-	auto_free char *shown = relative && *relative && *relative != '~' ? xstrdup(relative)
-									  : path_with_tilde(project->home, path);
+	auto_free char *shown = relative && *relative && *relative != '~'
+					? xstrdup(relative)
+					: path_with_tilde(project->home, path);
 	const char *rest = after_prefix(shown, "~/") ?: shown;
 	struct buf out = { 0 };
 

@@ -50,7 +50,8 @@ enum placing {
 
 static void add_placed(struct builder *builder, const char *list, const char *pattern, enum placing placing)
 {
-	auto_free char *real = placing == AS_WRITTEN ? NULL : pattern_resolve(builder->project, pattern, NULL);
+	auto_free char *real =
+		placing == AS_WRITTEN ? NULL : pattern_resolve(builder->project, pattern, NULL);
 
 	if (placing == AS_REAL_PATH) {
 		auto_free char *path = pattern_literal_part(real, NULL);

@@ -140,8 +140,8 @@ static bool is_floating(const struct origin *origin, const char *text)
 {
 	const char *slash = strchr(text, '/');
 
-	if (origin->layer == LAYER_SETTINGS || strchr("~$/", *text) || streq(text, ".") || streq(text, "..") ||
-	    after_prefix(text, "./") || after_prefix(text, "../"))
+	if (origin->layer == LAYER_SETTINGS || strchr("~$/", *text) || streq(text, ".") ||
+	    streq(text, "..") || after_prefix(text, "./") || after_prefix(text, "../"))
 		return false;
 	return !slash || !slash[1] || after_prefix(text, "**/");
 }
@@ -168,7 +168,8 @@ static int add_glob(struct builder *builder, const struct origin *origin, const 
 	auto_free char *pattern = NULL;
 
 	if (*text == '!')
-		return fail(-EINVAL, "'%s' has no exceptions such as '%s'; use 'read', or write '\\!'", key, text);
+		return fail(-EINVAL, "'%s' has no exceptions such as '%s'; use 'read', or write '\\!'", key,
+			    text);
 	if (is_floating(origin, text)) {
 		add_floating(builder, origin, key, text);
 		return 0;
@@ -180,7 +181,8 @@ static int add_glob(struct builder *builder, const struct origin *origin, const 
 	return r;
 }
 
-static int expand_file(const struct builder *builder, const struct origin *origin, const char *text, char **ret)
+static int expand_file(const struct builder *builder, const struct origin *origin, const char *text,
+		       char **ret)
 {
 	auto_free char *quoted = glob_quote(text);
 	auto_free char *pattern = NULL;

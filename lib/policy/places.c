@@ -78,7 +78,8 @@ void places_of(const struct places *places, const char *pattern, struct strings 
 	for (size_t i = 0; i < places->moved.count; i += 2) {
 		const char *rest = after_prefix(pattern, places->moved.items[i]);
 
-		if (rest && (!*rest || *rest == '/') && !streq(places->moved.items[i], places->moved.items[i + 1]))
+		if (rest && (!*rest || *rest == '/') &&
+		    !streq(places->moved.items[i], places->moved.items[i + 1]))
 			strings_push(out, xformat("%s%s", places->moved.items[i + 1], rest));
 	}
 }
@@ -252,9 +253,10 @@ char *path_with_tilde(const char *home, const char *path)
 
 bool path_is_system(const char *path)
 {
-	static const char *const folders[] = { "/bin", "/dev",	 "/etc", "/gnu/store", "/lib", "/lib32",
-					       "/lib64", "/libx32", "/nix", "/opt", "/proc", "/run/current-system",
-					       "/sbin", "/snap", "/sys", "/usr" };
+	static const char *const folders[] = { "/bin",  "/dev",   "/etc",   "/gnu/store",
+					       "/lib",  "/lib32", "/lib64", "/libx32",
+					       "/nix",  "/opt",   "/proc",  "/run/current-system",
+					       "/sbin", "/snap",  "/sys",   "/usr" };
 
 	for (size_t i = 0; i < countof(folders); i++)
 		if (path_below(path, folders[i]))

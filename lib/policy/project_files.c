@@ -105,7 +105,8 @@ static int add_ignore_file(struct builder *builder, const char *name)
 		if (*line == '#' || !glob[strspn(glob, "/")])
 			continue;
 		if (strlen(line) > RULE_MAX_BYTES)
-			return fail(-EINVAL, "%s has a line longer than the limit of %d bytes", name, RULE_MAX_BYTES);
+			return fail(-EINVAL, "%s has a line longer than the limit of %d bytes", name,
+				    RULE_MAX_BYTES);
 
 		auto_free char *pattern = glob_in_folder(builder->project->root, glob);
 		entry_append(policy_add(builder->policy, "ignore", &origin, line), "patterns", pattern);

@@ -69,10 +69,11 @@ static void split_lines(const struct buf *text, const struct tokens *tokens, str
 		struct line *line = array_push(out->items, out->count);
 		size_t first = next;
 
-		for (end = line_end(text, start); next < tokens->count && tokens->items[next].start <= end; next++)
+		for (end = line_end(text, start); next < tokens->count && tokens->items[next].start <= end;
+		     next++)
 			end = line_end(text, MAX(end, tokens->items[next].end));
-		add_scrubbed(text->data, start, end, next > first ? &tokens->items[first] : NULL, next - first,
-			     &line->seen);
+		add_scrubbed(text->data, start, end, next > first ? &tokens->items[first] : NULL,
+			     next - first, &line->seen);
 		if (next > first) {
 			line->real = text->data + start;
 			line->real_length = end - start;
@@ -97,7 +98,8 @@ static struct line *find_line(const struct lines *edited, size_t from, const str
 	for (size_t i = 0; i < edited->count; i++) {
 		struct line *candidate = &edited->items[(from + i) % edited->count];
 
-		if (!candidate->original && same_but_for_spacing(buf_text(&candidate->seen), buf_text(&line->seen)))
+		if (!candidate->original &&
+		    same_but_for_spacing(buf_text(&candidate->seen), buf_text(&line->seen)))
 			return candidate;
 	}
 	return NULL;
@@ -112,7 +114,8 @@ static bool match_lines(struct lines *original, struct lines *edited)
 
 	for (size_t i = 0; i < original->count; i++) {
 		struct line *line = &original->items[i];
-		struct line *found = line->seen.length || line->real ? find_line(edited, position, line) : NULL;
+		struct line *found =
+			line->seen.length || line->real ? find_line(edited, position, line) : NULL;
 
 		line->kept = found;
 		line->position = position;
@@ -151,7 +154,8 @@ static void add_lost_lines(const struct lines *original, size_t position, size_t
 	}
 }
 
-/* With no line before it left, a lost line goes to the end, where its heading captures none of the new ones. */
+/* With no line before it left, a lost line goes to the end, where its heading captures none of the new ones.
+ */
 static void place_lost_lines(struct lines *original, size_t end)
 {
 	bool has_headings = false;
@@ -198,7 +202,8 @@ static json_t *restore_value(json_t *real, json_t *seen, json_t *edited)
 
 	json_t *result = json_is_object(edited) ? json_copy(edited) : json_object();
 	json_object_foreach(real, key, value) {
-		json_t *restored = restore_value(value, json_object_get(seen, key), json_object_get(result, key));
+		json_t *restored =
+			restore_value(value, json_object_get(seen, key), json_object_get(result, key));
 
 		if (restored)
 			json_object_set_new(result, key, restored);
@@ -207,7 +212,8 @@ static json_t *restore_value(json_t *real, json_t *seen, json_t *edited)
 }
 
 /* Programs write their JSON anew, and a line put back by itself would break it. */
-static bool restore_json(const char *path, const struct buf *original, const struct buf *edited, struct buf *out)
+static bool restore_json(const char *path, const struct buf *original, const struct buf *edited,
+			 struct buf *out)
 {
 	auto_buf struct buf scrubbed = { 0 };
 

@@ -29,12 +29,13 @@ struct srt_key {
 
 /* What srt keeps from being written in the current folder, whatever the file says. */
 static const char *const always_protected[] = {
-	".bashrc",   ".bash_profile", ".zshrc", ".zprofile", ".profile",	 ".gitconfig",
-	".gitmodules", ".ripgreprc", ".mcp.json", ".vscode", ".idea", ".claude/commands", ".claude/agents",
+	".bashrc",    ".bash_profile",    ".zshrc",         ".zprofile", ".profile",
+	".gitconfig", ".gitmodules",      ".ripgreprc",     ".mcp.json", ".vscode",
+	".idea",      ".claude/commands", ".claude/agents",
 };
 
 /* What the layers below may not add to the file. */
-static const char *const loosening_keys[] = { "allow", "host-port", "publish",	     "socket",
+static const char *const loosening_keys[] = { "allow", "host-port", "publish",       "socket",
 					      "gpu",   "ssh-agent", "login-callback" };
 
 static void warn(const struct reading *reading, const char *key, const char *value, const char *instead)
@@ -89,7 +90,8 @@ static int allow_path(struct reading *reading, const char *key, const char *text
 	if (streq(root, "/"))
 		return writes ? allow_writing_everywhere(reading) : 0;
 	/* The jail has its own of these, and they can be written. */
-	if (streq(root, "/tmp") || path_below(root, "/dev") || path_below(root, "/proc") || path_below(root, "/sys"))
+	if (streq(root, "/tmp") || path_below(root, "/dev") || path_below(root, "/proc") ||
+	    path_below(root, "/sys"))
 		return 0;
 	return add_rule(reading, writes ? "write" : "read", path);
 }
@@ -149,7 +151,8 @@ static int add_domain(struct reading *reading, const char *key, const char *text
 	if (strchr("@$", *text))
 		return fail(-EINVAL, "'%s' is no domain", text);
 	/* Unlike cowl's, srt's rule without a port is for every port. */
-	return add_rule(reading, deny ? "deny" : "allow", hosts_check_rule(any_port, deny) == 0 ? any_port : text);
+	return add_rule(reading, deny ? "deny" : "allow",
+			hosts_check_rule(any_port, deny) == 0 ? any_port : text);
 }
 
 static int add_credential_file(struct reading *reading, const json_t *object)
@@ -201,7 +204,8 @@ static const struct srt_key network_keys[] = {
 	{ "filterRequest", CLOSED },
 	{ "allowUnixSockets", .instead = "the host's sockets are absent unless --socket names one" },
 	{ "allowAllUnixSockets", .instead = "the host's sockets are absent unless --socket names one" },
-	{ "allowLocalBinding", .instead = "the jail binds ports of its own, which --publish offers to the host" },
+	{ "allowLocalBinding",
+	  .instead = "the jail binds ports of its own, which --publish offers to the host" },
 	{ "strictAllowlist", .instead = "other hosts are refused unless you allow them in 'cowl requests'" },
 	{ "tlsTerminate", .instead = "TLS is ended only for the hosts of a secret" },
 	{ "deniedDomainReasons", IGNORED },
@@ -251,7 +255,8 @@ static const struct srt_key top_keys[] = {
 
 static bool asks_nothing(const json_t *value)
 {
-	return json_is_false(value) || json_is_null(value) || (json_is_array(value) && !json_array_size(value)) ||
+	return json_is_false(value) || json_is_null(value) ||
+	       (json_is_array(value) && !json_array_size(value)) ||
 	       (json_is_object(value) && !json_object_size(value));
 }
 
@@ -263,7 +268,8 @@ static int read_list(struct reading *reading, const struct srt_key *key, json_t 
 		if (key->add && !json_string_length(item))
 			return fail(-EINVAL, "'%s' takes a list of strings, none of them empty", key->name);
 
-		int r = key->add ? key->add(reading, key->name, json_string_value(item)) : key->add_object(reading, item);
+		int r = key->add ? key->add(reading, key->name, json_string_value(item))
+				 : key->add_object(reading, item);
 		if (r < 0)
 			return r;
 	}
@@ -351,8 +357,8 @@ static void hide_system_folders(struct reading *reading)
 		auto_free char *path = path_join("/", *name);
 		struct stat st;
 
-		if (path_is_system(path) && !streq(path, "/dev") && !streq(path, "/proc") && !streq(path, "/sys") &&
-		    lstat(path, &st) == 0 && S_ISDIR(st.st_mode))
+		if (path_is_system(path) && !streq(path, "/dev") && !streq(path, "/proc") &&
+		    !streq(path, "/sys") && lstat(path, &st) == 0 && S_ISDIR(st.st_mode))
 			policy_add(policy, "hide-system", &reading->origin, path);
 	}
 }
@@ -368,12 +374,15 @@ static void reopen_system_folders(struct reading *reading)
 	policy_rules(policy, "read", &reads);
 	strings_foreach(folder, &hidden)
 		for (size_t i = 0; i < reads.count; i++) {
-			const char *rest = reads.items[i].layer == LAYER_SETTINGS ? path_below(reads.items[i].value, *folder) : NULL;
+			const char *rest = reads.items[i].layer == LAYER_SETTINGS
+						   ? path_below(reads.items[i].value, *folder)
+						   : NULL;
 
 			if (rest && !*rest)
 				policy_remove(policy, "hide-system", LAYER_SETTINGS, LAYER_SETTINGS, *folder);
 			else if (rest && !has_rule(policy, "read", *folder))
-				warn(reading, "allowRead", reads.items[i].written, "all of the denied system folder stays hidden");
+				warn(reading, "allowRead", reads.items[i].written,
+				     "all of the denied system folder stays hidden");
 		}
 }
 
@@ -384,16 +393,20 @@ static void deny_local_ports(json_t *policy)
 
 	entries_foreach(entry, policy, "deny")
 		for (size_t i = 0; i < countof(local_names); i++) {
-			const char *rest = after_prefix(json_get_string(entry, "value") ?: "", local_names[i]);
+			const char *rest =
+				after_prefix(json_get_string(entry, "value") ?: "", local_names[i]);
 
 			if (rest && (!*rest || *rest == ':'))
-				policy_remove(policy, "host-port", LAYER_SETTINGS, LAYER_SETTINGS, *rest ? rest + 1 : NULL);
+				policy_remove(policy, "host-port", LAYER_SETTINGS, LAYER_SETTINGS,
+					      *rest ? rest + 1 : NULL);
 		}
 }
 
 int add_srt_document(struct builder *builder, const struct document *document)
 {
-	struct reading reading = { builder, document, { LAYER_SETTINGS, document->name, builder->project->cwd }, false };
+	struct reading reading = {
+		builder, document, { LAYER_SETTINGS, document->name, builder->project->cwd }, false
+	};
 	int r = read_section(&reading, top_keys, document->object);
 
 	if (r == 0)

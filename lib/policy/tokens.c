@@ -9,19 +9,22 @@
 #define MAX_NAME_BYTES 128
 
 /* A name holds a token if any of its words ends so, unless its last word is harmless. */
-static const char *const token_endings[] = { "token", "secret", "password", "passwd", "passphrase",
+static const char *const token_endings[] = { "token",  "secret",   "password",    "passwd",     "passphrase",
 					     "apikey", "smtppass", "credentials", "credential", NULL };
 static const char *const token_last_words[] = { "auth", "authorization", "pass", "cookie", "ident", NULL };
 /* These are too common to count on their own. */
 static const char *const token_suffix_words[] = { "key", "pat", "pwd", "dsn", "webhook", NULL };
 static const char *const harmless_last_words[] = {
-	"file", "path", "dir",	 "home",  "url",  "helper", "command", "cmd",	"store",    "limit",
-	"sock", "date", "usage", "count", "type", "mode",   "name",    "provider", "providers", "ttl", NULL,
+	"file", "path",  "dir",   "home", "url",  "helper", "command",  "cmd",       "store", "limit", "sock",
+	"date", "usage", "count", "type", "mode", "name",   "provider", "providers", "ttl",   NULL,
 };
-static const char *const harmless_values[] = { "true", "false", "yes", "no", "on", "off", "null", "none", NULL };
+static const char *const harmless_values[] = {
+	"true", "false", "yes", "no", "on", "off", "null", "none", NULL
+};
 static const char *const key_prefixes[] = {
-	"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-",	 "sk_live_", "rk_live_", "xoxb-",
-	"xoxp-", "AKIA", "ASIA", "AIza", "npm_", "hf_",	"pypi-", "dop_v1_", "gsk_", "xai-", "eyJ", NULL,
+	"ghp_",     "gho_",     "ghu_",    "ghs_",  "ghr_", "github_pat_", "glpat-", "sk-",
+	"sk_live_", "rk_live_", "xoxb-",   "xoxp-", "AKIA", "ASIA",        "AIza",   "npm_",
+	"hf_",      "pypi-",    "dop_v1_", "gsk_",  "xai-", "eyJ",         NULL,
 };
 
 enum syntax {
@@ -43,7 +46,8 @@ static bool is_listed(const char *const *list, const char *word, size_t length, 
 	for (; *list; list++) {
 		size_t own = strlen(*list);
 
-		if ((as_ending ? own <= length : own == length) && strncasecmp(word + length - own, *list, own) == 0)
+		if ((as_ending ? own <= length : own == length) &&
+		    strncasecmp(word + length - own, *list, own) == 0)
 			return true;
 	}
 	return false;
@@ -122,8 +126,9 @@ static bool is_harmless(const struct scan *scan, const char *value, const char *
 {
 	size_t length = end - value;
 
-	return !length || is_one_of(*value, "$`") || starts(scan, value, "~/") || starts(scan, value, "{env") ||
-	       (scan->syntax == SYNTAX_FISH && *value == '(') || is_listed(harmless_values, value, length, false) ||
+	return !length || is_one_of(*value, "$`") || starts(scan, value, "~/") ||
+	       starts(scan, value, "{env") || (scan->syntax == SYNTAX_FISH && *value == '(') ||
+	       is_listed(harmless_values, value, length, false) ||
 	       (length < 4 && skip(scan, value, "0123456789") == end);
 }
 
@@ -150,7 +155,8 @@ static bool starts_line(const struct scan *scan, const char *at)
 	return at == scan->text || at[-1] == '\n';
 }
 
-static const char *bare_value_end(const struct scan *scan, const char *name, const char *value, bool is_header)
+static const char *bare_value_end(const struct scan *scan, const char *name, const char *value,
+				  bool is_header)
 {
 	const char *end = until(scan, value, "\r\n");
 
@@ -221,7 +227,8 @@ static const char *take_assignment(struct scan *scan, const char *name, const ch
 
 	bool is_header = *name_end == ':' && !starts_line(scan, name);
 	const char *end = bare_value_end(scan, name, value, is_header);
-	if (is_harmless(scan, value, end) || is_one_of(*value, "{[") || (scan->syntax == SYNTAX_JSON && *name_end == '"') ||
+	if (is_harmless(scan, value, end) || is_one_of(*value, "{[") ||
+	    (scan->syntax == SYNTAX_JSON && *name_end == '"') ||
 	    (is_header && memchr(value, '$', end - value)))
 		return NULL;
 	return add(scan, value, end, is_header ? NULL : filler_for(scan, name, length));
@@ -252,7 +259,8 @@ static const char *take_url_user(struct scan *scan, const char *scheme, const ch
 	const char *at = memrchr(start, '@', until(scan, start, "/ \t\r\n\"'<>") - start);
 	if (!at || memchr(start, '$', at - start))
 		return NULL;
-	return starts(scan, scheme, "http") || memchr(start, ':', at - start) ? add(scan, start, at + 1, NULL) : NULL;
+	return starts(scan, scheme, "http") || memchr(start, ':', at - start) ? add(scan, start, at + 1, NULL)
+									      : NULL;
 }
 
 static const char *take_prefixed_key(struct scan *scan, const char *word, const char *end)
@@ -261,7 +269,8 @@ static const char *take_prefixed_key(struct scan *scan, const char *word, const 
 		const char *rest = word + strlen(*prefix);
 
 		/* A name such as npm_config_registry has no digit, and is followed by its value. */
-		if (starts(scan, word, *prefix) && end - rest >= MIN_PREFIXED_BYTES && !starts(scan, end, "=") &&
+		if (starts(scan, word, *prefix) && end - rest >= MIN_PREFIXED_BYTES &&
+		    !starts(scan, end, "=") &&
 		    until(scan, rest, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") < end)
 			return add(scan, word, end, NULL);
 	}
@@ -281,9 +290,11 @@ static const char *take_private_key(struct scan *scan, const char *word)
 
 static enum syntax syntax_of(const char *path)
 {
-	static const char *const shell_endings[] = { "shrc", "profile", "_login", "_logout", "zshenv", "zlogin",
-						     ".envrc", "aliases", "exports", "functions", ".sh",   ".bash",
-						     ".zsh", "shrc.local", "extra", "xinitrc", "xsessionrc", NULL };
+	static const char *const shell_endings[] = { "shrc",       "profile",    "_login", "_logout",
+						     "zshenv",     "zlogin",     ".envrc", "aliases",
+						     "exports",    "functions",  ".sh",    ".bash",
+						     ".zsh",       "shrc.local", "extra",  "xinitrc",
+						     "xsessionrc", NULL };
 	const char *name = path_name(path);
 
 	if (has_suffix(name, ".fish") || streq(name, "fish_variables"))

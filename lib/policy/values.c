@@ -5,8 +5,8 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
-#include "lib/policy/builder.h"
 #include "lib/hosts/hosts.h"
+#include "lib/policy/builder.h"
 
 struct unit {
 	const char *names;
@@ -23,12 +23,9 @@ static const struct unit size_units[] = {
 };
 
 static const struct unit time_units[] = {
-	{ "s sec", NS_PER_SECOND },
-	{ "ms", NS_PER_MS },
-	{ "m min", 60 * NS_PER_SECOND },
-	{ "h", 3600 * NS_PER_SECOND },
-	{ "d", 86400 * NS_PER_SECOND },
-	{ 0 },
+	{ "s sec", NS_PER_SECOND },      { "ms", NS_PER_MS },
+	{ "m min", 60 * NS_PER_SECOND }, { "h", 3600 * NS_PER_SECOND },
+	{ "d", 86400 * NS_PER_SECOND },  { 0 },
 };
 
 /* A bare number counts in the first unit. Returns 0 for an unknown name. */
@@ -103,8 +100,9 @@ static int check_choice(const struct option_spec *key, const char *text)
 	auto_strings struct strings choices = { 0 };
 
 	strings_split(&choices, key->value, "|");
-	return strings_has(&choices, text) ? 0
-					   : fail(-EINVAL, "'%s' takes %s, not '%s'", key->name, key->value, text);
+	return strings_has(&choices, text)
+		       ? 0
+		       : fail(-EINVAL, "'%s' takes %s, not '%s'", key->name, key->value, text);
 }
 
 /* @extra holds what a name may have besides letters, digits and '_'. */
@@ -162,7 +160,8 @@ static int add_host(struct builder *builder, const struct origin *origin, const 
 
 	int r = hosts_check_rule(host, streq(key, "deny"));
 	if (r == 0)
-		entry_set(policy_add(builder->policy, key, origin, host), "written", *text == '$' ? text : NULL);
+		entry_set(policy_add(builder->policy, key, origin, host), "written",
+			  *text == '$' ? text : NULL);
 	return r;
 }
 
@@ -232,7 +231,8 @@ int add_value(struct builder *builder, const struct origin *origin, const char *
 	if (!*text)
 		return fail(-EINVAL, "'%s' takes %s, not an empty value", key, spec->value);
 	if (kind != VALUE_VARIABLE && strlen(text) > RULE_MAX_BYTES)
-		return fail(-EINVAL, "a value of '%s' is longer than the limit of %d bytes", key, RULE_MAX_BYTES);
+		return fail(-EINVAL, "a value of '%s' is longer than the limit of %d bytes", key,
+			    RULE_MAX_BYTES);
 	switch (kind) {
 	case VALUE_SIZE:
 		return add_number(builder, origin, key, text, parse_amount(text, size_units),
@@ -241,7 +241,8 @@ int add_value(struct builder *builder, const struct origin *origin, const char *
 		return add_number(builder, origin, key, text, parse_amount(text, time_units),
 				  "a time such as 90s, 10m or 2h");
 	case VALUE_COUNT:
-		return add_number(builder, origin, key, text, parse_count(text, INT32_MAX), "a positive number");
+		return add_number(builder, origin, key, text, parse_count(text, INT32_MAX),
+				  "a positive number");
 	case VALUE_PORT:
 		return add_number(builder, origin, key, text, parse_count(text, UINT16_MAX),
 				  "a port from 1 to 65535");

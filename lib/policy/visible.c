@@ -38,7 +38,8 @@ static void reveal_exactly(struct builder *builder, const char *path)
 {
 	const struct project *project = builder->project;
 	auto_free char *pattern = glob_quote(path);
-	bool shown_anyway = is_in_dot_entry(project, path) && !streq(policy_text(builder->policy, "home"), "empty");
+	bool shown_anyway =
+		is_in_dot_entry(project, path) && !streq(policy_text(builder->policy, "home"), "empty");
 
 	if (!shown_anyway && may_reveal(project, path) && access(path, F_OK) == 0)
 		policy_list_add(builder->policy, "visible", pattern);
@@ -92,8 +93,10 @@ static void search_folder(struct builder *builder, const char *folder, struct st
 	auto_closedir DIR *dir = opendir(folder);
 	const struct dirent *entry;
 
-	for (int seen = 0; dir && (is_home || seen < MAX_ENTRIES_SEARCHED) && (entry = readdir(dir)); seen++) {
-		if (entry->d_type == DT_REG || !name_is_valid(entry->d_name) || (is_home && *entry->d_name != '.'))
+	for (int seen = 0; dir && (is_home || seen < MAX_ENTRIES_SEARCHED) && (entry = readdir(dir));
+	     seen++) {
+		if (entry->d_type == DT_REG || !name_is_valid(entry->d_name) ||
+		    (is_home && *entry->d_name != '.'))
 			continue;
 
 		auto_free char *path = path_join(folder, entry->d_name);
@@ -150,7 +153,8 @@ static void reveal_path_folders(struct builder *builder, const struct strings *f
 static void reveal_command(struct builder *builder, const struct strings *folders, const char *command)
 {
 	strings_foreach(folder, folders) {
-		auto_free char *path = path_absolute(strchr(command, '/') ? builder->project->cwd : *folder, command);
+		auto_free char *path =
+			path_absolute(strchr(command, '/') ? builder->project->cwd : *folder, command);
 		auto_free char *real = realpath(path, NULL);
 
 		if (!real)
