@@ -19,10 +19,30 @@ struct host_pattern {
 
 /* Lowers @text and drops a trailing dot. False if it is no host name. */
 bool host_normalize(const char *text, size_t length, char ret[HOST_NAME_SIZE]);
+/* Whether a normalized @name is a dotted IPv4 address; whether it stands for this machine. */
+bool host_is_address(const char *name);
+bool host_is_local(const char *name);
+/* A number from 1 to 65535, or -EINVAL. */
+int port_parse(const char *text, size_t length);
 /* -EINVAL, described, if @text is no pattern. */
 int host_pattern_parse(const char *text, struct host_pattern *ret);
 /* Looks at the name only. @name is normalized. */
 bool host_pattern_covers(const struct host_pattern *pattern, const char *name);
+
+/* [SCHEME://][LOGIN@]HOST[:PORT][REST]. The pointers lead into the parsed text. */
+struct url {
+	char scheme[16];
+	const char *login;
+	size_t login_length;
+	char host[HOST_NAME_SIZE];
+	/* 0 if none was given. */
+	int port;
+	const char *rest;
+};
+
+int url_parse(const char *text, struct url *ret);
+/* Undoes %XX. */
+never_null char *url_decode(const char *text, size_t length);
 
 /* Whether @text, a pattern or an @preset, can stand in the allow or the deny list. Describes failure. */
 int hosts_check_rule(const char *text, bool deny);
@@ -60,6 +80,6 @@ size_t hosts_count_allowed(const struct hosts *hosts);
  * connections that are now denied are cut. Does nothing if the session is not running. */
 int hosts_announce(const struct session *session, const json_t *policy);
 
-/* Compiled rules, as they travel to the gate. */
-json_t *hosts_to_json(const struct hosts *hosts);
-int hosts_from_json(const json_t *list, struct hosts *ret);
+/* Compiled rules travel to the gate in a memory file, since they may outgrow a packet. Returns that file. */
+int hosts_pack(const struct hosts *hosts);
+int hosts_unpack(int fd, struct hosts *ret);

@@ -1,0 +1,204 @@
+/* The side that answers. */
+#include <inttypes.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "lib/ask/folder.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+#include "lib/base/install.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+
+#define LARGEST_TEXT (4 * 1024 * 1024)
+
+static bool is_waiting(int folder_fd, int64_t id)
+{
+	auto_free char *name = xformat("%" PRId64 ".answer", id);
+
+	return pipe_has_reader(folder_fd, name);
+}
+
+static void load_question(int folder_fd, const char *name, struct questions *questions)
+{
+	auto_buf struct buf text = { 0 };
+	struct question question;
+
+	if (read_file(folder_fd, name, LARGEST_TEXT, &text) < 0)
+		return;
+
+	auto_json json_t *object = json_loads(buf_text(&text), 0, NULL);
+	if (question_from_json(object, &questions->texts, &question) >= 0 &&
+	    is_waiting(folder_fd, question.id))
+		*array_push(questions->items, questions->count) = question;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	int64_t first = ((const struct question *)a)->id;
+	int64_t second = ((const struct question *)b)->id;
+
+	return (first > second) - (first < second);
+}
+
+int ask_list(const struct session *session, struct questions *ret)
+{
+	auto_close int folder_fd = questions_open(session);
+	auto_strings struct strings names = { 0 };
+	struct questions questions = { 0 };
+	int r = folder_fd < 0 ? folder_fd : list_folder(folder_fd, ".", &names);
+
+	if (r < 0)
+		return fail_errno(r, "cannot read the questions of '%s'", session->name);
+
+	strings_foreach(name, &names) {
+		if (has_suffix(*name, ".question"))
+			load_question(folder_fd, *name, &questions);
+	}
+	if (questions.count)
+		qsort(questions.items, questions.count, sizeof(*questions.items), compare_ids);
+	*ret = questions;
+	return 0;
+}
+
+void questions_free(struct questions *questions)
+{
+	free(questions->items);
+	strings_free(&questions->texts);
+	*questions = (struct questions){ 0 };
+}
+
+pid_t ask_spawn(const char *const *argv, int output_fd)
+{
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t none;
+	pid_t pid;
+
+	sigemptyset(&none);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
+	posix_spawn_file_actions_adddup2(&actions, output_fd < 0 ? STDIN_FILENO : output_fd, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+
+	int error = posix_spawnp(&pid, argv[0], &actions, &attributes, (char *const *)argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
+	return error ? -error : pid;
+}
+
+static int run_allow(const struct session *session, const char *subject, bool save)
+{
+	auto_free char *cowl = install_program("cowl");
+	const char *argv[10] = { cowl, "allow", "-s", session->name, "-C", session->project->root, "--save" };
+	auto_close int output_fd = or_errno(memfd_create("output", MFD_CLOEXEC));
+	auto_buf struct buf output = { 0 };
+	int status = 0;
+
+	argv[6 + save] = "--";
+	argv[7 + save] = subject;
+
+	pid_t pid = output_fd < 0 ? output_fd : ask_spawn(argv, output_fd);
+	if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+		return fail_errno(pid < 0 ? pid : last_error(), "cannot run '%s'", cowl);
+	if (status == 0)
+		return 0;
+
+	lseek(output_fd, 0, SEEK_SET);
+	read_all(output_fd, LARGEST_TEXT, &output);
+
+	const char *cause = after_prefix(buf_text(&output), "cowl: ") ?: buf_text(&output);
+	return fail(-EINVAL, "cannot allow '%s': %.*s", subject, (int)strcspn(cause, "\n"), cause);
+}
+
+static int grant_key(const char *folder, const char *fingerprint)
+{
+	auto_free char *path = path_join(folder, GRANTED_KEYS);
+	auto_close int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+
+	if (fd < 0 || dprintf(fd, "%s\n", fingerprint) < 0)
+		return fail_errno(last_error(), "cannot write '%s'", path);
+	return 0;
+}
+
+static int open_in_browser(const char *address)
+{
+	/* The shell leaves the browser to init, and the address stays one word. */
+	const char *argv[] = { "sh", "-c", "command -v xdg-open && { xdg-open \"$0\" & }", address, NULL };
+	pid_t pid = after_prefix(address, "https://") ? ask_spawn(argv, -1) : -EINVAL;
+	int status = 0;
+
+	if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 || status != 0)
+		return fail(-ENOEXEC, "cannot start a browser with xdg-open; open %s yourself", address);
+	return 0;
+}
+
+static int carry_out(const struct session *session, const struct question *question, enum answer answer)
+{
+	bool save = answer == ANSWER_SAVED;
+
+	if (question->kind == QUESTION_LOGIN && answer == ANSWER_ONCE)
+		return open_in_browser(question->subject);
+	if (answer < ANSWER_SESSION)
+		return 0;
+	if (question->kind == QUESTION_SIGNATURE)
+		return grant_key(save ? session->project->state_dir : session->path, question->subject);
+	return run_allow(session, question->subject, save);
+}
+
+int ask_answer(const struct session *session, const struct question *question, enum answer answer)
+{
+	auto_close int folder_fd = questions_open(session);
+	auto_free char *question_name = xformat("%" PRId64 ".question", question->id);
+	auto_free char *pipe_name = xformat("%" PRId64 ".answer", question->id);
+
+	if (!question_takes(question, answer))
+		return fail(-EINVAL, "'%s' is no answer to a %s question", answer_name(answer),
+			    question_kind_name(question->kind));
+	if (folder_fd < 0 || !is_waiting(folder_fd, question->id))
+		return fail(-ENOENT, "question %" PRId64 " no longer waits for an answer", question->id);
+
+	int r = carry_out(session, question, answer);
+	if (r < 0)
+		return r;
+
+	/* Off the list now, rather than when the asker wakes. */
+	unlinkat(folder_fd, question_name, 0);
+	if (pipe_send(folder_fd, pipe_name, answer) < 0 && answer == ANSWER_ONCE)
+		return fail(-ENOENT, "question %" PRId64 " no longer waits for an answer", question->id);
+	return 0;
+}
+
+int ask_listen(const struct session *session, bool prompts_only, struct ask_listener *ret)
+{
+	auto_close int folder_fd = questions_open(session);
+	auto_free char *name = xformat("%s%d.%" PRId64, prompts_only ? PROMPTER_PREFIX : LISTENER_PREFIX,
+				       getpid(), clock_ns(CLOCK_REALTIME));
+	int fd = folder_fd < 0 ? folder_fd : pipe_create(folder_fd, name);
+
+	if (fd < 0)
+		return fail_errno(fd, "cannot listen for the questions of '%s'", session->name);
+	*ret = (struct ask_listener){ fd, xformat("%s/%s/%s", session->path, ASK_FOLDER, name) };
+	return 0;
+}
+
+void ask_listener_drain(const struct ask_listener *listener)
+{
+	char bytes[256];
+
+	while (read(listener->fd, bytes, sizeof(bytes)) > 0)
+		;
+}
+
+void ask_listener_close(struct ask_listener *listener)
+{
+	if (!listener->path)
+		return;
+	unlink(listener->path);
+	free(take(listener->path));
+	close_fd(&listener->fd);
+}
