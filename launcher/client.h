@@ -1,0 +1,11 @@
+/* The part of `run` that stands in for the command on the host: it passes on streams and signals, stops when
+ * the command stops, and ends with its status. */
+#pragma once
+
+#include "launcher/jail/command.h"
+#include "lib/base/json.h"
+
+/* Has the keeper on @keeper_fd run @command, for at most @timeout nanoseconds unless that is 0. Returns the
+ * exit status or -errno. If the supervisor ended the session meanwhile, @ret_ended is its last message. */
+int client_attend(int supervisor_fd, int keeper_fd, const struct command *command, int64_t timeout,
+		  json_t **ret_ended);

@@ -1,0 +1,131 @@
+#include "launcher/jail/command.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/json.h"
+
+#define STANDARD_SIGNALS 32
+
+void command_free(struct command *command)
+{
+	strings_free(&command->words);
+	strings_free(&command->environment);
+}
+
+static json_t *pack_list(const struct strings *list)
+{
+	json_t *array = json_array();
+
+	strings_foreach(item, list)
+		json_array_append_new(array, json_exact(*item));
+	return array;
+}
+
+static void unpack_list(const json_t *array, struct strings *out)
+{
+	for (size_t i = 0; i < json_array_size(array); i++)
+		strings_push(out, json_exact_value(json_array_get(array, i)));
+}
+
+static json_int_t ignored_signals(void)
+{
+	json_int_t ignored = 0;
+	struct sigaction action;
+
+	for (int number = 1; number < STANDARD_SIGNALS; number++)
+		if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+			ignored |= 1LL << number;
+	return ignored;
+}
+
+int command_pack(const struct command *command)
+{
+	mode_t mask = umask(0);
+	umask(mask);
+
+	auto_json json_t *packed =
+		json_pack("{so so so si sI}", "words", pack_list(&command->words), "environment",
+			  pack_list(&command->environment), "folder", json_exact(command->folder), "umask",
+			  (int)mask, "ignored", ignored_signals());
+	auto_free char *text = json_dumps(packed, JSON_COMPACT);
+	auto_close int fd = memfd_create("command", MFD_CLOEXEC);
+	int r = fd < 0 || !text ? last_error() : pwrite_all(fd, text, strlen(text), 0);
+
+	return r < 0 ? fail_errno(r, "cannot pass the command to the jail") : take_fd(&fd);
+}
+
+static _Noreturn void give_up(int error, int status)
+{
+	error_report(error);
+	_exit(status);
+}
+
+static void set_signals(int64_t ignored)
+{
+	sigset_t none;
+
+	for (int number = 1; number < STANDARD_SIGNALS; number++)
+		signal(number, ignored & (1LL << number) ? SIG_IGN : SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static void set_environment(const json_t *packed)
+{
+	auto_strings struct strings variables = { 0 };
+
+	unpack_list(packed, &variables);
+	strings_foreach(variable, &variables) {
+		char *value = *variable;
+		const char *name = strsep(&value, "=");
+
+		if (value)
+			setenv(name, value, true);
+	}
+
+	/* The host's folder for temporary files is seldom one that the jail has. */
+	const char *temporary = getenv("TMPDIR");
+	if (temporary && access(temporary, W_OK) < 0)
+		unsetenv("TMPDIR");
+}
+
+static _Noreturn void explain_failure(int error, const char *name)
+{
+	if (error != -ENOENT)
+		give_up(fail_errno(error, "cannot run '%s'", name), EXIT_CANNOT_RUN);
+	if (strchr(name, '/') && access(name, F_OK) == 0)
+		give_up(fail(error, "cannot run '%s': its interpreter is not in the jail", name),
+			EXIT_CANNOT_RUN);
+	error = fail(error, "'%s': command not found", name);
+	hint("if the host has it, '--read FOLDER' shows the jail the folder where it is installed");
+	give_up(error, EXIT_NOT_FOUND);
+}
+
+void command_execute(int packed_fd)
+{
+	auto_buf struct buf text = { 0 };
+	auto_strings struct strings words = { 0 };
+
+	read_all(packed_fd, SIZE_MAX / 2, &text);
+	auto_json json_t *packed = json_loads(buf_text(&text), 0, NULL);
+	auto_free char *folder = json_exact_value(json_object_get(packed, "folder"));
+	unpack_list(json_object_get(packed, "words"), &words);
+	if (!folder || !words.count)
+		give_up(fail(-EBADMSG, "the command did not reach the jail"), EXIT_RUN_FAILED);
+
+	if (chdir(folder) < 0) {
+		int r = fail_errno(last_error(), "cannot enter '%s' in the jail", folder);
+
+		hint("the session has removed it or a rule hides it; start from another folder, or use "
+		     "--new");
+		give_up(r, EXIT_RUN_FAILED);
+	}
+	umask((mode_t)json_get_integer(packed, "umask"));
+	set_environment(json_object_get(packed, "environment"));
+	set_signals(json_get_integer(packed, "ignored"));
+	execvp(words.items[0], words.items);
+	explain_failure(last_error(), words.items[0]);
+}

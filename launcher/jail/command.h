@@ -1,0 +1,18 @@
+/* A command with all that a process hands down to its children, carried into the jail in a file. */
+#pragma once
+
+#include "lib/base/strings.h"
+
+struct command {
+	struct strings words;
+	/* NAME=VALUE; of two with one name, the later counts. */
+	struct strings environment;
+	const char *folder;
+};
+
+void command_free(struct command *command);
+
+/* Returns a descriptor that holds @command, with the caller's umask and ignored signals. */
+int command_pack(const struct command *command);
+/* Becomes that command, or says why not and exits with 125, 126 or 127. */
+_Noreturn void command_execute(int packed_fd);

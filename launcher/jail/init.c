@@ -1,0 +1,110 @@
+#include "launcher/jail/init.h"
+
+#include <linux/capability.h>
+#include <linux/securebits.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "launcher/jail/keeper.h"
+#include "launcher/jail/tree.h"
+#include "launcher/process.h"
+#include "lib/base/error.h"
+#include "lib/base/wire.h"
+#include "lib/confine/confine.h"
+#include "lib/policy/policy.h"
+
+static int drop_capabilities(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	/* Or uid 0 would get them all back by executing anything. */
+	int r = prctl(PR_SET_SECUREBITS, SECBIT_NOROOT | SECBIT_NOROOT_LOCKED);
+	for (int capability = 0; r == 0 && prctl(PR_CAPBSET_READ, capability) >= 0; capability++)
+		r = prctl(PR_CAPBSET_DROP, capability);
+	if (r < 0 || syscall(SYS_capset, &header, none) < 0)
+		return fail_errno(last_error(), "cannot drop the jail's capabilities");
+	return 0;
+}
+
+static int confine_strictly(const struct layout *layout)
+{
+	auto_strings struct strings readable = { 0 };
+	auto_strings struct strings writable = { 0 };
+
+	strings_add(&readable, "/");
+	strings_split(&writable, "/dev /run /tmp /var/tmp", " ");
+	strings_foreach(root, &layout->roots)
+		strings_add(&writable, *root);
+	return confine(&(struct confinement){ CALLS_STRICT_JAIL, &readable, &writable, .scoped = true });
+}
+
+/* Each stage needs the rights that the next one takes away. */
+static int prepare(const struct jail_plan *plan, int root_fd, int wire_fd)
+{
+	int r = tree_build(plan, root_fd);
+	if (r < 0)
+		return r;
+
+	/* This is a copy of a process of the host, so commands must not look into it. */
+	process_close_others(wire_fd);
+	process_title_set("cowl-init");
+	process_wipe_environment();
+	if (prctl(PR_SET_DUMPABLE, 0) < 0)
+		return fail_errno(last_error(), "cannot shield the jail's first process");
+
+	r = process_silence(STDIN_FILENO, STDERR_FILENO);
+	if (r == 0)
+		r = drop_capabilities();
+	if (r == 0)
+		r = limits_hold(plan->limits);
+	if (r < 0)
+		return r;
+	if (policy_flag(plan->policy, "strict"))
+		return confine_strictly(plan->layout);
+	return confine(&(struct confinement){ CALLS_JAIL, .scoped = true });
+}
+
+static void admit(int client_fd)
+{
+	pid_t keeper = fork();
+
+	if (keeper == 0) {
+		process_close_others(client_fd);
+		keeper_main(client_fd);
+	}
+	if (keeper < 0)
+		wire_send_error(client_fd, fail_errno(last_error(), "cannot start a process in the jail"));
+}
+
+static int serve(int wire_fd)
+{
+	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
+	auto_json json_t *request = NULL;
+	int r = wire_receive(wire_fd, &request, &fds);
+
+	if (r == 0 && fds.count) {
+		admit(fds.items[0]);
+	} else if (r == 0) {
+		kill(-1, SIGTERM);
+		kill(-1, SIGCONT);
+	}
+	return r;
+}
+
+void init_main(const struct jail_plan *plan, int root_fd, int wire_fd)
+{
+	auto_json json_t *ready = json_object();
+	int r = prepare(plan, root_fd, wire_fd);
+
+	if (r < 0) {
+		wire_send_error(wire_fd, r);
+		_exit(EXIT_RUN_FAILED);
+	}
+	/* The kernel then reaps the orphans. */
+	signal(SIGCHLD, SIG_IGN);
+	for (r = wire_send(wire_fd, ready, NULL); r == 0;)
+		r = serve(wire_fd);
+	_exit(EXIT_DONE);
+}

@@ -1,0 +1,121 @@
+#include "launcher/jail/jail.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "launcher/jail/init.h"
+#include "launcher/jail/namespaces.h"
+#include "launcher/process.h"
+#include "lib/base/error.h"
+#include "lib/base/wire.h"
+
+static int build(const struct jail_plan *plan, int report_fd, int init_fd)
+{
+	struct wire_fds device = { .count = 1 };
+	int root_fd = -EBADF;
+
+	/* First, so that the cgroup namespace starts below the limits. */
+	int r = limits_enter(plan->limits);
+	if (r == 0)
+		r = namespaces_enter(gate_wants_namespace(plan->gate));
+	if (r == 0)
+		r = namespaces_mount_fuse(&device.items[0], &root_fd);
+	if (r < 0)
+		return r;
+
+	pid_t init = fork();
+	if (init < 0)
+		return fail_errno(last_error(), "cannot start the jail's first process");
+	if (init == 0) {
+		/* While any copy is open, requests would wait for a daemon that has died. */
+		wire_fds_close(&device);
+		close(report_fd);
+		init_main(plan, root_fd, init_fd);
+	}
+
+	auto_json json_t *started = json_pack("{si}", "pid", init);
+	r = wire_send(report_fd, started, NULL);
+	return r < 0 ? r : wire_send(report_fd, started, &device);
+}
+
+static int describe_silence(int error)
+{
+	return error == -EPIPE ? fail(error, "the jail ended while it was being built") : error;
+}
+
+static int receive_start(int report_fd, struct jail *jail, int *ret_fuse_fd)
+{
+	auto_with(wire_fds_close) struct wire_fds device = { 0 };
+	auto_json json_t *started = NULL;
+	auto_json json_t *carrier = NULL;
+
+	int r = wire_receive_reply(report_fd, &started);
+	if (r < 0)
+		return r;
+	jail->init = (pid_t)json_get_integer(started, "pid");
+	r = wire_receive(report_fd, &carrier, &device);
+	if (r == 0)
+		*ret_fuse_fd = take_fd(&device.items[0]);
+	return r;
+}
+
+int jail_start(const struct jail_plan *plan, struct jail *jail, int *ret_fuse_fd)
+{
+	int report[2];
+	int wire[2];
+
+	/* Init becomes our child when the builder exits. */
+	if (wire_pair(report) < 0 || wire_pair(wire) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+		return fail_errno(last_error(), "cannot prepare the jail");
+
+	pid_t builder = fork();
+	if (builder == 0) {
+		int r = build(plan, report[1], wire[1]);
+
+		if (r < 0)
+			wire_send_error(report[1], r);
+		_exit(r < 0);
+	}
+
+	int r = builder < 0 ? fail_errno(last_error(), "cannot start the jail") : 0;
+	close(report[1]);
+	close(wire[1]);
+	jail->wire_fd = wire[0];
+	if (r == 0) {
+		r = describe_silence(receive_start(report[0], jail, ret_fuse_fd));
+		process_wait(builder);
+	}
+	close(report[0]);
+	prctl(PR_SET_CHILD_SUBREAPER, 0);
+	return r;
+}
+
+int jail_wait_ready(const struct jail *jail)
+{
+	return describe_silence(wire_receive_reply(jail->wire_fd, NULL));
+}
+
+int jail_admit(const struct jail *jail, int client_fd)
+{
+	auto_json json_t *request = json_pack("{ss}", "op", "admit");
+	int r = wire_send(jail->wire_fd, request, &(struct wire_fds){ { client_fd }, 1 });
+
+	return r < 0 ? fail_errno(r, "cannot reach the jail") : 0;
+}
+
+void jail_terminate(const struct jail *jail)
+{
+	auto_json json_t *request = json_pack("{ss}", "op", "terminate");
+
+	wire_send(jail->wire_fd, request, NULL);
+}
+
+void jail_end(struct jail *jail)
+{
+	if (jail->init > 0) {
+		kill(jail->init, SIGKILL);
+		process_wait(jail->init);
+	}
+	jail->init = 0;
+	close_fd(&jail->wire_fd);
+}

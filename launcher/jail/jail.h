@@ -1,0 +1,41 @@
+/* The jail: its namespaces, its tree and its pid 1.
+ *
+ *   supervisor ─ fork ─► builder    enters the namespaces, mounts FUSE, forks init and exits
+ *                        init       builds the tree, drops every right, then forks a keeper for each client
+ *                        keeper     runs one command on a terminal of its own (keeper.h)
+ *
+ * Init ends when its wire to the supervisor closes, and the kernel then ends all the others.
+ */
+#pragma once
+
+#include "launcher/gate/start.h"
+#include "launcher/inside/inside.h"
+#include "launcher/jail/layout.h"
+#include "launcher/limits.h"
+
+struct jail_plan {
+	const struct session *session;
+	const json_t *policy;
+	const struct layout *layout;
+	const struct limits *limits;
+	const struct gate *gate;
+	const struct inside *inside;
+};
+
+struct jail {
+	/* A child of the caller, or 0. */
+	pid_t init;
+	int wire_fd;
+};
+
+/* Starts building it, and gives the /dev/fuse descriptor, which must be served for that to finish. */
+int jail_start(const struct jail_plan *plan, struct jail *jail, int *ret_fuse_fd);
+/* Returns once the jail is whole and locked, or with the reason why it is not. */
+int jail_wait_ready(const struct jail *jail);
+
+/* Starts a keeper that talks on @client_fd. */
+int jail_admit(const struct jail *jail, int client_fd);
+/* Sends SIGTERM to every process. */
+void jail_terminate(const struct jail *jail);
+/* Kills every process, and returns when all are gone. Harmless if it never started. */
+void jail_end(struct jail *jail);

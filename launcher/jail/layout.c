@@ -1,0 +1,302 @@
+#include "launcher/jail/layout.h"
+
+#include <fnmatch.h>
+#include <glob.h>
+
+#include "launcher/jail/accounts.h"
+#include "lib/base/error.h"
+#include "lib/base/install.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/policy/paths.h"
+#include "lib/policy/policy.h"
+
+#define MAX_LINK_DEPTH 16
+
+/* The jail has its own of each. */
+static const char *const private_folders[] = { "/dev", "/proc", "/run", "/sys", "/tmp", "/var/tmp" };
+
+/* What programs in a folder on PATH expect beside it. */
+static const char *const toolchain_folders[] = { "lib", "lib64", "libexec", "include", "share" };
+
+/* Being on PATH does not bring these in: they hold far more than programs, or Windows' programs under WSL. */
+static const char *const never_mirrored[] = { "/home",  "/media",   "/mnt",      "/root",    "/srv",
+					      "/var",   "/var/lib", "/mnt/?",    "/mnt/?/*", "/proc/*",
+					      "/sys/*", "/dev/*",   "/run/user*" };
+
+/* Root needs no capability to read these. */
+static const char *const secrets_of_root[] = { "/etc/shadow*",
+					       "/etc/gshadow*",
+					       "/etc/ssh/ssh_host_*_key",
+					       "/etc/ssl/private",
+					       "/etc/pki/tls/private",
+					       "/etc/krb5.keytab",
+					       "/etc/apt/auth.conf*",
+					       "/etc/wireguard",
+					       "/etc/letsencrypt",
+					       "/etc/NetworkManager/system-connections" };
+
+bool layout_serves(const struct layout *layout, const char *path)
+{
+	/* Even if everything is a root, the system stays read-only and /proc the jail's own. */
+	strings_foreach(root, &layout->roots)
+		if (!streq(*root, "/") && path_below(path, *root))
+			return true;
+	return false;
+}
+
+static bool in_part(const struct layout *layout, enum part_kind kind, const char *path)
+{
+	for (size_t i = 0; i < layout->part_count; i++)
+		if (layout->parts[i].kind == kind && path_below(path, layout->parts[i].path))
+			return true;
+	return false;
+}
+
+bool layout_mirrors(const struct layout *layout, const char *path)
+{
+	return in_part(layout, PART_MIRROR, path) && !layout_serves(layout, path);
+}
+
+static const char *private_folder_of(const char *path)
+{
+	for (size_t i = 0; i < countof(private_folders); i++)
+		if (path_below(path, private_folders[i]))
+			return private_folders[i];
+	return NULL;
+}
+
+static void add_part(struct layout *layout, enum part_kind kind, const char *path, const char *target)
+{
+	if (!in_part(layout, kind, path))
+		*array_push(layout->parts, layout->part_count) =
+			(struct part){ kind, xstrdup(path), xstrdup_or_null(target) };
+}
+
+static void add_link(struct layout *layout, const char *path, const char *target)
+{
+	const char *private = private_folder_of(path);
+
+	if (!layout_serves(layout, path) && !in_part(layout, PART_MIRROR, path) &&
+	    !(private && streq(private, path)))
+		add_part(layout, PART_LINK, path, target);
+}
+
+/* Resolves @path from @folder, and gives the jail each link on the way. NULL if it leads nowhere. */
+static char *follow(struct layout *layout, const char *folder, const char *path, int depth)
+{
+	auto_strings struct strings names = { 0 };
+	auto_free char *at = xstrdup(*path == '/' ? "/" : folder);
+
+	strings_split(&names, path, "/");
+	for (size_t i = 0; at && i < names.count; i++) {
+		auto_free char *parent = take(at);
+		auto_free char *next = path_absolute(parent, names.items[i]);
+		auto_free char *target = NULL;
+		int r = read_link(AT_FDCWD, next, &target);
+
+		if (r == -EINVAL)
+			at = take(next);
+		else if (r == 0 && depth < MAX_LINK_DEPTH && (at = follow(layout, parent, target, depth + 1)))
+			add_link(layout, next, target);
+	}
+	return take(at);
+}
+
+static void keep_links_to(struct layout *layout, const char *path)
+{
+	if (path && *path == '/')
+		free(follow(layout, "/", path, 0));
+}
+
+static bool may_mirror(const char *path)
+{
+	const char *private = private_folder_of(path);
+	struct stat st;
+
+	for (size_t i = 0; i < countof(never_mirrored); i++)
+		if (fnmatch(never_mirrored[i], path, 0) == 0)
+			return false;
+	return !streq(path, "/") && !(private && streq(private, path)) && stat(path, &st) == 0 &&
+	       S_ISDIR(st.st_mode);
+}
+
+/* Returns whether that added anything. */
+static bool add_mirror(struct layout *layout, const char *path)
+{
+	auto_free char *real = follow(layout, "/", path, 0);
+
+	if (!real || layout_serves(layout, real) || in_part(layout, PART_MIRROR, real) || !may_mirror(real))
+		return false;
+	add_part(layout, PART_MIRROR, real, NULL);
+	return true;
+}
+
+static int add_system(struct layout *layout)
+{
+	auto_free char *list = install_data("system-folders");
+	auto_strings struct strings lines = { 0 };
+	auto_buf struct buf text = { 0 };
+
+	int r = read_file(AT_FDCWD, list, 1 << 16, &text);
+	if (r < 0)
+		return fail_errno(r, "cannot read '%s'", list);
+	strings_split(&lines, buf_text(&text), "\n");
+	strings_foreach(line, &lines)
+		if (**line == '/')
+			add_mirror(layout, *line);
+	add_link(layout, "/var/run", "../run");
+	return 0;
+}
+
+static void add_programs(struct layout *layout)
+{
+	auto_strings struct strings folders = { 0 };
+	const char *path = getenv("PATH");
+
+	strings_split(&folders, path ? path : "", ":");
+	strings_foreach(folder, &folders) {
+		if (**folder != '/' || fnmatch("/mnt/?/*", *folder, 0) == 0 || !add_mirror(layout, *folder) ||
+		    !has_suffix(*folder, "/bin"))
+			continue;
+		for (size_t i = 0; i < countof(toolchain_folders); i++) {
+			auto_free char *beside = xformat("%s/../%s", *folder, toolchain_folders[i]);
+
+			add_mirror(layout, beside);
+		}
+	}
+}
+
+static int add_sockets(struct layout *layout, const json_t *policy)
+{
+	auto_rules struct rules rules = { 0 };
+
+	policy_rules(policy, "socket", &rules);
+	for (const struct rule *rule = rules.items; rule < rules.items + rules.count; rule++) {
+		struct stat st;
+
+		if (stat(rule->value, &st) < 0)
+			return fail_errno(last_error(), "cannot pass the socket '%s'", rule->value);
+		if (!S_ISSOCK(st.st_mode))
+			return fail(-ENOTSOCK, "cannot pass '%s' with --socket: it is not a socket",
+				    rule->value);
+		keep_links_to(layout, rule->written);
+		add_part(layout, PART_SOCKET, rule->value, NULL);
+	}
+	return 0;
+}
+
+/* Links and renames work only within one mount, so roots in one subfolder of @private share theirs. */
+static char *shared_folder(const struct layout *layout, const char *root, const char *private)
+{
+	char *shared = xstrdup(root);
+	auto_free char *top = xstrndup(root, strchrnul(root + strlen(private) + 1, '/') - root);
+
+	strings_foreach(other, &layout->roots)
+		while (path_below(*other, top) && !path_below(*other, shared))
+			*strrchr(shared, '/') = '\0';
+	return shared;
+}
+
+static void add_views(struct layout *layout)
+{
+	strings_foreach(root, &layout->roots) {
+		const char *private = private_folder_of(*root);
+
+		if (in_part(layout, PART_MIRROR, *root)) {
+			add_part(layout, PART_VIEW, *root, NULL);
+		} else if (private && !layout_serves(layout, private)) {
+			auto_free char *shared = shared_folder(layout, *root, private);
+
+			add_part(layout, PART_VIEW, shared, NULL);
+		}
+	}
+}
+
+static void add_masks(struct layout *layout, const struct project *project, const json_t *policy)
+{
+	auto_strings struct strings paths = { 0 };
+
+	strings_add(&paths, project->state_root);
+	policy_values(policy, "hide-system", &paths);
+	for (size_t i = 0; geteuid() == 0 && i < countof(secrets_of_root); i++) {
+		auto_with(globfree) glob_t found = { 0 };
+
+		glob(secrets_of_root[i], GLOB_NOSORT, NULL, &found);
+		for (size_t j = 0; j < found.gl_pathc; j++)
+			strings_add(&paths, found.gl_pathv[j]);
+	}
+	strings_foreach(path, &paths) {
+		auto_free char *real = realpath(*path, NULL);
+
+		if (real && layout_mirrors(layout, real))
+			strings_push(&layout->masked, take(real));
+	}
+}
+
+static int compare_parts(const void *a, const void *b)
+{
+	return path_compare(((const struct part *)a)->path, ((const struct part *)b)->path);
+}
+
+int layout_plan(const struct project *project, const json_t *policy, struct layout *out)
+{
+	auto_with(paths_free) struct paths *paths = NULL;
+	int r = paths_compile(policy, &paths);
+	if (r < 0)
+		return r;
+
+	strings_foreach(root, paths_roots(paths))
+		strings_add(&out->roots, *root);
+	r = add_system(out);
+	if (r < 0)
+		return r;
+	add_programs(out);
+	r = add_sockets(out, policy);
+	if (r < 0)
+		return r;
+
+	/* Scripts and settings name the home and the project as the user does, through links. */
+	auto_free char *listed_home = accounts_listed_home();
+	keep_links_to(out, listed_home);
+	keep_links_to(out, getenv("HOME"));
+	keep_links_to(out, getenv("PWD"));
+
+	add_views(out);
+	add_masks(out, project, policy);
+	qsort(out->parts, out->part_count, sizeof(*out->parts), compare_parts);
+	return 0;
+}
+
+void layout_free(struct layout *layout)
+{
+	for (size_t i = 0; i < layout->part_count; i++) {
+		free(layout->parts[i].path);
+		free(layout->parts[i].target);
+	}
+	free(layout->parts);
+	strings_free(&layout->roots);
+	strings_free(&layout->masked);
+}
+
+void layout_describe(const struct layout *layout, json_t *message)
+{
+	json_t *folders = json_array();
+	json_t *links = json_array();
+
+	for (size_t i = 0; i < countof(private_folders); i++)
+		if (!layout_serves(layout, private_folders[i]))
+			json_array_append_new(folders, json_string(private_folders[i]));
+	for (const struct part *part = layout->parts; part < layout->parts + layout->part_count; part++) {
+		if (part->kind == PART_MIRROR)
+			json_array_append_new(folders, json_exact(part->path));
+		/* A mount can cover a link, so that also serves as the place for a socket. */
+		if (part->kind == PART_LINK ||
+		    (part->kind == PART_SOCKET && !layout_serves(layout, part->path)))
+			json_array_append_new(links,
+					      json_pack("[oo]", json_exact(part->path),
+							json_exact(part->target ? part->target : "socket")));
+	}
+	json_object_set_new(message, "folders", folders);
+	json_object_set_new(message, "links", links);
+}

@@ -1,0 +1,43 @@
+/* What the jail's tree is made of, worked out from the policy and the host before anything is mounted. */
+#pragma once
+
+#include "lib/base/json.h"
+#include "lib/store/project.h"
+
+enum part_kind {
+	/* A folder of the host, read-only. */
+	PART_MIRROR,
+	/* A part of the FUSE view that another mount would hide, put back on top. */
+	PART_VIEW,
+	PART_LINK,
+	/* A socket of the host. */
+	PART_SOCKET,
+};
+
+struct part {
+	enum part_kind kind;
+	char *path;
+	/* Of a link. */
+	char *target;
+};
+
+struct layout {
+	/* What the daemon serves. */
+	struct strings roots;
+	/* Folders come before what they hold. */
+	struct part *parts;
+	size_t part_count;
+	/* Paths in mirrors that must look empty. */
+	struct strings masked;
+};
+
+#define auto_layout auto_with(layout_free)
+
+int layout_plan(const struct project *project, const json_t *policy, struct layout *out);
+void layout_free(struct layout *layout);
+
+/* Whether the daemon serves @path, so that nothing of the jail's own may go there. */
+bool layout_serves(const struct layout *layout, const char *path);
+bool layout_mirrors(const struct layout *layout, const char *path);
+/* Adds "folders" and "links" to the daemon's first message. */
+void layout_describe(const struct layout *layout, json_t *message);

@@ -1,0 +1,28 @@
+/* The processes that make up a running session, started and stopped in the right order. */
+#pragma once
+
+#include "launcher/jail/jail.h"
+
+struct services {
+	struct session *session;
+	pid_t daemon;
+	int daemon_fd;
+	struct jail jail;
+	struct gate *gate;
+	struct inside inside;
+	struct limits limits;
+	bool was_applied;
+};
+
+#define SERVICES_INIT(of)                                                                                    \
+	{                                                                                                    \
+		.session = (of), .daemon_fd = -EBADF, .jail.wire_fd = -EBADF, .inside.listen_fd = -EBADF     \
+	}
+
+/* The session must be locked. On success the jail is ready for its first keeper. */
+int services_start(struct services *services, const json_t *policy);
+/* Describes the end of a daemon whose wire has closed. */
+int services_lost_daemon(struct services *services);
+/* Ends whatever was started, and adds the daemon's last reply to @report. Returns @error, the reason for
+ * stopping, with its description kept; if that is 0, its own result. */
+int services_stop(struct services *services, int error, json_t *report);
