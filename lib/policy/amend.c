@@ -15,6 +15,12 @@ static const char *const amended_keys[] = { "allow", "deny", "read", "hide" };
 /* Keys that concern one command, and not the jail that it joins. */
 static const char *const own_keys[] = { "new", "rm", "quiet", "learn", "timeout", "arguments", "turn-hooks" };
 
+/* A host's deny always wins, so the user's later word must remove the earlier one. */
+static void lift_saved_denial(json_t *policy, const char *host)
+{
+	policy_remove(policy, "deny", LAYER_SAVED, LAYER_SAVED, host);
+}
+
 static int amend(struct builder *builder, const struct origin *origin, bool allow, const char *subject)
 {
 	bool is_path = *subject == '/';
@@ -24,9 +30,9 @@ static int amend(struct builder *builder, const struct origin *origin, bool allo
 
 	policy_remove(builder->policy, amended_keys[index], origin->layer, origin->layer, value);
 	policy_remove(builder->policy, amended_keys[index ^ 1], origin->layer, origin->layer, value);
-	/* A host's deny would win for good, so a later word of the user's must remove it. */
-	if (allow && !is_path && origin->layer == LAYER_SESSION)
-		policy_remove(builder->policy, "deny", LAYER_SAVED, LAYER_SAVED, value);
+	policy_remove(builder->policy, "hide-system", origin->layer, origin->layer, value);
+	if (allow && origin->layer == LAYER_SESSION)
+		lift_saved_denial(builder->policy, value);
 	return add_value(builder, origin, amended_keys[index], text);
 }
 
@@ -147,6 +153,12 @@ int policy_continue(json_t *policy, int session_fd)
 			if (entry_layer(entry) == LAYER_SESSION &&
 			    !find_same(policy, amended_keys[i ^ 1], entry, LAYER_COMMAND_LINE))
 				policy_insert(policy, amended_keys[i], entry);
+	entries_foreach(entry, earlier, "hide-system")
+		if (entry_layer(entry) == LAYER_SESSION)
+			policy_insert(policy, "hide-system", entry);
+	entries_foreach(entry, policy, "allow")
+		if (entry_layer(entry) == LAYER_SESSION)
+			lift_saved_denial(policy, json_get_string(entry, "value") ?: "");
 	return 0;
 }
 
@@ -202,4 +214,14 @@ int policy_join(json_t *running, const json_t *mine)
 		if (find_same(running, "env", entry, LAYER_BUILT_IN))
 			policy_insert(running, "env", entry);
 	return 0;
+}
+
+json_t *policy_standing(const json_t *policy)
+{
+	json_t *standing = json_deep_copy(policy);
+
+	for (const struct option_spec *key = run_options; key->name; key++)
+		if (!key_only_tightens(key))
+			policy_remove(standing, key->name, LAYER_COMMAND_LINE, LAYER_SESSION, NULL);
+	return standing;
 }

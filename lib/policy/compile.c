@@ -175,22 +175,6 @@ static void add_settings(struct paths *paths, const json_t *policy)
 				     "not in allowWrite");
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return path_compare(*(char *const *)a, *(char *const *)b);
-}
-
-static void keep_topmost(struct strings *roots)
-{
-	auto_strings struct strings all = *roots;
-
-	*roots = (struct strings){ 0 };
-	qsort(all.items, all.count, sizeof(char *), compare_paths);
-	strings_foreach(root, &all)
-		if (!roots->count || !path_below(*root, roots->items[roots->count - 1]))
-			strings_add(roots, *root);
-}
-
 int paths_compile(const json_t *policy, struct paths **ret)
 {
 	struct paths *paths = xalloc(sizeof(*paths));

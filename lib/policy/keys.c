@@ -1,35 +1,7 @@
 #include "lib/policy/keys.h"
 
 const struct option_spec run_options[] = {
-	{ "new", 0, NULL, "Start a fresh session" },
-	{ "rm", 0, NULL, "Start a fresh session and discard it at exit" },
-	{ "quiet", 'q', NULL, "Print no banner, summary or question" },
-	{ "profile", 0, "NAME", "Use this profile, or several with commas, not the command's own" },
-	{ "settings", 0, "FILE", "Follow this srt settings file" },
-	{ "home", 0, "dotfiles|full|empty", "What the shadow home starts with" },
-	{ "read-only", 0, NULL, "Refuse writes to the project" },
-	{ "read", 0, "PATH", "Make it visible and readable, even if it is a secret" },
-	{ "write", 0, "PATH", "Make it visible and stage writes to it" },
-	{ "share", 0, "PATH", "Let writes to it go straight to the host" },
-	{ "hide", 0, "GLOB", "Hide what matches" },
-	{ "protect", 0, "GLOB", "Refuse writes to what matches" },
-	{ "ask", 0, "GLOB", "Ask before the first read of what matches" },
-	{ "substitute", 0, "PATH=FILE", "Show the content of FILE at PATH" },
-	{ "socket", 0, "PATH", "Let the jail use this Unix socket of the host" },
-	{ "gpu", 0, NULL, "Let the jail use the GPU" },
-	{ "env", 0, "NAME[=VALUE]", "Pass or set a variable" },
-	{ "allow", 0, "HOST[:PORT]", "Allow a host, *.domain or @preset" },
-	{ "deny", 0, "HOST[:PORT]", "Refuse a host, even an allowed one" },
-	{ "net", 0, "gate|none|host", "Reach allowed hosts, nothing, or all that the host can" },
-	{ "host-port", 0, "PORT", "Offer this localhost port of the host in the jail" },
-	{ "publish", 0, "PORT", "Offer this port of the jail on the host's localhost" },
-	{ "secret", 0, "NAME=HOST[,HOST]", "Keep a key outside the jail and add it for these hosts" },
-	{ "ssh-agent", 0, NULL, "Relay the ssh agent, asking before each signature" },
-	{ "memory", 0, "SIZE", "Limit memory, as in 4G" },
-	{ "pids", 0, "N", "Limit the number of processes" },
-	{ "disk", 0, "SIZE", "Limit what the session stores, as in 10G" },
-	{ "timeout", 0, "TIME", "End the command after this long, as in 90s or 2h" },
-	{ "learn", 0, NULL, "Afterwards print a profile for what the run used and was refused" },
+#include "lib/policy/options.inc"
 	{ 0 },
 };
 
@@ -44,6 +16,7 @@ const struct option_spec config_keys[] = {
 	{ "routine", 0, "GLOB", "Bookkeeping that status folds away" },
 	{ "secret-headers", 0, "WORD", "HTTP headers, besides Authorization, in which a secret is put" },
 	{ "login-callback", 0, NULL, "Relay the callback of a browser login into the jail" },
+	{ "login-ports", 0, "PORT", "Fixed ports on which a browser login calls back" },
 	{ 0 },
 };
 

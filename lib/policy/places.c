@@ -263,3 +263,25 @@ bool path_is_system(const char *path)
 			return true;
 	return false;
 }
+
+static int compare_paths(const void *a, const void *b)
+{
+	return path_compare(*(char *const *)a, *(char *const *)b);
+}
+
+void sort_paths(struct strings *paths)
+{
+	if (paths->count)
+		qsort(paths->items, paths->count, sizeof(char *), compare_paths);
+}
+
+void keep_topmost(struct strings *paths)
+{
+	auto_strings struct strings all = *paths;
+
+	*paths = (struct strings){ 0 };
+	sort_paths(&all);
+	strings_foreach(path, &all)
+		if (!paths->count || !path_below(*path, paths->items[paths->count - 1]))
+			strings_add(paths, *path);
+}

@@ -31,6 +31,10 @@ never_null char *path_resolve(const struct project *project, const char *path, s
 never_null char *path_with_tilde(const char *home, const char *path);
 /* Whether @path lies in a folder that the jail mirrors or makes itself, and that cowl-fs does not serve. */
 bool path_is_system(const char *path);
+/* Puts a folder's content right after it. */
+void sort_paths(struct strings *paths);
+/* Sorts, and drops each path that lies in another. */
+void keep_topmost(struct strings *paths);
 
 /* Adds the lines of a file under data/, without comments and empty ones. */
 int data_lines(const char *name, struct strings *out);

@@ -61,6 +61,8 @@ int policy_load(int session_fd, json_t **ret);
  * lacks. Else makes @running fit for policy_environment() and policy_command(), with the switches (quiet,
  * learn...) and timeout of @mine. */
 int policy_join(json_t *running, const json_t *mine);
+/* A copy without what the command line and `cowl allow` have granted. */
+json_t *policy_standing(const json_t *policy);
 
 /* The winning value of "home", "net" or "profile"; NULL if there is none. */
 const char *policy_text(const json_t *policy, const char *key);

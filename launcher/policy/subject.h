@@ -1,0 +1,25 @@
+/* What `explain`, `allow` and `deny` are asked about, and what the rules say of it. */
+#pragma once
+
+#include "lib/policy/paths.h"
+#include "lib/policy/policy.h"
+
+/* Whether @word starts as a path must where a host could stand too. */
+bool word_is_path(const char *word);
+/* @word, which may start with "~", made absolute. */
+never_null char *word_to_path(const struct project *project, const char *word);
+/* The verdict for whatever the host has at @path now. */
+struct verdict decide_on_host(const struct paths *paths, const char *path);
+
+struct host_answer {
+	bool allowed;
+	/* The entry of "allow" or "deny" that decided, within @rules; NULL if none did. */
+	const struct rule *rule;
+	struct rules rules;
+};
+
+#define auto_host_answer auto_with(host_answer_free)
+
+/* What the lists say of HOST[:PORT], whatever "net" is. A preset is -EINVAL. */
+int host_answer_find(const json_t *policy, const char *word, struct host_answer *ret);
+void host_answer_free(struct host_answer *answer);
