@@ -62,7 +62,8 @@ static int check_path(const struct change *change, const char *path)
 	    !streq(real, project->home))
 		return fail(-EUSAGE, "cannot deny '%s', which holds the project or the home", path);
 	if (!change->allow && path_is_system(real) && change->session && session_is_running(change->session))
-		notice("warning: '%s' is in a system folder, and stays visible until the session's next run", path);
+		notice("warning: '%s' is in a system folder, and stays visible until the session's next run",
+		       path);
 	return 0;
 }
 

@@ -54,7 +54,9 @@ static void set_text(json_t *object, const char *key, const char *text)
 /* Prints a report about one subject, whose first line is @headline. */
 static void print_report(const struct explanation *explanation, const json_t *report, const char *headline)
 {
-	static const char *const lines[][2] = { { "rule", "rule" }, { "source", "from" }, { "advice", "hint" } };
+	static const char *const lines[][2] = { { "rule", "rule" },
+						{ "source", "from" },
+						{ "advice", "hint" } };
 
 	if (explanation->as_json) {
 		json_print_line(stdout, report);
@@ -122,7 +124,8 @@ static char *deciding_path(const struct project *project, const struct paths *pa
 			return take(link_path);
 	}
 	if (getenv("COWL_FOR_JAIL") && !path_is_system(real) && !path_below(path, project->home) &&
-	    decide_on_host(paths, path).access == ACCESS_OUTSIDE && decide_on_host(paths, real).access == ACCESS_OUTSIDE)
+	    decide_on_host(paths, path).access == ACCESS_OUTSIDE &&
+	    decide_on_host(paths, real).access == ACCESS_OUTSIDE)
 		return xstrdup(path);
 	return take(real);
 }
@@ -163,7 +166,8 @@ static struct verdict verdict_in_jail(const json_t *policy, const struct paths *
 	strings_foreach(root, paths_roots(paths))
 		if (path_below(path, *root))
 			return verdict;
-	return (struct verdict){ ACCESS_READ_ONLY, .protected = true, .rule = "system folder", .source = "built-in" };
+	return (struct verdict){ ACCESS_READ_ONLY, .protected = true, .rule = "system folder",
+				 .source = "built-in" };
 }
 
 static int explain_path(const struct explanation *explanation, const char *word)
@@ -180,10 +184,12 @@ static int explain_path(const struct explanation *explanation, const char *word)
 	auto_free char *advice = path_advice(explanation->project, path, &verdict);
 	auto_free char *headline =
 		xformat("%s %s%s%s%s%s", *shown ? shown : ".", accesses[verdict.access].meaning,
-			verdict.scrub ? "; its tokens are left out" : "", verdict.ask ? "; its first read asks you" : "",
+			verdict.scrub ? "; its tokens are left out" : "",
+			verdict.ask ? "; its first read asks you" : "",
 			verdict.substitute ? "; it shows the content of " : "", verdict.substitute ?: "");
-	auto_json json_t *report = json_pack("{sssbsbsb}", "access", accesses[verdict.access].name, "protected",
-					     verdict.protected, "ask", verdict.ask, "scrubbed", verdict.scrub);
+	auto_json json_t *report =
+		json_pack("{sssbsbsb}", "access", accesses[verdict.access].name, "protected",
+			  verdict.protected, "ask", verdict.ask, "scrubbed", verdict.scrub);
 	/* The journal's form of a rule ends with its source. */
 	auto_free char *ending = xformat(" (%s)", verdict.source ?: "");
 	auto_free char *rule = xstrdup_or_null(verdict.rule);
@@ -212,11 +218,14 @@ static int explain_host(const struct explanation *explanation, const char *word)
 	bool gated = streq(net->value, "gate");
 	bool allowed = gated ? answer.allowed : streq(net->value, "host");
 	bool listed = gated && answer.rule;
-	auto_free char *rule = listed ? xformat("%s %s", allowed ? "allow" : "deny", answer.rule->written)
-				      : xformat("net %s%s", net->value, gated ? ", and no rule allows it" : "");
+	auto_free char *rule =
+		listed ? xformat("%s %s", allowed ? "allow" : "deny", answer.rule->written)
+		       : xformat("net %s%s", net->value, gated ? ", and no rule allows it" : "");
 	auto_free char *advice =
-		gated && !listed ? xformat("the user can run 'cowl allow %s' outside the jail, or pass --allow %s", word, word)
-				 : NULL;
+		gated && !listed
+			? xformat("the user can run 'cowl allow %s' outside the jail, or pass --allow %s",
+				  word, word)
+			: NULL;
 	auto_free char *headline = xformat("%s is %s", word, allowed ? "allowed" : "denied");
 	auto_json json_t *report = json_pack("{sssb}", "host", word, "allowed", allowed);
 
@@ -248,7 +257,8 @@ static bool has_run_options(const struct args *args)
 }
 
 /* A running or named session has a policy in force. Otherwise the question is what a run would get. */
-static int find_policy(const struct args *args, const struct session *session, struct explanation *explanation)
+static int find_policy(const struct args *args, const struct session *session,
+		       struct explanation *explanation)
 {
 	if (session && !has_run_options(args) && (args_has(args, "session") || session_is_running(session))) {
 		explanation->session = session->name;

@@ -13,7 +13,15 @@
 #define FOLDER_THRESHOLD 4
 
 /* Those for paths come first, the stronger before the weaker. */
-enum need { NEED_SHARE, NEED_WRITE, NEED_READ, NEED_SOCKET, NEED_ALLOW, NEED_HOST_PORT, NEED_COUNT };
+enum need {
+	NEED_SHARE,
+	NEED_WRITE,
+	NEED_READ,
+	NEED_SOCKET,
+	NEED_ALLOW,
+	NEED_HOST_PORT,
+	NEED_COUNT
+};
 
 static const char *const need_keys[NEED_COUNT] = { "share", "write", "read", "socket", "allow", "host-port" };
 
@@ -55,7 +63,8 @@ static void learn_host(struct lesson *lesson, const struct journal_entry *entry)
 	struct host_verdict verdict = hosts_decide(&lesson->hosts, name, entry->port);
 	bool usual_port = !entry->port || entry->port == 80 || entry->port == 443;
 	if (!verdict.allowed)
-		strings_push(verdict.rule && verdict.rule->deny ? &lesson->forbidden : &lesson->needs[NEED_ALLOW],
+		strings_push(verdict.rule && verdict.rule->deny ? &lesson->forbidden
+								: &lesson->needs[NEED_ALLOW],
 			     usual_port ? xstrdup(name) : xformat("%s:%d", name, entry->port));
 }
 
@@ -83,7 +92,9 @@ static void learn_path(struct lesson *lesson, const struct journal_entry *entry)
 	else if (!key || after_prefix(verdict.rule, "hide "))
 		strings_push(&lesson->forbidden, project_show_path(lesson->project, entry->path));
 	else
-		strings_add(&lesson->needs[streq(key, "socket") ? NEED_SOCKET : writes ? NEED_WRITE : NEED_READ],
+		strings_add(&lesson->needs[streq(key, "socket") ? NEED_SOCKET
+					   : writes             ? NEED_WRITE
+								: NEED_READ],
 			    entry->path);
 }
 
@@ -138,7 +149,8 @@ static void shrink(struct lesson *lesson)
 {
 	for (enum need need = NEED_SHARE; need <= NEED_SOCKET; need++) {
 		keep_topmost(&lesson->needs[need]);
-		while ((need == NEED_READ || need == NEED_WRITE) && merge_siblings(lesson->project, &lesson->needs[need]))
+		while ((need == NEED_READ || need == NEED_WRITE) &&
+		       merge_siblings(lesson->project, &lesson->needs[need]))
 			;
 		for (enum need stronger = NEED_SHARE; need <= NEED_READ && stronger < need; stronger++)
 			drop_covered(&lesson->needs[need], &lesson->needs[stronger]);
@@ -153,7 +165,8 @@ static void shrink(struct lesson *lesson)
 static char *spell_path(const struct project *project, const char *path)
 {
 	const char *in_project = path_below(path, project->root);
-	auto_free char *shown = in_project ? path_join(".", in_project) : path_with_tilde(project->home, path);
+	auto_free char *shown =
+		in_project ? path_join(".", in_project) : path_with_tilde(project->home, path);
 	auto_free char *quoted = glob_quote(shown);
 	bool is_text = utf8_valid(quoted, strlen(quoted));
 	struct buf out = { 0 };
@@ -197,10 +210,12 @@ static void print_comments(const struct lesson *lesson)
 	strings_foreach(path, &lesson->secrets) {
 		auto_free char *spelt = spell_path(lesson->project, *path);
 
-		print_value("  // Left out: ", spelt, " is a built-in secret. Add it only if the command may have it.\n");
+		print_value("  // Left out: ", spelt,
+			    " is a built-in secret. Add it only if the command may have it.\n");
 	}
 	strings_foreach(name, &lesson->forbidden)
-		print_value("  // Left out: ", *name, " is refused on purpose; 'cowl explain' gives the rule.\n");
+		print_value("  // Left out: ", *name,
+			    " is refused on purpose; 'cowl explain' gives the rule.\n");
 }
 
 static void print_profile(const struct lesson *lesson, const json_t *policy)
@@ -217,7 +232,8 @@ static void print_profile(const struct lesson *lesson, const json_t *policy)
 		auto_strings struct strings values = { 0 };
 
 		strings_foreach(item, &lesson->needs[need])
-			strings_push(&values, need <= NEED_SOCKET ? spell_path(lesson->project, *item) : xstrdup(*item));
+			strings_push(&values, need <= NEED_SOCKET ? spell_path(lesson->project, *item)
+								  : xstrdup(*item));
 		if (need == NEED_SOCKET)
 			add_given(policy, "socket", &values);
 		print_list(need_keys[need], &values, &is_first);

@@ -6,8 +6,8 @@
 
 bool word_is_path(const char *word)
 {
-	return *word == '/' || *word == '~' || streq(word, ".") || streq(word, "..") || after_prefix(word, "./") ||
-	       after_prefix(word, "../");
+	return *word == '/' || *word == '~' || streq(word, ".") || streq(word, "..") ||
+	       after_prefix(word, "./") || after_prefix(word, "../");
 }
 
 char *word_to_path(const struct project *project, const char *word)

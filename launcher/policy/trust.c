@@ -36,7 +36,8 @@ static int trust(const struct args *args)
 		r = args_has(args, "revoke") ? trust_revoke(&project) : trust_accept(&project, &config);
 	if (r < 0)
 		return r;
-	printf(config ? "Trusted %s, until it changes.\n" : "%s can now only tighten the jail.\n", PROJECT_CONFIG);
+	printf(config ? "Trusted %s, until it changes.\n" : "%s can now only tighten the jail.\n",
+	       PROJECT_CONFIG);
 	print_loosening_keys(config);
 	return EXIT_DONE;
 }

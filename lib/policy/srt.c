@@ -35,7 +35,7 @@ static const char *const always_protected[] = {
 };
 
 /* What the layers below may not add to the file. */
-static const char *const loosening_keys[] = { "allow", "host-port", "publish",       "socket",
+static const char *const loosening_keys[] = { "allow", "host-port", "publish",        "socket",
 					      "gpu",   "ssh-agent", "login-callback", "login-ports" };
 
 static void warn(const struct reading *reading, const char *key, const char *value, const char *instead)
