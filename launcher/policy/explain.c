@@ -239,9 +239,8 @@ static int explain_host(const struct explanation *explanation, const char *word)
 static int explain_word(const struct explanation *explanation, const char *word)
 {
 	struct host_pattern pattern;
-	struct stat st;
 
-	if (word_is_path(word) || lstat(word, &st) == 0 || host_pattern_parse(word, &pattern) < 0) {
+	if (word_is_path(word) || access(word, F_OK) == 0 || host_pattern_parse(word, &pattern) < 0) {
 		error_clear();
 		return explain_path(explanation, word);
 	}
