@@ -43,7 +43,7 @@ static int start(struct entry *entry, json_t *policy)
 		r = policy_save(policy, entry->session->dir_fd);
 	if (r < 0)
 		return r;
-	entry->supervisor_fd = supervisor_start(entry->session, policy);
+	entry->supervisor_fd = supervisor_start(entry->session, policy, &entry->supervisor);
 	return entry->supervisor_fd < 0 ? entry->supervisor_fd : ask_to_join(entry);
 }
 

@@ -15,6 +15,8 @@ struct entry {
 	enum entry_kind kind;
 	/* The policy in force, which for a joined session is not the caller's. */
 	json_t *policy;
+	/* 0 unless this process started it. */
+	pid_t supervisor;
 	int supervisor_fd;
 	int keeper_fd;
 	/* The supervisor's answer to "join". */

@@ -158,10 +158,14 @@ static int attend(struct entry *entry, char *const *words)
 	int r = ended ? 0 : supervisor_call(entry->supervisor_fd, "leave", -EBADF, &ended);
 	if (status < 0 || r < 0)
 		return status < 0 ? status : r;
-	if (json_is_true(json_object_get(ended, "last")))
+	if (json_is_true(json_object_get(ended, "last"))) {
+		/* A container's first process may reap no orphans. */
+		if (entry->supervisor)
+			process_wait(entry->supervisor);
 		report(entry, ended);
-	else if (!quiet && session_is_running(entry->session))
+	} else if (!quiet && session_is_running(entry->session)) {
 		notice("the session '%s' goes on in another terminal", entry->session->name);
+	}
 	return status;
 }
 

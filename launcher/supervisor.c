@@ -41,8 +41,7 @@ struct supervisor {
 
 enum {
 	WATCH_DAEMON,
-	WATCH_INIT,
-	WATCH_NOTICES,
+	WATCH_INIT, WATCH_MOUNTS, WATCH_NOTICES,
 	WATCH_GATE,
 	WATCH_INSIDE,
 	WATCH_LISTENER,
@@ -161,7 +160,8 @@ static int serve_once(struct supervisor *supervisor)
 	struct pollfd watched[WATCH_CLIENTS + MAX_CLIENTS] = {
 		[WATCH_DAEMON] = { services->daemon_fd },
 		[WATCH_INIT] = { services->jail.wire_fd },
-		[WATCH_NOTICES] = { supervisor->notices_fd, POLLIN },
+		[WATCH_MOUNTS] = { services->jail.mounts_fd, POLLPRI },
+[WATCH_NOTICES] = { supervisor->notices_fd, POLLIN },
 		[WATCH_GATE] = { gate_fd(services->gate), POLLIN },
 		[WATCH_INSIDE] = { services->inside.listen_fd, POLLIN },
 		[WATCH_LISTENER] = { count < MAX_CLIENTS ? supervisor->listen_fd : -1, POLLIN },
@@ -175,7 +175,9 @@ static int serve_once(struct supervisor *supervisor)
 		return services_lost_daemon(services);
 	if (watched[WATCH_INIT].revents)
 		return fail(-ECHILD, "the jail's first process was killed, and the jail with it");
-	if (watched[WATCH_GATE].revents)
+	if (watched[WATCH_MOUNTS].revents)
+warn_of(jail_mend(&services->jail, services->gate));
+if (watched[WATCH_GATE].revents)
 		warn_of(gate_serve(services->gate));
 	if (watched[WATCH_INSIDE].revents)
 		warn_of(inside_serve(&services->inside, services->session));
@@ -256,7 +258,7 @@ static _Noreturn void supervise(struct session *session, const json_t *policy, i
 	_exit(r < 0);
 }
 
-int supervisor_start(struct session *session, const json_t *policy)
+int supervisor_start(struct session *session, const json_t *policy, pid_t *ret_pid)
 {
 	int wire[2];
 	int r = wire_pair(wire);
@@ -274,6 +276,7 @@ int supervisor_start(struct session *session, const json_t *policy)
 		supervise(session, policy, other_fd);
 	}
 	session_unlock(session);
+	*ret_pid = pid;
 	return take_fd(&own_fd);
 }
 

@@ -20,7 +20,7 @@
 
 /* Forks the supervisor of @session and hands it the lock. Returns a wire to it, on which a failure to start
  * comes as the answer to "join". */
-int supervisor_start(struct session *session, const json_t *policy);
+int supervisor_start(struct session *session, const json_t *policy, pid_t *ret_pid);
 /* Returns a wire to the supervisor of a running session, or -ESRCH, not described. */
 int supervisor_connect(const struct session *session);
 /* Receives one message. It prints a notice itself, and then leaves @ret NULL. -EPIPE is not described. */

@@ -92,15 +92,26 @@ static int copy_ssh_config(const struct layout *layout, int root_fd, const char 
 	return r;
 }
 
-static int add_network_files(const char *const *names, int root_fd)
+static bool is_same_file(int root_fd, const char *a, const char *b)
+{
+	struct stat first;
+	struct stat second;
+
+	return fstatat(root_fd, a + 1, &first, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       fstatat(root_fd, b + 1, &second, AT_SYMLINK_NOFOLLOW) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+int covers_add_network(const struct gate *gate, int root_fd)
 {
 	int r = 0;
 
-	for (; r == 0 && *names; names++) {
+	for (const char *const *names = gate_files(gate); r == 0 && *names; names++) {
 		auto_free char *path = path_join("/etc", *names);
 		auto_free char *source = path_join(GATE_FOLDER, *names);
 
-		r = cover(root_fd, path, source);
+		if (!is_same_file(root_fd, path, source))
+			r = cover(root_fd, path, source);
 	}
 	return r;
 }
@@ -108,7 +119,7 @@ static int add_network_files(const char *const *names, int root_fd)
 int covers_add(const struct jail_plan *plan, int root_fd)
 {
 	const struct strings *masked = &plan->layout->masked;
-	int r = add_network_files(gate_files(plan->gate), root_fd);
+	int r = covers_add_network(plan->gate, root_fd);
 
 	if (r == 0)
 		r = add_accounts(root_fd);

@@ -1,17 +1,26 @@
 #include "launcher/jail/jail.h"
 
+#include <fcntl.h>
+#include <linux/nsfs.h>
+#include <poll.h>
+#include <sched.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 
+#include "launcher/jail/covers.h"
 #include "launcher/jail/init.h"
 #include "launcher/jail/namespaces.h"
 #include "launcher/process.h"
 #include "lib/base/error.h"
 #include "lib/base/wire.h"
 
+/* What the builder hands to the supervisor. */
+enum { HANDED_DEVICE, HANDED_NAMESPACE, HANDED_MOUNTS, HANDED_COUNT };
+
 static int build(const struct jail_plan *plan, int report_fd, int init_fd)
 {
-	struct wire_fds device = { .count = 1 };
+	struct wire_fds handed = { .count = HANDED_COUNT };
 	int root_fd = -EBADF;
 
 	/* First, so that the cgroup namespace starts below the limits. */
@@ -19,23 +28,25 @@ static int build(const struct jail_plan *plan, int report_fd, int init_fd)
 	if (r == 0)
 		r = namespaces_enter(gate_wants_namespace(plan->gate));
 	if (r == 0)
-		r = namespaces_mount_fuse(&device.items[0], &root_fd);
+		r = namespaces_mount_fuse(&handed.items[HANDED_DEVICE], &root_fd);
 	if (r < 0)
 		return r;
+	handed.items[HANDED_NAMESPACE] = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+	handed.items[HANDED_MOUNTS] = open("/proc/self/mounts", O_RDONLY | O_CLOEXEC);
 
 	pid_t init = fork();
 	if (init < 0)
 		return fail_errno(last_error(), "cannot start the jail's first process");
 	if (init == 0) {
 		/* While any copy is open, requests would wait for a daemon that has died. */
-		wire_fds_close(&device);
+		wire_fds_close(&handed);
 		close(report_fd);
 		init_main(plan, root_fd, init_fd);
 	}
 
 	auto_json json_t *started = json_pack("{si}", "pid", init);
 	r = wire_send(report_fd, started, NULL);
-	return r < 0 ? r : wire_send(report_fd, started, &device);
+	return r < 0 ? r : wire_send(report_fd, started, &handed);
 }
 
 static int describe_silence(int error)
@@ -45,7 +56,7 @@ static int describe_silence(int error)
 
 static int receive_start(int report_fd, struct jail *jail, int *ret_fuse_fd)
 {
-	auto_with(wire_fds_close) struct wire_fds device = { 0 };
+	auto_with(wire_fds_close) struct wire_fds handed = { 0 };
 	auto_json json_t *started = NULL;
 	auto_json json_t *carrier = NULL;
 
@@ -53,10 +64,13 @@ static int receive_start(int report_fd, struct jail *jail, int *ret_fuse_fd)
 	if (r < 0)
 		return r;
 	jail->init = (pid_t)json_get_integer(started, "pid");
-	r = wire_receive(report_fd, &carrier, &device);
-	if (r == 0)
-		*ret_fuse_fd = take_fd(&device.items[0]);
-	return r;
+	r = wire_receive(report_fd, &carrier, &handed);
+	if (r < 0 || handed.count != HANDED_COUNT)
+		return r < 0 ? r : -EPIPE;
+	*ret_fuse_fd = take_fd(&handed.items[HANDED_DEVICE]);
+	jail->namespace_fd = take_fd(&handed.items[HANDED_NAMESPACE]);
+	jail->mounts_fd = take_fd(&handed.items[HANDED_MOUNTS]);
+	return 0;
 }
 
 int jail_start(const struct jail_plan *plan, struct jail *jail, int *ret_fuse_fd)
@@ -92,7 +106,11 @@ int jail_start(const struct jail_plan *plan, struct jail *jail, int *ret_fuse_fd
 
 int jail_wait_ready(const struct jail *jail)
 {
-	return describe_silence(wire_receive_reply(jail->wire_fd, NULL));
+	int r = describe_silence(wire_receive_reply(jail->wire_fd, NULL));
+
+	/* The mounts so far were our own. */
+	poll(&(struct pollfd){ jail->mounts_fd, POLLPRI }, 1, 0);
+	return r;
 }
 
 int jail_admit(const struct jail *jail, int client_fd)
@@ -101,6 +119,28 @@ int jail_admit(const struct jail *jail, int client_fd)
 	int r = wire_send(jail->wire_fd, request, &(struct wire_fds){ { client_fd }, 1 });
 
 	return r < 0 ? fail_errno(r, "cannot reach the jail") : 0;
+}
+
+static int mend_from_within(const struct jail *jail, const struct gate *gate)
+{
+	auto_close int owner_fd = ioctl(jail->namespace_fd, NS_GET_USERNS);
+
+	if (setns(owner_fd, CLONE_NEWUSER) < 0 || setns(jail->namespace_fd, CLONE_NEWNS) < 0)
+		return last_error();
+
+	auto_close int root_fd = open("/", O_PATH | O_CLOEXEC);
+	return root_fd < 0 ? last_error() : covers_add_network(gate, root_fd);
+}
+
+int jail_mend(const struct jail *jail, const struct gate *gate)
+{
+	pid_t mender = fork();
+
+	if (mender == 0)
+		_exit(mend_from_within(jail, gate) < 0);
+	if (mender < 0 || process_wait(mender) != 0)
+		return fail(-EIO, "the host replaced its network settings, and names may not resolve in the jail");
+	return 0;
 }
 
 void jail_terminate(const struct jail *jail)
@@ -112,6 +152,8 @@ void jail_terminate(const struct jail *jail)
 
 void jail_end(struct jail *jail)
 {
+	close_fd(&jail->namespace_fd);
+	close_fd(&jail->mounts_fd);
 	if (jail->init > 0) {
 		kill(jail->init, SIGKILL);
 		process_wait(jail->init);

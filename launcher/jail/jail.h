@@ -26,7 +26,12 @@ struct jail {
 	/* A child of the caller, or 0. */
 	pid_t init;
 	int wire_fd;
+	/* Its mount namespace, and a descriptor that polls POLLPRI when the mounts in it change. */
+	int namespace_fd;
+	int mounts_fd;
 };
+
+#define JAIL_INIT { 0, -EBADF, -EBADF, -EBADF }
 
 /* Starts building it, and gives the /dev/fuse descriptor, which must be served for that to finish. */
 int jail_start(const struct jail_plan *plan, struct jail *jail, int *ret_fuse_fd);
@@ -35,6 +40,9 @@ int jail_wait_ready(const struct jail *jail);
 
 /* Starts a keeper that talks on @client_fd. */
 int jail_admit(const struct jail *jail, int client_fd);
+/* Call it when the mounts change. The host takes a cover away by replacing the file beneath it, as a laptop
+ * does with resolv.conf on each new network; this puts the gate's files back. */
+int jail_mend(const struct jail *jail, const struct gate *gate);
 /* Sends SIGTERM to every process. */
 void jail_terminate(const struct jail *jail);
 /* Kills every process, and returns when all are gone. Harmless if it never started. */
