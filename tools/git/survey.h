@@ -4,6 +4,7 @@
 #pragma once
 
 #include "lib/store/view.h"
+#include "tools/git/commit.h"
 
 struct survey;
 
@@ -40,15 +41,6 @@ struct survey_findings {
 };
 
 int survey_find(struct survey *survey, const struct survey_findings **ret);
-
-enum patch_form {
-	/* The changes alone, against the first parent. */
-	PATCH_PLAIN,
-	PATCH_BINARY,
-	PATCH_STAT,
-	/* As git format-patch writes it. */
-	PATCH_MAIL,
-};
 
 int survey_patch(struct survey *survey, const struct surveyed_commit *commit, enum patch_form form,
 		 struct buf *out);

@@ -1,0 +1,281 @@
+/* Attributes may come from the session, but the commands that they name are the host's. So git reads them in
+ * a work tree of its own, which holds nothing else for long, while each filter runs in the real one. */
+#include "tools/git/blobs.h"
+
+#include "lib/base/error.h"
+#include "lib/base/hash.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "tools/git/objects.h"
+#include "tools/git/process.h"
+
+#define ATTRIBUTES ".gitattributes"
+#define ATTRIBUTES_LIMIT (100UL * 1024 * 1024)
+
+enum conversion {
+	/* A folder whose attributes are in place. */
+	SEEN_FOLDER = 1 << 0,
+	CONVERT_ALWAYS = 1 << 1,
+	CONVERT_LINE_ENDS = 1 << 2,
+	/* Line ends are converted only if what git has of the file holds no CRLF. */
+	CONVERT_AUTO = 1 << 3,
+};
+
+struct known_path {
+	/* A folder's is followed by a slash. */
+	char *path;
+	unsigned conversion;
+	UT_hash_handle hh;
+};
+
+struct blobs {
+	struct repo *repo;
+	char *folder;
+	struct known_path *paths;
+	struct git_server *converter;
+};
+
+struct blobs *blobs_open(struct repo *repo)
+{
+	static unsigned serial;
+	struct blobs *blobs = xalloc(sizeof(*blobs));
+
+	blobs->repo = repo;
+	blobs->folder = xformat("%s/work-%u", repo->scratch, serial++);
+	return blobs;
+}
+
+void blobs_close(struct blobs **variable)
+{
+	auto_free struct blobs *blobs = take(*variable);
+
+	if (!blobs)
+		return;
+	struct known_path *known = blobs->paths;
+	HASH_CLEAR(hh, blobs->paths);
+	while (known) {
+		auto_free struct known_path *done = known;
+
+		known = known->hh.next;
+		free(done->path);
+	}
+	git_server_stop(&blobs->converter);
+	free(blobs->folder);
+}
+
+static struct known_path *find(const struct blobs *blobs, const char *path)
+{
+	struct known_path *known = NULL;
+
+	HASH_FIND_STR(blobs->paths, path, known);
+	return known;
+}
+
+static void remember(struct blobs *blobs, const char *path, unsigned conversion)
+{
+	struct known_path *known = find(blobs, path);
+
+	if (!known) {
+		known = xalloc(sizeof(*known));
+		known->path = xstrdup(path);
+		HASH_ADD_KEYPTR(hh, blobs->paths, known->path, strlen(path), known);
+	}
+	known->conversion = conversion;
+}
+
+static int put_file(const struct blobs *blobs, const char *path, const struct version *version)
+{
+	auto_free char *full = path_join(blobs->folder, path);
+	auto_free char *parent = path_parent(full);
+	int r = make_folders(AT_FDCWD, parent, 0700);
+
+	if (r == 0)
+		r = remove_tree(AT_FDCWD, full);
+	if (r == 0) {
+		auto_close int fd = or_errno(open(full, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+
+		r = fd < 0 ? fd : S_ISREG(version->mode) ? version_write_to(version, fd) : 0;
+	}
+	return r < 0 ? fail_errno(r, "cannot hand '%s' to git", path) : 0;
+}
+
+int blobs_replace_attributes(struct blobs *blobs, const char *path, const struct version *version)
+{
+	auto_free char *folder = xstrndup(path, strlen(path) - strlen(ATTRIBUTES));
+
+	remember(blobs, folder, SEEN_FOLDER);
+	return put_file(blobs, path, version);
+}
+
+static int copy_attributes(struct blobs *blobs, const char *folder)
+{
+	auto_free char *path = xformat("%s" ATTRIBUTES, folder);
+	auto_free char *full = path_join(blobs->repo->root, path);
+	auto_buf struct buf text = { 0 };
+	struct stat st;
+
+	remember(blobs, folder, SEEN_FOLDER);
+	if (stat_without_links(full, &st) < 0 || !S_ISREG(st.st_mode) ||
+	    read_file(AT_FDCWD, full, ATTRIBUTES_LIMIT, &text) < 0)
+		return 0;
+	return put_file(blobs, path, &(struct version){ S_IFREG, .bytes = &text });
+}
+
+static int copy_attributes_above(struct blobs *blobs, const char *path)
+{
+	int r = 0;
+
+	for (const char *end = path; r == 0 && end; end = strchr(end, '/') ? strchr(end, '/') + 1 : NULL) {
+		auto_free char *folder = xstrndup(path, end - path);
+
+		if (!find(blobs, folder))
+			r = copy_attributes(blobs, folder);
+	}
+	return r;
+}
+
+static unsigned with_attribute(unsigned conversion, const char *name, const char *value)
+{
+	if (streq(name, "filter") || streq(name, "ident") || streq(name, "working-tree-encoding"))
+		return streq(value, "unset") ? conversion : conversion | CONVERT_ALWAYS;
+	if (streq(name, "text") || streq(name, "crlf"))
+		return (conversion & ~CONVERT_AUTO) | CONVERT_LINE_ENDS |
+		       (streq(value, "auto") ? CONVERT_AUTO : 0);
+	return streq(name, "eol") ? conversion | CONVERT_LINE_ENDS : conversion;
+}
+
+int blobs_prepare(struct blobs *blobs, const struct strings *paths)
+{
+	unsigned usual =
+		repo_flag(blobs->repo, "core.autocrlf", false) ? CONVERT_LINE_ENDS | CONVERT_AUTO : 0;
+	auto_buf struct buf question = { 0 };
+	auto_buf struct buf answer = { 0 };
+	int r = make_folders(AT_FDCWD, blobs->folder, 0700);
+
+	if (r < 0)
+		return fail_errno(r, "cannot make '%s'", blobs->folder);
+	for (size_t i = 0; r == 0 && i < paths->count; i++) {
+		r = copy_attributes_above(blobs, paths->items[i]);
+		remember(blobs, paths->items[i], usual);
+		buf_add(&question, paths->items[i], strlen(paths->items[i]) + 1);
+	}
+	if (r == 0 && paths->count)
+		r = git_run(blobs->repo, &(struct git_call){ WORDS("check-attr", "--all", "--stdin", "-z"),
+							     .input = &question, .output = &answer,
+							     .work_tree = blobs->folder });
+	for (size_t at = 0; r == 0 && at < answer.length;) {
+		const char *fields[3];
+
+		for (size_t i = 0; i < countof(fields); i++) {
+			fields[i] = at < answer.length ? answer.data + at : "";
+			at += strlen(fields[i]) + 1;
+		}
+		struct known_path *known = find(blobs, fields[0]);
+		if (known)
+			known->conversion = with_attribute(known->conversion, fields[1], fields[2]);
+	}
+	return r;
+}
+
+static int start_converter(struct blobs *blobs)
+{
+	static const char *const kinds[] = { "clean", "process" };
+	const struct repo *repo = blobs->repo;
+	auto_free char *home = xformat("COWL_WORK_TREE=%s", access(repo->root, X_OK) == 0 ? repo->root : "/");
+	auto_strings struct strings settings = { 0 };
+	auto_strings struct strings filters = { 0 };
+
+	repo_filters(repo, &filters);
+	for (size_t i = 0; i < filters.count * countof(kinds); i++) {
+		auto_free char *key = xformat("filter.%s.%s", filters.items[i / 2], kinds[i % 2]);
+		const char *command = repo_setting(repo, key);
+
+		if (command && *command)
+			strings_push(&settings,
+				     xformat("%s=cd \"$COWL_WORK_TREE\" || exit; GIT_WORK_TREE=$PWD; "
+					     "unset GIT_OBJECT_DIRECTORY; %s",
+					     key, command));
+	}
+	return git_server_start(repo,
+				&(struct git_call){ WORDS("hash-object", "-w", "--stdin-paths"), &settings,
+						    WORDS(home), .work_tree = blobs->folder },
+				&blobs->converter);
+}
+
+static int convert(struct blobs *blobs, const char *path, const struct version *version, struct oid *ret)
+{
+	auto_free char *full = path_join(blobs->folder, path);
+	auto_free char *aside = path_join(blobs->repo->scratch, "attributes");
+	auto_free char *question = git_quote(path);
+	bool displaces = streq(path_name(path), ATTRIBUTES) && rename(full, aside) == 0;
+	const char *answer = NULL;
+	int r = put_file(blobs, path, version);
+
+	if (r == 0 && !blobs->converter)
+		r = start_converter(blobs);
+	if (r == 0)
+		r = git_server_ask(blobs->converter, question, &answer);
+	if (r == 0 && !oid_parse(answer, ret))
+		r = fail(-EIO, "git hash-object answered '%s'", answer);
+	if (displaces ? rename(aside, full) < 0 : unlink(full) < 0)
+		return r ?: fail_errno(last_error(), "cannot tidy '%s'", full);
+	return r;
+}
+
+static bool holds_crlf(const struct buf *text)
+{
+	return memmem(buf_text(text), text->length, "\r\n", 2);
+}
+
+/* Asking git costs far more than seeing that it would change nothing. */
+static bool needs_converting(struct blobs *blobs, unsigned conversion, const struct version *version,
+			     const struct entry *known)
+{
+	auto_buf struct buf text = { 0 };
+	auto_buf struct buf stored = { 0 };
+
+	if (conversion & CONVERT_ALWAYS)
+		return true;
+	if (!(conversion & CONVERT_LINE_ENDS))
+		return false;
+	if (version_read(version, OBJECT_LIMIT, &text) < 0)
+		return true;
+	if (!holds_crlf(&text))
+		return false;
+	if (!S_ISREG(known->mode) || object_read(blobs->repo, &known->id, &stored) < 0 ||
+	    !holds_crlf(&stored))
+		return true;
+
+	bool same = text.length == stored.length && memcmp(text.data, stored.data, text.length) == 0;
+	return !same && !(conversion & CONVERT_AUTO);
+}
+
+static uint32_t git_mode(const struct repo *repo, uint32_t mode, const struct entry *known)
+{
+	if (!S_ISREG(mode))
+		return S_ISLNK(mode) ? MODE_LINK : 0;
+	if (known->mode == MODE_LINK && !repo_flag(repo, "core.symlinks", true))
+		return MODE_LINK;
+	if (!repo_flag(repo, "core.filemode", true))
+		return S_ISREG(known->mode) ? known->mode : MODE_FILE;
+	return mode & S_IXUSR ? MODE_PROGRAM : MODE_FILE;
+}
+
+int blobs_store(struct blobs *blobs, const char *path, const struct version *version,
+		const struct entry *known, struct entry *ret)
+{
+	struct entry entry = { git_mode(blobs->repo, version->mode, known) };
+	int r = 0;
+
+	if (S_ISREG(entry.mode) && !find(blobs, path))
+		r = blobs_prepare(blobs, &(struct strings){ (char *[]){ (char *)path, NULL }, 1 });
+	if (r == 0 && S_ISREG(entry.mode) &&
+	    needs_converting(blobs, find(blobs, path)->conversion, version, known))
+		r = convert(blobs, path, version, &entry.id);
+	else if (r == 0 && entry.mode)
+		r = object_write_version(blobs->repo, version, &entry.id);
+	if (r < 0)
+		return fail(r, "cannot add '%s' to git: %s", path, error_message(r));
+	*ret = entry;
+	return 0;
+}

@@ -1,0 +1,22 @@
+/* Files as git would store them: through the host's filters and line-ending rules. */
+#pragma once
+
+#include "tools/git/tree.h"
+#include "tools/git/version.h"
+
+struct blobs;
+
+#define auto_blobs auto_with(blobs_close)
+
+/* Goes by the host's attributes. Paths are relative to the work tree. */
+never_null struct blobs *blobs_open(struct repo *repo);
+void blobs_close(struct blobs **blobs);
+
+/* Has @version stand in for the .gitattributes file at @path. Call it before the others. */
+int blobs_replace_attributes(struct blobs *blobs, const char *path, const struct version *version);
+/* Looks up the attributes of many paths at once, which blobs_store() would do one by one. */
+int blobs_prepare(struct blobs *blobs, const struct strings *paths);
+/* Stores @version, of the file at @path that git knows as @known. Whatever git cannot hold, such as a folder,
+ * gives a mode of 0. */
+int blobs_store(struct blobs *blobs, const char *path, const struct version *version,
+		const struct entry *known, struct entry *ret);

@@ -1,0 +1,23 @@
+/* Carrying the session's commits and refs over to where the host is now. This only plans: it writes objects
+ * into the quarantine and moves nothing. */
+#pragma once
+
+#include "tools/git/tree.h"
+#include "tools/git/work.h"
+
+struct carry_options {
+	/* MERGE_MARKERS makes a conflict an error. */
+	enum merge_favor favor;
+	bool sign;
+	/* The result is the session's own next state, in which it may go on having rewritten history. */
+	bool for_session;
+	/* The submodules, carried already, whose commits this repository's may name. */
+	struct work *const *inner;
+	size_t inner_count;
+};
+
+/* Fills @moves, which starts as { 0 }. Its head_to.id is the commit that HEAD leads to afterwards.
+ * -EDECISION if that cannot be done without changing the host's history, and -EBADE if commits conflict. */
+int carry_all(struct work *work, const struct carry_options *options, struct ref_moves *moves);
+/* The session's HEAD on the parents that it has, signed if need be. */
+int carry_head_in_place(struct work *work, const struct carry_options *options, struct oid *ret);

@@ -1,0 +1,168 @@
+#include "tools/git/index.h"
+
+#include <ctype.h>
+#include <git2.h>
+
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "tools/changes/hunks.h"
+#include "tools/git/process.h"
+
+/* A line is "TAG MODE NAME STAGE\tPATH". */
+static void add_line(struct index *index, const char *line)
+{
+	struct staged staged = { .sparse = toupper(line[0]) == 'S', .assumed_unchanged = islower(line[0]) };
+	char *space;
+
+	staged.entry.mode = strtoul(line + 1, &space, 8);
+	const char *rest = *space ? oid_parse(space + 1, &staged.entry.id) : NULL;
+	staged.path = rest ? after_prefix(rest, " 0\t") : NULL;
+	if (staged.path)
+		*array_push(index->items, index->count) = staged;
+	else
+		index->unmerged = true;
+}
+
+int index_read(struct repo *repo, const char *file, struct index *index)
+{
+	auto_free char *variable = file ? xformat("GIT_INDEX_FILE=%s", file) : NULL;
+	int r = git_run(repo, &(struct git_call){ WORDS("ls-files", "--stage", "-v", "-z"),
+						  .environment = WORDS(variable), .output = &index->text });
+
+	for (size_t at = 0; r == 0 && at < index->text.length; at += strlen(index->text.data + at) + 1)
+		add_line(index, index->text.data + at);
+	return r;
+}
+
+void index_free(struct index *index)
+{
+	free(index->items);
+	buf_free(&index->text);
+	*index = (struct index){ 0 };
+}
+
+static int compare_path(const void *path, const void *staged)
+{
+	return strcmp(path, ((const struct staged *)staged)->path);
+}
+
+const struct staged *index_find(const struct index *index, const char *path)
+{
+	static const struct staged absent;
+	const struct staged *found =
+		index->count ? bsearch(path, index->items, index->count, sizeof(absent), compare_path) : NULL;
+
+	return found ?: &absent;
+}
+
+/* The copy keeps the time, by which git tells which entries it cannot trust. */
+static int copy_index(const struct repo *repo, const char *to)
+{
+	auto_free char *path = path_join(repo->git_dir, "index");
+	auto_close int from = or_errno(open(path, O_RDONLY | O_CLOEXEC));
+	auto_buf struct buf bytes = { 0 };
+	struct stat st;
+
+	if (from == -ENOENT)
+		return 0;
+	int r = from < 0 ? from : or_errno(fstat(from, &st));
+	if (r == 0)
+		r = read_all(from, SIZE_MAX - 1, &bytes);
+	if (r == 0)
+		r = write_file(AT_FDCWD, to, bytes.data, bytes.length, false);
+	if (r == 0)
+		r = or_errno(utimensat(AT_FDCWD, to, (struct timespec[]){ st.st_atim, st.st_mtim }, 0));
+	return r < 0 ? fail_errno(r, "cannot copy '%s'", path) : 0;
+}
+
+static int update(struct repo *repo, const char *file, const char *const *words, const struct buf *input)
+{
+	auto_free char *variable = xformat("GIT_INDEX_FILE=%s", file);
+	auto_strings struct strings filters = { 0 };
+	auto_strings struct strings settings = { 0 };
+
+	/* Writing an index can read files, and by the time of an undo a filter may be the session's. */
+	repo_filters(repo, &filters);
+	strings_foreach(name, &filters) {
+		strings_push(&settings, xformat("filter.%s.clean=", *name));
+		strings_push(&settings, xformat("filter.%s.process=", *name));
+		strings_push(&settings, xformat("filter.%s.required=false", *name));
+	}
+	if (!input->length)
+		return 0;
+	return git_run(repo, &(struct git_call){ words, &settings, WORDS(variable), input, .on_host = true });
+}
+
+int index_write_edited(struct repo *repo, const struct entry_edits *edits, const char *to)
+{
+	auto_index struct index index = { 0 };
+	auto_buf struct buf removals = { 0 };
+	auto_buf struct buf additions = { 0 };
+	auto_buf struct buf sparse = { 0 };
+	auto_buf struct buf assumed = { 0 };
+	int r = copy_index(repo, to);
+
+	if (r == 0)
+		r = index_read(repo, to, &index);
+	for (size_t i = 0; r == 0 && i < edits->count; i++) {
+		const struct entry_edit *edit = &edits->items[i];
+		const struct staged *now = index_find(&index, edit->path);
+
+		if (!entry_equal(&now->entry, &edit->before) && !entry_equal(&now->entry, &edit->after))
+			return fail(-EDECISION, "you have staged a change to '%s' since", edit->path);
+		if (!edit->after.mode) {
+			buf_printf(&removals, "0 %0*d\t%s%c", (int)repo->hex_length, 0, edit->path, '\0');
+			continue;
+		}
+		buf_printf(&additions, "%o %s\t%s%c", edit->after.mode, edit->after.id.hex, edit->path, '\0');
+		if (now->sparse || edit->sparse)
+			buf_add(&sparse, edit->path, strlen(edit->path) + 1);
+		if (now->assumed_unchanged)
+			buf_add(&assumed, edit->path, strlen(edit->path) + 1);
+	}
+	buf_add(&removals, buf_text(&additions), additions.length);
+	if (r == 0)
+		r = update(repo, to, WORDS("update-index", "-z", "--index-info"), &removals);
+	if (r == 0)
+		r = update(repo, to, WORDS("update-index", "-z", "--skip-worktree", "--stdin"), &sparse);
+	if (r == 0)
+		r = update(repo, to, WORDS("update-index", "-z", "--assume-unchanged", "--stdin"), &assumed);
+	return r;
+}
+
+static void note_times(git_index_entry *entry, const struct stat *st)
+{
+	entry->ctime = (git_index_time){ (int32_t)st->st_ctim.tv_sec, st->st_ctim.tv_nsec };
+	entry->mtime = (git_index_time){ (int32_t)st->st_mtim.tv_sec, st->st_mtim.tv_nsec };
+	entry->dev = st->st_dev;
+	entry->ino = st->st_ino;
+	entry->uid = st->st_uid;
+	entry->gid = st->st_gid;
+	entry->file_size = st->st_size;
+}
+
+bool index_note_times(const char *file, const char *root, const struct strings *paths)
+{
+	auto_close int root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	git_index *index = NULL;
+
+	libgit2_start();
+	if (root_fd < 0 || git_index_open(&index, file) < 0)
+		return false;
+	strings_foreach(path, paths) {
+		const git_index_entry *entry = git_index_get_bypath(index, *path, 0);
+		struct stat st;
+
+		if (entry && fstatat(root_fd, *path, &st, AT_SYMLINK_NOFOLLOW) == 0) {
+			git_index_entry noted = *entry;
+
+			note_times(&noted, &st);
+			git_index_add(index, &noted);
+		}
+	}
+
+	bool written = git_index_write(index) == 0;
+	git_index_free(index);
+	return written;
+}

@@ -1,0 +1,35 @@
+/* The index. libgit2 reads neither a split nor a sparse one, so git lists and writes them all. */
+#pragma once
+
+#include "tools/git/tree.h"
+
+struct staged {
+	const char *path;
+	struct entry entry;
+	bool sparse;
+	bool assumed_unchanged;
+};
+
+struct index {
+	/* Sorted by bytes. */
+	struct staged *items;
+	size_t count;
+	/* Whether it holds the stages of a conflict, which are not among the items. */
+	bool unmerged;
+	struct buf text;
+};
+
+#define auto_index auto_with(index_free)
+
+/* Fills @index, which starts as { 0 }, from @file, or with NULL from the repository's own. */
+int index_read(struct repo *repo, const char *file, struct index *index);
+void index_free(struct index *index);
+/* Never NULL; the entry's mode is 0 if the index lacks @path. */
+const struct staged *index_find(const struct index *index, const char *path);
+
+/* Writes, as the new file @to, the repository's index with @edits made. -EDECISION if an entry is no longer
+ * what its edit has as @before. */
+int index_write_edited(struct repo *repo, const struct entry_edits *edits, const char *to);
+/* Records in the index @file the sizes and times of these files of the work tree @root, which are known to
+ * match their entries, so that git need not read them. Runs no program. Returns whether it could. */
+bool index_note_times(const char *file, const char *root, const struct strings *paths);

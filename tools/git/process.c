@@ -1,0 +1,285 @@
+#include "tools/git/process.h"
+
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+
+#define COMPLAINT_LIMIT 600
+
+struct git_server {
+	pid_t pid;
+	FILE *answers;
+	int errors_fd;
+	char *verb;
+	char *line;
+	size_t line_room;
+};
+
+static const char *const fixed_settings[] = {
+	"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.safecrlf=false", "gc.auto=0",
+	"maintenance.auto=false",
+};
+
+/* Set when cowl is started from a hook or an alias, for what may be another repository. */
+static const char *const dropped_variables[] = {
+	"GIT_DIR=",        "GIT_WORK_TREE=",        "GIT_COMMON_DIR=",
+	"GIT_INDEX_FILE=", "GIT_OBJECT_DIRECTORY=", "GIT_ALTERNATE_OBJECT_DIRECTORIES=",
+	"GIT_NAMESPACE=",  "GIT_QUARANTINE_PATH=",  "GIT_FLUSH=",
+	"GIT_CONFIG=",     "GIT_PREFIX=",
+};
+
+int git_find_program(const struct project *project, char **ret)
+{
+	auto_strings struct strings folders = { 0 };
+
+	strings_split(&folders, getenv("PATH") ?: "/usr/bin:/bin", ":");
+	strings_foreach(folder, &folders) {
+		auto_free char *program = path_join(*folder, "git");
+		bool in_project =
+			path_below(*folder, project->root) && !path_below(project->home, project->root);
+
+		if (**folder == '/' && !in_project && access(program, X_OK) == 0) {
+			*ret = take(program);
+			return 0;
+		}
+	}
+	int r = fail(-ENOEXEC, "cannot work with the repository: git is not on your PATH");
+	hint("install git; 'cowl apply --no-commit' applies the files without it");
+	return r;
+}
+
+static void set_variable(struct strings *environment, char *assignment)
+{
+	size_t name_length = strcspn(assignment, "=") + 1;
+
+	strings_foreach(known, environment)
+		if (strncmp(*known, assignment, name_length) == 0) {
+			free(*known);
+			*known = assignment;
+			return;
+		}
+	strings_push(environment, assignment);
+}
+
+static void build_environment(const struct repo *repo, const struct git_call *call, struct strings *out)
+{
+	for (char **variable = environ; *variable; variable++) {
+		bool dropped = false;
+
+		for (size_t i = 0; i < countof(dropped_variables); i++)
+			dropped = dropped || after_prefix(*variable, dropped_variables[i]);
+		if (!dropped)
+			strings_add(out, *variable);
+	}
+	set_variable(out, xstrdup("GIT_NO_REPLACE_OBJECTS=1"));
+	if (!call->may_fetch)
+		set_variable(out, xstrdup("GIT_ALLOW_PROTOCOL="));
+	if (!call->discover) {
+		strings_push(out, xformat("GIT_DIR=%s", repo->git_dir));
+		strings_push(out, xformat("GIT_WORK_TREE=%s", call->work_tree ?: repo->root));
+	}
+	if (!call->discover && !call->on_host)
+		strings_push(out, xformat("GIT_OBJECT_DIRECTORY=%s/objects", repo->scratch));
+	for (const char *const *extra = call->environment; extra && *extra; extra++)
+		set_variable(out, xstrdup(*extra));
+}
+
+static void build_words(const struct git_call *call, struct strings *out)
+{
+	strings_add(out, "git");
+	for (size_t i = 0; i < countof(fixed_settings); i++) {
+		strings_add(out, "-c");
+		strings_add(out, fixed_settings[i]);
+	}
+	for (size_t i = 0; call->settings && i < call->settings->count; i++) {
+		strings_add(out, "-c");
+		strings_add(out, call->settings->items[i]);
+	}
+	for (const char *const *word = call->words; *word; word++)
+		strings_add(out, *word);
+}
+
+static int start(const struct repo *repo, const struct git_call *call, const int fds[3], pid_t *ret)
+{
+	auto_strings struct strings words = { 0 };
+	auto_strings struct strings environment = { 0 };
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t signals;
+	struct git_call placed = *call;
+
+	/* The work tree of a repository that the session made is not on the host yet. */
+	if (!placed.work_tree)
+		placed.work_tree = access(repo->root, X_OK) == 0 ? repo->root : repo->scratch;
+	build_words(&placed, &words);
+	build_environment(repo, &placed, &environment);
+
+	posix_spawn_file_actions_init(&actions);
+	for (int i = 0; i < 3; i++)
+		posix_spawn_file_actions_adddup2(&actions, fds[i], i);
+	posix_spawn_file_actions_addchdir_np(&actions, placed.work_tree);
+	posix_spawnattr_init(&attributes);
+	sigemptyset(&signals);
+	posix_spawnattr_setsigmask(&attributes, &signals);
+	sigaddset(&signals, SIGPIPE);
+	posix_spawnattr_setsigdefault(&attributes, &signals);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+	int r = -posix_spawn(ret, repo->program, &actions, &attributes, words.items, environment.items);
+	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
+	return r < 0 ? fail_errno(r, "cannot run '%s'", repo->program) : 0;
+}
+
+static int wait_for(pid_t pid)
+{
+	int status = 0;
+
+	while (waitpid(pid, &status, 0) < 0)
+		if (errno != EINTR)
+			return 128;
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+static int complain(const char *verb, int errors_fd)
+{
+	char text[COMPLAINT_LIMIT + 1] = { 0 };
+	auto_strings struct strings lines = { 0 };
+	auto_buf struct buf said = { 0 };
+
+	if (pread_all(errors_fd, text, COMPLAINT_LIMIT, 0) > 0)
+		strings_split(&lines, text, "\r\n");
+	strings_foreach(line, &lines)
+		buf_printf(&said, "%s%s", said.length ? "; " : ": ", after_prefix(*line, "fatal: ") ?: *line);
+	return fail(-EIO, "git %s failed%s", verb, buf_text(&said));
+}
+
+static int open_input(const struct git_call *call)
+{
+	if (!call->input)
+		return or_errno(open(call->input_file ?: "/dev/null", O_RDONLY | O_CLOEXEC));
+
+	auto_close int fd = or_errno(memfd_create("git-input", MFD_CLOEXEC));
+	int r = fd < 0 ? fd : pwrite_all(fd, call->input->data, call->input->length, 0);
+	return r < 0 ? r : take_fd(&fd);
+}
+
+static int open_output(const struct git_call *call)
+{
+	if (call->output_file)
+		return or_errno(open(call->output_file, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+	return or_errno(memfd_create("git-output", MFD_CLOEXEC));
+}
+
+int git_run(const struct repo *repo, const struct git_call *call)
+{
+	/* Files in memory, unlike pipes, let neither side wait for the other. */
+	auto_close int input = open_input(call);
+	auto_close int output = open_output(call);
+	auto_close int errors = or_errno(memfd_create("git-errors", MFD_CLOEXEC));
+	const int fds[] = { input, output, errors };
+	pid_t pid;
+
+	for (size_t i = 0; i < countof(fds); i++)
+		if (fds[i] < 0)
+			return fail_errno(fds[i], "cannot run git %s", call->words[0]);
+	int r = start(repo, call, fds, &pid);
+	if (r < 0)
+		return r;
+
+	int status = wait_for(pid);
+	if (status > (call->may_deny ? 1 : 0))
+		return complain(call->words[0], errors);
+	if (call->output)
+		r = lseek(output, 0, SEEK_SET) < 0 ? last_error()
+						   : read_all(output, SIZE_MAX - 1, call->output);
+	return r < 0 ? fail_errno(r, "cannot read what git %s said", call->words[0]) : status;
+}
+
+int git_run_line(const struct repo *repo, const struct git_call *call, char **ret)
+{
+	auto_buf struct buf output = { 0 };
+	struct git_call capturing = *call;
+
+	capturing.output = &output;
+	int r = git_run(repo, &capturing);
+	if (r >= 0)
+		*ret = xstrndup(buf_text(&output), strcspn(buf_text(&output), "\n"));
+	return r;
+}
+
+int git_server_start(const struct repo *repo, const struct git_call *call, struct git_server **ret)
+{
+	auto_close int errors = memfd_create("git-errors", MFD_CLOEXEC);
+	int pair[2];
+	pid_t pid;
+
+	if (errors < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+		return fail_errno(last_error(), "cannot run git %s", call->words[0]);
+	auto_close int ours = pair[0];
+	auto_close int theirs = pair[1];
+	int r = start(repo, call, (int[]){ theirs, theirs, errors }, &pid);
+	if (r < 0)
+		return r;
+
+	struct git_server *server = xalloc(sizeof(*server));
+	*server = (struct git_server){ pid, fdopen(take_fd(&ours), "r"), take_fd(&errors),
+				       xstrdup(call->words[0]) };
+	if (!server->answers)
+		out_of_memory();
+	*ret = server;
+	return 0;
+}
+
+void git_server_stop(struct git_server **variable)
+{
+	auto_free struct git_server *server = take(*variable);
+
+	if (!server)
+		return;
+	close_file(&server->answers);
+	wait_for(server->pid);
+	close_fd(&server->errors_fd);
+	free(server->verb);
+	free(server->line);
+}
+
+int git_server_ask(struct git_server *server, const char *question, const char **ret)
+{
+	auto_free char *line = xformat("%s\n", question);
+
+	if (send(fileno(server->answers), line, strlen(line), MSG_NOSIGNAL) != (ssize_t)strlen(line) ||
+	    getline(&server->line, &server->line_room, server->answers) <= 0)
+		return complain(server->verb, server->errors_fd);
+	server->line[strcspn(server->line, "\n")] = '\0';
+	*ret = server->line;
+	return 0;
+}
+
+int git_server_read(struct git_server *server, size_t length, struct buf *out)
+{
+	if (fread(buf_reserve(out, length), 1, length, server->answers) != length)
+		return complain(server->verb, server->errors_fd);
+	buf_resize(out, out->length + length);
+	return 0;
+}
+
+char *git_quote(const char *path)
+{
+	struct buf out = { 0 };
+
+	buf_putc(&out, '"');
+	for (const unsigned char *at = (const unsigned char *)path; *at; at++)
+		if (*at < ' ' || *at == '"' || *at == '\\')
+			buf_printf(&out, "\\%03o", *at);
+		else
+			buf_putc(&out, (char)*at);
+	buf_putc(&out, '"');
+	return buf_take(&out);
+}

@@ -1,0 +1,82 @@
+/* HEAD and the refs: a list of them, and moving the host's. */
+#pragma once
+
+#include "tools/git/repo.h"
+
+#define BRANCHES "refs/heads/"
+#define TAGS "refs/tags/"
+#define REMOTES "refs/remotes/"
+#define STASH "refs/stash"
+
+struct head {
+	/* The full name; NULL when detached. */
+	char *branch;
+	/* Unset before the first commit. */
+	struct oid id;
+};
+
+struct ref {
+	char *name;
+	struct oid id;
+	/* It is checked out in another worktree. */
+	bool in_use;
+};
+
+struct refs {
+	struct head head;
+	/* Sorted by name. Symbolic ones are left out. */
+	struct ref *items;
+	size_t count;
+};
+
+#define auto_refs auto_with(refs_free)
+
+/* These fill what starts as { 0 }. */
+int head_read(struct repo *repo, struct head *head);
+int refs_read(struct repo *repo, struct refs *refs);
+void refs_free(struct refs *refs);
+
+/* Sets a ref, or with an unset @id removes it. */
+struct ref *refs_set(struct refs *refs, const char *name, const struct oid *id);
+/* Never NULL; the id is unset if there is no such ref. */
+const struct ref *refs_find(const struct refs *refs, const char *name);
+bool same_branch(const struct head *a, const struct head *b);
+/* As git check-ref-format decides. */
+bool ref_name_is_valid(const char *name);
+/* Without "refs/heads/" or "refs/tags/". */
+const char *ref_short_name(const char *name);
+
+struct ref_move {
+	char *name;
+	struct oid from;
+	struct oid to;
+};
+
+/* A change of refs and of where HEAD points. A detached HEAD's id counts, a branch's does not. */
+struct ref_moves {
+	struct ref_move *items;
+	size_t count;
+	struct head head_from;
+	struct head head_to;
+};
+
+#define auto_ref_moves auto_with(ref_moves_free)
+
+/* Sets where @name goes, and if it is not listed yet, where it comes from. */
+void ref_moves_set(struct ref_moves *moves, const char *name, const struct oid *from, const struct oid *to);
+bool ref_moves_change_head(const struct ref_moves *moves);
+void ref_moves_reverse(struct ref_moves *moves);
+void ref_moves_free(struct ref_moves *moves);
+
+/* -EDECISION if the host has something in neither of the places that @moves names. */
+int refs_check(struct repo *repo, const struct ref_moves *moves);
+/* Carries out, by compare-and-swap, each move whose ref is at its start, and leaves the others. Returns how
+ * many refs are then in neither place, or -errno. With @all, one such ref makes it fail and change nothing.
+ */
+int refs_move(struct repo *repo, const struct ref_moves *moves, const char *reason, bool all);
+/* Removes the locks that a killed refs_move() of these moves, in either direction, has left since @time. */
+void refs_break_locks(const struct repo *repo, const struct ref_moves *moves, int64_t time);
+
+/* What the host is in the middle of, such as "a merge", or NULL. @has tells whether a path exists. */
+const char *operation_in_progress(const char *git_dir, bool (*has)(const char *path, void *context),
+				  void *context);

@@ -1,0 +1,396 @@
+#include "tools/git/tree.h"
+
+#include "lib/base/error.h"
+#include "lib/base/hash.h"
+#include "lib/base/path.h"
+#include "tools/git/objects.h"
+
+/* A few small trees that name each other many times can stand for billions of files. */
+#define COMPARE_LIMIT 4000000
+#define DEPTH_LIMIT 2048
+
+struct member {
+	const char *name;
+	struct entry entry;
+};
+
+struct members {
+	struct member *items;
+	size_t count;
+};
+
+struct tree {
+	struct oid id;
+	struct buf bytes;
+	/* Sorted by name alone; the names point into the bytes. */
+	struct members members;
+	UT_hash_handle hh;
+};
+
+static const struct entry nothing;
+static const struct oid empty_tree;
+
+struct entry_edit *entry_edits_add(struct entry_edits *edits, const char *path, const struct entry *before,
+				   const struct entry *after)
+{
+	struct entry_edit *edit = array_push(edits->items, edits->count);
+
+	*edit = (struct entry_edit){ xstrdup(path), *before, *after };
+	return edit;
+}
+
+static int compare_edits(const void *a, const void *b)
+{
+	return path_compare(((const struct entry_edit *)a)->path, ((const struct entry_edit *)b)->path);
+}
+
+void entry_edits_sort(struct entry_edits *edits)
+{
+	if (edits->count)
+		qsort(edits->items, edits->count, sizeof(*edits->items), compare_edits);
+}
+
+const struct entry_edit *entry_edits_find(const struct entry_edits *edits, const char *path)
+{
+	const struct entry_edit key = { (char *)path };
+
+	return edits->count ? bsearch(&key, edits->items, edits->count, sizeof(key), compare_edits) : NULL;
+}
+
+void entry_edits_free(struct entry_edits *edits)
+{
+	for (size_t i = 0; i < edits->count; i++)
+		free(edits->items[i].path);
+	free(edits->items);
+	*edits = (struct entry_edits){ 0 };
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(((const struct member *)a)->name, ((const struct member *)b)->name);
+}
+
+/* Git sorts a folder as if its name ended with a slash. */
+static int compare_as_git(const void *a, const void *b)
+{
+	const struct member *left = a;
+	const struct member *right = b;
+	size_t at = 0;
+
+	while (left->name[at] && left->name[at] == right->name[at])
+		at++;
+	return ((unsigned char)left->name[at] ?: (left->entry.mode == MODE_TREE) * '/') -
+	       ((unsigned char)right->name[at] ?: (right->entry.mode == MODE_TREE) * '/');
+}
+
+static int parse(const struct repo *repo, struct tree *tree)
+{
+	const char *at = buf_text(&tree->bytes);
+	const char *end = at + tree->bytes.length;
+
+	while (at < end) {
+		struct member *member = array_push(tree->members.items, tree->members.count);
+		char *space;
+
+		member->entry.mode = strtoul(at, &space, 8);
+		if (*space != ' ' || (size_t)(end - space) < strlen(space) + 1 + repo->hex_length / 2)
+			return fail(-EINVAL, "git's tree %s is damaged", tree->id.hex);
+		if (S_ISREG(member->entry.mode))
+			member->entry.mode = member->entry.mode & S_IXUSR ? MODE_PROGRAM : MODE_FILE;
+		member->name = space + 1;
+		at = space + strlen(space) + 1;
+		for (size_t i = 0; i < repo->hex_length; i++)
+			member->entry.id.hex[i] = "0123456789abcdef"[(at[i / 2] >> (i % 2 ? 0 : 4)) & 15];
+		at += repo->hex_length / 2;
+	}
+	if (tree->members.count)
+		qsort(tree->members.items, tree->members.count, sizeof(struct member), compare_names);
+	return 0;
+}
+
+static void tree_free(struct tree *tree)
+{
+	buf_free(&tree->bytes);
+	free(tree->members.items);
+	free(tree);
+}
+
+static int load(struct repo *repo, const struct oid *id, struct members *ret)
+{
+	struct tree *tree = NULL;
+
+	*ret = (struct members){ 0 };
+	if (!oid_is_set(id))
+		return 0;
+	HASH_FIND_STR(repo->trees, id->hex, tree);
+	if (!tree) {
+		tree = xalloc(sizeof(*tree));
+		tree->id = *id;
+		int r = object_read_as(repo, id, OBJECT_TREE, &tree->bytes);
+		if (r == 0)
+			r = parse(repo, tree);
+		if (r < 0) {
+			tree_free(tree);
+			return r;
+		}
+		HASH_ADD_STR(repo->trees, id.hex, tree);
+	}
+	*ret = tree->members;
+	return 0;
+}
+
+void trees_forget(struct repo *repo)
+{
+	struct tree *tree = repo->trees;
+
+	HASH_CLEAR(hh, repo->trees);
+	while (tree) {
+		struct tree *next = tree->hh.next;
+
+		tree_free(tree);
+		tree = next;
+	}
+}
+
+static const struct entry *find(const struct members *members, const char *name)
+{
+	const struct member key = { name };
+	const struct member *found =
+		members->count ? bsearch(&key, members->items, members->count, sizeof(key), compare_names)
+			       : NULL;
+
+	return found ? &found->entry : &nothing;
+}
+
+static const struct oid *as_folder(const struct entry *entry)
+{
+	return entry->mode == MODE_TREE ? &entry->id : &empty_tree;
+}
+
+static const struct entry *as_leaf(const struct entry *entry)
+{
+	return entry->mode == MODE_TREE ? &nothing : entry;
+}
+
+int tree_lookup(struct repo *repo, const struct oid *tree, const char *path, struct entry *ret)
+{
+	auto_free char *copy = xstrdup(path);
+	const struct entry *entry = &nothing;
+
+	for (char *rest = copy, *name; (name = strsep(&rest, "/")); tree = as_folder(entry)) {
+		struct members members;
+		int r = load(repo, tree, &members);
+
+		if (r < 0)
+			return r;
+		entry = find(&members, name);
+	}
+	*ret = *as_leaf(entry);
+	return 0;
+}
+
+struct comparison {
+	struct repo *repo;
+	struct entry_edits *out;
+	struct buf path;
+	size_t visits;
+	size_t depth;
+};
+
+static int compare_trees(struct comparison *state, const struct oid *before, const struct oid *after);
+
+static int compare_members(struct comparison *state, const char *name, const struct entry *before,
+			   const struct entry *after)
+{
+	size_t length = state->path.length;
+
+	if (entry_equal(before, after))
+		return 0;
+	if (++state->visits > COMPARE_LIMIT || state->depth == DEPTH_LIMIT)
+		return fail(-E2BIG, "a commit changes more files, or deeper ones, than cowl handles");
+	buf_printf(&state->path, "%s%s", length ? "/" : "", name);
+	if (!entry_equal(as_leaf(before), as_leaf(after)))
+		entry_edits_add(state->out, state->path.data, as_leaf(before), as_leaf(after));
+	state->depth++;
+	int r = compare_trees(state, as_folder(before), as_folder(after));
+	state->depth--;
+	buf_resize(&state->path, length);
+	return r;
+}
+
+static int compare_trees(struct comparison *state, const struct oid *before, const struct oid *after)
+{
+	struct members old = { 0 };
+	struct members new = { 0 };
+
+	if (oid_equal(before, after))
+		return 0;
+	int r = load(state->repo, before, &old);
+	if (r == 0)
+		r = load(state->repo, after, &new);
+	for (size_t i = 0; r == 0 && i < old.count; i++)
+		r = compare_members(state, old.items[i].name, &old.items[i].entry,
+				    find(&new, old.items[i].name));
+	for (size_t i = 0; r == 0 && i < new.count; i++)
+		if (!find(&old, new.items[i].name)->mode)
+			r = compare_members(state, new.items[i].name, &nothing, &new.items[i].entry);
+	return r;
+}
+
+int tree_compare(struct repo *repo, const struct oid *before, const struct oid *after,
+		 struct entry_edits *out)
+{
+	struct comparison state = { repo, out };
+	int r = compare_trees(&state, before, after);
+
+	buf_free(&state.path);
+	entry_edits_sort(out);
+	return r;
+}
+
+static int store(struct repo *repo, struct members *members, struct oid *ret)
+{
+	auto_buf struct buf bytes = { 0 };
+
+	if (members->count)
+		qsort(members->items, members->count, sizeof(struct member), compare_as_git);
+	for (size_t i = 0; i < members->count; i++) {
+		const struct member *member = &members->items[i];
+
+		buf_printf(&bytes, "%o %s%c", member->entry.mode, member->name, '\0');
+		for (const char *hex = member->entry.id.hex; *hex; hex += 2)
+			buf_putc(&bytes, (char)strtoul((char[]){ hex[0], hex[1], '\0' }, NULL, 16));
+	}
+	return object_write(repo, OBJECT_TREE, &bytes, ret);
+}
+
+/* Some edits that all lie in one folder, whose path and slash take @offset bytes. */
+struct span {
+	const struct entry_edit *items;
+	size_t count;
+	size_t offset;
+};
+
+static int edit_folder(struct repo *repo, const struct oid *tree, struct span span, struct oid *ret);
+
+/* The edits of @span that concern the same member as its first. */
+static struct span first_group(struct span span)
+{
+	const char *first = span.items[0].path;
+	size_t end = span.offset + strcspn(first + span.offset, "/");
+	size_t count = 1;
+
+	while (count < span.count && strncmp(span.items[count].path, first, end) == 0 &&
+	       span.items[count].path[end] == '/')
+		count++;
+	return (struct span){ span.items, count, end + 1 };
+}
+
+static int edit_member(struct repo *repo, const struct entry *old, struct span group, struct entry *ret)
+{
+	const char *path = group.items[0].path;
+	struct entry leaf = *as_leaf(old);
+	struct oid folder = *as_folder(old);
+
+	if (strlen(path) < group.offset) {
+		leaf = group.items[0].after;
+		group = (struct span){ group.items + 1, group.count - 1, group.offset };
+	}
+	int r = group.count ? edit_folder(repo, as_folder(old), group, &folder) : 0;
+	if (r < 0)
+		return r;
+	if (leaf.mode && oid_is_set(&folder))
+		return fail(-EDECISION, "'%.*s' would be both a file and a folder", (int)group.offset - 1,
+			    path);
+	*ret = oid_is_set(&folder) ? (struct entry){ MODE_TREE, folder } : leaf;
+	return 0;
+}
+
+/* A folder that ends up empty gets no name. */
+static int edit_folder(struct repo *repo, const struct oid *tree, struct span span, struct oid *ret)
+{
+	auto_strings struct strings names = { 0 };
+	struct members new = { 0 };
+	struct members old;
+	int r = load(repo, tree, &old);
+
+	while (r == 0 && span.count) {
+		struct span group = first_group(span);
+		char *name = xstrndup(group.items[0].path + span.offset, group.offset - 1 - span.offset);
+		struct entry entry = { 0 };
+
+		strings_push(&names, name);
+		r = edit_member(repo, find(&old, name), group, &entry);
+		if (entry.mode)
+			*array_push(new.items, new.count) = (struct member){ name, entry };
+		span = (struct span){ span.items + group.count, span.count - group.count, span.offset };
+	}
+	strings_sort_unique(&names);
+	for (size_t i = 0, edited = 0; i < old.count; i++) {
+		while (edited < names.count && strcmp(names.items[edited], old.items[i].name) < 0)
+			edited++;
+		if (edited == names.count || !streq(names.items[edited], old.items[i].name))
+			*array_push(new.items, new.count) = old.items[i];
+	}
+	*ret = empty_tree;
+	if (r == 0 && (new.count || !span.offset))
+		r = store(repo, &new, ret);
+	free(new.items);
+	return r;
+}
+
+int tree_edit(struct repo *repo, const struct oid *tree, const struct entry_edits *edits, struct oid *ret)
+{
+	const struct oid base = *tree;
+
+	if (!edits->count && oid_is_set(tree)) {
+		*ret = base;
+		return 0;
+	}
+	return edit_folder(repo, &base, (struct span){ edits->items, edits->count }, ret);
+}
+
+static int merge_blobs(struct repo *repo, const struct entry *const sides[3], enum merge_favor favor,
+		       struct oid *ret)
+{
+	struct buf texts[3] = { 0 };
+	auto_buf struct buf merged = { 0 };
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < countof(texts); i++)
+		if (S_ISREG(sides[i]->mode))
+			r = object_read_as(repo, &sides[i]->id, OBJECT_BLOB, &texts[i]);
+	if (r == 0)
+		r = merge_texts(&texts[0], &texts[1], &texts[2], favor, &merged);
+	for (size_t i = 0; i < countof(texts); i++)
+		buf_free(&texts[i]);
+	if (r == MERGE_CLEAN)
+		return object_write(repo, OBJECT_BLOB, &merged, ret);
+	return r > 0 || r == -EFBIG ? 1 : r;
+}
+
+int entry_merge(struct repo *repo, const struct entry *base, const struct entry *mine,
+		const struct entry *session, enum merge_favor favor, struct entry *ret)
+{
+	struct entry merged = { mine->mode == base->mode ? session->mode : mine->mode };
+	int r = 1;
+
+	if (entry_equal(base, mine) || entry_equal(mine, session) || entry_equal(base, session)) {
+		*ret = entry_equal(base, session) ? *mine : *session;
+		return 0;
+	}
+	if (S_ISREG(mine->mode) && S_ISREG(session->mode)) {
+		r = 0;
+		if (oid_equal(&base->id, &mine->id) || oid_equal(&mine->id, &session->id))
+			merged.id = session->id;
+		else if (oid_equal(&base->id, &session->id))
+			merged.id = mine->id;
+		else
+			r = merge_blobs(repo, (const struct entry *[]){ base, mine, session }, favor,
+					&merged.id);
+	}
+	if (r < 0 || (r > 0 && favor == MERGE_MARKERS))
+		return r;
+	*ret = r == 0 ? merged : favor == MERGE_MINE ? *mine : *session;
+	return 0;
+}

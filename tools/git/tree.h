@@ -1,0 +1,58 @@
+/* Trees: looking up, comparing, editing and merging. Paths are relative to the work tree, and an unset name
+ * stands for the empty tree. */
+#pragma once
+
+#include "tools/changes/merge.h"
+#include "tools/git/repo.h"
+
+#define MODE_TREE 0040000
+#define MODE_FILE 0100644
+#define MODE_PROGRAM 0100755
+#define MODE_LINK 0120000
+#define MODE_SUBMODULE 0160000
+
+/* A file, link or submodule. A mode of 0 means that nothing is there. */
+struct entry {
+	uint32_t mode;
+	struct oid id;
+};
+
+static inline bool entry_equal(const struct entry *a, const struct entry *b)
+{
+	return a->mode == b->mode && (!a->mode || oid_equal(&a->id, &b->id));
+}
+
+struct entry_edit {
+	char *path;
+	struct entry before;
+	struct entry after;
+	/* In an index: the entry is to be marked skip-worktree. */
+	bool sparse;
+};
+
+struct entry_edits {
+	struct entry_edit *items;
+	size_t count;
+};
+
+#define auto_entry_edits auto_with(entry_edits_free)
+
+struct entry_edit *entry_edits_add(struct entry_edits *edits, const char *path, const struct entry *before,
+				   const struct entry *after);
+/* Puts them in the order of path_compare(), which entry_edits_find() and tree_edit() need. */
+void entry_edits_sort(struct entry_edits *edits);
+const struct entry_edit *entry_edits_find(const struct entry_edits *edits, const char *path);
+void entry_edits_free(struct entry_edits *edits);
+
+/* A folder counts as nothing. */
+int tree_lookup(struct repo *repo, const struct oid *tree, const char *path, struct entry *ret);
+/* Adds what differs to the empty @out, sorted. */
+int tree_compare(struct repo *repo, const struct oid *before, const struct oid *after,
+		 struct entry_edits *out);
+/* Writes @tree with each edit's @after. -EDECISION if that puts a file and a folder in one place. */
+int tree_edit(struct repo *repo, const struct oid *tree, const struct entry_edits *edits, struct oid *ret);
+void trees_forget(struct repo *repo);
+
+/* Merges three ways. Returns 0, 1 for a conflict, which only MERGE_MARKERS leaves, or -errno. */
+int entry_merge(struct repo *repo, const struct entry *base, const struct entry *mine,
+		const struct entry *session, enum merge_favor favor, struct entry *ret);

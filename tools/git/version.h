@@ -1,0 +1,35 @@
+/* One version of a file: a record of the session or of the host, or bytes that were put together. */
+#pragma once
+
+#include "lib/store/store.h"
+
+struct version {
+	/* Type and permissions; 0 means that nothing is there. */
+	uint32_t mode;
+	struct store *store;
+	/* Describes the file, and gives its bytes unless @bytes does. */
+	const struct record *record;
+	const struct buf *bytes;
+};
+
+static inline struct version version_of(struct store *store, const struct record *record)
+{
+	return (struct version){ record->mode, store, record };
+}
+
+static inline int64_t version_size(const struct version *version)
+{
+	return version->bytes ? (int64_t)version->bytes->length : version->record->size;
+}
+
+/* These describe nothing. */
+
+static inline int version_read(const struct version *version, size_t limit, struct buf *out)
+{
+	if (!version->bytes)
+		return record_read(version->store, version->record, limit, out);
+	buf_add(out, buf_text(version->bytes), version->bytes->length);
+	return 0;
+}
+
+int version_write_to(const struct version *version, int fd);

@@ -1,0 +1,97 @@
+/* What a session did in one repository, read from its files and never by running git on them. Its commits are
+ * verified into the quarantine of the host's repository. */
+#pragma once
+
+#include "lib/base/hash.h"
+#include "lib/store/view.h"
+#include "tools/git/commit.h"
+#include "tools/git/refs.h"
+
+/* The session at one instant, with all that it holds in git directories, changed or not. */
+struct git_files {
+	struct store *store;
+	struct view *view;
+	const struct project *project;
+	struct differences list;
+};
+
+#define auto_git_files auto_with(git_files_free)
+
+int git_files_load(struct store *store, struct view *view, struct git_files *ret);
+void git_files_free(struct git_files *files);
+/* Those that are @path or lie below it. The result is a part of the list, and is not freed. */
+struct differences git_files_below(const struct git_files *files, const char *path);
+/* Adds the work trees in which the session moved HEAD or a ref, or with @with_frozen only holds them. */
+void git_files_roots(const struct git_files *files, bool with_frozen, struct strings *out);
+
+enum side {
+	/* As the session found it. */
+	SIDE_BASE,
+	SIDE_SESSION,
+};
+
+/* Never NULL; the mode is 0 if nothing is there. */
+const struct record *git_file(const struct git_files *files, enum side side, const char *folder,
+			      const char *name);
+/* Appends that file's text. What is missing, or no regular file of a sensible size, is empty. */
+void git_file_read(const struct git_files *files, enum side side, const char *folder, const char *name,
+		   struct buf *out);
+/* Copies a regular file to the new @path, with the folders above it. */
+int git_file_copy(const struct git_files *files, const struct record *record, const char *path);
+
+struct own_commit {
+	struct oid id;
+	struct commit commit;
+	/* One of the session's remote-tracking refs has it, so it is not the session's to rewrite. */
+	bool published;
+	/* Once it has been carried over: what stands for it on the host. */
+	bool carried;
+	struct oid becomes;
+	bool marked;
+	UT_hash_handle hh;
+};
+
+struct work {
+	const struct git_files *files;
+	char *root;
+	/* Where the session has them. */
+	char *git_dir;
+	char *common_dir;
+	struct repo *repo;
+	/* The host has no repository here, and @repo is an empty one. */
+	bool is_new;
+	/* The session deleted the repository. */
+	bool is_gone;
+	/* What the session is in the middle of, such as "a rebase", or NULL. */
+	const char *busy;
+	/* Why its commits cannot be read, or NULL. */
+	char *damage;
+	/* If the session follows the host, or its repository is gone, all three are alike. */
+	struct refs base;
+	struct refs now;
+	struct refs host;
+	/* Its commits that the host lacks: a hash table, in an order with parents first. */
+	struct own_commit *commits;
+	/* One line for each thing that no apply takes. */
+	struct strings left_behind;
+	/* Whether among those are commits or stashes. */
+	bool has_strays;
+};
+
+#define auto_work auto_with(work_close)
+
+/* Gives NULL if neither the host nor the session has a repository of its own at @root. */
+int work_open(const struct git_files *files, const char *root, struct work **ret);
+void work_close(struct work **work);
+
+struct own_commit *work_commit(const struct work *work, const struct oid *id);
+bool work_moved_head(const struct work *work);
+/* Adds the names of the refs that the session made, moved or deleted. */
+void work_changed_refs(const struct work *work, struct strings *out);
+bool ref_is_carried(const char *name);
+/* Adds one line for each change of HEAD, a branch or a tag, but for plain commits on the current branch. */
+int work_describe_refs(const struct work *work, struct strings *out);
+
+/* For work.c. */
+int work_read_refs(struct work *work, enum side side, struct refs *refs);
+void work_find_strays(struct work *work);
