@@ -1,0 +1,23 @@
+/* What rollback by path and revert share: bringing single paths back, inside one edit. */
+#pragma once
+
+#include "lib/store/edit.h"
+#include "tools/history/rewind.h"
+
+/* Visits what changed between two points, in an order in which it can be taken back: what has to go, deepest
+ * first, and then what has to come back, from the top. Stops at the first failure. */
+int restore_each(struct store *store, int64_t from, int64_t to,
+		 int (*visit)(const struct difference *done, void *context), void *context);
+
+/* What is at @path, with the edit's steps so far. */
+int restore_look(struct edit *edit, const char *path, const struct record **ret);
+/* Whether both have one type, mode and content: 1, 0 or -errno. */
+int records_match(struct store *store, const struct record *a, const struct record *b);
+
+/* Makes @path show @wanted, which may be nothing, and counts that in @result. A folder that is only to go
+ * stays while it has entries. -ENOTEMPTY if a file is to replace such a one, -ENOTDIR if a file is in the way
+ * above. */
+int restore_path(struct store *store, struct edit *edit, const char *path, const struct record *wanted,
+		 struct rewind_result *result);
+/* Commits the edit, whose entry is @seq, unless it has changed nothing. */
+int restore_commit(struct store *store, struct edit *edit, int64_t seq, struct rewind_result *result);

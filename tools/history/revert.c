@@ -1,0 +1,339 @@
+/* Taking back one command, three ways against all that came later.
+ *
+ * The command's journal entries are cut into stretches within which no other command touched its paths. For
+ * those paths, the views at both ends of a stretch then differ by just what it did. Stretches are taken back
+ * newest first, in one edit. */
+#include <inttypes.h>
+
+#include "lib/base/error.h"
+#include "lib/base/hash.h"
+#include "lib/base/path.h"
+#include "tools/changes/hunks.h"
+#include "tools/changes/merge.h"
+#include "tools/history/restore.h"
+
+/* In a set of paths: one that was touched, or a folder above such a one. */
+struct mark {
+	char *path;
+	bool touched;
+	UT_hash_handle hh;
+};
+
+struct stretch {
+	int64_t first;
+	int64_t last;
+	struct mark *paths;
+};
+
+struct move {
+	int64_t seq;
+	char *from;
+	char *to;
+};
+
+struct revert {
+	struct store *store;
+	struct commands commands;
+	/* For each of the commands, whether it is the one or descends from it. */
+	bool *included;
+	struct stretch *stretches;
+	size_t count;
+	/* What others have touched since the last stretch began, and whether that has ended it. */
+	struct mark *others;
+	bool interrupted;
+	/* Renames by others since the first stretch began. */
+	struct move *moves;
+	size_t move_count;
+	struct edit *edit;
+	struct rewind_result *result;
+};
+
+static void marks_add(struct mark **set, const char *path)
+{
+	for (size_t length = path ? strlen(path) : 0; length > 0;) {
+		struct mark *mark;
+
+		HASH_FIND(hh, *set, path, length, mark);
+		if (!mark) {
+			mark = xalloc(sizeof(*mark));
+			mark->path = xstrndup(path, length);
+			HASH_ADD_KEYPTR(hh, *set, mark->path, length, mark);
+		}
+		mark->touched |= !path[length];
+		while (length > 0 && path[--length] != '/')
+			;
+	}
+}
+
+/* Whether @path is at or below something that was touched or, with @or_above, above it. */
+static bool marks_cover(struct mark *set, const char *path, bool or_above)
+{
+	for (size_t length = path ? strlen(path) : 0; length > 0;) {
+		struct mark *mark;
+
+		HASH_FIND(hh, set, path, length, mark);
+		if (mark && (mark->touched || (or_above && !path[length])))
+			return true;
+		while (length > 0 && path[--length] != '/')
+			;
+	}
+	return false;
+}
+
+static void marks_clear(struct mark **set)
+{
+	struct mark *mark = *set;
+
+	HASH_CLEAR(hh, *set);
+	while (mark) {
+		auto_free struct mark *done = mark;
+
+		mark = done->hh.next;
+		free(done->path);
+	}
+}
+
+static void revert_free(struct revert *revert)
+{
+	edit_end(&revert->edit);
+	for (size_t i = 0; i < revert->count; i++)
+		marks_clear(&revert->stretches[i].paths);
+	for (size_t i = 0; i < revert->move_count; i++) {
+		free(revert->moves[i].from);
+		free(revert->moves[i].to);
+	}
+	marks_clear(&revert->others);
+	commands_free(&revert->commands);
+	free(revert->included);
+	free(revert->stretches);
+	free(revert->moves);
+}
+
+static bool is_included(const struct revert *revert, int64_t id)
+{
+	const struct command *command = commands_find(&revert->commands, id);
+
+	return command && revert->included[command - revert->commands.items];
+}
+
+static int choose_commands(struct revert *revert, int64_t id)
+{
+	int r = commands_load(revert->store, &revert->commands);
+	if (r < 0)
+		return r;
+	if (!commands_find(&revert->commands, id)) {
+		r = fail(-ENOENT, "the session has no command %" PRId64, id);
+		hint("'cowl log --commands' lists them");
+		return r;
+	}
+
+	revert->included = xalloc(revert->commands.count * sizeof(bool));
+	for (size_t i = 0; i < revert->commands.count; i++) {
+		const struct command *command = &revert->commands.items[i];
+
+		revert->included[i] = command->id == id || is_included(revert, command->parent);
+	}
+	return 0;
+}
+
+static bool meets(struct mark *set, const struct journal_entry *entry)
+{
+	return marks_cover(set, entry->path, true) || marks_cover(set, entry->from, true);
+}
+
+static void note_own(struct revert *revert, const struct journal_entry *entry)
+{
+	if (!revert->count || revert->interrupted || meets(revert->others, entry)) {
+		array_push(revert->stretches, revert->count)->first = entry->seq;
+		marks_clear(&revert->others);
+		revert->interrupted = false;
+	}
+
+	struct stretch *stretch = &revert->stretches[revert->count - 1];
+	stretch->last = entry->seq;
+	marks_add(&stretch->paths, entry->path);
+	marks_add(&stretch->paths, entry->from);
+}
+
+static void note_other(struct revert *revert, const struct journal_entry *entry)
+{
+	if (entry->op == OP_RENAME && entry->path && entry->from)
+		*array_push(revert->moves, revert->move_count) =
+			(struct move){ entry->seq, xstrdup(entry->from), xstrdup(entry->path) };
+	if (revert->interrupted)
+		return;
+	/* A rollback, a sync and the like may have touched anything. */
+	revert->interrupted = !(OP_BIT(entry->op) & OPS_THAT_CHANGE_FILES) ||
+			      meets(revert->stretches[revert->count - 1].paths, entry);
+	marks_add(&revert->others, entry->path);
+	marks_add(&revert->others, entry->from);
+}
+
+static int note_entry(const struct journal_entry *entry, void *context)
+{
+	struct revert *revert = context;
+
+	if (is_included(revert, entry->command) && OP_BIT(entry->op) & OPS_THAT_CHANGE_FILES)
+		note_own(revert, entry);
+	else if (revert->count)
+		note_other(revert, entry);
+	return 0;
+}
+
+/* Where the renames after @seq have taken @path. */
+static char *follow_moves(const struct revert *revert, int64_t seq, const char *path)
+{
+	char *now = xstrdup(path);
+
+	for (size_t i = 0; i < revert->move_count; i++) {
+		const char *rest = revert->moves[i].seq > seq ? path_below(now, revert->moves[i].from) : NULL;
+
+		if (rest) {
+			auto_free char *earlier = now;
+
+			now = path_join(revert->moves[i].to, rest);
+		}
+	}
+	return now;
+}
+
+static int conflict(struct revert *revert, const char *path)
+{
+	strings_add(&revert->result->conflicts, path);
+	return 0;
+}
+
+/* 1 with @ret set to the file as it is now without the command's lines, 0 if there is no such thing. */
+static int merge_lines(struct revert *revert, const struct difference *done, const struct record *now,
+		       mode_t mode, struct record *ret)
+{
+	auto_buf struct buf base = { 0 };
+	auto_buf struct buf kept = { 0 };
+	auto_buf struct buf wanted = { 0 };
+	auto_buf struct buf merged = { 0 };
+	int r = record_read(revert->store, done->after, TEXT_LIMIT, &base);
+
+	if (r == 0)
+		r = record_read(revert->store, now, TEXT_LIMIT, &kept);
+	if (r == 0)
+		r = record_read(revert->store, done->before, TEXT_LIMIT, &wanted);
+	if (r < 0)
+		return r == -EFBIG || r == -ENODATA || r == -ESTALE ? 0 : r;
+
+	r = merge_texts(&base, &kept, &wanted, MERGE_MARKERS, &merged);
+	if (r != MERGE_CLEAN)
+		return r < 0 ? r : 0;
+	r = edit_store_bytes(revert->edit, merged.data, merged.length, mode, ret);
+	return r < 0 ? r : 1;
+}
+
+static int merge_file(struct revert *revert, const char *path, const struct difference *done,
+		      const struct record *now)
+{
+	const uint32_t changed_bits = done->before->mode ^ done->after->mode;
+	const mode_t mode = (now->mode & ~changed_bits) | (done->before->mode & changed_bits);
+	const struct record *whole = NULL;
+	struct record merged = { 0 };
+
+	/* Binary files merge too, when only the mode changed on one side. */
+	if (record_same_content(revert->store, done->before, done->after) > 0 ||
+	    record_same_content(revert->store, done->before, now) > 0)
+		whole = now;
+	else if (record_same_content(revert->store, done->after, now) > 0)
+		whole = done->before;
+
+	int r = whole ? 1 : merge_lines(revert, done, now, mode, &merged);
+	if (r <= 0)
+		return r < 0 ? r : conflict(revert, path);
+	if (whole)
+		merged = *whole;
+	merged.mode = mode;
+	return restore_path(revert->store, revert->edit, path, &merged, revert->result);
+}
+
+static int take_back_at(struct revert *revert, const char *path, const struct difference *done,
+			const struct record *now)
+{
+	int r = records_match(revert->store, now, done->before);
+	if (r != 0)
+		return r < 0 ? r : 0;
+
+	r = records_match(revert->store, now, done->after);
+	if (r < 0)
+		return r;
+	if (r > 0) {
+		r = restore_path(revert->store, revert->edit, path, done->before, revert->result);
+		return r == -ENOTDIR || r == -ENOTEMPTY ? conflict(revert, path) : r;
+	}
+	if (S_ISREG(done->before->mode) && S_ISREG(done->after->mode) && S_ISREG(now->mode))
+		return merge_file(revert, path, done, now);
+	/* A folder that others have made again, or given another mode, is theirs. */
+	if (S_ISDIR(now->mode) && S_ISDIR(done->before->mode ? done->before->mode : done->after->mode))
+		return 0;
+	return conflict(revert, path);
+}
+
+static int take_back(const struct difference *done, void *context)
+{
+	struct revert *revert = context;
+	const struct stretch *stretch = &revert->stretches[revert->count - 1];
+	const struct record *now;
+
+	if (!marks_cover(stretch->paths, done->path, false))
+		return 0;
+	/* Later commits may use a git object without touching it. One that nothing uses does no harm. */
+	if (!done->before->mode && strstr(done->path, "/objects/") &&
+	    project_area(store_session(revert->store)->project, done->path) == AREA_GIT)
+		return 0;
+
+	int r = restore_look(revert->edit, done->path, &now);
+	if (r < 0 || now->mode || !done->after->mode)
+		return r < 0 ? r : take_back_at(revert, done->path, done, now);
+
+	auto_free char *moved = follow_moves(revert, stretch->last, done->path);
+	r = restore_look(revert->edit, moved, &now);
+	return r < 0 ? r : take_back_at(revert, now->mode ? moved : done->path, done, now);
+}
+
+static int take_back_stretches(struct revert *revert)
+{
+	int r = 0;
+
+	while (r == 0 && revert->count) {
+		struct stretch *stretch = &revert->stretches[revert->count - 1];
+
+		r = restore_each(revert->store, stretch->first, stretch->last + 1, take_back, revert);
+		marks_clear(&stretch->paths);
+		revert->count--;
+	}
+	return r;
+}
+
+int rewind_command(struct store *store, int64_t command, struct rewind_result *result)
+{
+	const uint32_t inert = OP_BIT(OP_READ) | OP_BIT(OP_CONNECT) | OP_BIT(OP_DENIED) |
+			       OP_BIT(OP_CHECKPOINT) | OP_BIT(OP_POLICY);
+	auto_with(revert_free) struct revert revert = { .store = store, .result = result };
+	auto_free char *label = xformat("%" PRId64, command);
+
+	int r = edit_begin(store, &revert.edit);
+	if (r == 0)
+		r = choose_commands(&revert, command);
+	if (r == 0)
+		r = journal_each(store, &(struct journal_query){ .ops = ~inert }, note_entry, &revert);
+	if (r < 0)
+		return r;
+
+	int64_t seq = edit_journal(revert.edit, &(struct journal_entry){ .op = OP_REVERT, .detail = label });
+	r = seq < 0 ? (int)seq : take_back_stretches(&revert);
+	if (r < 0 || !result->conflicts.count)
+		return r < 0 ? r : restore_commit(store, revert.edit, seq, result);
+
+	result->changed = 0;
+	strings_sort_unique(&result->conflicts);
+	r = fail(-EDECISION, "cannot revert command %s: later changes build on it; nothing has changed",
+		 label);
+	hint("revert the later commands first ('cowl blame PATH' names them), or 'cowl rollback' those "
+	     "paths");
+	return r;
+}

@@ -1,0 +1,149 @@
+#include "tools/history/rewind.h"
+
+#include "lib/base/error.h"
+#include "lib/base/path.h"
+#include "lib/store/hostfile.h"
+#include "tools/changes/terminal.h"
+#include "tools/history/restore.h"
+
+struct rollback {
+	struct store *store;
+	struct edit *edit;
+	int64_t seq;
+	/* NULL for the whole session. */
+	struct pathspec *paths;
+	bool into_git;
+	/* The jail's rules, if it is the jail that asks. */
+	struct paths *rules;
+	struct rewind_result *result;
+};
+
+void rewind_result_free(struct rewind_result *result)
+{
+	strings_free(&result->conflicts);
+}
+
+const char *asker_rule(void)
+{
+	return answering_jail() ? "jail" : NULL;
+}
+
+int rewind_find_point(struct store *store, const char *text, int64_t *ret_point)
+{
+	int64_t now;
+	int r = store_now(store, &now);
+
+	return r < 0 ? r : journal_find_point(store, text, ret_point);
+}
+
+void rewind_warn_of_pruned(const struct rewind_result *result)
+{
+	if (result->pruned)
+		notice("%s could not go back: history no longer holds the earlier version",
+		       counted(result->pruned, "file").text);
+}
+
+static void rollback_end(struct rollback *rollback)
+{
+	edit_end(&rollback->edit);
+	if (rollback->rules)
+		paths_free(&rollback->rules);
+}
+
+static int rollback_begin(struct rollback *rollback, const char *label, const char *path)
+{
+	const struct journal_entry entry = {
+		.op = OP_ROLLBACK, .path = path, .detail = label, .rule = asker_rule()
+	};
+	int r = answering_jail() ? host_load_rules(store_session(rollback->store), &rollback->rules) : 0;
+
+	if (r == 0)
+		r = edit_begin(rollback->store, &rollback->edit);
+	rollback->seq = r < 0 ? r : edit_journal(rollback->edit, &entry);
+	return rollback->seq < 0 ? (int)rollback->seq : 0;
+}
+
+/* An earlier run may have written where this one must not. */
+static int check_jail_may_write(const struct difference *done, void *context)
+{
+	const struct rollback *rollback = context;
+	const mode_t mode = done->after->mode ? done->after->mode : done->before->mode;
+
+	if (!rollback->rules)
+		return 0;
+
+	const struct verdict verdict = paths_decide(rollback->rules, done->path, mode);
+	if (verdict.protected || verdict.access == ACCESS_READ_ONLY)
+		return fail(-EPERM, "that would change '%s', which the jail may not write", done->path);
+	return 0;
+}
+
+int rewind_to_point(struct store *store, int64_t point, const char *label, struct rewind_result *result)
+{
+	auto_with(rollback_end) struct rollback rollback = { .store = store, .result = result };
+
+	int r = rollback_begin(&rollback, label, NULL);
+	if (r == 0 && rollback.rules)
+		r = restore_each(store, point, rollback.seq, check_jail_may_write, &rollback);
+	if (r == 0)
+		r = edit_rollback(rollback.edit, point, &result->pruned);
+	if (r == 0)
+		r = session_set_applied(store_session(store), false);
+	if (r == 0)
+		r = edit_commit(rollback.edit);
+	if (r == 0)
+		result->seq = rollback.seq;
+	return r;
+}
+
+static int roll_back_path(const struct difference *done, void *context)
+{
+	struct rollback *rollback = context;
+	const struct project *project = store_session(rollback->store)->project;
+
+	if (!rollback->into_git && project_area(project, done->path) == AREA_GIT)
+		return 0;
+	if (pathspec_match(rollback->paths, done->path) == PATHSPEC_NO)
+		return 0;
+
+	int r = check_jail_may_write(done, rollback);
+	return r < 0 ? r
+		     : restore_path(rollback->store, rollback->edit, done->path, done->before,
+				    rollback->result);
+}
+
+/* A word that matched no change is a slip, unless it names something that simply has not changed. */
+static int check_words(const struct rollback *rollback)
+{
+	for (size_t i = 0; i < rollback->paths->count; i++) {
+		const struct pathspec_item *item = &rollback->paths->items[i];
+		const struct record *found;
+
+		if (item->used || item->exclude)
+			continue;
+		int r = restore_look(rollback->edit, item->path, &found);
+		if (r < 0 || !found->mode)
+			return r < 0 ? r : fail(-ENOENT, "'%s' matches nothing, then or now", item->typed);
+	}
+	return 0;
+}
+
+int rewind_paths(struct store *store, int64_t point, const char *label, struct pathspec *paths,
+		 struct rewind_result *result)
+{
+	auto_with(
+		rollback_end) struct rollback rollback = { .store = store, .paths = paths, .result = result };
+	const struct pathspec_item *first = &paths->items[0];
+	const bool is_single = paths->count == 1 && !first->pattern && !first->exclude;
+
+	for (size_t i = 0; i < paths->count; i++)
+		rollback.into_git |=
+			project_area(store_session(store)->project, paths->items[i].path) == AREA_GIT;
+
+	int r = rollback_begin(&rollback, label, is_single ? first->path : NULL);
+	if (r == 0)
+		r = restore_each(store, point, rollback.seq, roll_back_path, &rollback);
+	if (r == 0)
+		r = check_words(&rollback);
+	return r < 0 ? r : restore_commit(store, rollback.edit, rollback.seq, result);
+}
