@@ -1,6 +1,7 @@
 /* cowl: the front door. It runs jails itself, and hands the verbs that read a session to cowl-review. */
 #include <fcntl.h>
 
+#include "launcher/gate/requests.h"
 #include "launcher/inside/inside.h"
 #include "launcher/policy/verbs.h"
 #include "launcher/process.h"
@@ -41,6 +42,7 @@ static const struct listed_verb verbs[] = {
 	{ NULL, "import", "Read a session from a file" },
 	{ "Permit", "allow", "Let the session reach a host or a path", &allow_verb },
 	{ NULL, "deny", "Keep the session from a host or a path", &deny_verb },
+	{ NULL, "requests", "Show and answer questions from the jail", &requests_verb },
 	{ NULL, "explain", "Show the policy, or the rule that decides one thing", &explain_verb },
 	{ NULL, "trust", "Accept the project's .cowl.json", &trust_verb },
 	{ "Set up", "doctor", "Check this machine and the sessions, and say how to mend them", &doctor_verb },

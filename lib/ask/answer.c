@@ -1,10 +1,10 @@
 /* The side that answers. */
 #include <inttypes.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "lib/ask/folder.h"
+#include "lib/ask/spawn.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/install.h"
@@ -69,28 +69,6 @@ void questions_free(struct questions *questions)
 	*questions = (struct questions){ 0 };
 }
 
-pid_t ask_spawn(const char *const *argv, int output_fd)
-{
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t none;
-	pid_t pid;
-
-	sigemptyset(&none);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
-	posix_spawn_file_actions_adddup2(&actions, output_fd < 0 ? STDIN_FILENO : output_fd, STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-
-	int error = posix_spawnp(&pid, argv[0], &actions, &attributes, (char *const *)argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	return error ? -error : pid;
-}
-
 static int run_allow(const struct session *session, const char *subject, bool save)
 {
 	auto_free char *cowl = install_program("cowl");
@@ -102,7 +80,7 @@ static int run_allow(const struct session *session, const char *subject, bool sa
 	argv[6 + save] = "--";
 	argv[7 + save] = subject;
 
-	pid_t pid = output_fd < 0 ? output_fd : ask_spawn(argv, output_fd);
+	pid_t pid = output_fd < 0 ? output_fd : spawn_detached(argv, output_fd, output_fd, -1);
 	if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
 		return fail_errno(pid < 0 ? pid : last_error(), "cannot run '%s'", cowl);
 	if (status == 0)
@@ -129,7 +107,7 @@ static int open_in_browser(const char *address)
 {
 	/* The shell leaves the browser to init, and the address stays one word. */
 	const char *argv[] = { "sh", "-c", "command -v xdg-open && { xdg-open \"$0\" & }", address, NULL };
-	pid_t pid = after_prefix(address, "https://") ? ask_spawn(argv, -1) : -EINVAL;
+	pid_t pid = after_prefix(address, "https://") ? spawn_detached(argv, -1, -1, -1) : -EINVAL;
 	int status = 0;
 
 	if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 || status != 0)

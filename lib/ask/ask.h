@@ -77,10 +77,6 @@ const char *answer_name(enum answer answer);
  * -ENOENT, described, if the question has gone. */
 int ask_answer(const struct session *session, const struct question *question, enum answer answer);
 
-/* Starts a program from PATH away from the terminal, with both its outputs on @output_fd, or dropped if that
- * is negative. Returns its pid. */
-pid_t ask_spawn(const char *const *argv, int output_fd);
-
 struct ask_listener {
 	/* Readable when a question has come or gone. Call ask_listener_drain(), then ask_list(). */
 	int fd;

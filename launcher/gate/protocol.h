@@ -1,0 +1,36 @@
+/* What the launcher and cowl-gate agree on.
+ *
+ * The launcher starts `cowl-gate serve|prompt ROOT SESSION` with a wire on SPAWN_PASSED_FD, and sends it one
+ * message. The program ends, having journaled everything, when that wire is shut.
+ *
+ *   serve    {"secrets": [{"name", "placeholder", "hosts": [PATTERN...]}], "headers": [NAME...]}, with the
+ *            packed rules and the wire of offers. If there are secrets, the reply is {"authority": PEM}.
+ *   prompt   {}, with the descriptor of a listener for questions.
+ *
+ * An offer is {"role": ROLE, "port": N} with one descriptor. Offers wait in their wire until there is a gate
+ * to read them, so a run that never uses the network never starts one.
+ */
+#pragma once
+
+enum role {
+	/* Follows the last offer, and has no descriptor. */
+	ROLE_END,
+	/* Listens for hosts_announce(). */
+	ROLE_CONTROL,
+	ROLE_DNS,
+	/* A raw socket that gets the kernel's answer whenever the jail tries a closed port or address. */
+	ROLE_REFUSALS,
+	/* Listens on the jail's localhost. */
+	ROLE_HOST_PORT,
+	/* Listens on the host's localhost. */
+	ROLE_PUBLISH,
+	ROLE_SSH_AGENT,
+	/* A pipe into which the jail's $BROWSER writes addresses, one a line. */
+	ROLE_BROWSER,
+};
+
+/* 198.18.0.0/15 is set aside for benchmarks, so no real server has an address in it. In host byte order. */
+#define JAIL_ADDRESS 0xc6120001
+#define JAIL_ADDRESS_TEXT "198.18.0.1"
+#define GATE_ADDRESS 0xc6120002
+#define FIRST_NAME_ADDRESS 0xc6120100

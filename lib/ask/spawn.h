@@ -1,0 +1,11 @@
+/* Programs that work beside an agent, and must keep off its terminal. */
+#pragma once
+
+#include <sys/types.h>
+
+#define SPAWN_PASSED_FD 3
+
+/* Starts a program from PATH in a session of its own, with no input and no blocked signal. A negative
+ * @output_fd or @errors_fd drops that stream. @passed_fd, unless negative, becomes SPAWN_PASSED_FD.
+ * Returns the pid or -errno. */
+pid_t spawn_detached(const char *const *argv, int output_fd, int errors_fd, int passed_fd);
