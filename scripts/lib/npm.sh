@@ -14,7 +14,9 @@ fetch_npm_project() {
 		 "dependencies": {"eslint": "8.57.0", "express": "4.19.2", "jest": "29.7.0", "lodash": "4.17.21",
 		                  "typescript": "5.4.5", "webpack": "5.91.0"}}
 	END
-	quietly env -C "$folder/project" npm install "${quiet[@]}" --cache "$folder/cache"
+	# With addresses in it, as most lock files have, `npm ci` needs only the cached archives.
+	quietly env -C "$folder/project" npm install "${quiet[@]}" --cache "$folder/cache" \
+		--omit-lockfile-registry-resolved=false
 	rm -rf "$folder/project/node_modules"
 	quietly npm install "${quiet[@]}" --prefix "$folder/pnpm" --cache "$folder/cache" pnpm@9.15.9
 	quietly env -C "$folder/project" "$folder/pnpm/node_modules/.bin/pnpm" install --ignore-scripts \

@@ -69,7 +69,7 @@ job_git() {
 	git clone -q --no-local origin packed
 	local repository
 	for repository in clone packed origin; do (
-		cd "$repository"
+		cd "$repository" || exit
 		git switch -qc topic main~5
 		git mv LICENSE COPYING
 		mkdir moved && git mv lib/base/hash.h moved
@@ -129,7 +129,7 @@ prepare_cargo() {
 }
 
 job_cargo() {
-	cd program
+	cd program || exit
 	cargo run -q --offline
 	sed -i 's/, 2)/, 3)/' src/main.rs
 	cargo run -q --offline
