@@ -6,66 +6,15 @@ Run it through scripts/model, which gives it an ordinary user and a throwaway ho
 import argparse
 import json
 import os
-import pathlib
-import select
-import signal
 import subprocess
 import sys
 import tempfile
 import time
 
 from chooser import Chooser
+from remote import PATIENCE_SECONDS, Actor, Mismatch, tree_of
 
-ACTOR = [sys.executable, "-I", "-S", "-c", pathlib.Path(__file__).with_name("actor.py").read_text()]
-PATIENCE_SECONDS = 30
 EVENTS = ["host_edit", "host_edit", "remount", "kill", "mark", "mark", "rollback", "fork"]
-
-
-class Mismatch(Exception):
-    pass
-
-
-def descendants(pid):
-    """Stops them as it goes, so that none can react to another's end."""
-    try:
-        os.kill(pid, signal.SIGSTOP)
-        lists = [path.read_text() for path in pathlib.Path(f"/proc/{pid}/task").glob("*/children")]
-    except (ProcessLookupError, FileNotFoundError):
-        return []
-    return [pid] + [found for child in " ".join(lists).split() for found in descendants(int(child))]
-
-
-class Actor:
-    def __init__(self, folder, prefix=()):
-        self.process = subprocess.Popen([*prefix, *ACTOR], cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-
-    def do(self, *operation):
-        self.process.stdin.write(json.dumps(operation).encode() + b"\n")
-        self.process.stdin.flush()
-        line = select.select([self.process.stdout], [], [], PATIENCE_SECONDS)[0] and self.process.stdout.readline()
-        if not line:
-            raise Mismatch(f"no answer to {operation}")
-        return json.loads(line)
-
-    def finish(self):
-        self.process.communicate(timeout=PATIENCE_SECONDS)
-        if self.process.returncode != 0:
-            raise Mismatch(f"the run ended with status {self.process.returncode}")
-
-    def kill(self):
-        for pid in descendants(self.process.pid) if self.process.poll() is None else []:
-            try:
-                os.kill(pid, signal.SIGKILL)
-            except ProcessLookupError:
-                pass
-        self.process.communicate()
-
-
-def tree_of(folder, prefix=()):
-    actor = Actor(folder, prefix)
-    answer = actor.do("tree")
-    actor.finish()
-    return answer
 
 
 def without(answer, keys):
