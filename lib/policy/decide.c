@@ -251,7 +251,7 @@ static struct verdict visibility(const struct findings *found)
 	return verdict;
 }
 
-/* A transcript's first line names the folder that it was held in. A new one has no such line yet. */
+/* A transcript starts by naming the folder that it was held in, in JSON or YAML. A new one is empty. */
 static bool is_own_conversation(const struct findings *found)
 {
 	auto_close int fd = open_without_links(found->path, O_RDONLY | O_NONBLOCK);
@@ -259,6 +259,14 @@ static bool is_own_conversation(const struct findings *found)
 	ssize_t length = fd < 0 ? fd : pread_all(fd, head, CONVERSATION_HEAD_BYTES, 0);
 	if (length <= 0)
 		return length == 0 || length == -ENOENT;
+
+	char *line = strstr(head, "\ncwd: ");
+	if (line) {
+		line += strlen("\ncwd: ");
+		line += strspn(line, "\"'");
+		line[strcspn(line, "\"'\r\n")] = '\0';
+		return path_below(line, found->paths->project);
+	}
 
 	const char *key = strstr(head, "\"cwd\":");
 	auto_json json_t *cwd =

@@ -138,8 +138,6 @@ static void add_asked_for(const json_t *policy, struct strings *out)
 		auto_free char *name = entry_text(entry, "value");
 		auto_free char *value = entry_text(entry, "set");
 
-		if (value && after_prefix(value, "/run/cowl/hooks/") && !policy_flag(policy, "turn-hooks"))
-			continue;
 		if (value)
 			set_variable(out, name, value);
 		else if (!json_object_get(entry, "withheld"))
@@ -197,17 +195,21 @@ void policy_environment(const json_t *policy, struct strings *out)
 	turn_git_signing_off(out);
 }
 
+static void add_arguments(const json_t *policy, const char *key, const char *program, struct strings *out)
+{
+	entries_foreach(entry, policy, key)
+		if (streq(json_get_string(entry, "profile") ?: "", path_name(program)))
+			strings_push(out, entry_text(entry, "value"));
+}
+
 void policy_command(const json_t *policy, char *const *command, struct strings *out)
 {
 	if (!*command)
 		return;
 	strings_add(out, *command);
-	entries_foreach(entry, policy, "arguments") {
-		const char *profile = json_get_string(entry, "profile");
-
-		if (policy_flag(policy, "turn-hooks") && profile && streq(profile, path_name(*command)))
-			strings_push(out, entry_text(entry, "value"));
-	}
+	add_arguments(policy, "arguments", *command, out);
+	if (policy_flag(policy, "turn-hooks"))
+		add_arguments(policy, "hook-arguments", *command, out);
 	while (*++command)
 		strings_add(out, *command);
 }

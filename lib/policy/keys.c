@@ -8,7 +8,8 @@ const struct option_spec run_options[] = {
 const struct option_spec config_keys[] = {
 	{ "description", 0, "TEXT", "What the file is for" },
 	{ "extends", 0, "WORD", "In a profile: the profiles that it builds on" },
-	{ "arguments", 0, "WORD", "In a profile: words put after the command of its name, for turn hooks" },
+	{ "arguments", 0, "WORD", "In a profile: words put after the command that has its name" },
+	{ "hook-arguments", 0, "WORD", "In a profile: more such words, which set up turn hooks" },
 	{ "turn-hooks", 0, NULL, "Let profiles name a checkpoint at each turn of an agent" },
 	{ "strict", 0, NULL, "Close debuggers and nested sandboxes, add Landlock, and inherit no caches" },
 	{ "conversations", 0, "PATH",

@@ -8,6 +8,7 @@
 #include "lib/base/path.h"
 #include "lib/policy/glob.h"
 #include "lib/policy/jsonc.h"
+#include "lib/policy/variables.h"
 
 #define MAX_LINKS 40
 
@@ -82,33 +83,6 @@ void places_of(const struct places *places, const char *pattern, struct strings 
 		    !streq(places->moved.items[i], places->moved.items[i + 1]))
 			strings_push(out, xformat("%s%s", places->moved.items[i + 1], rest));
 	}
-}
-
-/* Agents name a project's conversations after its folder, with a dash for all but letters and digits. */
-static char *slug(const char *path)
-{
-	struct buf out = { 0 };
-
-	for (const unsigned char *at = (const unsigned char *)path; *at; at++) {
-		if (isascii(*at))
-			buf_putc(&out, isalnum(*at) ? (char)*at : '-');
-		else if (*at >= 0xc0)
-			buf_puts(&out, *at >= 0xf0 ? "--" : "-");
-	}
-	return buf_take(&out);
-}
-
-static char *variable_value(const struct project *project, const char *name)
-{
-	if (streq(name, "COWL_PROJECT"))
-		return xstrdup(project->root);
-	if (streq(name, "COWL_PROJECT_SLUG"))
-		return slug(project->root);
-	if (streq(name, "COWL_FOLDER_SLUG"))
-		return slug(project->cwd);
-
-	const char *value = getenv(name);
-	return value && *value ? xstrdup(value) : NULL;
 }
 
 /* Appends the variable that starts at *@text, just after a '$', and steps past it. */

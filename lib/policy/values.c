@@ -7,6 +7,7 @@
 #include "lib/base/error.h"
 #include "lib/hosts/hosts.h"
 #include "lib/policy/builder.h"
+#include "lib/policy/variables.h"
 
 struct unit {
 	const char *names;
@@ -114,6 +115,23 @@ static bool is_variable_name(const char *name, const char *extra)
 	return *name && !isdigit((unsigned char)*name);
 }
 
+/* Only ${COWL_...} is replaced in a value: any other dollar sign is the program's business. */
+static char *with_cowl_variables(const struct project *project, const char *text)
+{
+	struct buf out = { 0 };
+
+	for (const char *start, *end; (start = strstr(text, "${COWL_")) && (end = strchr(start, '}'));
+	     text = end + 1) {
+		auto_free char *name = xstrndup(start + 2, end - start - 2);
+		auto_free char *value = variable_value(project, name);
+
+		buf_add(&out, text, (value ? start : end + 1) - text);
+		buf_puts(&out, value ?: "");
+	}
+	buf_puts(&out, text);
+	return buf_take(&out);
+}
+
 static int add_variable(struct builder *builder, const struct origin *origin, const char *text)
 {
 	const char *equals = strchrnul(text, '=');
@@ -123,7 +141,9 @@ static int add_variable(struct builder *builder, const struct origin *origin, co
 		return fail(-EINVAL, "'env' takes NAME or NAME=VALUE, and '%s' is no name", name);
 
 	json_t *entry = policy_add(builder->policy, "env", origin, name);
-	entry_set(entry, "set", *equals ? equals + 1 : NULL);
+	auto_free char *value =
+		builder->profile ? with_cowl_variables(builder->project, equals) : xstrdup(equals);
+	entry_set(entry, "set", *value ? value + 1 : NULL);
 	if (builder->shipped)
 		json_object_set_new(entry, "shipped", json_true());
 	return 0;
@@ -213,7 +233,7 @@ static int add_text(struct builder *builder, const struct origin *origin, const 
 	int r = key_kind(key) == VALUE_CHOICE ? check_choice(key, text) : 0;
 	if (r < 0)
 		return r;
-	if (!builder->profile && (streq(key->name, "extends") || streq(key->name, "arguments")))
+	if (!builder->profile && (streq(key->name, "extends") || has_suffix(key->name, "arguments")))
 		return fail(-EINVAL, "'%s' belongs in a profile", key->name);
 
 	json_t *entry = policy_add(builder->policy, key->name, origin, text);
