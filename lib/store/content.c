@@ -40,7 +40,7 @@ int content_open(struct store *store, int64_t number, struct open_file **ret)
 static int find_extent(struct store *store, const struct content *content, int64_t offset, struct extent *ret)
 {
 	struct extent found = { 0, content->length, content->file, content->offset };
-	struct layer *layer;
+	struct content_layer *layer;
 
 	if (offset >= content->length) {
 		found = (struct extent){ offset, INT64_MAX };
@@ -150,7 +150,7 @@ static int64_t blocks_for(int64_t bytes)
 int64_t content_blocks(struct store *store, const struct content *content)
 {
 	auto_release struct open_file *file = NULL;
-	struct layer *layer;
+	struct content_layer *layer;
 	struct stat st;
 
 	if (!content->file || content->offset > 0 || content_open(store, content->file, &file) < 0 ||

@@ -55,6 +55,8 @@ int content_create(struct store *store, struct open_file **ret);
 int content_filled(struct store *store, struct open_file *file, int64_t length, struct content *ret);
 /* Deletes a content file that no row refers to. */
 void content_delete(struct store *store, int64_t number);
+/* Packs @bytes, of which there are at most CONTENT_SMALL. */
+int content_add_bytes(struct store *store, const void *bytes, int64_t length, struct content *ret);
 /* Stores the first @length bytes of @fd. */
 int content_add_file(struct store *store, int fd, int64_t length, struct content *ret);
 /* Stores the host file @fd, which never changes, by giving it one more name. */

@@ -126,7 +126,7 @@ static int move_to_new_file(struct store *store, struct content *content, bool a
 {
 	auto_release struct open_file *file = NULL;
 	struct content moved;
-	struct layer *layer;
+	struct content_layer *layer;
 
 	int r = content_create(store, &file);
 	if (r < 0)
@@ -148,7 +148,7 @@ static int move_to_new_file(struct store *store, struct content *content, bool a
 /* A chain is copied out whole once that costs each of its versions no more than a small file does. */
 static bool wants_layer(struct store *store, const struct content *content)
 {
-	struct layer *layer;
+	struct content_layer *layer;
 
 	if (content->offset != CONTENT_LAYER)
 		return content->length > CONTENT_SMALL;
@@ -201,7 +201,7 @@ static int make_room(struct store *store, struct draft draft, off_t offset, off_
 
 static int claim(struct store *store, struct content *content, off_t offset, off_t end)
 {
-	struct layer *layer;
+	struct content_layer *layer;
 
 	if (content->offset == CONTENT_LAYER) {
 		int r = layer_get(store, content->file, &layer);
@@ -274,19 +274,21 @@ void content_cut(struct draft draft, off_t length)
 	}
 }
 
+int content_add_bytes(struct store *store, const void *bytes, int64_t length, struct content *ret)
+{
+	*ret = (struct content){ 0 };
+	return length ? add_to_pack(store, bytes, length, ret) : 0;
+}
+
 int content_add_file(struct store *store, int fd, int64_t length, struct content *ret)
 {
 	auto_release struct open_file *file = NULL;
 
-	if (length == 0) {
-		*ret = (struct content){ 0 };
-		return 0;
-	}
 	if (length <= CONTENT_SMALL) {
 		auto_free char *bytes = xalloc(length);
 		ssize_t got = pread_all(fd, bytes, length, 0);
 
-		return got < 0 ? (int)got : add_to_pack(store, bytes, length, ret);
+		return got < 0 ? (int)got : content_add_bytes(store, bytes, length, ret);
 	}
 
 	int r = content_create(store, &file);

@@ -184,7 +184,7 @@ int db_begin(struct store *store, bool to_write)
 
 /* SQLite fixes how a transaction syncs before it starts, and a batch learns that someone waits for it only
  * later. So the log is synced here; without a log, every commit has synced already. */
-static int sync_log(struct store *store)
+int db_sync(struct store *store)
 {
 	sqlite3_file *log = NULL;
 
@@ -199,7 +199,7 @@ int db_commit(struct store *store, bool durable)
 
 	if (r < 0)
 		db_abort(store);
-	return r == 0 && durable ? sync_log(store) : r;
+	return r == 0 && durable ? db_sync(store) : r;
 }
 
 void db_abort(struct store *store)

@@ -37,7 +37,7 @@ struct store {
 	bool editing;
 	int content_fd;
 	struct file_cache files;
-	struct layer *layers;
+	struct content_layer *layers;
 	struct unsynced unsynced;
 	/* Bytes added to content/ since the writer began. */
 	int64_t bytes_added;
@@ -45,6 +45,8 @@ struct store {
 
 /* Opens without creating the database, which a run that changes nothing never needs. */
 int store_open_lazily(struct session *session, struct store **ret);
+/* The same, leaving even one that exists until the first statement. */
+int store_open_unconnected(struct session *session, struct store **ret);
 /* Reads the counters and forgets what another writer may have outdated. */
 int store_become_writer(struct store *store);
 
@@ -70,6 +72,7 @@ const char *db_text(sqlite3_stmt *row, int column);
 int db_begin(struct store *store, bool to_write);
 /* If @durable, the transaction and all before it are on disk when this returns. */
 int db_commit(struct store *store, bool durable);
+int db_sync(struct store *store);
 void db_abort(struct store *store);
 
 /* Opens the database and brings its schema to STORE_FORMAT. */

@@ -88,8 +88,9 @@ static int visit_name(struct walk *walk, const struct folder *folder, const char
 	int r = view_child(walk->view, &folder->place, path, &child);
 	if (r < 0 || !child.record->mode || (child.slot && child.slot->id < NODE_FIRST_FREE))
 		return r;
-	/* An anchor whose folder has become a file on the host. */
-	if (!child.slot && !has_moved(child.record, path))
+	/* The first is an anchor whose folder has become a file on the host. */
+	if (!has_moved(folder->place.record, folder->path) &&
+	    (!child.slot || child.record->flags & RECORD_REFRESHED))
 		return 0;
 	visit(walk, path, &child);
 	if (child.record->flags & RECORD_LINKED &&

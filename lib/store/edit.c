@@ -111,6 +111,11 @@ int64_t edit_journal(struct edit *edit, const struct journal_entry *entry)
 	return r < 0 ? r : numbered.seq;
 }
 
+void edit_unlisted(struct edit *edit)
+{
+	edit->seq = edit->quiet_seq = edit->store->counters.seq++;
+}
+
 int edit_view(struct edit *edit, struct view **ret)
 {
 	int r = edit->view ? 0 : view_open(edit->store, INT64_MAX, &edit->view);

@@ -19,6 +19,8 @@ void edit_end(struct edit **edit);
 /* Adds a journal entry, giving it the next number and the time. The steps that follow belong to it, so
  * one must come first. Returns its number or -errno. */
 int64_t edit_journal(struct edit *edit, const struct journal_entry *entry);
+/* Instead of that, for steps that change nothing the jail sees: a number with no entry. */
+void edit_unlisted(struct edit *edit);
 /* The session as it is now, with the steps so far. Records from it stay valid and show their own moment. */
 int edit_view(struct edit *edit, struct view **ret);
 

@@ -64,6 +64,14 @@ struct open_file *files_add(struct file_cache *cache, int64_t number, int fd, bo
 	return file;
 }
 
+struct open_file *files_wrap(int fd)
+{
+	struct open_file *file = xalloc(sizeof(*file));
+
+	*file = (struct open_file){ .fd = fd, .holders = 1 };
+	return file;
+}
+
 void files_release(struct open_file **file)
 {
 	if (!*file)

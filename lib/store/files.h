@@ -27,6 +27,8 @@ struct file_cache {
 /* Both return the file held. files_add() takes @fd, and replaces a file of that number. */
 struct open_file *files_find(struct file_cache *cache, int64_t number);
 never_null struct open_file *files_add(struct file_cache *cache, int64_t number, int fd, bool precious);
+/* Holds @fd outside any cache. */
+never_null struct open_file *files_wrap(int fd);
 void files_release(struct open_file **file);
 #define auto_release auto_with(files_release)
 

@@ -49,6 +49,22 @@ static int pin_file(struct edit *edit, int64_t parent, const char *path, const s
 	return r < 0 ? r : edit_bind(edit, parent, path_name(path), (struct binding){ record.id, true });
 }
 
+/* The session's copy of the index stays if it still stages what the host's does. */
+static int pin_refreshed(struct edit *edit, int64_t parent, const char *path, const struct record *copy)
+{
+	auto_with(record_free) struct record host = { 0 };
+	struct record record = *copy;
+
+	int r = record_from_host(path, &host);
+	if (r < 0 || !S_ISREG(host.mode))
+		return r < 0 ? r : edit_bind(edit, parent, path_name(path), NO_BINDING);
+	if (!host_id_same_content(&host.host, &copy->host))
+		return pin_file(edit, parent, path, &host, false);
+	record.flags = RECORD_FROZEN;
+	r = edit_store_base(edit, path, &record);
+	return r < 0 ? r : edit_set_node(edit, &record);
+}
+
 /* Keeps the host's later entries out of a folder. */
 static int close_folder(struct edit *edit, const char *path, const struct record *folder, int64_t id)
 {
@@ -80,6 +96,8 @@ static int pin(struct edit *edit, int64_t parent, const struct place *folder, co
 	int r = view_child(edit->view, folder, path, &place);
 	if (r < 0 || !place.record->mode)
 		return r;
+	if (place.record->flags & RECORD_REFRESHED)
+		return pin_refreshed(edit, parent, path, place.record);
 	if (!S_ISDIR(place.record->mode))
 		return place.slot || !S_ISREG(place.record->mode)
 			       ? 0

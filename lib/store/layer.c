@@ -8,15 +8,15 @@
 
 #define LAYERS_KEPT 32
 
-static void layer_free(struct layer *layer)
+static void layer_free(struct content_layer *layer)
 {
 	free(layer->extents);
 	free(layer);
 }
 
-static struct layer *find_cached(const struct store *store, int64_t file)
+static struct content_layer *find_cached(const struct store *store, int64_t file)
 {
-	struct layer *layer;
+	struct content_layer *layer;
 
 	HASH_FIND(hh, store->layers, &file, sizeof(file), layer);
 	return layer;
@@ -24,8 +24,8 @@ static struct layer *find_cached(const struct store *store, int64_t file)
 
 static void trim_cache(struct store *store, unsigned keep, bool even_unsaved)
 {
-	struct layer *layer;
-	struct layer *next;
+	struct content_layer *layer;
+	struct content_layer *next;
 
 	HASH_ITER(hh, store->layers, layer, next) {
 		if (HASH_COUNT(store->layers) > keep &&
@@ -41,7 +41,7 @@ void layers_forget(struct store *store)
 	trim_cache(store, 0, true);
 }
 
-static size_t first_ending_after(const struct layer *layer, int64_t offset)
+static size_t first_ending_after(const struct content_layer *layer, int64_t offset)
 {
 	size_t low = 0;
 
@@ -56,14 +56,14 @@ static size_t first_ending_after(const struct layer *layer, int64_t offset)
 	return low;
 }
 
-const struct extent *layer_find(const struct layer *layer, int64_t offset)
+const struct extent *layer_find(const struct content_layer *layer, int64_t offset)
 {
 	size_t index = first_ending_after(layer, offset);
 
 	return index < layer->count ? &layer->extents[index] : NULL;
 }
 
-static void splice_extents(struct layer *layer, size_t from, size_t to, const struct extent *with,
+static void splice_extents(struct content_layer *layer, size_t from, size_t to, const struct extent *with,
 			   size_t count)
 {
 	size_t total = layer->count - (to - from) + count;
@@ -80,7 +80,7 @@ static void splice_extents(struct layer *layer, size_t from, size_t to, const st
 	layer->count = total;
 }
 
-void layer_cover(struct layer *layer, int64_t start, int64_t end)
+void layer_cover(struct content_layer *layer, int64_t start, int64_t end)
 {
 	/* Neighbours that only touch are included, so that the layer's own can merge. */
 	size_t from = first_ending_after(layer, start - 1);
@@ -111,7 +111,7 @@ void layer_cover(struct layer *layer, int64_t start, int64_t end)
 }
 
 /* Turns @layer, which so far shows @below or is empty, into the new and still empty layer @file over it. */
-static void stack(struct layer *layer, int64_t file, const struct content *below)
+static void stack(struct content_layer *layer, int64_t file, const struct content *below)
 {
 	if (below->offset != CONTENT_LAYER) {
 		const struct extent all = { 0, below->length, below->file, below->offset };
@@ -129,9 +129,9 @@ static void stack(struct layer *layer, int64_t file, const struct content *below
 	layer->depth++;
 }
 
-static struct layer *clone_layer(const struct layer *source)
+static struct content_layer *clone_layer(const struct content_layer *source)
 {
-	struct layer *layer = xalloc(sizeof(*layer));
+	struct content_layer *layer = xalloc(sizeof(*layer));
 
 	if (source) {
 		splice_extents(layer, 0, 0, source->extents, source->count);
@@ -142,7 +142,7 @@ static struct layer *clone_layer(const struct layer *source)
 	return layer;
 }
 
-static struct layer *add_to_cache(struct store *store, struct layer *layer)
+static struct content_layer *add_to_cache(struct store *store, struct content_layer *layer)
 {
 	trim_cache(store, LAYERS_KEPT, false);
 	HASH_ADD(hh, store->layers, file, sizeof(layer->file), layer);
@@ -168,7 +168,7 @@ static int read_row(struct store *store, int64_t file, struct layer_row *ret)
 	return 0;
 }
 
-static void apply_row(struct layer *layer, const struct layer_row *row)
+static void apply_row(struct content_layer *layer, const struct layer_row *row)
 {
 	uint64_t range[2];
 
@@ -181,10 +181,10 @@ static void apply_row(struct layer *layer, const struct layer_row *row)
 	layer->dirty = false;
 }
 
-int layer_get(struct store *store, int64_t file, struct layer **ret)
+int layer_get(struct store *store, int64_t file, struct content_layer **ret)
 {
 	auto_free struct layer_row *chain = NULL;
-	struct layer *known;
+	struct content_layer *known;
 	size_t count = 0;
 	int r = 0;
 
@@ -208,14 +208,14 @@ int layer_get(struct store *store, int64_t file, struct layer **ret)
 	return r;
 }
 
-int layer_create(struct store *store, int64_t file, const struct content *below, struct layer **ret)
+int layer_create(struct store *store, int64_t file, const struct content *below, struct content_layer **ret)
 {
-	struct layer *lower = NULL;
+	struct content_layer *lower = NULL;
 	int r = below->offset == CONTENT_LAYER ? layer_get(store, below->file, &lower) : 0;
 	if (r < 0)
 		return r;
 
-	struct layer *layer = clone_layer(lower);
+	struct content_layer *layer = clone_layer(lower);
 	stack(layer, file, below);
 	layer->dirty = true;
 	*ret = add_to_cache(store, layer);
@@ -224,7 +224,7 @@ int layer_create(struct store *store, int64_t file, const struct content *below,
 
 bool layer_take_row(struct store *store, struct layer_row *ret)
 {
-	struct layer *layer = store->layers;
+	struct content_layer *layer = store->layers;
 
 	while (layer && !layer->dirty)
 		layer = layer->hh.next;
@@ -256,7 +256,7 @@ int layer_put_row(struct store *store, const struct layer_row *row)
 
 void layer_row_done(struct store *store, struct layer_row *row)
 {
-	struct layer *layer = find_cached(store, row->file);
+	struct content_layer *layer = find_cached(store, row->file);
 
 	if (layer && layer->rows_out)
 		layer->rows_out--;

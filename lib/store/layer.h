@@ -13,7 +13,7 @@ struct extent {
 	int64_t shift;
 };
 
-struct layer {
+struct content_layer {
 	int64_t file;
 	struct content below;
 	/* The whole chain: its length, the content under it, and how many bytes its layers have taken over.
@@ -39,12 +39,12 @@ struct layer_row {
 };
 
 /* The result is valid until the next call on @store. */
-int layer_get(struct store *store, int64_t file, struct layer **ret);
-int layer_create(struct store *store, int64_t file, const struct content *below, struct layer **ret);
+int layer_get(struct store *store, int64_t file, struct content_layer **ret);
+int layer_create(struct store *store, int64_t file, const struct content *below, struct content_layer **ret);
 /* Says that [start, end) now lies in the layer's own file. */
-void layer_cover(struct layer *layer, int64_t start, int64_t end);
+void layer_cover(struct content_layer *layer, int64_t start, int64_t end);
 /* The first extent that ends after @offset, or NULL. */
-const struct extent *layer_find(const struct layer *layer, int64_t offset);
+const struct extent *layer_find(const struct content_layer *layer, int64_t offset);
 
 /* Gives the row of one layer that has changed, if there is any. Once it is committed, or given up, pass it to
  * layer_row_done(), which also frees it. */

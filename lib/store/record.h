@@ -51,6 +51,9 @@ enum record_flags {
 	RECORD_LINKED = 1 << 6,
 	/* A host file that a rule hides though git tracks it. Its bytes cannot be had. */
 	RECORD_UNREADABLE = 1 << 7,
+	/* A git index that stages what the host's does. It is no change, and lasts until the host's changes.
+	 */
+	RECORD_REFRESHED = 1 << 8,
 };
 
 struct record {

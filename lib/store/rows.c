@@ -158,13 +158,24 @@ int rows_get_linked_node(struct store *store, const struct host_id *host, struct
 	return r < 0 ? r : get_record(store, rows, ret);
 }
 
-int rows_has_linked_nodes(struct store *store, bool *ret)
+static int has_row(struct store *store, const char *sql, bool *ret)
 {
 	int64_t found = 0;
-	int r = db_integer(store, &found, "SELECT 1 FROM nodes INDEXED BY linked_nodes WHERE flags & 64", "");
+	int r = db_integer(store, &found, sql, "");
 
-	*ret = found;
+	if (r == 0)
+		*ret = found;
 	return r;
+}
+
+int rows_has_entries(struct store *store, bool *ret)
+{
+	return has_row(store, "SELECT 1 FROM entries", ret);
+}
+
+int rows_has_linked_nodes(struct store *store, bool *ret)
+{
+	return has_row(store, "SELECT 1 FROM nodes INDEXED BY linked_nodes WHERE flags & 64", ret);
 }
 
 /* The columns are node and covers, and then for a visit parent and name. */
@@ -197,9 +208,11 @@ static int visit_entries(struct store *store, sqlite3_stmt *rows, binding_visito
 		int64_t parent = sqlite3_column_int64(rows, 2);
 		auto_free char *path = parent == NODE_BASES ? db_decode_path(store, db_text(rows, 3)) : NULL;
 		const char *name = parent == NODE_BASES ? path : db_text(rows, 3);
+		struct binding binding = read_binding(rows);
 
+		binding.is_folder = sqlite3_column_count(rows) > 4 && S_ISDIR(sqlite3_column_int(rows, 4));
 		if (name)
-			visit(parent, name, read_binding(rows), context);
+			visit(parent, name, binding, context);
 	}
 	return r;
 }
@@ -219,8 +232,10 @@ static int visit_nodes(struct store *store, sqlite3_stmt *rows, record_visitor *
 int rows_each_entry_of(struct store *store, int64_t parent, binding_visitor *visit, void *context)
 {
 	auto_rows sqlite3_stmt *rows = NULL;
-	int r = db_query(store, &rows, "SELECT node, covers, parent, name FROM entries WHERE parent = ?", "i",
-			 parent);
+	int r = db_query(store, &rows,
+			 "SELECT node, covers, parent, name, mode FROM entries LEFT JOIN nodes ON id = node "
+			 "WHERE parent = ?",
+			 "i", parent);
 
 	return r < 0 ? r : visit_entries(store, rows, visit, context);
 }

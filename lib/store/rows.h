@@ -16,6 +16,8 @@ struct binding {
 	int64_t node;
 	/* The host's folder had this name, so deleting it leaves BINDING_DELETED. */
 	bool covers;
+	/* Set only by rows_each_entry_of(). */
+	bool is_folder;
 };
 
 #define BINDING_NONE (-1)
@@ -42,6 +44,7 @@ struct record rows_read_record(struct store *store, sqlite3_stmt *row);
 int rows_get_node(struct store *store, int64_t id, struct record *ret);
 int rows_get_linked_node(struct store *store, const struct host_id *host, struct record *ret);
 int rows_get_entry(struct store *store, int64_t parent, const char *name, struct binding *ret);
+int rows_has_entries(struct store *store, bool *ret);
 int rows_has_linked_nodes(struct store *store, bool *ret);
 int rows_each_entry_of(struct store *store, int64_t parent, binding_visitor *visit, void *context);
 

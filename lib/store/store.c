@@ -16,32 +16,38 @@ static bool has_database(const struct store *store)
 	return store->db || faccessat(store->session->dir_fd, STORE_DATABASE, F_OK, 0) == 0;
 }
 
-int store_open_lazily(struct session *session, struct store **ret)
+int store_open_unconnected(struct session *session, struct store **ret)
 {
-	auto_store struct store *store = xalloc(sizeof(*store));
-
-	store->session = session;
 	int r = make_folders(session->dir_fd, STORE_CONTENT, 0700);
-	store->content_fd =
-		r < 0 ? r : open_beneath(session->dir_fd, STORE_CONTENT, O_RDONLY | O_DIRECTORY, 0);
-	if (store->content_fd < 0)
-		return fail_errno(store->content_fd, "cannot open '%s/%s'", session->path, STORE_CONTENT);
-	r = has_database(store) ? db_connect(store) : 0;
+	int fd = r < 0 ? r : open_beneath(session->dir_fd, STORE_CONTENT, O_RDONLY | O_DIRECTORY, 0);
+
+	if (fd < 0)
+		return fail_errno(fd, "cannot open '%s/%s'", session->path, STORE_CONTENT);
+	*ret = xalloc(sizeof(**ret));
+	**ret = (struct store){ session, .content_fd = fd };
+	return 0;
+}
+
+static int open_store(struct session *session, bool create, struct store **ret)
+{
+	auto_store struct store *store = NULL;
+	int r = store_open_unconnected(session, &store);
+
+	if (r == 0 && (create || has_database(store)))
+		r = db_connect(store);
 	if (r == 0)
 		*ret = take(store);
 	return r;
 }
 
+int store_open_lazily(struct session *session, struct store **ret)
+{
+	return open_store(session, false, ret);
+}
+
 int store_open(struct session *session, struct store **ret)
 {
-	auto_store struct store *store = NULL;
-	int r = store_open_lazily(session, &store);
-
-	if (r == 0)
-		r = db_connect(store);
-	if (r == 0)
-		*ret = take(store);
-	return r;
+	return open_store(session, true, ret);
 }
 
 void store_close(struct store **store)

@@ -1,0 +1,26 @@
+/* Which command a request comes from. A command is one program in one process; it is journaled, with its
+ * ancestors, when it first does something that is. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "fs/tree/tree.h"
+
+struct command_tracker;
+
+enum activity {
+	/* Reading, creating or emptying a file: what a shell does on a command's behalf before it becomes it.
+	 */
+	ACTIVITY_OPENING,
+	ACTIVITY_WORKING,
+};
+
+int command_tracker_start(struct tree *tree, struct command_tracker **ret);
+void command_tracker_stop(struct command_tracker **tracker);
+/* Ancestors end below this process. */
+void command_tracker_set_init(struct command_tracker *tracker, pid_t pid);
+
+/* The command of the thread @tid, or 0 if that cannot be told. Call these without the tree's lock. */
+int64_t command_of(struct command_tracker *tracker, pid_t tid, enum activity activity);
+/* Its command line, for a question to the user, or NULL. */
+char *command_line_of(struct command_tracker *tracker, pid_t tid);

@@ -1,0 +1,18 @@
+/* A thread that does jobs for others. Started before the daemon confines itself, it keeps the rights that
+ * Landlock takes from the rest: reading the jail's /proc entries, and linking host files into the store. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct errand_runner;
+
+int errand_runner_start(struct errand_runner **ret);
+void errand_runner_stop(struct errand_runner **runner);
+
+/* Runs @job and waits for it. */
+void errand_run(struct errand_runner *runner, void (*job)(void *), void *argument);
+/* The same for at most @ns. If that passes it returns false, and @argument now belongs to the runner, which
+ * gives it to @discard once the job is over. */
+bool errand_try(struct errand_runner *runner, void (*job)(void *), void (*discard)(void *), void *argument,
+		int64_t ns);

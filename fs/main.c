@@ -1,0 +1,228 @@
+/* cowl-fs: serves one session's copy-on-write view. lib/store/daemon.h says how the launcher drives it. */
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+#include "fs/control.h"
+#include "fs/pool.h"
+#include "fs/rights.h"
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/store/daemon.h"
+
+static struct project project;
+static struct server server = { .stop_fd = -EBADF };
+static struct control *control;
+static pthread_t cache_threads[2];
+static size_t cache_thread_count;
+static int64_t first_seq;
+
+static void run_linker(void (*job)(void *), void *argument)
+{
+	errand_run(server.linker, job, argument);
+}
+
+static void add_paths(const json_t *list, struct strings *out)
+{
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		char *path = json_exact_value(json_array_get(list, i));
+
+		strings_push(out, path ? path : xstrdup("/"));
+	}
+}
+
+static int open_tree(const json_t *request)
+{
+	struct tree_options options = { .disk_limit = json_get_integer(request, "disk"),
+					.about_to_wait = pool_about_to_wait,
+					.run_unconfined = run_linker };
+	const json_t *links = json_object_get(request, "links");
+
+	add_paths(json_object_get(request, "folders"), &options.folders);
+	for (size_t i = 0; i < json_array_size(links); i++)
+		add_paths(json_array_get(links, i), &options.links);
+	return tree_open(server.session, &options, &server.tree);
+}
+
+static int open_session(const json_t *request)
+{
+	auto_free char *root = json_exact_value(json_object_get(request, "project"));
+	const char *name = json_get_string(request, "session");
+
+	if (!root || !name || server.session)
+		return fail(-EBADMSG, "cowl-fs was not told which session to serve");
+
+	int r = project_at(root, &project);
+	if (r == 0)
+		r = session_open(&project, name, &server.session);
+	if (r < 0)
+		return r;
+	server.session->lock_fd = DAEMON_LOCK_FD;
+	server.stop_fd = eventfd(0, EFD_CLOEXEC);
+	r = server.stop_fd < 0 ? last_error() : open_tree(request);
+	if (r < 0)
+		return r;
+	first_seq = server.tree->store->counters.seq;
+	return control_listen(&server, &control);
+}
+
+/* Landlock holds for the threads that start after it, so the few that need more rights start first. */
+static int start_threads(void)
+{
+	int r = command_tracker_start(server.tree, &server.commands);
+
+	if (r == 0)
+		r = errand_runner_start(&server.linker);
+	if (r == 0)
+		r = errand_runner_start(&server.mapping_scanner);
+	if (r == 0)
+		r = give_up_rights(&server);
+	return r < 0 ? r : tree_start(server.tree);
+}
+
+static int serve(int fuse_fd)
+{
+	void *(*const bodies[])(void *) = { follow_host_thread, notify_thread };
+	auto_free char *mount = xformat("/dev/fd/%d", fuse_fd);
+	struct fuse_args args = FUSE_ARGS_INIT(1, ((char *[]){ "cowl-fs", NULL }));
+
+	server.fuse = fuse_session_new(&args, &server_operations, sizeof(server_operations), &server);
+	fuse_opt_free_args(&args);
+	if (!server.fuse || fuse_session_mount(server.fuse, mount) < 0)
+		return fail(-EIO, "libfuse refused the mount");
+
+	int r = pool_start(&server);
+	while (r == 0 && cache_thread_count < countof(bodies)) {
+		r = -pthread_create(&cache_threads[cache_thread_count], NULL, bodies[cache_thread_count],
+				    &server);
+		cache_thread_count += r == 0;
+	}
+	return r < 0 ? r : control_start(control);
+}
+
+static int acknowledge(void)
+{
+	auto_json json_t *reply = json_object();
+
+	return wire_send(DAEMON_WIRE_FD, reply, NULL);
+}
+
+/* Returns 1 when it is time to stop. */
+static int obey_launcher(void)
+{
+	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
+	auto_json json_t *request = NULL;
+
+	int r = wire_receive(DAEMON_WIRE_FD, &request, &fds);
+	const char *op = r < 0 ? NULL : json_get_string(request, "op");
+	if (!op || streq(op, "stop"))
+		return 1;
+	if (streq(op, "open")) {
+		r = open_session(request);
+		if (r == 0)
+			r = start_threads();
+		return r < 0 ? r : acknowledge() < 0;
+	}
+	if (streq(op, "serve") && server.tree && !server.fuse && fds.count == 1)
+		return serve(fds.items[--fds.count]);
+	if (!streq(op, "jail") || !server.commands)
+		return fail(-EBADMSG, "cowl-fs cannot follow the request '%s'", op);
+	server.init_pid = (pid_t)json_get_integer(request, "pid");
+	command_tracker_set_init(server.commands, server.init_pid);
+	return 0;
+}
+
+static void leave_stats(void)
+{
+	auto_json json_t *stats = server_stats(&server);
+	auto_free char *text = json_dumps(stats, 0);
+
+	/* Not by rename: ext4 writes a file out at once when it replaces another. */
+	unlinkat(server.session->dir_fd, "stats.json", 0);
+	if (text)
+		write_file(server.session->dir_fd, "stats.json", text, strlen(text), false);
+}
+
+static json_t *describe_run(struct tree *tree)
+{
+	const uint32_t notable = OPS_THAT_CHANGE_FILES | OP_BIT(OP_CONNECT) | OP_BIT(OP_DENIED);
+
+	return json_pack("{sI sI sb sb}", "since", (json_int_t)first_seq, "until",
+			 (json_int_t)tree->store->counters.seq, "pending", tree_wind_up(tree), "notable",
+			 (tree->ops_seen & notable) != 0);
+}
+
+/* Only a leak checker gains from freeing what the process is about to lose anyway. */
+static void free_everything(void)
+{
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+	while (cache_thread_count)
+		pthread_join(cache_threads[--cache_thread_count], NULL);
+	if (server.fuse)
+		fuse_session_destroy(server.fuse);
+	command_tracker_stop(&server.commands);
+	errand_runner_stop(&server.linker);
+	errand_runner_stop(&server.mapping_scanner);
+	tree_free(server.tree);
+	session_close(&server.session);
+	project_free(&project);
+	exit(EXIT_DONE);
+#endif
+}
+
+static int stop(void)
+{
+	eventfd_write(server.stop_fd, 1);
+	control_stop(control);
+
+	bool orderly = pool_stop();
+	int r = tree_stop(server.tree);
+	leave_stats();
+
+	auto_json json_t *reply = describe_run(server.tree);
+	tree_close_store(server.tree);
+	control_close(&control);
+	session_unlock(server.session);
+	if (r < 0)
+		return fail(r, "the last changes of this run are lost: %s", error_message(r));
+	wire_send(DAEMON_WIRE_FD, reply, NULL);
+	json_decref(take(reply));
+	if (orderly)
+		free_everything();
+	return 0;
+}
+
+static void prepare_process(void)
+{
+	const int ignored[] = { SIGINT, SIGQUIT, SIGHUP, SIGTERM, SIGTSTP, SIGTTOU, SIGPIPE, SIGXFSZ };
+	struct rlimit files;
+
+	/* It ends when the launcher does, after the jail, so that the last writes are kept. */
+	for (size_t i = 0; i < countof(ignored); i++)
+		signal(ignored[i], SIG_IGN);
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	/* The kernel has applied the jail's mask to the modes of shared files. */
+	umask(0);
+}
+
+int main(int argc, char **argv)
+{
+	struct stat wire;
+	int r;
+
+	if (argc > 1 || fstat(DAEMON_WIRE_FD, &wire) < 0 || !S_ISSOCK(wire.st_mode))
+		return error_report(fail(-EUSAGE, "cowl-fs is a part of cowl; see 'cowl help'"));
+	prepare_process();
+	while ((r = obey_launcher()) == 0)
+		;
+	if (r > 0)
+		r = control ? stop() : 0;
+	/* Only "open" and "stop" have a reply; the launcher passes on what is printed. */
+	if (r < 0 && ((control && server.fuse) || wire_send_error(DAEMON_WIRE_FD, r) < 0))
+		error_report(r);
+	/* Threads that wait on a dead file system cannot be joined. */
+	_exit(r < 0 ? EXIT_FAILED : EXIT_DONE);
+}

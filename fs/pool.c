@@ -1,0 +1,190 @@
+#include "fs/pool.h"
+
+#include <linux/fuse.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/param.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+
+/* The largest write, and its headers. */
+#define REQUEST_BYTES (1024 * 1024 + 4096)
+#define STACK_BYTES (8UL * 1024 * 1024)
+/* A wake-up costs more than most requests, and the next one usually comes this soon. */
+#define POLL_NS 60000
+/* So many requests in a row that were already waiting mean that one thread is not enough. */
+#define BACKLOG 16
+#define BUSY_LIMIT 8
+/* Each program that waits on a dead file system or a question holds one. */
+#define THREAD_LIMIT 512
+#define STOP_WAIT_NS (2 * NS_PER_SECOND)
+
+static struct {
+	struct server *server;
+	pthread_mutex_t lock;
+	pthread_cond_t wake;
+	pthread_cond_t ended;
+	/* Threads that are reading requests or answering one without waiting. */
+	atomic_uint reading;
+	unsigned reading_limit;
+	unsigned parked;
+	unsigned calls;
+	unsigned alive;
+	pthread_t *threads;
+	size_t thread_count;
+	atomic_bool stopping;
+} pool = { .lock = PTHREAD_MUTEX_INITIALIZER,
+	   .wake = PTHREAD_COND_INITIALIZER,
+	   .ended = PTHREAD_COND_INITIALIZER };
+
+static _Thread_local bool is_reading;
+
+static void *serve(void *unused);
+
+static int add_reader(void)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	if (pool.parked > pool.calls) {
+		pool.calls++;
+		pool.reading++;
+		return -pthread_cond_signal(&pool.wake);
+	}
+	if (pool.thread_count >= THREAD_LIMIT || pool.stopping)
+		return -EAGAIN;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	int r = -pthread_create(&thread, &attributes, serve, NULL);
+	pthread_attr_destroy(&attributes);
+	if (r < 0)
+		return r;
+	*array_push(pool.threads, pool.thread_count) = thread;
+	pool.alive++;
+	pool.reading++;
+	return 0;
+}
+
+void pool_about_to_wait(void)
+{
+	if (!is_reading)
+		return;
+	is_reading = false;
+	pthread_mutex_lock(&pool.lock);
+	if (--pool.reading == 0)
+		add_reader();
+	pthread_mutex_unlock(&pool.lock);
+}
+
+static void call_for_help(void)
+{
+	if (pool.reading >= pool.reading_limit)
+		return;
+	pthread_mutex_lock(&pool.lock);
+	if (pool.reading < pool.reading_limit)
+		add_reader();
+	pthread_mutex_unlock(&pool.lock);
+}
+
+/* Sleeps until it is called, unless this is the last thread that reads. Returns whether it did. */
+static bool park(void)
+{
+	pthread_mutex_lock(&pool.lock);
+	bool spare = pool.reading > 1;
+	if (spare) {
+		pool.reading--;
+		pool.parked++;
+		while (!pool.calls && !pool.stopping)
+			pthread_cond_wait(&pool.wake, &pool.lock);
+		pool.calls -= pool.calls > 0;
+		pool.parked--;
+	}
+	pthread_mutex_unlock(&pool.lock);
+	return spare;
+}
+
+static void answer(void *request, size_t length)
+{
+	const struct fuse_buf buffer = { .mem = request, .size = length };
+	uint32_t opcode = ((const struct fuse_in_header *)request)->opcode;
+
+	if (opcode < OPCODE_LIMIT)
+		atomic_fetch_add_explicit(&pool.server->requests[opcode], 1, memory_order_relaxed);
+	fuse_session_process_buf(pool.server->fuse, &buffer);
+	if (!is_reading)
+		pool.reading++;
+	is_reading = true;
+}
+
+static void *serve(void *unused)
+{
+	const int fd = fuse_session_fd(pool.server->fuse);
+	struct pollfd events[] = { { fd, POLLIN }, { pool.server->stop_fd, POLLIN } };
+	auto_free void *request = xresize(NULL, REQUEST_BYTES, 1);
+	int64_t idle_since = 0;
+	unsigned backlog = 0;
+
+	is_reading = true;
+	while (!pool.stopping) {
+		ssize_t length = read(fd, request, REQUEST_BYTES);
+
+		if (length >= (ssize_t)sizeof(struct fuse_in_header)) {
+			backlog = idle_since ? 0 : backlog + 1;
+			if (backlog % BACKLOG == BACKLOG - 1)
+				call_for_help();
+			answer(request, length);
+			idle_since = 0;
+		} else if (length < 0 && errno != EAGAIN && errno != EINTR && errno != ENOENT) {
+			break;
+		} else if (!idle_since) {
+			idle_since = clock_ns(CLOCK_MONOTONIC);
+		} else if (pool.reading == 1 && clock_ns(CLOCK_MONOTONIC) - idle_since < POLL_NS) {
+			sched_yield();
+		} else if (!park()) {
+			poll(events, countof(events), -1);
+		}
+	}
+	pthread_mutex_lock(&pool.lock);
+	pool.alive--;
+	pthread_cond_signal(&pool.ended);
+	pthread_mutex_unlock(&pool.lock);
+	return NULL;
+}
+
+int pool_start(struct server *server)
+{
+	const int fd = fuse_session_fd(server->fuse);
+	cpu_set_t cpus;
+
+	pool.server = server;
+	pool.reading_limit = 1;
+	if (sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
+		pool.reading_limit = MIN(MAX(CPU_COUNT(&cpus) / 2, 1), BUSY_LIMIT);
+
+	int r = or_errno(fcntl(fd, F_SETFL, O_NONBLOCK));
+	pthread_mutex_lock(&pool.lock);
+	if (r == 0)
+		r = add_reader();
+	pthread_mutex_unlock(&pool.lock);
+	return r < 0 ? fail_errno(r, "cannot start serving the file system") : 0;
+}
+
+bool pool_stop(void)
+{
+	const struct timespec deadline = time_from_ns(clock_ns(CLOCK_MONOTONIC) + STOP_WAIT_NS);
+
+	pthread_mutex_lock(&pool.lock);
+	pool.stopping = true;
+	pthread_cond_broadcast(&pool.wake);
+	while (pool.alive && pthread_cond_clockwait(&pool.ended, &pool.lock, CLOCK_MONOTONIC, &deadline) == 0)
+		;
+	bool all_ended = !pool.alive;
+	pthread_mutex_unlock(&pool.lock);
+	if (!all_ended)
+		return false;
+	while (pool.thread_count)
+		pthread_join(pool.threads[--pool.thread_count], NULL);
+	free(take(pool.threads));
+	return true;
+}

@@ -1,0 +1,202 @@
+/* How a host file becomes the session's: its base is kept, it gets an id, and its name gets a binding. */
+#include <sys/param.h>
+
+#include "fs/tree/inside.h"
+
+/* From here on the node's bytes no longer depend on the host. */
+static void use_keeping(struct node *node, struct keeping *keeping)
+{
+	struct record *record = &node->record;
+
+	if (!S_ISREG(record->mode) && !node->folder)
+		record->flags &= ~RECORD_ON_HOST;
+	if (!keeping || !keeping->kept || !(record->flags & RECORD_ON_HOST))
+		return;
+	keeping->kept = false;
+	record->content = keeping->content;
+	record->size = record->content.length;
+	record->host.size = keeping->host.size;
+	record->host.mtime = keeping->host.mtime;
+	record->host.ctime = keeping->host.ctime;
+	record->flags &= ~RECORD_ON_HOST;
+	free(take(record->target));
+	node_held(node)->sealed = record->content.length;
+	files_drop(&node->tree->store->files, node_file_number(node));
+}
+
+static int64_t new_id(struct tree *tree)
+{
+	int64_t id = tree->store->counters.node++;
+
+	batch_node_history(tree, &(struct record){ id });
+	return id;
+}
+
+void node_store_new(struct node *node)
+{
+	node_set_id(node, new_id(node->tree));
+	node_mark_dirty(node);
+}
+
+static void store_base(struct tree *tree, char *path, const struct record *record)
+{
+	struct record base = *record;
+
+	base.id = new_id(tree);
+	base.origin = path;
+	base.flags &= ~RECORD_LINKED;
+	batch_node(tree, &base);
+	batch_entry(tree, NODE_BASES, path, NO_BINDING, (struct binding){ base.id });
+}
+
+void entry_bind(struct entry *entry, struct node *node)
+{
+	struct node *parent = entry->parent;
+	struct binding binding = { BINDING_NONE, entry->binding.covers };
+
+	if (node)
+		binding = (struct binding){ node->record.id, binding.covers, node->folder };
+	else if (binding.covers)
+		binding.node = BINDING_DELETED;
+	folder_anchor(parent);
+	/* Its row is not what changes, but it must stay in memory until the entry's row is committed. */
+	node_mark_dirty(parent);
+	batch_entry(parent->tree, parent->record.id, entry->name,
+		    entry->binding.node == BINDING_NONE ? NO_BINDING : entry->binding, binding);
+	entry->binding = binding;
+	parent->folder->changes++;
+}
+
+void folder_anchor(struct node *folder)
+{
+	auto_nodes struct nodes missing = { 0 };
+
+	for (struct node *at = folder; !at->record.id && at->entries; at = at->entries->parent)
+		*array_push(missing.items, missing.count) = node_pin(at);
+	for (size_t i = missing.count; i-- > 0;) {
+		node_store_new(missing.items[i]);
+		missing.items[i]->entries->binding.covers = true;
+		entry_bind(missing.items[i]->entries, missing.items[i]);
+	}
+}
+
+void entry_cover(struct entry *entry, struct keeping *keeping)
+{
+	struct node *node = entry->node;
+	auto_free char *folder = folder_host_path(entry->parent);
+	auto_free char *path = folder ? path_join(folder, entry->name) : NULL;
+	auto_with(record_free) struct record host = { 0 };
+
+	if (node->folder ? !record_is_anchor(&node->record) : !entry_follows_host(entry))
+		return;
+	if (node->folder) {
+		store_base(node->tree, node->record.origin, &node->record);
+	} else if (!node->record.id) {
+		use_keeping(node, keeping);
+		store_base(node->tree, path ? path : node->record.origin, &node->record);
+	} else if (path && record_from_host(path, &host) == 0 && host.mode) {
+		/* Another name of a linked file, whose node no longer is what the host has. */
+		store_base(node->tree, path, &host);
+	}
+	entry->binding.covers = true;
+}
+
+static bool has_bound_name(const struct node *node)
+{
+	const struct entry *entry = node->entries;
+
+	while (entry && entry->binding.node != node->record.id)
+		entry = entry->alias;
+	return entry;
+}
+
+/* Binds the names that led to the node through the host. @except is about to be deleted instead. */
+static void claim_names(struct node *node, struct keeping *keeping, const struct entry *except)
+{
+	const bool is_new = !node->record.id;
+
+	for (struct entry *entry = node->entries; entry; entry = entry->alias)
+		if (entry_follows_host(entry) && (!except || entry == except))
+			entry_cover(entry, keeping);
+	if (is_new) {
+		char *origin = node_origin(node);
+
+		free(node->record.origin);
+		node->record.origin = origin;
+		node->record.flags |= node->record.nlink > 1 ? RECORD_LINKED : 0;
+		node->tree->has_linked |= node->record.nlink > 1;
+		node_store_new(node);
+	}
+	for (struct entry *entry = node->entries; entry && !except; entry = entry->alias)
+		if (entry_follows_host(entry))
+			entry_bind(entry, node);
+}
+
+static bool is_nameless_host_file(const struct node *node)
+{
+	const struct entry *entry = node->entries;
+
+	while (entry && !entry_follows_host(entry))
+		entry = entry->alias;
+	return !node->record.id && !entry;
+}
+
+static void begin_change(struct node *node, struct keeping *keeping, const struct entry *leaving)
+{
+	const bool was_stored = node->record.id;
+
+	if (is_nameless_host_file(node))
+		node_set_gone(node);
+	node_end_version(node);
+	if (!node->gone && was_stored) {
+		node_count_blocks(node);
+		batch_node_history(node->tree, &node->record);
+	}
+	if (!node->gone && node->folder)
+		folder_anchor(node);
+	else if (!node->gone &&
+		 (leaving || !was_stored || (node->record.flags & RECORD_LINKED && !has_bound_name(node))))
+		claim_names(node, keeping, leaving);
+	use_keeping(node, keeping);
+	node->record.flags &= ~RECORD_FROZEN;
+	if (!node->gone)
+		node_held(node)->sealed = MAX(node_held(node)->sealed, node->record.content.length);
+	node_mark_dirty(node);
+}
+
+void node_begin_change(struct node *node, struct keeping *keeping)
+{
+	begin_change(node, keeping, NULL);
+}
+
+void folder_take_over(struct node *folder)
+{
+	node_begin_change(folder, NULL);
+	if (record_is_anchor(&folder->record) && !folder->gone)
+		store_base(folder->tree, folder->record.origin, &folder->record);
+	folder->record.flags |= RECORD_OWN_MODE;
+}
+
+void entry_unlink(struct entry *entry, struct keeping *keeping)
+{
+	auto_node struct node *node = node_pin(entry->node);
+	bool is_last = node->folder || node->record.nlink <= 1;
+
+	if (node->folder)
+		entry_cover(entry, NULL);
+	/* A host file that just goes needs its base and no node. */
+	if (node->record.id || !is_last)
+		begin_change(node, keeping, entry);
+	else if (!node->folder)
+		entry_cover(entry, keeping);
+	entry_bind(entry, NULL);
+	if (is_last && node->record.id) {
+		node->held->deleted = true;
+		space_note_dropped(node->tree, &node->record.content);
+	}
+	if (is_last)
+		node_set_gone(node);
+	entry_set_node(entry, NULL);
+	node->record.nlink--;
+	node->record.ctime = clock_ns(CLOCK_REALTIME);
+}

@@ -1,0 +1,295 @@
+/* A file's bytes and attributes. */
+#include <linux/falloc.h>
+#include <sys/param.h>
+
+#include "fs/tree/inside.h"
+
+/* What ext4 allows. */
+#define FILE_SIZE_LIMIT ((INT64_C(1) << 44) - 4096)
+
+static ssize_t read_host(struct node *node, void *bytes, size_t length, off_t offset)
+{
+	auto_release struct open_file *file = NULL;
+	int r = node_open_host(node, &file);
+
+	if (r < 0)
+		return r;
+	tree_step_out(node->tree, node);
+	ssize_t got = pread_all(file->fd, bytes, length, offset);
+	tree_lock(node->tree);
+	return got;
+}
+
+static ssize_t read_stored(struct node *node, void *bytes, size_t length, off_t offset)
+{
+	const struct content content = node->record.content;
+	struct tree *tree = node->tree;
+
+	length = MIN((off_t)length, MAX(node->record.size - offset, 0));
+	for (int64_t done = 0; done < (int64_t)length;) {
+		auto_piece struct piece piece = { 0 };
+
+		int r = content_piece(tree->store, &content, offset + done, (int64_t)length - done, &piece);
+		if (r < 0)
+			return r == -EMFILE ? r : -EIO;
+		tree_step_out(tree, node);
+		r = piece_read(&piece, (char *)bytes + done);
+		tree_lock(tree);
+		if (r < 0)
+			return r;
+		done += piece.length;
+	}
+	return (ssize_t)length;
+}
+
+ssize_t tree_read(struct node *node, void *bytes, size_t length, off_t offset)
+{
+	if (node->access == ACCESS_UNREADABLE || (node->ask && !node->asked))
+		return -EACCES;
+	if (node->record.flags & RECORD_PRUNED)
+		return -EIO;
+	for (;;) {
+		const int64_t id = node->record.id;
+		const bool on_host = node->record.flags & RECORD_ON_HOST;
+		ssize_t got = (on_host ? read_host : read_stored)(node, bytes, length, offset);
+
+		/* The first write or a rollback may have come in between. */
+		if (id == node->record.id && on_host == !!(node->record.flags & RECORD_ON_HOST))
+			return got;
+	}
+}
+
+void tree_journal_read(struct node *node, int64_t command)
+{
+	if (tree_admit(node->tree) < 0 || node->gone)
+		return;
+	journal_change(OP_READ, node, "", command);
+	journal_set_node(node);
+}
+
+off_t tree_seek(struct node *node, off_t offset, int whence)
+{
+	auto_release struct open_file *file = NULL;
+
+	if (whence != SEEK_DATA && whence != SEEK_HOLE)
+		return -EINVAL;
+	if (!(node->record.flags & RECORD_ON_HOST))
+		return content_seek(node->tree->store, &node->record.content, node->record.size, offset,
+				    whence);
+
+	int r = node_open_host(node, &file);
+	if (r < 0)
+		return r;
+	tree_step_out(node->tree, node);
+	off_t found = lseek(file->fd, offset, whence);
+	found = found < 0 ? last_error() : found;
+	tree_lock(node->tree);
+	return found;
+}
+
+static struct draft draft_of(struct node *node)
+{
+	return (struct draft){ &node->record.content, &node_held(node)->sealed };
+}
+
+/* Starts a new version of @node under a journal entry, unless it has no name to journal it by. */
+static int64_t begin_version(struct node *node, enum op op, struct keeping *keeping, int64_t command)
+{
+	int64_t seq = node->gone ? 0 : journal_change(op, node, "", command);
+
+	node_begin_change(node, keeping);
+	if (seq)
+		journal_set_node(node);
+	return node->gone ? 0 : seq;
+}
+
+static bool continues_version(const struct node *node, int64_t command)
+{
+	const struct held *held = node->held;
+
+	if (node->gone)
+		return !(node->record.flags & RECORD_ON_HOST);
+	return held && held->write_seq >= node->tree->versions_since &&
+	       (command == held->write_command || command == COMMAND_UNKNOWN);
+}
+
+/* Readies @node for a change of its bytes that adds up to @bytes. */
+static int begin_write(struct node *node, int64_t bytes, int64_t command)
+{
+	auto_keeping struct keeping keeping = { 0 };
+
+	int r = check_node_writable(node, command);
+	if (r == 0)
+		r = space_admit(node->tree, bytes);
+	if (r < 0 || continues_version(node, command))
+		return r;
+	r = git_before_write(node);
+	if (r == 0)
+		r = node_keep(node, true, &keeping);
+	if (r < 0 || (node->record.flags & RECORD_ON_HOST && !keeping.kept))
+		return r < 0 ? r : -ESTALE;
+
+	struct held *held = node_held(node);
+	command = command == COMMAND_UNKNOWN ? held->write_command : command;
+	held->write_seq = begin_version(node, OP_WRITE, &keeping, command);
+	held->write_command = command;
+	held->write_bytes = held->write_bytes_saved = 0;
+	return 0;
+}
+
+static int end_write(struct node *node, int64_t file_before, int result, bool moves_mtime)
+{
+	struct record *record = &node->record;
+
+	if (node->gone && record->content.file != file_before && record->content.offset == 0)
+		node_held(node)->scratch = record->content.file;
+	node_held(node)->blocks_stale = true;
+	if (result == 0)
+		record->ctime = clock_ns(CLOCK_REALTIME);
+	if (result == 0 && moves_mtime)
+		record->mtime = record->ctime;
+	node_mark_dirty(node);
+	return space_check(node->tree, result);
+}
+
+int tree_write(struct node *node, const void *bytes, size_t length, off_t offset, bool append,
+	       int64_t command)
+{
+	struct record *record = &node->record;
+
+	if (node->access == ACCESS_SHARED)
+		return share_write(node, bytes, length, append ? -1 : offset, command);
+	if (offset > FILE_SIZE_LIMIT - (off_t)length)
+		return -EFBIG;
+
+	int r = begin_write(node, (int64_t)length, command);
+	if (r < 0)
+		return r;
+	/* The kernel's idea of the end is old if the host or a rollback has just changed the file. */
+	if (append && offset != record->size) {
+		offset = record->size;
+		tree_stale_node(node, false);
+	}
+
+	const int64_t file = record->content.file;
+	r = content_write(node->tree->store, draft_of(node), bytes, length, offset);
+	if (r == 0) {
+		record->size = MAX(record->size, offset + (off_t)length);
+		node->held->write_bytes += (int64_t)length;
+	}
+	return end_write(node, file, r, true);
+}
+
+int tree_allocate(struct node *node, int mode, off_t offset, off_t length, int64_t command)
+{
+	const int clears = mode & (FALLOC_FL_PUNCH_HOLE | FALLOC_FL_ZERO_RANGE);
+	struct record *record = &node->record;
+	struct store *store = node->tree->store;
+
+	if (node->access == ACCESS_SHARED || mode & ~(FALLOC_FL_KEEP_SIZE | clears))
+		return -EOPNOTSUPP;
+	if (offset > FILE_SIZE_LIMIT - length)
+		return -EFBIG;
+
+	int r = begin_write(node, clears ? 0 : length, command);
+	if (r < 0)
+		return r;
+
+	const int64_t file = record->content.file;
+	r = (clears ? content_punch : content_reserve)(store, draft_of(node), offset, length);
+	if (r == 0 && !(mode & FALLOC_FL_KEEP_SIZE))
+		record->size = MAX(record->size, offset + length);
+	/* Asking for too much does not mean that the disk is full. */
+	int noted = end_write(node, file, r == -ENOSPC ? -EFBIG : r, true);
+	return r < 0 ? r : noted;
+}
+
+/* Times that change with nothing else need no version of their own. */
+static void touch_quietly(struct node *node, bool mtime)
+{
+	node->record.ctime = clock_ns(CLOCK_REALTIME);
+	if (mtime)
+		node->record.mtime = node->record.ctime;
+	if (node->record.id)
+		node_mark_dirty(node);
+}
+
+int tree_truncate(struct node *node, off_t size, int64_t command)
+{
+	auto_keeping struct keeping keeping = { 0 };
+	struct record *record = &node->record;
+
+	if (node->access == ACCESS_SHARED)
+		return share_truncate(node, size, command);
+	if (size > FILE_SIZE_LIMIT)
+		return -EFBIG;
+
+	int r = check_node_writable(node, command);
+	if (r == 0)
+		r = tree_admit(node->tree);
+	if (r == 0 && record->id && record->size == size && !(record->flags & RECORD_ON_HOST)) {
+		touch_quietly(node, true);
+		return 0;
+	}
+	if (r == 0)
+		r = git_before_write(node);
+	if (r == 0)
+		r = node_keep(node, size > 0, &keeping);
+	if (r < 0 || (size > 0 && record->flags & RECORD_ON_HOST && !keeping.kept))
+		return r < 0 ? r : -ESTALE;
+
+	begin_version(node, OP_TRUNCATE, &keeping, command);
+	space_note_dropped(node->tree, &record->content);
+	/* All that was secret or unasked about it is gone with its bytes. */
+	if (record->flags & RECORD_ON_HOST) {
+		free(take(record->target));
+		node->asked = true;
+	}
+	record->flags &= ~RECORD_ON_HOST;
+	content_cut(draft_of(node), size);
+	record->size = size;
+	return end_write(node, record->content.file, 0, true);
+}
+
+static int64_t time_to_set(struct timespec time, int64_t now, int64_t unchanged)
+{
+	if (time.tv_nsec == UTIME_OMIT)
+		return unchanged;
+	return time.tv_nsec == UTIME_NOW ? now : time_to_ns(time);
+}
+
+int tree_set_attributes(struct node *node, const struct attributes *attributes, int64_t command)
+{
+	auto_keeping struct keeping keeping = { 0 };
+	struct record *record = &node->record;
+	const bool sets_mode = attributes->mode >= 0 && (uint32_t)attributes->mode != (record->mode & 07777);
+
+	if (node->access == ACCESS_SHARED)
+		return share_set_attributes(node, attributes, command);
+
+	int r = check_node_writable(node, command);
+	if (r == 0)
+		r = tree_admit(node->tree);
+	if (r < 0)
+		return r;
+	if (!sets_mode && attributes->atime.tv_nsec == UTIME_OMIT &&
+	    attributes->mtime.tv_nsec == UTIME_OMIT) {
+		touch_quietly(node, false);
+		return 0;
+	}
+	node_keep(node, false, &keeping);
+	begin_version(node, OP_ATTR, &keeping, command);
+	if (sets_mode && node->folder)
+		folder_take_over(node);
+	if (sets_mode)
+		record->mode = (record->mode & S_IFMT) | attributes->mode;
+	record->ctime = clock_ns(CLOCK_REALTIME);
+	record->atime = time_to_set(attributes->atime, record->ctime, record->atime);
+	record->mtime = time_to_set(attributes->mtime, record->ctime, record->mtime);
+	return 0;
+}
+
+int tree_sync(struct node *node)
+{
+	return node->access == ACCESS_SHARED ? share_sync(node) : tree_flush(node->tree, true);
+}

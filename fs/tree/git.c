@@ -1,0 +1,255 @@
+/* Git under a live host. A repository's HEAD, index and refs follow the host until the session really changes
+ * one of them, and are then frozen together; see lib/store/gitunit.h. */
+#include "fs/tree/inside.h"
+#include "lib/base/error.h"
+#include "lib/store/edit.h"
+#include "lib/store/gitindex.h"
+#include "lib/store/gitunit.h"
+
+struct git_state {
+	struct strings frozen;
+	/* The host's index as it was when git last took the lock on one, which it does before it reads it. */
+	char *locked_dir;
+	int locked_index_fd;
+	/* The host's index that the last one found only refreshed was compared with. */
+	struct host_id refreshed_from;
+};
+
+struct freeze {
+	struct store *store;
+	struct strings dirs;
+	int result;
+};
+
+static struct git_state *state_of(struct tree *tree)
+{
+	if (!tree->git) {
+		tree->git = xalloc(sizeof(*tree->git));
+		tree->git->locked_index_fd = -EBADF;
+	}
+	return tree->git;
+}
+
+void git_forget_frozen(struct tree *tree)
+{
+	if (tree->git)
+		strings_free(&tree->git->frozen);
+}
+
+void git_forget(struct tree *tree)
+{
+	if (!tree->git)
+		return;
+	git_forget_frozen(tree);
+	close_fd(&tree->git->locked_index_fd);
+	free(tree->git->locked_dir);
+	free(take(tree->git));
+}
+
+static bool host_has(const char *folder, const char *name)
+{
+	auto_free char *path = path_join(folder, name);
+	struct stat st;
+
+	return stat_without_links(path, &st) == 0;
+}
+
+/* Freezing is always committed at once, so the store knows. */
+static bool is_frozen(struct tree *tree, const char *git_dir)
+{
+	auto_free char *head = path_join(git_dir, "HEAD");
+	auto_with(record_free) struct record base = { 0 };
+	struct binding binding;
+
+	if (strings_has(&state_of(tree)->frozen, git_dir))
+		return true;
+	if (!tree->has_rows || rows_get_entry(tree->store, NODE_BASES, head, &binding) < 0 ||
+	    binding.node <= 0 || rows_get_node(tree->store, binding.node, &base) < 0 ||
+	    !(base.flags & RECORD_FROZEN))
+		return false;
+	strings_add(&tree->git->frozen, git_dir);
+	return true;
+}
+
+/* The host's git directory that still follows the host and whose unit @path is a part of, or NULL. */
+static char *live_git_dir(struct node *parent, const char *path)
+{
+	for (struct node *at = parent; at && at->folder->in_git;
+	     at = at->entries ? at->entries->parent : NULL) {
+		const char *folder = at->record.origin;
+		const char *name = record_is_open_folder(&at->record) ? path_below(path, folder) : NULL;
+
+		if (!name || !git_unit_has(name))
+			continue;
+		if (is_frozen(parent->tree, folder))
+			return NULL;
+		if (host_has(folder, "HEAD") &&
+		    (host_has(folder, "objects") || host_has(folder, "commondir")))
+			return xstrdup(folder);
+	}
+	return NULL;
+}
+
+static int open_host_index(const char *git_dir)
+{
+	auto_free char *path = path_join(git_dir, "index");
+
+	return open_without_links(path, O_RDONLY | O_NONBLOCK);
+}
+
+static void note_index_lock(struct node *git_dir)
+{
+	struct git_state *git = state_of(git_dir->tree);
+
+	close_fd(&git->locked_index_fd);
+	free(take(git->locked_dir));
+	if (!record_is_open_folder(&git_dir->record))
+		return;
+	git->locked_dir = xstrdup(git_dir->record.origin);
+	git->locked_index_fd = open_host_index(git->locked_dir);
+}
+
+static int read_index(int fd, struct buf *out)
+{
+	if (fd < 0 || lseek(fd, 0, SEEK_SET) < 0)
+		return -EBADF;
+	return read_all(fd, GIT_INDEX_LIMIT, out);
+}
+
+/* Whether the user staged or committed while the jail's git held its lock, which the host's does not see. */
+static bool index_moved_under_lock(struct tree *tree, const char *git_dir)
+{
+	struct git_state *git = state_of(tree);
+	auto_buf struct buf then = { 0 };
+	auto_buf struct buf now = { 0 };
+	struct stat old;
+	struct stat current;
+
+	if (!git->locked_dir || !streq(git->locked_dir, git_dir) || fstat(git->locked_index_fd, &old) < 0)
+		return false;
+
+	auto_close int fd = open_host_index(git_dir);
+	if (fd < 0 || fstat(fd, &current) < 0 || current.st_ino == old.st_ino)
+		return false;
+	return read_index(git->locked_index_fd, &then) < 0 || read_index(fd, &now) < 0 ||
+	       !git_index_same_staging(&then, &now);
+}
+
+static bool is_only_refreshed(struct node *incoming, const char *git_dir)
+{
+	auto_close int fd = open_host_index(git_dir);
+	auto_buf struct buf ours = { 0 };
+	auto_buf struct buf theirs = { 0 };
+	struct stat st;
+
+	if (fd < 0 || fstat(fd, &st) < 0 || !S_ISREG(incoming->record.mode) || incoming->record.origin ||
+	    record_read(incoming->tree->store, &incoming->record, GIT_INDEX_LIMIT, &ours) < 0)
+		return false;
+	tree_step_out(incoming->tree, incoming);
+	bool same = read_index(fd, &theirs) == 0 && git_index_same_staging(&ours, &theirs);
+	tree_lock(incoming->tree);
+	state_of(incoming->tree)->refreshed_from = host_id_from_stat(&st);
+	return same;
+}
+
+static void run_freeze(void *argument)
+{
+	struct freeze *freeze = argument;
+	auto_edit struct edit *edit = NULL;
+
+	int r = edit_begin(freeze->store, &edit);
+	if (r == 0)
+		edit_unlisted(edit);
+	for (size_t i = 0; r == 0 && i < freeze->dirs.count; i++)
+		r = edit_freeze_git(edit, freeze->dirs.items[i]);
+	freeze->result = r < 0 ? r : edit_commit(edit);
+}
+
+static int freeze_repository(struct tree *tree, const char *git_dir)
+{
+	const struct project *project = tree->project;
+	struct freeze freeze = { committer_store(tree) };
+	int64_t point;
+
+	/* A linked worktree has its HEAD and index in one place, and its refs in another. */
+	if (project->git_dir &&
+	    (streq(git_dir, project->git_dir) || streq(git_dir, project->git_common_dir))) {
+		strings_add(&freeze.dirs, project->git_dir);
+		git_dir = project->git_common_dir;
+	}
+	strings_add(&freeze.dirs, git_dir);
+
+	int r = tree_lease(tree, &point);
+	if (r == 0) {
+		tree->options.run_unconfined(run_freeze, &freeze);
+		tree_end_lease(tree, point);
+	}
+	strings_free(&freeze.dirs);
+	r = r < 0 ? r : freeze.result;
+	/* The host's git was at work on the same files; the jail's reports it, and can be run again. */
+	return r == -ESTALE ? -EBUSY : r;
+}
+
+static bool holds_index_lock(struct tree *tree)
+{
+	return tree->git && tree->git->locked_dir;
+}
+
+int git_before_change(struct node *parent, const char *name, struct node *incoming)
+{
+	struct tree *tree = parent->tree;
+	auto_free char *path = parent->folder->in_git ? node_path(parent, name) : NULL;
+	auto_free char *git_dir = path ? live_git_dir(parent, path) : NULL;
+
+	if (!git_dir)
+		return 0;
+	if (incoming && streq(name, "index") && is_only_refreshed(incoming, git_dir))
+		return 1;
+	if (holds_index_lock(tree) && index_moved_under_lock(tree, tree->git->locked_dir))
+		return -EBUSY;
+	return freeze_repository(tree, git_dir);
+}
+
+int git_before_write(struct node *node)
+{
+	if (!node->entries || !node->entries->parent->folder->in_git)
+		return 0;
+
+	auto_node struct node *parent = node_pin(node->entries->parent);
+	auto_free char *name = xstrdup(node->entries->name);
+	return git_before_change(parent, name, NULL);
+}
+
+void git_note_name(struct node *parent, const char *name, bool exists)
+{
+	struct git_state *git = parent->tree->git;
+
+	if (!parent->folder->in_git || !streq(name, "index.lock"))
+		return;
+	if (exists) {
+		note_index_lock(parent);
+	} else if (git) {
+		close_fd(&git->locked_index_fd);
+		free(take(git->locked_dir));
+	}
+}
+
+void git_mark_refreshed(struct node *index)
+{
+	index->record.flags |= RECORD_REFRESHED;
+	index->record.host = state_of(index->tree)->refreshed_from;
+}
+
+void git_drop_refreshed(struct entry *entry, struct node *index)
+{
+	/* History needs a number, but nobody did anything that the journal should list. */
+	index->tree->store->counters.seq++;
+	node_begin_change(index, NULL);
+	index->held->deleted = true;
+	entry_bind(entry, NULL);
+	if (entry->node)
+		entry_lose_node(entry);
+	else
+		entry_set_node(entry, NULL);
+	node_set_gone(index);
+}

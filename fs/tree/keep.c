@@ -1,0 +1,171 @@
+/* Reading a host file's bytes, and copying them ahead of its first change. */
+#include <sys/param.h>
+
+#include "fs/tree/inside.h"
+#include "lib/store/hostfile.h"
+
+/* A larger file that is only deleted, renamed or emptied is known by its identity. */
+#define BASE_KEEP_LIMIT (4L * 1024 * 1024)
+/* A smaller file is read in one request, after which the kernel has it. */
+#define HOLD_OPEN_FROM (128 * 1024L)
+#define PRECIOUS_FROM (1024 * 1024L)
+/* A file that the host keeps writing to is taken as it is in the end. */
+#define COPY_TRIES 3
+
+static bool is_disguised(const struct node *node)
+{
+	return node->record.flags & (RECORD_SCRUBBED | RECORD_SUBSTITUTED);
+}
+
+static int check_unchanged(const struct node *node, int fd)
+{
+	struct stat st;
+
+	if (is_disguised(node))
+		return 0;
+	if (fstat(fd, &st) < 0)
+		return last_error();
+
+	const struct host_id now = host_id_from_stat(&st);
+	return host_id_same_content(&now, &node->record.host) ? 0 : -ESTALE;
+}
+
+int node_open_host(struct node *node, struct open_file **ret)
+{
+	struct tree *tree = node->tree;
+	const int64_t number = node_file_number(node);
+	const bool exact = node->record.id;
+
+	if (node->access == ACCESS_UNREADABLE || (node->ask && !node->asked))
+		return -EACCES;
+	if ((*ret = files_find(&tree->store->files, number)))
+		return exact ? check_unchanged(node, (*ret)->fd) : 0;
+
+	auto_with(record_free) struct record record = record_copy(&node->record);
+	auto_free char *path = node_origin(node);
+	if (!path)
+		return -ESTALE;
+	tree_step_out(tree, node);
+	int fd = host_open(path, &record, exact);
+	tree_lock(tree);
+	if (fd < 0)
+		return fd;
+	if (record.size < HOLD_OPEN_FROM || is_disguised(node) || record.host.ino != node->record.host.ino)
+		*ret = files_wrap(fd);
+	else
+		*ret = files_add(&tree->store->files, number, fd, record.size >= PRECIOUS_FROM);
+	return 0;
+}
+
+void keeping_drop(struct keeping *keeping)
+{
+	if (keeping->kept && keeping->content.file && keeping->content.offset == 0)
+		content_delete(keeping->tree->store, keeping->content.file);
+	keeping->kept = false;
+}
+
+static int copy_large(struct node *node, int fd, int64_t size, struct content *ret)
+{
+	struct tree *tree = node->tree;
+	auto_release struct open_file *file = NULL;
+
+	int r = content_create(tree->store, &file);
+	if (r < 0)
+		return r;
+	tree_step_out(tree, size > PRECIOUS_FROM ? NULL : node);
+	r = copy_range(fd, 0, file->fd, 0, size);
+	tree_lock(tree);
+	if (r == 0)
+		r = content_filled(tree->store, file, size, ret);
+	if (r < 0)
+		content_delete(tree->store, file->number);
+	return r;
+}
+
+static int copy_small(struct node *node, int fd, int64_t size, struct content *ret)
+{
+	auto_free char *bytes = xalloc(size);
+
+	tree_step_out(node->tree, node);
+	ssize_t got = pread_all(fd, bytes, size, 0);
+	tree_lock(node->tree);
+	return got < 0 ? (int)got : content_add_bytes(node->tree->store, bytes, size, ret);
+}
+
+/* The kernel may not have heard of the host's latest write yet. */
+static int take_host_state(struct node *node, int fd)
+{
+	struct record *record = &node->record;
+	struct stat st;
+
+	if (fstat(fd, &st) < 0)
+		return last_error();
+	if (record->id)
+		return 0;
+	if (record->size != st.st_size || (!is_disguised(node) && record->mtime != time_to_ns(st.st_mtim)))
+		tree_stale_node(node, false);
+	record->size = st.st_size;
+	if (!is_disguised(node)) {
+		record->host = host_id_from_stat(&st);
+		record->mtime = record->host.mtime;
+	}
+	return 0;
+}
+
+static int copy_once(struct node *node, struct keeping *ret)
+{
+	auto_release struct open_file *file = NULL;
+	struct tree *tree = node->tree;
+
+	int r = node_open_host(node, &file);
+	if (r < 0 || !(node->record.flags & RECORD_ON_HOST))
+		return r;
+	r = take_host_state(node, file->fd);
+
+	const struct host_id copied = node->record.host;
+	const int64_t size = node->record.size;
+	if (r == 0)
+		r = (size > CONTENT_SMALL ? copy_large : copy_small)(node, file->fd, size, &ret->content);
+	if (r < 0)
+		return space_check(tree, r);
+	ret->kept = true;
+	ret->host = copied;
+	return check_unchanged(node, file->fd) < 0 || !host_id_same_content(&copied, &node->record.host)
+		       ? -EAGAIN
+		       : 0;
+}
+
+static bool is_worth_keeping(const struct node *node)
+{
+	if (node->record.size > BASE_KEEP_LIMIT || node->record.id)
+		return false;
+
+	/* Nobody merges what is in a dependency or cache folder, or git's objects. */
+	auto_free char *path = node_origin(node);
+	return path && !paths_folded(node->tree->paths, path, node->record.mode) &&
+	       !strstr(path, ".git/objects/");
+}
+
+int node_keep(struct node *node, bool needed, struct keeping *ret)
+{
+	int r = -EAGAIN;
+
+	ret->tree = node->tree;
+	if (!S_ISREG(node->record.mode) || !(node->record.flags & RECORD_ON_HOST) ||
+	    (!needed && !is_worth_keeping(node)))
+		return 0;
+	for (int tries = 0; r == -EAGAIN && tries < COPY_TRIES; tries++) {
+		keeping_drop(ret);
+		r = space_admit(node->tree, MIN(node->record.size, node->record.blocks * 512));
+		if (r == 0)
+			r = copy_once(node, ret);
+	}
+	if (r == -EAGAIN && !node->record.id)
+		r = 0;
+	if (r < 0 || !(node->record.flags & RECORD_ON_HOST))
+		keeping_drop(ret);
+	/* Deleting must work on a full disk, and on a file that cannot be read. */
+	if (!needed)
+		return 0;
+	return r == -EAGAIN ? -ESTALE : r;
+}

@@ -1,0 +1,199 @@
+/* Making, linking and removing names. */
+#include <sys/param.h>
+
+#include "fs/tree/inside.h"
+
+/* What ext4 allows. */
+#define LINK_LIMIT 65000
+
+int64_t journal_change(enum op op, struct node *node, const char *name, int64_t command)
+{
+	auto_free char *path = node_path(node, name);
+
+	return tree_journal(node->tree,
+			    &(struct journal_entry){ .op = op, .command = command, .path = path });
+}
+
+void folder_touch(struct node *folder, int subfolders)
+{
+	folder->record.mtime = folder->record.ctime = clock_ns(CLOCK_REALTIME);
+	/* Some file systems count no links on folders, and say so with 1. */
+	if (folder->record.nlink > 1)
+		folder->record.nlink += subfolders;
+	node_mark_dirty(folder);
+}
+
+static int check_absent(struct node *parent, const char *name)
+{
+	auto_node struct node *existing = NULL;
+	int r = tree_resolve(parent, name, -1, &existing);
+
+	if (r == 0)
+		return -EEXIST;
+	return r == -ENOENT && !parent->gone ? 0 : r;
+}
+
+static enum op op_for(mode_t mode)
+{
+	if (S_ISDIR(mode))
+		return OP_MKDIR;
+	return S_ISLNK(mode) ? OP_SYMLINK : OP_CREATE;
+}
+
+static struct node *new_node(struct node *parent, mode_t mode, const char *target)
+{
+	const int64_t now = clock_ns(CLOCK_REALTIME);
+	struct record record = {
+		.mode = mode,
+		.nlink = 1,
+		.uid = parent->tree->uid,
+		.gid = parent->tree->gid,
+		.size = target ? (int64_t)strlen(target) : 0,
+		.atime = now,
+		.mtime = now,
+		.ctime = now,
+		.target = xstrdup_or_null(target),
+	};
+
+	if (S_ISDIR(mode)) {
+		record.mode |= parent->record.mode & S_ISGID;
+		record.flags = RECORD_OWN_MODE;
+		record.nlink = 2;
+		record.size = 4096;
+		record.blocks = 8;
+	}
+	return node_new(parent->tree, &record);
+}
+
+void folder_add_name(struct node *parent, const char *name, struct node *node)
+{
+	struct entry *entry = entry_get(parent, name);
+
+	entry_bind(entry, node);
+	node_place(node, entry);
+	folder_touch(parent, node->folder ? 1 : 0);
+	git_note_name(parent, name, true);
+}
+
+int tree_make(struct node *parent, const char *name, mode_t mode, const char *target, int64_t command,
+	      struct node **ret)
+{
+	bool shared = false;
+
+	if (S_ISCHR(mode) || S_ISBLK(mode))
+		return -EPERM;
+
+	int r = check_name_writable(parent, name, mode, command, &shared);
+	if (r == 0)
+		r = space_admit(parent->tree, 0);
+	if (r == 0 && shared)
+		return share_make(parent, name, mode, command, ret);
+	if (r == 0 && !S_ISDIR(mode))
+		r = git_before_change(parent, name, NULL);
+	if (r == 0)
+		r = check_absent(parent, name);
+	if (r < 0)
+		return r;
+
+	struct node *node = new_node(parent, mode, target);
+	journal_change(op_for(mode), parent, name, command);
+	node_store_new(node);
+	folder_add_name(parent, name, node);
+	journal_set_node(node);
+	*ret = node;
+	return 0;
+}
+
+int tree_link(struct node *node, struct node *parent, const char *name, int64_t command)
+{
+	auto_keeping struct keeping keeping = { 0 };
+	bool shared = false;
+
+	int r = check_name_writable(parent, name, node->record.mode, command, &shared);
+	if (r < 0)
+		return r;
+	/* As between file systems, where tools know to copy instead. */
+	if (shared || node->access != ACCESS_STAGED)
+		return -EXDEV;
+	r = space_admit(parent->tree, 0);
+	if (r == 0)
+		r = git_before_change(parent, name, NULL);
+	if (r == 0)
+		r = node_keep(node, false, &keeping);
+	if (r == 0)
+		r = check_absent(parent, name);
+	if (r < 0 || node->gone)
+		return r < 0 ? r : -ENOENT;
+	if (node->record.nlink >= LINK_LIMIT)
+		return -EMLINK;
+
+	auto_free char *path = node_path(parent, name);
+	auto_free char *from = node_path(node, "");
+	tree_journal(node->tree, &(struct journal_entry){
+					 .op = OP_LINK, .command = command, .path = path, .from = from });
+	node_begin_change(node, &keeping);
+	if (node->gone)
+		return -ESTALE;
+	node->record.nlink++;
+	node->record.ctime = clock_ns(CLOCK_REALTIME);
+	folder_add_name(parent, name, node);
+	journal_set_node(node);
+	return 0;
+}
+
+int check_removable(struct node *node, int64_t command)
+{
+	if (node->record.id && node->record.id < NODE_FIRST_FREE)
+		return -EBUSY;
+	return check_node_writable(node, command);
+}
+
+int check_empty(struct node *folder)
+{
+	int r = folder_is_empty(folder);
+
+	return r == 0 ? -ENOTEMPTY : MIN(r, 0);
+}
+
+struct entry *entry_of(struct node *parent, const char *name, const struct node *node)
+{
+	struct entry *entry = entry_find(parent, name);
+
+	if (!entry || entry->node != node)
+		return NULL;
+	return entry_follows_host(entry) || entry->binding.node == node->record.id ? entry : NULL;
+}
+
+int tree_remove(struct node *parent, const char *name, bool folder, int64_t command)
+{
+	auto_keeping struct keeping keeping = { 0 };
+	auto_node struct node *node = NULL;
+	bool shared = false;
+
+	int r = tree_admit(parent->tree);
+	if (r == 0 && !folder)
+		r = git_before_change(parent, name, NULL);
+	if (r == 0)
+		r = tree_resolve(parent, name, -1, &node);
+	if (r < 0)
+		return r;
+	if (folder != S_ISDIR(node->record.mode))
+		return folder ? -ENOTDIR : -EISDIR;
+	r = check_name_writable(parent, name, node->record.mode, command, &shared);
+	if (r == 0 || r == -ENAMETOOLONG)
+		r = check_removable(node, command);
+	if (r == 0 && node->access == ACCESS_SHARED)
+		return share_remove(parent, name, node, command);
+	if (r == 0)
+		r = folder ? check_empty(node) : node_keep(node, false, &keeping);
+
+	struct entry *entry = entry_of(parent, name, node);
+	if (r < 0 || !entry)
+		return r < 0 ? r : -ESTALE;
+	journal_change(folder ? OP_RMDIR : OP_DELETE, parent, name, command);
+	entry_unlink(entry, &keeping);
+	folder_touch(parent, folder ? -1 : 0);
+	git_note_name(parent, name, false);
+	journal_set_node(node);
+	return 0;
+}

@@ -1,0 +1,92 @@
+/* Refusing changes that the rules forbid, and journaling refusals. The mode bits refuse most of them first,
+ * but a program can own a file and ask to change those. */
+#include "fs/tree/inside.h"
+
+/* Past this many different refusals in a run, more are not journaled. */
+#define DENIALS_LIMIT 10000
+
+struct denial {
+	uint64_t hash;
+	UT_hash_handle hh;
+};
+
+void denials_free(struct tree *tree)
+{
+	struct denial *denial = tree->denials;
+
+	HASH_CLEAR(hh, tree->denials);
+	while (denial) {
+		auto_free struct denial *done = denial;
+
+		denial = denial->hh.next;
+	}
+}
+
+void tree_journal_denial(struct node *node, const char *name, const char *rule, const char *verb,
+			 int64_t command)
+{
+	struct tree *tree = node->tree;
+	auto_free char *path = node_path(node, name);
+	const uint64_t hash = path ? hash_text(path) ^ hash_text(verb) : 0;
+	struct denial *denial;
+
+	HASH_FIND(hh, tree->denials, &hash, sizeof(hash), denial);
+	if (!path || denial || HASH_COUNT(tree->denials) >= DENIALS_LIMIT)
+		return;
+	denial = xalloc(sizeof(*denial));
+	denial->hash = hash;
+	HASH_ADD(hh, tree->denials, hash, sizeof(hash), denial);
+	if (HASH_COUNT(tree->denials) == DENIALS_LIMIT)
+		rule = "too many refusals; later ones are not listed";
+	tree_journal(
+		tree,
+		&(struct journal_entry){
+			.op = OP_DENIED, .command = command, .path = path, .rule = rule, .detail = verb });
+}
+
+const char *node_rule(const struct node *node)
+{
+	auto_free char *path = node_path(node, "");
+	auto_free char *origin = node_origin(node);
+	const char *rule = origin ? paths_decide(node->tree->paths, origin, node->record.mode).rule : NULL;
+
+	return rule || !path ? rule : paths_decide(node->tree->paths, path, node->record.mode).rule;
+}
+
+int check_node_writable(struct node *node, int64_t command)
+{
+	if (node_is_writable(node))
+		return 0;
+	tree_journal_denial(node, "", node_rule(node), "write", command);
+	return -EACCES;
+}
+
+static bool forbids_writing(const struct verdict *verdict)
+{
+	return verdict->protected || verdict->access == ACCESS_READ_ONLY ||
+	       verdict->access == ACCESS_UNREADABLE;
+}
+
+int check_name_writable(struct node *parent, const char *name, mode_t mode, int64_t command, bool *ret_shared)
+{
+	const struct paths *paths = parent->tree->paths;
+	auto_free char *path = parent->gone ? NULL : node_path(parent, name);
+
+	if (!path)
+		return -ENOENT;
+	if (strlen(path) > PATH_BYTES_LIMIT)
+		return -ENAMETOOLONG;
+
+	struct verdict verdict = paths_decide(paths, path, mode);
+	*ret_shared = verdict.access == ACCESS_SHARED && !verdict.protected;
+	if (!forbids_writing(&verdict) && parent->record.flags & RECORD_ON_HOST) {
+		auto_free char *origin = path_join(parent->record.origin, name);
+
+		if (!streq(origin, path))
+			verdict = paths_decide(paths, origin, mode);
+	}
+	if (!forbids_writing(&verdict) && (node_is_writable(parent) || *ret_shared))
+		return 0;
+	tree_journal_denial(parent, name, verdict.rule, "write", command);
+	return -EACCES;
+}
