@@ -266,7 +266,7 @@ def prepare(names):
 def final_checks(_pick):
     require((HOME / ".bashrc").read_text() == "# the user's own\n", "the host's dotfile has changed")
     require(git("fsck", "--strict").returncode == 0, "the repository is damaged")
-    require(subprocess.run(["grep", "-rqsF", "-D", "skip", SECRET, STATE]).returncode != 0, "the store holds the secret")
+    require(subprocess.run(["grep", "-rqsF", "-D", "skip", SECRET, STATE]).returncode != 0, "the secret is stored")
     doctor = subprocess.run([os.environ["COWL"], "doctor"], cwd=PROJECT, capture_output=True, text=True)
     require(doctor.returncode == 0, f"the doctor says: {doctor.stdout}{doctor.stderr}")
 
