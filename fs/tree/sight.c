@@ -15,6 +15,12 @@ static int64_t to_ns(struct statx_timestamp time)
 	return time_to_ns((struct timespec){ time.tv_sec, time.tv_nsec });
 }
 
+/* Gives the same inode number in every run, above those of the session's own files. */
+static int64_t made_up_birth(const char *path)
+{
+	return (int64_t)(hash_text(path) >> 24) | INT64_C(1) << 48;
+}
+
 static int look(int fd, const char *name, bool may_wait, struct sight *ret)
 {
 	/* From a local folder, cached attributes do: a dead mount in it then holds up no listing. */
@@ -52,7 +58,11 @@ static int look_through_rules(const struct paths *paths, const char *path, int d
 		r = dir_fd < 0 ? look(fd, "", may_wait, ret) : look(dir_fd, path_name(path), may_wait, ret);
 	if (r < 0) {
 		ret->record.mode = 0;
-		return r == -ENOENT || r == -ENOTDIR || r == -ELOOP || r == -EINVAL ? 0 : r;
+		if (r != -ENOENT && r != -ENOTDIR && r != -ELOOP && r != -EINVAL)
+			return r;
+		if (!host_stand_in(paths, path, &ret->record))
+			return 0;
+		ret->birth = made_up_birth(path);
 	}
 	ret->verdict = paths_decide(paths, path, ret->record.mode);
 	if (ret->verdict.access == ACCESS_UNREADABLE)
@@ -108,9 +118,7 @@ bool skeleton_describe(const struct tree *tree, const char *path, struct sight *
 	}
 	record.origin = xstrdup(path);
 	sight_free(ret);
-	*ret = (struct sight){ record,
-			       (int64_t)(hash_text(path) >> 24 | INT64_C(1) << 48),
-			       { ACCESS_READ_ONLY } };
+	*ret = (struct sight){ record, made_up_birth(path), { ACCESS_READ_ONLY } };
 	return true;
 }
 

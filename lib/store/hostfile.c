@@ -36,6 +36,14 @@ bool verdict_shows(const struct verdict *verdict)
 	return verdict->access != ACCESS_OUTSIDE && verdict->access != ACCESS_HIDDEN;
 }
 
+bool host_stand_in(const struct paths *paths, const char *path, struct record *ret)
+{
+	if (!paths_decide(paths, path, S_IFREG).substitute)
+		return false;
+	*ret = (struct record){ .mode = S_IFREG | 0600, .flags = RECORD_ON_HOST, .nlink = 1 };
+	return true;
+}
+
 static int open_original(const char *path, const struct host_id *expected, bool exact)
 {
 	auto_close int fd = open_without_links(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
@@ -103,6 +111,8 @@ int host_describe(const struct paths *paths, const char *path, struct record *re
 	struct record record;
 	int r = record_from_host(path, &record);
 
+	if (r == 0 && !record.mode && paths && host_stand_in(paths, path, &record))
+		record.origin = xstrdup(path);
 	if (r == 0 && record.mode && paths) {
 		const struct verdict verdict = paths_decide(paths, path, record.mode);
 

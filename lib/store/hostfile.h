@@ -9,6 +9,8 @@
 int host_load_rules(const struct session *session, struct paths **ret);
 
 bool verdict_shows(const struct verdict *verdict);
+/* Describes an empty file if a substitute is to be shown at @path, which the host lacks. */
+bool host_stand_in(const struct paths *paths, const char *path, struct record *ret);
 /* Changes @record, which describes the host's @path, into what @verdict lets the jail see of it. */
 int host_disguise(const char *path, const struct verdict *verdict, struct record *record);
 /* Describes what the jail sees of the host's @path; mode 0 if that is nothing. @paths may be NULL. */
