@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/changes/workspace.h"
+#include "tools/git/survey.h"
 
 enum change_kind {
 	CHANGE_ADDED,
@@ -43,6 +44,8 @@ struct change {
 	/* Whether status names it or counts it in a fold. Not so for a folder that has changes below it, an
 	 * agent's bookkeeping, and all of a git directory but hooks and configuration. */
 	bool listed;
+	/* Bookkeeping that the agent writes at every start, unless it is risky. */
+	bool routine;
 	/* The length of the path of the dependency, build or cache folder that it is folded into, or 0. */
 	size_t folded;
 
@@ -58,12 +61,16 @@ struct change {
 
 struct changes {
 	struct workspace *workspace;
+	/* The tree after the changes, and what git has to say about it. */
+	struct view *view;
+	struct survey *survey;
 	/* In the order of path_compare() on their paths. Folders are among them. A folder is never paired as
 	 * a rename, nor is a file that replaced another or whose old path is in use again. */
 	struct change *items;
 	size_t count;
 	/* Reasons that were put together for this set. */
 	struct strings texts;
+	struct differences differences;
 	/* The rules and caches behind change_inspect(). */
 	struct inspector *inspector;
 };

@@ -41,6 +41,8 @@ enum diff_form {
 
 struct file_diff {
 	enum diff_form form;
+	/* Only its name or mode changed. */
+	bool same_bytes;
 	/* Complete for DIFF_TEXT. A link's text is its target, and a folder has none. */
 	struct buf before;
 	struct buf after;
@@ -63,8 +65,19 @@ void file_diff_free(struct file_diff *diff);
 
 /* Appends the old text with just those hunks carried out whose entry in @chosen is set. */
 void file_diff_choose(const struct file_diff *diff, const bool *chosen, struct buf *out);
+/* "@@ -1,3 +1,4 @@ heading", not escaped. */
+never_null char *hunk_title(const struct hunk *hunk);
 /* Prints one hunk as in a patch; on a terminal in colour, and escaped. */
 void hunk_print(const struct file_diff *diff, const struct hunk *hunk, FILE *out);
+
+/* Whether the jail is asking, and may not read the change's bytes. */
+bool change_is_withheld(const struct changes *changes, const struct change *change);
+/* Whether it is a regular file or a link. */
+bool record_has_bytes(const struct record *record);
+static inline bool buf_equal(const struct buf *a, const struct buf *b)
+{
+	return a->length == b->length && memcmp(buf_text(a), buf_text(b), a->length) == 0;
+}
 
 /* Git's test: a NUL among the first bytes. */
 bool looks_binary(const char *bytes, size_t length);

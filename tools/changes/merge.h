@@ -30,3 +30,5 @@ int change_merge(struct changes *changes, const struct change *change, const str
 /* The host's side of that merge. -EACCES if the session may not see it, -ENOENT if nothing is there, -EINVAL
  * if that is no regular file, -EFBIG. Describes nothing. */
 int change_read_host(struct changes *changes, const struct change *change, struct buf *out);
+/* Whether the session was kept from seeing the host's file of @mode at @path. */
+bool host_file_is_hidden(const struct workspace *workspace, const char *path, mode_t mode);

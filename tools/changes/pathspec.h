@@ -39,7 +39,7 @@ int pathspec_exclude(const struct project *project, const char *word, struct pat
 void pathspec_free(struct pathspec *spec);
 
 enum pathspec_match pathspec_match(struct pathspec *spec, const char *path);
-/* The better match of a change's two paths. */
+/* The better match of a change's two paths; none if either is excluded. */
 enum pathspec_match pathspec_match_change(struct pathspec *spec, const struct change *change);
 /* The first word, exclusions aside, that has matched nothing; or NULL. */
 const char *pathspec_unused(const struct pathspec *spec);

@@ -18,6 +18,8 @@ enum tint {
 bool is_terminal(FILE *out);
 /* "always", "never" or "auto", the default: on a terminal, unless NO_COLOR is set or TERM is dumb. */
 int colour_choose(const char *when);
+/* Whether what goes to @out is for reading rather than for a program: on a terminal, or in colour. */
+bool must_escape(FILE *out);
 /* The columns of the terminal, or 80. */
 int terminal_width(void);
 

@@ -10,7 +10,7 @@ struct workspace {
 	struct project project;
 	struct session *session;
 	struct store *store;
-	/* The rules of the session's latest run; NULL if it has saved none. */
+	/* The rules of the session's latest run, or the project's own if it has had none. */
 	struct paths *paths;
 	/* Both are set by workspace_look(). */
 	struct view *view;

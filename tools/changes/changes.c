@@ -1,0 +1,294 @@
+#include "tools/changes/changes.h"
+
+#include "lib/base/hash.h"
+#include "lib/base/path.h"
+#include "tools/changes/conflict.h"
+#include "tools/changes/hunks.h"
+#include "tools/changes/ignore.h"
+#include "tools/changes/risks.h"
+#include "tools/changes/terminal.h"
+
+/* What a plain apply would commit is folded only if it is more new files than anyone would read. */
+#define UNIGNORED_FOLD_MINIMUM 100
+
+const char *change_kind_name(enum change_kind kind)
+{
+	static const char *const names[] = { "added", "modified", "deleted", "renamed", "mode", "type" };
+
+	return names[kind];
+}
+
+bool change_is_folder(const struct change *change)
+{
+	mode_t before = change->before->mode;
+	mode_t after = change->after->mode;
+
+	return (!before || S_ISDIR(before)) && (!after || S_ISDIR(after));
+}
+
+static int compare_to_change(const void *path, const void *change)
+{
+	return path_compare(path, ((const struct change *)change)->path);
+}
+
+struct change *changes_find(const struct changes *changes, const char *path)
+{
+	if (!changes->count)
+		return NULL;
+	return bsearch(path, changes->items, changes->count, sizeof(*changes->items), compare_to_change);
+}
+
+void change_add_risk(struct changes *changes, struct change *change, enum risk risk, const char *format, ...)
+{
+	va_list arguments;
+
+	if (risk <= change->risk)
+		return;
+	va_start(arguments, format);
+	char *reason = xvformat(format, arguments);
+	va_end(arguments);
+	strings_push(&changes->texts, reason);
+	change->risk = risk;
+	change->risk_reason = reason;
+	change->listed = true;
+	change->routine = false;
+}
+
+static enum change_kind kind_of(struct store *store, const struct record *before, const struct record *after)
+{
+	if (!before->mode)
+		return CHANGE_ADDED;
+	if (!after->mode)
+		return CHANGE_DELETED;
+	if ((before->mode ^ after->mode) & S_IFMT)
+		return CHANGE_TYPE;
+	if (before->mode == after->mode)
+		return CHANGE_MODIFIED;
+
+	bool same = !record_has_bytes(after) ||
+		    (after->flags & RECORD_ON_HOST && after->host.ino == before->host.ino) ||
+		    record_same_content(store, before, after) == 1;
+	return same ? CHANGE_MODE : CHANGE_MODIFIED;
+}
+
+/* What follows the git directory in @path. */
+static const char *inside_git_directory(const struct project *project, const char *path)
+{
+	const char *rest = project->git_dir ? path_below(path, project->git_common_dir) : NULL;
+
+	if (!rest && project->git_dir)
+		rest = path_below(path, project->git_dir);
+	if (rest)
+		return rest;
+	rest = strstr(path + strlen(project->root) - 1, "/.git/");
+	return rest ? rest + strlen("/.git/") : "";
+}
+
+static bool is_hook_or_configuration(const struct project *project, const struct change *change)
+{
+	static const char *const names[] = { "config", "config.worktree", "commondir", "hooks" };
+	const char *inside = inside_git_directory(project, change->path);
+
+	if (change_is_folder(change) || path_has_part(inside, "refs") || has_suffix(inside, ".sample"))
+		return false;
+	for (size_t i = 0; i < countof(names); i++)
+		if (path_has_part(inside, names[i]))
+			return true;
+	return !*inside || has_suffix(inside, "info/attributes") || has_suffix(inside, "info/alternates");
+}
+
+static int classify(struct changes *changes, struct ignores *ignores, struct change *change)
+{
+	const struct workspace *workspace = changes->workspace;
+	mode_t mode = change->after->mode ? change->after->mode : change->before->mode;
+
+	change->kind = kind_of(workspace->store, change->before, change->after);
+	change->area = project_area(&workspace->project, change->path);
+	if (change->area == AREA_GIT) {
+		change->listed = is_hook_or_configuration(&workspace->project, change);
+		return 0;
+	}
+
+	change->folded = paths_folded(workspace->paths, change->path, mode);
+	change->routine = change->area != AREA_PROJECT && paths_routine(workspace->paths, change->path, mode);
+	change->listed = !change->routine;
+	if (change->area != AREA_PROJECT)
+		return 0;
+
+	int r = ignores_check(ignores, change->path, S_ISDIR(mode));
+	change->ignored = r > 0;
+	return r < 0 ? r : 0;
+}
+
+static void unlist_filled_folders(struct changes *changes)
+{
+	for (struct change *change = changes->items; change + 1 < changes->items + changes->count; change++)
+		if (change_is_folder(change) && change->kind != CHANGE_MODE &&
+		    path_below(change[1].path, change->path))
+			change->listed = false;
+}
+
+static bool would_be_committed(const struct change *change)
+{
+	return change->area == AREA_PROJECT && !change->ignored;
+}
+
+/* A folder named like a cache may well hold sources. */
+static void unfold_sources(struct changes *changes)
+{
+	struct change *const last = changes->items + changes->count;
+
+	for (struct change *first = changes->items, *end; first < last; first = end) {
+		size_t length = first->folded;
+		size_t added = 0;
+
+		for (end = first;
+		     end < last && end->folded == length && !strncmp(end->path, first->path, length); end++)
+			added += would_be_committed(end) && end->kind == CHANGE_ADDED;
+		for (struct change *change = first; change < end; change++)
+			if (would_be_committed(change) &&
+			    (change->kind != CHANGE_ADDED || added < UNIGNORED_FOLD_MINIMUM))
+				change->folded = 0;
+	}
+}
+
+struct departure {
+	struct change *change;
+	UT_hash_handle hh;
+};
+
+static bool can_pair(const struct change *old, const struct change *new)
+{
+	return old->kind == CHANGE_DELETED && old->area == new->area && old->area != AREA_GIT &&
+	       old->ignored == new->ignored && old->routine == new->routine && !old->folded == !new->folded &&
+	       !((old->before->mode ^ new->after->mode) & S_IFMT);
+}
+
+static struct change *find_source(const struct changes *changes, struct departure *by_node,
+				  const struct record *after)
+{
+	struct departure *departure;
+
+	HASH_FIND(hh, by_node, &after->id, sizeof(after->id), departure);
+	if (departure)
+		return departure->change;
+	return after->origin ? changes_find(changes, after->origin) : NULL;
+}
+
+/* Pairs by node, which tells between two points, or else by the host file that one began as. */
+static void pair_renames(struct changes *changes)
+{
+	auto_free struct departure *departures = xalloc((changes->count + 1) * sizeof(*departures));
+	struct change *const last = changes->items + changes->count;
+	struct departure *by_node = NULL;
+	size_t kept = 0;
+
+	for (struct change *old = changes->items; old < last; old++)
+		if (old->kind == CHANGE_DELETED && old->before->id && record_has_bytes(old->before)) {
+			struct departure *departure = &departures[old - changes->items];
+
+			departure->change = old;
+			HASH_ADD_KEYPTR(hh, by_node, &old->before->id, sizeof(old->before->id), departure);
+		}
+	for (struct change *new = changes->items; new < last; new ++) {
+		bool arrived = new->kind == CHANGE_ADDED &&record_has_bytes(new->after);
+		struct change *old = arrived ? find_source(changes, by_node, new->after) : NULL;
+
+		if (!old || !can_pair(old, new))
+			continue;
+		new->kind = old->kind = CHANGE_RENAMED;
+		new->from = old->path;
+		new->before = old->before;
+	}
+	HASH_CLEAR(hh, by_node);
+	for (struct change *change = changes->items; change < last; change++)
+		if (change->kind != CHANGE_RENAMED || change->from)
+			changes->items[kept++] = *change;
+	changes->count = kept;
+}
+
+int changes_from(struct workspace *workspace, struct view *view, const struct differences *differences,
+		 enum changes_flags flags, struct changes *ret)
+{
+	auto_changes struct changes changes = { workspace, view, survey_open(workspace->store, view) };
+	auto_ignores struct ignores ignores = { workspace, view, changes.survey };
+
+	changes.items = xalloc((differences->count + 1) * sizeof(*changes.items));
+	for (size_t i = 0; i < differences->count; i++) {
+		const struct difference *difference = &differences->items[i];
+		struct change *change = &changes.items[changes.count++];
+
+		*change = (struct change){ difference->path, NULL, difference->before, difference->after };
+		int r = classify(&changes, &ignores, change);
+		if (r < 0)
+			return r;
+	}
+	unlist_filled_folders(&changes);
+	unfold_sources(&changes);
+	if (!(flags & CHANGES_NO_RENAMES))
+		pair_renames(&changes);
+	*ret = changes;
+	changes = (struct changes){ 0 };
+	return 0;
+}
+
+int change_inspect(struct changes *changes, struct change *change)
+{
+	if (change->inspected)
+		return 0;
+	change->inspected = true;
+	if (change->area == AREA_GIT && !change->listed)
+		return 0;
+
+	int r = compare_with_host(changes, change);
+	if (r >= 0)
+		r = assess_name(changes, change);
+	return r < 0 ? r : assess_content(changes, change);
+}
+
+static int inspect_all(struct changes *changes, bool skim_folded)
+{
+	auto_progress struct progress progress = { "Checking changes", changes->count };
+
+	for (struct change *change = changes->items; change < changes->items + changes->count; change++) {
+		bool skim = skim_folded && change->folded;
+
+		int r = skim ? assess_name(changes, change) : 0;
+		if (r >= 0 && (!skim || change->risk))
+			r = change_inspect(changes, change);
+		if (r < 0)
+			return r;
+		progress_advance(&progress, 1);
+	}
+	return 0;
+}
+
+int changes_load(struct workspace *workspace, enum changes_flags flags, struct changes *ret)
+{
+	auto_differences struct differences differences = { 0 };
+
+	int r = workspace->view ? 0 : workspace_look(workspace);
+	if (r >= 0)
+		r = view_differences(workspace->view, 0, &differences);
+	if (r >= 0)
+		r = changes_from(workspace, workspace->view, &differences, flags, ret);
+	if (r < 0)
+		return r;
+
+	ret->differences = differences;
+	differences = (struct differences){ 0 };
+	r = flags & CHANGES_UNINSPECTED ? 0 : inspect_all(ret, flags & CHANGES_SKIM_FOLDED);
+	if (r < 0)
+		changes_free(ret);
+	return r;
+}
+
+void changes_free(struct changes *changes)
+{
+	inspector_free(&changes->inspector);
+	survey_close(&changes->survey);
+	differences_free(&changes->differences);
+	strings_free(&changes->texts);
+	free(changes->items);
+	*changes = (struct changes){ 0 };
+}

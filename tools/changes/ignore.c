@@ -1,0 +1,208 @@
+#include "tools/changes/ignore.h"
+
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/policy/glob.h"
+
+#define IGNORE_FILE_LIMIT (8UL * 1024 * 1024)
+
+struct ignore_level {
+	char *folder;
+	/* NULL if the folder has no rules. An id is twice the rule's rank, plus 1 if it excludes. */
+	struct globset *rules;
+	size_t rule_count;
+	bool ignored;
+	bool in_repository;
+	/* The top of a work tree, where the rules from above end. */
+	bool is_top;
+};
+
+struct last_match {
+	size_t length;
+	size_t id;
+};
+
+static void trim_line(char *line)
+{
+	size_t length = strlen(line);
+
+	length -= length && line[length - 1] == '\r';
+	while (length && line[length - 1] == ' ' && (length < 2 || line[length - 2] != '\\'))
+		length--;
+	line[length] = '\0';
+}
+
+static void add_rules(struct ignore_level *level, struct buf *text)
+{
+	char *rest = text->data;
+
+	if (rest && after_prefix(rest, "\xef\xbb\xbf"))
+		rest += 3;
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		bool excludes = *line != '!';
+
+		trim_line(line);
+		if (*line == '#' || !line[strspn(line, "!/")])
+			continue;
+
+		auto_free char *pattern = glob_in_folder(level->folder, line + !excludes);
+		if (!level->rules)
+			level->rules = globset_new();
+		globset_add(level->rules, pattern, 2 * ++level->rule_count + excludes, 0);
+	}
+}
+
+static void add_host_file(struct ignore_level *level, const char *folder, const char *name)
+{
+	auto_free char *path = path_absolute(folder, name);
+	auto_buf struct buf text = { 0 };
+
+	if (read_file(AT_FDCWD, path, IGNORE_FILE_LIMIT, &text) >= 0)
+		add_rules(level, &text);
+}
+
+static void add_host_lists(const struct ignores *ignores, struct ignore_level *level)
+{
+	const struct project *project = &ignores->workspace->project;
+	const char *chosen = survey_setting(ignores->survey, "core.excludesfile");
+	const char *config = getenv("XDG_CONFIG_HOME");
+	bool is_root = streq(level->folder, project->root);
+
+	if (chosen && path_below(chosen, "~"))
+		add_host_file(level, project->home, path_below(chosen, "~"));
+	else if (chosen)
+		add_host_file(level, level->folder, chosen);
+	else if (config && config[0] == '/')
+		add_host_file(level, config, "git/ignore");
+	else
+		add_host_file(level, project->home, ".config/git/ignore");
+
+	if (is_root && project->git_common_dir)
+		add_host_file(level, project->git_common_dir, "info/exclude");
+	else
+		add_host_file(level, level->folder, ".git/info/exclude");
+}
+
+/* Only NULL or something that exists. */
+static const struct record *look_up(struct view *view, const char *folder, const char *name)
+{
+	auto_free char *path = path_join(folder, name);
+	const struct record *record;
+
+	if (view_stat(view, path, &record) >= 0)
+		return record->mode ? record : NULL;
+	error_clear();
+	return NULL;
+}
+
+/* A folder that the session deleted took its rules along, but they still describe what was in it. */
+static const struct record *find_ignore_file(struct view *view, const char *folder)
+{
+	const struct record *record = look_up(view, folder, ".gitignore");
+	if (record || look_up(view, folder, ""))
+		return record;
+
+	auto_free char *path = path_join(folder, ".gitignore");
+	return view_base(view, path);
+}
+
+static void read_level(const struct ignores *ignores, struct ignore_level *level)
+{
+	const struct project *project = &ignores->workspace->project;
+	auto_buf struct buf text = { 0 };
+
+	level->is_top = (project->git_dir && streq(level->folder, project->root)) ||
+			look_up(ignores->view, level->folder, ".git");
+	level->in_repository |= level->is_top;
+	if (level->is_top)
+		add_host_lists(ignores, level);
+
+	const struct record *file =
+		level->in_repository ? find_ignore_file(ignores->view, level->folder) : NULL;
+	if (!file || !S_ISREG(file->mode))
+		return;
+	if (record_read(ignores->workspace->store, file, IGNORE_FILE_LIMIT, &text) >= 0)
+		add_rules(level, &text);
+	else
+		error_clear();
+}
+
+static void keep_last(size_t id, size_t length, void *context)
+{
+	struct last_match *match = context;
+
+	if (length == match->length && id > match->id)
+		match->id = id;
+}
+
+/* For an entry of the deepest level's folder. */
+static bool rules_exclude(const struct ignores *ignores, const char *path, bool is_folder)
+{
+	if (ignores->depth && ignores->levels[ignores->depth - 1].ignored)
+		return true;
+	for (size_t i = ignores->depth; i--;) {
+		struct last_match match = { strlen(path) };
+
+		if (ignores->levels[i].rules)
+			globset_match(ignores->levels[i].rules, path, is_folder, keep_last, &match);
+		if (match.id || ignores->levels[i].is_top)
+			return match.id % 2;
+	}
+	return false;
+}
+
+static void enter_folder(struct ignores *ignores, const char *path, size_t length)
+{
+	struct ignore_level level = { xstrndup(path, length) };
+
+	level.ignored = rules_exclude(ignores, level.folder, true);
+	level.in_repository = ignores->depth && ignores->levels[ignores->depth - 1].in_repository;
+	if (!level.ignored)
+		read_level(ignores, &level);
+	if (ignores->depth == ignores->room)
+		*array_push(ignores->levels, ignores->room) = level;
+	ignores->levels[ignores->depth++] = level;
+}
+
+static void leave_folder(struct ignores *ignores)
+{
+	struct ignore_level *level = &ignores->levels[--ignores->depth];
+
+	free(level->folder);
+	globset_free(&level->rules);
+}
+
+static void go_to_parent_of(struct ignores *ignores, const char *path)
+{
+	const char *root = ignores->workspace->project.root;
+	const char *rest;
+
+	if (!ignores->depth)
+		enter_folder(ignores, root, strlen(root));
+	while (!(rest = path_below(path, ignores->levels[ignores->depth - 1].folder)) || !*rest)
+		leave_folder(ignores);
+	for (; !ignores->levels[ignores->depth - 1].ignored && (rest = strchr(rest, '/')); rest++)
+		enter_folder(ignores, path, rest - path);
+}
+
+int ignores_check(struct ignores *ignores, const char *path, bool is_folder)
+{
+	const char *rest = path_below(path, ignores->workspace->project.root);
+
+	if (!rest || !*rest)
+		return 0;
+	go_to_parent_of(ignores, path);
+	if (!rules_exclude(ignores, path, is_folder))
+		return 0;
+
+	int tracked = is_folder ? 0 : survey_tracks(ignores->survey, path);
+	return tracked < 0 ? tracked : !tracked;
+}
+
+void ignores_free(struct ignores *ignores)
+{
+	while (ignores->depth)
+		leave_folder(ignores);
+	free(take(ignores->levels));
+}

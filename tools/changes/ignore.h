@@ -1,0 +1,22 @@
+/* Git's ignore rules, as the session would leave them: its .gitignore files, and the host's other lists. */
+#pragma once
+
+#include "tools/changes/workspace.h"
+#include "tools/git/survey.h"
+
+/* Start it as { workspace, view, survey }. */
+struct ignores {
+	const struct workspace *workspace;
+	struct view *view;
+	struct survey *survey;
+	/* The folders from the project's root down to that of the last question. */
+	struct ignore_level *levels;
+	size_t depth;
+	size_t room;
+};
+
+#define auto_ignores auto_with(ignores_free)
+
+/* Whether git ignores @path, which lies in the project: 1, 0 or -errno. Quickest in the order of paths. */
+int ignores_check(struct ignores *ignores, const char *path, bool is_folder);
+void ignores_free(struct ignores *ignores);

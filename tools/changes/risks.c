@@ -1,0 +1,288 @@
+#include "tools/changes/risks.h"
+
+#include "lib/base/error.h"
+#include "lib/base/path.h"
+#include "tools/changes/hunks.h"
+#include "tools/changes/scan.h"
+#include "tools/changes/terminal.h"
+
+#define SCAN_LIMIT (16UL * 1024 * 1024)
+#define MASS_DELETION 20
+#define LINK_HOPS 40
+
+struct inspector {
+	struct risk_rules rules;
+	bool *matched;
+	/* The reason that each deletion shares when there are very many, else NULL. */
+	const char *mass_deletion;
+};
+
+/* A change's two sides, read when first needed. */
+struct texts {
+	bool read;
+	/* The new side could not be read, so no rule may be waived for what it holds. */
+	bool unknown;
+	struct buf before;
+	struct buf after;
+};
+
+static void texts_free(struct texts *texts)
+{
+	buf_free(&texts->before);
+	buf_free(&texts->after);
+}
+
+static void read_texts(const struct changes *changes, const struct change *change, struct texts *texts)
+{
+	struct store *store = changes->workspace->store;
+
+	if (texts->read)
+		return;
+	texts->read = true;
+	texts->unknown = change->after->mode &&
+			 (!S_ISREG(change->after->mode) || change_is_withheld(changes, change) ||
+			  record_read(store, change->after, SCAN_LIMIT, &texts->after) < 0);
+	if (!texts->unknown && S_ISREG(change->before->mode))
+		(void)record_read(store, change->before, SCAN_LIMIT, &texts->before);
+	error_clear();
+}
+
+static bool counts_as_deletion(const struct change *change)
+{
+	return change->kind == CHANGE_DELETED && !change_is_folder(change) && change->area != AREA_GIT &&
+	       !change->ignored && !change->routine && (!change->folded || change->area == AREA_PROJECT);
+}
+
+static char *find_hooks_folder(struct changes *changes)
+{
+	const struct project *project = &changes->workspace->project;
+	const char *setting = survey_setting(changes->survey, "core.hookspath");
+
+	if (!setting || !*setting)
+		return NULL;
+
+	const char *in_home = path_below(setting, "~");
+	return in_home ? path_absolute(project->home, in_home) : path_absolute(project->root, setting);
+}
+
+static int start_inspector(struct changes *changes)
+{
+	auto_with(inspector_free) struct inspector *inspector = xalloc(sizeof(*inspector));
+	auto_free char *hooks = find_hooks_folder(changes);
+	size_t deletions = 0;
+
+	int r = risk_rules_load(&changes->workspace->project, hooks, &inspector->rules);
+	if (r < 0)
+		return r;
+
+	inspector->matched = xalloc(inspector->rules.count + 1);
+	for (size_t i = 0; i < changes->count; i++)
+		deletions += counts_as_deletion(&changes->items[i]);
+	if (deletions >= MASS_DELETION) {
+		char *reason = xformat("is one of %s deleted files", count_text(deletions).text);
+
+		strings_push(&changes->texts, reason);
+		inspector->mass_deletion = reason;
+	}
+	changes->inspector = take(inspector);
+	return 0;
+}
+
+void inspector_free(struct inspector **inspector)
+{
+	if (!*inspector)
+		return;
+	risk_rules_free(&(*inspector)->rules);
+	free((*inspector)->matched);
+	free(take(*inspector));
+}
+
+static bool has_sibling(struct view *view, const char *path, const char *name)
+{
+	auto_free char *folder = path_parent(path);
+	auto_free char *sibling = path_join(folder, name);
+	const struct record *record;
+
+	return view_stat(view, sibling, &record) >= 0 && record->mode;
+}
+
+static bool is_program(const struct record *record)
+{
+	return S_ISLNK(record->mode) || (S_ISREG(record->mode) && (record->mode & 0111));
+}
+
+static void try_rule(struct changes *changes, struct change *change, const struct risk_rule *rule,
+		     struct texts *texts)
+{
+	static const struct buf nothing;
+
+	if (rule->risk <= change->risk || (rule->program && !is_program(change->after)) ||
+	    (rule->beside && !has_sibling(changes->view, change->path, rule->beside)))
+		return;
+	if (rule->text || rule->keys.count || rule->hosts.count)
+		read_texts(changes, change, texts);
+
+	/* What a file held under another name was not in force. */
+	const struct buf *before = change->from ? &nothing : &texts->before;
+	auto_free char *host = rule->hosts.count ? scan_new_host(&rule->hosts, before, &texts->after) : NULL;
+	if (host)
+		change_add_risk(changes, change, rule->risk, "%s %.100s%s", rule->reason, host,
+				change->before->mode ? ", which it did not before" : "");
+	else if (rule->hosts.count && texts->unknown)
+		change_add_risk(changes, change, rule->risk, "%s places that cannot be checked",
+				rule->reason);
+	if (rule->hosts.count || (rule->text && looks_binary(texts->after.data, texts->after.length)) ||
+	    (rule->keys.count && !texts->unknown && !scan_keys_changed(&rule->keys, before, &texts->after)))
+		return;
+	change_add_risk(changes, change, rule->risk, "%s", rule->reason);
+}
+
+/* Packages ship editor settings, hooks and workflows of their own, which nothing runs. */
+static bool is_dependency(const struct change *change)
+{
+	return change->folded && (change->ignored || change->area != AREA_PROJECT);
+}
+
+static void try_path_rules(struct changes *changes, struct change *change)
+{
+	const struct risk_rules *rules = &changes->inspector->rules;
+	bool *matched = changes->inspector->matched;
+	auto_with(texts_free) struct texts texts = { 0 };
+	bool is_link = S_ISLNK(change->after->mode);
+
+	bool any = risk_rules_match(rules, change->path, is_link, is_dependency(change), matched);
+	if (change->from)
+		any |= risk_rules_match(rules, change->from, false, is_dependency(change), matched);
+	for (size_t i = 0; any && i < rules->count; i++) {
+		if (matched[i] && (!change->folded || rules->items[i].risk == RISK_HELD))
+			try_rule(changes, change, &rules->items[i], &texts);
+		matched[i] = false;
+	}
+}
+
+int assess_name(struct changes *changes, struct change *change)
+{
+	mode_t mode = change->after->mode;
+
+	int r = changes->inspector ? 0 : start_inspector(changes);
+	if (r < 0)
+		return r;
+	if (change_is_folder(change) && change->kind != CHANGE_MODE)
+		return 0;
+
+	if (S_ISREG(mode) && (mode & (S_ISUID | S_ISGID)))
+		change_add_risk(changes, change, RISK_HELD,
+				"has the %s bit, so others run it with your rights",
+				mode & S_ISUID ? "setuid" : "setgid");
+	try_path_rules(changes, change);
+	return 0;
+}
+
+/* Where @path leads in the session's tree, as far as that can be told. */
+static char *resolve_in_view(struct view *view, const char *path)
+{
+	auto_free char *reached = xstrdup("/");
+	auto_free char *way = xstrdup(path);
+	char *rest = way;
+	int hops = 0;
+
+	for (const char *name; hops < LINK_HOPS && (name = strsep(&rest, "/"));) {
+		auto_free char *next = path_absolute(reached, *name ? name : ".");
+		const struct record *record;
+
+		if (view_stat(view, next, &record) < 0 || !S_ISLNK(record->mode) || !record->target) {
+			free(reached);
+			reached = take(next);
+			continue;
+		}
+		rest = xformat("%s/%s", record->target, rest ? rest : "");
+		free(way);
+		way = rest;
+		if (record->target[0] == '/')
+			reached[1] = '\0';
+		hops++;
+	}
+	error_clear();
+	return take(reached);
+}
+
+static void check_link(struct changes *changes, struct change *change)
+{
+	const struct project *project = &changes->workspace->project;
+	auto_free char *end = resolve_in_view(changes->view, change->path);
+
+	if (!path_below(end, project->root))
+		change_add_risk(changes, change, RISK_FLAGGED, "is a link that leaves the project");
+	else if (project_area(project, end) == AREA_GIT)
+		change_add_risk(changes, change, RISK_FLAGGED, "is a link into a git directory");
+}
+
+static void check_text(struct changes *changes, struct change *change)
+{
+	const struct risk_rules *rules = &changes->inspector->rules;
+	auto_with(texts_free) struct texts texts = { 0 };
+
+	if (change->after->flags & RECORD_ON_HOST)
+		return;
+	read_texts(changes, change, &texts);
+	if (texts.unknown || looks_binary(texts.after.data, texts.after.length))
+		return;
+
+	if (scan_new_bidi(&texts.before, &texts.after))
+		change_add_risk(changes, change, RISK_FLAGGED,
+				"has bidirectional text, which can read otherwise than it runs");
+	else if (scan_new_private_key(&texts.before, &texts.after))
+		change_add_risk(changes, change, RISK_FLAGGED, "holds what looks like a new private key");
+	for (const struct risk_rule *rule = rules->items; !change->risk && rule < rules->items + rules->count;
+	     rule++)
+		if (rule->kind != RULE_PATHS && scan_new_credential(rule, &texts.before, &texts.after))
+			change_add_risk(changes, change, rule->risk, "%s", rule->reason);
+}
+
+static int check_users_work(struct changes *changes, struct change *change)
+{
+	int r = 0;
+
+	if (change->area != AREA_PROJECT || change->ignored)
+		return 0;
+	if (change->before->mode && !change->from && change->host != HOST_SAME)
+		r = survey_wiped(changes->survey, change->path, change->before, change->after);
+	if (r > 0)
+		change_add_risk(changes, change, RISK_HELD, "wipes work of yours that is not committed");
+	if (r == 0 && (r = survey_swept(changes->survey, change->path)) > 0)
+		change_add_risk(changes, change, RISK_FLAGGED, "was committed with work of yours in it");
+	return r < 0 ? r : 0;
+}
+
+static void check_name_for_bidi(struct changes *changes, struct change *change)
+{
+	const struct buf name = { (char *)change->path, strlen(change->path) };
+	const char *root = changes->workspace->project.root;
+
+	if (!change->before->mode || change->from)
+		if (scan_new_bidi(&(struct buf){ (char *)root, strlen(root) }, &name))
+			change_add_risk(changes, change, RISK_FLAGGED, "has bidirectional text in its name");
+}
+
+int assess_content(struct changes *changes, struct change *change)
+{
+	if (change_is_folder(change))
+		return 0;
+
+	int r = check_users_work(changes, change);
+	if (r < 0 || change->risk || change->routine)
+		return r;
+
+	if (changes->inspector->mass_deletion && counts_as_deletion(change)) {
+		change->risk = RISK_FLAGGED;
+		change->risk_reason = changes->inspector->mass_deletion;
+	}
+	if (change->folded)
+		return 0;
+	check_name_for_bidi(changes, change);
+	if (S_ISLNK(change->after->mode) && change->area == AREA_PROJECT)
+		check_link(changes, change);
+	else if (S_ISREG(change->after->mode) && !change->risk)
+		check_text(changes, change);
+	return 0;
+}

@@ -1,0 +1,45 @@
+/* The rules of data/risks, and the paths that they cover on this host. */
+#pragma once
+
+#include "lib/policy/glob.h"
+#include "tools/changes/changes.h"
+
+enum rule_kind {
+	RULE_PATHS,
+	RULE_CREDENTIAL,
+	RULE_CREDENTIAL_NAME,
+};
+
+/* data/risks says what each field means. */
+struct risk_rule {
+	enum rule_kind kind;
+	enum risk risk;
+	char *reason;
+	struct strings words;
+	size_t least_length;
+	bool everywhere;
+	bool program;
+	bool text;
+	char *beside;
+	struct strings keys;
+	struct strings hosts;
+};
+
+/* Start it as { 0 }. */
+struct risk_rules {
+	struct risk_rule *items;
+	size_t count;
+	/* What the ids in the two sets stand for. */
+	struct cover *covers;
+	size_t cover_count;
+	struct globset *all;
+	struct globset *in_dependencies;
+};
+
+/* @hooks is the host's core.hooksPath, absolute, or NULL. Describes failure. */
+int risk_rules_load(const struct project *project, const char *hooks, struct risk_rules *rules);
+void risk_rules_free(struct risk_rules *rules);
+
+/* Sets @matched[I] for each rule I that covers @path, and returns whether any does. */
+bool risk_rules_match(const struct risk_rules *rules, const char *path, bool is_link, bool in_dependencies,
+		      bool *matched);

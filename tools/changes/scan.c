@@ -1,0 +1,253 @@
+#include "tools/changes/scan.h"
+
+#include <ctype.h>
+
+#include "lib/base/escape.h"
+
+/* Looking a find up costs a pass over the old text, so past this many they all count as new. */
+#define LOOKUP_LIMIT 200
+#define KEY_BODY_SAMPLE 256
+
+struct search {
+	const struct buf *before;
+	const char *start;
+	const char *end;
+	size_t lookups;
+};
+
+static struct search search_in(const struct buf *before, const struct buf *after)
+{
+	return (struct search){ before, buf_text(after), buf_text(after) + after->length };
+}
+
+static const char *find(const char *from, const char *end, const char *text)
+{
+	return memmem(from, end - from, text, strlen(text));
+}
+
+static bool is_new(struct search *search, const char *from, const char *to)
+{
+	return ++search->lookups > LOOKUP_LIMIT ||
+	       !memmem(buf_text(search->before), search->before->length, from, to - from);
+}
+
+static const char *line_end(const char *at, const char *end)
+{
+	const char *found = memchr(at, '\n', end - at);
+
+	return found ? found : end;
+}
+
+static bool is_empty_value(const json_t *value)
+{
+	return (json_is_object(value) && !json_object_size(value)) ||
+	       (json_is_array(value) && !json_array_size(value));
+}
+
+static void collect_values(json_t *object, const struct strings *keys, const char *way, json_t *found)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(object, key, value) {
+		bool wanted = strings_has(keys, key);
+		if ((!wanted && !json_is_object(value)) || has_suffix(key, "ependencies"))
+			continue;
+
+		auto_free char *name = xformat("%s\n%s", way, key);
+		if (!wanted)
+			collect_values(value, keys, name, found);
+		else if (!is_empty_value(value))
+			json_object_set(found, name, value);
+	}
+}
+
+bool scan_keys_changed(const struct strings *keys, const struct buf *before, const struct buf *after)
+{
+	auto_json json_t *old = json_loadb(buf_text(before), before->length, 0, NULL);
+	auto_json json_t *new = json_loadb(buf_text(after), after->length, 0, NULL);
+	auto_json json_t *old_values = json_object();
+	auto_json json_t *new_values = json_object();
+
+	if (!new && after->length) {
+		/* Other parsers take more than this one does, and a key can hide behind escapes. */
+		const char *end = after->data + after->length;
+
+		strings_foreach(key, keys)
+			if (find(after->data, end, *key))
+				return true;
+		return find(after->data, end, "\\u");
+	}
+	collect_values(old, keys, "", old_values);
+	collect_values(new, keys, "", new_values);
+	return after->length && !json_equal(old_values, new_values);
+}
+
+static void add_hosts_of_line(const char *line, const char *end, struct strings *hosts)
+{
+	while ((line = find(line, end, "://"))) {
+		line += 3;
+
+		size_t length = strcspn(line, "/\"' \t\r\n,)}#?");
+		const char *user = memrchr(line, '@', length);
+		char *host = user ? xstrndup(user + 1, line + length - user - 1) : xstrndup(line, length);
+		if (*host && !(hosts->count && streq(hosts->items[hosts->count - 1], host)))
+			strings_push(hosts, host);
+		else
+			free(host);
+		line += length;
+	}
+}
+
+static void collect_hosts(const struct strings *words, const struct buf *text, struct strings *hosts)
+{
+	const char *end = buf_text(text) + text->length;
+
+	for (const char *line = buf_text(text), *stop; line < end; line = stop + 1) {
+		stop = line_end(line, end);
+		if (!find(line, stop, "://"))
+			continue;
+		strings_foreach(word, words)
+			if (find(line, stop, *word)) {
+				add_hosts_of_line(line, stop, hosts);
+				break;
+			}
+	}
+	strings_sort_unique(hosts);
+}
+
+char *scan_new_host(const struct strings *words, const struct buf *before, const struct buf *after)
+{
+	auto_strings struct strings old = { 0 };
+	auto_strings struct strings new = { 0 };
+
+	collect_hosts(words, before, &old);
+	collect_hosts(words, after, &new);
+	for (size_t i = 0, known = 0; i < new.count; i++) {
+		while (known < old.count && strcmp(old.items[known], new.items[i]) < 0)
+			known++;
+		if (known == old.count || !streq(old.items[known], new.items[i]))
+			return xstrdup(new.items[i]);
+	}
+	return NULL;
+}
+
+static bool is_token_byte(char byte, const char *extra)
+{
+	return isascii(byte) && (isalnum(byte) || (byte && strchr(extra, byte)));
+}
+
+static const char *token_end(const char *at, const char *extra)
+{
+	while (is_token_byte(*at, extra))
+		at++;
+	return at;
+}
+
+/* Names in code are words with separators; keys have digits or mixed case in a long unbroken run. */
+static bool looks_random(const char *from, const char *to, bool needs_digit)
+{
+	size_t run = 0;
+	size_t longest = 0;
+	bool digit = false;
+	bool letter = false;
+
+	for (; from < to; from++) {
+		run = isalnum(*from) ? run + 1 : 0;
+		longest = run > longest ? run : longest;
+		digit |= isdigit(*from) != 0;
+		letter |= isalpha(*from) != 0;
+	}
+	return longest >= 16 && (!needs_digit || (digit && letter));
+}
+
+static bool has_new_token(struct search *search, const char *prefix, size_t least)
+{
+	for (const char *at = search->start, *end; (at = find(at, search->end, prefix)); at = end) {
+		const char *body = at + strlen(prefix);
+
+		end = body;
+		if (at > search->start && is_token_byte(at[-1], "_-+/"))
+			continue;
+		end = token_end(body, "_-");
+		if ((size_t)(end - body) >= least && looks_random(body, end, false) &&
+		    is_new(search, at, end))
+			return true;
+	}
+	return false;
+}
+
+static bool name_ends_in(const struct search *search, const char *sign, const struct strings *words)
+{
+	while (sign > search->start && sign[-1] && strchr(" \t\"']", sign[-1]))
+		sign--;
+	strings_foreach(word, words) {
+		size_t length = strlen(*word);
+
+		if ((size_t)(sign - search->start) >= length &&
+		    strncasecmp(sign - length, *word, length) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool has_new_assignment(struct search *search, const struct risk_rule *rule)
+{
+	for (const char *at = search->start; (at = strpbrk(at, "=:"));) {
+		const char *sign = at;
+		const char *value = at + 1 + strspn(at + 1, " \t\"'");
+
+		at = token_end(value, "_-+/");
+		if ((size_t)(at - value) >= rule->least_length && *at != '(' &&
+		    looks_random(value, at, true) && name_ends_in(search, sign, &rule->words) &&
+		    is_new(search, value, at))
+			return true;
+	}
+	return false;
+}
+
+bool scan_new_credential(const struct risk_rule *rule, const struct buf *before, const struct buf *after)
+{
+	struct search search = search_in(before, after);
+
+	if (rule->kind == RULE_CREDENTIAL_NAME)
+		return has_new_assignment(&search, rule);
+	strings_foreach(prefix, &rule->words)
+		if (has_new_token(&search, *prefix, rule->least_length))
+			return true;
+	return false;
+}
+
+bool scan_new_private_key(const struct buf *before, const struct buf *after)
+{
+	struct search search = search_in(before, after);
+
+	for (const char *at = search.start; (at = find(at, search.end, "-----BEGIN ")); at++) {
+		const char *end = search.end - at > KEY_BODY_SAMPLE ? at + KEY_BODY_SAMPLE : search.end;
+		const char *footer = find(at, end, "-----END ");
+
+		if (find(at, line_end(at, end), "PRIVATE KEY") && is_new(&search, at, footer ? footer : end))
+			return true;
+	}
+	return false;
+}
+
+bool scan_new_bidi(const struct buf *before, const struct buf *after)
+{
+	struct search search = search_in(before, after);
+	const char *line = search.start;
+
+	for (const char *at = search.start; at < search.end; at++) {
+		uint32_t code;
+
+		if (*at == '\n')
+			line = at + 1;
+		if (isascii(*at) || !utf8_decode(at, search.end - at, &code) || !is_bidi_control(code))
+			continue;
+		at = line_end(at, search.end);
+		if (is_new(&search, line, at))
+			return true;
+		line = at + 1;
+	}
+	return false;
+}

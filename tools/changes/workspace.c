@@ -1,0 +1,54 @@
+#include "tools/changes/workspace.h"
+
+#include "lib/base/error.h"
+#include "lib/policy/policy.h"
+
+static int load_paths(struct workspace *workspace)
+{
+	auto_json json_t *policy = NULL;
+
+	int r = policy_load(workspace->session->dir_fd, &policy);
+	if (r == -ENOENT) {
+		error_clear();
+		r = policy_build(&workspace->project, NULL, &policy);
+	}
+	return r < 0 ? r : paths_compile(policy, &workspace->paths);
+}
+
+int workspace_open_named(const char *root, const char *name, struct workspace *workspace)
+{
+	int r = root ? project_at(root, &workspace->project) : project_find(&workspace->project);
+
+	if (r >= 0)
+		r = session_open(&workspace->project, name, &workspace->session);
+	if (r >= 0)
+		r = store_open(workspace->session, &workspace->store);
+	return r < 0 ? r : load_paths(workspace);
+}
+
+int workspace_open(const struct args *args, struct workspace *workspace)
+{
+	return workspace_open_named(NULL, args_value(args, "session"), workspace);
+}
+
+int workspace_look(struct workspace *workspace)
+{
+	view_close(&workspace->view);
+
+	int r = store_now(workspace->store, &workspace->point);
+	return r < 0 ? r : view_open(workspace->store, workspace->point, &workspace->view);
+}
+
+void workspace_close(struct workspace *workspace)
+{
+	view_close(&workspace->view);
+	paths_free(&workspace->paths);
+	store_close(&workspace->store);
+	session_close(&workspace->session);
+	project_free(&workspace->project);
+}
+
+bool answering_jail(void)
+{
+	return getenv("COWL_FOR_JAIL") != NULL;
+}
