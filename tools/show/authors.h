@@ -1,0 +1,22 @@
+/* Which command last touched each change. */
+#pragma once
+
+#include "lib/store/journal.h"
+#include "tools/changes/changes.h"
+
+/* Start it as { 0 }. */
+struct authors {
+	struct commands commands;
+	/* A command's id, or 0, for each change of the set. */
+	int64_t *ids;
+};
+
+#define auto_authors auto_with(authors_free)
+
+/* Reads the journal backwards, only as far as the changes that are @wanted need. */
+int authors_find(const struct changes *changes, bool (*wanted)(const struct change *change),
+		 struct authors *authors);
+void authors_free(struct authors *authors);
+/* NULL if it is not known, or was not looked for. */
+const struct command *author_of(const struct authors *authors, const struct changes *changes,
+				const struct change *change);

@@ -1,0 +1,14 @@
+/* Changes as patches that git apply takes. */
+#pragma once
+
+#include "tools/changes/hunks.h"
+
+struct patch_options {
+	unsigned context;
+	/* Carries the bytes of binary files too. */
+	bool binary;
+};
+
+/* Prints nothing for what git cannot record: folders, pipes, and modes but for the executable bit. */
+int patch_print(struct changes *changes, const struct change *change, const struct patch_options *options,
+		FILE *out);

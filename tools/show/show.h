@@ -1,0 +1,29 @@
+/* The verbs that show a session, and what they all begin with. */
+#pragma once
+
+#include "tools/changes/workspace.h"
+
+#define OPTION_COLOR                                                                                         \
+	{                                                                                                    \
+		"color", 0, "WHEN", "Use colour always, never or on a terminal (auto)"                       \
+	}
+#define OPTION_NO_PAGER                                                                                      \
+	{                                                                                                    \
+		"no-pager", 0, NULL, "Print straight to the terminal"                                        \
+	}
+
+#define NO_SESSION_JSON "{\"session\": null, \"commits\": [], \"changes\": []}"
+
+extern const struct verb list_verb;
+extern const struct verb status_verb;
+extern const struct verb diff_verb;
+extern const struct verb log_verb;
+extern const struct verb blame_verb;
+extern const struct verb summary_verb;
+extern const struct verb review_verb;
+
+/* Obeys --color and opens the session. If none was named and none is current, which is no failure, it says
+ * so on standard error and leaves the workspace's session NULL. */
+int show_open(const struct args *args, struct workspace *workspace);
+/* Starts the pager, unless an option speaks against it. */
+void show_paged(const struct args *args);
