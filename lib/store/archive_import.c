@@ -16,7 +16,7 @@
 
 #define KNOWN_FLAGS                                                                                          \
 	(RECORD_ON_HOST | RECORD_OWN_MODE | RECORD_SCRUBBED | RECORD_SUBSTITUTED | RECORD_FROZEN |           \
-	 RECORD_PRUNED | RECORD_UNREADABLE)
+	 RECORD_PRUNED | RECORD_UNREADABLE | RECORD_REFRESHED)
 
 struct import {
 	struct archive *archive;
