@@ -34,6 +34,16 @@ static int ask_to_join(struct entry *entry)
 	return supervisor_call(entry->supervisor_fd, "join", other_end, &entry->welcome);
 }
 
+/* Without them the run is only slower, so a failure is none. */
+static void inherit_caches(struct session *session, const json_t *policy)
+{
+	auto_strings struct strings caches = { 0 };
+
+	policy_download_caches(policy, &caches);
+	if (caches.count && session_inherit_caches(session, &caches) < 0)
+		error_clear();
+}
+
 static int start(struct entry *entry, json_t *policy)
 {
 	entry->policy = json_incref(policy);
@@ -43,6 +53,8 @@ static int start(struct entry *entry, json_t *policy)
 		r = policy_save(policy, entry->session->dir_fd);
 	if (r < 0)
 		return r;
+	if (entry->kind == ENTRY_NEW)
+		inherit_caches(entry->session, policy);
 	entry->supervisor_fd = supervisor_start(entry->session, policy, &entry->supervisor);
 	return entry->supervisor_fd < 0 ? entry->supervisor_fd : ask_to_join(entry);
 }
@@ -61,18 +73,12 @@ static void remove_keeping_failure(struct session *session)
 
 static int start_new(const struct project *project, const char *name, json_t *policy, struct entry *entry)
 {
-	auto_strings struct strings caches = { 0 };
-
 	session_close(&entry->session);
 	error_clear();
 	int r = session_create(project, name, &entry->session);
 	if (r < 0)
 		return r;
 
-	/* Without the caches the run is only slower. */
-	policy_download_caches(policy, &caches);
-	if (caches.count && session_inherit_caches(entry->session, &caches) < 0)
-		error_clear();
 	entry->kind = ENTRY_NEW;
 	r = start(entry, policy);
 	if (r < 0 && r != -EPIPE)

@@ -3,6 +3,7 @@
 
 #include "launcher/gate/requests.h"
 #include "launcher/inside/inside.h"
+#include "launcher/jail/command.h"
 #include "launcher/policy/verbs.h"
 #include "launcher/process.h"
 #include "launcher/verbs.h"
@@ -126,6 +127,7 @@ static void fill_closed_streams(void)
 int main(int argc, char **argv)
 {
 	fill_closed_streams();
+	command_resume(argv);
 	if (inside_jail())
 		return inside_main(argv);
 	if (argc < 2) {

@@ -16,7 +16,7 @@ struct services {
 
 #define SERVICES_INIT(of)                                                                                    \
 	{                                                                                                    \
-		.session = (of), .daemon_fd = -EBADF, .jail = JAIL_INIT, .inside.listen_fd = -EBADF     \
+		.session = (of), .daemon_fd = -EBADF, .jail = JAIL_INIT, .inside.listen_fd = -EBADF          \
 	}
 
 /* The session must be locked. On success the jail is ready for its first keeper. */

@@ -41,7 +41,9 @@ struct supervisor {
 
 enum {
 	WATCH_DAEMON,
-	WATCH_INIT, WATCH_MOUNTS, WATCH_NOTICES,
+	WATCH_INIT,
+	WATCH_MOUNTS,
+	WATCH_NOTICES,
 	WATCH_GATE,
 	WATCH_INSIDE,
 	WATCH_LISTENER,
@@ -161,7 +163,7 @@ static int serve_once(struct supervisor *supervisor)
 		[WATCH_DAEMON] = { services->daemon_fd },
 		[WATCH_INIT] = { services->jail.wire_fd },
 		[WATCH_MOUNTS] = { services->jail.mounts_fd, POLLPRI },
-[WATCH_NOTICES] = { supervisor->notices_fd, POLLIN },
+		[WATCH_NOTICES] = { supervisor->notices_fd, POLLIN },
 		[WATCH_GATE] = { gate_fd(services->gate), POLLIN },
 		[WATCH_INSIDE] = { services->inside.listen_fd, POLLIN },
 		[WATCH_LISTENER] = { count < MAX_CLIENTS ? supervisor->listen_fd : -1, POLLIN },
@@ -176,8 +178,8 @@ static int serve_once(struct supervisor *supervisor)
 	if (watched[WATCH_INIT].revents)
 		return fail(-ECHILD, "the jail's first process was killed, and the jail with it");
 	if (watched[WATCH_MOUNTS].revents)
-warn_of(jail_mend(&services->jail, services->gate));
-if (watched[WATCH_GATE].revents)
+		warn_of(jail_mend(&services->jail, services->gate));
+	if (watched[WATCH_GATE].revents)
 		warn_of(gate_serve(services->gate));
 	if (watched[WATCH_INSIDE].revents)
 		warn_of(inside_serve(&services->inside, services->session));

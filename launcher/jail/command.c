@@ -3,11 +3,14 @@
 #include <signal.h>
 #include <sys/mman.h>
 
+#include "launcher/inside/inside.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/json.h"
 
 #define STANDARD_SIGNALS 32
+#define RESUME_NAME "cowl-keeper"
+#define RESUME_FD 3
 
 void command_free(struct command *command)
 {
@@ -128,4 +131,17 @@ void command_execute(int packed_fd)
 	set_signals(json_get_integer(packed, "ignored"));
 	execvp(words.items[0], words.items);
 	explain_failure(last_error(), words.items[0]);
+}
+
+void command_execute_in_company(int packed_fd)
+{
+	if (dup2(packed_fd, RESUME_FD) >= 0 && fcntl(RESUME_FD, F_SETFD, 0) == 0)
+		execv(INSIDE_PROGRAM, (char *[]){ RESUME_NAME, NULL });
+	give_up(fail_errno(last_error(), "cannot start '%s'", INSIDE_PROGRAM), EXIT_RUN_FAILED);
+}
+
+void command_resume(char **argv)
+{
+	if (argv[0] && streq(argv[0], RESUME_NAME) && fcntl(RESUME_FD, F_SETFD, FD_CLOEXEC) == 0)
+		command_execute(RESUME_FD);
 }

@@ -16,3 +16,9 @@ void command_free(struct command *command);
 int command_pack(const struct command *command);
 /* Becomes that command, or says why not and exits with 125, 126 or 127. */
 _Noreturn void command_execute(int packed_fd);
+
+/* The same by way of the jail's read-only copy of cowl. The caller's /proc/self/exe leads to the host's, and
+ * a script that names it as its interpreter would show that to any process that is already in the jail. */
+_Noreturn void command_execute_in_company(int packed_fd);
+/* For main(): finishes that, if this process is on its way. */
+void command_resume(char **argv);

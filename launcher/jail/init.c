@@ -68,12 +68,14 @@ static int prepare(const struct jail_plan *plan, int root_fd, int wire_fd)
 
 static void admit(int client_fd)
 {
+	static unsigned admitted;
 	pid_t keeper = fork();
 
 	if (keeper == 0) {
 		process_close_others(client_fd);
-		keeper_main(client_fd);
+		keeper_main(client_fd, admitted == 0);
 	}
+	admitted++;
 	if (keeper < 0)
 		wire_send_error(client_fd, fail_errno(last_error(), "cannot start a process in the jail"));
 }

@@ -16,7 +16,12 @@
 #include "lib/base/wire.h"
 
 /* What the builder hands to the supervisor. */
-enum { HANDED_DEVICE, HANDED_NAMESPACE, HANDED_MOUNTS, HANDED_COUNT };
+enum {
+	HANDED_DEVICE,
+	HANDED_NAMESPACE,
+	HANDED_MOUNTS,
+	HANDED_COUNT
+};
 
 static int build(const struct jail_plan *plan, int report_fd, int init_fd)
 {
@@ -139,7 +144,8 @@ int jail_mend(const struct jail *jail, const struct gate *gate)
 	if (mender == 0)
 		_exit(mend_from_within(jail, gate) < 0);
 	if (mender < 0 || process_wait(mender) != 0)
-		return fail(-EIO, "the host replaced its network settings, and names may not resolve in the jail");
+		return fail(-EIO,
+			    "the host replaced its network settings, and names may not resolve in the jail");
 	return 0;
 }
 

@@ -31,7 +31,10 @@ struct jail {
 	int mounts_fd;
 };
 
-#define JAIL_INIT { 0, -EBADF, -EBADF, -EBADF }
+#define JAIL_INIT                                                                                            \
+	{                                                                                                    \
+		0, -EBADF, -EBADF, -EBADF                                                                    \
+	}
 
 /* Starts building it, and gives the /dev/fuse descriptor, which must be served for that to finish. */
 int jail_start(const struct jail_plan *plan, struct jail *jail, int *ret_fuse_fd);

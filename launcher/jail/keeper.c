@@ -18,6 +18,7 @@ struct keeper {
 	/* Also its process group. */
 	pid_t command;
 	bool foreground;
+	bool is_first;
 };
 
 static int open_terminal(struct keeper *keeper)
@@ -43,7 +44,9 @@ static _Noreturn void become_command(const struct keeper *keeper, int64_t on_ter
 		if (dup2(on_terminal & (1 << stream) ? keeper->terminal_fd : fds->items[1 + stream], stream) <
 		    0)
 			_exit(EXIT_RUN_FAILED);
-	command_execute(fds->items[0]);
+	if (keeper->is_first)
+		command_execute(fds->items[0]);
+	command_execute_in_company(fds->items[0]);
 }
 
 static int start(struct keeper *keeper, const json_t *request, const struct wire_fds *fds)
@@ -110,9 +113,9 @@ static int report(const struct keeper *keeper, int signal_fd)
 	return !WIFSTOPPED(status);
 }
 
-void keeper_main(int client_fd)
+void keeper_main(int client_fd, bool is_first)
 {
-	struct keeper keeper = { .client_fd = client_fd, .terminal_fd = -EBADF };
+	struct keeper keeper = { .client_fd = client_fd, .terminal_fd = -EBADF, .is_first = is_first };
 	sigset_t all;
 
 	process_title_set("cowl-keeper");
@@ -122,7 +125,7 @@ void keeper_main(int client_fd)
 	signal(SIGCHLD, SIG_DFL);
 
 	struct pollfd events[] = { { client_fd, POLLIN }, { signalfd(-1, &all, SFD_CLOEXEC), POLLIN } };
-	int r = or_errno(events[1].fd) < 0 ? fail_errno(last_error(), "cannot watch the command") : 0;
+	int r = events[1].fd < 0 ? fail_errno(last_error(), "cannot watch the command") : 0;
 	while (r == 0)
 		if (poll(events, countof(events), -1) > 0)
 			r = events[0].revents ? obey(&keeper) : report(&keeper, events[1].fd);

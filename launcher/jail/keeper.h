@@ -14,4 +14,6 @@
  */
 #pragma once
 
-_Noreturn void keeper_main(int client_fd);
+#include <stdbool.h>
+
+_Noreturn void keeper_main(int client_fd, bool is_first);
