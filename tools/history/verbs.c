@@ -1,5 +1,8 @@
+#include "tools/history/verbs.h"
+
 #include "tools/verbs.h"
 
 const struct verb *const history_verbs[] = {
-	NULL,
+	&checkpoint_verb, &rollback_verb, &revert_verb, &fork_verb,
+	&mount_verb,      &import_verb,   &hooks_verb,  NULL,
 };
