@@ -31,6 +31,8 @@ bool scrub_tokens(const char *path, const char *text, size_t length, struct buf 
 /* A line as the jail saw it, without its line break. */
 struct line {
 	struct buf seen;
+	/* The nearest "[section]" above it, or "". */
+	const char *heading;
 	/* What it stands for on the host; NULL if it holds no token. */
 	const char *real;
 	size_t real_length;
@@ -53,6 +55,12 @@ static void lines_free(struct lines *lines)
 	free(lines->items);
 }
 
+/* A script's test, "[ -f x ]", is none. */
+static bool is_heading(const struct line *line)
+{
+	return *buf_text(&line->seen) == '[' && !strchr(" [", line->seen.data[1]);
+}
+
 static size_t line_end(const struct buf *text, size_t from)
 {
 	const char *end = memchr(text->data + from, '\n', text->length - from);
@@ -63,6 +71,7 @@ static size_t line_end(const struct buf *text, size_t from)
 /* A token that runs over several lines makes them one. */
 static void split_lines(const struct buf *text, const struct tokens *tokens, struct lines *out)
 {
+	const char *heading = "";
 	size_t next = 0;
 
 	for (size_t start = 0, end; start < text->length; start = end + 1) {
@@ -74,6 +83,9 @@ static void split_lines(const struct buf *text, const struct tokens *tokens, str
 			end = line_end(text, MAX(end, tokens->items[next].end));
 		add_scrubbed(text->data, start, end, next > first ? &tokens->items[first] : NULL,
 			     next - first, &line->seen);
+		line->heading = heading;
+		if (is_heading(line))
+			heading = line->seen.data;
 		if (next > first) {
 			line->real = text->data + start;
 			line->real_length = end - start;
@@ -92,14 +104,16 @@ static bool same_but_for_spacing(const char *a, const char *b)
 	}
 }
 
-/* The first unclaimed line of @edited that is @line, looking from @from on and then from the top. */
+/* The first unclaimed line of @edited that is @line, looking from @from on and then from the top. It must
+ * stand under the same heading, unless it is one. */
 static struct line *find_line(const struct lines *edited, size_t from, const struct line *line)
 {
 	for (size_t i = 0; i < edited->count; i++) {
 		struct line *candidate = &edited->items[(from + i) % edited->count];
 
 		if (!candidate->original &&
-		    same_but_for_spacing(buf_text(&candidate->seen), buf_text(&line->seen)))
+		    same_but_for_spacing(buf_text(&candidate->seen), buf_text(&line->seen)) &&
+		    (is_heading(line) || same_but_for_spacing(candidate->heading, line->heading)))
 			return candidate;
 	}
 	return NULL;
@@ -114,16 +128,16 @@ static bool match_lines(struct lines *original, struct lines *edited)
 
 	for (size_t i = 0; i < original->count; i++) {
 		struct line *line = &original->items[i];
-		struct line *found =
-			line->seen.length || line->real ? find_line(edited, position, line) : NULL;
+		struct line *found = find_line(edited, position, line);
 
 		line->kept = found;
 		line->position = position;
 		complete &= found || !line->real;
-		if (found) {
+		if (found)
 			found->original = line;
+		/* Empty lines are too alike to show where the file goes on. */
+		if (found && (line->seen.length || (size_t)(found - edited->items) == position))
 			position = found - edited->items + 1;
-		}
 	}
 	return complete;
 }
@@ -142,7 +156,7 @@ static void add_lost_lines(const struct lines *original, size_t position, size_t
 	for (size_t i = 0; i < original->count; i++) {
 		const struct line *line = &original->items[i];
 
-		if (*buf_text(&line->seen) == '[')
+		if (is_heading(line))
 			heading = line->kept || line->real ? NULL : line;
 		if (!line->real || line->kept || line->position != position)
 			continue;
@@ -163,7 +177,7 @@ static void place_lost_lines(struct lines *original, size_t end)
 	for (size_t i = 0; i < original->count; i++) {
 		struct line *line = &original->items[i];
 
-		if (*buf_text(&line->seen) == '[')
+		if (is_heading(line))
 			has_headings = !line->kept;
 		if (has_headings)
 			line->position = end;

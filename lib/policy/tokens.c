@@ -148,8 +148,11 @@ static const char *closing_quote(const struct scan *scan, const char *at, char q
 	return until(scan, at, "\r\n");
 }
 
+/* Whether @at is in the first word of its line, as the name in "//host/:_password=" is. */
 static bool starts_line(const struct scan *scan, const char *at)
 {
+	while (at > scan->text && (is_name_byte(at[-1]) || is_one_of(at[-1], "/:@")))
+		at--;
 	while (at > scan->text && is_one_of(at[-1], " \t"))
 		at--;
 	return at == scan->text || at[-1] == '\n';
@@ -194,44 +197,89 @@ static const char *value_after(const struct scan *scan, const char *name, const 
 	const char *sign = skip(scan, at + quoted, " \t");
 
 	if (sign < scan->end && is_one_of(*sign, "=:")) {
-		/* In a script "A= b" runs b, and "${A:-b}" gives a default. */
+		/* In a script, "A= b" runs b. */
 		if (is_shell(scan) && *sign == '=')
 			return sign == at ? sign + 1 : NULL;
-		return name > scan->text && name[-1] == '{' ? NULL : skip(scan, sign + 1, " \t");
+		return skip(scan, sign + 1, " \t");
 	}
+	/* An option and its value in a list: "--token", "..." */
+	if (quoted && starts(scan, name, "--") && starts(scan, sign, ","))
+		return skip(scan, sign + 1, " \t\r\n");
 	if (sign > at && !quoted && (follows_set_command(scan, name) || starts(scan, name, "--")))
 		return sign < scan->end && *sign != '-' ? sign : NULL;
 	return NULL;
 }
 
-static const char *take_assignment(struct scan *scan, const char *name, const char *name_end)
+static const char *take_quoted(struct scan *scan, const char *name, size_t length, const char *value)
 {
-	const char *value = value_after(scan, name, name_end);
-	size_t length = name_end - name;
+	const char *quote = value + (*value == '$');
+	const char *end = closing_quote(scan, quote + 1, *quote);
 
-	if (!value || value == scan->end || length > MAX_NAME_BYTES || !name_means_token(name, length))
+	if (is_harmless(scan, quote + 1, end))
 		return NULL;
-	if (is_one_of(*value, "\"'")) {
-		const char *end = closing_quote(scan, value + 1, *value);
-		bool expands = *value == '"';
+	/* The filler names a variable, which single quotes would keep from being replaced. */
+	if (is_shell(scan) && starts(scan, end, "'"))
+		return add(scan, value, end + 1, filler_for(scan, name, length));
+	return add(scan, quote + 1, end, *quote == '"' ? filler_for(scan, name, length) : NULL);
+}
 
-		/* In JSON, the quote after "NAME=" closes the string that holds it. */
-		if (scan->syntax == SYNTAX_JSON && *name_end != '"')
-			return NULL;
-		if (is_harmless(scan, value + 1, end))
-			return NULL;
-		if (!expands && is_shell(scan) && end < scan->end && *end == '\'' && *name_end != ':')
-			return add(scan, value, end + 1, filler_for(scan, name, length));
-		return add(scan, value + 1, end, expands ? filler_for(scan, name, length) : NULL);
-	}
-
-	bool is_header = *name_end == ':' && !starts_line(scan, name);
+static const char *take_bare(struct scan *scan, const char *name, size_t length, const char *value)
+{
+	bool is_header = name[length] == ':' && !starts_line(scan, name);
 	const char *end = bare_value_end(scan, name, value, is_header);
+
 	if (is_harmless(scan, value, end) || is_one_of(*value, "{[") ||
-	    (scan->syntax == SYNTAX_JSON && *name_end == '"') ||
 	    (is_header && memchr(value, '$', end - value)))
 		return NULL;
 	return add(scan, value, end, is_header ? NULL : filler_for(scan, name, length));
+}
+
+/* The items of a YAML list that starts on the line after @at. */
+static const char *take_items(struct scan *scan, const char *at)
+{
+	const char *last = NULL;
+
+	for (const char *item; starts(scan, item = skip(scan, at, " \t\r\n"), "- "); at = last) {
+		last = until(scan, item, "\r\n");
+		if (last > item + 2)
+			add(scan, item + 2, last, NULL);
+	}
+	return last;
+}
+
+/* What follows ":-" in a script's ${NAME:-default}. */
+static const char *take_default(struct scan *scan, const char *at)
+{
+	const char *end = until(scan, at, "}\r\n");
+
+	return is_harmless(scan, at, end) || memchr(at, '$', end - at) ? NULL : add(scan, at, end, NULL);
+}
+
+static const char *take_assignment(struct scan *scan, const char *name, const char *name_end)
+{
+	size_t length = name_end - name;
+
+	if (length > MAX_NAME_BYTES || name_end == scan->end || !name_means_token(name, length))
+		return NULL;
+	if (name - scan->text >= 2 && starts(scan, name - 2, "${"))
+		return starts(scan, name_end, ":-") || starts(scan, name_end, ":=")
+			       ? take_default(scan, name_end + 2)
+			       : NULL;
+
+	const char *value = value_after(scan, name, name_end);
+	if (!value || value == scan->end)
+		return NULL;
+	if (is_one_of(*value, "\r\n"))
+		return *name_end == ':' && scan->syntax == SYNTAX_SETTINGS ? take_items(scan, value) : NULL;
+	if (is_one_of(*value, "\"'") || (is_shell(scan) && starts(scan, value, "$'"))) {
+		/* The quote after "NAME=" in JSON, or after a script's prompt, closes the text that holds the
+		 * name. */
+		bool closes =
+			scan->syntax == SYNTAX_JSON ? *name_end != '"' : is_shell(scan) && *name_end == ':';
+
+		return closes ? NULL : take_quoted(scan, name, length, value);
+	}
+	return scan->syntax == SYNTAX_JSON && *name_end == '"' ? NULL : take_bare(scan, name, length, value);
 }
 
 static const char *take_element(struct scan *scan, const char *name, const char *name_end)
