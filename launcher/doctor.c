@@ -13,7 +13,7 @@
 #include "lib/base/wire.h"
 #include "lib/confine/confine.h"
 #include "lib/policy/policy.h"
-#include "lib/store/session.h"
+#include "lib/store/check.h"
 
 struct doctor {
 	const struct project *project;
@@ -224,6 +224,59 @@ static void check_machine(struct doctor *doctor)
 	}
 }
 
+static int check_store(struct session *session)
+{
+	auto_strings struct strings faults = { 0 };
+	int r = store_check(session, &faults);
+
+	if (r < 0 || !faults.count)
+		return r;
+	r = faults.count == 1 ? fail(-EUCLEAN, "%s", faults.items[0])
+			      : fail(-EUCLEAN, "%s (and %zu more faults)", faults.items[0], faults.count - 1);
+	hint("'cowl doctor --repair -s %s' saves what can be saved, and keeps the damaged database",
+	     session->name);
+	return r;
+}
+
+static int repair_store(struct session *session)
+{
+	auto_strings struct strings notes = { 0 };
+	int r = session_lock(session);
+
+	if (r == 0)
+		r = store_repair(session, &notes);
+	strings_foreach(note, &notes)
+		notice("%s: %s", session->name, *note);
+	return r < 0 ? r : check_store(session);
+}
+
+static void check_session(struct doctor *doctor, const char *name, bool repair)
+{
+	auto_session struct session *session = NULL;
+	auto_free char *title = xformat("session '%s'", name);
+	int r = session_open(doctor->project, name, &session);
+
+	if (r == 0)
+		r = check_store(session);
+
+	bool repairs = repair && r == -EUCLEAN;
+	if (repairs)
+		r = repair_store(session);
+	record(doctor, title, r < 0 ? "failed" : repairs ? "repaired" : "ok", r);
+}
+
+static void check_sessions(struct doctor *doctor, const struct args *args)
+{
+	auto_strings struct strings names = { 0 };
+
+	args_values(args, "session", &names);
+	int r = names.count ? 0 : session_list(doctor->project, &names);
+	if (r < 0)
+		record(doctor, "sessions", "failed", r);
+	strings_foreach(name, &names)
+		check_session(doctor, *name, args_has(args, "repair"));
+}
+
 static void print_check(const json_t *check)
 {
 	const char *message = json_get_string(check, "message");
@@ -246,6 +299,7 @@ static int examine(const struct args *args)
 	auto_json json_t *checks = json_array();
 	struct doctor doctor = { &project, checks };
 	check_machine(&doctor);
+	check_sessions(&doctor, args);
 
 	auto_json json_t *report = json_pack("{sb sO}", "ok", !doctor.failed, "checks", checks);
 	if (args_has(args, "json"))
@@ -258,6 +312,9 @@ static int examine(const struct args *args)
 const struct verb doctor_verb = {
 	.name = "doctor",
 	.summary = "Try each step of a run, check the project's sessions, and say how to mend what fails",
-	.options = (const struct option_spec[]){ OPTION_JSON, { 0 } },
+	.options = (const struct option_spec[]){ { "repair", 0, NULL,
+						   "Rebuild damaged sessions from what is left" },
+						 OPTION_JSON,
+						 { 0 } },
 	.run = examine,
 };

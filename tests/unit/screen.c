@@ -1,0 +1,53 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+#include "launcher/screen.h"
+
+/* Wherever a read may have split the output. */
+static void assert_undone_by(const char *output, const char *expected)
+{
+	for (size_t split = 0; split <= strlen(output); split++) {
+		struct screen screen = { 0 };
+		auto_buf struct buf undo = { 0 };
+
+		screen_follow(&screen, output, split);
+		screen_follow(&screen, output + split, strlen(output) - split);
+		screen_undo(&screen, &undo);
+		assert_string_equal(buf_text(&undo), expected);
+	}
+}
+
+static void a_program_that_cleans_up_needs_nothing(void **state)
+{
+	assert_undone_by("plain [?1049h text\n", "");
+	assert_undone_by("\033[?1049h\033[?25l\033=\033[1;31mred\033[0m\033>\033[?25h\033[?1049l", "");
+	assert_undone_by("\033[>1u\033[>4;2m\033[>4;0m\033[<u\033[<9u", "");
+}
+
+static void what_is_left_on_is_switched_back(void **state)
+{
+	assert_undone_by("\033[?25l\033[?1006;1000h\033[?1049h",
+			 "\033[?1049l\033[?1000l\033[?1006l\033[?25h");
+	assert_undone_by("\033[>1u\033[>3u\033[>4;2m\033=\033[8m", "\033[<2u\033[>4m\033>\033[m");
+}
+
+static void broken_sequences_are_skipped(void **state)
+{
+	assert_undone_by("\033[?1049\033[?2004h", "\033[?2004l");
+	assert_undone_by("\033[?0000000000000000000000000000000000000000000000000000000000001049h\033[?7l",
+			 "\033[?7h");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_program_that_cleans_up_needs_nothing),
+		cmocka_unit_test(what_is_left_on_is_switched_back),
+		cmocka_unit_test(broken_sequences_are_skipped),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
