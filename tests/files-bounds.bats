@@ -8,14 +8,14 @@ load files
 	make_repo
 	jail_open
 	for command in 'git status' 'rg -c text' 'find . -type f -exec cat {} +'; do
-		in_jail "$command; $command" >/dev/null
+		in_jail "{ $command; $command; } >/dev/null"
 		assert_below "$(requests_during "$command")" 100
 	done
 }
 
 @test "files that the session wrote are read again from the kernel's cache" {
 	jail_open
-	in_jail 'for n in $(seq 500); do echo $n >$n; done; cat * >/dev/null; ls -l >/dev/null'
+	in_jail 'for n in $(seq 500); do echo $n >$n; done; cat * * >/dev/null; ls -l >/dev/null'
 	assert_below "$(requests_during 'cat *; ls -l')" 50
 }
 

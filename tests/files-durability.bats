@@ -3,10 +3,6 @@
 load helpers
 load files
 
-assert_store_is_sound() {
-	assert_equal "$(sqlite3 "$(session_folder)/journal.db" 'pragma integrity_check')" ok
-}
-
 @test "after a kill of everything, synced data is there and the rest is a prefix" {
 	local round synced
 	for round in 1 2 3; do

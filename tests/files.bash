@@ -19,12 +19,16 @@ daemon_pid() { daemon_stats .pid; }
 requests_during() {
 	local before
 	before=$(daemon_stats '.requests | add')
-	in_jail "$1" >/dev/null || return
+	in_jail "{ $1; } >/dev/null" || return
 	echo $(($(daemon_stats '.requests | add') - before))
 }
 
 # assert_below NUMBER LIMIT
 assert_below() { [[ $1 =~ ^-?[0-9]+$ && $1 -lt $2 ]] || fail "'$1' is not below $2"; }
+
+assert_store_is_sound() {
+	assert_equal "$(sqlite3 "$(session_folder)/journal.db" 'pragma integrity_check')" ok
+}
 
 # make_files FOLDERS FILES_IN_EACH
 make_files() {
@@ -40,8 +44,9 @@ for folder in range(int(sys.argv[1])):
 # with_mounts SETUP FUNCTION: runs the script SETUP with the right to mount, then FUNCTION without it, both in a
 # mount namespace of their own.
 with_mounts() {
+	local script="set -eE; trap 'echo \"failed: \$BASH_COMMAND\" >&2' ERR; bats_require_minimum_version() { :; }
+		$(declare -p WORLD BATS_TEST_DIRNAME); $(declare -f "$2")
+		source \"\$BATS_TEST_DIRNAME/helpers.bash\"; source \"\$BATS_TEST_DIRNAME/files.bash\"; $2"
 	unshare --map-current-user --keep-caps --mount sh -ec "$1"'
-		exec setpriv --inh-caps=-all --ambient-caps=-all bash -ec "$0"' \
-		"$(declare -p WORLD PATIENCE_SECONDS LIST_TREE BATS_TEST_DIRNAME)
-		$(declare -f | sed -n '/^bats_\|^test_/,/^}/!p'); $2" 3>&-
+		exec setpriv --inh-caps=-all --ambient-caps=-all bash -c "$0"' "$script" 3>&-
 }

@@ -123,7 +123,7 @@ changes() {
 }
 
 # session_folder [NAME]: in the store; by default that of the only session.
-session_folder() { find "$STATE" -path "*/${1:-*}/journal.db" -printf '%h\n'; }
+session_folder() { find "$STATE" -path "*/${1:-*}/policy.json" -printf '%h\n'; }
 
 # ---- Projects
 
