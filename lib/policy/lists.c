@@ -90,6 +90,28 @@ static int add_list(struct builder *builder, const char *list, enum placing plac
 	return r;
 }
 
+/* KUBECONFIG and its kin move one file out of a folder that is secret as a whole. */
+static void add_moved_secrets(struct builder *builder)
+{
+	const struct strings *moved = &builder->places.moved;
+	auto_globset struct globset *secrets = globset_new();
+
+	array_foreach(item, moved->count ? policy_list(builder->policy, "secrets") : NULL) {
+		auto_free char *pattern = json_exact_value(item);
+
+		if (*pattern == '/')
+			globset_add(secrets, pattern, 0, 0);
+	}
+	for (size_t i = 0; i < moved->count; i += 2) {
+		auto_free char *usual = pattern_literal_part(moved->items[i], NULL);
+		auto_free char *actual = pattern_literal_part(moved->items[i + 1], NULL);
+
+		if (globset_covers(secrets, usual, false, NULL) &&
+		    !globset_covers(secrets, actual, false, NULL))
+			add_placed(builder, "secrets", moved->items[i + 1], WITH_TARGETS_INSIDE);
+	}
+}
+
 static void add_stores(struct builder *builder)
 {
 	const struct project *project = builder->project;
@@ -119,5 +141,6 @@ int add_lists(struct builder *builder)
 	add_stores(builder);
 	for (size_t i = 0; r == 0 && i < countof(lists); i++)
 		r = add_list(builder, lists[i].name, lists[i].placing);
+	add_moved_secrets(builder);
 	return r;
 }

@@ -44,7 +44,8 @@ static void add_move(struct places *places, const char *usual, const char *varia
 	strings_foreach(value, &values) {
 		auto_free char *path = path_absolute(places->project->cwd, *value);
 
-		if (**value != '/' && after_prefix(variable, "XDG_"))
+		if ((**value != '/' && after_prefix(variable, "XDG_")) ||
+		    streq(path_below(path, places->project->home) ?: "", usual))
 			continue;
 		strings_push(&places->moved, path_join(home, usual));
 		strings_push(&places->moved, glob_quote(path));
@@ -79,8 +80,7 @@ void places_of(const struct places *places, const char *pattern, struct strings 
 	for (size_t i = 0; i < places->moved.count; i += 2) {
 		const char *rest = after_prefix(pattern, places->moved.items[i]);
 
-		if (rest && (!*rest || *rest == '/') &&
-		    !streq(places->moved.items[i], places->moved.items[i + 1]))
+		if (rest && (!*rest || *rest == '/'))
 			strings_push(out, xformat("%s%s", places->moved.items[i + 1], rest));
 	}
 }
