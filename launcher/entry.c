@@ -89,6 +89,11 @@ static int start_new(const struct project *project, const char *name, json_t *po
 static int host_has_moved(struct session *session)
 {
 	auto_store struct store *store = NULL;
+
+	/* A session that has stored nothing has no database, and opening would make one. */
+	if (faccessat(session->dir_fd, "journal.db", F_OK, 0) < 0 && errno == ENOENT)
+		return 0;
+
 	int r = store_open(session, &store);
 
 	return r < 0 ? r : store_host_moved(store);

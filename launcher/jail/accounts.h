@@ -7,7 +7,7 @@
 /* The home that /etc/passwd gives the user, or NULL. */
 char *accounts_listed_home(void);
 
-/* If the file lacks the user's entry and the system knows it, these append the file and that entry to @out,
- * and return true. */
+/* If the file lacks the user's entry and the system knows it, these fill the empty @out with the file and
+ * that entry, and return true. */
 bool accounts_complete_passwd(struct buf *out);
 bool accounts_complete_group(struct buf *out);

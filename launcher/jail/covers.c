@@ -32,16 +32,6 @@ static int cover_with_text(int root_fd, const char *path, const struct buf *text
 	return r;
 }
 
-static int mask(int root_fd, const char *path)
-{
-	auto_close int fd = mount_find(root_fd, path);
-	struct stat st;
-
-	if (fd >= 0 && fstat(fd, &st) == 0 && S_ISDIR(st.st_mode))
-		return mount_attach(root_fd, path, mount_new("tmpfs", "mode=555", MOUNT_ATTR_RDONLY));
-	return cover_with_text(root_fd, path, &(struct buf){ 0 });
-}
-
 static int add_accounts(int root_fd)
 {
 	auto_buf struct buf users = { 0 };
@@ -126,6 +116,6 @@ int covers_add(const struct jail_plan *plan, int root_fd)
 	if (r == 0)
 		r = copy_ssh_config(plan->layout, root_fd, "/etc/ssh/ssh_config", 0);
 	for (size_t i = 0; r == 0 && i < masked->count; i++)
-		r = mask(root_fd, masked->items[i]);
+		r = cover_with_text(root_fd, masked->items[i], &(struct buf){ 0 });
 	return r;
 }

@@ -43,7 +43,15 @@ static int confine_strictly(const struct layout *layout)
 /* Each stage needs the rights that the next one takes away. */
 static int prepare(const struct jail_plan *plan, int root_fd, int wire_fd)
 {
-	int r = tree_build(plan, root_fd);
+	bool strict = policy_flag(plan->policy, "strict");
+	struct tree tree;
+
+	int r = tree_prepare(plan, &tree);
+	/* The usual filter allows mounts, so it can load while the daemon starts. */
+	if (r == 0 && !strict)
+		r = confine(&(struct confinement){ CALLS_JAIL, .scoped = true });
+	if (r == 0)
+		r = tree_finish(plan, &tree, root_fd);
 	if (r < 0)
 		return r;
 
@@ -59,11 +67,7 @@ static int prepare(const struct jail_plan *plan, int root_fd, int wire_fd)
 		r = drop_capabilities();
 	if (r == 0)
 		r = limits_hold(plan->limits);
-	if (r < 0)
-		return r;
-	if (policy_flag(plan->policy, "strict"))
-		return confine_strictly(plan->layout);
-	return confine(&(struct confinement){ CALLS_JAIL, .scoped = true });
+	return r == 0 && strict ? confine_strictly(plan->layout) : r;
 }
 
 static void admit(int client_fd)

@@ -109,11 +109,14 @@ static void keep_links_to(struct layout *layout, const char *path)
 		free(follow(layout, "/", path, 0));
 }
 
-static bool may_mirror(const char *path)
+static bool may_mirror(const struct layout *layout, const char *path)
 {
 	const char *private = private_folder_of(path);
 	struct stat st;
 
+	strings_foreach(hidden, &layout->hidden)
+		if (path_below(path, *hidden))
+			return false;
 	for (size_t i = 0; i < countof(never_mirrored); i++)
 		if (fnmatch(never_mirrored[i], path, 0) == 0)
 			return false;
@@ -126,7 +129,8 @@ static bool add_mirror(struct layout *layout, const char *path)
 {
 	auto_free char *real = follow(layout, "/", path, 0);
 
-	if (!real || layout_serves(layout, real) || in_part(layout, PART_MIRROR, real) || !may_mirror(real))
+	if (!real || layout_serves(layout, real) || in_part(layout, PART_MIRROR, real) ||
+	    !may_mirror(layout, real))
 		return false;
 	add_part(layout, PART_MIRROR, real, NULL);
 	return true;
@@ -213,7 +217,7 @@ static void add_views(struct layout *layout)
 	}
 }
 
-static void add_masks(struct layout *layout, const struct project *project, const json_t *policy)
+static void list_hidden(struct layout *layout, const struct project *project, const json_t *policy)
 {
 	auto_strings struct strings paths = { 0 };
 
@@ -229,8 +233,22 @@ static void add_masks(struct layout *layout, const struct project *project, cons
 	strings_foreach(path, &paths) {
 		auto_free char *real = realpath(*path, NULL);
 
-		if (real && layout_mirrors(layout, real))
-			strings_push(&layout->masked, take(real));
+		if (real && !streq(real, "/"))
+			strings_push(&layout->hidden, take(real));
+	}
+}
+
+static void add_masks(struct layout *layout)
+{
+	strings_foreach(path, &layout->hidden) {
+		struct stat st;
+
+		if (!layout_mirrors(layout, *path) && !path_below(*path, "/sys"))
+			continue;
+		if (stat(*path, &st) == 0 && S_ISDIR(st.st_mode))
+			add_part(layout, PART_MASK, *path, NULL);
+		else
+			strings_add(&layout->masked, *path);
 	}
 }
 
@@ -248,6 +266,7 @@ int layout_plan(const struct project *project, const json_t *policy, struct layo
 
 	strings_foreach(root, paths_roots(paths))
 		strings_add(&out->roots, *root);
+	list_hidden(out, project, policy);
 	r = add_system(out);
 	if (r < 0)
 		return r;
@@ -263,7 +282,7 @@ int layout_plan(const struct project *project, const json_t *policy, struct layo
 	keep_links_to(out, getenv("PWD"));
 
 	add_views(out);
-	add_masks(out, project, policy);
+	add_masks(out);
 	qsort(out->parts, out->part_count, sizeof(*out->parts), compare_parts);
 	return 0;
 }
@@ -276,6 +295,7 @@ void layout_free(struct layout *layout)
 	}
 	free(layout->parts);
 	strings_free(&layout->roots);
+	strings_free(&layout->hidden);
 	strings_free(&layout->masked);
 }
 

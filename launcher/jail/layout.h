@@ -10,6 +10,8 @@ enum part_kind {
 	/* A part of the FUSE view that another mount would hide, put back on top. */
 	PART_VIEW,
 	PART_LINK,
+	/* An empty folder in place of one that a mirror would show. */
+	PART_MASK,
 	/* A socket of the host. */
 	PART_SOCKET,
 };
@@ -27,7 +29,9 @@ struct layout {
 	/* Folders come before what they hold. */
 	struct part *parts;
 	size_t part_count;
-	/* Paths in mirrors that must look empty. */
+	/* What the mirrors must not show, with links resolved. */
+	struct strings hidden;
+	/* Of those, the files that they would. */
 	struct strings masked;
 };
 

@@ -87,7 +87,7 @@ static int add_sys(const struct jail_plan *plan, int root_fd)
 
 	if (fd < 0)
 		fd = mount_copy(AT_FDCWD, "/sys", READ_ONLY);
-	return fd == -ENOENT ? 0 : mount_attach(root_fd, "/sys", fd);
+	return mount_attach(root_fd, "/sys", fd == -ENOENT ? mount_new("tmpfs", "", READ_ONLY) : fd);
 }
 
 static int add_channel(const struct jail_plan *plan, int root_fd)
@@ -128,6 +128,11 @@ static int add_run(const struct jail_plan *plan, int root_fd)
 	return r < 0 ? r : add_gate(plan, root_fd);
 }
 
+static const struct {
+	const char *path;
+	int (*add)(const struct jail_plan *plan, int root_fd);
+} staged[] = { { "/proc", add_proc }, { "/dev", add_dev }, { "/sys", add_sys }, { "/run", add_run } };
+
 /* Returns an unattached mount for the session's folder @name. */
 static int open_scratch(const struct jail_plan *plan, const char *name)
 {
@@ -157,6 +162,8 @@ static int add_part(int root_fd, const struct part *part, int view_fd)
 		return mount_attach(root_fd, part->path, view_fd);
 	case PART_LINK:
 		return mount_link(root_fd, part->path, part->target);
+	case PART_MASK:
+		return mount_attach(root_fd, part->path, mount_new("tmpfs", "mode=755", MOUNT_ATTR_NODEV));
 	default:
 		return mount_attach(root_fd, part->path, mount_copy(AT_FDCWD, part->path, READ_ONLY));
 	}
@@ -177,36 +184,49 @@ static int *copy_views(const struct layout *layout, int root_fd)
 	return views;
 }
 
-static int add_all(const struct jail_plan *plan, int root_fd, int *tmp_fd, int *var_tmp_fd)
+int tree_prepare(const struct jail_plan *plan, struct tree *ret)
 {
-	static int (*const steps[])(const struct jail_plan *, int) = { add_proc, add_dev, add_sys, add_run };
+	struct tree tree = { .tmp_fd = open_scratch(plan, "tmp"),
+			     .var_tmp_fd = open_scratch(plan, "var-tmp") };
+	/* The stage must hang somewhere, and this folder has been copied by now. */
+	auto_free char *place = path_join(plan->session->path, "tmp");
+
+	if (tree.tmp_fd < 0 || tree.var_tmp_fd < 0)
+		return fail_errno(MIN(tree.tmp_fd, tree.var_tmp_fd), "cannot prepare the jail's /tmp in '%s'",
+				  place);
+	tree.stage_fd = mount_new("tmpfs", "", 0);
+	if (tree.stage_fd < 0 || move_mount(tree.stage_fd, "", AT_FDCWD, place, MOVE_MOUNT_F_EMPTY_PATH) < 0)
+		return fail_errno(last_error(), "cannot mount on '%s'", place);
+
+	int r = 0;
+	for (size_t i = 0; r == 0 && i < countof(staged); i++)
+		r = staged[i].add(plan, tree.stage_fd);
+	*ret = tree;
+	return r;
+}
+
+static int add_all(const struct jail_plan *plan, struct tree *tree, int root_fd)
+{
 	const struct layout *layout = plan->layout;
 	auto_free int *views = copy_views(layout, root_fd);
 
-	int r = add_scratch(plan, root_fd, "/tmp", tmp_fd);
+	int r = add_scratch(plan, root_fd, "/tmp", &tree->tmp_fd);
 	if (r == 0)
-		r = add_scratch(plan, root_fd, "/var/tmp", var_tmp_fd);
-	for (size_t i = 0; r == 0 && i < countof(steps); i++)
-		r = steps[i](plan, root_fd);
+		r = add_scratch(plan, root_fd, "/var/tmp", &tree->var_tmp_fd);
+	for (size_t i = 0; r == 0 && i < countof(staged); i++)
+		r = mount_attach(root_fd, staged[i].path, mount_find(tree->stage_fd, staged[i].path));
 	for (size_t i = 0; r == 0 && i < layout->part_count; i++)
 		if (views[i] != -ENOENT)
 			r = add_part(root_fd, &layout->parts[i], views[i]);
 	return r < 0 ? r : covers_add(plan, root_fd);
 }
 
-int tree_build(const struct jail_plan *plan, int root_fd)
+int tree_finish(const struct jail_plan *plan, struct tree *tree, int root_fd)
 {
-	auto_close int tmp_fd = open_scratch(plan, "tmp");
-	auto_close int var_tmp_fd = open_scratch(plan, "var-tmp");
-	/* The root must hang somewhere until it is the root, and this folder has been copied by now. */
-	auto_free char *stage = path_join(plan->session->path, "tmp");
+	int r = mount_attach(tree->stage_fd, "/root", or_errno(dup(root_fd)));
 
-	if (tmp_fd < 0 || var_tmp_fd < 0)
-		return fail_errno(MIN(tmp_fd, var_tmp_fd), "cannot prepare the jail's /tmp in '%s'", stage);
-	if (move_mount(root_fd, "", AT_FDCWD, stage, MOVE_MOUNT_F_EMPTY_PATH) < 0)
-		return fail_errno(last_error(), "cannot mount the session's files on '%s'", stage);
-
-	int r = add_all(plan, root_fd, &tmp_fd, &var_tmp_fd);
+	if (r == 0)
+		r = add_all(plan, tree, root_fd);
 	if (r < 0)
 		return r;
 	/* This stacks the old root on the new one, from where it is then taken away. */

@@ -1,7 +1,17 @@
+/* The jail's tree of mounts. The caller is in the jail's pid namespace and has all capabilities; it closes
+ * the descriptors that are left when it closes all others. */
 #pragma once
 
 #include "launcher/jail/jail.h"
 
-/* Mounts everything on @root_fd, the unattached FUSE mount, and makes that the root, with the host's tree
- * gone. The caller is in the jail's pid namespace and has all capabilities. */
-int tree_build(const struct jail_plan *plan, int root_fd);
+struct tree {
+	/* Holds /dev, /proc, /run and /sys until the root is there. */
+	int stage_fd;
+	int tmp_fd;
+	int var_tmp_fd;
+};
+
+/* Does all that needs no answer from the daemon, which is still starting. */
+int tree_prepare(const struct jail_plan *plan, struct tree *ret);
+/* Mounts everything on @root_fd, the unattached FUSE mount, and makes that the root, with the host's gone. */
+int tree_finish(const struct jail_plan *plan, struct tree *tree, int root_fd);
