@@ -2,6 +2,7 @@
  * with ENOSYS, after which the kernel stops sending them and serves what it has cached by itself. */
 #include "fs/consent.h"
 #include "fs/pool.h"
+#include "fs/warmer.h"
 
 static struct server *server_of(fuse_req_t request)
 {
@@ -94,7 +95,9 @@ static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 	const char *rule = NULL;
 	int r = look_up(request, node_of(request, parent), name, &entry, &rule);
 
-	if (rule) {
+	if (entry.ino)
+		warmer_note_lookup();
+	if (rule && fuse_req_ctx(request)->pid != server_of(request)->warmer_tid) {
 		int64_t command = author(request, ACTIVITY_OPENING);
 		with_lock(tree_of(request));
 

@@ -6,6 +6,7 @@
 #include "fs/control.h"
 #include "fs/pool.h"
 #include "fs/rights.h"
+#include "fs/warmer.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/store/daemon.h"
@@ -80,7 +81,7 @@ static int start_threads(void)
 	return r < 0 ? r : tree_start(server.tree);
 }
 
-static int serve(int fuse_fd)
+static int serve(int fuse_fd, int root_fd)
 {
 	void *(*const bodies[])(void *) = { follow_host_thread, notify_thread };
 	auto_free char *mount = xformat("/dev/fd/%d", fuse_fd);
@@ -91,7 +92,9 @@ static int serve(int fuse_fd)
 	if (!server.fuse || fuse_session_mount(server.fuse, mount) < 0)
 		return fail(-EIO, "libfuse refused the mount");
 
-	int r = pool_start(&server);
+	int r = root_fd < 0 ? 0 : warmer_start(&server, root_fd);
+	if (r == 0)
+		r = pool_start(&server);
 	while (r == 0 && cache_thread_count < countof(bodies)) {
 		r = -pthread_create(&cache_threads[cache_thread_count], NULL, bodies[cache_thread_count],
 				    &server);
@@ -123,8 +126,8 @@ static int obey_launcher(void)
 			r = start_threads();
 		return r < 0 ? r : acknowledge() < 0;
 	}
-	if (streq(op, "serve") && server.tree && !server.fuse && fds.count == 1)
-		return serve(fds.items[--fds.count]);
+	if (streq(op, "serve") && server.tree && !server.fuse && fds.count >= 1)
+		return serve(take_fd(&fds.items[0]), fds.count > 1 ? take_fd(&fds.items[1]) : -EBADF);
 	if (!streq(op, "jail") || !server.commands)
 		return fail(-EBADMSG, "cowl-fs cannot follow the request '%s'", op);
 	server.init_pid = (pid_t)json_get_integer(request, "pid");
@@ -172,6 +175,7 @@ static void free_everything(void)
 
 static int stop(void)
 {
+	warmer_stop();
 	eventfd_write(server.stop_fd, 1);
 	control_stop(control);
 

@@ -107,10 +107,12 @@ static bool park(void)
 static void answer(void *request, size_t length)
 {
 	const struct fuse_buf buffer = { .mem = request, .size = length };
-	uint32_t opcode = ((const struct fuse_in_header *)request)->opcode;
+	const struct fuse_in_header *header = request;
 
-	if (opcode < OPCODE_LIMIT)
-		atomic_fetch_add_explicit(&pool.server->requests[opcode], 1, memory_order_relaxed);
+	if (header->pid && header->pid == (uint32_t)pool.server->warmer_tid)
+		pool.server->requests_ahead++;
+	else if (header->opcode < OPCODE_LIMIT)
+		pool.server->requests[header->opcode]++;
 	fuse_session_process_buf(pool.server->fuse, &buffer);
 	if (!is_reading)
 		pool.reading++;

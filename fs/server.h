@@ -23,14 +23,17 @@ struct server {
 	atomic_int init_pid;
 	/* Readable once the daemon is stopping. */
 	int stop_fd;
+	/* The jail's requests, and those of the thread that works ahead of it. */
 	atomic_uint_fast64_t requests[OPCODE_LIMIT];
+	atomic_uint_fast64_t requests_ahead;
+	atomic_int warmer_tid;
 };
 
 /* handlers.c */
 extern const struct fuse_lowlevel_ops server_operations;
 fuse_ino_t node_to_fuse(const struct node *node);
 
-/* stats.c: {"requests": {NAME: COUNT...}, "nodes": N, "pid": N} */
+/* stats.c: {"requests": {NAME: COUNT...}, "ahead": N, "nodes": N, "pid": N} */
 json_t *server_stats(struct server *server);
 
 /* Each of these is a thread's whole life, given the server. */

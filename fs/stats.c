@@ -63,6 +63,6 @@ json_t *server_stats(struct server *server)
 		json_object_set_new(requests, "OTHER", json_integer((json_int_t)others));
 
 	with_lock(server->tree);
-	return json_pack("{so sI si}", "requests", requests, "nodes", (json_int_t)server->tree->node_count,
-			 "pid", getpid());
+	return json_pack("{so sI sI si}", "requests", requests, "ahead", (json_int_t)server->requests_ahead,
+			 "nodes", (json_int_t)server->tree->node_count, "pid", getpid());
 }

@@ -5,10 +5,6 @@
 #define UNWATCHED_SECONDS 0.1
 #define FOREIGN_SECONDS 1.0
 
-/* Both stay below 2^53, where JavaScript's numbers stop being exact. */
-#define INODE_OF_SESSION (INT64_C(1) << 52)
-#define INODE_OF_OTHER_DEVICE (INT64_C(1) << 51)
-
 static void file_under_numbers(struct node *node)
 {
 	const struct record *record = &node->record;

@@ -16,6 +16,10 @@
 #include "lib/policy/paths.h"
 #include "lib/store/rows.h"
 
+/* Bits of the inode numbers that the jail sees. Both stay below 2^53, where JavaScript stops being exact. */
+#define INODE_OF_SESSION (INT64_C(1) << 52)
+#define INODE_OF_OTHER_DEVICE (INT64_C(1) << 51)
+
 /* One name in a folder. It exists while it has a binding or a node in memory. */
 struct entry {
 	struct node *parent;

@@ -41,24 +41,26 @@ void args_values(const struct args *args, const char *name, struct strings *out)
 			strings_add(out, args->options[i].value);
 }
 
+/* A swap of two neighbours is the commonest slip, and counts as one edit. */
 static size_t edit_distance(const char *a, const char *b)
 {
-	size_t length = strlen(b);
-	auto_free size_t *row = xresize(NULL, length + 1, sizeof(size_t));
+	const size_t rows = strnlen(a, 256) + 1;
+	const size_t width = strnlen(b, 256) + 1;
+	auto_free size_t *table = xalloc(rows * width * sizeof(size_t));
 
-	for (size_t j = 0; j <= length; j++)
-		row[j] = j;
-	for (; *a; a++) {
-		size_t diagonal = row[0]++;
+	for (size_t i = 0; i < rows; i++) {
+		for (size_t j = 0; j < width; j++) {
+			size_t *cell = &table[i * width + j];
 
-		for (size_t j = 1; j <= length; j++) {
-			size_t replaced = diagonal + (*a != b[j - 1]);
-
-			diagonal = row[j];
-			row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+			*cell = i + j;
+			if (i && j)
+				*cell = MIN(*(cell - width - 1) + (a[i - 1] != b[j - 1]),
+					    MIN(*(cell - width), *(cell - 1)) + 1);
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+				*cell = MIN(*cell, *(cell - 2 * width - 2) + 1);
 		}
 	}
-	return row[length];
+	return table[rows * width - 1];
 }
 
 const char *nearest_name(const char *typed, const struct strings *names)

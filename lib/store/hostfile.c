@@ -84,8 +84,7 @@ int host_disguise(const char *path, const struct verdict *verdict, struct record
 	auto_buf struct buf text = { 0 };
 	struct stat st;
 
-	if (!verdict_shows(verdict) || S_ISSOCK(record->mode) || S_ISCHR(record->mode) ||
-	    S_ISBLK(record->mode)) {
+	if (!verdict_shows(verdict) || S_ISCHR(record->mode) || S_ISBLK(record->mode)) {
 		record->mode = 0;
 	} else if (verdict->access == ACCESS_UNREADABLE) {
 		return 0;

@@ -1,0 +1,218 @@
+/* Versions of a file, against plain copies in memory: whatever is written later, a sealed one never changes.
+ */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+#include <sys/param.h>
+
+#include "lib/base/io.h"
+#include "lib/store/content.h"
+#include "lib/store/layer.h"
+#include "lib/store/rows.h"
+
+struct version {
+	struct content content;
+	int64_t sealed;
+	struct buf bytes;
+};
+
+static char home[] = "/tmp/cowl-content-XXXXXX";
+static struct project project;
+static struct session *session;
+static struct store *store;
+static unsigned seed;
+
+static int64_t below(int64_t limit)
+{
+	return limit > 0 ? rand_r(&seed) % limit : 0;
+}
+
+static void open_store(void)
+{
+	assert_int_equal(store_open(session, &store), 0);
+	assert_int_equal(store_become_writer(store), 0);
+}
+
+static void commit_and_reopen(void)
+{
+	struct layer_row row;
+
+	while (layer_take_row(store, &row)) {
+		assert_int_equal(layer_put_row(store, &row), 0);
+		layer_row_done(store, &row);
+	}
+	assert_int_equal(rows_put_counters(store, &store->counters), 0);
+	store_close(&store);
+	open_store();
+}
+
+static int set_up(void **state)
+{
+	assert_int_equal(session_create(&project, NULL, &session), 0);
+	open_store();
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	store_close(&store);
+	session_close(&session);
+	return 0;
+}
+
+static struct draft draft_of(struct version *version)
+{
+	return (struct draft){ &version->content, &version->sealed };
+}
+
+static void grow(struct buf *bytes, size_t length)
+{
+	if (length <= bytes->length)
+		return;
+	memset(buf_reserve(bytes, length - bytes->length), 0, length - bytes->length);
+	buf_resize(bytes, length);
+}
+
+static void write_random(struct version *version, int64_t offset, int64_t length)
+{
+	grow(&version->bytes, offset + length);
+	memset(version->bytes.data + offset, (int)(1 + below(255)), length);
+	assert_int_equal(
+		content_write(store, draft_of(version), version->bytes.data + offset, length, offset), 0);
+}
+
+static struct version seal(struct version *version)
+{
+	struct version copy = { version->content, version->content.length };
+
+	version->sealed = MAX(version->sealed, version->content.length);
+	buf_add(&copy.bytes, version->bytes.data, version->bytes.length);
+	return copy;
+}
+
+static void assert_holds(const struct version *version)
+{
+	auto_free char *read = xalloc(version->bytes.length);
+
+	assert_int_equal(content_read(store, &version->content, read, version->bytes.length, 0), 0);
+	assert_int_equal(memcmp(read, buf_text(&version->bytes), version->bytes.length), 0);
+}
+
+static void change_randomly(struct version *version, int64_t scale)
+{
+	const int64_t size = (int64_t)version->bytes.length;
+	const int64_t offset = below(size);
+	const int64_t length = 1 + below(scale / 8);
+
+	switch (below(8)) {
+	case 0:
+		content_cut(draft_of(version), offset);
+		buf_resize(&version->bytes, offset);
+		break;
+	case 1:
+		assert_int_equal(content_punch(store, draft_of(version), offset, length), 0);
+		if (size)
+			memset(version->bytes.data + offset, 0, MIN(length, size - offset));
+		break;
+	case 2:
+		write_random(version, below(scale), length);
+		break;
+	case 3:
+	case 4:
+		write_random(version, size, length);
+		break;
+	default:
+		write_random(version, offset, length);
+	}
+}
+
+static void run_model(int64_t scale)
+{
+	struct version live[3] = { 0 };
+	auto_free struct version *sealed = NULL;
+	size_t count = 0;
+
+	for (int step = 0; step < 400; step++) {
+		struct version *version = &live[below(countof(live))];
+
+		change_randomly(version, scale);
+		assert_holds(version);
+		if (below(3) == 0)
+			*array_push(sealed, count) = seal(version);
+		/* A rollback: an old version is written to again, beside whatever else grew from it. */
+		if (count && below(12) == 0) {
+			buf_free(&version->bytes);
+			*version = seal(&sealed[below((int64_t)count)]);
+		}
+		if (below(60) == 0)
+			commit_and_reopen();
+	}
+	commit_and_reopen();
+	for (size_t i = 0; i < count; i++) {
+		assert_holds(&sealed[i]);
+		buf_free(&sealed[i].bytes);
+	}
+	for (size_t i = 0; i < countof(live); i++)
+		buf_free(&live[i].bytes);
+}
+
+static void sealed_versions_never_change(void **state)
+{
+	const int64_t scales[] = { 600, 50000, 700000 };
+
+	for (unsigned round = 0; round < 2 * countof(scales); round++) {
+		seed = round;
+		run_model(scales[round % countof(scales)]);
+	}
+}
+
+static void later_versions_of_a_large_file_cost_what_changed(void **state)
+{
+	const int64_t size = 16 << 20;
+	struct version version = { 0 };
+
+	write_random(&version, 0, size);
+	for (int i = 0; i < 100; i++) {
+		version.sealed = version.content.length;
+		write_random(&version, i % 2 ? (int64_t)version.bytes.length : below(size), 80);
+	}
+	assert_holds(&version);
+	assert_in_range(content_disk_use(store), size, size + size / 8);
+	buf_free(&version.bytes);
+}
+
+static void holes_are_found_through_layers(void **state)
+{
+	const int64_t far = 8 << 20;
+	struct version version = { 0 };
+
+	write_random(&version, far, 4096);
+	version.sealed = version.content.length;
+	write_random(&version, far / 2, 4096);
+	assert_int_equal(version.content.offset, CONTENT_LAYER);
+	assert_int_equal(content_seek(store, &version.content, 2 * far, 0, SEEK_DATA), far / 2);
+	assert_int_equal(content_seek(store, &version.content, 2 * far, far / 2, SEEK_HOLE), far / 2 + 4096);
+	assert_int_equal(content_seek(store, &version.content, 2 * far, far / 2 + 4096, SEEK_DATA), far);
+	assert_int_equal(content_seek(store, &version.content, 2 * far, far + 4096, SEEK_DATA), -ENXIO);
+	buf_free(&version.bytes);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup_teardown(sealed_versions_never_change, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(later_versions_of_a_large_file_cost_what_changed, set_up,
+						tear_down),
+		cmocka_unit_test_setup_teardown(holes_are_found_through_layers, set_up, tear_down),
+	};
+
+	if (!mkdtemp(home) || setenv("HOME", home, 1) < 0 || unsetenv("XDG_STATE_HOME") < 0 ||
+	    project_at(home, &project) < 0)
+		return 1;
+
+	int failed = cmocka_run_group_tests(tests, NULL, NULL);
+	project_free(&project);
+	return remove_tree(AT_FDCWD, home) < 0 || failed;
+}
