@@ -6,6 +6,7 @@
 #include "launcher/supervisor.h"
 #include "lib/base/error.h"
 #include "lib/policy/policy.h"
+#include "lib/store/db.h"
 #include "lib/store/inherit.h"
 #include "lib/store/view.h"
 
@@ -91,7 +92,7 @@ static int host_has_moved(struct session *session)
 	auto_store struct store *store = NULL;
 
 	/* A session that has stored nothing has no database, and opening would make one. */
-	if (faccessat(session->dir_fd, "journal.db", F_OK, 0) < 0 && errno == ENOENT)
+	if (faccessat(session->dir_fd, STORE_DATABASE, F_OK, 0) < 0 && errno == ENOENT)
 		return 0;
 
 	int r = store_open(session, &store);

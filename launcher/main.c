@@ -34,6 +34,7 @@ static const struct listed_verb verbs[] = {
 	{ "Decide", "apply", "Put changes on the host; in a repository, as commits" },
 	{ NULL, "discard", "Drop changes, or the whole session" },
 	{ NULL, "undo", "Take back the last apply or discard" },
+	{ NULL, "restore", "Bring back what a shared file held before", &restore_verb },
 	{ NULL, "sync", "Replay the session on what the host has now" },
 	{ "Rewind and copy", "checkpoint", "Name the present state" },
 	{ NULL, "rollback", "Return the session to an earlier point" },

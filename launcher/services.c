@@ -75,13 +75,13 @@ static int start_jail(struct services *services, const json_t *policy, const str
 {
 	const struct jail_plan plan = { services->session, policy,         layout,
 					&services->limits, services->gate, &services->inside };
-	struct wire_fds device = { { -EBADF }, 1 };
+	struct wire_fds fuse = { 0 };
 
-	int r = jail_start(&plan, &services->jail, &device.items[0]);
+	int r = jail_start(&plan, &services->jail, &fuse);
 	if (r < 0)
 		return r;
-	tell_daemon(services, json_pack("{ss}", "op", "serve"), &device);
-	wire_fds_close(&device);
+	tell_daemon(services, json_pack("{ss}", "op", "serve"), &fuse);
+	wire_fds_close(&fuse);
 	tell_daemon(services, json_pack("{ss si}", "op", "jail", "pid", services->jail.init), NULL);
 	r = await_daemon(services, NULL);
 	return r < 0 ? r : jail_wait_ready(&services->jail);

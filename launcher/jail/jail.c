@@ -18,6 +18,7 @@
 /* What the builder hands to the supervisor. */
 enum {
 	HANDED_DEVICE,
+	HANDED_ROOT,
 	HANDED_NAMESPACE,
 	HANDED_MOUNTS,
 	HANDED_COUNT
@@ -26,14 +27,13 @@ enum {
 static int build(const struct jail_plan *plan, int report_fd, int init_fd)
 {
 	struct wire_fds handed = { .count = HANDED_COUNT };
-	int root_fd = -EBADF;
 
 	/* First, so that the cgroup namespace starts below the limits. */
 	int r = limits_enter(plan->limits);
 	if (r == 0)
 		r = namespaces_enter(gate_wants_namespace(plan->gate));
 	if (r == 0)
-		r = namespaces_mount_fuse(&handed.items[HANDED_DEVICE], &root_fd);
+		r = namespaces_mount_fuse(&handed.items[HANDED_DEVICE], &handed.items[HANDED_ROOT]);
 	if (r < 0)
 		return r;
 	handed.items[HANDED_NAMESPACE] = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
@@ -43,6 +43,8 @@ static int build(const struct jail_plan *plan, int report_fd, int init_fd)
 	if (init < 0)
 		return fail_errno(last_error(), "cannot start the jail's first process");
 	if (init == 0) {
+		int root_fd = take_fd(&handed.items[HANDED_ROOT]);
+
 		/* While any copy is open, requests would wait for a daemon that has died. */
 		wire_fds_close(&handed);
 		close(report_fd);
@@ -59,7 +61,7 @@ static int describe_silence(int error)
 	return error == -EPIPE ? fail(error, "the jail ended while it was being built") : error;
 }
 
-static int receive_start(int report_fd, struct jail *jail, int *ret_fuse_fd)
+static int receive_start(int report_fd, struct jail *jail, struct wire_fds *ret_fuse)
 {
 	auto_with(wire_fds_close) struct wire_fds handed = { 0 };
 	auto_json json_t *started = NULL;
@@ -72,13 +74,14 @@ static int receive_start(int report_fd, struct jail *jail, int *ret_fuse_fd)
 	r = wire_receive(report_fd, &carrier, &handed);
 	if (r < 0 || handed.count != HANDED_COUNT)
 		return r < 0 ? r : -EPIPE;
-	*ret_fuse_fd = take_fd(&handed.items[HANDED_DEVICE]);
+	ret_fuse->items[ret_fuse->count++] = take_fd(&handed.items[HANDED_DEVICE]);
+	ret_fuse->items[ret_fuse->count++] = take_fd(&handed.items[HANDED_ROOT]);
 	jail->namespace_fd = take_fd(&handed.items[HANDED_NAMESPACE]);
 	jail->mounts_fd = take_fd(&handed.items[HANDED_MOUNTS]);
 	return 0;
 }
 
-int jail_start(const struct jail_plan *plan, struct jail *jail, int *ret_fuse_fd)
+int jail_start(const struct jail_plan *plan, struct jail *jail, struct wire_fds *ret_fuse)
 {
 	int report[2];
 	int wire[2];
@@ -101,7 +104,7 @@ int jail_start(const struct jail_plan *plan, struct jail *jail, int *ret_fuse_fd
 	close(wire[1]);
 	jail->wire_fd = wire[0];
 	if (r == 0) {
-		r = describe_silence(receive_start(report[0], jail, ret_fuse_fd));
+		r = describe_silence(receive_start(report[0], jail, ret_fuse));
 		process_wait(builder);
 	}
 	close(report[0]);

@@ -12,6 +12,7 @@
 #include "launcher/inside/inside.h"
 #include "launcher/jail/layout.h"
 #include "launcher/limits.h"
+#include "lib/base/wire.h"
 
 struct jail_plan {
 	const struct session *session;
@@ -36,8 +37,9 @@ struct jail {
 		0, -EBADF, -EBADF, -EBADF                                                                    \
 	}
 
-/* Starts building it, and gives the /dev/fuse descriptor, which must be served for that to finish. */
-int jail_start(const struct jail_plan *plan, struct jail *jail, int *ret_fuse_fd);
+/* Starts building it, and gives /dev/fuse, which must be served for that to finish, and the root of its
+ * mount. */
+int jail_start(const struct jail_plan *plan, struct jail *jail, struct wire_fds *ret_fuse);
 /* Returns once the jail is whole and locked, or with the reason why it is not. */
 int jail_wait_ready(const struct jail *jail);
 
