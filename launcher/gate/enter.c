@@ -15,7 +15,6 @@
 
 #define LARGEST_ETC_FILE (16 * 1024 * 1024)
 #define BROWSER_PIPE_NAME "browser.pipe"
-#define DNS_PORT 53
 
 static const char *const etc_files[] = { "hosts", "resolv.conf", "nsswitch.conf", NULL };
 

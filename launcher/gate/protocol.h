@@ -34,3 +34,4 @@ enum role {
 #define JAIL_ADDRESS_TEXT "198.18.0.1"
 #define GATE_ADDRESS 0xc6120002
 #define FIRST_NAME_ADDRESS 0xc6120100
+#define DNS_PORT 53

@@ -60,13 +60,6 @@ static const struct question *find_question(const struct questions *questions, i
 	return NULL;
 }
 
-static bool is_waiting(const struct session *session, int64_t id)
-{
-	auto_questions struct questions questions = { 0 };
-
-	return ask_list(session, &questions) >= 0 && find_question(&questions, id);
-}
-
 /* An answer's name, or its key. Negative for anything else. */
 static int parse_answer(const char *word)
 {
@@ -93,7 +86,7 @@ static int read_answer(const struct session *session, const struct ask_listener 
 {
 	char line[256];
 
-	for (print_choices(question); is_waiting(session, question->id); ask_listener_drain(listener)) {
+	for (print_choices(question); ask_is_waiting(session, question->id); ask_listener_drain(listener)) {
 		struct pollfd fds[] = { { STDIN_FILENO, POLLIN }, { listener->fd, POLLIN } };
 
 		/* An asker that is killed rings no bell. */

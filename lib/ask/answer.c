@@ -20,6 +20,14 @@ static bool is_waiting(int folder_fd, int64_t id)
 	return pipe_has_reader(folder_fd, name);
 }
 
+bool ask_is_waiting(const struct session *session, int64_t id)
+{
+	auto_close int folder_fd = questions_open(session);
+	auto_free char *name = xformat("%" PRId64 ".question", id);
+
+	return faccessat(folder_fd, name, F_OK, 0) == 0 && is_waiting(folder_fd, id);
+}
+
 static void load_question(int folder_fd, const char *name, struct questions *questions)
 {
 	auto_buf struct buf text = { 0 };
@@ -137,7 +145,7 @@ int ask_answer(const struct session *session, const struct question *question, e
 	if (!question_takes(question, answer))
 		return fail(-EINVAL, "'%s' is no answer to a %s question", answer_name(answer),
 			    question_kind_name(question->kind));
-	if (folder_fd < 0 || !is_waiting(folder_fd, question->id))
+	if (!ask_is_waiting(session, question->id))
 		return fail(-ENOENT, "question %" PRId64 " no longer waits for an answer", question->id);
 
 	int r = carry_out(session, question, answer);

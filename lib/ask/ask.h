@@ -65,6 +65,7 @@ struct questions {
 /* The questions that wait for an answer now. */
 int ask_list(const struct session *session, struct questions *ret);
 void questions_free(struct questions *questions);
+bool ask_is_waiting(const struct session *session, int64_t id);
 /* One escaped line, such as "'curl example.org' wants to connect to example.org:443". */
 never_null char *question_describe(const struct question *question);
 const char *question_kind_name(enum question_kind kind);

@@ -1,0 +1,14 @@
+/* A connection's life: decide or ask, dial, journal, relay, count. No byte passes before its entry is
+ * written. */
+#pragma once
+
+/* Each takes over an accepted socket, and goes by the port that it came in on. */
+void connection_to_name(int fd, const char *host);
+/* These two fit listener_add(). */
+void connection_to_host_port(int fd, void *unused);
+void connection_to_published_port(int fd, void *unused);
+
+/* Cuts those that the rules no longer allow. */
+void connections_follow_rules(void);
+/* Once the jail has ended: gives them a moment to deliver what it sent, and then closes all. */
+void connections_finish(void);
