@@ -1,0 +1,160 @@
+#include "lib/base/error.h"
+#include "tools/apply/plan.h"
+#include "tools/changes/terminal.h"
+
+static void landing_free(struct landing *landing)
+{
+	for (size_t i = 0; i < landing->commit_count; i++)
+		free(landing->commits[i].subject);
+	free(landing->commits);
+	git_step_free(&landing->step);
+	entry_edits_free(&landing->touched);
+	work_close(&landing->work);
+	free(landing->root);
+}
+
+void plan_free(struct plan *plan)
+{
+	transaction_free(&plan->transaction);
+	for (size_t i = 0; i < plan->landing_count; i++)
+		landing_free(&plan->landings[i]);
+	free(plan->landings);
+	outcomes_foreach(outcome, plan) {
+		record_free(&outcome->host);
+		buf_free(&outcome->merged);
+	}
+	free(plan->outcomes);
+	for (size_t i = 0; i < plan->record_count; i++) {
+		record_free(plan->records[i]);
+		free(plan->records[i]);
+	}
+	free(plan->records);
+	git_files_free(&plan->files);
+	free(plan->message);
+	strings_free(&plan->notes);
+	strings_free(&plan->left_behind);
+}
+
+int plan_add_swap(struct plan *plan, const char *path, const char *source)
+{
+	static const struct record nothing;
+	struct record *record = xalloc(sizeof(*record));
+	int r = record_from_host(source ?: path, record);
+
+	*array_push(plan->records, plan->record_count) = record;
+	if (r < 0)
+		return fail_errno(r, "cannot look at '%s'", source ?: path);
+	if (source)
+		swaps_add(&plan->transaction.files, path, &nothing,
+			  &(struct version){ record->mode, .record = record });
+	else
+		swaps_add(&plan->transaction.files, path, record, &(struct version){ .record = &nothing });
+	return 0;
+}
+
+/* Says what there is to do, as "3 files and 1 commit"; NULL if nothing. */
+static char *summarise(const struct plan *plan)
+{
+	size_t files = 0;
+	size_t commits = 0;
+	bool any = false;
+
+	outcomes_foreach(outcome, plan) {
+		bool is_taken = outcome->chosen && outcome->fate != FATE_PENDING;
+
+		files += is_taken && outcome->change->listed && !outcome->to;
+		any = any || is_taken;
+	}
+	for (size_t i = 0; i < plan->landing_count; i++) {
+		const struct landing *landing = &plan->landings[i];
+
+		commits += landing->commit_count;
+		any = any || landing->carries || landing->commit_count ||
+		      (landing->thaws &&
+		       (landing->work->commits || landing->work->is_gone || landing->work->is_new));
+	}
+	if (files && commits)
+		return xformat("%s as %s", counted(files, "file").text, counted(commits, "commit").text);
+	if (files || commits)
+		return xstrdup(counted(files ?: commits, files ? "file" : "commit").text);
+	return any ? xstrdup("changes to no file") : NULL;
+}
+
+static int make_plan(struct plan *plan)
+{
+	transaction_init(&plan->transaction, plan->workspace->session, OP_APPLY);
+	plan_choose(plan);
+
+	int r = plan_restrict(plan);
+	if (r == 0)
+		r = plan_get_consent(plan);
+	if (r == 0)
+		r = plan_resolve(plan);
+	if (r == 0)
+		r = plan_land(plan);
+	plan->transaction.summary = summarise(plan);
+	return r;
+}
+
+static int check_before_change(struct edit *edit, void *context)
+{
+	const struct plan *plan = context;
+
+	return check_view_is_current(plan->workspace, plan->transaction.seq)
+		       ?: plan_note_later_writes(edit, context);
+}
+
+int apply_locked(struct changes *changes, const struct apply_request *request)
+{
+	auto_plan struct plan plan = { changes, changes->workspace, request };
+	const struct session_steps steps = { check_before_change, plan_settle, &plan };
+	bool acts = !request->dry_run;
+	int r = make_plan(&plan);
+
+	acts = acts && plan.transaction.summary;
+	if (r == 0 && acts)
+		r = plan_import(&plan);
+	if (r == 0)
+		r = swaps_plan(&plan.transaction.files);
+	if (r == 0 && acts)
+		r = transaction_run(&plan.transaction, plan.workspace->store, &steps);
+	if (r == 0)
+		plan_report(&plan);
+	return r;
+}
+
+int apply_changes(struct changes *changes, const struct apply_request *request)
+{
+	auto_close int lock = transaction_lock(&changes->workspace->project);
+
+	return lock < 0 ? lock : apply_locked(changes, request);
+}
+
+int apply_as_patches(struct changes *changes, struct strings *out)
+{
+	auto_free struct pick *picks = NULL;
+	auto_free char *branch = xformat("cowl-patches-%d", getpid());
+	struct apply_request request = {
+		.whole_project = true, .branch = branch, .allow_risky = true, .dry_run = true
+	};
+	auto_plan struct plan plan = { changes, changes->workspace, &request };
+
+	if (!changes->workspace->project.git_dir)
+		return fail(-ENOENT, "patches need a git repository, and the project is none");
+	for (size_t i = 0; i < changes->count; i++)
+		if (change_is_committable(&changes->items[i]))
+			array_push(picks, request.pick_count)->change = &changes->items[i];
+	request.picks = picks;
+
+	int r = make_plan(&plan);
+	for (size_t i = 0; i < plan.landing_count; i++)
+		for (size_t n = 0; r == 0 && n < plan.landings[i].commit_count; n++) {
+			auto_buf struct buf patch = { 0 };
+
+			r = commit_patch(plan.landings[i].work->repo, &plan.landings[i].commits[n].id,
+					 PATCH_MAIL, &patch);
+			if (r == 0 && patch.length)
+				strings_push(out, buf_take(&patch));
+		}
+	return r;
+}

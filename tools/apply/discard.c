@@ -1,0 +1,115 @@
+/* Dropping changes, or a whole session. The journal keeps all that is dropped, so undo needs only its entry.
+ */
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/json.h"
+#include "tools/apply/plan.h"
+#include "tools/changes/terminal.h"
+
+static void report(const struct transaction *transaction, size_t count, bool json)
+{
+	if (json) {
+		auto_json json_t *line =
+			json_pack("{ss sb sI}", "session", transaction->session, "whole_session",
+				  transaction->tag != NULL, "changes", (json_int_t)count);
+		json_print_line(stdout, line);
+		return;
+	}
+	if (transaction->tag)
+		paint(stdout, TINT_PLAIN, "Discarded the session '%s'; 'cowl undo' brings it back.",
+		      transaction->session);
+	else if (transaction->summary)
+		paint(stdout, TINT_PLAIN, "Discarded %s from '%s'; 'cowl undo' takes that back.",
+		      transaction->summary, transaction->session);
+	else
+		paint(stdout, TINT_PLAIN, "Nothing to discard from '%s'.", transaction->session);
+	putchar('\n');
+}
+
+static int keep_text(struct edit *edit, const struct outcome *outcome)
+{
+	const struct buf *text = outcome->pick->partial;
+	struct record record;
+	int r = edit_store_bytes(edit, text->data, text->length,
+				 outcome->after->mode ?: outcome->before->mode, &record);
+
+	return r < 0 ? r : edit_put(edit, outcome->path, &record);
+}
+
+static int drop(struct edit *edit, void *context)
+{
+	struct plan *plan = context;
+	int r = check_view_is_current(plan->workspace, plan->transaction.seq);
+
+	outcomes_foreach(outcome, plan) {
+		const struct pick *pick = outcome->to ? outcome->to->pick : outcome->pick;
+
+		if (r < 0 || !outcome->chosen)
+			continue;
+		if (!pick || !pick->partial)
+			r = edit_follow_host(edit, outcome->path);
+		else if (!outcome->to)
+			r = keep_text(edit, outcome);
+	}
+	return r;
+}
+
+int discard_locked(struct changes *changes, const struct pick *picks, size_t count, bool json)
+{
+	const struct apply_request request = { picks, count };
+	auto_plan struct plan plan = { changes, changes->workspace, &request };
+	const struct session_steps steps = { drop, NULL, &plan };
+	size_t dropped = 0;
+	bool any = false;
+	int r = 0;
+
+	transaction_init(&plan.transaction, plan.workspace->session, OP_DISCARD);
+	plan.transaction.leaves_applied = session_is_applied(plan.workspace->session);
+	plan_choose(&plan);
+	outcomes_foreach(outcome, &plan) {
+		dropped += outcome->chosen && outcome->change->listed && !outcome->to;
+		any = any || outcome->chosen;
+	}
+	if (any) {
+		plan.transaction.summary =
+			xstrdup(dropped ? counted(dropped, "change").text : "unlisted changes");
+		r = transaction_run(&plan.transaction, plan.workspace->store, &steps);
+	}
+	if (r == 0)
+		report(&plan.transaction, dropped, json);
+	return r;
+}
+
+int discard_changes(struct changes *changes, const struct pick *picks, size_t count)
+{
+	auto_close int lock = transaction_lock(&changes->workspace->project);
+
+	return lock < 0 ? lock : discard_locked(changes, picks, count, false);
+}
+
+int discard_session(struct workspace *workspace, bool json)
+{
+	auto_transaction struct transaction transaction = { 0 };
+
+	transaction_init(&transaction, workspace->session, OP_DISCARD);
+	auto_free char *folder = ledger_folder(&workspace->project, transaction.id);
+	auto_free char *record = ledger_record(&workspace->project, transaction.id);
+	int r = session_lock(workspace->session);
+	if (r == -EBUSY) {
+		r = fail(r, "cannot discard the session '%s' while it is running", transaction.session);
+		hint("'cowl stop' ends it; 'cowl discard PATH' drops changes while it runs");
+	}
+	if (r < 0)
+		return r;
+
+	view_close(&workspace->view);
+	store_close(&workspace->store);
+	r = session_discard(workspace->session, &transaction.tag);
+	if (r < 0)
+		return r;
+	/* On a full disk the discard is the way out, so it stands even with no record. */
+	if (make_folders(AT_FDCWD, folder, 0700) < 0 || ledger_save(&transaction, record, false) < 0)
+		notice("cannot record the discard in '%s', so it cannot be undone", folder);
+	report(&transaction, 0, json);
+	return 0;
+}

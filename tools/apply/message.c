@@ -1,0 +1,187 @@
+/* The message of the commit that apply makes. */
+#include <ctype.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "lib/base/error.h"
+#include "lib/base/escape.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "tools/apply/plan.h"
+#include "tools/changes/terminal.h"
+#include "tools/git/process.h"
+
+#define SUBJECT_WIDTH 64
+#define FILES_LISTED 40
+#define MESSAGE_LIMIT (16UL * 1024 * 1024)
+
+static const char *deed_of(const struct entry_edit *edit)
+{
+	return !edit->before.mode ? "Add" : !edit->after.mode ? "Delete" : "Update";
+}
+
+static void add_name(struct buf *out, const char *name)
+{
+	escape_into(out, name, strlen(name), "");
+}
+
+static void add_subject(struct buf *out, const struct entry_edits *edits)
+{
+	const char *deed = edits->count ? deed_of(&edits->items[0]) : "Update";
+	auto_buf struct buf names = { 0 };
+
+	for (size_t i = 0; i < edits->count; i++) {
+		if (!streq(deed, deed_of(&edits->items[i])))
+			deed = "Update";
+		if (names.length > SUBJECT_WIDTH)
+			continue;
+		buf_puts(&names, i == 0 ? "" : i + 1 == edits->count ? " and " : ", ");
+		add_name(&names, edits->items[i].path);
+	}
+	buf_printf(out, "%s %s\n", deed,
+		   names.length && names.length <= SUBJECT_WIDTH ? names.data
+								 : counted(edits->count, "file").text);
+}
+
+static void add_files(struct buf *out, const struct entry_edits *edits, const char *lead)
+{
+	for (size_t i = 0; i < edits->count && i < FILES_LISTED; i++) {
+		buf_printf(out, "%s%s ", lead, deed_of(&edits->items[i]));
+		add_name(out, edits->items[i].path);
+		buf_putc(out, '\n');
+	}
+	if (edits->count > FILES_LISTED)
+		buf_printf(out, "%sand %s\n", lead, counted(edits->count - FILES_LISTED, "more file").text);
+}
+
+static char *describe(const struct entry_edits *edits)
+{
+	struct buf out = { 0 };
+
+	add_subject(&out, edits);
+	if (edits->count > 3) {
+		buf_putc(&out, '\n');
+		add_files(&out, edits, "- ");
+	}
+	return buf_take(&out);
+}
+
+char *apply_default_message(const struct changes *changes, const struct pick *picks, size_t count)
+{
+	auto_entry_edits struct entry_edits edits = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		const struct change *change = picks[i].change;
+
+		if (change_is_committable(change) && !change_is_folder(change))
+			entry_edits_add(&edits, path_below(change->path, changes->workspace->project.root),
+					&(struct entry){ change->before->mode },
+					&(struct entry){ change->after->mode });
+	}
+	return describe(&edits);
+}
+
+/* The subjects of squashed commits say more than the names of their files. */
+static char *describe_squash(const struct work *work, const struct entry_edits *edits)
+{
+	struct buf out = { 0 };
+
+	if (HASH_COUNT(work->commits) > 1) {
+		add_subject(&out, edits);
+		buf_putc(&out, '\n');
+	}
+	for (const struct own_commit *own = work->commits; own; own = own->hh.next) {
+		auto_free char *subject = commit_subject(own->commit.message ?: "");
+
+		buf_puts(&out, HASH_COUNT(work->commits) > 1 ? "- " : "");
+		add_name(&out, *subject ? subject : "(no subject)");
+		buf_putc(&out, '\n');
+	}
+	return buf_take(&out);
+}
+
+/* Drops blank space at the ends of lines and of the whole, as git does. */
+static char *tidy(const char *message, bool without_comments)
+{
+	auto_free char *copy = xstrdup(message);
+	struct buf out = { 0 };
+	bool gap = false;
+
+	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+		size_t length = strlen(line);
+
+		while (length && isspace((unsigned char)line[length - 1]))
+			length--;
+		if (without_comments && *line == '#')
+			continue;
+		if (length)
+			buf_printf(&out, "%s%.*s\n", gap && out.length ? "\n" : "", (int)length, line);
+		gap = !length;
+	}
+	return buf_take(&out);
+}
+
+static int run_editor(const struct repo *repo, const char *path)
+{
+	auto_free char *editor = NULL;
+	int status = 0;
+	pid_t pid;
+	int r = git_run_line(repo, &(struct git_call){ WORDS("var", "GIT_EDITOR") }, &editor);
+	if (r < 0)
+		return r;
+
+	auto_free char *script = xformat("%s \"$@\"", editor);
+	r = -posix_spawn(&pid, "/bin/sh", NULL, NULL,
+			 (char *[]){ "sh", "-c", script, editor, (char *)path, NULL }, environ);
+	if (r < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 || status != 0)
+		return fail(-ECANCELED, "nothing was applied: the editor '%s' failed", editor);
+	return 0;
+}
+
+static int edit_message(const struct repo *repo, const struct entry_edits *edits, char **message)
+{
+	auto_free char *path = path_join(repo->scratch, "COMMIT_EDITMSG");
+	auto_buf struct buf text = { 0 };
+
+	buf_printf(&text,
+		   "%s\n# Lines that start with '#' are dropped, and an empty message stops the apply.\n#\n",
+		   *message);
+	add_files(&text, edits, "#\t");
+	int r = write_file(AT_FDCWD, path, text.data, text.length, false);
+	if (r < 0)
+		return fail_errno(r, "cannot write '%s'", path);
+	r = run_editor(repo, path);
+	if (r < 0) {
+		hint("give the message with -m");
+		return r;
+	}
+	buf_resize(&text, 0);
+	r = read_file(AT_FDCWD, path, MESSAGE_LIMIT, &text);
+	if (r < 0)
+		return fail_errno(r, "cannot read '%s'", path);
+	free(*message);
+	*message = tidy(buf_text(&text), true);
+	return 0;
+}
+
+int plan_message(struct plan *plan, const struct landing *landing, const struct entry_edits *edits)
+{
+	const struct apply_request *request = plan->request;
+	bool edited = request->edit_message && !request->dry_run;
+	int r = 0;
+
+	if (plan->message && edited)
+		return 0;
+	free(plan->message);
+	if (request->message)
+		plan->message = tidy(request->message, false);
+	else if (request->style == COMMIT_SQUASH && landing->work->commits)
+		plan->message = describe_squash(landing->work, edits);
+	else
+		plan->message = describe(edits);
+	if (edited)
+		r = edit_message(landing->work->repo, edits, &plan->message);
+	return r == 0 && !*plan->message
+		       ? fail(-ECANCELED, "nothing was applied: the commit message is empty")
+		       : r;
+}

@@ -1,0 +1,139 @@
+/* An apply, from the picks to the transaction. In order:
+ *
+ *   choose.c    which paths are concerned          landing.c   commits, refs and index of each repository
+ *   consent.c   whether the risky ones may go      settle.c    what the session holds afterwards
+ *   resolve.c   what each path becomes             report.c    what the user is told
+ *
+ * Nothing on the host changes until the transaction runs. */
+#pragma once
+
+#include "tools/apply/apply.h"
+#include "tools/apply/transaction.h"
+#include "tools/git/work.h"
+
+enum fate {
+	FATE_HOST,
+	/* It goes into the commit on the new branch, and the host's file stays. */
+	FATE_BRANCH,
+	FATE_PENDING,
+};
+
+/* One path of a change; a rename has two. */
+struct outcome {
+	const char *path;
+	struct change *change;
+	/* NULL if it only follows from another. */
+	const struct pick *pick;
+	bool chosen;
+	enum fate fate;
+	/* The other path of a rename. */
+	struct outcome *from;
+	struct outcome *to;
+	/* The session's two sides at this path. */
+	const struct record *before;
+	const struct record *after;
+
+	/* The rest is set only if it is chosen. */
+	struct record host;
+	/* The session's side, with the chosen hunks only. */
+	struct version wanted;
+	/* What the host is to have; the same as it has, unless @differs. */
+	struct version result;
+	bool differs;
+	struct buf merged;
+	/* The user chose against their own lines, or left markers. */
+	bool overrules;
+	bool marked;
+	/* The jail has changed it again since the view was taken. */
+	bool written_since;
+	/* The repository whose work tree holds it, or NULL. */
+	struct landing *landing;
+};
+
+struct landed_commit {
+	struct oid id;
+	char *subject;
+};
+
+/* What happens in one repository. */
+struct landing {
+	char *root;
+	/* NULL if the session has only a worktree or a broken repository here. */
+	struct work *work;
+	/* Whether the session's commits and refs come along, and whether its git state is given up after. */
+	bool carries;
+	bool thaws;
+	/* What the session's commits changed, if they come along. */
+	struct entry_edits touched;
+	struct git_step step;
+	/* The commit that the branch or HEAD ends on. */
+	struct oid tip;
+	struct landed_commit *commits;
+	size_t commit_count;
+	bool written_since;
+};
+
+struct plan {
+	struct changes *changes;
+	struct workspace *workspace;
+	const struct apply_request *request;
+	/* Of every change, chosen or not, in the order of path_compare(). */
+	struct outcome *outcomes;
+	size_t count;
+	struct git_files files;
+	/* Submodules come before the repository that holds them. */
+	struct landing *landings;
+	size_t landing_count;
+	struct transaction transaction;
+	/* Records that the swaps point to. */
+	struct record **records;
+	size_t record_count;
+	/* Asked for at most once. */
+	char *message;
+	/* Lines for the user, not escaped. */
+	struct strings notes;
+	struct strings left_behind;
+};
+
+#define auto_plan auto_with(plan_free)
+#define outcomes_foreach(outcome, plan)                                                                      \
+	for (struct outcome * (outcome) = (plan)->outcomes;                                                  \
+	     (outcome) && (outcome) < (plan)->outcomes + (plan)->count; (outcome)++)
+
+void plan_free(struct plan *plan);
+struct outcome *plan_find(const struct plan *plan, const char *path);
+/* The first outcome after @outcome that does not lie below it. */
+struct outcome *plan_end_of(const struct plan *plan, struct outcome *outcome);
+/* Adds the note "'PATH' ...". */
+void plan_note(struct plan *plan, const char *path, const char *format, ...) printf_like(3);
+/* Adds a swap that no change stands for: it removes the host's @path, or makes it from the host's @source. */
+int plan_add_swap(struct plan *plan, const char *path, const char *source);
+/* Whether it is a change of the project that a commit would hold. */
+bool change_is_committable(const struct change *change);
+
+/* Lists the outcomes, and chooses the picks and what they cannot do without. */
+void plan_choose(struct plan *plan);
+/* Takes out what may never be applied, and makes a dependency folder all or nothing. */
+int plan_restrict(struct plan *plan);
+int plan_get_consent(struct plan *plan);
+/* Compares with the host, merges, and lists the swaps. */
+int plan_resolve(struct plan *plan);
+int plan_land(struct plan *plan);
+/* Puts the new objects into the host's repositories, and adds the git steps to the transaction. */
+int plan_import(struct plan *plan);
+int plan_note_later_writes(struct edit *edit, void *plan);
+int plan_settle(struct edit *edit, void *plan);
+void plan_report(struct plan *plan);
+/* The message for the commit of what the session left uncommitted. */
+int plan_message(struct plan *plan, const struct landing *landing, const struct entry_edits *edits);
+
+/* apply_changes() and discard_changes() for a caller that holds the project's lock. */
+int apply_locked(struct changes *changes, const struct apply_request *request);
+int discard_locked(struct changes *changes, const struct pick *picks, size_t count, bool json);
+int discard_session(struct workspace *workspace, bool json);
+/* @name, if not NULL, is the session that the user expects it to concern. */
+int undo_last(const struct project *project, const char *name, bool json);
+/* Fails if another verb has changed the session between its view and the entry @until. */
+int check_view_is_current(const struct workspace *workspace, int64_t until);
+/* Whether the session shows the same in both. */
+bool record_is_same_version(const struct record *a, const struct record *b);

@@ -1,0 +1,250 @@
+/* What an apply did, and what it left. */
+#include "lib/base/json.h"
+#include "lib/base/path.h"
+#include "tools/apply/plan.h"
+#include "tools/changes/terminal.h"
+
+#define LINES_SHOWN 20
+#define NAMES_SHOWN 3
+
+enum leftover {
+	LEFT_PROJECT,
+	LEFT_IGNORED,
+	LEFT_HOME,
+	LEFT_GIT,
+	LEFT_OTHER,
+	LEFT_KINDS,
+};
+
+static const struct {
+	const char *key;
+	const char *noun;
+	const char *advice;
+} leftovers[LEFT_KINDS] = {
+	[LEFT_PROJECT] = { "project", "project change", "'cowl apply' takes them" },
+	[LEFT_IGNORED] = { "ignored", "ignored file",
+			   "'cowl apply --ignored' takes them, or rebuild them by running the install or "
+			   "build here" },
+	[LEFT_HOME] = { "home", "home change",
+			"'cowl apply --home' takes them, 'cowl discard --home' drops them" },
+	[LEFT_GIT] = { "git", "git hook or setting", "'cowl apply PATH' takes one" },
+	[LEFT_OTHER] = { "other", "other change", "'cowl apply --all' takes them" },
+};
+
+struct tally {
+	size_t count;
+	/* The first few files, or the folders that they fold into. */
+	struct strings names;
+	bool more;
+};
+
+static enum leftover kind_of(const struct change *change)
+{
+	static const enum leftover by_area[] = { [AREA_PROJECT] = LEFT_PROJECT,
+						 [AREA_HOME] = LEFT_HOME,
+						 [AREA_GIT] = LEFT_GIT,
+						 [AREA_OTHER] = LEFT_OTHER };
+
+	return change->ignored ? LEFT_IGNORED : by_area[change->area];
+}
+
+static bool is_taken(const struct outcome *outcome)
+{
+	return outcome->chosen && outcome->fate != FATE_PENDING && !outcome->to && outcome->change->listed;
+}
+
+static void count_leftovers(const struct plan *plan, struct tally tallies[LEFT_KINDS])
+{
+	outcomes_foreach(outcome, plan) {
+		const struct change *change = outcome->change;
+		struct tally *tally = &tallies[kind_of(change)];
+
+		if (!change->listed || outcome->to ||
+		    (is_taken(outcome) && !outcome->wanted.bytes && !outcome->written_since))
+			continue;
+		tally->count++;
+		if (tally->more)
+			continue;
+
+		auto_free char *path = xstrndup(change->path, change->folded ?: strlen(change->path));
+		auto_free char *shown = project_show_path(&plan->workspace->project, path);
+		auto_free char *name = xformat("%s%s", shown, change->folded ? "/" : "");
+		if (strings_has(&tally->names, name))
+			continue;
+		tally->more = tally->names.count == NAMES_SHOWN;
+		if (!tally->more)
+			strings_add(&tally->names, name);
+	}
+}
+
+static void print_line(enum tint tint, const char *lead, const char *text)
+{
+	paint(stdout, tint, "%s%s", lead, text);
+	putchar('\n');
+}
+
+static void print_leftovers(const struct tally tallies[LEFT_KINDS])
+{
+	bool any = false;
+
+	for (size_t kind = 0; kind < LEFT_KINDS; kind++) {
+		const struct tally *tally = &tallies[kind];
+
+		if (!tally->count)
+			continue;
+		if (!any)
+			print_line(TINT_BOLD, "", "Still pending:");
+		any = true;
+		paint(stdout, TINT_PLAIN, "  %s:", counted(tally->count, leftovers[kind].noun).text);
+		for (size_t i = 0; i < tally->names.count; i++)
+			paint(stdout, TINT_PLAIN, "%s %s", i ? "," : "", tally->names.items[i]);
+		print_line(TINT_PLAIN, "", tally->more ? ", ..." : "");
+		print_line(TINT_DIM, "    ", leftovers[kind].advice);
+	}
+}
+
+/* The landing's step has moved into the transaction if that was run. */
+static const struct ref_moves *moves_of(const struct plan *plan, const struct landing *landing)
+{
+	for (size_t i = 0; i < plan->transaction.repo_count; i++)
+		if (streq(plan->transaction.repos[i].root, landing->root))
+			return &plan->transaction.repos[i].moves;
+	return &landing->step.moves;
+}
+
+static void describe_refs(const struct plan *plan, const struct landing *landing, struct strings *out)
+{
+	const struct ref_moves *moves = moves_of(plan, landing);
+	const char *branch = moves->head_to.branch;
+
+	if (landing->work && landing->work->is_new && landing->thaws)
+		strings_add(out, "new repository");
+	for (size_t i = 0; i < moves->count; i++) {
+		const struct ref_move *move = &moves->items[i];
+
+		if (!streq(move->name, branch ?: "") ||
+		    (!oid_is_set(&move->from) && ref_moves_change_head(moves)))
+			strings_push(out, xformat("%s %s '%s'", oid_is_set(&move->from) ? "moved" : "new",
+						  after_prefix(move->name, TAGS) ? "tag" : "branch",
+						  ref_short_name(move->name)));
+	}
+	if (!same_branch(&moves->head_from, &moves->head_to))
+		strings_push(out, branch ? xformat("switched to branch '%s'", ref_short_name(branch))
+					 : xstrdup("switched to a detached HEAD"));
+}
+
+static void print_landing(const struct plan *plan, const struct landing *landing)
+{
+	auto_free char *shown = project_show_path(&plan->workspace->project, landing->root);
+	auto_free char *lead = streq(landing->root, plan->workspace->project.root) ? xstrdup("  ")
+										   : xformat("  %s: ", shown);
+	size_t first = landing->commit_count > LINES_SHOWN ? landing->commit_count - LINES_SHOWN : 0;
+	auto_strings struct strings refs = { 0 };
+
+	if (first)
+		print_line(TINT_DIM, lead, counted(first, "earlier commit").text);
+	for (size_t i = first; i < landing->commit_count; i++) {
+		paint(stdout, TINT_YELLOW, "%s%.12s ", lead,
+		      plan->request->dry_run ? "commit" : landing->commits[i].id.hex);
+		print_line(TINT_PLAIN, "", landing->commits[i].subject);
+	}
+	describe_refs(plan, landing, &refs);
+	strings_foreach(line, &refs)
+		print_line(TINT_PLAIN, lead, *line);
+}
+
+static void print_text(const struct plan *plan, const struct tally tallies[LEFT_KINDS])
+{
+	const char *name = plan->workspace->session->name;
+	bool dry_run = plan->request->dry_run;
+
+	if (plan->transaction.summary)
+		paint(stdout, TINT_BOLD, "%s %s from '%s'%s", dry_run ? "Would apply" : "Applied",
+		      plan->transaction.summary, name, dry_run ? ":" : "; 'cowl undo' takes that back.");
+	else
+		paint(stdout, TINT_PLAIN, "Nothing to apply from '%s'.", name);
+	putchar('\n');
+	outcomes_foreach(outcome, plan) {
+		auto_free char *shown = dry_run && is_taken(outcome)
+						? project_show_path(&plan->workspace->project, outcome->path)
+						: NULL;
+
+		if (shown) {
+			paint(stdout, TINT_PLAIN, "  %-9s", change_kind_name(outcome->change->kind));
+			print_line(TINT_PLAIN, " ", shown);
+		}
+	}
+	for (size_t i = 0; i < plan->landing_count; i++)
+		print_landing(plan, &plan->landings[i]);
+	strings_foreach(note, &plan->notes)
+		print_line(TINT_YELLOW, "note: ", *note);
+	if (plan->left_behind.count) {
+		paint(stdout, TINT_BOLD,
+		      "Left behind; 'cowl shell -s %s' still reaches stashes and commits:", name);
+		putchar('\n');
+	}
+	strings_foreach(line, &plan->left_behind)
+		print_line(TINT_PLAIN, "  ", *line);
+	print_leftovers(tallies);
+}
+
+static json_t *pack_lines(const struct strings *lines)
+{
+	json_t *array = json_array();
+
+	strings_foreach(line, lines)
+		json_array_append_new(array, json_text(*line, strlen(*line)));
+	return array;
+}
+
+static void print_json(const struct plan *plan, const struct tally tallies[LEFT_KINDS])
+{
+	auto_strings struct strings refs = { 0 };
+	json_t *changes = json_array();
+	json_t *commits = json_array();
+	json_t *pending = json_object();
+
+	outcomes_foreach(outcome, plan) {
+		if (!is_taken(outcome))
+			continue;
+
+		auto_free char *shown = project_show_path(&plan->workspace->project, outcome->path);
+		json_t *item = json_pack("{ss ss}", "area", area_name(outcome->change->area), "change",
+					 change_kind_name(outcome->change->kind));
+		json_set_path(item, "path", shown);
+		json_array_append_new(changes, item);
+	}
+	for (size_t i = 0; i < plan->landing_count; i++) {
+		const struct landing *landing = &plan->landings[i];
+
+		describe_refs(plan, landing, &refs);
+		for (const struct landed_commit *commit = landing->commits;
+		     commit && commit < landing->commits + landing->commit_count; commit++)
+			json_array_append_new(commits,
+					      json_pack("{ss so}", "id", commit->id.hex, "subject",
+							json_text(commit->subject, strlen(commit->subject))));
+	}
+	for (size_t kind = 0; kind < LEFT_KINDS; kind++)
+		json_object_set_new(pending, leftovers[kind].key,
+				    json_integer((json_int_t)tallies[kind].count));
+
+	auto_json json_t *report =
+		json_pack("{ss sb so so so so so so}", "session", plan->workspace->session->name, "dry_run",
+			  plan->request->dry_run, "changes", changes, "commits", commits, "refs",
+			  pack_lines(&refs), "notes", pack_lines(&plan->notes), "left_behind",
+			  pack_lines(&plan->left_behind), "pending", pending);
+	json_print_line(stdout, report);
+}
+
+void plan_report(struct plan *plan)
+{
+	struct tally tallies[LEFT_KINDS] = { 0 };
+
+	count_leftovers(plan, tallies);
+	if (plan->request->json)
+		print_json(plan, tallies);
+	else
+		print_text(plan, tallies);
+	for (size_t kind = 0; kind < LEFT_KINDS; kind++)
+		strings_free(&tallies[kind].names);
+}

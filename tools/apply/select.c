@@ -1,0 +1,292 @@
+#include "tools/apply/select.h"
+
+#include "lib/base/error.h"
+#include "lib/base/path.h"
+#include "tools/apply/plan.h"
+#include "tools/changes/hunks.h"
+#include "tools/changes/pathspec.h"
+#include "tools/changes/terminal.h"
+
+void selection_free(struct selection *selection)
+{
+	for (size_t i = 0; i < selection->text_count; i++) {
+		buf_free(selection->texts[i]);
+		free(selection->texts[i]);
+	}
+	free(selection->texts);
+	free(selection->picks);
+}
+
+struct filter {
+	struct pathspec spec;
+	bool has_paths;
+	bool for_discard;
+	bool home;
+	bool ignored;
+	bool all;
+};
+
+static void filter_free(struct filter *filter)
+{
+	pathspec_free(&filter->spec);
+}
+
+/* Whether a path that was typed is itself, or lies in, a place that is only taken when asked for. */
+static bool aims_at(const struct filter *filter, const struct change *change, const struct project *project)
+{
+	for (size_t i = 0; i < filter->spec.count; i++) {
+		const struct pathspec_item *item = &filter->spec.items[i];
+
+		if (item->exclude)
+			continue;
+		if (change->area != AREA_PROJECT && !path_below(item->path, project->root))
+			return true;
+		if (change->folded && !item->pattern && strlen(item->path) >= change->folded &&
+		    path_below(change->path, item->path))
+			return true;
+	}
+	return false;
+}
+
+static bool is_in_area(const struct filter *filter, const struct change *change,
+		       const struct project *project)
+{
+	if (change->area == AREA_GIT)
+		return false;
+	if (filter->all)
+		return true;
+	if (filter->home || filter->ignored)
+		return change->area == AREA_HOME ? filter->home : change->ignored && filter->ignored;
+	return change_is_committable(change) || filter->for_discard || aims_at(filter, change, project);
+}
+
+/* All below an ignored folder that was named is meant. */
+static bool is_below_named(const char *named, const struct change *change)
+{
+	return named && path_below(change->path, named) && change->area != AREA_GIT;
+}
+
+static void add_picks(struct filter *filter, struct changes *changes, struct selection *selection,
+		      bool any_area)
+{
+	const struct project *project = &changes->workspace->project;
+	const char *named = NULL;
+
+	for (size_t i = 0; i < changes->count; i++) {
+		struct change *change = &changes->items[i];
+		enum pathspec_match match = pathspec_match_change(&filter->spec, change);
+		bool is_named =
+			match == PATHSPEC_NAMED && !(change->area == AREA_GIT && change_is_folder(change));
+
+		if (is_named && change->ignored && change_is_folder(change))
+			named = change->path;
+		if (is_named || (match == PATHSPEC_COVERED &&
+				 (is_in_area(filter, change, project) || is_below_named(named, change) ||
+				  (any_area && change->area != AREA_GIT))))
+			array_push(selection->picks, selection->count)->change = change;
+	}
+}
+
+/* A dependency folder of which a part is excluded stays whole, in the session. */
+static void drop_broken_folders(struct changes *changes, const struct pathspec *exclusions,
+				struct selection *selection)
+{
+	auto_strings struct strings folders = { 0 };
+	struct pathspec spec = *exclusions;
+	size_t kept = 0;
+
+	for (size_t i = 0; spec.count && i < changes->count; i++) {
+		const struct change *change = &changes->items[i];
+
+		if (change->ignored && change->folded && pathspec_match_change(&spec, change) == PATHSPEC_NO)
+			strings_push(&folders, xstrndup(change->path, change->folded));
+	}
+	strings_sort_unique(&folders);
+	for (size_t i = 0; i < selection->count; i++) {
+		const struct change *change = selection->picks[i].change;
+		auto_free char *folder = xstrndup(change->path, change->ignored ? change->folded : 0);
+
+		if (!strings_has(&folders, folder))
+			selection->picks[kept++] = selection->picks[i];
+	}
+	selection->count = kept;
+}
+
+static int check_paths_exist(const struct filter *filter, const struct changes *changes)
+{
+	for (size_t i = 0; i < filter->spec.count; i++) {
+		const struct pathspec_item *item = &filter->spec.items[i];
+		const struct record *record = NULL;
+
+		if (item->exclude || item->used || item->pattern)
+			continue;
+		int r = view_stat(changes->workspace->view, item->path, &record);
+		if (r == 0 && !record->mode && access(item->path, F_OK) < 0) {
+			r = fail(-ENOENT, "'%s' matches nothing in the session or on your disk", item->typed);
+			hint("'cowl status' lists the changes");
+		}
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+int select_changes(const struct args *args, struct changes *changes, bool for_discard,
+		   struct selection *selection)
+{
+	const struct project *project = &changes->workspace->project;
+	auto_with(filter_free) struct filter filter = { .has_paths = args->word_count,
+							.for_discard = for_discard,
+							.home = args_has(args, "home"),
+							.ignored = args_has(args, "ignored"),
+							.all = args_has(args, "all") };
+	auto_pathspec struct pathspec exclusions = { 0 };
+	auto_strings struct strings excluded = { 0 };
+	int r = args->word_count ? pathspec_parse(project, args->words, &filter.spec) : 0;
+
+	args_values(args, "exclude", &excluded);
+	for (size_t i = 0; r == 0 && i < excluded.count; i++)
+		r = pathspec_exclude(project, excluded.items[i], &filter.spec)
+			    ?: pathspec_exclude(project, excluded.items[i], &exclusions);
+	if (r < 0)
+		return r;
+
+	bool has_area = filter.home || filter.ignored;
+	add_picks(&filter, changes, selection, false);
+	if (!selection->count && filter.has_paths && !has_area &&
+	    pathspec_match(&filter.spec, project->root) == PATHSPEC_NO)
+		add_picks(&filter, changes, selection, true);
+	if (!for_discard)
+		drop_broken_folders(changes, &exclusions, selection);
+	r = check_paths_exist(&filter, changes);
+	selection->whole_project =
+		(filter.all || !has_area) &&
+		(!filter.has_paths || pathspec_match(&filter.spec, project->root) != PATHSPEC_NO);
+	return r;
+}
+
+static int has_project_changes(const char *root, const char *name)
+{
+	auto_workspace struct workspace workspace = { 0 };
+	auto_changes struct changes changes = { 0 };
+	int r = workspace_open_named(root, name, &workspace);
+
+	if (r == 0 && !session_is_applied(workspace.session))
+		r = changes_load(&workspace, CHANGES_UNINSPECTED | CHANGES_NO_RENAMES, &changes);
+	for (size_t i = 0; r == 0 && i < changes.count; i++)
+		r = change_is_committable(&changes.items[i]) && changes.items[i].listed;
+	return r;
+}
+
+int check_one_session(const struct args *args, const struct workspace *workspace)
+{
+	auto_strings struct strings names = { 0 };
+	auto_buf struct buf pending = { 0 };
+	size_t count = 0;
+	int r = args_has(args, "session") ? 0 : session_list(&workspace->project, &names);
+
+	for (size_t i = 0; r == 0 && names.count > 1 && i < names.count; i++)
+		if (has_project_changes(workspace->project.root, names.items[i]) > 0)
+			buf_printf(&pending, "%s%s", count++ ? ", " : "", names.items[i]);
+	if (r < 0 || count < 2)
+		return r;
+	r = fail(-EUSAGE, "several sessions have pending changes: %s", pending.data);
+	hint("say which with -s NAME; 'cowl list' describes them");
+	return r;
+}
+
+/* Like git add -p, this reads its answers from standard input, be that a terminal or not. */
+static char ask(const char *what)
+{
+	for (;;) {
+		auto_free char *line = NULL;
+		size_t room = 0;
+
+		paint(stdout, TINT_CYAN, "Apply this %s [y,n,a,d,q,?]? ", what);
+		fflush(stdout);
+		ssize_t length = getline(&line, &room, stdin);
+		if (length <= 0 || !isatty(STDIN_FILENO))
+			putchar('\n');
+		if (length <= 0)
+			return 'q';
+		if (*line && strchr("ynadq", *line))
+			return *line;
+		puts("y - apply it\nn - leave it pending\na - apply it and the rest of this file\n"
+		     "d - leave it and the rest of this file\nq - leave it and all that follows");
+	}
+}
+
+/* Returns how many were chosen. */
+static size_t ask_hunks(const struct file_diff *diff, bool *chosen, char *answer)
+{
+	size_t count = 0;
+
+	*answer = 'n';
+	for (size_t i = 0; i < diff->hunk_count; i++) {
+		if (*answer == 'y' || *answer == 'n') {
+			hunk_print(diff, &diff->hunks[i], stdout);
+			*answer = ask("hunk");
+		}
+		chosen[i] = *answer == 'y' || *answer == 'a';
+		count += chosen[i];
+	}
+	return count;
+}
+
+/* Returns whether any of @pick stays chosen, or -errno. */
+static int ask_change(struct changes *changes, struct selection *selection, struct pick *pick, char *answer)
+{
+	const struct change *change = pick->change;
+	auto_free char *shown = project_show_path(&changes->workspace->project, change->path);
+	auto_file_diff struct file_diff diff = { 0 };
+	int r = change_diff(changes, change, DEFAULT_CONTEXT, &diff);
+	if (r < 0)
+		return r;
+
+	paint(stdout, TINT_BOLD, "%s %s", change_kind_name(change->kind), shown);
+	putchar('\n');
+	if (!diff.hunk_count) {
+		*answer = ask("change");
+		return *answer == 'y' || *answer == 'a';
+	}
+
+	auto_free bool *chosen = xalloc(diff.hunk_count);
+	size_t count = ask_hunks(&diff, chosen, answer);
+	if (count && count < diff.hunk_count) {
+		struct buf *text = xalloc(sizeof(*text));
+
+		file_diff_choose(&diff, chosen, text);
+		*array_push(selection->texts, selection->text_count) = text;
+		pick->partial = text;
+	}
+	return count > 0;
+}
+
+int select_hunks(struct changes *changes, struct selection *selection)
+{
+	size_t kept = 0;
+	const char *asked = NULL;
+	char answer = 'n';
+
+	for (size_t i = 0; i < selection->count; i++) {
+		struct pick *pick = &selection->picks[i];
+		const struct change *change = pick->change;
+		/* A dependency folder is taken whole, so it is asked about once. */
+		bool is_answered = asked && change->ignored && change->folded &&
+				   strncmp(change->path, asked, change->folded) == 0;
+		int r = !change->listed || answer == 'q' || is_answered
+				? 0
+				: ask_change(changes, selection, pick, &answer);
+
+		if (change->listed)
+			asked = change->path;
+		if (r < 0)
+			return r;
+		if (r > 0)
+			selection->picks[kept++] = *pick;
+		if (change->listed && (r == 0 || pick->partial))
+			selection->whole_project = false;
+	}
+	selection->count = kept;
+	return 0;
+}

@@ -1,0 +1,120 @@
+/* What the session holds once the host has the changes. */
+#include "lib/base/error.h"
+#include "lib/base/path.h"
+#include "tools/apply/plan.h"
+#include "tools/apply/thaw.h"
+
+bool record_is_same_version(const struct record *a, const struct record *b)
+{
+	if (a->mode != b->mode || !a->mode || S_ISDIR(a->mode))
+		return a->mode == b->mode;
+	return a->id == b->id && a->size == b->size && a->mtime == b->mtime &&
+	       memcmp(&a->content, &b->content, sizeof(a->content)) == 0;
+}
+
+static int stop_at_entry(const struct journal_entry *entry, void *context)
+{
+	return 1;
+}
+
+int check_view_is_current(const struct workspace *workspace, int64_t until)
+{
+	const struct journal_query query = {
+		workspace->point,
+		until,
+		.ops = OP_BIT(OP_APPLY) | OP_BIT(OP_DISCARD) | OP_BIT(OP_UNDO) | OP_BIT(OP_SYNC) |
+		       OP_BIT(OP_ROLLBACK) | OP_BIT(OP_REVERT),
+	};
+	int r = journal_each(workspace->store, &query, stop_at_entry, NULL);
+
+	if (r <= 0)
+		return r;
+	r = fail(-EAGAIN, "another cowl command has changed the session '%s' meanwhile",
+		 workspace->session->name);
+	hint("nothing was changed; look at it again");
+	return r;
+}
+
+static int stop_in_project(const struct journal_entry *entry, void *project)
+{
+	return entry->path && project_area(project, entry->path) == AREA_PROJECT;
+}
+
+static bool stays_pending(const struct outcome *outcome)
+{
+	return !outcome->chosen || outcome->fate == FATE_PENDING || (outcome->pick && outcome->pick->partial);
+}
+
+static int find_whether_applied(struct plan *plan)
+{
+	const struct journal_query later = { plan->workspace->point, .ops = OPS_THAT_CHANGE_FILES };
+	int r = journal_each(plan->workspace->store, &later, stop_in_project, &plan->workspace->project);
+
+	plan->transaction.leaves_applied = r == 0;
+	outcomes_foreach(outcome, plan)
+		if (change_is_committable(outcome->change) && outcome->change->listed &&
+		    stays_pending(outcome))
+			plan->transaction.leaves_applied = false;
+	return r < 0 ? r : 0;
+}
+
+int plan_note_later_writes(struct edit *edit, void *context)
+{
+	struct plan *plan = context;
+	struct view *view = NULL;
+	int r = edit_view(edit, &view);
+
+	outcomes_foreach(outcome, plan) {
+		const struct record *now;
+
+		if (r == 0 && outcome->chosen && (r = view_stat(view, outcome->path, &now)) == 0)
+			outcome->written_since = !record_is_same_version(now, outcome->after);
+	}
+	for (size_t i = 0; r >= 0 && i < plan->landing_count; i++) {
+		struct landing *landing = &plan->landings[i];
+
+		r = landing->thaws ? git_used_since(edit, landing->work, plan->workspace->point) : 0;
+		landing->written_since = r > 0;
+	}
+	return r < 0 ? r : find_whether_applied(plan);
+}
+
+static int settle(struct edit *edit, const struct outcome *outcome)
+{
+	const struct buf *partial = outcome->wanted.bytes;
+	struct record base = { 0 };
+
+	if (outcome->fate == FATE_PENDING ||
+	    (outcome->fate == FATE_BRANCH && (partial || outcome->written_since)))
+		return 0;
+	if (partial) {
+		int r = edit_store_bytes(edit, partial->data, partial->length, outcome->wanted.mode, &base);
+
+		base.flags |= outcome->before->flags & RECORD_SCRUBBED;
+		return r < 0 ? r : edit_set_base(edit, outcome->path, &base);
+	}
+	if (!outcome->written_since)
+		return edit_follow_host(edit, outcome->path);
+	/* A moved file's bytes are no longer where its record says, but they are the host's now. */
+	if (outcome->after->flags & RECORD_ON_HOST)
+		return edit_rebase(edit, outcome->path);
+	return edit_set_base(edit, outcome->path, outcome->after);
+}
+
+int plan_settle(struct edit *edit, void *context)
+{
+	struct plan *plan = context;
+	int r = 0;
+
+	outcomes_foreach(outcome, plan)
+		if (r == 0 && outcome->chosen)
+			r = settle(edit, outcome);
+	for (size_t i = 0; r == 0 && i < plan->landing_count; i++) {
+		const struct landing *landing = &plan->landings[i];
+
+		if (landing->thaws)
+			r = landing->written_since ? rebase_git(edit, landing->work)
+						   : thaw_git(edit, landing->work);
+	}
+	return r;
+}

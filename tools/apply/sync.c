@@ -1,0 +1,197 @@
+#include "tools/apply/sync.h"
+
+#include "lib/base/error.h"
+#include "lib/base/json.h"
+#include "tools/apply/sync_git.h"
+#include "tools/apply/transaction.h"
+#include "tools/changes/merge.h"
+#include "tools/changes/terminal.h"
+
+struct sync {
+	struct workspace *workspace;
+	struct edit *edit;
+	bool has_entry;
+	struct git_files files;
+	struct replayed *repos;
+	size_t repo_count;
+	size_t merged;
+	size_t commits;
+	/* As users see them. */
+	struct strings conflicts;
+};
+
+static void sync_free(struct sync *sync)
+{
+	edit_end(&sync->edit);
+	for (size_t i = 0; i < sync->repo_count; i++)
+		replayed_free(&sync->repos[i]);
+	free(sync->repos);
+	git_files_free(&sync->files);
+	strings_free(&sync->conflicts);
+}
+
+/* A sync that changes nothing leaves no entry. */
+static int open_entry(struct sync *sync)
+{
+	int64_t seq =
+		sync->has_entry ? 0 : edit_journal(sync->edit, &(struct journal_entry){ .op = OP_SYNC });
+
+	sync->has_entry = true;
+	return seq < 0 ? (int)seq : 0;
+}
+
+static int plan_repos(struct sync *sync)
+{
+	auto_strings struct strings roots = { 0 };
+	int r = git_files_load(sync->workspace->store, sync->workspace->view, &sync->files);
+
+	if (r == 0)
+		git_files_roots(&sync->files, true, &roots);
+	for (size_t i = 0; r == 0 && i < roots.count; i++)
+		r = replay_plan(&sync->files, roots.items[i], array_push(sync->repos, sync->repo_count));
+	if (r != -EDECISION && r != -EBADE)
+		return r;
+	r = fail(-EDECISION, "cannot bring '%s' up to date: %s", sync->workspace->session->name,
+		 error_message(r));
+	hint("nothing was changed; 'cowl apply --branch NAME' keeps its work on a branch, and 'cowl apply "
+	     "--squash' takes its files");
+	return r;
+}
+
+static int put_merged(struct sync *sync, struct changes *changes, const struct change *change,
+		      const struct record *host)
+{
+	auto_buf struct buf text = { 0 };
+	uint32_t mode = change->after->mode == change->before->mode ? host->mode : change->after->mode;
+	struct record record;
+	int r = change_merge(changes, change, NULL, MERGE_MARKERS, &text);
+
+	if (r != MERGE_CLEAN)
+		return r < 0 ? r : 0;
+	r = edit_store_bytes(sync->edit, text.data, text.length, mode, &record);
+	if (r == 0)
+		r = edit_put(sync->edit, change->path, &record);
+	sync->merged++;
+	return r < 0 ? r : edit_rebase(sync->edit, change->from ?: change->path);
+}
+
+static int sync_change(struct sync *sync, struct changes *changes, struct change *change)
+{
+	auto_with(record_free) struct record host = { 0 };
+	const char *subject = change->from ?: change->path;
+	int r = view_host_moved(sync->workspace->view, subject, change->before);
+
+	if (r > 0)
+		r = change_inspect(changes, change);
+	if (r < 0 || !change->inspected || change->host == HOST_UNCHANGED)
+		return r;
+	if (change->host == HOST_CONFLICT) {
+		if (change->listed)
+			strings_push(&sync->conflicts,
+				     project_show_path(&sync->workspace->project, change->path));
+		return 0;
+	}
+
+	r = open_entry(sync);
+	if (r == 0 && change->host == HOST_SAME)
+		return edit_follow_host(sync->edit, change->path)
+			       ?: change->from ? edit_follow_host(sync->edit, change->from)
+					       : 0;
+	if (r == 0 && (r = record_from_host(subject, &host)) < 0)
+		return fail_errno(r, "cannot look at '%s'", subject);
+	return r < 0 || !S_ISREG(host.mode) ? r : put_merged(sync, changes, change, &host);
+}
+
+/* A file that was changed and changed back is still held, and would hide the host's edits. */
+static int release_unchanged(struct sync *sync)
+{
+	auto_differences struct differences held = { 0 };
+	int r = view_differences(sync->workspace->view, DIFFERENCES_WITH_UNCHANGED, &held);
+
+	for (size_t i = 0; r == 0 && i < held.count; i++) {
+		const struct difference *item = &held.items[i];
+
+		if (!item->unchanged || project_area(&sync->workspace->project, item->path) == AREA_GIT)
+			continue;
+		r = view_host_moved(sync->workspace->view, item->path, item->before);
+		if (r > 0)
+			r = open_entry(sync) ?: edit_follow_host(sync->edit, item->path);
+	}
+	return r;
+}
+
+static int sync_files(struct sync *sync)
+{
+	auto_changes struct changes changes = { 0 };
+	int r = changes_load(sync->workspace, CHANGES_UNINSPECTED, &changes);
+
+	for (size_t i = 0; r == 0 && i < changes.count; i++)
+		if (changes.items[i].area != AREA_GIT || changes.items[i].listed)
+			r = sync_change(sync, &changes, &changes.items[i]);
+	return r < 0 ? r : release_unchanged(sync);
+}
+
+static void report(const struct sync *sync, enum sync_output output)
+{
+	const char *name = sync->workspace->session->name;
+
+	if (output == SYNC_JSON) {
+		json_t *conflicts = json_array();
+		auto_json json_t *line =
+			json_pack("{ss sI sI so}", "session", name, "merged", (json_int_t)sync->merged,
+				  "replayed", (json_int_t)sync->commits, "conflicts", conflicts);
+
+		strings_foreach(path, &sync->conflicts) {
+			json_t *item = json_object();
+
+			json_set_path(item, "path", *path);
+			json_array_append_new(conflicts, item);
+		}
+		json_print_line(stdout, line);
+		return;
+	}
+	if (output == SYNC_TEXT) {
+		if (sync->has_entry)
+			paint(stdout, TINT_PLAIN, "Brought '%s' up to date: %s merged, %s replayed.", name,
+			      counted(sync->merged, "file").text, counted(sync->commits, "commit").text);
+		else
+			paint(stdout, TINT_PLAIN, "'%s' has nothing to catch up with.", name);
+		putchar('\n');
+		fflush(stdout);
+	}
+	if (sync->conflicts.count)
+		notice("the session keeps its own '%s'%s%s, in conflict with yours; 'cowl status' marks "
+		       "conflicts",
+		       sync->conflicts.items[0], sync->conflicts.count > 1 ? " and " : "",
+		       sync->conflicts.count > 1 ? counted(sync->conflicts.count - 1, "more file").text : "");
+}
+
+int sync_session(struct workspace *workspace, enum sync_output output)
+{
+	auto_close int lock = transaction_lock(&workspace->project);
+	auto_with(sync_free) struct sync sync = { workspace };
+	int r = lock < 0 ? lock : edit_begin(workspace->store, &sync.edit);
+
+	if (r == 0)
+		r = workspace_look(workspace) ?: plan_repos(&sync);
+	/* The session can go on as it is, which is all that a run needs. */
+	if (r == -EINPROGRESS) {
+		r = fail(output == SYNC_QUIET ? 0 : -EDECISION, "'%s' is not brought up to date: %s",
+			 workspace->session->name, error_message(r));
+		if (r == 0)
+			notice("%s", error_message(-EINPROGRESS));
+		return r;
+	}
+	if (r == 0)
+		r = sync_files(&sync);
+	for (size_t i = 0; r == 0 && i < sync.repo_count; i++)
+		if (sync.repos[i].work) {
+			r = open_entry(&sync) ?: replay_store(sync.edit, &sync.repos[i]);
+			sync.commits += sync.repos[i].commit_count;
+		}
+	if (r == 0)
+		r = edit_commit(sync.edit);
+	if (r == 0)
+		report(&sync, output);
+	return r;
+}

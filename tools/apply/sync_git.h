@@ -1,0 +1,21 @@
+/* Replaying a session's repository on the host's. */
+#pragma once
+
+#include "lib/store/edit.h"
+#include "tools/git/tree.h"
+#include "tools/git/work.h"
+
+struct replayed {
+	struct work *work;
+	struct ref_moves moves;
+	/* Files in the repo's scratch folder. With no index, the session has nothing of its own to stage. */
+	struct strings packs;
+	char *index;
+	size_t commit_count;
+};
+
+/* Fills @replayed, which starts as { 0 }; its work stays NULL if there is nothing to do at @root.
+ * -EINPROGRESS if the session is in the middle of a merge or the like. */
+int replay_plan(const struct git_files *files, const char *root, struct replayed *replayed);
+int replay_store(struct edit *edit, const struct replayed *replayed);
+void replayed_free(struct replayed *replayed);

@@ -1,0 +1,261 @@
+/* Undo is a transaction like any other, planned from the record of the one that it takes back. */
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/json.h"
+#include "lib/base/path.h"
+#include "tools/apply/plan.h"
+#include "tools/changes/terminal.h"
+
+#define EDITS_SHOWN 20
+
+struct undo {
+	struct transaction done;
+	struct transaction back;
+	/* One for each of the done swaps. */
+	struct record *sources;
+	struct strings edited;
+};
+
+static void undo_free(struct undo *undo)
+{
+	for (size_t i = 0; undo->sources && i < undo->done.files.count; i++)
+		record_free(&undo->sources[i]);
+	free(undo->sources);
+	strings_free(&undo->edited);
+	transaction_free(&undo->back);
+	transaction_free(&undo->done);
+}
+
+/* Whether going back at this path would overwrite something of the user's: 1, 0 or -errno. */
+static int was_edited(const struct swap *done, const struct record *host)
+{
+	/* Looking at a repository rewrites its index. */
+	if (has_suffix(done->path, "/.git/index") || (!host->mode && !done->old.mode))
+		return 0;
+	if (done->kind == SWAP_FILE_MODE)
+		return !S_ISREG(host->mode);
+
+	int r = file_is_as(done->path, &done->new);
+	return r < 0 ? r : !r;
+}
+
+static int add_way_back(struct undo *undo, size_t at, const char *keep)
+{
+	const struct swap *done = &undo->done.files.items[at];
+	auto_free char *kept = swap_kept_path(&undo->done.files, done, keep);
+	auto_with(record_free) struct record host = { 0 };
+	struct record *source = &undo->sources[at];
+	bool is_kept = done->old.mode && (done->kind == SWAP_EXCHANGE || done->kind == SWAP_INSIDE);
+
+	if (done->kind == SWAP_NOTHING ||
+	    (done->kind == SWAP_FOLDER_MODE && done->old.mode == done->new.mode))
+		return 0;
+	int r = record_from_host(done->path, &host);
+	if (r == 0 && is_kept && (r = record_from_host(kept, source)) == 0 && !source->mode)
+		r = -ENOENT;
+	if (r < 0)
+		return fail_errno(r, "cannot find what '%s' was before", done->path);
+
+	/* A folder that the user has made again can take its old files back. */
+	r = S_ISDIR(host.mode) && S_ISDIR(done->old.mode) ? 0 : was_edited(done, &host);
+	if (r == 0 && done->old.mode && !host.mode && done->kind != SWAP_INSIDE) {
+		auto_free char *folder = path_parent(done->path);
+
+		r = file_is_as(folder, &(struct file_state){ S_IFDIR });
+		r = r < 0 ? r : !r;
+	}
+	if (r > 0)
+		strings_push(&undo->edited, project_show_path(undo->done.project, done->path));
+	if (r == 0)
+		swaps_add(&undo->back.files, done->path, &host,
+			  &(struct version){ done->old.mode, .record = source })
+			->mode_only = done->kind == SWAP_FILE_MODE;
+	return r < 0 ? r : 0;
+}
+
+static int refuse_edits(const struct strings *edited)
+{
+	int r;
+
+	for (size_t i = 0; edited->count > 1 && i < edited->count && i < EDITS_SHOWN; i++) {
+		paint(stderr, TINT_PLAIN, "  %s", edited->items[i]);
+		fputc('\n', stderr);
+	}
+	if (edited->count == 1)
+		r = fail(-EDECISION, "cannot undo: '%s' has changed since the apply", edited->items[0]);
+	else
+		r = fail(-EDECISION, "cannot undo: %s have changed since the apply",
+			 counted(edited->count, "file").text);
+	hint("nothing was changed; keep a copy of your later edit, take it out, and undo again");
+	return r;
+}
+
+static int plan_files(struct undo *undo)
+{
+	auto_free char *keep = ledger_folder(undo->done.project, undo->done.id);
+	int r = 0;
+
+	undo->sources = xalloc((undo->done.files.count + 1) * sizeof(*undo->sources));
+	for (size_t i = 0; r == 0 && i < undo->done.files.count; i++)
+		r = add_way_back(undo, i, keep);
+	if (r < 0 || undo->edited.count)
+		return r < 0 ? r : refuse_edits(&undo->edited);
+	return swaps_plan(&undo->back.files);
+}
+
+static void turn_round(struct git_step *step)
+{
+	ref_moves_reverse(&step->moves);
+	for (size_t i = 0; i < step->index.count; i++) {
+		struct entry_edit *edit = &step->index.items[i];
+
+		*edit = (struct entry_edit){ edit->path, edit->after, edit->before };
+	}
+}
+
+static int plan_repos(struct undo *undo)
+{
+	int r = 0;
+
+	undo->back.repos = take(undo->done.repos);
+	undo->back.repo_count = undo->done.repo_count;
+	undo->done.repo_count = 0;
+	for (size_t i = 0; r == 0 && i < undo->back.repo_count; i++) {
+		struct git_step *step = &undo->back.repos[i];
+
+		turn_round(step);
+		r = git_step_open(undo->back.project, step) ?: refs_check(step->repo, &step->moves);
+	}
+	if (r != -EDECISION)
+		return r;
+	r = fail(r, "cannot undo: %s", error_message(r));
+	hint("nothing was changed; 'git revert' takes back a commit that has others after it");
+	return r;
+}
+
+static int take_back(struct edit *edit, void *done)
+{
+	return edit_take_back(edit, ((const struct transaction *)done)->seq);
+}
+
+static void report(const struct transaction *done, const char *session, bool json)
+{
+	if (json) {
+		auto_json json_t *line =
+			json_pack("{ss ss}", "session", session, "undone", op_name(done->op));
+
+		json_print_line(stdout, line);
+		return;
+	}
+	if (done->tag)
+		paint(stdout, TINT_PLAIN, "The session '%s' is back.", session);
+	else
+		paint(stdout, TINT_PLAIN, "Undid the %s of %s; it is all pending in '%s' again.",
+		      op_name(done->op), done->summary ?: "changes", session);
+	putchar('\n');
+}
+
+static int undo_entry(struct undo *undo, struct session *session, bool json)
+{
+	const struct session_steps steps = { NULL, take_back, &undo->done };
+	auto_store struct store *store = NULL;
+
+	transaction_init(&undo->back, session, OP_UNDO);
+	undo->back.undoes = xstrdup(undo->done.id);
+	undo->back.summary = xformat("%s of %s", op_name(undo->done.op), undo->done.summary ?: "changes");
+	undo->back.leaves_applied = undo->done.op == OP_DISCARD && undo->done.leaves_applied;
+
+	int r = plan_repos(undo) ?: plan_files(undo);
+	if (r == 0)
+		r = store_open(session, &store);
+	if (r == 0)
+		r = transaction_run(&undo->back, store, &steps);
+	if (r == 0)
+		report(&undo->done, session->name, json);
+	return r;
+}
+
+static int undo_discard(const struct transaction *done, bool json)
+{
+	auto_session struct session *session = NULL;
+	int r = session_restore(done->project, done->tag, &session);
+
+	if (r == 0)
+		r = session_make_current(session) ?: ledger_remove(done->project, done->id);
+	if (r == 0)
+		report(done, session->name, json);
+	return r;
+}
+
+static bool is_discarded(const struct project *project, const char *tag)
+{
+	auto_strings struct strings tags = { 0 };
+
+	return session_list_discarded(project, &tags) < 0 || strings_has(&tags, tag);
+}
+
+/* Gives -EAGAIN if a kill left no record under @id. */
+static int undo_record(const struct project *project, const char *id, const char *name, bool json)
+{
+	auto_with(undo_free) struct undo undo = { 0 };
+	auto_free char *path = ledger_record(project, id);
+	auto_session struct session *session = NULL;
+	int r = ledger_load(project, path, &undo.done);
+
+	if (r == -ENOENT || r == -ENODATA)
+		return ledger_remove(project, id) ?: -EAGAIN;
+	if (r < 0)
+		return r;
+	if (name && !streq(name, undo.done.session))
+		return fail(-EUSAGE, "the last %s was of the session '%s', and undo goes back in order",
+			    op_name(undo.done.op), undo.done.session);
+	if (undo.done.tag && is_discarded(project, undo.done.tag))
+		return undo_discard(&undo.done, json);
+	r = undo.done.tag ? 0 : transaction_find_session(&undo.done, &session);
+	if (r == 0 && !session)
+		return fail(-ENOENT, "cannot undo the last %s: the session '%s' has been removed",
+			    op_name(undo.done.op), undo.done.session);
+	return r < 0 ? r : undo_entry(&undo, session, json);
+}
+
+int undo_last(const struct project *project, const char *name, bool json)
+{
+	auto_strings struct strings ids = { 0 };
+	int r = ledger_list(project, &ids) ?: -EAGAIN;
+
+	for (size_t i = ids.count; r == -EAGAIN && i-- > 0;)
+		r = undo_record(project, ids.items[i], name, json);
+	return r == -EAGAIN ? fail(-ENOENT, "there is no apply or discard to undo in this project") : r;
+}
+
+static bool has_session(const struct transaction *done)
+{
+	auto_strings struct strings names = { 0 };
+	auto_free char *suffix = xformat("-%s", done->session);
+
+	if (done->tag)
+		return is_discarded(done->project, done->tag);
+	if (session_list(done->project, &names) < 0 || session_list_discarded(done->project, &names) < 0)
+		return true;
+	strings_foreach(name, &names)
+		if (after_prefix(*name, done->session) || has_suffix(*name, suffix))
+			return true;
+	return false;
+}
+
+int undo_expire(const struct project *project, int64_t time)
+{
+	auto_free char *intent = path_join(project->state_dir, INTENT_FILE);
+	auto_strings struct strings ids = { 0 };
+	int r = access(intent, F_OK) == 0 ? 0 : ledger_list(project, &ids);
+
+	for (size_t i = ids.count; r == 0 && i-- > 0;) {
+		auto_transaction struct transaction done = { 0 };
+		auto_free char *path = ledger_record(project, ids.items[i]);
+
+		bool expired = strtoll(ids.items[i], NULL, 10) < time;
+		if (expired || (ledger_load(project, path, &done) == 0 && !has_session(&done)))
+			r = ledger_remove(project, ids.items[i]);
+	}
+	return r;
+}
