@@ -63,6 +63,8 @@ struct committer {
 	uint64_t number;
 	uint64_t committed;
 	uint64_t durable;
+	/* The latest batch with a change to the tree. */
+	uint64_t changed;
 	bool has_work;
 	bool hurry;
 	bool finish;
@@ -152,8 +154,19 @@ int64_t tree_journal_command(struct tree *tree, struct command *command)
 	return command->id;
 }
 
+void batch_note_change(struct tree *tree)
+{
+	tree->committer->changed = tree->committer->number;
+}
+
+int batch_await_changes(struct tree *tree)
+{
+	return tree->committer->changed > tree->committer->committed ? tree_flush(tree, false) : 0;
+}
+
 void batch_node_history(struct tree *tree, const struct record *before)
 {
+	batch_note_change(tree);
 	add_row(tree, ROW_NODE_HISTORY, text_size(before->origin))->record = record_copy(before);
 }
 
@@ -167,6 +180,7 @@ void batch_entry(struct tree *tree, int64_t parent, const char *name, struct bin
 {
 	struct row *row = add_row(tree, ROW_ENTRY, strlen(name));
 
+	batch_note_change(tree);
 	row->parent = parent;
 	row->name = xstrdup(name);
 	row->before = before;
@@ -208,6 +222,7 @@ static void save_node(struct node *node)
 	struct held *held = node->held;
 
 	held->dirty = false;
+	held->saved_length = node->record.content.length;
 	save_byte_count(node);
 	if (!node->record.id)
 		return;

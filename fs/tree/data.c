@@ -137,6 +137,26 @@ static int begin_write(struct node *node, int64_t bytes, int64_t command)
 	return 0;
 }
 
+/* A change where the bytes lie survives a kill at once, so all before it must too, or the session would open
+ * as no prefix of its history. Any other change counts only once it is committed. */
+static int begin_write_at(struct node *node, off_t offset, off_t length, int64_t bytes, int64_t command)
+{
+	struct tree *tree = node->tree;
+	int r = begin_write(node, bytes, command);
+
+	if (r < 0 || node->gone)
+		return r;
+	if (offset < node->held->saved_length &&
+	    content_overwritten(tree->store, draft_of(node), offset, length)) {
+		r = batch_await_changes(tree);
+		if (r == 0)
+			r = begin_write(node, bytes, command);
+	}
+	if (r == 0 && content_overwritten(tree->store, draft_of(node), offset, length) < length)
+		batch_note_change(tree);
+	return r;
+}
+
 static int end_write(struct node *node, int64_t file_before, int result, bool moves_mtime)
 {
 	struct record *record = &node->record;
@@ -162,7 +182,7 @@ int tree_write(struct node *node, const void *bytes, size_t length, off_t offset
 	if (offset > FILE_SIZE_LIMIT - (off_t)length)
 		return -EFBIG;
 
-	int r = begin_write(node, (int64_t)length, command);
+	int r = begin_write_at(node, offset, (off_t)length, (int64_t)length, command);
 	if (r < 0)
 		return r;
 	/* The kernel's idea of the end is old if the host or a rollback has just changed the file. */
@@ -191,7 +211,7 @@ int tree_allocate(struct node *node, int mode, off_t offset, off_t length, int64
 	if (offset > FILE_SIZE_LIMIT - length)
 		return -EFBIG;
 
-	int r = begin_write(node, clears ? 0 : length, command);
+	int r = begin_write_at(node, offset, length, clears ? 0 : length, command);
 	if (r < 0)
 		return r;
 

@@ -127,6 +127,10 @@ void batch_node(struct tree *tree, const struct record *record);
 void batch_entry(struct tree *tree, int64_t parent, const char *name, struct binding before,
 		 struct binding after);
 void node_mark_dirty(struct node *node);
+/* Notes a change that a kill would lose until it is committed; rows for the tree do so by themselves. */
+void batch_note_change(struct tree *tree);
+/* Waits until every such change so far is committed. */
+int batch_await_changes(struct tree *tree);
 /* Ends the folding of writes into one journal entry. */
 void node_end_version(struct node *node);
 /* The connection that writes. Only for the holder of a lease. */

@@ -309,7 +309,7 @@ static int try_resolve(struct node *parent, const char *name, int dir_fd, struct
 		return settle_absent(parent, name);
 
 	auto_free char *own = folder ? path_join(folder, name) : NULL;
-	auto_free char *path = xstrdup_or_null(stored ? stored->record.origin : own);
+	auto_free char *path = xstrdup_or_null(stored && stored->folder ? stored->record.origin : own);
 	if (!path)
 		return -EIO;
 

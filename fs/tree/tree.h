@@ -62,6 +62,8 @@ struct held {
 	int64_t write_bytes_saved;
 	/* A content file that was made after the node lost its last name. */
 	int64_t scratch;
+	/* The length of the content in the latest batch that was cut. */
+	int64_t saved_length;
 	bool blocks_stale;
 	bool dirty;
 	bool deleted;

@@ -147,25 +147,36 @@ static int64_t blocks_for(int64_t bytes)
 	return (bytes + 4095) / 4096 * 8;
 }
 
+/* Looks at the first few runs of data and holes, and takes the rest to be data. */
+static int64_t count_layered_blocks(struct store *store, const struct content *content)
+{
+	int64_t holes = 0;
+	int64_t at = 0;
+
+	for (int runs = 0; runs < 16 && at < content->length; runs++) {
+		auto_piece struct piece piece = { 0 };
+
+		if (content_piece(store, content, at, content->length - at, &piece) < 0)
+			break;
+
+		int64_t hole = piece_seek(&piece, SEEK_DATA);
+		holes += hole;
+		at += hole ? hole : MAX(piece_seek(&piece, SEEK_HOLE), 1);
+	}
+	return blocks_for(content->length - holes);
+}
+
 int64_t content_blocks(struct store *store, const struct content *content)
 {
 	auto_release struct open_file *file = NULL;
-	struct content_layer *layer;
 	struct stat st;
 
+	if (content->offset == CONTENT_LAYER)
+		return count_layered_blocks(store, content);
 	if (!content->file || content->offset > 0 || content_open(store, content->file, &file) < 0 ||
 	    fstat(file->fd, &st) < 0)
 		return blocks_for(content->length);
-	if (content->offset == 0)
-		return st.st_size == content->length ? st.st_blocks
-						     : MIN(st.st_blocks, blocks_for(content->length));
-	if (layer_get(store, content->file, &layer) < 0)
-		return blocks_for(content->length);
-
-	/* An estimate, which errs on the high side: the first content is taken whole. */
-	const struct content bottom = layer->bottom;
-	int64_t upper = blocks_for(layer->covered);
-	return MIN(blocks_for(content->length), content_blocks(store, &bottom) + upper);
+	return st.st_size == content->length ? st.st_blocks : MIN(st.st_blocks, blocks_for(content->length));
 }
 
 static int sync_named(int dir_fd, const char *name)

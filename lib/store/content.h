@@ -43,6 +43,8 @@ struct draft {
 	int64_t *sealed;
 };
 
+/* How many bytes of a range a write would change where they lie now, as opposed to adding them anew. */
+int64_t content_overwritten(struct store *store, struct draft draft, off_t offset, off_t length);
 int content_write(struct store *store, struct draft draft, const void *bytes, size_t length, off_t offset);
 /* Makes a range zeros, and a hole where it can. */
 int content_punch(struct store *store, struct draft draft, off_t offset, off_t length);

@@ -213,6 +213,24 @@ static int claim(struct store *store, struct content *content, off_t offset, off
 	return 0;
 }
 
+int64_t content_overwritten(struct store *store, struct draft draft, off_t offset, off_t length)
+{
+	const struct content *content = draft.content;
+	const off_t end = MIN(offset + length, content->length);
+	struct content_layer *layer;
+	int64_t total = 0;
+
+	if (offset < *draft.sealed || offset >= end)
+		return 0;
+	if (content->offset != CONTENT_LAYER || layer_get(store, content->file, &layer) < 0)
+		return end - offset;
+	for (const struct extent *extent; (extent = layer_find(layer, offset)) && extent->start < end;
+	     offset = extent->end)
+		if (extent->file == content->file)
+			total += MIN(extent->end, end) - MAX(extent->start, offset);
+	return total;
+}
+
 int content_write(struct store *store, struct draft draft, const void *bytes, size_t length, off_t offset)
 {
 	auto_release struct open_file *file = NULL;

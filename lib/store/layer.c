@@ -89,11 +89,8 @@ void layer_cover(struct content_layer *layer, int64_t start, int64_t end)
 	struct extent with[3];
 	size_t count = 0;
 
-	layer->covered += end - start;
-	for (; to < layer->count && layer->extents[to].start <= end; to++)
-		if (layer->extents[to].file != layer->bottom.file)
-			layer->covered -=
-				MIN(layer->extents[to].end, end) - MAX(layer->extents[to].start, start);
+	while (to < layer->count && layer->extents[to].start <= end)
+		to++;
 
 	struct extent first = from < to ? layer->extents[from] : own;
 	struct extent last = from < to ? layer->extents[to - 1] : own;
@@ -117,7 +114,6 @@ static void stack(struct content_layer *layer, int64_t file, const struct conten
 		const struct extent all = { 0, below->length, below->file, below->offset };
 
 		splice_extents(layer, 0, layer->count, &all, below->length > 0);
-		layer->bottom = *below;
 	}
 	while (layer->count && layer->extents[layer->count - 1].start >= below->length)
 		layer->count--;
@@ -136,8 +132,6 @@ static struct content_layer *clone_layer(const struct content_layer *source)
 	if (source) {
 		splice_extents(layer, 0, 0, source->extents, source->count);
 		layer->depth = source->depth;
-		layer->bottom = source->bottom;
-		layer->covered = source->covered;
 	}
 	return layer;
 }

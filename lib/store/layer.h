@@ -16,11 +16,8 @@ struct extent {
 struct content_layer {
 	int64_t file;
 	struct content below;
-	/* The whole chain: its length, the content under it, and how many bytes its layers have taken over.
-	 */
+	/* How many layers there are, down to plain content. */
 	int64_t depth;
-	struct content bottom;
-	int64_t covered;
 	/* Sorted and apart. What they leave out is zeros. */
 	struct extent *extents;
 	size_t count;
