@@ -2,6 +2,7 @@
 
 #include "lib/base/error.h"
 #include "lib/policy/policy.h"
+#include "tools/apply/apply.h"
 
 static int load_paths(struct workspace *workspace)
 {
@@ -19,6 +20,8 @@ int workspace_open_named(const char *root, const char *name, struct workspace *w
 {
 	int r = root ? project_at(root, &workspace->project) : project_find(&workspace->project);
 
+	if (r >= 0 && !answering_jail())
+		r = apply_recover(&workspace->project);
 	if (r >= 0)
 		r = session_open(&workspace->project, name, &workspace->session);
 	if (r >= 0)

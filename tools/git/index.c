@@ -112,10 +112,12 @@ int index_write_edited(struct repo *repo, const struct entry_edits *edits, const
 		if (!entry_equal(&now->entry, &edit->before) && !entry_equal(&now->entry, &edit->after))
 			return fail(-EDECISION, "you have staged a change to '%s' since", edit->path);
 		if (!edit->after.mode) {
-			buf_printf(&removals, "0 %0*d\t%s%c", (int)repo->hex_length, 0, edit->path, '\0');
+			buf_printf(&removals, "0 %0*d\t%s", (int)repo->hex_length, 0, edit->path);
+			buf_putc(&removals, '\0');
 			continue;
 		}
-		buf_printf(&additions, "%o %s\t%s%c", edit->after.mode, edit->after.id.hex, edit->path, '\0');
+		buf_printf(&additions, "%o %s\t%s", edit->after.mode, edit->after.id.hex, edit->path);
+		buf_putc(&additions, '\0');
 		if (now->sparse || edit->sparse)
 			buf_add(&sparse, edit->path, strlen(edit->path) + 1);
 		if (now->assumed_unchanged)

@@ -193,11 +193,11 @@ int refs_check(struct repo *repo, const struct ref_moves *moves)
 static void add_order(struct buf *orders, const char *name, const struct oid *from, const struct oid *to)
 {
 	if (!oid_is_set(from))
-		buf_printf(orders, "create %s%c%s%c", name, '\0', to->hex, '\0');
+		buf_printf(orders, "create %s %s\n", name, to->hex);
 	else if (!oid_is_set(to))
-		buf_printf(orders, "delete %s%c%s%c", name, '\0', from->hex, '\0');
+		buf_printf(orders, "delete %s %s\n", name, from->hex);
 	else
-		buf_printf(orders, "update %s%c%s%c%s%c", name, '\0', to->hex, '\0', from->hex, '\0');
+		buf_printf(orders, "update %s %s %s\n", name, to->hex, from->hex);
 }
 
 static int point_head(struct repo *repo, const struct head *to, const struct head *now, const char *reason)
@@ -230,9 +230,9 @@ int refs_move(struct repo *repo, const struct ref_moves *moves, const char *reas
 			add_order(&orders, move->name, &move->from, &move->to);
 	}
 	if (orders.length)
-		r = git_run(repo, &(struct git_call){
-					  WORDS("update-ref", "--no-deref", "-m", reason, "-z", "--stdin"),
-					  .input = &orders, .on_host = true });
+		r = git_run(repo,
+			    &(struct git_call){ WORDS("update-ref", "--no-deref", "-m", reason, "--stdin"),
+						.input = &orders, .on_host = true });
 	if (r == 0 && ref_moves_change_head(moves) && same_head(&now.head, &moves->head_from))
 		r = point_head(repo, &moves->head_to, &now.head, reason);
 	return r < 0 ? r : strays;

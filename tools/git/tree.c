@@ -257,7 +257,8 @@ static int store(struct repo *repo, struct members *members, struct oid *ret)
 	for (size_t i = 0; i < members->count; i++) {
 		const struct member *member = &members->items[i];
 
-		buf_printf(&bytes, "%o %s%c", member->entry.mode, member->name, '\0');
+		buf_printf(&bytes, "%o %s", member->entry.mode, member->name);
+		buf_putc(&bytes, '\0');
 		for (const char *hex = member->entry.id.hex; *hex; hex += 2)
 			buf_putc(&bytes, (char)strtoul((char[]){ hex[0], hex[1], '\0' }, NULL, 16));
 	}
