@@ -11,7 +11,7 @@
 #include "lib/store/view.h"
 
 /* Another run may be creating or ending the very session that was picked. */
-#define MAX_ATTEMPTS 200
+#define MAX_ATTEMPTS 500
 #define RETRY_MS 10
 
 void entry_close(struct entry *entry)

@@ -212,29 +212,6 @@ static int run(const struct args *args)
 	return r;
 }
 
-static int stop(const struct args *args)
-{
-	auto_project struct project project = { 0 };
-	auto_session struct session *session = NULL;
-	auto_json json_t *ended = NULL;
-
-	int r = project_find(&project);
-	if (r == 0)
-		r = session_open(&project, args_value(args, "session"), &session);
-	if (r < 0)
-		return r;
-
-	auto_close int fd = supervisor_connect(session);
-	if (fd == -ESRCH) {
-		notice("the session '%s' is not running", session->name);
-		return EXIT_DONE;
-	}
-	r = fd < 0 ? fail_errno(fd, "cannot reach the session '%s'", session->name)
-		   : supervisor_call(fd, "stop", -EBADF, &ended);
-	/* It hangs up if it was ending anyway. */
-	return r == -EPIPE ? EXIT_DONE : r;
-}
-
 const struct verb run_verb = {
 	.name = "run",
 	.words = "[--] COMMAND...",
@@ -249,10 +226,4 @@ const struct verb shell_verb = {
 	.summary = "Start your shell in the jail, or join the session if it is running",
 	.options = run_options,
 	.run = enter_and_attend,
-};
-
-const struct verb stop_verb = {
-	.name = "stop",
-	.summary = "End every process of a running session, and keep its changes",
-	.run = stop,
 };

@@ -85,7 +85,7 @@ static void drop(struct supervisor *supervisor, struct client *client)
 static void join(struct supervisor *supervisor, struct client *client, int keeper_fd)
 {
 	auto_strings struct strings variables = { 0 };
-	int r = supervisor->deadline ? fail(-EBUSY, "the session is being stopped")
+	int r = supervisor->deadline ? fail(-EAGAIN, "the session is being stopped")
 				     : jail_admit(&supervisor->services.jail, keeper_fd);
 	if (r < 0) {
 		wire_send_error(client->fd, r);

@@ -32,6 +32,8 @@ bool terminal_open(struct terminal *ret)
 	else if ((ret->out_fd = open_own_terminal()) < 0)
 		ret->out_fd = copy_of(ret->in_fd);
 	ret->wants_keyboard = reads && writes;
+	if (ret->out_fd >= 0)
+		rescue_start(ret->in_fd, ret->out_fd, &ret->rescue);
 	return ret->out_fd >= 0;
 }
 
@@ -66,9 +68,10 @@ void terminal_connect(struct terminal *terminal, int master_fd)
 /* In raw mode, an end of file that was typed ahead would be read as a NUL. */
 static void collect_typed_lines(struct terminal *terminal)
 {
+	const struct termios *modes = &terminal->rescue.damage->saved;
 	struct pollfd ready = { terminal->in_fd, POLLIN };
 
-	while (terminal->saved.c_lflag & ICANON && terminal->typed.length < CHUNK && poll(&ready, 1, 0) > 0 &&
+	while (modes->c_lflag & ICANON && terminal->typed.length < CHUNK && poll(&ready, 1, 0) > 0 &&
 	       ready.revents == POLLIN) {
 		ssize_t length = read(terminal->in_fd, buf_reserve(&terminal->typed, CHUNK), CHUNK);
 
@@ -76,29 +79,32 @@ static void collect_typed_lines(struct terminal *terminal)
 			break;
 		buf_resize(&terminal->typed, terminal->typed.length + length);
 		if (length == 0)
-			buf_putc(&terminal->typed, (char)terminal->saved.c_cc[VEOF]);
+			buf_putc(&terminal->typed, (char)modes->c_cc[VEOF]);
 	}
 }
 
 void terminal_take(struct terminal *terminal)
 {
+	struct damage *damage = terminal->rescue.damage;
+
 	if (!terminal->wants_keyboard || !terminal_in_foreground(terminal) ||
-	    (!terminal->has_keyboard && tcgetattr(terminal->in_fd, &terminal->saved) < 0)) {
+	    (!terminal->has_keyboard && tcgetattr(terminal->in_fd, &damage->saved) < 0)) {
 		terminal->has_keyboard = false;
 		return;
 	}
 	if (terminal->modes_doubtful)
-		tcsetattr(terminal->master_fd, TCSANOW, &terminal->saved);
+		tcsetattr(terminal->master_fd, TCSANOW, &damage->saved);
 	terminal->modes_doubtful = false;
 	if (!terminal->has_keyboard)
 		collect_typed_lines(terminal);
 
-	struct termios raw = terminal->saved;
-	cfmakeraw(&raw);
+	damage->raw = damage->saved;
+	cfmakeraw(&damage->raw);
 	/* The rest of a pipeline still prints plain lines. */
 	if (!(terminal->streams & (1 << STDOUT_FILENO)))
-		raw.c_oflag = terminal->saved.c_oflag;
-	terminal->has_keyboard = tcsetattr(terminal->in_fd, TCSADRAIN, &raw) == 0;
+		damage->raw.c_oflag = damage->saved.c_oflag;
+	damage->is_raw = true;
+	terminal->has_keyboard = tcsetattr(terminal->in_fd, TCSADRAIN, &damage->raw) == 0;
 }
 
 /* Both terminals would add a carriage return to each line. */
@@ -141,7 +147,7 @@ static bool relay_output(struct terminal *terminal)
 		close_fd(&terminal->master_fd);
 	if (length <= 0)
 		return false;
-	screen_follow(&terminal->screen, bytes, length);
+	screen_follow(&terminal->rescue.damage->screen, bytes, length);
 	show(terminal, bytes, drop_double_returns(terminal, bytes, length));
 	return true;
 }
@@ -150,8 +156,10 @@ void terminal_release(struct terminal *terminal)
 {
 	for (int chunk = 0; chunk < MAX_DRAINED_CHUNKS && relay_output(terminal); chunk++)
 		;
-	if (terminal->has_keyboard && terminal_in_foreground(terminal))
-		tcsetattr(terminal->in_fd, TCSADRAIN, &terminal->saved);
+	if (terminal->has_keyboard && terminal_in_foreground(terminal)) {
+		tcsetattr(terminal->in_fd, TCSADRAIN, &terminal->rescue.damage->saved);
+		terminal->rescue.damage->is_raw = false;
+	}
 	terminal->has_keyboard = false;
 }
 
@@ -160,8 +168,10 @@ void terminal_close(struct terminal *terminal)
 	auto_buf struct buf undo = { 0 };
 
 	terminal_release(terminal);
-	screen_undo(&terminal->screen, &undo);
+	if (terminal->rescue.damage)
+		screen_undo(&terminal->rescue.damage->screen, &undo);
 	show(terminal, undo.data, undo.length);
+	rescue_cancel(&terminal->rescue);
 	close_fd(&terminal->master_fd);
 	close_fd(&terminal->in_fd);
 	close_fd(&terminal->out_fd);

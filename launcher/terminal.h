@@ -5,9 +5,8 @@
 #pragma once
 
 #include <poll.h>
-#include <termios.h>
 
-#include "launcher/screen.h"
+#include "launcher/rescue.h"
 
 #define TERMINAL_WATCHES 2
 
@@ -22,10 +21,10 @@ struct terminal {
 	bool has_keyboard;
 	/* Whether the jail's terminal got its modes while a shell's line editor may have set ours. */
 	bool modes_doubtful;
-	struct termios saved;
+
 	/* Keys that the jail has had no room for yet. */
 	struct buf typed;
-	struct screen screen;
+	struct rescue rescue;
 };
 
 /* Returns whether there is a terminal. All the calls below are harmless if there is none. */

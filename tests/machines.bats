@@ -99,6 +99,8 @@ refused() {
 	mkdir -p "$OUTSIDE"/{bin,lib,private}
 	assert_lines "$(PATH=$OUTSIDE/bin:$PATH jail "ls $OUTSIDE; touch $OUTSIDE/bin/new 2>/dev/null || true")" bin lib
 	assert_absent "$OUTSIDE/bin/new"
+	ln -s "$OUTSIDE/private" bin
+	assert_fails env PATH="$PROJECT/bin:$PATH" "$COWL" run -q ls "$OUTSIDE/private"
 }
 
 @test "WSL 2: resolv.conf is a link into /mnt" {

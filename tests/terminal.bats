@@ -94,6 +94,15 @@ c.mousemask(1); s.keypad(1); s.addstr(9, 9, \"FULL\" * 2); s.getch() == c.KEY_UP
 	assert_file after "$(<before)"
 }
 
+@test "the modes are restored even when cowl itself is killed" {
+	# Unlike bash at its prompt, a script puts nothing back.
+	enter "sh -c 'stty -g >before; cowl run -q sh -c \"tput smcup; sleep 600\"; sleep 600'"
+	eventually pane_is '#{alternate_on}' 1
+	kill -KILL "$(pgrep -x cowl)"
+	eventually pane_is '#{alternate_on}' 0
+	assert_file before "$(stty -g -F "$(terminal display -p '#{pane_tty}')")"
+}
+
 @test "in a pipeline the keyboard stays with the others" {
 	enter "cowl run -q yes | sh -c 'read y; echo up-\$y; read x </dev/tty; echo got-\$x'"
 	see up-y

@@ -153,14 +153,17 @@ static int add_system(struct layout *layout)
 	return 0;
 }
 
-static void add_programs(struct layout *layout)
+static void add_programs(struct layout *layout, const struct project *project)
 {
 	auto_strings struct strings folders = { 0 };
 	const char *path = getenv("PATH");
 
 	strings_split(&folders, path ? path : "", ":");
 	strings_foreach(folder, &folders) {
-		if (**folder != '/' || fnmatch("/mnt/?/*", *folder, 0) == 0 || !add_mirror(layout, *folder) ||
+		/* A link in the project is no word of the user's. */
+		if (**folder != '/' ||
+		    (path_below(*folder, project->root) && !streq(project->root, project->home)) ||
+		    fnmatch("/mnt/?/*", *folder, 0) == 0 || !add_mirror(layout, *folder) ||
 		    !has_suffix(*folder, "/bin"))
 			continue;
 		for (size_t i = 0; i < countof(toolchain_folders); i++) {
@@ -270,7 +273,7 @@ int layout_plan(const struct project *project, const json_t *policy, struct layo
 	r = add_system(out);
 	if (r < 0)
 		return r;
-	add_programs(out);
+	add_programs(out, project);
 	r = add_sockets(out, policy);
 	if (r < 0)
 		return r;
