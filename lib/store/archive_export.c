@@ -339,7 +339,7 @@ static int take_snapshot(struct session *session, struct store **ret)
 		r = edit_begin(writer, &still);
 	if (r == 0)
 		r = db_begin(*ret, false);
-	return r < 0 ? r : db_integer(*ret, &seq, "SELECT seq FROM counters", "");
+	return r != 0 ? r : db_integer(*ret, &seq, "SELECT seq FROM counters", "");
 }
 
 static int write_rows(struct export *export)
@@ -382,5 +382,5 @@ int archive_export(struct session *session, const struct paths *usual_rules, FIL
 	strings_sort_unique(withheld);
 	if (r == 0 && withheld->count)
 		r = each_entry(&export, study_entry);
-	return r < 0 ? r : write_rows(&export);
+	return r != 0 ? r : write_rows(&export);
 }

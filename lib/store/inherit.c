@@ -210,7 +210,7 @@ static int inherit_from(struct store *donor, struct session *fresh, const struct
 		r = store_open(fresh, &store);
 	if (r == 0)
 		r = edit_begin(store, &edit);
-	return r < 0 ? r : inherit_all(&(struct heir){ donor, store, edit }, folders);
+	return r != 0 ? r : inherit_all(&(struct heir){ donor, store, edit }, folders);
 }
 
 int session_inherit_caches(struct session *fresh, const struct strings *folders)

@@ -38,7 +38,7 @@ static int run_fork(const struct args *args)
 		r = rewind_find_point(workspace.store, label, &point);
 	if (r == 0)
 		r = session_create(&workspace.project, args->words[0], &fork);
-	if (r < 0)
+	if (r != 0)
 		return r;
 
 	r = fill_fork(workspace.store, fork, point, label);

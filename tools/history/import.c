@@ -45,14 +45,14 @@ static int import_from(const struct args *args, const struct project *project, F
 	if (r == 0)
 		r = name ? session_create(project, name, &session)
 			 : create_session(project, archive_name(archive), &session);
-	if (r == 0 && (r = fill_session(archive, session)) < 0) {
-		auto_free char *reason = xstrdup(error_message(r));
-
-		session_destroy(session);
-		return fail(r, "%s", reason);
-	}
-	if (r < 0)
+	if (r != 0)
 		return r;
+
+	r = fill_session(archive, session);
+	if (r < 0) {
+		session_destroy(session);
+		return r;
+	}
 
 	auto_json json_t *report = json_pack("{ss}", "session", session->name);
 	if (args_has(args, "json"))

@@ -102,7 +102,7 @@ int restore_path(struct store *store, struct edit *edit, const char *path, const
 		r = view_stat(view, path, &now);
 	if (r == 0 && S_ISDIR(now->mode) && !S_ISDIR(wanted->mode))
 		r = view_list(view, path, &entries);
-	if (r < 0)
+	if (r != 0)
 		return r;
 	if (entries.count)
 		return wanted->mode ? fail(-ENOTEMPTY, "cannot bring back '%s': it is a folder now", path)
