@@ -7,6 +7,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"
+#include "lib/base/path.h"
 #include "lib/confine/filters.h"
 
 /* These are newer than the oldest kernel headers that cowl builds with. */
@@ -52,15 +53,24 @@ static int allow_paths(int ruleset_fd, const struct strings *paths, uint64_t acc
 	return 0;
 }
 
-/* The leak checker reads /proc as the program ends. */
-static int allow_sanitizer(int ruleset_fd)
+/* A sanitizer reads /proc and the program's symbols, and may be told to leave its reports in a folder. */
+static int allow_sanitizer(int ruleset_fd, uint64_t handled)
 {
-	extern void __lsan_do_leak_check(void) __attribute__((weak));
-	auto_strings struct strings paths = { 0 };
+	extern const char *__sanitizer_get_report_path(void) __attribute__((weak));
+	auto_strings struct strings readable = { 0 }, writable = { 0 };
 
-	if (__lsan_do_leak_check)
-		strings_add(&paths, "/proc");
-	return allow_paths(ruleset_fd, &paths, ACCESS_READ);
+	if (!__sanitizer_get_report_path)
+		return 0;
+
+	const char *report = __sanitizer_get_report_path();
+	auto_free char *folder = report[0] == '/' ? path_parent(report) : NULL;
+	if (folder)
+		strings_add(&writable, folder);
+	strings_add(&readable, "/proc");
+	strings_add(&readable, "/proc/self/exe");
+
+	int r = allow_paths(ruleset_fd, &readable, ACCESS_READ);
+	return r < 0 ? r : allow_paths(ruleset_fd, &writable, handled);
 }
 
 static int restrict_files(const struct confinement *confinement)
@@ -84,7 +94,7 @@ static int restrict_files(const struct confinement *confinement)
 	if (r == 0)
 		r = allow_paths(fd, confinement->writable, ruleset.files);
 	if (r == 0 && ruleset.files)
-		r = allow_sanitizer(fd);
+		r = allow_sanitizer(fd, ruleset.files);
 	if (r == 0 && syscall(SYS_landlock_restrict_self, fd, 0) < 0)
 		return fail_errno(last_error(), "cannot enforce the Landlock rules");
 	return r;
