@@ -8,7 +8,6 @@
 #include "lib/base/install.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/policy/paths.h"
 #include "lib/policy/policy.h"
 
 #define MAX_LINK_DEPTH 16
@@ -262,15 +261,10 @@ static int compare_parts(const void *a, const void *b)
 
 int layout_plan(const struct project *project, const json_t *policy, struct layout *out)
 {
-	auto_with(paths_free) struct paths *paths = NULL;
-	int r = paths_compile(policy, &paths);
-	if (r < 0)
-		return r;
-
-	strings_foreach(root, paths_roots(paths))
-		strings_add(&out->roots, *root);
+	policy_roots(policy, &out->roots);
 	list_hidden(out, project, policy);
-	r = add_system(out);
+
+	int r = add_system(out);
 	if (r < 0)
 		return r;
 	add_programs(out, project);

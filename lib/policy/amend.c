@@ -5,6 +5,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/builder.h"
+#include "lib/store/session.h"
 
 /* In the project's state folder: [{"allow": BOOL, "subject": HOST or PATH}...], oldest first. */
 #define SAVED_FILE "saved.json"
@@ -139,14 +140,23 @@ static json_t *find_same(const json_t *policy, const char *key, const json_t *li
 	return NULL;
 }
 
+/* Spares most runs the parsing. */
+static bool was_amended(int session_fd)
+{
+	auto_buf struct buf text = { 0 };
+	int r = read_file(session_fd, SESSION_POLICY, POLICY_LIMIT, &text);
+
+	return r < 0 ? r != -ENOENT : !!strstr(buf_text(&text), "\"session\"");
+}
+
 int policy_continue(json_t *policy, int session_fd)
 {
 	auto_json json_t *earlier = NULL;
-	int r = policy_load(session_fd, &earlier);
+	int r = was_amended(session_fd) ? policy_load(session_fd, &earlier) : 0;
 
 	if (r == -EBADMSG)
 		notice("warning: %s; its 'cowl allow' and 'cowl deny' are forgotten", error_message(r));
-	else if (r < 0 && r != -ENOENT)
+	else if (r < 0)
 		return r;
 	error_clear();
 	for (size_t i = 0; i < countof(amended_keys); i++)

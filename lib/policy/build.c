@@ -17,6 +17,7 @@ int builder_init(struct builder *builder, const struct project *project)
 void builder_free(struct builder *builder)
 {
 	places_free(&builder->places);
+	listings_free(&builder->listings);
 	strings_free(&builder->profiles);
 	json_decref(take(builder->policy));
 }

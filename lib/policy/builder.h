@@ -4,6 +4,7 @@
 #include "lib/policy/entries.h"
 #include "lib/policy/jsonc.h"
 #include "lib/policy/keys.h"
+#include "lib/policy/listings.h"
 #include "lib/policy/places.h"
 
 #define RULE_MAX_BYTES 4096
@@ -11,6 +12,7 @@
 struct builder {
 	const struct project *project;
 	struct places places;
+	struct listing *listings;
 	json_t *policy;
 	/* The profiles read so far, and the name of the one being read. */
 	struct strings profiles;

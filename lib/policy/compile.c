@@ -43,21 +43,9 @@ static void add_rule(struct paths *paths, const struct path_rule *rule, const ch
 	*array_push(paths->rules, paths->rule_count) = *rule;
 }
 
-/* What is only read in a system folder is there already, and the jail mounts a socket itself. */
-static void add_root(struct paths *paths, const struct path_rule *rule, const char *pattern)
-{
-	auto_free char *root = pattern_literal_part(pattern, NULL);
-	bool writes = rule->role == ROLE_WRITE || rule->role == ROLE_SHARE;
-
-	if (reveals(rule) && rule->role != ROLE_SOCKET && !streq(root, "/") &&
-	    (writes || !path_is_system(root)))
-		strings_push(&paths->roots, take(root));
-}
-
 static void add_entry(struct paths *paths, struct path_rule rule, const char *key, const json_t *entry)
 {
 	auto_free char *written = entry_text(entry, "written") ?: entry_text(entry, "value");
-	bool is_first = true;
 
 	rule.layer = entry_layer(entry);
 	rule.floating = json_is_true(json_object_get(entry, "floating"));
@@ -70,10 +58,7 @@ static void add_entry(struct paths *paths, struct path_rule rule, const char *ke
 		auto_free char *pattern = json_exact_value(item);
 
 		add_rule(paths, &rule, pattern ?: "");
-		if (is_first)
-			add_root(paths, &rule, pattern ?: "/");
-		is_first = false;
-		/* The others are the links on the way, which are only to be followed. */
+		/* After the first come the links on the way, which are only to be followed. */
 		if (rule.role < ROLE_ASK)
 			rule.role = ROLE_READ;
 	}
@@ -117,7 +102,6 @@ static void add_listed(struct paths *paths, const json_t *policy, const char *li
 		};
 
 		add_rule(paths, &rule, pattern);
-		add_root(paths, &rule, pattern);
 	}
 }
 
@@ -145,7 +129,6 @@ static const char *add_area(struct paths *paths, const json_t *policy, const cha
 
 	auto_free char *pattern = glob_quote(path);
 	globset_add(paths->patterns, pattern, SIZE_MAX, BELOW_PROJECT);
-	strings_add(&paths->roots, path);
 	return path;
 }
 
@@ -175,6 +158,37 @@ static void add_settings(struct paths *paths, const json_t *policy)
 				     "not in allowWrite");
 }
 
+/* What is only read in a system folder is there already. */
+static void add_root(const json_t *pattern, bool is_written, struct strings *out)
+{
+	auto_free char *text = json_exact_value(pattern);
+	auto_free char *root = pattern_literal_part(text ?: "/", NULL);
+
+	if (!streq(root, "/") && (is_written || !path_is_system(root)))
+		strings_push(out, take(root));
+}
+
+void policy_roots(const json_t *policy, struct strings *out)
+{
+	static const char *const areas[] = { "project", "home", "git_dir", "git_common_dir" };
+
+	for (size_t i = 0; i < countof(areas); i++)
+		if (json_object_get(policy, areas[i]))
+			strings_push(out, entry_text(policy, areas[i]));
+	array_foreach(pattern, policy_list(policy, "visible"))
+		add_root(pattern, false, out);
+	for (size_t i = 0; i < countof(keyed_roles); i++) {
+		enum role role = keyed_roles[i].role;
+
+		/* The jail mounts a socket itself. */
+		entries_foreach(entry, policy, keyed_roles[i].key)
+			if (role <= ROLE_ASK && role != ROLE_SOCKET && !json_object_get(entry, "floating"))
+				add_root(json_array_get(json_object_get(entry, "patterns"), 0),
+					 role == ROLE_WRITE || role == ROLE_SHARE, out);
+	}
+	keep_topmost(out);
+}
+
 int paths_compile(const json_t *policy, struct paths **ret)
 {
 	struct paths *paths = xalloc(sizeof(*paths));
@@ -195,7 +209,7 @@ int paths_compile(const json_t *policy, struct paths **ret)
 	for (size_t i = 0; i < countof(keyed_roles); i++)
 		add_keyed(paths, policy, keyed_roles[i].key, keyed_roles[i].role);
 	add_folded(paths, policy);
-	keep_topmost(&paths->roots);
+	policy_roots(policy, &paths->roots);
 	*ret = paths;
 	return 0;
 }

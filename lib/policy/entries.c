@@ -4,8 +4,6 @@
 #include "lib/base/io.h"
 #include "lib/store/session.h"
 
-#define POLICY_LIMIT (64UL * 1024 * 1024)
-
 static const char *const layer_names[LAYER_COUNT] = {
 	[LAYER_BUILT_IN] = "built-in",         [LAYER_PROFILE] = "profile", [LAYER_USER] = "user",
 	[LAYER_PROJECT] = "project",           [LAYER_SAVED] = "saved",     [LAYER_SETTINGS] = "settings",
@@ -200,6 +198,12 @@ int policy_save(const json_t *policy, int session_fd)
 
 	if (!text)
 		out_of_memory();
+
+	/* Most runs repeat the last one's, and replacing a file makes ext4 write it out first. */
+	auto_buf struct buf earlier = { 0 };
+	if (read_file(session_fd, SESSION_POLICY, POLICY_LIMIT, &earlier) == 0 &&
+	    streq(buf_text(&earlier), text))
+		return 0;
 
 	int r = write_file(session_fd, SESSION_POLICY, text, strlen(text), false);
 	return r < 0 ? fail_errno(r, "cannot save the session's policy") : 0;

@@ -11,6 +11,7 @@
 #include "lib/policy/policy.h"
 
 #define POLICY_FORMAT 1
+#define POLICY_LIMIT (64UL * 1024 * 1024)
 
 /* Where a rule is written. */
 struct origin {

@@ -13,11 +13,11 @@ char *glob_quote(const char *text)
 {
 	struct buf quoted = { 0 };
 
-	for (; *text; text++) {
-		if (strchr("*?[\\", *text))
-			buf_putc(&quoted, '\\');
-		buf_putc(&quoted, *text);
+	for (const char *special; (special = strpbrk(text, "*?[\\")); text = special + 1) {
+		buf_add(&quoted, text, special - text);
+		buf_printf(&quoted, "\\%c", *special);
 	}
+	buf_puts(&quoted, text);
 	return buf_take(&quoted);
 }
 

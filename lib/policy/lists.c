@@ -5,9 +5,6 @@
 #include "lib/policy/builder.h"
 #include "lib/policy/glob.h"
 
-/* Bounds the time spent on a secret folder with very many entries. */
-#define MAX_ENTRIES_SEARCHED 256
-
 /* A link to a folder above the home or the project cannot make all of that a secret. */
 static void add_target(struct builder *builder, const char *list, const char *pattern)
 {
@@ -19,18 +16,15 @@ static void add_target(struct builder *builder, const char *list, const char *pa
 }
 
 /* Stow and its kin link each file of ~/.aws to a folder that is visible under another name. */
-static void add_targets_of_links(struct builder *builder, const char *list, const char *pattern)
+static void add_targets_of_links(struct builder *builder, const char *list, const char *folder)
 {
-	const char *rest;
-	auto_free char *folder = pattern_literal_part(pattern, &rest);
-	auto_closedir DIR *dir = *rest ? NULL : opendir(folder);
-	const struct dirent *entry;
+	const struct listing *listing = listing_of(&builder->listings, folder, false);
 
-	for (int seen = 0; dir && seen < MAX_ENTRIES_SEARCHED && (entry = readdir(dir)); seen++) {
-		if ((entry->d_type != DT_LNK && entry->d_type != DT_UNKNOWN) || !name_is_valid(entry->d_name))
+	for (size_t i = 0; i < listing->names.count; i++) {
+		if (listing->types[i] != DT_LNK && listing->types[i] != DT_UNKNOWN)
 			continue;
 
-		auto_free char *link = path_join(folder, entry->d_name);
+		auto_free char *link = path_join(folder, listing->names.items[i]);
 		auto_free char *target = path_resolve(builder->project, link, NULL);
 		auto_free char *quoted = glob_quote(target);
 		if (!path_below(target, folder))
@@ -50,19 +44,22 @@ enum placing {
 
 static void add_placed(struct builder *builder, const char *list, const char *pattern, enum placing placing)
 {
+	const char *rest;
+	auto_free char *path = pattern_literal_part(pattern, &rest);
+	unsigned char type = placing == AS_WRITTEN
+				     ? DT_WHT
+				     : listed_type(&builder->listings, builder->project->home, path);
 	auto_free char *real =
-		placing == AS_WRITTEN ? NULL : pattern_resolve(builder->project, pattern, NULL);
+		type == DT_UNKNOWN ? path_resolve(builder->project, path, NULL) : xstrdup(path);
 
-	if (placing == AS_REAL_PATH) {
-		auto_free char *path = pattern_literal_part(real, NULL);
+	policy_list_add(builder->policy, list, placing == AS_REAL_PATH ? real : pattern);
+	if (placing != AS_REAL_PATH && !streq(real, path)) {
+		auto_free char *quoted = glob_quote(real);
+		auto_free char *target = path_join(quoted, rest);
 
-		policy_list_add(builder->policy, list, path);
-		return;
+		add_target(builder, list, target);
 	}
-	policy_list_add(builder->policy, list, pattern);
-	if (real && !streq(real, pattern))
-		add_target(builder, list, real);
-	if (placing == WITH_TARGETS_INSIDE)
+	if (placing == WITH_TARGETS_INSIDE && !*rest && (type == DT_DIR || type == DT_UNKNOWN))
 		add_targets_of_links(builder, list, real);
 }
 

@@ -142,24 +142,24 @@ int pattern_expand(const struct project *project, const char *folder, const char
 
 char *pattern_literal_part(const char *pattern, const char **ret_rest)
 {
-	struct buf path = { 0 };
+	char *path = xstrdup(pattern);
 	const char *part = pattern;
 	const char *at = pattern;
-	size_t whole_parts = 1;
+	size_t whole_parts = 0;
+	size_t length = 0;
 
-	for (; *at && !strchr("*?[", *at); at++) {
+	for (; *at && *at != '*' && *at != '?' && *at != '['; at++) {
 		if (*at == '/') {
 			part = at + 1;
-			whole_parts = path.length ? path.length : 1;
+			whole_parts = length ? length : 1;
 		}
 		at += *at == '\\' && at[1];
-		buf_putc(&path, *at);
+		path[length++] = *at;
 	}
-	if (*at && path.length)
-		buf_resize(&path, whole_parts);
+	path[*at ? whole_parts : length] = '\0';
 	if (ret_rest)
 		*ret_rest = *at ? part : "";
-	return buf_take(&path);
+	return path;
 }
 
 /* Follows the next part of *@todo from @done. Returns false once there is nothing more on disk. */

@@ -81,6 +81,8 @@ void policy_rules(const json_t *policy, const char *key, struct rules *out);
 void policy_environment(const json_t *policy, struct strings *out);
 /* Adds the words of @command, with the "arguments" of the profile that its name chose. */
 void policy_command(const json_t *policy, char *const *command, struct strings *out);
+/* Fills the empty @out with what paths_roots() gives, without compiling any rule. */
+void policy_roots(const json_t *policy, struct strings *out);
 /* Adds the absolute folders that hold only downloads; none under "strict". */
 void policy_download_caches(const json_t *policy, struct strings *out);
 

@@ -7,7 +7,6 @@
 #include "lib/policy/glob.h"
 
 #define MAX_FOLDERS_SEARCHED 200
-#define MAX_ENTRIES_SEARCHED 512
 
 static bool exists_in(const char *folder, const char *name)
 {
@@ -87,20 +86,21 @@ static void reveal_program(struct builder *builder, const char *path)
 }
 
 /* Reveals the targets of the links in @folder, and adds its folders to @below, which may be NULL. */
-static void search_folder(struct builder *builder, const char *folder, struct strings *below)
+static void search_folder(struct builder *builder, const char *folder, bool may_be_mount,
+			  struct strings *below)
 {
+	const struct listing *listing = listing_of(&builder->listings, folder, may_be_mount);
 	bool is_home = streq(folder, builder->project->home);
-	auto_closedir DIR *dir = opendir(folder);
-	const struct dirent *entry;
 
-	for (int seen = 0; dir && (is_home || seen < MAX_ENTRIES_SEARCHED) && (entry = readdir(dir));
-	     seen++) {
-		if (entry->d_type == DT_REG || !name_is_valid(entry->d_name) ||
-		    (is_home && *entry->d_name != '.'))
+	for (size_t i = 0; i < listing->names.count; i++) {
+		unsigned char type = listing->types[i];
+		bool may_be_link = type == DT_LNK || type == DT_UNKNOWN;
+
+		if ((type != DT_DIR && !may_be_link) || (is_home && *listing->names.items[i] != '.'))
 			continue;
 
-		auto_free char *path = path_join(folder, entry->d_name);
-		if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN)
+		auto_free char *path = path_join(folder, listing->names.items[i]);
+		if (may_be_link)
 			reveal_program(builder, path);
 		if (below && below->count < MAX_FOLDERS_SEARCHED)
 			strings_push(below, take(path));
@@ -109,19 +109,24 @@ static void search_folder(struct builder *builder, const char *folder, struct st
 
 static void reveal_link_targets(struct builder *builder)
 {
-	auto_free char *config = path_join(builder->project->home, ".config");
+	const char *home = builder->project->home;
+	auto_free char *config = path_join(home, ".config");
+	auto_free char *pattern = glob_quote(config);
 	auto_strings struct strings configs = { 0 };
 	auto_strings struct strings folders = { 0 };
 
-	search_folder(builder, builder->project->home, &folders);
-	places_of(&builder->places, config, &configs);
-	strings_foreach(folder, &configs)
-		search_folder(builder, *folder, &folders);
-	strings_push(&folders, path_join(builder->project->home, ".local/bin"));
-	strings_push(&folders, path_join(builder->project->home, ".local/share"));
+	strings_push(&folders, path_join(home, ".local/bin"));
+	strings_push(&folders, path_join(home, ".local/share"));
+	search_folder(builder, home, true, &folders);
+	places_of(&builder->places, pattern, &configs);
+	strings_foreach(place, &configs) {
+		auto_free char *folder = pattern_literal_part(*place, NULL);
+
+		search_folder(builder, folder, true, &folders);
+	}
 	strings_foreach(folder, &folders)
-		if (!strings_has(&configs, *folder))
-			search_folder(builder, *folder, NULL);
+		if (!streq(*folder, config))
+			search_folder(builder, *folder, false, NULL);
 }
 
 static void path_folders_in_home(const struct project *project, struct strings *out)
@@ -145,7 +150,7 @@ static void reveal_path_folders(struct builder *builder, const struct strings *f
 
 		reveal_installation(builder, real);
 		if (!is_in_dot_entry(builder->project, real) && may_reveal(builder->project, real))
-			search_folder(builder, real, NULL);
+			search_folder(builder, real, false, NULL);
 	}
 }
 
@@ -179,7 +184,7 @@ static int reveal_toolchains(struct builder *builder)
 		if (pattern_expand(builder->project, builder->project->home, *line, true, &pattern) == 0) {
 			auto_free char *path = pattern_literal_part(pattern, NULL);
 
-			if (access(path, F_OK) == 0)
+			if (listed_type(&builder->listings, builder->project->home, path) != DT_WHT)
 				free(reveal(builder, path));
 		}
 	}
