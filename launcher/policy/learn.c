@@ -54,7 +54,7 @@ static void learn_host(struct lesson *lesson, const struct journal_entry *entry)
 
 	if (!host_normalize(entry->host, strlen(entry->host), name))
 		return;
-	if (streq(name, "localhost") || streq(name, "127.0.0.1")) {
+	if (host_is_local(name)) {
 		if (entry->port)
 			strings_push(&lesson->needs[NEED_HOST_PORT], xformat("%d", entry->port));
 		return;

@@ -5,6 +5,8 @@
 #include "lib/policy/paths.h"
 #include "lib/policy/tokens.h"
 
+#define SPACING " \t\r\"'"
+
 /* Appends the bytes from @start to @end, with fillers for the @count tokens in them. */
 static void add_scrubbed(const char *text, size_t start, size_t end, const struct token *tokens, size_t count,
 			 struct buf *out)
@@ -31,8 +33,8 @@ bool scrub_tokens(const char *path, const char *text, size_t length, struct buf 
 /* A line as the jail saw it, without its line break. */
 struct line {
 	struct buf seen;
-	/* The nearest "[section]" above it, or "". */
-	const char *heading;
+	/* The nearest "[section]" above it, borrowed from that line; empty if there is none. */
+	struct buf heading;
 	/* What it stands for on the host; NULL if it holds no token. */
 	const char *real;
 	size_t real_length;
@@ -71,7 +73,7 @@ static size_t line_end(const struct buf *text, size_t from)
 /* A token that runs over several lines makes them one. */
 static void split_lines(const struct buf *text, const struct tokens *tokens, struct lines *out)
 {
-	const char *heading = "";
+	struct buf heading = { 0 };
 	size_t next = 0;
 
 	for (size_t start = 0, end; start < text->length; start = end + 1) {
@@ -85,7 +87,7 @@ static void split_lines(const struct buf *text, const struct tokens *tokens, str
 			     next - first, &line->seen);
 		line->heading = heading;
 		if (is_heading(line))
-			heading = line->seen.data;
+			heading = line->seen;
 		if (next > first) {
 			line->real = text->data + start;
 			line->real_length = end - start;
@@ -94,13 +96,13 @@ static void split_lines(const struct buf *text, const struct tokens *tokens, str
 }
 
 /* Programs rewrite "token = " as "token=", and `npm config set` writes an empty value as "". */
-static bool same_but_for_spacing(const char *a, const char *b)
+static bool same_but_for_spacing(const struct buf *a, const struct buf *b)
 {
-	for (;; a++, b++) {
-		a += strspn(a, " \t\r\"'");
-		b += strspn(b, " \t\r\"'");
-		if (*a != *b || !*a)
-			return *a == *b;
+	for (size_t i = 0, j = 0;; i++, j++) {
+		i += strspn(buf_text(a) + i, SPACING);
+		j += strspn(buf_text(b) + j, SPACING);
+		if (i == a->length || j == b->length || a->data[i] != b->data[j])
+			return i == a->length && j == b->length;
 	}
 }
 
@@ -111,9 +113,8 @@ static struct line *find_line(const struct lines *edited, size_t from, const str
 	for (size_t i = 0; i < edited->count; i++) {
 		struct line *candidate = &edited->items[(from + i) % edited->count];
 
-		if (!candidate->original &&
-		    same_but_for_spacing(buf_text(&candidate->seen), buf_text(&line->seen)) &&
-		    (is_heading(line) || same_but_for_spacing(candidate->heading, line->heading)))
+		if (!candidate->original && same_but_for_spacing(&candidate->seen, &line->seen) &&
+		    (is_heading(line) || same_but_for_spacing(&candidate->heading, &line->heading)))
 			return candidate;
 	}
 	return NULL;

@@ -34,6 +34,9 @@ static const char *const always_protected[] = {
 	".idea",      ".claude/commands", ".claude/agents",
 };
 
+/* An srt rule without a port is for every port. The gate listens port by port, so it gets the usual ones. */
+static const int further_ports[] = { 22, 8080, 8443 };
+
 /* What the layers below may not add to the file. */
 static const char *const loosening_keys[] = { "allow", "host-port", "publish",        "socket",
 					      "gpu",   "ssh-agent", "login-callback", "login-ports" };
@@ -140,7 +143,6 @@ static int add_domain(struct reading *reading, const char *key, const char *text
 {
 	bool deny = streq(key, "deniedDomains");
 	const char *local_port = after_prefix(text, "localhost:") ?: after_prefix(text, "127.0.0.1:");
-	auto_free char *any_port = xformat(deny || strchr(text, ':') ? "%s" : "%s:*", text);
 
 	if (local_port && !deny)
 		return add_rule(reading, "host-port", local_port);
@@ -150,9 +152,14 @@ static int add_domain(struct reading *reading, const char *key, const char *text
 	}
 	if (strchr("@$", *text))
 		return fail(-EINVAL, "'%s' is no domain", text);
-	/* Unlike cowl's, srt's rule without a port is for every port. */
-	return add_rule(reading, deny ? "deny" : "allow",
-			hosts_check_rule(any_port, deny) == 0 ? any_port : text);
+
+	int r = add_rule(reading, deny ? "deny" : "allow", text);
+	for (size_t i = 0; r == 0 && !deny && !strchr(text, ':') && i < countof(further_ports); i++) {
+		auto_free char *with_port = xformat("%s:%d", text, further_ports[i]);
+
+		r = add_rule(reading, "allow", with_port);
+	}
+	return r;
 }
 
 static int add_credential_file(struct reading *reading, const json_t *object)

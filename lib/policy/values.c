@@ -149,56 +149,53 @@ static int add_variable(struct builder *builder, const struct origin *origin, co
 	return 0;
 }
 
-/* HOST[:PORT] of the URL in the variable @name; NULL if it holds none. */
-static char *host_in_variable(const char *name)
+/* Reads the URL in the variable that follows the '$' of @text. False if there is none. */
+static bool url_in_variable(const char *text, struct url *ret)
 {
-	const char *url = getenv(name);
-	const char *start = url ? strstr(url, "://") : NULL;
-	if (!start)
-		return NULL;
+	const char *value = getenv(text + 1);
 
-	start += strlen("://");
-	const char *end = start + strcspn(start, "/?#");
-	const char *user_end = memrchr(start, '@', end - start);
-	start = user_end ? user_end + 1 : start;
-	return start < end ? xstrndup(start, end - start) : NULL;
+	return value && url_parse(value, ret) == 0;
 }
 
-/* The port of @host if that is the host's own loopback, which the gate never reaches by name; else NULL. */
-static const char *loopback_port(const char *host)
+/* The gate reaches the host's own loopback only through a relayed port. */
+static int add_endpoint(struct builder *builder, const struct origin *origin, const char *key,
+			const char *text)
 {
-	return after_prefix(host, "localhost:") ?: after_prefix(host, "127.0.0.1:") ?: after_prefix(host, "[::1]:");
+	struct url url;
+	if (!url_in_variable(text, &url))
+		return 0;
+
+	int port = url.port ?: streq(url.scheme, "http") ? 80 : 443;
+	bool relayed = streq(key, "allow") && host_is_local(url.host);
+	auto_free char *value =
+		relayed ? xformat("%d", port) : xformat(url.port ? "%s:%d" : "%s", url.host, port);
+	return add_value(builder, origin, relayed ? "host-port" : key, value);
 }
 
 static int add_host(struct builder *builder, const struct origin *origin, const char *key, const char *text)
 {
-	auto_free char *host = *text == '$' ? host_in_variable(text + 1) : xstrdup(text);
-	if (!host)
-		return 0;
-	if (*text == '$' && streq(key, "allow") && loopback_port(host))
-		return add_value(builder, origin, "host-port", loopback_port(host));
+	if (*text == '$')
+		return add_endpoint(builder, origin, key, text);
 
-	int r = hosts_check_rule(host, streq(key, "deny"));
+	int r = hosts_check_rule(text, streq(key, "deny"));
 	if (r == 0)
-		entry_set(policy_add(builder->policy, key, origin, host), "written",
-			  *text == '$' ? text : NULL);
+		policy_add(builder->policy, key, origin, text);
 	return r;
 }
 
 /* Appends one of a secret's hosts. @ret_local is set if it is a server on the user's own machine. */
-static int add_secret_host(struct buf *value, const char *text, bool *ret_local)
+static int add_secret_host(struct buf *value, const char *host, bool *ret_local)
 {
-	auto_free char *host = *text == '$' ? host_in_variable(text + 1) : xstrdup(text);
-	if (!host)
-		return 0;
-	if (*text == '$' && loopback_port(host)) {
-		*ret_local = true;
-		return 0;
+	struct url url;
+
+	if (*host == '$') {
+		if (!url_in_variable(host, &url))
+			return 0;
+		*ret_local |= host_is_local(url.host);
+		host = url.host;
 	}
-	if (*text == '$')
-		host[strcspn(host, ":")] = '\0';
 	buf_printf(value, "%s%s", has_suffix(value->data, "=") ? "" : ",", host);
-	return hosts_check_rule(host, false);
+	return *ret_local ? 0 : hosts_check_rule(host, false);
 }
 
 static int add_secret(struct builder *builder, const struct origin *origin, const char *text)
