@@ -66,7 +66,7 @@ static int host_will_do(struct store *store, struct view *view, const char *path
 {
 	const struct record *base = view_base(view, path);
 
-	if (base && base->flags & RECORD_FROZEN)
+	if ((base && base->flags & RECORD_FROZEN) || (S_ISDIR(wanted->mode) && S_ISDIR(now->mode)))
 		return 0;
 	if (wanted->flags & RECORD_ON_HOST && streq(wanted->origin, path))
 		return 1;

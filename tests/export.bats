@@ -1,0 +1,141 @@
+# Carrying a session to another machine.
+# shellcheck disable=SC2016
+
+load helpers
+
+FILE=$((0100644)) FOLDER=$((040755))
+
+# The same repository under another home, at another path.
+move_to_other_machine() {
+	mkdir "$WORLD/other"
+	cp ~/.gitconfig "$WORLD/other"
+	git clone -q --no-local . "$WORLD/other/clone"
+	export HOME=$WORLD/other STATE=$WORLD/other/.local/state/cowl
+	cd ~/clone || return
+}
+
+# import_rows ROW...: each is the inside of a jq object.
+import_rows() {
+	local row
+	for row; do
+		jq -nc "{$row}"
+	done | python3 "$BATS_TEST_DIRNAME/aids/exported.py" | cowl import -
+}
+
+# refuses REASON ROW...
+refuses() {
+	assert_status 1 import_rows "${@:2}"
+	assert_contains "$output" "$1"
+	assert_equal "$(session_folder)" ''
+}
+
+@test "a session arrives with its files, commits, journal and history" {
+	mkdir -p docs/deep
+	echo text >docs/deep/page
+	seq 3000000 | tee large >large-too
+	make_repo
+	jail -s work 'echo 21 >>numbers.txt; git commit -qam "By the agent"; seq 50000 >grown; cowl checkpoint middle'
+	middle=$(jail_tree)
+	jail 'mv docs manual; mv large renamed; rm large-too; echo more >>grown; ln -s grown link; printf x >"$(printf "odd\377")"
+		truncate -s 20M sparse; ln grown second; echo rc >~/.toolrc'
+	tree=$(jail_tree)
+	journal=$(json '[.seq, .op, .path, .command]' log)
+	pending=$(changes)
+	cowl export -o "$OUTSIDE/work.cowl"
+	assert_equal "$(find "$OUTSIDE/work.cowl" -size -2M)" "$OUTSIDE/work.cowl"
+
+	move_to_other_machine
+	cowl import "$OUTSIDE/work.cowl"
+	assert_equal "$(json '[.seq, .op, .path, .command]' log)" "$journal"
+	assert_equal "$(changes)" "$pending"
+	assert_equal "$(changes home)" 'added ~/.toolrc'
+	assert_equal "$(json '[.changes[] | select(.conflict)]' status)" '[]'
+	cowl fork earlier middle
+	assert_equal "$(jail_tree -s earlier)" "$middle"
+	cowl apply -s work -m 'The rest'
+	assert_equal "$(host_tree)" "$tree"
+	assert_lines "$(git log --format=%s; git status --short)" 'The rest' 'By the agent' 'First commit'
+}
+
+@test "an imported session merges with a clone that has moved on, and can be continued" {
+	make_repo
+	jail -s work 'sed -i s/^1$/one/ numbers.txt'
+	cowl export -o - >"$OUTSIDE/work.cowl"
+	move_to_other_machine
+	sed -i 's/^20$/twenty/' numbers.txt
+	git commit -qam Mine
+	cowl import - <"$OUTSIDE/work.cowl"
+	assert_equal "$(json .session import "$OUTSIDE/work.cowl")" work-2
+	jail 'echo new >new'
+	cowl apply -s work-2 -m Theirs
+	assert_lines "$(sed -n '1p;20p' numbers.txt; cat new)" one twenty new
+}
+
+@test "no secret enters an export, even one that the run was allowed to read" {
+	echo KEY=canary-env >.env
+	echo canary-asked >asked
+	mkdir ~/.ssh
+	echo canary-ssh >~/.ssh/id_rsa
+	echo '//registry.test/:_authToken=canary-npm' >~/.npmrc
+	jail --read .env --write .env --read ~/.ssh --write ~/.ssh --ask asked --env TOKEN=canary-variable \
+		'sed -i s/KEY/NAME/ .env; echo more >>~/.ssh/id_rsa; rm asked; echo fund=false >>~/.npmrc; echo plain-work >file'
+	assert_status 0 cowl export -o "$OUTSIDE/out"
+	assert_contains "$output" "'.env'"
+	assert_equal "$(grep -aoE 'canary-[a-z]+|^plain-work' "$OUTSIDE/out" | sort -u)" plain-work
+	cowl import "$OUTSIDE/out"
+	assert_contains "$(cowl diff file)" +plain-work
+}
+
+@test "a file that is cut, changed, newer or something else is refused, and leaves nothing" {
+	jail 'echo content >file'
+	cowl export -o "$OUTSIDE/good"
+	cowl discard
+	cowl gc --all
+	head -n -1 "$OUTSIDE/good" >"$OUTSIDE/cut"
+	sed s/^content/CONTENT/ "$OUTSIDE/good" >"$OUTSIDE/changed"
+	sed 's/"format":1/"format":2/' "$OUTSIDE/good" >"$OUTSIDE/newer"
+	for case in "$OUTSIDE/cut:too early" "$OUTSIDE/changed:checksum" "$OUTSIDE/newer:format 2" '/dev/zero:not a session'; do
+		assert_status 1 cowl import "${case%%:*}"
+		assert_contains "$output" "${case#*:}"
+		assert_equal "$(session_folder)" ''
+	done
+}
+
+@test "rows that no session could have are refused" {
+	file="row: \"node\", id: 4, mode: $FILE" folder="row: \"node\", id: 4, mode: $FOLDER"
+	refuses 'cannot be called' "$file" 'row: "entry", parent: 3, name: "../up", node: 4'
+	refuses 'no clean path' "$file" 'row: "base", path: "./../up", node: 4'
+	refuses 'leads to no node' 'row: "entry", parent: 3, name: "a", node: 9'
+	refuses 'two places' "$folder" 'row: "entry", parent: 3, name: "a", node: 4' 'row: "entry", parent: 4, name: "a", node: 4'
+	refuses 'two places' "$folder" 'row: "entry", parent: 3, name: "a", node: 4' \
+		'row: "entry", replaced_by: 5, parent: 4, name: "a", node: 4'
+	refuses 'leads to the root' 'row: "entry", parent: 3, name: "a", node: 2'
+	refuses 'must be the root' "row: \"node\", id: 3, mode: $FOLDER, flags: 1, origin: \"~\""
+	refuses 'of a type' "row: \"node\", id: 4, mode: $((020666))"
+	refuses 'content is missing' "$file, size: 1, file: 1, length: 1"
+	refuses 'out of range' "$file, size: 2000000000000"
+	refuses 'not in order' 'row: "layer", file: 1, below_file: 1, below_offset: -1, below_length: 1'
+	refuses 'is no link' "$file, flags: 9, origin: \"./a\", target: \"/etc/passwd\""
+}
+
+@test "an import cannot draw files of this machine into the project or the diff" {
+	mkdir ~/.tool
+	echo canary >~/.tool/settings
+	refuses 'passes off' "row: \"node\", id: 4, mode: $FILE" 'row: "base", path: "~/.tool/settings", node: 4'
+
+	import_rows "row: \"node\", id: 4, mode: $FOLDER, flags: 1, origin: \"~/.tool\"" \
+		"row: \"node\", id: 5, mode: $FILE, flags: 1, size: 7, origin: \"~/.tool/settings\", sha256: \"00\"" \
+		'row: "entry", parent: 3, name: "folder", node: 4' 'row: "entry", parent: 3, name: "file", node: 5'
+	assert_equal "$(json .session status)" made-up
+	assert_lacks "$(cowl diff --binary 2>&1; jail 'cat file folder/*' 2>&1; cowl apply --all 2>&1; grep -r . .)" canary
+}
+
+@test "git am takes the patches" {
+	make_repo
+	jail 'echo 21 >>numbers.txt; git commit -qam "Count on: to 21"; head -c 99 /dev/urandom >blob; chmod +x blob'
+	tree=$(jail_tree)
+	assert_matches "$(cowl export --patches "$OUTSIDE/patches")" '/0001-Count-on-to-21.patch.*/0002-'
+	assert_equal "$(git log --format=%s; git status --short)" 'First commit'
+	git am -q "$OUTSIDE"/patches/*
+	assert_equal "$(host_tree)" "$tree"
+}
