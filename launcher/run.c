@@ -50,10 +50,14 @@ static void print_banner(const struct entry *entry)
 	       buf_text(&network));
 }
 
-static void print_warnings(const json_t *policy)
+static void print_warnings(const struct project *project, const json_t *policy)
 {
 	auto_strings struct strings sockets = { 0 };
+	const char *home_inside = path_below(project->home, project->root);
 
+	if (home_inside && *home_inside)
+		notice("warning: the project is '%s', so the jail can read all of it, your home included",
+		       project->root);
 	policy_values(policy, "socket", &sockets);
 	strings_foreach(path, &sockets)
 		notice("warning: what the jail does through '%s' happens on the host, and cannot be undone",
@@ -145,7 +149,7 @@ static int attend(struct entry *entry, char *const *words)
 
 	if (!quiet)
 		print_banner(entry);
-	print_warnings(entry->policy);
+	print_warnings(entry->session->project, entry->policy);
 	if (*words)
 		policy_command(entry->policy, words, &command.words);
 	else

@@ -22,7 +22,7 @@ static int stop(const struct args *args)
 	auto_json json_t *ended = NULL;
 
 	int r = project_find(&project);
-	if (r == 0)
+	if (r >= 0)
 		r = session_open(&project, args_value(args, "session"), &session);
 	if (r < 0)
 		return r;

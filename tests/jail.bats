@@ -108,6 +108,15 @@ load jail
 	assert_equal "$(jail --hide /etc/group --hide /usr/share/doc 'cat /etc/group; ls /usr/share/doc')" ''
 }
 
+@test "each test that the security page names exists" {
+	local file title count=0
+	while IFS=$'\t' read -r file title; do
+		grep -qF "@test \"$title" "$BATS_TEST_DIRNAME/$file" || fail "$file has no test '$title'"
+		count=$((count + 1))
+	done < <(sed -n 's/.*| `\([a-z-]*\.bats\)`: \(.*\) |$/\1\t\2/p' "$BATS_TEST_DIRNAME/../docs/security.md")
+	assert_equal "$count" "$(grep -c '\.bats`' "$BATS_TEST_DIRNAME/../docs/security.md")"
+}
+
 @test "nothing outlives the run" {
 	jail 'setsid sleep 86402 >/dev/null 2>&1 & (trap "" TERM HUP; sleep 86402) >/dev/null 2>&1 &'
 	no_process 'sleep 8640[2]'

@@ -72,6 +72,12 @@ refused() {
 	assert_absent notes
 }
 
+@test "a start above the home gets a warning, and one in /proc is refused" {
+	assert_status 0 jail -C "$WORLD" true
+	assert_contains "$output" 'your home included'
+	assert_status 125 jail -C /proc/1 true
+}
+
 @test "a project outside the home, wherever it lies" {
 	local place
 	mkdir "$WORLD/local"

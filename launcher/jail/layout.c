@@ -262,6 +262,10 @@ static int compare_parts(const void *a, const void *b)
 int layout_plan(const struct project *project, const json_t *policy, struct layout *out)
 {
 	policy_roots(policy, &out->roots);
+	strings_foreach(root, &out->roots)
+		if (path_below(*root, "/proc") || path_below(*root, "/sys"))
+			return fail(-EINVAL, "'%s' is the kernel's, and cannot be a project or be written",
+				    *root);
 	list_hidden(out, project, policy);
 
 	int r = add_system(out);
