@@ -7,7 +7,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 
-#define READ_DEADLINE_NS (250 * NS_PER_MS)
+#define READ_DEADLINE_NS NS_PER_SECOND
 /* No exec fits between two requests that are this close together. */
 #define EXEC_TAKES_NS 150000
 #define THREADS_KEPT 32

@@ -2,9 +2,12 @@
 
 #include <pthread.h>
 
+#include "fs/pool.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
+
+#define PATIENCE_NS (2 * NS_PER_MS)
 
 struct errand_runner {
 	pthread_mutex_t lock;
@@ -68,9 +71,13 @@ void errand_runner_stop(struct errand_runner **variable)
 
 static bool await_change(struct errand_runner *runner, const struct timespec *deadline)
 {
-	if (!deadline)
-		return pthread_cond_wait(&runner->changed, &runner->lock) == 0;
-	return pthread_cond_clockwait(&runner->changed, &runner->lock, CLOCK_MONOTONIC, deadline) == 0;
+	const struct timespec soon = time_from_ns(clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS);
+
+	if (pthread_cond_clockwait(&runner->changed, &runner->lock, CLOCK_MONOTONIC, &soon) == 0)
+		return true;
+	/* The job may be waiting for a request that only this thread would read. */
+	pool_about_to_wait();
+	return !deadline || clock_ns(CLOCK_MONOTONIC) < time_to_ns(*deadline);
 }
 
 static bool hand_over(struct errand_runner *runner, void (*job)(void *), void (*discard)(void *),

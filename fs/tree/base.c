@@ -101,6 +101,11 @@ void entry_cover(struct entry *entry, struct keeping *keeping)
 	entry->binding.covers = true;
 }
 
+static bool can_be_claimed(const struct entry *entry)
+{
+	return entry_follows_host(entry) && folder_is_reachable(entry->parent);
+}
+
 static bool has_bound_name(const struct node *node)
 {
 	const struct entry *entry = node->entries;
@@ -116,7 +121,7 @@ static void claim_names(struct node *node, struct keeping *keeping, const struct
 	const bool is_new = !node->record.id;
 
 	for (struct entry *entry = node->entries; entry; entry = entry->alias)
-		if (entry_follows_host(entry) && (!except || entry == except))
+		if (can_be_claimed(entry) && (!except || entry == except))
 			entry_cover(entry, keeping);
 	if (is_new) {
 		char *origin = node_origin(node);
@@ -128,7 +133,7 @@ static void claim_names(struct node *node, struct keeping *keeping, const struct
 		node_store_new(node);
 	}
 	for (struct entry *entry = node->entries; entry && !except; entry = entry->alias)
-		if (entry_follows_host(entry))
+		if (can_be_claimed(entry))
 			entry_bind(entry, node);
 }
 
@@ -136,7 +141,7 @@ static bool is_nameless_host_file(const struct node *node)
 {
 	const struct entry *entry = node->entries;
 
-	while (entry && !entry_follows_host(entry))
+	while (entry && !can_be_claimed(entry))
 		entry = entry->alias;
 	return !node->record.id && !entry;
 }

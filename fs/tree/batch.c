@@ -58,6 +58,7 @@ struct committer {
 
 	struct batch open;
 	size_t latest_entry;
+	int64_t files_saved;
 	struct node *dirty;
 	/* The open batch's number, the last one committed, and the last one that is on disk. */
 	uint64_t number;
@@ -244,6 +245,7 @@ static struct batch cut(struct committer *committer)
 
 	struct batch batch = committer->open;
 	batch.counters = tree->store->counters;
+	committer->files_saved = batch.counters.file;
 	if (batch.durable) {
 		batch.unsynced = tree->store->unsynced;
 		tree->store->unsynced.count = 0;
@@ -488,6 +490,9 @@ int tree_flush(struct tree *tree, bool durable)
 
 int committer_drain(struct tree *tree)
 {
+	/* A copy that is under way has taken a file number, which no row has yet. */
+	if (tree->store->counters.file != tree->committer->files_saved)
+		note_work(tree->committer);
 	return await_commit(tree, false);
 }
 

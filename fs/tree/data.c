@@ -10,7 +10,7 @@
 static ssize_t read_host(struct node *node, void *bytes, size_t length, off_t offset)
 {
 	auto_release struct open_file *file = NULL;
-	int r = node_open_host(node, &file);
+	int r = node_open_host(node, offset == 0 && (off_t)length >= node->record.size, &file);
 
 	if (r < 0)
 		return r;
@@ -77,7 +77,7 @@ off_t tree_seek(struct node *node, off_t offset, int whence)
 		return content_seek(node->tree->store, &node->record.content, node->record.size, offset,
 				    whence);
 
-	int r = node_open_host(node, &file);
+	int r = node_open_host(node, false, &file);
 	if (r < 0)
 		return r;
 	tree_step_out(node->tree, node);

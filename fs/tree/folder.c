@@ -147,24 +147,38 @@ int folder_holds_something(struct node *folder)
 	return 0;
 }
 
-int folder_count_links(struct node *folder)
+static bool has_bindings(const struct node *folder)
+{
+	const struct entry *entry = folder->folder->entries;
+
+	while (entry && entry->binding.node == BINDING_NONE)
+		entry = entry->hh.next;
+	return entry;
+}
+
+int folder_count_links(struct node *node)
 {
 	auto_strings struct strings subfolders = { 0 };
+	struct folder *folder = node->folder;
+	const uint32_t host_links = node->record.flags & RECORD_ON_HOST ? folder->host_links : 0;
 	uint32_t count = 2;
 
-	if (folder->folder->counted || folder->folder->made_up)
+	if (folder->counted || folder->made_up)
 		return 0;
 
+	int r = folder_load(node);
+	/* Some file systems count no links on folders, and say so with 1. */
+	bool as_on_host = host_links == 1 || (host_links && !has_bindings(node));
+	if (r == 0 && !as_on_host && node->record.flags & RECORD_ON_HOST)
+		r = add_host_names(node, true, &subfolders);
 	/* A folder that cannot be listed can still be passed through. */
-	int r = folder->record.flags & RECORD_ON_HOST ? add_host_names(folder, true, &subfolders) : 0;
 	if (r < 0 && r != -EACCES)
 		return r;
-	r = folder_load(folder);
-	for (const struct entry *entry = folder->folder->entries; entry; entry = entry->hh.next)
+	for (const struct entry *entry = folder->entries; entry; entry = entry->hh.next)
 		count += entry->binding.node > 0 && entry->binding.is_folder;
-	folder->record.nlink = count + subfolders.count;
-	folder->folder->counted = r == 0;
-	return r;
+	node->record.nlink = as_on_host ? host_links : count + subfolders.count;
+	folder->counted = true;
+	return 0;
 }
 
 static void listing_release(struct listing **variable)

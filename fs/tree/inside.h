@@ -40,6 +40,9 @@ void node_count_blocks(struct node *node);
 /* Frees a folder and the files in it, whatever refers to them. */
 void node_destroy(struct node *node);
 
+/* False once the host or the jail has deleted it, or a folder above it. */
+bool folder_is_reachable(const struct node *folder);
+
 struct entry *entry_find(const struct node *parent, const char *name);
 /* Finds or adds one. The caller must give a new one a node or a binding. */
 never_null struct entry *entry_get(struct node *parent, const char *name);
@@ -161,8 +164,9 @@ struct keeping {
 void keeping_drop(struct keeping *keeping);
 #define auto_keeping auto_with(keeping_drop)
 
-/* Holds a descriptor for the bytes of @node, which are on the host. May step out. */
-int node_open_host(struct node *node, struct open_file **ret);
+/* Holds a descriptor for the bytes of @node, which are on the host. Unless they are needed only @once it is
+ * cached, so that they outlast the host's name for them. May step out. */
+int node_open_host(struct node *node, bool once, struct open_file **ret);
 /* Copies the bytes if they are still on the host: always if @needed, else if they are worth having as a base.
  * May step out. */
 int node_keep(struct node *node, bool needed, struct keeping *ret);

@@ -6,8 +6,7 @@
 
 /* A larger file that is only deleted, renamed or emptied is known by its identity. */
 #define BASE_KEEP_LIMIT (4L * 1024 * 1024)
-/* A smaller file is read in one request, after which the kernel has it. */
-#define HOLD_OPEN_FROM (128 * 1024L)
+
 #define PRECIOUS_FROM (1024 * 1024L)
 /* A file that the host keeps writing to is taken as it is in the end. */
 #define COPY_TRIES 3
@@ -30,7 +29,7 @@ static int check_unchanged(const struct node *node, int fd)
 	return host_id_same_content(&now, &node->record.host) ? 0 : -ESTALE;
 }
 
-int node_open_host(struct node *node, struct open_file **ret)
+int node_open_host(struct node *node, bool once, struct open_file **ret)
 {
 	struct tree *tree = node->tree;
 	const int64_t number = node_file_number(node);
@@ -50,7 +49,7 @@ int node_open_host(struct node *node, struct open_file **ret)
 	tree_lock(tree);
 	if (fd < 0)
 		return fd;
-	if (record.size < HOLD_OPEN_FROM || is_disguised(node) || record.host.ino != node->record.host.ino)
+	if (once || is_disguised(node) || record.host.ino != node->record.host.ino)
 		*ret = files_wrap(fd);
 	else
 		*ret = files_add(&tree->store->files, number, fd, record.size >= PRECIOUS_FROM);
@@ -117,7 +116,7 @@ static int copy_once(struct node *node, struct keeping *ret)
 	auto_release struct open_file *file = NULL;
 	struct tree *tree = node->tree;
 
-	int r = node_open_host(node, &file);
+	int r = node_open_host(node, true, &file);
 	if (r < 0 || !(node->record.flags & RECORD_ON_HOST))
 		return r;
 	r = take_host_state(node, file->fd);

@@ -134,6 +134,7 @@ static void follow_folder(struct node *node, const struct sight *sight)
 
 	rewatch_if_replaced(node, sight);
 	record->host.dev = host->host.dev;
+	node->folder->host_links = host->nlink;
 	if (host_id_untouched(&record->host, &host->host))
 		return;
 	if (record_is_anchor(record))

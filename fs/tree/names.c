@@ -17,7 +17,7 @@ int64_t journal_change(enum op op, struct node *node, const char *name, int64_t 
 void folder_touch(struct node *folder, int subfolders)
 {
 	folder->record.mtime = folder->record.ctime = clock_ns(CLOCK_REALTIME);
-	/* Some file systems count no links on folders, and say so with 1. */
+
 	if (folder->record.nlink > 1)
 		folder->record.nlink += subfolders;
 	node_mark_dirty(folder);
@@ -30,7 +30,7 @@ static int check_absent(struct node *parent, const char *name)
 
 	if (r == 0)
 		return -EEXIST;
-	return r == -ENOENT && !parent->gone ? 0 : r;
+	return r == -ENOENT && folder_is_reachable(parent) ? 0 : r;
 }
 
 static enum op op_for(mode_t mode)
@@ -159,7 +159,7 @@ struct entry *entry_of(struct node *parent, const char *name, const struct node 
 {
 	struct entry *entry = entry_find(parent, name);
 
-	if (!entry || entry->node != node)
+	if (!entry || entry->node != node || !folder_is_reachable(parent))
 		return NULL;
 	return entry_follows_host(entry) || entry->binding.node == node->record.id ? entry : NULL;
 }

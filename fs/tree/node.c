@@ -282,6 +282,13 @@ bool entry_follows_host(const struct entry *entry)
 	       (binding->node > 0 && binding->is_folder && entry->node && !entry->node->folder);
 }
 
+bool folder_is_reachable(const struct node *folder)
+{
+	while (folder->entries)
+		folder = folder->entries->parent;
+	return folder == folder->tree->root;
+}
+
 static char *prepend(char *start, const char *name, size_t length)
 {
 	start = memcpy(start - length, name, length);

@@ -30,7 +30,7 @@ static bool still_holds(const struct side *side)
 
 	if (side->node)
 		return entry_of(side->parent, side->name, side->node);
-	return !side->parent->gone && !(entry && entry->node);
+	return folder_is_reachable(side->parent) && !(entry && entry->node);
 }
 
 /* Rules that name a path would not hold for what a folder carries there or away. EXDEV makes mv go file by

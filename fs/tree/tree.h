@@ -40,6 +40,8 @@ struct folder {
 	/* The entries with a binding are in memory; record.nlink is right. */
 	bool loaded;
 	bool counted;
+	/* The host folder's link count, or 0. */
+	uint32_t host_links;
 	/* Above the visible roots, where nothing comes from the host. */
 	bool made_up;
 	/* In a git directory. */
