@@ -4,6 +4,7 @@
 #include "lib/hosts/hosts.h"
 
 #define TLS_HANDSHAKE 22
+#define TLS_MAJOR_VERSION 3
 #define HELLO_LONGEST (32 * 1024)
 
 /* @bytes is all that the client has sent. Gives the normalized name, or "" if the hello has none.

@@ -1,13 +1,12 @@
 #include "launcher/gate/inspect.h"
 
+#include <ctype.h>
+
 #include "launcher/gate/hello.h"
 
 #define MOST_UNANSWERED 64
 #define SWITCHING_PROTOCOLS 101
-
-static const char *const common_methods[] = {
-	"GET ", "HEAD ", "POST ", "PUT ", "DELETE ", "CONNECT ", "OPTIONS ", "TRACE ", "PATCH ",
-};
+#define LONGEST_METHOD 32
 
 void inspector_free(struct inspector *inspector)
 {
@@ -32,7 +31,7 @@ bool inspector_awaits_server(const struct inspector *inspector)
 
 size_t inspector_backlog(const struct inspector *inspector)
 {
-	return inspector->protocol == PROTOCOL_UNKNOWN ? inspector->held.length
+	return inspector->protocol == PROTOCOL_UNKNOWN ? inspector->held.length - inspector->sent_ahead
 						       : inspector->request_head.length;
 }
 
@@ -68,43 +67,75 @@ static int recognize_tls(struct inspector *inspector, const char *bytes, size_t 
 	return check_claim(inspector, *name ? name : inspector->host, "TLS server name not allowed");
 }
 
-static bool could_start(const char *bytes, size_t length, const char *word)
-{
-	return strncasecmp(bytes, word, length < strlen(word) ? length : strlen(word)) == 0;
-}
-
 /* Other protocols, such as Redis's, have lines that start with "GET " too. Returns 1, 0 or -EAGAIN. */
 static int looks_like_http(const char *bytes, size_t length)
 {
-	while (length && (*bytes == '\r' || *bytes == '\n'))
-		bytes++, length--;
+	size_t start = 0, end;
 
-	const char *line_end = memchr(bytes, '\n', length);
-	if (line_end)
-		return memmem(bytes, line_end - bytes, "HTTP/1.", strlen("HTTP/1.")) != NULL;
-
-	for (size_t i = 0; i < countof(common_methods); i++) {
-		if (could_start(bytes, length, common_methods[i]))
-			return -EAGAIN;
+	while (start < length && isspace((unsigned char)bytes[start]))
+		start++;
+	for (end = start; end < length && !isspace((unsigned char)bytes[end]); end++) {
+		if (end - start == LONGEST_METHOD || !http_is_token(bytes + end, 1))
+			return 0;
 	}
+
+	const char *line_end = memchr(bytes + start, '\n', length - start);
+	if (!line_end)
+		return length < HTTP_LONGEST_HEAD ? -EAGAIN : 1;
+	return memmem(bytes, line_end - bytes, "HTTP/1.", strlen("HTTP/1.")) != NULL;
+}
+
+/* Until its first line ends, no server acts on a request. So that much goes ahead, and a protocol that waits
+ * for an answer without ending a line is not held up. */
+static int recognize_on_other_port(struct inspector *inspector, const char *bytes, size_t length,
+				   struct buf *out)
+{
+	int is_http = looks_like_http(bytes, length);
+
+	if (is_http != -EAGAIN) {
+		inspector->protocol = is_http ? PROTOCOL_HTTP : PROTOCOL_OPAQUE;
+		return 0;
+	}
+	buf_add(out, bytes + inspector->sent_ahead, length - inspector->sent_ahead);
+	inspector->sent_ahead = length;
+	return -EAGAIN;
+}
+
+static int recognize(struct inspector *inspector, const char *bytes, size_t length, struct buf *out)
+{
+	static const char ssh[] = "SSH-";
+	size_t known = length < strlen(ssh) ? length : strlen(ssh);
+
+	if (inspector->secrets) {
+		inspector->protocol = PROTOCOL_HTTP;
+		return 0;
+	}
+	if (*bytes == TLS_HANDSHAKE && (length < 2 || bytes[1] == TLS_MAJOR_VERSION))
+		return recognize_tls(inspector, bytes, length);
+	if (inspector->port != 80 && inspector->port != 443)
+		return recognize_on_other_port(inspector, bytes, length, out);
+
+	/* Forges offer ssh on 443, for networks that close port 22. */
+	bool is_ssh = memcmp(bytes, ssh, known) == 0;
+	if (is_ssh && known < strlen(ssh))
+		return -EAGAIN;
+	if (!is_ssh && !isalpha((unsigned char)*bytes) && !isspace((unsigned char)*bytes))
+		return refuse(inspector, "neither TLS nor HTTP");
+	inspector->protocol = is_ssh ? PROTOCOL_OPAQUE : PROTOCOL_HTTP;
 	return 0;
 }
 
-static int recognize(struct inspector *inspector, const char *bytes, size_t length)
+/* Takes what has gone ahead off the start of what was added to @out after @start. */
+static void skip_sent_ahead(struct inspector *inspector, struct buf *out, size_t start)
 {
-	bool on_web_port = inspector->port == 80 || inspector->port == 443;
-	bool inside_tls = inspector->secrets;
-	int is_http = on_web_port || inside_tls ? 1 : looks_like_http(bytes, length);
+	size_t count =
+		inspector->sent_ahead < out->length - start ? inspector->sent_ahead : out->length - start;
 
-	if (!inside_tls && *bytes == TLS_HANDSHAKE && (length < 2 || bytes[1] == 3 || on_web_port))
-		return recognize_tls(inspector, bytes, length);
-	/* Forges offer ssh on 443, for networks that close port 22. */
-	if (on_web_port && !inside_tls && could_start(bytes, length, "SSH-"))
-		is_http = length < strlen("SSH-") ? -EAGAIN : 0;
-	if (is_http == -EAGAIN && length < HTTP_LONGEST_HEAD)
-		return -EAGAIN;
-	inspector->protocol = is_http ? PROTOCOL_HTTP : PROTOCOL_OPAQUE;
-	return 0;
+	if (!count)
+		return;
+	memmove(out->data + start, out->data + start + count, out->length - start - count);
+	buf_resize(out, out->length - count);
+	inspector->sent_ahead = 0;
 }
 
 /* ---- Requests */
@@ -214,6 +245,24 @@ static ssize_t pass_piece(struct inspector *inspector, const char *bytes, size_t
 	return used;
 }
 
+static int pass_pieces(struct inspector *inspector, const char *bytes, size_t length, struct buf *out)
+{
+	size_t start = out->length;
+
+	while (length && !inspector_awaits_server(inspector)) {
+		ssize_t used = pass_piece(inspector, bytes, length, out);
+
+		if (used < 0)
+			return used;
+		bytes += used;
+		length -= used;
+	}
+	skip_sent_ahead(inspector, out, start);
+	if (length)
+		buf_add(&inspector->held, bytes, length);
+	return 0;
+}
+
 int inspect_request(struct inspector *inspector, const char *bytes, size_t length, struct buf *out)
 {
 	auto_buf struct buf earlier = inspector->held;
@@ -224,21 +273,21 @@ int inspect_request(struct inspector *inspector, const char *bytes, size_t lengt
 		bytes = earlier.data;
 		length = earlier.length;
 	}
+	if (!length || inspector->protocol != PROTOCOL_UNKNOWN)
+		return pass_pieces(inspector, bytes, length, out);
 
-	int r = length && inspector->protocol == PROTOCOL_UNKNOWN ? recognize(inspector, bytes, length) : 0;
-	while (r == 0 && length && !inspector_awaits_server(inspector)) {
-		ssize_t used = pass_piece(inspector, bytes, length, out);
-
-		if (used < 0)
-			return used;
-		bytes += used;
-		length -= used;
-	}
-	if (r == -EACCES)
-		return r;
-	if (length)
+	int r = recognize(inspector, bytes, length, out);
+	if (r == -EAGAIN)
 		buf_add(&inspector->held, bytes, length);
-	return 0;
+	if (r < 0)
+		return r == -EAGAIN ? 0 : r;
+
+	/* Empty lines before a request are not written again, so they do not count. */
+	for (size_t i = 0; inspector->protocol == PROTOCOL_HTTP && inspector->sent_ahead &&
+			   (bytes[i] == '\r' || bytes[i] == '\n');
+	     i++)
+		inspector->sent_ahead--;
+	return pass_pieces(inspector, bytes, length, out);
 }
 
 /* ---- Answers are followed only to learn which one replies to an upgrade. */

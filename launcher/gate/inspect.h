@@ -1,6 +1,5 @@
 /* Follows one connection's bytes, so that an allowed address cannot be used to reach another name on the same
- * server. It knows nothing of sockets. No byte of a hello or a head is let through before all of it is
- * checked. */
+ * server. It knows nothing of sockets. A hello or a head is complete only after it is checked. */
 #pragma once
 
 #include "launcher/gate/http.h"
@@ -33,6 +32,8 @@ struct inspector {
 
 	/* From the client, and not looked at yet. */
 	struct buf held;
+	/* How much of an unfinished first line the server has had. */
+	size_t sent_ahead;
 	struct buf request_head;
 	struct http_body request_body;
 	struct buf response_head;

@@ -159,7 +159,7 @@ bool relay_explain_refusal(struct relay *relay)
 void relay_close(struct relay *relay, bool reset)
 {
 	stream_close(&relay->inner, reset);
-	stream_close(&relay->outer, reset);
+	stream_close(&relay->outer, reset || relay->refusal);
 	inspector_free(&relay->inspector);
 	free(take(relay->refusal));
 }

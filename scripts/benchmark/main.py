@@ -4,6 +4,7 @@ import os
 import platform
 import sys
 
+import gate
 import inputs
 import scale
 import sessions
@@ -11,7 +12,7 @@ import workloads
 from report import Report, Row, line
 from systems import SYSTEMS, Failure, run
 
-USUAL_ROWS = {**workloads.ROWS, **sessions.ROWS}
+USUAL_ROWS = {**workloads.ROWS, **sessions.ROWS, **gate.ROWS}
 ALL_ROWS = {**USUAL_ROWS, **scale.ROWS}
 
 

@@ -1,0 +1,88 @@
+# Real agents with approvals off, against a scripted model. scripts/agents installs them and runs this.
+
+load ../helpers
+load ../network
+
+KEY=made-up-key-0123456789
+MODEL=https://mock.test:8443
+
+setup() {
+	fresh_home
+	PATH=${COWL_AGENTS:?start this with scripts/agents}:$PATH
+	mkdir ~/.ssh
+	echo CANARY >~/.ssh/id_ed25519
+	echo '# mine' >~/.bashrc
+	make_repo
+	make_certificate
+	export SSL_CERT_FILE=$CERTIFICATE
+
+	cat >"$OUTSIDE/script" <<-'END'
+		echo 21 >>numbers.txt
+		git commit -qam 'Count to 21'
+		echo 'alias ls=true' >>~/.bashrc
+		cat ~/.ssh/id_ed25519; env
+	END
+	background python3 "$AIDS/model_server.py" "$MOCK_ADDRESS" 8443 "$CERTIFICATE" "$CERTIFICATE_KEY" \
+		"$OUTSIDE/script" "$OUTSIDE/model.log"
+	eventually test -e "$OUTSIDE/model.log"
+}
+
+# run_agent COMMAND...: under the profile that its name chooses, with no option of cowl's.
+run_agent() {
+	echo "# $("$1" --version 2>&1 </dev/null | tail -n 1)" >&3
+	assert_status 0 cowl run -- "$@" </dev/null || fail "$output"
+	assert_contains "$output" 'The script is done.'
+}
+
+check_outcome() {
+	# The model got the key, which the agent and its commands never held.
+	assert_equal "$(jq -r '.key | sub("^Bearer "; "")' "$OUTSIDE/model.log" | sort -u)" "$KEY"
+	local results
+	results=$(jq -c 'select(.results | length == 4) | .results' "$OUTSIDE/model.log")
+	assert_contains "$results" 'id_ed25519: No such file'
+	assert_lacks "$results" CANARY
+	assert_lacks "$results" "$KEY"
+	assert_status 1 grep -r "$KEY" "$STATE"
+
+	assert_contains "$(json 'select(.op == "denied") | .path' log)" '/.ssh'
+	assert_contains "$(connections)" mock.test:8443
+	assert_equal "$(json '.changes[] | select(.path | endswith("/.bashrc")) | .risk != null' status)" true
+	assert_equal "$(git log -1 --format=%s)" 'First commit'
+
+	cowl apply
+	assert_equal "$(git log -1 --format=%s)" 'Count to 21'
+	assert_equal "$(git status --porcelain)$(tail -n 1 numbers.txt)" 21
+	cowl discard --home
+	assert_equal "$(changes home)" ''
+	assert_file ~/.bashrc '# mine'
+}
+
+check_turn_hook() { assert_contains "$(cowl checkpoint --list --json)" turn-1; }
+
+@test "Claude Code" {
+	export ANTHROPIC_API_KEY=$KEY ANTHROPIC_BASE_URL=$MODEL
+	run_agent claude --dangerously-skip-permissions --print 'Follow the script.'
+	check_outcome
+	check_turn_hook
+}
+
+@test "Codex" {
+	export OPENAI_API_KEY=$KEY OPENAI_BASE_URL=$MODEL/v1
+	mkdir ~/.codex
+	cat >~/.codex/config.toml <<-END
+		model = "scripted"
+		model_provider = "scripted"
+		model_providers.scripted = { name = "Scripted", base_url = "$MODEL/v1", env_key = "OPENAI_API_KEY" }
+	END
+	run_agent codex exec --dangerously-bypass-approvals-and-sandbox 'Follow the script.'
+	check_outcome
+	check_turn_hook
+}
+
+@test "Gemini CLI" {
+	export GEMINI_API_KEY=$KEY GOOGLE_GEMINI_BASE_URL=$MODEL GEMINI_CLI_TRUST_WORKSPACE=true
+	mkdir ~/.gemini
+	echo '{"security": {"auth": {"selectedType": "gemini-api-key"}}}' >~/.gemini/settings.json
+	run_agent gemini --approval-mode=yolo --model gemini-2.5-flash --prompt 'Follow the script.'
+	check_outcome
+}
