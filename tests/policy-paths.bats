@@ -95,6 +95,19 @@ load policy
 	assert_access outside ~/src/app/lib/a ~/tools/private
 }
 
+@test "a link in the project widens nothing" {
+	plant CANARY ~/private/a ~/.bashrc
+	ln -s ~/private bin
+	ln -s ~/.bashrc .aider.chat.history.md
+	user_config '{"read": ["./bin"]}'
+	PATH=$PROJECT/bin:$PATH VIRTUAL_ENV=$PROJECT/bin assert_access outside ~/private/a
+	assert_access staged --profile=aider ~/.bashrc
+	assert_access read-only --read=bin ~/private/a
+	ln -s ~/private/a .cursorignore
+	assert_status 1 cowl explain
+	assert_lacks "$output" CANARY
+}
+
 @test "an empty home still holds the command" {
 	fake_command tool 'ls -A ~/.local ~/.local/bin'
 	plant a ~/.local/bin/other ~/.local/share/a

@@ -46,7 +46,7 @@ settings() {
 	settings '{"network": {"allowedDomains": ["*.example.org", "bad.example.org", "a.test:22"],
 		"deniedDomains": ["bad.example.org"]}}'
 	user_config '{"allow": ["mine.test"], "net": "host"}'
-	assert_lines "$(json 'select(.allowed) | .host' explain "$srt" --profile claude a.example.org a.example.org:8080 \
+	assert_lines "$(json 'select(.allowed) | .host' explain "$srt" --profile claude a.example.org a.example.org:8080 a.example.org:9 \
 		example.org bad.example.org a.test:22 a.test:443 mine.test api.anthropic.com)" \
 		a.example.org a.example.org:8080 a.test:22
 }

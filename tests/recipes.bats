@@ -34,7 +34,7 @@ recipe() {
 	recipe 'A writable project with a disposable home'
 	assert_lines "$(git show --format=%s --name-only)" Regenerate '' generated
 	assert_absent ~/.litter
-	assert_fails cowl diff --home
+	jail 'test ! -e ~/.litter'
 }
 
 @test "a linter with no network" {

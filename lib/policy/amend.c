@@ -127,7 +127,12 @@ int policy_amend_project(const struct project *project, bool allow, const char *
 	auto_close int lock_fd = state_fd < 0 ? state_fd : lock_folder(state_fd);
 	auto_json json_t *saved = NULL;
 	r = lock_fd < 0 ? lock_fd : load_saved(project, &saved);
-	return r < 0 ? r : save(state_fd, saved, allow, host_or_path);
+
+	/* A link in the project is followed now, while the user is looking. */
+	auto_free char *subject = path_below(host_or_path, project->root)
+					  ? path_resolve(project, host_or_path, NULL)
+					  : xstrdup(host_or_path);
+	return r < 0 ? r : save(state_fd, saved, allow, subject);
 }
 
 /* The entry of @key with the value of @like, from @layer or a later one; NULL if there is none. */

@@ -66,19 +66,35 @@ static int check_grant(const char *key, const char *text, const char *pattern)
 	return S_ISSOCK(st.st_mode) ? 0 : fail(-ENOTSOCK, "'%s' is not a socket", text);
 }
 
+/* A standing rule meets whatever a checkout holds, so a link there could aim it at anything. */
+static bool is_misled(const struct builder *builder, const struct origin *origin, const char *text,
+		      const struct strings *links)
+{
+	if (origin->layer >= LAYER_COMMAND_LINE || !links_touch_project(builder->project, links))
+		return false;
+	notice("warning: skipping '%s' from %s, which leads through a link in the project; name its target",
+	       text, origin->source);
+	return true;
+}
+
 /* What a rule reveals must be reachable by the name that was written, so it covers the links on the way. */
-static json_t *add_grant(struct builder *builder, const struct origin *origin, const char *key,
-			 const char *text, const char *pattern)
+static int add_grant(struct builder *builder, const struct origin *origin, const char *key, const char *text,
+		     const char *pattern, const char *file)
 {
 	auto_strings struct strings links = { 0 };
 	auto_free char *real = pattern_resolve(builder->project, pattern, &links);
-	if (check_grant(key, text, real) < 0)
-		return NULL;
+	if (is_misled(builder, origin, text, &links))
+		return 0;
+
+	int r = check_grant(key, text, real);
+	if (r < 0)
+		return r;
 
 	json_t *entry = add_entry(builder, origin, key, text, real);
+	entry_set(entry, "file", file);
 	strings_foreach(link, &links)
 		entry_append(entry, "patterns", *link);
-	return entry;
+	return 0;
 }
 
 static int add_grants(struct builder *builder, const struct origin *origin, const char *key, const char *text,
@@ -89,7 +105,7 @@ static int add_grants(struct builder *builder, const struct origin *origin, cons
 	places_of(&builder->places, pattern, &patterns);
 	/* A profile follows its program to where a variable has moved it; a user means what they wrote. */
 	const char *meant = patterns.items[builder->shipped ? patterns.count - 1 : 0];
-	return add_grant(builder, origin, key, text, meant) ? 0 : -EINVAL;
+	return add_grant(builder, origin, key, text, meant, NULL);
 }
 
 static bool is_served(const struct project *project, const char *path)
@@ -209,8 +225,11 @@ static int add_substitution(struct builder *builder, const struct origin *origin
 	if (r < 0)
 		return r;
 
-	auto_free char *real = realpath(file, NULL);
-	if (!real || stat(real, &st) < 0 || access(real, R_OK) < 0)
+	auto_strings struct strings links = { 0 };
+	auto_free char *real = path_resolve(builder->project, file, &links);
+	if (is_misled(builder, origin, text, &links))
+		return 0;
+	if (stat(real, &st) < 0 || access(real, R_OK) < 0)
 		return fail_errno(last_error(), "cannot substitute '%s' for '%s'", equals + 1, left);
 	if (!S_ISREG(st.st_mode) || (stat(path, &st) == 0 && !S_ISREG(st.st_mode)))
 		return fail(-EINVAL, "'substitute' works on regular files only, unlike those in '%s'", text);
@@ -220,11 +239,7 @@ static int add_substitution(struct builder *builder, const struct origin *origin
 		return fail(-EINVAL, "'substitute' cannot replace '%s', which is in a system folder", left);
 
 	auto_free char *pattern = glob_quote(path);
-	json_t *entry = add_grant(builder, origin, "substitute", text, pattern);
-	if (!entry)
-		return -EINVAL;
-	entry_set(entry, "file", real);
-	return 0;
+	return add_grant(builder, origin, "substitute", text, pattern, real);
 }
 
 static int add_by_kind(struct builder *builder, const struct origin *origin, const struct option_spec *key,

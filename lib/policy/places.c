@@ -218,6 +218,18 @@ char *pattern_resolve(const struct project *project, const char *pattern, struct
 	return path_join(quoted, rest);
 }
 
+bool links_touch_project(const struct project *project, const struct strings *links)
+{
+	if (!links->count || path_below(project->home, project->root))
+		return false;
+
+	auto_free char *root = glob_quote(project->root);
+	strings_foreach(link, links)
+		if (path_below(*link, root))
+			return true;
+	return false;
+}
+
 char *path_with_tilde(const char *home, const char *path)
 {
 	const char *rest = path_below(path, home);

@@ -27,6 +27,8 @@ never_null char *pattern_literal_part(const char *pattern, const char **ret_rest
 never_null char *pattern_resolve(const struct project *project, const char *pattern, struct strings *links);
 /* The same for a path, of which only a part need exist. */
 never_null char *path_resolve(const struct project *project, const char *path, struct strings *links);
+/* Whether one of those @links lies in the project, where a stranger or an agent may have put it. */
+bool links_touch_project(const struct project *project, const struct strings *links);
 /* @path as ~/... if it is in the home. */
 never_null char *path_with_tilde(const char *home, const char *path);
 /* Whether @path lies in a folder that the jail mirrors or makes itself, and that cowl-fs does not serve. */

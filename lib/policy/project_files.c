@@ -11,13 +11,6 @@
 
 static const char *const ignore_files[] = { ".cursorignore", ".aiignore", ".geminiignore" };
 
-static int read_in_project(const struct project *project, const char *name, struct buf *out)
-{
-	auto_free char *path = path_join(project->root, name);
-
-	return config_read(path, name, out);
-}
-
 /* Appends the srt file that @document names, since that can loosen as much as the document itself. */
 static void append_settings(const struct project *project, const struct document *document, struct buf *bytes)
 {
@@ -37,7 +30,8 @@ static void append_settings(const struct project *project, const struct document
 /* Gives the parsed file, and in @bytes all that trust covers. */
 static int load_config(const struct project *project, struct buf *bytes, struct document *ret)
 {
-	int r = read_in_project(project, PROJECT_CONFIG, bytes);
+	auto_free char *path = path_join(project->root, PROJECT_CONFIG);
+	int r = config_read(path, PROJECT_CONFIG, bytes);
 
 	if (r == 0)
 		r = document_parse(PROJECT_CONFIG, bytes, ret);
@@ -79,6 +73,17 @@ static int add_config(struct builder *builder)
 	return r;
 }
 
+/* Its lines become rules that the jail can list, so a link must not make a secret one. */
+static int read_ignore_file(const struct project *project, const char *name, struct buf *out)
+{
+	auto_free char *path = path_join(project->root, name);
+	auto_free char *real = realpath(path, NULL);
+
+	if (real && !has_suffix(real, "ignore"))
+		return fail(-EINVAL, "%s is a link to '%s', which is no ignore file", name, real);
+	return config_read(path, name, out);
+}
+
 static void trim_unquoted_spaces(char *line)
 {
 	for (size_t end = strlen(line); end && strchr(" \t", line[end - 1]); line[--end] = '\0')
@@ -91,7 +96,7 @@ static int add_ignore_file(struct builder *builder, const char *name)
 	struct origin origin = { LAYER_PROJECT, name, NULL };
 	auto_buf struct buf bytes = { 0 };
 	auto_buf struct buf text = { 0 };
-	int r = read_in_project(builder->project, name, &bytes);
+	int r = read_ignore_file(builder->project, name, &bytes);
 	if (r < 0)
 		return r;
 

@@ -227,15 +227,11 @@ static json_t *restore_value(json_t *real, json_t *seen, json_t *edited)
 }
 
 /* Programs write their JSON anew, and a line put back by itself would break it. */
-static bool restore_json(const char *path, const struct buf *original, const struct buf *edited,
+static bool restore_json(const struct buf *original, const struct buf *scrubbed, const struct buf *edited,
 			 struct buf *out)
 {
-	auto_buf struct buf scrubbed = { 0 };
-
-	scrub_tokens(path, original->data, original->length, &scrubbed);
-
 	auto_json json_t *real = json_loadb(buf_text(original), original->length, 0, NULL);
-	auto_json json_t *seen = json_loadb(buf_text(&scrubbed), scrubbed.length, 0, NULL);
+	auto_json json_t *seen = json_loadb(buf_text(scrubbed), scrubbed->length, 0, NULL);
 	auto_json json_t *changed = json_loadb(buf_text(edited), edited->length, 0, NULL);
 	if (!real || !seen || !changed)
 		return false;
@@ -252,14 +248,21 @@ void scrub_restore(const char *path, const struct buf *original, const struct bu
 	auto_with(lines_free) struct lines before = { 0 };
 	auto_with(lines_free) struct lines after = { 0 };
 	auto_tokens struct tokens tokens = { 0 };
+	auto_buf struct buf scrubbed = { 0 };
 
 	tokens_find(path, buf_text(original), original->length, &tokens);
 	if (!tokens.count) {
 		buf_add(out, buf_text(edited), edited->length);
 		return;
 	}
+	add_scrubbed(original->data, 0, original->length, tokens.items, tokens.count, &scrubbed);
+	if (scrubbed.length == edited->length &&
+	    memcmp(buf_text(&scrubbed), buf_text(edited), edited->length) == 0) {
+		buf_add(out, original->data, original->length);
+		return;
+	}
 	split_lines(original, &tokens, &before);
 	split_lines(edited, &(struct tokens){ 0 }, &after);
-	if (match_lines(&before, &after) || !restore_json(path, original, edited, out))
+	if (match_lines(&before, &after) || !restore_json(original, &scrubbed, edited, out))
 		merge_lines(&before, &after, edited->length && edited->data[edited->length - 1] == '\n', out);
 }

@@ -294,7 +294,7 @@ static const char *take_element(struct scan *scan, const char *name, const char 
 		value += strlen("<![CDATA[");
 		end = memmem(value, scan->end - value, "]]>", 3) ?: scan->end;
 	}
-	return is_harmless(scan, value, end) ? NULL : add(scan, value, end, NULL);
+	return end == scan->end || is_harmless(scan, value, end) ? NULL : add(scan, value, end, NULL);
 }
 
 /* Over http the user part alone may be the token. Over ssh it is a needed name, such as "git". */

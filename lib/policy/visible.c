@@ -25,7 +25,8 @@ static bool is_in_dot_entry(const struct project *project, const char *path)
 /* A link or a variable must not open up a whole home, a whole disk or what the jail has its own of. */
 static bool may_reveal(const struct project *project, const char *path)
 {
-	if (path_below(project->home, path) || path_below(project->root, path))
+	if (path_below(project->home, path) || path_below(project->root, path) ||
+	    path_below(path, project->root))
 		return false;
 	if (path_below(path, project->home))
 		return true;
@@ -44,12 +45,15 @@ static void reveal_exactly(struct builder *builder, const char *path)
 		policy_list_add(builder->policy, "visible", pattern);
 }
 
-/* Reveals @path and the links in the home that lead to it. Returns where it really is. */
+/* Reveals @path and the links in the home that lead to it. Returns where it really is, or NULL if the project
+ * decides that. */
 static char *reveal(struct builder *builder, const char *path)
 {
 	auto_strings struct strings links = { 0 };
-	char *real = path_resolve(builder->project, path, &links);
+	auto_free char *real = path_resolve(builder->project, path, &links);
 
+	if (links_touch_project(builder->project, &links))
+		return NULL;
 	strings_foreach(link, &links) {
 		auto_free char *link_path = pattern_literal_part(*link, NULL);
 
@@ -57,7 +61,7 @@ static char *reveal(struct builder *builder, const char *path)
 			reveal_exactly(builder, link_path);
 	}
 	reveal_exactly(builder, real);
-	return real;
+	return take(real);
 }
 
 /* Programs in PREFIX/bin need the rest of PREFIX, unless that is a checkout or holds everyone's data. */
@@ -75,6 +79,9 @@ static void reveal_installation(struct builder *builder, const char *bin)
 static void reveal_program(struct builder *builder, const char *path)
 {
 	auto_free char *real = reveal(builder, path);
+	if (!real)
+		return;
+
 	auto_free char *folder = path_parent(real);
 	char *modules = strstr(folder, "/node_modules/");
 
@@ -148,6 +155,8 @@ static void reveal_path_folders(struct builder *builder, const struct strings *f
 	strings_foreach(folder, folders) {
 		auto_free char *real = reveal(builder, *folder);
 
+		if (!real)
+			continue;
 		reveal_installation(builder, real);
 		if (!is_in_dot_entry(builder->project, real) && may_reveal(builder->project, real))
 			search_folder(builder, real, false, NULL);

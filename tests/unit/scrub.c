@@ -102,11 +102,16 @@ static void what_only_looks_like_a_token_stays(void **state)
 	}
 }
 
-static void an_unchanged_file_comes_back_exactly(void **state)
+static void the_lines_that_an_edit_left_alone_come_back_exactly(void **state)
 {
 	(void)state;
-	for (size_t i = 0; i < countof(samples); i++)
+	for (size_t i = 0; i < countof(samples); i++) {
+		auto_free char *edited = xformat("# new\n%s", samples[i].seen);
+		auto_free char *expected = xformat("# new\n%s", samples[i].real);
+
 		assert_restored(samples[i].path, samples[i].real, samples[i].seen, samples[i].real);
+		assert_restored(samples[i].path, samples[i].real, edited, expected);
+	}
 }
 
 static void an_edit_keeps_the_tokens(void **state)
@@ -144,7 +149,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(tokens_go_and_settings_stay),
 		cmocka_unit_test(what_only_looks_like_a_token_stays),
-		cmocka_unit_test(an_unchanged_file_comes_back_exactly),
+		cmocka_unit_test(the_lines_that_an_edit_left_alone_come_back_exactly),
 		cmocka_unit_test(an_edit_keeps_the_tokens),
 		cmocka_unit_test(equal_lines_keep_their_own_tokens),
 		cmocka_unit_test(rewritten_json_stays_json),
