@@ -135,7 +135,8 @@ static void follow_folder(struct node *node, const struct sight *sight)
 	rewatch_if_replaced(node, sight);
 	record->host.dev = host->host.dev;
 	node->folder->host_links = host->nlink;
-	if (host_id_untouched(&record->host, &host->host))
+	if (host_id_untouched(&record->host, &host->host) &&
+	    (record->mode == host->mode || !record_is_anchor(record)))
 		return;
 	if (record_is_anchor(record))
 		record->mode = host->mode;
@@ -169,28 +170,37 @@ static void follow_file(struct node *node, struct sight *sight)
 	node_replace_record(node, now);
 }
 
-/* The node that another name of this host file already leads to. */
-static struct node *find_linked(struct tree *tree, const struct sight *sight)
+static struct node *load_linked(struct tree *tree, const struct host_id *host)
+{
+	auto_with(record_free) struct record stored = { 0 };
+
+	if (!tree->has_linked || !tree->has_rows || rows_get_linked_node(tree->store, host, &stored) < 0 ||
+	    !stored.mode)
+		return NULL;
+	/* If it is in memory, that is newer than the row and has been passed over. */
+	return index_find(&tree->by_id, stored.id, NULL) ? NULL : node_new(tree, &stored);
+}
+
+/* The node that another name of this host file already leads to. A stored one comes before the host's. */
+static struct node *find_linked(struct tree *tree, const struct sight *sight, bool watched)
 {
 	const struct host_id *host = &sight->record.host;
-	struct record stored = { 0 };
+	struct node *unstored = NULL;
 	struct node *node = NULL;
 
 	if (S_ISDIR(sight->record.mode) || sight->record.nlink < 2 ||
 	    sight->verdict.access != ACCESS_STAGED || sight->verdict.protected || sight->verdict.ask)
 		return NULL;
-	while ((node = index_find(&tree->by_host_ino, host->ino, node)))
-		if (!node->gone && node->access == ACCESS_STAGED && !node->ask &&
-		    (node->record.id ? host_id_same_content(&node->record.host, host)
-				     : is_same_host_file(node, sight, true)))
+	while ((node = index_find(&tree->by_host_ino, host->ino, node))) {
+		if (node->gone || node->access != ACCESS_STAGED || node->ask)
+			continue;
+		if (node->record.id && host_id_same_content(&node->record.host, host))
 			return node_pin(node);
-	if (!tree->has_linked || !tree->has_rows || rows_get_linked_node(tree->store, host, &stored) < 0 ||
-	    !stored.mode)
-		return NULL;
-	if (!index_find(&tree->by_id, stored.id, NULL))
-		node = node_new(tree, &stored);
-	record_free(&stored);
-	return node;
+		if (is_same_host_file(node, sight, watched))
+			unstored = node;
+	}
+	node = load_linked(tree, host);
+	return node || !unstored ? node : node_pin(unstored);
 }
 
 /* The home and the project have their ids from the start, and a row once they have been changed. */
@@ -220,11 +230,10 @@ static int settle_host(struct node *parent, const char *name, const char *path, 
 
 	if (!sight->record.mode)
 		return settle_absent(parent, name);
-	if (known &&
+	node = find_linked(parent->tree, sight, parent->folder->watch > 0);
+	if (!node && known &&
 	    is_same_host_file(known, sight, known->access == ACCESS_SHARED || parent->folder->watch > 0))
 		node = node_pin(known);
-	else
-		node = find_linked(parent->tree, sight);
 
 	bool is_new = !node;
 	if (is_new)

@@ -159,6 +159,19 @@ static void become(struct catch_up *catch_up, struct node *node, struct record *
 			(struct held){ node->record.content.length, .last_path = node->held->last_path };
 }
 
+static bool can_stand_for(const struct node *node, const struct record *host)
+{
+	if ((host->mode & S_IFMT) != (node->record.mode & S_IFMT))
+		return false;
+	if (node->folder)
+		return true;
+	/* One host file must never have two nodes, nor one node two files. */
+	if (host->nlink > 1 || node->entries->alias)
+		return S_ISREG(host->mode) && node->record.flags & RECORD_LINKED &&
+		       host->host.ino == node->record.host.ino;
+	return S_ISREG(host->mode);
+}
+
 /* A node whose row has gone is the host's again, if that has a file for it to be. */
 static void return_to_host(struct catch_up *catch_up, struct node *node)
 {
@@ -171,7 +184,7 @@ static void return_to_host(struct catch_up *catch_up, struct node *node)
 	if (entry && entry->parent->record.id)
 		rows_get_entry(node->tree->store, entry->parent->record.id, entry->name, &binding);
 	if (path && binding.node == BINDING_NONE && host_describe(node->tree->paths, path, &host) == 0 &&
-	    (host.mode & S_IFMT) == (node->record.mode & S_IFMT) && (node->folder || S_ISREG(host.mode))) {
+	    can_stand_for(node, &host)) {
 		host.id = node->record.id < NODE_FIRST_FREE ? node->record.id : 0;
 		node->birth = 0;
 		become(catch_up, node, &host);
@@ -252,6 +265,21 @@ static int reload_folder(struct catch_up *catch_up, struct node *folder)
 	return r;
 }
 
+/* A linked node that is back takes over the names of its host file, though no entry says so. */
+static int reclaim_linked(struct catch_up *catch_up, int64_t id)
+{
+	auto_with(record_free) struct record record = { 0 };
+	struct tree *tree = catch_up->tree;
+
+	int r = tree->has_linked && tree->by_host_ino.count ? rows_get_node(tree->store, id, &record) : 0;
+	if (r < 0 || !(record.flags & RECORD_LINKED))
+		return r;
+	for (struct node *node = NULL; (node = index_find(&tree->by_host_ino, record.host.ino, node));)
+		for (const struct entry *entry = node->entries; entry; entry = entry->alias)
+			outdate(catch_up, entry->parent, entry->name);
+	return 0;
+}
+
 static bool has_changed(const struct catch_up *catch_up, const struct node *node)
 {
 	const struct slot *slot =
@@ -284,6 +312,8 @@ static int reload_all(struct catch_up *catch_up)
 
 		if (node && !node->entries && node != tree->root)
 			r = reload_node(catch_up, node);
+		if (r == 0 && slot->in_history && (!node || node->by_host_ino))
+			r = reclaim_linked(catch_up, slot->id);
 	}
 	return r;
 }

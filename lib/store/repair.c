@@ -17,9 +17,17 @@
 static const struct table {
 	const char *name;
 	const char *key;
+	const char *loss;
 } tables[] = {
-	{ "journal", "seq" },      { "commands", "id" },       { "nodes", "id" },    { "entries", "parent" },
-	{ "node_history", "seq" }, { "entry_history", "seq" }, { "layers", "file" },
+	{ "journal", "seq", "some journal entries could not be read, and are lost" },
+	{ "commands", "id" },
+	{ "nodes", "id",
+	  "some or all of the session's changes could not be read; their bytes are still in content/" },
+	{ "entries", "parent",
+	  "some names could not be read: check 'cowl status' for deletions that were not made" },
+	{ "node_history", "seq", "some history is lost, so a rollback may not restore everything" },
+	{ "entry_history", "seq", "some history of names is lost, so a rollback may not restore everything" },
+	{ "layers", "file" },
 };
 
 static void finalize(sqlite3_stmt **statement)
@@ -32,7 +40,8 @@ static void disconnect(sqlite3 **db)
 	sqlite3_close(*db);
 }
 
-static void copy_table(sqlite3 *from, sqlite3 *to, const struct table *table)
+/* Returns whether every row could be read. */
+static bool copy_table(sqlite3 *from, sqlite3 *to, const struct table *table)
 {
 	auto_free char *select =
 		xformat("SELECT * FROM %s WHERE %s >= ? ORDER BY %s", table->name, table->key, table->key);
@@ -41,17 +50,18 @@ static void copy_table(sqlite3 *from, sqlite3 *to, const struct table *table)
 	auto_buf struct buf sql = { 0 };
 
 	if (sqlite3_prepare_v2(from, select, -1, &rows, NULL) != SQLITE_OK)
-		return;
+		return false;
 	buf_printf(&sql, "INSERT OR IGNORE INTO %s VALUES (?", table->name);
 	for (int i = 1; i < sqlite3_column_count(rows); i++)
 		buf_puts(&sql, ", ?");
 	buf_putc(&sql, ')');
 	if (sqlite3_prepare_v2(to, sql.data, -1, &insert, NULL) != SQLITE_OK)
-		return;
+		return false;
 
 	int64_t next = 0;
 	int result = SQLITE_OK;
-	for (int skips = 0, stuck = 0; result != SQLITE_DONE && skips < SKIPS_LIMIT; skips++) {
+	int skips = 0;
+	for (int stuck = 0; result != SQLITE_DONE && skips < SKIPS_LIMIT; skips++) {
 		sqlite3_reset(rows);
 		sqlite3_bind_int64(rows, 1, next);
 		for (; (result = sqlite3_step(rows)) == SQLITE_ROW; stuck = 0) {
@@ -63,6 +73,7 @@ static void copy_table(sqlite3 *from, sqlite3 *to, const struct table *table)
 		}
 		next += 1 + stuck++ / 8;
 	}
+	return skips == 1;
 }
 
 static int64_t highest_content_file(const struct store *store)
@@ -76,20 +87,63 @@ static int64_t highest_content_file(const struct store *store)
 	return highest;
 }
 
-static int fill(struct store *store, const char *damaged_path)
+static bool has_schema(sqlite3 *db)
+{
+	return sqlite3_exec(db, "SELECT 1 FROM nodes LIMIT 0", NULL, NULL, NULL) == SQLITE_OK;
+}
+
+/* The first page holds the header and the schema, and is the same in every store but for a few numbers. */
+static void borrow_first_page(sqlite3 *damaged, const char *damaged_path, sqlite3 *fresh)
+{
+	enum {
+		PAGE = 4096,
+		LOG_VERSIONS_AT = 18,
+		PAGE_COUNT_AT = 28
+	};
+	auto_buf struct buf file = { 0 };
+	sqlite3_int64 size = 0;
+
+	if (read_file(AT_FDCWD, damaged_path, INT32_MAX / 2, &file) < 0 || file.length < PAGE)
+		return;
+
+	unsigned char *model = sqlite3_serialize(fresh, "main", &size, 0);
+	unsigned char *image = size >= PAGE ? sqlite3_malloc64(file.length) : NULL;
+	if (image) {
+		memcpy(image, file.data, file.length);
+		memcpy(image, model, PAGE);
+		memset(image + LOG_VERSIONS_AT, 1, 2);
+		memset(image + PAGE_COUNT_AT, 0, 4);
+		size = (sqlite3_int64)file.length;
+		sqlite3_deserialize(damaged, "main", image, size, size, SQLITE_DESERIALIZE_FREEONCLOSE);
+	}
+	sqlite3_free(model);
+}
+
+static void open_damaged(const char *path, sqlite3 *fresh, sqlite3 **ret)
+{
+	for (int attempt = 0; attempt < 2 && (!*ret || !has_schema(*ret)); attempt++) {
+		sqlite3_close(*ret);
+		sqlite3_open_v2(attempt ? ":memory:" : path, ret, SQLITE_OPEN_READWRITE, NULL);
+		if (attempt)
+			borrow_first_page(*ret, path, fresh);
+		/* This makes SQLite read a file that is shorter than its header says. */
+		sqlite3_db_config(*ret, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
+		sqlite3_db_config(*ret, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	}
+}
+
+static int fill(struct store *store, const char *damaged_path, struct strings *notes)
 {
 	auto_with(disconnect) sqlite3 *damaged = NULL;
+
+	open_damaged(damaged_path, store->db, &damaged);
 
 	int r = db_begin(store, true);
 	if (r < 0)
 		return r;
-	if (sqlite3_open_v2(damaged_path, &damaged, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK) {
-		/* This makes SQLite read a file that is shorter than its header says. */
-		sqlite3_db_config(damaged, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
-		sqlite3_db_config(damaged, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-		for (size_t i = 0; i < countof(tables); i++)
-			copy_table(damaged, store->db, &tables[i]);
-	}
+	for (size_t i = 0; i < countof(tables); i++)
+		if (!copy_table(damaged, store->db, &tables[i]) && tables[i].loss)
+			strings_add(notes, tables[i].loss);
 	r = db_run(store, "DELETE FROM entries WHERE node > 0 AND node NOT IN (SELECT id FROM nodes)", "");
 	if (r == 0)
 		r = db_run(store,
@@ -214,6 +268,6 @@ int store_repair(struct session *session, struct strings *notes)
 	strings_push(notes, xformat("kept the damaged database as '%s'", path));
 	r = store_open(session, &store);
 	if (r == 0)
-		r = fill(store, path);
+		r = fill(store, path, notes);
 	return r < 0 ? r : mend_tree(store, notes);
 }
