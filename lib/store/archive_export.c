@@ -22,7 +22,7 @@ struct note {
 	char *folder;
 	/* Its bytes stay here. */
 	bool secret;
-	/* A git object of the host that was only pinned. The other machine has a clone of its own. */
+	/* A git object of the host. The other machine has a clone of its own. */
 	bool pinned;
 	UT_hash_handle hh;
 };
@@ -136,6 +136,14 @@ static bool is_secret(const struct export *export, const struct record *record)
 	return false;
 }
 
+/* Pinned by a freeze, or given a new time by git, which does that instead of writing an object again. */
+static bool is_hosts_git_object(const struct project *project, const struct record *record)
+{
+	return record->flags & (RECORD_FROZEN | RECORD_ON_HOST) &&
+	       project_area(project, record->origin) == AREA_GIT && strstr(record->origin, "/objects/") &&
+	       !strstr(record->origin, "/refs/") && strlen(path_name(record->origin)) >= SHORTEST_OBJECT_NAME;
+}
+
 static int study_node(struct export *export, struct row *row)
 {
 	const struct record *record = &row->record;
@@ -146,8 +154,7 @@ static int study_node(struct export *export, struct row *row)
 		add_note(export, record->id)->folder = xstrdup(record->origin);
 	if (!S_ISREG(record->mode))
 		return 0;
-	if (record->flags & RECORD_FROZEN && strstr(record->origin, "/objects/") &&
-	    !strstr(record->origin, "/refs/") && strlen(path_name(record->origin)) >= SHORTEST_OBJECT_NAME) {
+	if (is_hosts_git_object(export->store->session->project, record)) {
 		add_note(export, record->id)->pinned = true;
 	} else if (!(record->flags & RECORD_SUBSTITUTED) && is_secret(export, record)) {
 		add_note(export, record->id)->secret = true;
