@@ -36,7 +36,7 @@ refuses() {
 	make_repo
 	jail -s work 'echo 21 >>numbers.txt; git commit -qam "By the agent"; seq 50000 >grown; cowl checkpoint middle'
 	middle=$(jail_tree)
-	jail 'mv docs manual; mv large renamed; rm large-too; echo more >>grown; ln -s grown link; printf x >"$(printf "odd\377")"
+	jail 'mv docs manual; mv large renamed; rm large-too; printf middle | dd of=grown seek=9 conv=notrunc status=none; ln -s grown link; printf x >"$(printf "odd\377")"
 		truncate -s 20M sparse; ln grown second; echo rc >~/.toolrc'
 	tree=$(jail_tree)
 	journal=$(json '[.seq, .op, .path, .command]' log)

@@ -49,10 +49,11 @@ tool() { echo "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\"params\
 @test "the channel shows no secret, and is no way around the rules" {
 	echo KEY=canary >.env
 	echo canary >asked
-	jail 'echo earlier >guarded'
-	cowl checkpoint users
 	assert_lacks "$(jail --ask asked --env TOKEN=canary \
 		'mv asked moved; touch .env; cowl diff --binary; rm moved; cowl diff; cowl explain; cowl status' 2>&1)" canary
+	assert_lacks "$(jail --new --ask asked 'mv asked x; cowl checkpoint c; rm x; cowl rollback c x; cat x' 2>&1)" canary
+	jail -s guard 'echo earlier >guarded'
+	cowl checkpoint users
 	assert_status 1 jail --protect guarded 'cowl rollback start'
 	assert_status 1 jail --read-only 'cowl rollback start guarded'
 	assert_status 1 jail 'cowl checkpoint users'
@@ -60,20 +61,33 @@ tool() { echo "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\"params\
 }
 
 @test "a flood of requests is refused, and the user's verbs go on working" {
-	mapfile -t flood < <(yes '{}' | head -n 2000)
-	assert_contains "$(cowl run -q -- python3 -c "${RAW/print(channel.recv(9999).decode())/if b\"too many\" in channel.recv(9999): sys.exit(print(\"refused\"))}" \
-		"${flood[@]}")" refused
+	jail_python 'import socket
+for _ in range(5000):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as channel:
+        channel.connect("/run/cowl/channel")
+        channel.send(b"{}")
+        channel.recv(9999)
+        if b"too many requests" in channel.recv(9999):
+            break
+else:
+    raise SystemExit("never refused")'
 	cowl status
 }
 
 @test "explain says what the user can do, and request asks them" {
 	echo KEY=value >.env
 	jail_open
-	assert_contains "$(in_jail 'cowl explain .env; true')" '.env'
+	assert_contains "$(in_jail 'cowl explain .env')" 'cowl allow'
 	assert_status 1 in_jail 'cowl request ./.env to run the tests'
 	assert_contains "$output" 'cowl allow'
 	assert_status 2 in_jail 'cowl request -- --save why'
 	assert_fails in_jail 'cat .env'
+
+	background "$COWL" requests --watch --json >"$OUTSIDE/questions" {jail_in}>&-
+	jail_send 'until cowl request ./.env to run the tests 2>/dev/null; do sleep 0.1; done; cat .env'
+	eventually grep -q 'to run the tests' "$OUTSIDE/questions"
+	cowl requests "$(head -n 1 "$OUTSIDE/questions" | jq .id)" session
+	assert_equal "$(jail_receive)" KEY=value
 	jail_wait
 }
 
