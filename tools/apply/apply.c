@@ -91,7 +91,7 @@ static int make_plan(struct plan *plan)
 	if (r == 0)
 		r = plan_resolve(plan);
 	if (r == 0)
-		r = plan_land(plan);
+		r = plan_land(plan) ?: plan_mention_swept(plan);
 	plan->transaction.summary = summarise(plan);
 	return r;
 }

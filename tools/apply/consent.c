@@ -2,6 +2,7 @@
 #include "lib/base/error.h"
 #include "tools/apply/plan.h"
 #include "tools/changes/terminal.h"
+#include "tools/git/survey.h"
 
 #define FLAGS_SHOWN 10
 
@@ -25,6 +26,25 @@ static int ask(const struct plan *plan, size_t held)
 	int r = fail(-EDECISION, "nothing was applied: %s held for your consent",
 		     held == 1 ? "this change is" : "these changes are");
 	hint("'cowl diff PATH' shows one; --allow-risky takes them, --exclude PATH leaves one pending");
+	return r;
+}
+
+/* A file that the session only committed is no change, and so has no risk of its own. */
+int plan_mention_swept(struct plan *plan)
+{
+	const struct survey_findings *findings = NULL;
+	size_t count = 0;
+	bool carries = false;
+
+	for (size_t i = 0; i < plan->landing_count; i++)
+		carries = carries || plan->landings[i].carries;
+	int r = carries ? survey_find(plan->changes->survey, &findings) : 0;
+	for (size_t i = 0; r == 0 && carries && i < findings->commit_count; i++)
+		strings_foreach(path, &findings->commits[i].swept)
+			if (!plan_find(plan, *path) && count++ < FLAGS_SHOWN)
+				plan_note(plan, *path, "needs a look: the session committed your work in it");
+	if (count > FLAGS_SHOWN)
+		strings_push(&plan->notes, xformat("so do %s", counted(count - FLAGS_SHOWN, "more file").text));
 	return r;
 }
 

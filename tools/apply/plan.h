@@ -119,6 +119,7 @@ int plan_get_consent(struct plan *plan);
 /* Compares with the host, merges, and lists the swaps. */
 int plan_resolve(struct plan *plan);
 int plan_land(struct plan *plan);
+int plan_mention_swept(struct plan *plan);
 /* Puts the new objects into the host's repositories, and adds the git steps to the transaction. */
 int plan_import(struct plan *plan);
 int plan_note_later_writes(struct edit *edit, void *plan);

@@ -109,7 +109,7 @@ static int pack_replayed(struct replayed *replayed)
 			any = true;
 		}
 	for (size_t i = 0; i < replayed->moves.count; i++)
-		if (oid_is_set(&replayed->moves.items[i].to))
+		if (ref_is_carried(replayed->moves.items[i].name) && oid_is_set(&replayed->moves.items[i].to))
 			buf_printf(&revisions, "%s\n", replayed->moves.items[i].to.hex);
 	if (oid_is_set(&work->host.head.id))
 		buf_printf(&revisions, "^%s\n", work->host.head.id.hex);

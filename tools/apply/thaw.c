@@ -16,6 +16,12 @@ static bool is_kept(const struct work *work, const char *name)
 	return work->has_strays && (streq(name, "objects") || streq(name, "lfs"));
 }
 
+/* A folder that the session made would hide the objects that the host has put into its own since. */
+static int share_objects(struct edit *edit, const struct difference *item)
+{
+	return access(item->path, F_OK) == 0 ? edit_follow_host(edit, item->path) : 0;
+}
+
 static int thaw_folder(struct edit *edit, const struct work *work, const char *folder)
 {
 	const struct differences held = git_files_below(work->files, folder);
@@ -31,7 +37,9 @@ static int thaw_folder(struct edit *edit, const struct work *work, const char *f
 			continue;
 		if (!is_kept(work, name) && !streq(name, last))
 			r = edit_follow_host_below(edit, path);
-		else if (is_kept(work, name) && work->is_new && !streq(name, "modules"))
+		else if (is_kept(work, name) && streq(name, "objects"))
+ r = share_objects(edit, &held.items[i]);
+ else if (is_kept(work, name) && work->is_new && !streq(name, "modules"))
 			r = S_ISDIR(held.items[i].after->mode) || has_suffix(rest, ".sample")
 				    ? edit_follow_host(edit, held.items[i].path)
 				    : edit_rebase(edit, held.items[i].path);

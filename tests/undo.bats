@@ -1,0 +1,85 @@
+#!/usr/bin/env bats
+# Discard and undo.
+
+load helpers
+load apply
+
+@test "undo restores the index and untracked files, and goes back in order" {
+	make_repo
+	edit_line 19 staged
+	git add numbers.txt
+	echo mine >draft
+	before=$(host_state)
+	jail -s work "$(set_line 2 session); rm draft; touch dropped"
+	cowl discard dropped
+	cowl apply -m Work --allow-risky
+	git status >/dev/null
+	cowl discard
+	cowl undo
+	cowl undo
+	assert_equal "$(host_state)" "$before"
+	cowl undo
+	assert_lines "$(changes)" 'deleted draft' 'added dropped' 'modified numbers.txt'
+	assert_status 1 cowl undo
+	assert_contains "$output" 'no apply or discard'
+}
+
+@test "undo refuses a later edit, commit or staging, but not a touch or a new file" {
+	make_repo
+	jail 'echo 21 >>numbers.txt; mkdir folder; touch folder/new'
+	cowl apply -m Work
+	cp -p numbers.txt "$OUTSIDE/applied"
+	printf x | dd of=numbers.txt conv=notrunc status=none
+	touch -r "$OUTSIDE/applied" numbers.txt
+	assert_refused numbers.txt cowl undo
+	git add numbers.txt
+	cp "$OUTSIDE/applied" numbers.txt
+	assert_refused staged cowl undo
+	git reset -q
+	git commit -q --allow-empty -m Later
+	assert_refused "'main' has moved" cowl undo
+	git reset -q HEAD~
+	touch folder/mine
+	cowl undo
+	assert_equal "$(git status --porcelain -uall)" '?? folder/mine'
+}
+
+@test "undo makes its session current again" {
+	jail -s first 'touch a'
+	cowl apply
+	jail -s second true
+	cowl undo
+	assert_equal "$(json .session status)" first
+	assert_equal "$(jail ls)" a
+}
+
+@test "discard takes paths, folders and the home" {
+	mkdir folder
+	touch folder/a folder/b replaced
+	jail 'rm -r folder replaced; mkdir -p replaced new/deep; touch replaced/x new/deep/y kept ~/.note'
+	cowl discard folder/a new/deep/y replaced
+	cowl discard --home
+	assert_lines "$(changes && changes home)" 'deleted folder/b' 'added kept'
+	assert_lines "$(jail 'find . -mindepth 1 | sort')" ./folder ./folder/a ./kept ./replaced
+}
+
+@test "a running session can lose paths but not be discarded" {
+	jail_open
+	in_jail 'touch a b'
+	assert_status 1 cowl discard
+	assert_contains "$output" 'cowl stop'
+	cowl discard a
+	assert_equal "$(in_jail ls)" b
+	jail_wait
+}
+
+@test "a discarded session comes back under another name if its own is taken" {
+	jail -s work 'touch a'
+	cowl apply
+	cowl discard
+	jail -s work true
+	cowl undo
+	cowl undo
+	assert_absent a
+	assert_equal "$(changes)" 'added a'
+}
