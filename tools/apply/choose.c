@@ -39,11 +39,6 @@ void plan_note(struct plan *plan, const char *path, const char *format, ...)
 	strings_push(&plan->notes, xformat("'%s' %s", shown, text));
 }
 
-bool change_is_committable(const struct change *change)
-{
-	return change->area == AREA_PROJECT && !change->ignored;
-}
-
 static void list_outcomes(struct plan *plan)
 {
 	for (size_t i = 0; i < plan->changes->count; i++) {

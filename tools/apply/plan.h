@@ -108,8 +108,6 @@ struct outcome *plan_end_of(const struct plan *plan, struct outcome *outcome);
 void plan_note(struct plan *plan, const char *path, const char *format, ...) printf_like(3);
 /* Adds a swap that no change stands for: it removes the host's @path, or makes it from the host's @source. */
 int plan_add_swap(struct plan *plan, const char *path, const char *source);
-/* Whether it is a change of the project that a commit would hold. */
-bool change_is_committable(const struct change *change);
 
 /* Lists the outcomes, and chooses the picks and what they cannot do without. */
 void plan_choose(struct plan *plan);

@@ -10,6 +10,8 @@
 
 /* What a plain apply would commit is folded only if it is more new files than anyone would read. */
 #define UNIGNORED_FOLD_MINIMUM 100
+/* Further ignored files are skimmed like folded ones. */
+#define IGNORED_INSPECTED 500
 
 const char *change_kind_name(enum change_kind kind)
 {
@@ -128,7 +130,7 @@ static void unlist_filled_folders(struct changes *changes)
 			change->listed = false;
 }
 
-static bool would_be_committed(const struct change *change)
+bool change_is_committable(const struct change *change)
 {
 	return change->area == AREA_PROJECT && !change->ignored;
 }
@@ -144,9 +146,9 @@ static void unfold_sources(struct changes *changes)
 
 		for (end = first;
 		     end < last && end->folded == length && !strncmp(end->path, first->path, length); end++)
-			added += would_be_committed(end) && end->kind == CHANGE_ADDED;
+			added += change_is_committable(end) && end->kind == CHANGE_ADDED;
 		for (struct change *change = first; change < end; change++)
-			if (would_be_committed(change) &&
+			if (change_is_committable(change) &&
 			    (change->kind != CHANGE_ADDED || added < UNIGNORED_FOLD_MINIMUM))
 				change->folded = 0;
 	}
@@ -249,9 +251,12 @@ int change_inspect(struct changes *changes, struct change *change)
 static int inspect_all(struct changes *changes, bool skim_folded)
 {
 	auto_progress struct progress progress = { "Checking changes", changes->count };
+	size_t ignored = 0;
 
 	for (struct change *change = changes->items; change < changes->items + changes->count; change++) {
-		bool skim = skim_folded && change->folded;
+		ignored += change->ignored && !change->folded;
+		bool skim =
+			skim_folded && (change->folded || (change->ignored && ignored > IGNORED_INSPECTED));
 
 		int r = skim ? assess_name(changes, change) : 0;
 		if (r >= 0 && (!skim || change->risk))

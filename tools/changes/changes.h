@@ -80,7 +80,8 @@ enum changes_flags {
 	CHANGES_NO_RENAMES = 1 << 0,
 	/* Inspects nothing; the caller does where it needs to. */
 	CHANGES_UNINSPECTED = 1 << 1,
-	/* In folded folders inspects only what its name or mode makes risky. */
+	/* In folded folders, and among very many ignored files, inspects only what its name or mode makes
+	 * risky. */
 	CHANGES_SKIM_FOLDED = 1 << 2,
 };
 
@@ -107,5 +108,7 @@ void change_add_risk(struct changes *changes, struct change *change, enum risk r
 struct change *changes_find(const struct changes *changes, const char *path);
 /* Whether it is about a folder and nothing else. */
 bool change_is_folder(const struct change *change);
+/* Whether a plain apply takes it. */
+bool change_is_committable(const struct change *change);
 /* "added", "modified" and so on. */
 const char *change_kind_name(enum change_kind kind);

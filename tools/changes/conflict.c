@@ -61,6 +61,13 @@ static bool lost_its_bytes(const struct record *record)
 	return !host_id_same_content(&record->host, &now);
 }
 
+static int conflict_under_move(struct change *change)
+{
+	return conflict(change, change->kind == CHANGE_MODE
+					? "you changed it after the session changed its mode"
+					: "you changed it after the session moved it");
+}
+
 static bool host_agrees(struct store *store, const struct record *host, const struct record *after)
 {
 	if (S_ISDIR(after->mode) || !after->mode)
@@ -76,6 +83,10 @@ static int try_merge(struct changes *changes, struct change *change, const struc
 		return conflict(change, "you deleted it, and the session changed it");
 	if (!change->after->mode)
 		return conflict(change, "you changed it, and the session deleted it");
+	if (change->kind == CHANGE_MODE ||
+	    (change->from &&
+	     record_same_content(changes->workspace->store, change->before, change->after) == 1))
+		return conflict_under_move(change);
 
 	int r = change_merge(changes, change, NULL, MERGE_MARKERS, &merged);
 	if (r < 0)
@@ -156,9 +167,7 @@ static int compare(struct changes *changes, struct change *change)
 	if (!host.mode && change->after->mode && way_is_blocked(workspace->view, change->path))
 		return conflict(change, "you replaced a folder above it with a link or a file");
 	if (lost_its_bytes(change->after))
-		return conflict(change, change->kind == CHANGE_MODE
-						? "you changed it after the session changed its mode"
-						: "you changed it after the session moved it");
+		return conflict_under_move(change);
 	return change->from ? compare_rename(changes, change, &host)
 			    : compare_in_place(changes, change, &host);
 }

@@ -163,6 +163,29 @@ char *change_remark(const struct change *change)
 	return buf_take(&text);
 }
 
+char *diff_remark(const struct change *change, const struct file_diff *diff)
+{
+	const struct record *before = change->before;
+	const struct record *after = change->after;
+
+	if (diff->hunk_count)
+		return NULL;
+	if (change_is_folder(change))
+		return xstrdup(change->kind == CHANGE_MODE ? "A folder." : "An empty folder.");
+	if (diff->form == DIFF_UNAVAILABLE)
+		return xstrdup("Its content is not available.");
+	if (diff->same_bytes)
+		return xstrdup(before->mode && after->mode ? "Its content is the same."
+							   : "It has no content.");
+
+	const char *what =
+		(uint64_t)(before->size | after->size) > TEXT_LIMIT ? "Too large to show" : "Binary";
+	if (before->mode && after->mode)
+		return xformat("%s: %s before, %s now.", what, size_text(before->size).text,
+			       size_text(after->size).text);
+	return xformat("%s: %s.", what, size_text(after->mode ? after->size : before->size).text);
+}
+
 struct phrase time_text(int64_t time)
 {
 	time_t then = time_from_ns(time).tv_sec;

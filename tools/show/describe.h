@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/store/journal.h"
-#include "tools/changes/changes.h"
+#include "tools/changes/hunks.h"
 #include "tools/changes/terminal.h"
 
 /* How much of a command fits beside something else. */
@@ -20,6 +20,8 @@ enum tint patch_line_tint(const char *line);
 const char *change_participle(const struct change *change);
 /* "mode 644 -> 755", "link to ../x" and the like; "" if there is nothing to say besides the content. */
 never_null char *change_remark(const struct change *change);
+/* What to say in place of a diff that has no hunks; NULL if it has some. */
+char *diff_remark(const struct change *change, const struct file_diff *diff);
 /* The local time of day, after the date if that is not today. */
 struct phrase time_text(int64_t time);
 

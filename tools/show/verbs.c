@@ -5,7 +5,7 @@
 #include "tools/show/show.h"
 
 const struct verb *const show_verbs[] = {
-	&list_verb, &status_verb, &diff_verb, &log_verb, &blame_verb, &summary_verb, NULL,
+	&list_verb, &status_verb, &diff_verb, &log_verb, &blame_verb, &review_verb, &summary_verb, NULL,
 };
 
 int show_open(const struct args *args, struct workspace *workspace)
