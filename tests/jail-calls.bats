@@ -51,6 +51,7 @@ print(multiprocessing.Pool(2).map(abs, [-3, 4]))')" '[3, 4]'
 		skip 'this kernel has no Landlock'
 	jail 'echo renamed >/proc/self/comm'
 	assert_fails jail --profile strict 'echo renamed >/proc/self/comm'
+	assert_contains "$output" 'Permission denied'
 }
 
 @test "the file system and the gate run under a filter" {

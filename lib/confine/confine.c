@@ -93,7 +93,8 @@ static int restrict_files(const struct confinement *confinement)
 	int r = allow_paths(fd, confinement->readable, ruleset.files & ACCESS_READ);
 	if (r == 0)
 		r = allow_paths(fd, confinement->writable, ruleset.files);
-	if (r == 0 && ruleset.files)
+	/* The jail has no such folder, and asking for it would make the sanitizer try to create it. */
+	if (r == 0 && ruleset.files && confinement->calls != CALLS_STRICT_JAIL)
 		r = allow_sanitizer(fd, ruleset.files);
 	if (r == 0 && syscall(SYS_landlock_restrict_self, fd, 0) < 0)
 		return fail_errno(last_error(), "cannot enforce the Landlock rules");
