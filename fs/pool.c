@@ -2,17 +2,16 @@
 
 #include <linux/fuse.h>
 #include <poll.h>
-#include <sched.h>
+
 #include <sys/param.h>
 
+#include "fs/polling.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 
 /* The largest write, and its headers. */
 #define REQUEST_BYTES (1024 * 1024 + 4096)
 #define STACK_BYTES (8UL * 1024 * 1024)
-/* A wake-up costs more than most requests, and the next one usually comes this soon. */
-#define POLL_NS 60000
 /* So many requests in a row that were already waiting mean that one thread is not enough. */
 #define BACKLOG 16
 #define BUSY_LIMIT 8
@@ -124,7 +123,7 @@ static void *serve(void *unused)
 	const int fd = fuse_session_fd(pool.server->fuse);
 	struct pollfd events[] = { { fd, POLLIN }, { pool.server->stop_fd, POLLIN } };
 	auto_free void *request = xresize(NULL, REQUEST_BYTES, 1);
-	int64_t idle_since = 0;
+	struct polling polling = { 0 };
 	unsigned backlog = 0;
 
 	is_reading = true;
@@ -132,20 +131,17 @@ static void *serve(void *unused)
 		ssize_t length = read(fd, request, REQUEST_BYTES);
 
 		if (length >= (ssize_t)sizeof(struct fuse_in_header)) {
-			backlog = idle_since ? 0 : backlog + 1;
-			if (backlog % BACKLOG == BACKLOG - 1)
+			polling_got_request(&polling);
+			if (++backlog % BACKLOG == 0)
 				call_for_help();
 			answer(request, length);
-			idle_since = 0;
-		} else if (length < 0 && errno != EAGAIN && errno != EINTR && errno != ENOENT) {
-			break;
-		} else if (!idle_since) {
-			idle_since = clock_ns(CLOCK_MONOTONIC);
-		} else if (pool.reading == 1 && clock_ns(CLOCK_MONOTONIC) - idle_since < POLL_NS) {
-			sched_yield();
-		} else if (!park()) {
-			poll(events, countof(events), -1);
+			continue;
 		}
+		if (length < 0 && errno != EAGAIN && errno != EINTR && errno != ENOENT)
+			break;
+		backlog = 0;
+		if (pool.reading > 1 ? !park() : !polling_goes_on(&polling))
+			poll(events, countof(events), -1);
 	}
 	pthread_mutex_lock(&pool.lock);
 	pool.alive--;
@@ -157,12 +153,10 @@ static void *serve(void *unused)
 int pool_start(struct server *server)
 {
 	const int fd = fuse_session_fd(server->fuse);
-	cpu_set_t cpus;
 
 	pool.server = server;
-	pool.reading_limit = 1;
-	if (sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
-		pool.reading_limit = MIN(MAX(CPU_COUNT(&cpus) / 2, 1), BUSY_LIMIT);
+	pool.reading_limit = polling_prepare() / 2;
+	pool.reading_limit = MIN(MAX(pool.reading_limit, 1), BUSY_LIMIT);
 
 	int r = or_errno(fcntl(fd, F_SETFL, O_NONBLOCK));
 	pthread_mutex_lock(&pool.lock);

@@ -1,0 +1,24 @@
+/* Whether to keep asking for the next request or to sleep. Waking a thread costs more than most requests do,
+ * and the next one usually comes at once; but on a busy processor, asking only takes time from whoever would
+ * send it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* One for each thread. Start it as { 0 }. */
+struct polling {
+	/* When asking began, or 0. */
+	int64_t since;
+	/* How many more waits to sleep through, and how many that will be after the next failure. */
+	unsigned skips;
+	unsigned penalty;
+	int64_t load_read_at;
+	bool crowded;
+};
+
+/* Once, before any thread polls. Returns the number of processors. */
+unsigned polling_prepare(void);
+/* Call it each time there is no request. False means: sleep until there is one. */
+bool polling_goes_on(struct polling *polling);
+void polling_got_request(struct polling *polling);
