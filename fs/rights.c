@@ -29,6 +29,7 @@ int give_up_rights(struct server *server)
 	if (r < 0)
 		return r;
 	policy_values(policy, "share", &shared);
+	policy_values(policy, "conversations", &shared);
 	strings_foreach(path, &shared)
 		strings_push(&writable, folder_to_write(*path));
 	strings_add(&writable, server->session->project->state_dir);

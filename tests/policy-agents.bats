@@ -60,6 +60,12 @@ load policy
 	assert_equal "$(tail -n 1 ~/.codex/sessions/2026/02/03/rollout-new.jsonl)" more
 }
 
+@test "copilot: a first transcript reaches the host" {
+	jail --rm --profile copilot 'mkdir -p ~/.copilot/session-state/1; cd ~/.copilot/session-state/1
+		echo "cwd: $OLDPWD" >tmp; mv tmp workspace.yaml; cat workspace.yaml'
+	assert_file ~/.copilot/session-state/1/workspace.yaml "cwd: $PROJECT"
+}
+
 @test "gemini, cursor-agent and opencode: conversations are found by the name that each gives them" {
 	local md5
 	md5=$(printf %s "$PROJECT" | md5sum | cut -c -32)

@@ -17,9 +17,11 @@ load policy
 
 @test "secrets are hidden and their lookalikes are not" {
 	plant a .env sub/.env.local server.key id_ed25519 ~/.zsh_history ~/.config/gh/hosts.yml ~/.codex/auth.json
-	plant a .env.example .env.prod.sample id_ed25519.pub fullchain.pem node_modules/a/test.pem venv/.env/bin/python \
+	plant '-----BEGIN CERTIFICATE-----' fullchain.pem
+	plant $'-----BEGIN CERTIFICATE-----\n-----BEGIN PRIVATE KEY-----' cert.pem
+	plant a .env.example .env.prod.sample id_ed25519.pub node_modules/a/test.pem venv/.env/bin/python \
 		~/.local/lib/site-packages/a/b.pem ~/.config/gh/config.yml
-	assert_access hidden .env sub/.env.local server.key id_ed25519 ~/.zsh_history ~/.config/gh/hosts.yml ~/.codex/auth.json
+	assert_access hidden cert.pem .env sub/.env.local server.key id_ed25519 ~/.zsh_history ~/.config/gh/hosts.yml ~/.codex/auth.json
 	assert_access staged .env.example .env.prod.sample id_ed25519.pub fullchain.pem node_modules/a/test.pem \
 		venv/.env/bin/python ~/.local/lib/site-packages/a/b.pem ~/.config/gh/config.yml
 }

@@ -115,9 +115,9 @@ static void add_folded(struct paths *paths, const json_t *policy)
 	}
 	entries_foreach(entry, policy, "routine")
 		array_foreach(item, json_object_get(entry, "patterns")) {
-			auto_free char *pattern = json_exact_value(item);
+			auto_free char *pattern = json_exact_value(item) ?: xstrdup("");
 
-			globset_add(paths->routine, pattern ?: "", 0, 0);
+			globset_add(paths->routine, pattern, 0, !strstr(pattern, "**"));
 		}
 }
 

@@ -7,11 +7,11 @@
  * later.
  * 4. A protect rule always wins.
  * 5. The project, and every folder on the way to something visible, can be entered. */
-#include "lib/base/io.h"
+#include <sys/stat.h>
+
 #include "lib/base/path.h"
 #include "lib/policy/compiled.h"
-
-#define CONVERSATION_HEAD_BYTES 8192
+#include "lib/policy/contents.h"
 
 struct match {
 	const struct path_rule *rule;
@@ -158,13 +158,17 @@ static bool reaches(struct match match, size_t depth)
 
 static bool is_tracked(const struct findings *found)
 {
-	return found->in_project && tracked_has(found->paths->tracked, found->path);
+	return found->in_project && !path_has_part(found->path + found->area_depth, ".git") &&
+	       tracked_has(found->paths->tracked, found->path);
 }
 
 static bool is_secret_by_default(const struct findings *found)
 {
-	return found->last_secret_line && !found->last_secret_line->negated &&
-	       found->length > found->area_depth && !is_tracked(found);
+	const struct path_rule *line = found->last_secret_line;
+
+	if (!line || line->negated || found->length == found->area_depth || is_tracked(found))
+		return false;
+	return !line->files_only || !has_suffix(found->path, ".pem") || !is_public_pem(found->path);
 }
 
 static bool is_in_view_by_default(const struct findings *found)
@@ -251,37 +255,13 @@ static struct verdict visibility(const struct findings *found)
 	return verdict;
 }
 
-/* A transcript starts by naming the folder that it was held in, in JSON or YAML. A new one is empty. */
-static bool is_own_conversation(const struct findings *found)
-{
-	auto_close int fd = open_without_links(found->path, O_RDONLY | O_NONBLOCK);
-	char head[CONVERSATION_HEAD_BYTES + 1] = "";
-	ssize_t length = fd < 0 ? fd : pread_all(fd, head, CONVERSATION_HEAD_BYTES, 0);
-	if (length <= 0)
-		return length == 0 || length == -ENOENT;
-
-	char *line = strstr(head, "\ncwd: ");
-	if (line) {
-		line += strlen("\ncwd: ");
-		line += strspn(line, "\"'");
-		line[strcspn(line, "\"'\r\n")] = '\0';
-		return path_below(line, found->paths->project);
-	}
-
-	const char *key = strstr(head, "\"cwd\":");
-	auto_json json_t *cwd =
-		key ? json_loads(key + strlen("\"cwd\":"), JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL)
-		    : NULL;
-	return json_is_string(cwd) && path_below(json_string_value(cwd), found->paths->project);
-}
-
 static void add_sharing(const struct findings *found, mode_t mode, struct verdict *verdict)
 {
 	const struct path_rule *share = found->roles[ROLE_SHARE].rule;
 	struct match conversation = found->roles[ROLE_CONVERSATION];
 
 	if (!share && reaches(conversation, found->length) && !found->is_folder) {
-		if (!is_own_conversation(found)) {
+		if (!is_conversation_of(found->path, found->paths->project)) {
 			*verdict = verdict_by(ACCESS_HIDDEN, conversation.rule);
 			verdict->rule = RULE_ELSEWHERE;
 			return;
@@ -407,5 +387,7 @@ size_t paths_folded(const struct paths *paths, const char *path, mode_t mode)
 
 bool paths_routine(const struct paths *paths, const char *path, mode_t mode)
 {
-	return globset_covers(paths->routine, path, S_ISDIR(mode), NULL);
+	/* An empty folder that was made to hold bookkeeping is some too. */
+	return globset_covers(paths->routine, path, S_ISDIR(mode), NULL) ||
+	       (S_ISDIR(mode) && globset_match(paths->routine, path, true, ignore_match, NULL));
 }
