@@ -42,6 +42,7 @@ assert_refused() {
 	assert_refused '[]' 'config.json:1: expected an object'
 	assert_refused '{"hide": [,]}' 'config.json:1:'
 	assert_refused '{"hide": [1]}' "'hide' takes a list"
+	assert_refused '{"hide": ["*.db "]}' 'ends with a space'
 	assert_refused '{"read-only": "no"}' 'true or false'
 	assert_refused '{"home": "ful"}' 'dotfiles|full|empty'
 	assert_refused '{"memory": "4 gallons"}' 'a size such as'

@@ -186,6 +186,10 @@ static int add_glob(struct builder *builder, const struct origin *origin, const 
 	if (*text == '!')
 		return fail(-EINVAL, "'%s' has no exceptions such as '%s'; use 'read', or write '\\!'", key,
 			    text);
+	/* A stray space would make the rule match nothing, without a word. */
+	if (origin->layer <= LAYER_PROJECT &&
+	    (*text == ' ' || (has_suffix(text, " ") && !has_suffix(text, "\\ "))))
+		return fail(-EINVAL, "'%s' starts or ends with a space; remove it, or write it as [ ]", text);
 	if (is_floating(origin, text)) {
 		add_floating(builder, origin, key, text);
 		return 0;
