@@ -44,7 +44,8 @@ int plan_mention_swept(struct plan *plan)
 			if (!plan_find(plan, *path) && count++ < FLAGS_SHOWN)
 				plan_note(plan, *path, "needs a look: the session committed your work in it");
 	if (count > FLAGS_SHOWN)
-		strings_push(&plan->notes, xformat("so do %s", counted(count - FLAGS_SHOWN, "more file").text));
+		strings_push(&plan->notes,
+			     xformat("so do %s", counted(count - FLAGS_SHOWN, "more file").text));
 	return r;
 }
 

@@ -38,8 +38,8 @@ static int thaw_folder(struct edit *edit, const struct work *work, const char *f
 		if (!is_kept(work, name) && !streq(name, last))
 			r = edit_follow_host_below(edit, path);
 		else if (is_kept(work, name) && streq(name, "objects"))
- r = share_objects(edit, &held.items[i]);
- else if (is_kept(work, name) && work->is_new && !streq(name, "modules"))
+			r = share_objects(edit, &held.items[i]);
+		else if (is_kept(work, name) && work->is_new && !streq(name, "modules"))
 			r = S_ISDIR(held.items[i].after->mode) || has_suffix(rest, ".sample")
 				    ? edit_follow_host(edit, held.items[i].path)
 				    : edit_rebase(edit, held.items[i].path);

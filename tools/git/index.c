@@ -61,18 +61,19 @@ static int copy_index(const struct repo *repo, const char *to)
 {
 	auto_free char *path = path_join(repo->git_dir, "index");
 	auto_close int from = or_errno(open(path, O_RDONLY | O_CLOEXEC));
-	auto_buf struct buf bytes = { 0 };
 	struct stat st;
 
 	if (from == -ENOENT)
 		return 0;
-	int r = from < 0 ? from : or_errno(fstat(from, &st));
+	auto_close int copy =
+		from < 0 ? from : or_errno(open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+	int r = copy < 0 ? copy : or_errno(fstat(from, &st));
 	if (r == 0)
-		r = read_all(from, SIZE_MAX - 1, &bytes);
+		r = copy_range(from, 0, copy, 0, st.st_size);
 	if (r == 0)
-		r = write_file(AT_FDCWD, to, bytes.data, bytes.length, false);
+		r = or_errno(ftruncate(copy, st.st_size));
 	if (r == 0)
-		r = or_errno(utimensat(AT_FDCWD, to, (struct timespec[]){ st.st_atim, st.st_mtim }, 0));
+		r = or_errno(futimens(copy, (struct timespec[]){ st.st_atim, st.st_mtim }));
 	return r < 0 ? fail_errno(r, "cannot copy '%s'", path) : 0;
 }
 

@@ -287,23 +287,36 @@ int survey_wiped(struct survey *survey, const char *path, const struct record *b
 	return r < 0 ? r : lacks_work(site->repo, &clean, &dirty, &later);
 }
 
+/* What the user had at @path when the session came to it; NULL if the session put something there itself. */
+static int find_users_file(struct survey *survey, const char *path, const struct record **ret)
+{
+	const struct record *seen = NULL;
+	struct stat st;
+
+	*ret = view_base(survey->view, path);
+	int r = *ret ? 0 : view_stat(survey->view, path, &seen);
+	if (r == 0 && seen &&
+	    (seen->mode ? !seen->id && streq(seen->origin ?: "", path) : stat_without_links(path, &st) < 0))
+		*ret = seen;
+	return r;
+}
+
 /* Whether the commit's @edit holds work that the user had not committed: 1, 0 or -errno. */
 static int sweeps(struct survey *survey, struct site *site, const struct entry_edit *edit)
 {
 	auto_free char *path = path_join(site->root, edit->path);
-	const struct record *before = view_base(survey->view, path);
+	const struct record *before = NULL;
 	struct entry clean;
 	struct entry dirty;
-	int r = before ? 0 : view_stat(survey->view, path, &before);
+	int r = find_users_file(survey, path, &before);
 
-	/* With no base, either the session made the file or it sees the host's. */
-	if (r < 0 || edit->after.mode == MODE_SUBMODULE || (before->id && !view_base(survey->view, path)))
+	if (r < 0 || !before || edit->after.mode == MODE_SUBMODULE)
 		return r;
 	r = find_users_work(survey, site, edit->path, before, &clean, &dirty);
 	if (r <= 0 || !entry_equal(&clean, &edit->before))
 		return r < 0 ? r : 0;
 	if (!dirty.mode || !edit->after.mode)
-		return entry_equal(&dirty, &edit->after) && !view_base(survey->view, path) && clean.mode;
+		return entry_equal(&dirty, &edit->after);
 	r = lacks_work(site->repo, &clean, &dirty, &edit->after);
 	return r < 0 ? r : !r;
 }

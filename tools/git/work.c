@@ -209,6 +209,11 @@ static int take_commits(struct work *work)
 	exclude_host(work, &revisions);
 
 	int r = admit(work, &revisions);
+	if (r < 0 && oid_is_set(&work->base.head.id) && strstr(error_message(r), work->base.head.id.hex))
+		return fail(r,
+			    "this repository lacks %.12s, the commit that the session started from; fetch it "
+			    "first",
+			    work->base.head.id.hex);
 	return r < 0 ? r : load_commits(work);
 }
 
