@@ -167,5 +167,5 @@ ignores_a_dead_mount() {
 	mkdir ~/.dead
 	# Nobody ever reads descriptor 9, so every request to this mount waits.
 	with_mounts 'exec 9<>/dev/fuse
-		mount -i -t fuse -o "fd=9,rootmode=40000,user_id=$(id -u),group_id=$(id -g)" dead ~/.dead' ignores_a_dead_mount
+		mount -i -t fuse -o "fd=9,rootmode=40755,user_id=$(id -u),group_id=$(id -g)" dead ~/.dead' ignores_a_dead_mount
 }

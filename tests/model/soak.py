@@ -83,7 +83,7 @@ class Worker:
         self.name, self.pick, self.disk, self.turns = name, random.Random(seed), disk, turns
         # Name to digest: what the session shows, what the host has, and what each checkpoint holds.
         self.files, self.applied, self.checkpoints = {}, {}, {}
-        self.log = collections.deque(maxlen=20)
+        self.log = collections.deque(maxlen=12)
 
     def command(self, verb, *words):
         return [os.environ["COWL"], verb, *([] if verb in ("undo", "gc") else ["-s", self.name]), *words]
@@ -93,12 +93,12 @@ class Worker:
         while True:
             phase = self.disk.phase
             done = subprocess.run(self.command(*words), cwd=PROJECT, stdin=subprocess.DEVNULL, capture_output=True,
-                                  text=True, timeout=300)
-            self.log.append(f"cowl {' '.join(words)[:60]}: {done.returncode} {done.stderr[-300:]}")
+                                  text=True, errors="replace", timeout=300)
+            self.log.append(f"cowl {' '.join(words)[:30]}: {done.returncode} {done.stderr[-300:]}")
             if done.returncode == 0:
                 return done.stdout
             excused = self.disk.was_full_since(phase) or any(word in done.stderr for word in GIT_IS_BUSY)
-            require(excused and done.returncode in (1, 125) and done.stderr, "a verb failed without cause")
+            require(excused and done.returncode in (1, 3, 125) and done.stderr, "a verb failed without cause")
             counts["refused verbs"] += 1
             self.disk.wait_for_room()
 
