@@ -77,6 +77,8 @@ static int start_threads(void)
 	if (r == 0)
 		r = errand_runner_start(&server.mapping_scanner);
 	if (r == 0)
+		r = warmer_prepare(&server);
+	if (r == 0)
 		r = give_up_rights(&server);
 	return r < 0 ? r : tree_start(server.tree);
 }
@@ -92,9 +94,9 @@ static int serve(int fuse_fd, int root_fd)
 	if (!server.fuse || fuse_session_mount(server.fuse, mount) < 0)
 		return fail(-EIO, "libfuse refused the mount");
 
-	int r = root_fd < 0 ? 0 : warmer_start(&server, root_fd);
+	int r = pool_start(&server);
 	if (r == 0)
-		r = pool_start(&server);
+		warmer_start(root_fd);
 	while (r == 0 && cache_thread_count < countof(bodies)) {
 		r = -pthread_create(&cache_threads[cache_thread_count], NULL, bodies[cache_thread_count],
 				    &server);
@@ -126,8 +128,8 @@ static int obey_launcher(void)
 			r = start_threads();
 		return r < 0 ? r : acknowledge() < 0;
 	}
-	if (streq(op, "serve") && server.tree && !server.fuse && fds.count >= 1)
-		return serve(take_fd(&fds.items[0]), fds.count > 1 ? take_fd(&fds.items[1]) : -EBADF);
+	if (streq(op, "serve") && server.tree && !server.fuse && fds.count == 2)
+		return serve(take_fd(&fds.items[0]), take_fd(&fds.items[1]));
 	if (!streq(op, "jail") || !server.commands)
 		return fail(-EBADMSG, "cowl-fs cannot follow the request '%s'", op);
 	server.init_pid = (pid_t)json_get_integer(request, "pid");

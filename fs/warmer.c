@@ -22,9 +22,10 @@
 static struct {
 	struct server *server;
 	int root_fd;
+	sem_t has_root;
 	sem_t has_own_descriptors;
 	pthread_t thread;
-	bool started;
+	bool prepared;
 
 	pthread_mutex_t lock;
 	pthread_cond_t wake;
@@ -38,7 +39,7 @@ static struct {
 
 void warmer_note_lookup(void)
 {
-	if (!warmer.started || warmer.finished || ++warmer.lookups % SCAN_LOOKUPS)
+	if (warmer.finished || ++warmer.lookups % SCAN_LOOKUPS)
 		return;
 
 	const int64_t now = clock_ns(CLOCK_MONOTONIC);
@@ -158,7 +159,8 @@ static void *run(void *unused)
 {
 	const char *project = warmer.server->session->project->root;
 
-	if (!keep_only_root())
+	TEMP_FAILURE_RETRY(sem_wait(&warmer.has_root));
+	if (warmer.root_fd < 0 || !keep_only_root())
 		return NULL;
 	pthread_mutex_lock(&warmer.lock);
 	pause_for(START_DELAY_NS);
@@ -169,26 +171,32 @@ static void *run(void *unused)
 	return NULL;
 }
 
-int warmer_start(struct server *server, int root_fd)
+int warmer_prepare(struct server *server)
 {
 	warmer.server = server;
-	warmer.root_fd = root_fd;
+	warmer.root_fd = -EBADF;
+	sem_init(&warmer.has_root, 0, 0);
 	sem_init(&warmer.has_own_descriptors, 0, 0);
 
 	int r = -pthread_create(&warmer.thread, NULL, run, NULL);
-	if (r < 0)
-		return fail_errno(r, "cannot start a thread");
+	warmer.prepared = r == 0;
+	return r < 0 ? fail_errno(r, "cannot start a thread") : 0;
+}
+
+void warmer_start(int root_fd)
+{
+	warmer.root_fd = root_fd;
+	sem_post(&warmer.has_root);
 	TEMP_FAILURE_RETRY(sem_wait(&warmer.has_own_descriptors));
-	warmer.started = true;
-	return 0;
 }
 
 void warmer_stop(void)
 {
 	const struct timespec deadline = time_from_ns(clock_ns(CLOCK_REALTIME) + NS_PER_SECOND);
 
-	if (!warmer.started)
+	if (!warmer.prepared)
 		return;
+	sem_post(&warmer.has_root);
 	pthread_mutex_lock(&warmer.lock);
 	warmer.stopping = true;
 	pthread_cond_signal(&warmer.wake);

@@ -4,8 +4,10 @@
 
 #include "fs/server.h"
 
+/* Starts its thread, which Landlock would keep out of the mount. */
+int warmer_prepare(struct server *server);
 /* @root_fd is the root of the mount. */
-int warmer_start(struct server *server, int root_fd);
+void warmer_start(int root_fd);
 /* Tells it of a lookup that found something. Many in a row mean that a program is going through the tree. */
 void warmer_note_lookup(void);
 /* While requests are still being answered. */

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "fs/tree/inside.h"
+#include "lib/store/hostfile.h"
 
 /* What ext4 allows. */
 #define FILE_SIZE_LIMIT ((INT64_C(1) << 44) - 4096)
@@ -278,11 +279,21 @@ static int64_t time_to_set(struct timespec time, int64_t now, int64_t unchanged)
 	return time.tv_nsec == UTIME_NOW ? now : time_to_ns(time);
 }
 
+/* Git only means to keep it from being pruned, which is no change of the session's. */
+static bool is_hosts_git_object(const struct node *node)
+{
+	auto_free char *origin = node->record.id ? NULL : node_origin(node);
+
+	return origin && is_git_object(origin, node->record.mode);
+}
+
 int tree_set_attributes(struct node *node, const struct attributes *attributes, int64_t command)
 {
 	auto_keeping struct keeping keeping = { 0 };
 	struct record *record = &node->record;
 	const bool sets_mode = attributes->mode >= 0 && (uint32_t)attributes->mode != (record->mode & 07777);
+	const bool sets_times =
+		attributes->atime.tv_nsec != UTIME_OMIT || attributes->mtime.tv_nsec != UTIME_OMIT;
 
 	if (node->access == ACCESS_SHARED)
 		return share_set_attributes(node, attributes, command);
@@ -292,9 +303,8 @@ int tree_set_attributes(struct node *node, const struct attributes *attributes, 
 		r = tree_admit(node->tree);
 	if (r < 0)
 		return r;
-	if (!sets_mode && attributes->atime.tv_nsec == UTIME_OMIT &&
-	    attributes->mtime.tv_nsec == UTIME_OMIT) {
-		touch_quietly(node, false);
+	if (!sets_mode && (!sets_times || is_hosts_git_object(node))) {
+		touch_quietly(node, sets_times);
 		return 0;
 	}
 	node_keep(node, false, &keeping);

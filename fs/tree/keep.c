@@ -24,9 +24,7 @@ static int check_unchanged(const struct node *node, int fd)
 		return 0;
 	if (fstat(fd, &st) < 0)
 		return last_error();
-
-	const struct host_id now = host_id_from_stat(&st);
-	return host_id_same_content(&now, &node->record.host) ? 0 : -ESTALE;
+	return host_still_holds(node->record.origin, &node->record, &st) ? 0 : -ESTALE;
 }
 
 int node_open_host(struct node *node, bool once, struct open_file **ret)
@@ -142,7 +140,7 @@ static bool is_worth_keeping(const struct node *node)
 	/* Nobody merges what is in a dependency or cache folder, or git's objects. */
 	auto_free char *path = node_origin(node);
 	return path && !paths_folded(node->tree->paths, path, node->record.mode) &&
-	       !strstr(path, ".git/objects/");
+	       !is_git_object(path, node->record.mode);
 }
 
 int node_keep(struct node *node, bool needed, struct keeping *ret)

@@ -49,6 +49,24 @@ static int pin_file(struct edit *edit, int64_t parent, const char *path, const s
 	return r < 0 ? r : edit_bind(edit, parent, path_name(path), (struct binding){ record.id, true });
 }
 
+/* One that the session has given another name, as a local clone does, has a node but not its bytes. */
+static int pin_linked_object(struct edit *edit, int64_t parent, const char *path, const struct record *stored)
+{
+	struct record record = *stored;
+	int r = keep_object(edit, &record);
+
+	if (r == -ESTALE) {
+		error_clear();
+		return 0;
+	}
+	record.flags |= RECORD_FROZEN;
+	if (r == 0 && streq(record.origin, path))
+		r = edit_store_base(edit, path, &record);
+	if (r == 0)
+		r = edit_set_node(edit, &record);
+	return r < 0 ? r : edit_set_entry(edit, parent, path_name(path), (struct binding){ record.id, true });
+}
+
 /* The session's copy of the index stays if it still stages what the host's does. */
 static int pin_refreshed(struct edit *edit, int64_t parent, const char *path, const struct record *copy)
 {
@@ -96,6 +114,8 @@ static int pin(struct edit *edit, int64_t parent, const struct place *folder, co
 	int r = view_child(edit->view, folder, path, &place);
 	if (r < 0 || !place.record->mode)
 		return r;
+	if (is_object && place.slot && S_ISREG(place.record->mode) && place.record->flags & RECORD_ON_HOST)
+		return pin_linked_object(edit, parent, path, place.record);
 	if (place.record->flags & RECORD_REFRESHED)
 		return pin_refreshed(edit, parent, path, place.record);
 	if (!S_ISDIR(place.record->mode))

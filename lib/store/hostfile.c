@@ -4,6 +4,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"
+#include "lib/base/path.h"
 
 /* A mixed file is a few lines of settings. One too large to check stays hidden. */
 #define SCRUB_LIMIT (16UL * 1024 * 1024)
@@ -44,7 +45,23 @@ bool host_stand_in(const struct paths *paths, const char *path, struct record *r
 	return true;
 }
 
-static int open_original(const char *path, const struct host_id *expected, bool exact)
+bool is_git_object(const char *path, mode_t mode)
+{
+	const char *git_dir = strstr(path, ".git/");
+
+	return S_ISREG(mode) && !(mode & 0222) && git_dir && path_has_part(git_dir, "objects");
+}
+
+bool host_still_holds(const char *path, const struct record *record, const struct stat *st)
+{
+	struct host_id now = host_id_from_stat(st);
+
+	if (path && is_git_object(path, st->st_mode))
+		now.mtime = record->host.mtime;
+	return host_id_same_content(&now, &record->host);
+}
+
+static int open_original(const char *path, const struct record *expected, bool exact)
 {
 	auto_close int fd = open_without_links(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 	struct stat st;
@@ -53,16 +70,14 @@ static int open_original(const char *path, const struct host_id *expected, bool 
 		return -ESTALE;
 	if (fd < 0 || fstat(fd, &st) < 0)
 		return fd < 0 ? fd : last_error();
-
-	const struct host_id found = host_id_from_stat(&st);
-	if (!S_ISREG(st.st_mode) || found.ino != expected->ino ||
-	    (exact && !host_id_same_content(&found, expected)))
+	if (!S_ISREG(st.st_mode) || (int64_t)st.st_ino != expected->host.ino ||
+	    (exact && !host_still_holds(path, expected, &st)))
 		return -ESTALE;
 	return take_fd(&fd);
 }
 
 /* Returns whether the file had any tokens, or -errno. */
-static int read_scrubbed(const char *path, const struct host_id *expected, bool exact, struct buf *out)
+static int read_scrubbed(const char *path, const struct record *expected, bool exact, struct buf *out)
 {
 	auto_close int fd = open_original(path, expected, exact);
 	auto_buf struct buf text = { 0 };
@@ -94,7 +109,7 @@ int host_disguise(const char *path, const struct verdict *verdict, struct record
 		resize(record, st.st_size, RECORD_SUBSTITUTED);
 		record->target = xstrdup(verdict->substitute);
 	} else if (verdict->scrub && S_ISREG(record->mode)) {
-		int r = read_scrubbed(path, &record->host, false, &text);
+		int r = read_scrubbed(path, record, false, &text);
 
 		/* Flagged even if it has no token, since one may arrive before the file is read. */
 		if (r < 0)
@@ -131,7 +146,7 @@ int host_describe(const struct paths *paths, const char *path, struct record *re
 static int open_scrubbed(const char *path, const struct record *record, bool exact)
 {
 	auto_buf struct buf text = { 0 };
-	int r = read_scrubbed(path, &record->host, exact, &text);
+	int r = read_scrubbed(path, record, exact, &text);
 	if (r < 0)
 		return r;
 
@@ -149,5 +164,5 @@ int host_open(const char *path, const struct record *record, bool exact)
 				      : -ESTALE;
 	if (record->flags & RECORD_SCRUBBED)
 		return open_scrubbed(path, record, exact);
-	return open_original(path, &record->host, exact);
+	return open_original(path, record, exact);
 }

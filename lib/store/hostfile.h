@@ -16,6 +16,10 @@ int host_disguise(const char *path, const struct verdict *verdict, struct record
 /* Describes what the jail sees of the host's @path; mode 0 if that is nothing. @paths may be NULL. */
 int host_describe(const struct paths *paths, const char *path, struct record *ret);
 
+/* Git never changes an object file, though it sets its times whenever it would have written it again. */
+bool is_git_object(const char *path, mode_t mode);
+/* Whether the host's file, which is now as @st says, has the bytes that it had as @record at @path. */
+bool host_still_holds(const char *path, const struct record *record, const struct stat *st);
 /* Opens the bytes of @record, a regular file at the host's @path. -ESTALE if another file is there now,
  * or, when @exact, if that one has been written since. */
 int host_open(const char *path, const struct record *record, bool exact);

@@ -1,0 +1,90 @@
+#!/usr/bin/env bats
+# The store's own promises: frozen repositories, the cost and pruning of history, and where a store can lie.
+
+load helpers
+load files
+
+@test "a frozen repository outlasts the host's rewriting and pruning of it" {
+	make_repo
+	git gc -q
+	jail_open
+	in_jail 'git hash-object -w numbers.txt; echo more >>numbers.txt; git commit -qam Agent'
+	touch .git/objects/pack/*.pack
+	git checkout -q --orphan other
+	git rm -qrf .
+	git commit -q --allow-empty -m Other
+	git branch -qD main
+	git reflog expire --expire=now --all
+	git gc -q --prune=now
+	assert_lines "$(in_jail 'git log --format=%s; git branch --format="%(refname)"; git fsck --no-dangling 2>&1; git show HEAD~:numbers.txt | wc -l')" \
+		Agent 'First commit' refs/heads/main 20
+}
+
+@test "git fails rather than stage on an index that the user changed under its lock" {
+	make_repo
+	jail_open
+	in_jail 'echo a >a; cp .git/index staged; GIT_INDEX_FILE=staged git add a; cp staged .git/index.lock'
+	echo mine >mine
+	git add mine
+	git commit -qm Mine
+	assert_contains "$(in_jail 'mv .git/index.lock .git/index 2>&1 || rm .git/index.lock')" busy
+	jail_sees 'git ls-files' mine numbers.txt
+}
+
+@test "each command's append to a large file costs its line" {
+	head -c 20M /dev/urandom >log
+	jail 'for n in $(seq 50); do sh -c "echo $n >>log"; done'
+	assert_below "$(du -sm "$(session_folder)" | cut -f1)" 23
+	cowl rollback "$(json 'select(.op == "write") | .seq' log | sed -n 11p)"
+	assert_equal "$(jail 'tail -c 3 log')" 10
+}
+
+@test "deleting a file under --disk makes room, and rollback says what that cost" {
+	jail --disk 20M 'head -c 15M /dev/zero >first; rm first; head -c 15M /dev/zero >second'
+	assert_equal "$(changes)" 'added second'
+	assert_contains "$(cowl rollback "$(json 'select(.op == "delete") | .seq' log)" 2>&1)" 'could not go back'
+}
+
+@test "a version that a checkpoint names is never pruned" {
+	jail --disk 20M 'head -c 15M /dev/urandom >first; cksum first >sum'
+	cowl checkpoint kept
+	assert_fails jail --disk 20M 'rm first; head -c 15M /dev/zero >second'
+	assert_contains "$output" 'No space left'
+	cowl rollback kept
+	assert_equal "$(jail 'cksum first')" "$(jail 'cat sum')"
+}
+
+@test "a newer format is refused by name and left as it is" {
+	jail 'echo a >a'
+	sqlite3 "$(session_folder)/journal.db" 'pragma user_version = 99'
+	assert_status 1 cowl status
+	assert_contains "$output" 'format 99'
+	assert_status 125 jail 'echo b >a'
+	assert_contains "$output" 'format 99'
+	sqlite3 "$(session_folder)/journal.db" 'pragma user_version = 1'
+	assert_equal "$(jail 'cat a')" a
+}
+
+uses_a_rollback_journal() {
+	export XDG_STATE_HOME=$OUTSIDE/mounted
+	jail 'echo a >a'
+	assert_equal "$(changes)" 'added a'
+	# Bytes 18 and 19 of the header are 2 with a write-ahead log.
+	assert_equal "$(od -An -tu1 -j18 -N1 "$XDG_STATE_HOME"/cowl/projects/*/sessions/*/journal.db | xargs)" 1
+}
+
+@test "a store on a file system without coherent shared memory uses no write-ahead log" {
+	mkdir "$OUTSIDE"/{lower,upper,work,mounted}
+	with_mounts 'cd "$OUTSIDE"; fuse-overlayfs -o lowerdir=lower,upperdir=upper,workdir=work mounted 2>/dev/null; cd -' \
+		uses_a_rollback_journal
+}
+
+has_listed_ahead() { (($(daemon_stats .nodes) > 400)); }
+
+@test "folders are listed ahead of the jail, and that is not journaled" {
+	make_files 20 20
+	jail_open
+	eventually has_listed_ahead
+	assert_below "$(requests_during 'stat folder*/file1*')" 50
+	assert_equal "$(json .op log --reads)" ''
+}
