@@ -164,3 +164,18 @@ refused() {
 	assert_contains "$output" 'cannot enforce --memory'
 	assert_lacks "$output" ran
 }
+
+@test "the limits go into a delegated cgroup, and the jail one level below them" {
+	# Plain files stand in for the kernel's, under each name that the supervisor's pid may give.
+	local cgroup
+	for cgroup in "$OUTSIDE"/cowl-{2..9}; do
+		mkdir -p "$cgroup/jail"
+		touch "$cgroup"/{memory.max,memory.swap.max,pids.max,jail/cgroup.procs}
+		echo 'oom_kill 1' >"$cgroup/memory.events"
+	done
+	echo 'memory pids' | tee "$OUTSIDE/cgroup.procs" >"$OUTSIDE/cgroup.subtree_control"
+	assert_status 0 on_machine --unshare-pid --unshare-cgroup --proc /proc --bind "$OUTSIDE" /sys/fs/cgroup \
+		"$COWL" run -q --memory 1M --pids 10 true
+	assert_contains "$output" 'reached its --memory limit'
+	assert_lines "$(grep -h . "$OUTSIDE"/cowl-*/{memory.max,memory.swap.max,pids.max,jail/cgroup.procs})" 1048576 0 12 0
+}

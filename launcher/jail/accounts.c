@@ -38,29 +38,36 @@ static const char *find_line(const char *path, unsigned id, struct buf *text)
 	return NULL;
 }
 
-char *accounts_listed_home(void)
+static void read_user(struct accounts *accounts)
 {
-	auto_buf struct buf text = { 0 };
-	const char *line = find_line("/etc/passwd", geteuid(), &text);
+	const char *line = find_line("/etc/passwd", geteuid(), &accounts->passwd);
+	const struct passwd *user = line ? NULL : getpwuid(geteuid());
 
-	return line ? copy_field(line, FIELD_HOME) : NULL;
+	if (!user) {
+		accounts->home = line ? copy_field(line, FIELD_HOME) : NULL;
+		buf_resize(&accounts->passwd, 0);
+		return;
+	}
+	accounts->home = xstrdup(user->pw_dir);
+	buf_printf(&accounts->passwd, "%s:x:%u:%u:%s:%s:%s\n", user->pw_name, user->pw_uid, user->pw_gid,
+		   user->pw_gecos, user->pw_dir, user->pw_shell);
 }
 
-bool accounts_complete_passwd(struct buf *out)
+void accounts_read(struct accounts *out)
 {
-	const struct passwd *user = find_line("/etc/passwd", geteuid(), out) ? NULL : getpwuid(geteuid());
-
-	if (user)
-		buf_printf(out, "%s:x:%u:%u:%s:%s:%s\n", user->pw_name, user->pw_uid, user->pw_gid,
-			   user->pw_gecos, user->pw_dir, user->pw_shell);
-	return user;
-}
-
-bool accounts_complete_group(struct buf *out)
-{
-	const struct group *group = find_line("/etc/group", getegid(), out) ? NULL : getgrgid(getegid());
+	const struct group *group =
+		find_line("/etc/group", getegid(), &out->group) ? NULL : getgrgid(getegid());
 
 	if (group)
-		buf_printf(out, "%s:x:%u:\n", group->gr_name, group->gr_gid);
-	return group;
+		buf_printf(&out->group, "%s:x:%u:\n", group->gr_name, group->gr_gid);
+	else
+		buf_resize(&out->group, 0);
+	read_user(out);
+}
+
+void accounts_free(struct accounts *accounts)
+{
+	free(accounts->home);
+	buf_free(&accounts->passwd);
+	buf_free(&accounts->group);
 }

@@ -4,10 +4,14 @@
 
 #include "lib/base/buf.h"
 
-/* The home that /etc/passwd gives the user, or NULL. */
-char *accounts_listed_home(void);
+struct accounts {
+	/* The user's home as the system lists it, or NULL. */
+	char *home;
+	/* The host's file with the user's line added; empty if it needs none. */
+	struct buf passwd;
+	struct buf group;
+};
 
-/* If the file lacks the user's entry and the system knows it, these fill the empty @out with the file and
- * that entry, and return true. */
-bool accounts_complete_passwd(struct buf *out);
-bool accounts_complete_group(struct buf *out);
+/* Call it on the host, since a directory service may need the network, and checks who owns its socket. */
+void accounts_read(struct accounts *out);
+void accounts_free(struct accounts *accounts);

@@ -2,7 +2,6 @@
 
 #include <glob.h>
 
-#include "launcher/jail/accounts.h"
 #include "launcher/jail/mount.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
@@ -32,14 +31,12 @@ static int cover_with_text(int root_fd, const char *path, const struct buf *text
 	return r;
 }
 
-static int add_accounts(int root_fd)
+static int add_accounts(const struct accounts *accounts, int root_fd)
 {
-	auto_buf struct buf users = { 0 };
-	auto_buf struct buf groups = { 0 };
-	int r = accounts_complete_passwd(&users) ? cover_with_text(root_fd, "/etc/passwd", &users) : 0;
+	int r = accounts->passwd.length ? cover_with_text(root_fd, "/etc/passwd", &accounts->passwd) : 0;
 
-	return r == 0 && accounts_complete_group(&groups) ? cover_with_text(root_fd, "/etc/group", &groups)
-							  : r;
+	return r == 0 && accounts->group.length ? cover_with_text(root_fd, "/etc/group", &accounts->group)
+						: r;
 }
 
 /* Adds the files that the Include lines of an ssh configuration name. */
@@ -112,7 +109,7 @@ int covers_add(const struct jail_plan *plan, int root_fd)
 	int r = covers_add_network(plan->gate, root_fd);
 
 	if (r == 0)
-		r = add_accounts(root_fd);
+		r = add_accounts(&plan->layout->accounts, root_fd);
 	if (r == 0)
 		r = copy_ssh_config(plan->layout, root_fd, "/etc/ssh/ssh_config", 0);
 	for (size_t i = 0; r == 0 && i < masked->count; i++)

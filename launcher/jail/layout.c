@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 #include <glob.h>
 
-#include "launcher/jail/accounts.h"
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/base/io.h"
@@ -277,8 +276,8 @@ int layout_plan(const struct project *project, const json_t *policy, struct layo
 		return r;
 
 	/* Scripts and settings name the home and the project as the user does, through links. */
-	auto_free char *listed_home = accounts_listed_home();
-	keep_links_to(out, listed_home);
+	accounts_read(&out->accounts);
+	keep_links_to(out, out->accounts.home);
 	keep_links_to(out, getenv("HOME"));
 	keep_links_to(out, getenv("PWD"));
 
@@ -298,6 +297,7 @@ void layout_free(struct layout *layout)
 	strings_free(&layout->roots);
 	strings_free(&layout->hidden);
 	strings_free(&layout->masked);
+	accounts_free(&layout->accounts);
 }
 
 void layout_describe(const struct layout *layout, json_t *message)

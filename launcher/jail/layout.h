@@ -1,6 +1,7 @@
 /* What the jail's tree is made of, worked out from the policy and the host before anything is mounted. */
 #pragma once
 
+#include "launcher/jail/accounts.h"
 #include "lib/base/json.h"
 #include "lib/store/project.h"
 
@@ -33,6 +34,7 @@ struct layout {
 	struct strings hidden;
 	/* Of those, the files that they would. */
 	struct strings masked;
+	struct accounts accounts;
 };
 
 #define auto_layout auto_with(layout_free)
