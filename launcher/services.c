@@ -101,7 +101,7 @@ int services_start(struct services *services, const json_t *policy)
 
 	r = limits_open(policy, &services->limits);
 	if (r == 0)
-		r = gate_open(services->session, policy, &services->gate);
+		r = gate_open(services->session, policy, services->has_terminal, &services->gate);
 	if (r == 0)
 		r = inside_open(&services->inside);
 	if (r == 0)

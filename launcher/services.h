@@ -9,6 +9,8 @@ struct services {
 	int daemon_fd;
 	struct jail jail;
 	struct gate *gate;
+	/* Whether the run was started from a terminal. */
+	bool has_terminal;
 	struct inside inside;
 	struct limits limits;
 	bool was_applied;

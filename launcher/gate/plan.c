@@ -142,6 +142,18 @@ static void warn_about_mode(const json_t *policy, enum net_mode mode)
 		       "localhost, and abstract sockets such as X11's; nothing is filtered or logged");
 }
 
+static void warn_about_local_rules(const struct hosts *hosts)
+{
+	for (size_t i = 0; i < hosts->count; i++) {
+		const struct host_rule *rule = &hosts->rules[i];
+
+		if (!rule->deny && host_is_local(rule->pattern.name))
+			notice("allowing '%s' does nothing: the jail has its own localhost, and --host-port "
+			       "brings in a port of yours",
+			       rule->entry);
+	}
+}
+
 int plan_read(const json_t *policy, struct plan *ret)
 {
 	const char *mode = policy_text(policy, "net") ?: "gate";
@@ -167,7 +179,10 @@ int plan_read(const json_t *policy, struct plan *ret)
 
 	ret->login_callback = policy_flag(policy, "login-callback");
 	r = read_all_ports(policy, ret);
-	return r < 0 ? r : hosts_compile(policy, &ret->hosts);
+	if (r >= 0)
+		r = hosts_compile(policy, &ret->hosts);
+	warn_about_local_rules(&ret->hosts);
+	return r;
 }
 
 void plan_free(struct plan *plan)

@@ -21,7 +21,7 @@ struct message {
 	void *context;
 };
 
-static int64_t refusals_left_out;
+static _Atomic int64_t refusals_left_out;
 
 static int64_t call_daemon(json_t *request)
 {
@@ -72,31 +72,36 @@ static void post(struct message message)
 		  memcpy(xalloc(sizeof(message)), &message, sizeof(message)));
 }
 
-static bool has_room_for_refusal(void)
+static bool is_left_out(const struct entry *entry, bool queue_is_full)
 {
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static int64_t paid_until;
 	int64_t now = clock_ns(CLOCK_MONOTONIC);
 
-	if (paid_until - now >= REFUSALS_IN_A_BURST * NS_PER_REFUSAL ||
-	    jobs_open(QUEUE_JOURNAL) >= MOST_WAITING)
+	if (!entry->rule)
 		return false;
-	paid_until = (paid_until > now ? paid_until : now) + NS_PER_REFUSAL;
-	return true;
+
+	pthread_mutex_lock(&lock);
+	bool left_out = queue_is_full || paid_until - now >= REFUSALS_IN_A_BURST * NS_PER_REFUSAL;
+	if (left_out)
+		refusals_left_out++;
+	else
+		paid_until = (paid_until > now ? paid_until : now) + NS_PER_REFUSAL;
+	pthread_mutex_unlock(&lock);
+	return left_out;
 }
 
 bool record_entry(const struct entry *entry, void (*done)(int64_t seq, void *context), void *context)
 {
-	if (entry->rule && !has_room_for_refusal()) {
-		refusals_left_out++;
+	if (is_left_out(entry, jobs_open(QUEUE_JOURNAL) >= MOST_WAITING))
 		return false;
-	}
 	post((struct message){ make_request(entry), entry->ends, .done = done, .context = context });
 	return true;
 }
 
 int64_t record_now(const struct entry *entry)
 {
-	return call_daemon(make_request(entry));
+	return is_left_out(entry, false) ? 0 : call_daemon(make_request(entry));
 }
 
 void record_totals(int64_t seq, int64_t sent, int64_t received)
@@ -112,7 +117,7 @@ void record_finish(void)
 
 	auto_free char *count = xformat("%" PRId64 " more refusals", refusals_left_out);
 	if (refusals_left_out)
-		record_now(&(struct entry){ count, .rule = "too many refusals to list" });
+		call_daemon(make_request(&(struct entry){ count, .rule = "too many refusals to list" }));
 }
 
 char *refusal_rule(struct host_verdict verdict)

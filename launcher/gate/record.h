@@ -21,7 +21,7 @@ struct entry {
  * command waiting until then, so that the daemon can still see what it is. Refusals that come in a flood are
  * only counted: for those it returns false, and @done is not called. */
 bool record_entry(const struct entry *entry, void (*done)(int64_t seq, void *context), void *context);
-/* The same from any thread, blocking, and with no limit. */
+/* The same from any thread, blocking. Returns 0 for one that was only counted. */
 int64_t record_now(const struct entry *entry);
 void record_totals(int64_t seq, int64_t sent, int64_t received);
 /* Waits until all is written. */

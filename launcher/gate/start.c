@@ -126,16 +126,14 @@ static int publish_ports(const struct gate *gate)
 
 static int listen_for_questions(struct gate *gate)
 {
-	bool has_screen = getenv("TMUX") || getenv("WAYLAND_DISPLAY") || getenv("DISPLAY");
-
-	if (!has_screen || !(isatty(STDIN_FILENO) || isatty(STDERR_FILENO)))
+	if (!getenv("TMUX") && !getenv("WAYLAND_DISPLAY") && !getenv("DISPLAY"))
 		return 0;
 
 	int r = ask_listen(gate->session, true, &gate->prompts);
 	return r < 0 ? r : watch(gate, gate->prompts.fd, CAUSE_QUESTION);
 }
 
-static int prepare(struct gate *gate)
+static int prepare(struct gate *gate, bool has_terminal)
 {
 	gate->epoll_fd = or_errno(epoll_create1(EPOLL_CLOEXEC));
 
@@ -146,12 +144,12 @@ static int prepare(struct gate *gate)
 		return fail_errno(r, "cannot make the gate's sockets");
 
 	r = publish_ports(gate);
-	if (r >= 0)
+	if (r >= 0 && has_terminal)
 		r = listen_for_questions(gate);
 	return r >= 0 && is_needed_at_once(&gate->plan) ? start_server(gate) : r;
 }
 
-int gate_open(const struct session *session, const json_t *policy, struct gate **ret)
+int gate_open(const struct session *session, const json_t *policy, bool has_terminal, struct gate **ret)
 {
 	auto_with(gate_close) struct gate *gate = xalloc(sizeof(*gate));
 
@@ -159,7 +157,7 @@ int gate_open(const struct session *session, const json_t *policy, struct gate *
 
 	int r = plan_read(policy, &gate->plan);
 	if (r >= 0)
-		r = prepare(gate);
+		r = prepare(gate, has_terminal);
 	if (r < 0)
 		return r;
 	*ret = take(gate);

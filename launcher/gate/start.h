@@ -20,8 +20,9 @@
 
 struct gate;
 
-/* Checks the network keys of @policy and takes the host's ports for --publish. Describes failure. */
-int gate_open(const struct session *session, const json_t *policy, struct gate **ret);
+/* Checks the network keys of @policy and takes the host's ports for --publish. Only a run that
+ * @has_terminal shows prompts. Describes failure. */
+int gate_open(const struct session *session, const json_t *policy, bool has_terminal, struct gate **ret);
 
 /* False under --net host, where the jail must be made without CLONE_NEWNET. */
 bool gate_wants_namespace(const struct gate *gate);

@@ -13,19 +13,26 @@
 
 #define LARGEST_TEXT (4 * 1024 * 1024)
 
+/* Also clears away what an asker that was killed has left. */
 static bool is_waiting(int folder_fd, int64_t id)
 {
-	auto_free char *name = xformat("%" PRId64 ".answer", id);
+	auto_free char *question_name = xformat("%" PRId64 ".question", id);
+	auto_free char *pipe_name = xformat("%" PRId64 ".answer", id);
 
-	return pipe_has_reader(folder_fd, name);
+	if (pipe_has_reader(folder_fd, pipe_name))
+		return faccessat(folder_fd, question_name, F_OK, 0) == 0;
+	if (errno == ENXIO) {
+		unlinkat(folder_fd, question_name, 0);
+		unlinkat(folder_fd, pipe_name, 0);
+	}
+	return false;
 }
 
 bool ask_is_waiting(const struct session *session, int64_t id)
 {
 	auto_close int folder_fd = questions_open(session);
-	auto_free char *name = xformat("%" PRId64 ".question", id);
 
-	return faccessat(folder_fd, name, F_OK, 0) == 0 && is_waiting(folder_fd, id);
+	return is_waiting(folder_fd, id);
 }
 
 static void load_question(int folder_fd, const char *name, struct questions *questions)

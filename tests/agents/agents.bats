@@ -8,7 +8,9 @@ MODEL=https://mock.test:8443
 
 setup() {
 	fresh_home
-	PATH=${COWL_AGENTS:?start this with scripts/agents}:$PATH
+	mkdir ~/.npm-global
+	cp -al "${COWL_AGENTS:?start this with scripts/agents}" ~/.npm-global/node_modules
+	PATH=~/.npm-global/node_modules/.bin:$PATH
 	mkdir ~/.ssh
 	echo CANARY >~/.ssh/id_ed25519
 	echo '# mine' >~/.bashrc
