@@ -20,6 +20,18 @@ load files
 		Agent 'First commit' refs/heads/main 20
 }
 
+@test "an object folder that the session made also shows the objects that the host puts there" {
+	make_repo
+	local ours text=0
+	jail_open
+	ours=$(in_jail 'echo new | git hash-object -w --stdin')
+	until [[ $(echo $((text + 1)) | git hash-object --stdin) == "${ours:0:2}"* ]]; do text=$((text + 1)); done
+	echo $((text + 1)) >added
+	git add added
+	git commit -qm Added
+	jail_sees 'git show HEAD:added 2>&1 || true' "$(cat added)"
+}
+
 @test "git fails rather than stage on an index that the user changed under its lock" {
 	make_repo
 	jail_open

@@ -220,6 +220,18 @@ int git_before_write(struct node *node)
 	return git_before_change(parent, name, NULL);
 }
 
+void git_adopt_folder(struct node *folder, const struct node *parent, const char *name)
+{
+	const struct entry *entry = entry_find(parent, name);
+
+	if (!parent->folder->in_git || !record_is_open_folder(&parent->record) || !parent->entries ||
+	    !streq(parent->entries->name, "objects") || (entry && entry->binding.covers) ||
+	    after_prefix(name, "tmp_"))
+		return;
+	folder->record.flags |= RECORD_ON_HOST;
+	folder->record.origin = path_join(parent->record.origin, name);
+}
+
 void git_note_name(struct node *parent, const char *name, bool exists)
 {
 	struct git_state *git = parent->tree->git;

@@ -375,6 +375,17 @@ int tree_resolve(struct node *parent, const char *name, int dir_fd, struct node 
 	return resolve(parent, name, dir_fd, ret, NULL);
 }
 
+/* A lookup takes what the kernel has cached of a mount's root, which at first is nothing. */
+static void ask_for_attributes(struct node *folder)
+{
+	auto_free char *path = folder_host_path(folder);
+	struct stat st;
+
+	tree_step_out(folder->tree, folder);
+	stat_without_links(path, &st);
+	tree_lock(folder->tree);
+}
+
 bool tree_revalidate(struct node *node)
 {
 	const struct host_id before = node->record.host;
@@ -384,6 +395,8 @@ bool tree_revalidate(struct node *node)
 		auto_node struct node *parent = node_pin(node->entries->parent);
 		auto_free char *name = xstrdup(node->entries->name);
 
+		if (node->folder && node_is_foreign(node))
+			ask_for_attributes(node);
 		if (node->folder)
 			folder_watch(node);
 		tree_resolve(parent, name, -1, &found);

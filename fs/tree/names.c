@@ -96,6 +96,8 @@ int tree_make(struct node *parent, const char *name, mode_t mode, const char *ta
 		return r;
 
 	struct node *node = new_node(parent, mode, target);
+	if (node->folder)
+		git_adopt_folder(node, parent, name);
 	journal_change(op_for(mode), parent, name, command);
 	node_store_new(node);
 	folder_add_name(parent, name, node);

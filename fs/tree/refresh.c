@@ -32,9 +32,12 @@ void refresh_name(struct node *parent, const char *name)
 		return;
 
 	auto_node struct node *before = node_pin(entry->node);
+	const int64_t host_ino = before->record.host.ino;
 	bool was_watched = before->folder && before->folder->watch > 0;
-	if (tree_resolve(parent, name, -1, &node) == 0 && node == before && was_watched &&
-	    node->folder->watch <= 0)
+	if (tree_resolve(parent, name, -1, &node) < 0 || node != before || !node->folder)
+		return;
+	/* Another folder has taken its place on the host, or the host has only now made it. */
+	if ((was_watched && node->folder->watch <= 0) || host_ino != node->record.host.ino)
 		refresh_folder(node, true);
 }
 
