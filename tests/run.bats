@@ -111,6 +111,16 @@ load jail
 	assert_equal "$(jail 'echo $COWL_SESSION')" first
 }
 
+@test "a run collects old sessions in the background, once a day has passed" {
+	jail 'touch dropped'
+	cowl discard
+	local state=("$STATE"/projects/*)
+	mv "${state[0]}"/discarded/* "${state[0]}/discarded/1000000000-old"
+	touch -d '2 days ago' "${state[0]}/gc.stamp"
+	jail true
+	eventually test ! -e "${state[0]}/discarded/1000000000-old"
+}
+
 @test "--timeout asks first and then kills" {
 	assert_status 124 jail --timeout 1s 'trap "touch asked" TERM; while :; do sleep 86404 & wait || true; done'
 	assert_contains "$output" 'time limit'

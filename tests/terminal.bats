@@ -119,6 +119,14 @@ c.mousemask(1); s.keypad(1); s.addstr(9, 9, \"FULL\" * 2); s.getch() == c.KEY_UP
 	assert_lacks "$(terminal capture-pane -p)" hidden
 }
 
+@test "the question at the end has the keyboard, and Ctrl-C there keeps the work and the status" {
+	enter "cowl run sh -c 'touch work; exit 7'"
+	see '\[a\]pply'
+	press C-c
+	at_prompt 7
+	assert_equal "$(changes)" 'added work'
+}
+
 @test "a closed terminal ends the run" {
 	enter "cowl run -q sh -c 'touch work; echo up-\$((1+1)); sleep 86408'"
 	see up-2
