@@ -69,6 +69,14 @@ assert_refused() {
 	assert_access outside ~/notes
 }
 
+@test "a project that is not trusted cannot have a variable read" {
+	echo '{"hide": ["/${KEY}", "./a\\$b"]}' >.cowl.json
+	KEY=CANARY assert_status 0 jail true
+	assert_contains "$output" "skipping '/\${KEY}'"
+	assert_fails grep -r CANARY "$STATE"
+	assert_access hidden './a$b'
+}
+
 @test "trust covers the srt file, is for one project, and is refused to a broken file" {
 	plant a ~/notes/a
 	echo '{"settings": "srt.json"}' >.cowl.json

@@ -51,7 +51,7 @@ static int check_host(const struct change *change, const json_t *policy, const c
 	return fail(-EPERM, "cannot allow %s: 'deny %s' from %s wins", word, denial->written, denial->source);
 }
 
-static int check_path(const struct change *change, const char *path)
+static int check_path(const struct change *change, const json_t *policy, const char *path)
 {
 	const struct project *project = change->project;
 	auto_free char *real = path_resolve(project, path, NULL);
@@ -61,9 +61,10 @@ static int check_path(const struct change *change, const char *path)
 	if (!change->allow && (path_below(project->root, real) || path_below(project->home, real)) &&
 	    !streq(real, project->home))
 		return fail(-EUSAGE, "cannot deny '%s', which holds the project or the home", path);
-	if (!change->allow && path_is_system(real) && change->session && session_is_running(change->session))
-		notice("warning: '%s' is in a system folder, and stays visible until the session's next run",
-		       path);
+	/* These are mounts, which are made when the jail starts. */
+	if ((change->allow ? is_behind_own_folder(policy, real) : path_is_system(real)) && change->session &&
+	    session_is_running(change->session))
+		notice("warning: for '%s' this holds from the session's next run", path);
 	return 0;
 }
 
@@ -78,7 +79,8 @@ static int take_subjects(struct change *change, const struct args *args)
 		char *subject = word_is_path(word) ? word_to_path(change->project, word) : xstrdup(word);
 
 		strings_push(&change->subjects, subject);
-		r = word_is_path(word) ? check_path(change, subject) : check_host(change, policy, word);
+		r = word_is_path(word) ? check_path(change, policy, subject)
+				       : check_host(change, policy, word);
 	}
 	return r;
 }

@@ -160,8 +160,12 @@ static struct verdict verdict_in_jail(const json_t *policy, const struct paths *
 {
 	struct verdict verdict = decide_on_host(paths, path);
 
+	if (is_behind_own_folder(policy, path) && verdict.access != ACCESS_HIDDEN)
+		return (struct verdict){ ACCESS_OUTSIDE,
+					 .rule = RULE_OUTSIDE ", which has its own folder there",
+					 .source = "built-in" };
 	if (!path_is_system(path) || verdict.access > ACCESS_HIDDEN || is_hidden_in_system(policy, path) ||
-	    (verdict.access == ACCESS_HIDDEN && !after_prefix(verdict.rule, "secret ")))
+	    (verdict.access == ACCESS_HIDDEN && !after_prefix(verdict.rule, RULE_SECRET)))
 		return verdict;
 	strings_foreach(root, paths_roots(paths))
 		if (path_below(path, *root))

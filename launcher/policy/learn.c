@@ -76,7 +76,7 @@ static void learn_path(struct lesson *lesson, const struct journal_entry *entry)
 	bool on_host = access(entry->path, F_OK) == 0;
 
 	if (writes && !refused && entry->rule && verdict.access != ACCESS_SHARED) {
-		bool is_secret = verdict.rule && after_prefix(verdict.rule, "secret ");
+		bool is_secret = verdict.rule && after_prefix(verdict.rule, RULE_SECRET);
 
 		strings_add(is_secret ? &lesson->secrets : &lesson->needs[NEED_SHARE], entry->path);
 		return;
@@ -87,7 +87,7 @@ static void learn_path(struct lesson *lesson, const struct journal_entry *entry)
 		return;
 
 	const char *key = policy_lifting_key(verdict.rule, writes ? "write" : "read");
-	if (key && after_prefix(verdict.rule, "secret "))
+	if (key && after_prefix(verdict.rule, RULE_SECRET))
 		strings_add(&lesson->secrets, entry->path);
 	else if (!key || after_prefix(verdict.rule, "hide "))
 		strings_push(&lesson->forbidden, project_show_path(lesson->project, entry->path));

@@ -24,6 +24,20 @@ struct verdict decide_on_host(const struct paths *paths, const char *path)
 	return paths_decide(paths, path, lstat(path, &st) == 0 ? st.st_mode : 0);
 }
 
+bool is_behind_own_folder(const json_t *policy, const char *path)
+{
+	static const char *const own[] = { "/tmp", "/var/tmp", "/run", "/dev", "/proc" };
+	auto_strings struct strings roots = { 0 };
+	bool behind = false;
+
+	for (size_t i = 0; i < countof(own); i++)
+		behind |= !!path_below(path, own[i]);
+	policy_roots(policy, &roots);
+	strings_foreach(root, &roots)
+		behind &= !path_below(path, *root);
+	return behind;
+}
+
 int host_answer_find(const json_t *policy, const char *word, struct host_answer *ret)
 {
 	auto_hosts struct hosts hosts = { 0 };

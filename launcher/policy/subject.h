@@ -10,6 +10,8 @@ bool word_is_path(const char *word);
 never_null char *word_to_path(const struct project *project, const char *word);
 /* The verdict for whatever the host has at @path now. */
 struct verdict decide_on_host(const struct paths *paths, const char *path);
+/* Whether @path lies in a folder that the jail has its own of, such as /tmp, and no rule has opened it. */
+bool is_behind_own_folder(const json_t *policy, const char *path);
 
 struct host_answer {
 	bool allowed;

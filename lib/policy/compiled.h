@@ -79,12 +79,3 @@ struct paths {
 	/* Owns every string above. */
 	struct strings texts;
 };
-
-/* The words that start a verdict's rule, which policy_lifting_option() reads back from the journal. */
-#define RULE_SECRET "secret "
-#define RULE_HOME "home "
-#define RULE_OUTSIDE "outside the jail"
-#define RULE_SOCKET "host socket"
-#define RULE_DEVICE "host device"
-#define RULE_STORE "cowl's store"
-#define RULE_ELSEWHERE "another project's conversation"

@@ -43,11 +43,26 @@ static char *value_text(const struct option_spec *key, const json_t *value)
 	return xstrdup_or_null(json_string_value(value));
 }
 
+static bool names_variable(const char *text)
+{
+	for (; *text; text++) {
+		if (*text == '$')
+			return true;
+		text += *text == '\\' && text[1];
+	}
+	return false;
+}
+
 static int add_one(struct builder *builder, const struct origin *origin, const struct option_spec *key,
-		   const json_t *value)
+		   const json_t *value, struct strings *skipped)
 {
 	auto_free char *text = value_text(key, value);
 
+	/* A variable's value, which may be a key, would become part of a rule that the jail can ask about. */
+	if (text && skipped && key_is_list(key) && names_variable(text)) {
+		strings_add(skipped, text);
+		return 0;
+	}
 	if (text)
 		return add_value(builder, origin, key->name, text);
 	if (!key->value)
@@ -70,9 +85,9 @@ static int add_member(struct builder *builder, const struct origin *origin, cons
 	if (builder->profile && streq(name, "profile"))
 		return fail(-EINVAL, "a profile builds on another with 'extends', not 'profile'");
 	if (!key_is_list(key) || !json_is_array(value))
-		return add_one(builder, origin, key, value);
+		return add_one(builder, origin, key, value, skipped);
 	array_foreach(item, value) {
-		int r = add_one(builder, origin, key, item);
+		int r = add_one(builder, origin, key, item, skipped);
 		if (r < 0)
 			return r;
 	}

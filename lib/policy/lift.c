@@ -1,7 +1,8 @@
 /* From a refusal in the journal to the option that would have avoided it. */
 #include "lib/base/path.h"
-#include "lib/policy/compiled.h"
+#include "lib/policy/paths.h"
 #include "lib/policy/places.h"
+#include "lib/policy/policy.h"
 
 /* @path for a shell in the current folder. A leading "~/" stays outside the quotes. */
 static char *shell_path(const struct project *project, const char *path)
@@ -47,7 +48,7 @@ char *policy_lifting_option(const struct project *project, const char *path, con
 			    const char *detail)
 {
 	const char *key = policy_lifting_key(rule, detail);
-	if (!key)
+	if (!key || streq(path, "/") || path_below(path, "/proc") || path_below(path, "/dev"))
 		return NULL;
 
 	auto_free char *word = shell_path(project, path);

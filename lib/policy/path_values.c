@@ -77,6 +77,14 @@ static bool is_misled(const struct builder *builder, const struct origin *origin
 	return true;
 }
 
+static void warn_if_missing(const char *text, const char *pattern)
+{
+	auto_free char *path = pattern_literal_part(pattern, NULL);
+
+	if (access(path, F_OK) < 0 && errno == ENOENT)
+		notice("warning: there is no '%s' to read", text);
+}
+
 /* What a rule reveals must be reachable by the name that was written, so it covers the links on the way. */
 static int add_grant(struct builder *builder, const struct origin *origin, const char *key, const char *text,
 		     const char *pattern, const char *file)
@@ -92,6 +100,8 @@ static int add_grant(struct builder *builder, const struct origin *origin, const
 
 	json_t *entry = add_entry(builder, origin, key, text, real);
 	entry_set(entry, "file", file);
+	if (origin->layer == LAYER_COMMAND_LINE && streq(key, "read"))
+		warn_if_missing(text, real);
 	strings_foreach(link, &links)
 		entry_append(entry, "patterns", *link);
 	return 0;
@@ -226,7 +236,7 @@ static int add_substitution(struct builder *builder, const struct origin *origin
 	int r = expand_file(builder, origin, left, &path);
 	if (r == 0)
 		r = expand_file(builder, origin, equals + 1, &file);
-	if (r < 0)
+	if (r != 0)
 		return r;
 
 	auto_strings struct strings links = { 0 };

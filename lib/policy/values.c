@@ -85,14 +85,28 @@ static int64_t parse_count(const char *text, int64_t most)
 	return value <= most ? value : 0;
 }
 
-static int add_number(struct builder *builder, const struct origin *origin, const char *key, const char *text,
-		      int64_t number, const char *expected)
+static int add_number(struct builder *builder, const struct origin *origin, const struct option_spec *key,
+		      const char *text)
 {
+	static const struct {
+		const struct unit *units;
+		int64_t most;
+		const char *expected;
+	} forms[] = {
+		[VALUE_SIZE] = { size_units, 0, "a size such as 512M or 4G" },
+		[VALUE_TIME] = { time_units, 0, "a time such as 90s, 10m or 2h" },
+		[VALUE_COUNT] = { NULL, INT32_MAX, "a positive number" },
+		[VALUE_PORT] = { NULL, UINT16_MAX, "a port from 1 to 65535" },
+	};
+	enum value_kind kind = key_kind(key);
+	int64_t number = forms[kind].units ? parse_amount(text, forms[kind].units)
+					   : parse_count(text, forms[kind].most);
+
 	if (number <= 0)
-		return fail(-EINVAL, "'%s' takes %s, not '%s'", key, expected, text);
+		return fail(-EINVAL, "'%s' takes %s, not '%s'", key->name, forms[kind].expected, text);
 
 	auto_free char *value = xformat("%" PRId64, number);
-	entry_set(policy_add(builder->policy, key, origin, value), "written", text);
+	entry_set(policy_add(builder->policy, key->name, origin, value), "written", text);
 	return 0;
 }
 
@@ -252,17 +266,10 @@ int add_value(struct builder *builder, const struct origin *origin, const char *
 			    RULE_MAX_BYTES);
 	switch (kind) {
 	case VALUE_SIZE:
-		return add_number(builder, origin, key, text, parse_amount(text, size_units),
-				  "a size such as 512M or 4G");
 	case VALUE_TIME:
-		return add_number(builder, origin, key, text, parse_amount(text, time_units),
-				  "a time such as 90s, 10m or 2h");
 	case VALUE_COUNT:
-		return add_number(builder, origin, key, text, parse_count(text, INT32_MAX),
-				  "a positive number");
 	case VALUE_PORT:
-		return add_number(builder, origin, key, text, parse_count(text, UINT16_MAX),
-				  "a port from 1 to 65535");
+		return add_number(builder, origin, spec, text);
 	case VALUE_VARIABLE:
 		return add_variable(builder, origin, text);
 	case VALUE_HOST:
