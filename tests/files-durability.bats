@@ -84,14 +84,14 @@ fills_with_small_files() {
 for n in itertools.count():
     try:
         with open(str(n), "wb", 0) as file:
-            assert file.write(b"x" * 4096) == 4096
+            assert file.write(b"x" * 40000) == 40000
     except OSError as error:
         assert error.errno == errno.ENOSPC, error
         break
 print(n)')
 	assert_below 100 "$made"
 	cowl apply
-	assert_equal "$(find . -size 4096c -type f | wc -l)" "$made"
+	assert_equal "$(find . -size 40000c -type f | wc -l)" "$made"
 }
 
 @test "every small file that was written before the disk filled is kept" {
