@@ -32,7 +32,7 @@ refuses() {
 @test "a session arrives with its files, commits, journal and history" {
 	mkdir -p docs/deep
 	echo text >docs/deep/page
-	seq 3000000 | tee large >large-too
+	yes | head -c 17M | tee large >large-too
 	make_repo
 	jail -s work 'echo 21 >>numbers.txt; git commit -qam "By the agent"; seq 50000 >grown; cowl checkpoint middle'
 	middle=$(jail_tree)

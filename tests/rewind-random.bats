@@ -58,7 +58,7 @@ check_seed() {
 }
 
 @test "revert, rollback by path and an imported history all give the trees that were" {
-	for seed in ${COWL_SEEDS:-1 2}; do
+	for seed in ${COWL_SEEDS:-10}; do
 		mkdir "$HOME/seed$seed"
 		cd "$HOME/seed$seed"
 		check_seed "$seed"

@@ -45,11 +45,10 @@ static void export_free(struct export *export)
 	struct note *note = export->notes;
 
 	HASH_CLEAR(hh, export->notes);
-	while (note) {
-		auto_free struct note *done = note;
-
-		note = done->hh.next;
-		free(done->folder);
+	for (struct note *next; note; note = next) {
+		next = note->hh.next;
+		free(note->folder);
+		free(note);
 	}
 	free(export->contents);
 	archive_close(&export->archive);

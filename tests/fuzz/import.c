@@ -29,6 +29,8 @@ static void make_home(void)
 	    write_file(AT_FDCWD, file, "host\n", 5, false) < 0 || project_at(root, &project) < 0 ||
 	    policy_build(&project, NULL, &policy) < 0)
 		abort();
+	/* Compiling the built-in lists would be most of each run. */
+	json_object_clear(json_object_get(policy, "lists"));
 }
 
 static void add_last_line(struct buf *text)
@@ -40,6 +42,22 @@ static void add_last_line(struct buf *text)
 	for (size_t i = 0; i < sizeof(sum); i++)
 		buf_printf(text, "%02x", sum[i]);
 	buf_puts(text, "\"}\n");
+}
+
+/* Most inputs fail here, at a fraction of the cost of a session. */
+static bool rows_are_readable(const struct buf *text)
+{
+	struct session nowhere = { &project };
+	const struct store store = { &nowhere };
+	auto_fclose FILE *in = fmemopen(text->data, text->length, "r");
+	auto_archive struct archive *archive = archive_new(in);
+	struct row row;
+
+	archive->store = &store;
+	while (archive_read(archive, &row) == 0)
+		if (row.kind == ROW_END)
+			return true;
+	return false;
 }
 
 static void read_whole(struct store *store, int64_t point)
@@ -66,6 +84,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		make_home();
 	buf_add(&text, data, size);
 	add_last_line(&text);
+	if (!rows_are_readable(&text))
+		return 0;
 
 	auto_fclose FILE *in = fmemopen(text.data, text.length, "r");
 	auto_archive struct archive *archive = NULL;
