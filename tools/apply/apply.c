@@ -1,4 +1,6 @@
 #include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
 #include "tools/apply/plan.h"
 #include "tools/changes/terminal.h"
 
@@ -104,6 +106,15 @@ static int check_before_change(struct edit *edit, void *context)
 		       ?: plan_note_later_writes(edit, context);
 }
 
+/* What the user has typed is not lost with the apply. */
+static void keep_message(const struct plan *plan)
+{
+	auto_free char *path = path_join(plan->workspace->project.state_dir, "last-message");
+
+	if (plan->request->edit_message && plan->message && *plan->message && write_file(AT_FDCWD, path, plan->message, strlen(plan->message), false) == 0)
+		hint("your commit message is kept in '%s'", path);
+}
+
 int apply_locked(struct changes *changes, const struct apply_request *request)
 {
 	auto_plan struct plan plan = { changes, changes->workspace, request };
@@ -120,6 +131,7 @@ int apply_locked(struct changes *changes, const struct apply_request *request)
 		r = transaction_run(&plan.transaction, plan.workspace->store, &steps);
 	if (r == 0)
 		plan_report(&plan);
+ else keep_message(&plan);
 	return r;
 }
 

@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/json.h"
+#include "lib/base/path.h"
 #include "tools/apply/plan.h"
 #include "tools/changes/terminal.h"
 
@@ -36,6 +37,17 @@ static int keep_text(struct edit *edit, const struct outcome *outcome)
 	return r < 0 ? r : edit_put(edit, outcome->path, &record);
 }
 
+/* HEAD, the index and the refs only make sense together, so they go together. */
+static const char *dropped_git_dir(const struct plan *plan)
+{
+	const char *git_dir = plan->workspace->project.git_common_dir;
+
+	outcomes_foreach(outcome, plan)
+		if (git_dir && outcome->chosen && outcome->pick && !outcome->change->listed && !change_is_folder(outcome->change) && path_below(outcome->path, git_dir))
+			return git_dir;
+	return NULL;
+}
+
 static int drop(struct edit *edit, void *context)
 {
 	struct plan *plan = context;
@@ -49,9 +61,10 @@ static int drop(struct edit *edit, void *context)
 		if (!pick || !pick->partial)
 			r = edit_follow_host(edit, outcome->path);
 		else if (!outcome->to)
-			r = keep_text(edit, outcome);
-	}
-	return r;
+			r = keep_text(edit, outcome); }
+
+ const char *git_dir = dropped_git_dir(plan);
+ return r == 0 && git_dir ? edit_follow_host_below(edit, git_dir) : r;
 }
 
 int discard_locked(struct changes *changes, const struct pick *picks, size_t count, bool json)
@@ -72,7 +85,7 @@ int discard_locked(struct changes *changes, const struct pick *picks, size_t cou
 	}
 	if (any) {
 		plan.transaction.summary =
-			xstrdup(dropped ? counted(dropped, "change").text : "unlisted changes");
+			xstrdup(dropped ? counted(dropped, "change").text : "what the session did in git");
 		r = transaction_run(&plan.transaction, plan.workspace->store, &steps);
 	}
 	if (r == 0)

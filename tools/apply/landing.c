@@ -180,6 +180,7 @@ static struct carry_options carry_options_for(const struct plan *plan, const str
 							      : MERGE_MARKERS,
 		.sign = commits_are_signed(landing->work->repo) && !plan->request->dry_run,
 		.inner = inner,
+ .after_apply = session_has_entry(plan->workspace->store, &(struct journal_query){ .ops = OP_BIT(OP_APPLY) }) > 0,
 	};
 
 	for (const struct landing *earlier = plan->landings; earlier < landing; earlier++)
@@ -247,14 +248,11 @@ static int carry(struct plan *plan, struct landing *landing, bool is_essential)
 	return -EDECISION;
 }
 
-static bool host_has(const char *path, void *context)
-{
-	return access(path, F_OK) == 0;
-}
+
 
 static int check_host_is_idle(const struct landing *landing)
 {
-	const char *busy = operation_in_progress(landing->work->repo->git_dir, host_has, NULL);
+	const char *busy = operation_in_progress(landing->work->repo->git_dir, NULL, NULL);
 
 	if (!busy)
 		return 0;
@@ -419,7 +417,8 @@ static int import_objects(const struct landing *landing)
 		buf_printf(&revisions, "^%s\n", host->items[i].id.hex);
 	if (oid_is_set(&host->head.id))
 		buf_printf(&revisions, "^%s\n", host->head.id.hex);
-	return objects_import(landing->work->repo, &revisions);
+	int r = landing->carries ? work_import_lfs(landing->work) : 0;
+ return r < 0 ? r : objects_import(landing->work->repo, &revisions);
 }
 
 static int add_tree(struct plan *plan, const char *path, const char *source)

@@ -47,7 +47,9 @@ static bool is_leaf(uint32_t mode)
 
 static bool belongs(const struct landing *landing, const struct outcome *outcome)
 {
-	return outcome->chosen && outcome->landing == landing && change_is_committable(outcome->change) &&
+	bool is_hidden = (outcome->change->before->flags | outcome->change->after->flags) & RECORD_UNREADABLE;
+
+return outcome->chosen && !is_hidden && outcome->landing == landing && change_is_committable(outcome->change) &&
 	       (is_leaf(outcome->before->mode) || is_leaf(outcome->after->mode) ||
 		is_leaf(outcome->host.mode));
 }
@@ -178,15 +180,14 @@ static int find_entry(const struct builder *builder, const struct outcome *outco
 	return r;
 }
 
-static void leave_out(struct builder *builder, struct outcome *outcome)
+static void leave_out(struct builder *builder, struct outcome *outcome, const char *reason)
 {
 	bool to_branch = outcome->fate == FATE_BRANCH;
 
 	if (to_branch)
 		outcome->fate = FATE_PENDING;
 	if ((to_branch || outcome->differs) && builder->entangled++ < NOTES_SHOWN)
-		plan_note(builder->plan, outcome->path, "%s: it holds work of yours that is in no commit",
-			  to_branch ? "stays pending" : "is changed but not committed");
+		plan_note(builder->plan, outcome->path, "%s: %s", to_branch ? "stays pending" : "is changed but not committed", reason);
 }
 
 static int add_outcome(struct builder *builder, struct outcome *outcome)
@@ -194,14 +195,16 @@ static int add_outcome(struct builder *builder, struct outcome *outcome)
 	struct entry file = { 0 };
 	struct entry entry;
 	struct site site;
-	int r = locate(builder, outcome->path, &site);
+	int r = locate(builder, outcome->path, &site) ?: find_entry(builder, outcome, &site, &file, &entry);
 
-	if (r == 0)
-		r = find_entry(builder, outcome, &site, &file, &entry);
 	if (r == ENTANGLED)
-		leave_out(builder, outcome);
+		leave_out(builder, outcome, "it holds work of yours that is in no commit");
 	if (r != 0)
 		return r < 0 ? r : 0;
+	if (entry.mode && !git_allows_path(site.name, entry.mode)) {
+		leave_out(builder, outcome, "git does not allow that name");
+		return 0;
+	}
 	if (!entry_equal(&entry, &site.parent))
 		entry_edits_add(&builder->edits, site.name, &site.parent, &entry);
 	if (outcome->differs && file.mode && entry_equal(&entry, &file))

@@ -1,13 +1,12 @@
 /* The message of the commit that apply makes. */
 #include <ctype.h>
-#include <spawn.h>
-#include <sys/wait.h>
 
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "tools/apply/plan.h"
+#include "tools/changes/editor.h"
 #include "tools/changes/terminal.h"
 #include "tools/git/process.h"
 
@@ -124,18 +123,8 @@ static char *tidy(const char *message, bool without_comments)
 static int run_editor(const struct repo *repo, const char *path)
 {
 	auto_free char *editor = NULL;
-	int status = 0;
-	pid_t pid;
-	int r = git_run_line(repo, &(struct git_call){ WORDS("var", "GIT_EDITOR") }, &editor);
-	if (r < 0)
-		return r;
 
-	auto_free char *script = xformat("%s \"$@\"", editor);
-	r = -posix_spawn(&pid, "/bin/sh", NULL, NULL,
-			 (char *[]){ "sh", "-c", script, editor, (char *)path, NULL }, environ);
-	if (r < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 || status != 0)
-		return fail(-ECANCELED, "nothing was applied: the editor '%s' failed", editor);
-	return 0;
+	return git_run_line(repo, &(struct git_call){ WORDS("var", "GIT_EDITOR") }, &editor) ?: editor_run(editor, path);
 }
 
 static int edit_message(const struct repo *repo, const struct entry_edits *edits, char **message)

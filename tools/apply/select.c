@@ -71,16 +71,18 @@ static void add_picks(struct filter *filter, struct changes *changes, struct sel
 {
 	const struct project *project = &changes->workspace->project;
 	const char *named = NULL;
+ bool drops_git = filter->for_discard && project->git_dir && pathspec_match(&filter->spec, project->git_common_dir) == PATHSPEC_NAMED;
 
 	for (size_t i = 0; i < changes->count; i++) {
 		struct change *change = &changes->items[i];
+		bool goes_with_git = drops_git && path_below(change->path, project->git_common_dir);
 		enum pathspec_match match = pathspec_match_change(&filter->spec, change);
 		bool is_named =
 			match == PATHSPEC_NAMED && !(change->area == AREA_GIT && change_is_folder(change));
 
 		if (is_named && change->ignored && change_is_folder(change))
 			named = change->path;
-		if (is_named || (match == PATHSPEC_COVERED &&
+		if (is_named || goes_with_git || (match == PATHSPEC_COVERED &&
 				 (is_in_area(filter, change, project) || is_below_named(named, change) ||
 				  (any_area && change->area != AREA_GIT))))
 			array_push(selection->picks, selection->count)->change = change;

@@ -12,10 +12,7 @@ bool record_is_same_version(const struct record *a, const struct record *b)
 	       memcmp(&a->content, &b->content, sizeof(a->content)) == 0;
 }
 
-static int stop_at_entry(const struct journal_entry *entry, void *context)
-{
-	return 1;
-}
+
 
 int check_view_is_current(const struct workspace *workspace, int64_t until)
 {
@@ -25,7 +22,7 @@ int check_view_is_current(const struct workspace *workspace, int64_t until)
 		.ops = OP_BIT(OP_APPLY) | OP_BIT(OP_DISCARD) | OP_BIT(OP_UNDO) | OP_BIT(OP_SYNC) |
 		       OP_BIT(OP_ROLLBACK) | OP_BIT(OP_REVERT),
 	};
-	int r = journal_each(workspace->store, &query, stop_at_entry, NULL);
+	int r = session_has_entry(workspace->store, &query);
 
 	if (r <= 0)
 		return r;

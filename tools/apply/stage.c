@@ -10,6 +10,7 @@
 #include "tools/changes/terminal.h"
 
 #define XATTR_LIMIT 65536
+#define COPY_LIMIT (64L * 1024 * 1024)
 #define ACCESS_LIST "system.posix_acl_access"
 
 volatile int swaps_interrupted;
@@ -268,7 +269,8 @@ static const char *find_link(struct staging *staging, const struct version *sour
 
 	if (S_ISDIR(source->mode) || source->bytes)
 		return NULL;
-	if (is_on_host(source))
+	/* A link leaves the file with a second name, among those kept for undo. */
+	if ((!source->store || source->record->nlink > 1 || source->record->size > COPY_LIMIT) && is_on_host(source))
 		return source->record->origin;
 	if (source->record->nlink < 2 || !source->record->id || source->mode != source->record->mode)
 		return NULL;

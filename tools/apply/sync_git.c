@@ -4,6 +4,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "tools/apply/thaw.h"
+#include "tools/apply/transaction.h"
 #include "tools/git/carry.h"
 #include "tools/git/index.h"
 #include "tools/git/objects.h"
@@ -132,15 +133,12 @@ static void keep_other_refs(struct replayed *replayed)
 	}
 }
 
-static bool host_has(const char *path, void *context)
-{
-	return access(path, F_OK) == 0;
-}
+
 
 static int replay(struct replayed *replayed)
 {
 	struct work *work = replayed->work;
-	const char *host_busy = operation_in_progress(work->repo->git_dir, host_has, NULL);
+	const char *host_busy = operation_in_progress(work->repo->git_dir, NULL, NULL);
 
 	if (work->busy)
 		return fail(-EINPROGRESS, "the session is in the middle of %s", work->busy);
@@ -151,8 +149,9 @@ static int replay(struct replayed *replayed)
 			-EINPROGRESS,
 			"its commits are in a repository with reftables, where only an apply replays them");
 
-	int r = carry_all(work, &(struct carry_options){ MERGE_MARKERS, .for_session = true },
-			  &replayed->moves);
+	const struct journal_query applies = { .ops = OP_BIT(OP_APPLY) };
+	const struct carry_options options = { MERGE_MARKERS, .for_session = true, .after_apply = session_has_entry(work->files->store, &applies) > 0 };
+	int r = carry_all(work, &options, &replayed->moves);
 	keep_other_refs(replayed);
 	return r ?: pack_replayed(replayed) ?: write_index(replayed);
 }

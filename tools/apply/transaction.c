@@ -51,6 +51,16 @@ int git_step_open(const struct project *project, struct git_step *step)
 	return repo_open(project, step->root, &step->repo);
 }
 
+static int stop_at_entry(const struct journal_entry *entry, void *context)
+{
+	return 1;
+}
+
+int session_has_entry(struct store *store, const struct journal_query *query)
+{
+	return journal_each(store, query, stop_at_entry, NULL);
+}
+
 static int note_entry(const struct journal_entry *entry, void *found)
 {
 	*(struct journal_entry *)found = (struct journal_entry){ entry->seq, entry->time, entry->op };

@@ -74,6 +74,9 @@ int transaction_lock(const struct project *project);
 int transaction_find_session(const struct transaction *transaction, struct session **ret);
 int git_step_open(const struct project *project, struct git_step *step);
 
+/* 1, 0 or -errno. */
+int session_has_entry(struct store *store, const struct journal_query *query);
+
 /* The records. Paths are the caller's to free. */
 
 never_null char *ledger_folder(const struct project *project, const char *id);

@@ -5,6 +5,7 @@
 #include "lib/base/path.h"
 #include "tools/apply/plan.h"
 #include "tools/changes/terminal.h"
+#include "tools/git/objects.h"
 
 #define EDITS_SHOWN 20
 
@@ -113,6 +114,38 @@ static void turn_round(struct git_step *step)
 	}
 }
 
+/* Nothing names what the user had staged before the apply, so git gc --prune=now removes it. */
+static int drop_pruned_entries(struct git_step *step)
+{
+	auto_buf struct buf bytes = { 0 };
+	struct oid tree;
+	int r = commit_tree(step->repo, &step->moves.head_to.id, &tree);
+
+	for (size_t i = 0; r == 0 && i < step->index.count; i++) {
+		struct entry_edit *edit = &step->index.items[i];
+		struct entry committed;
+
+		buf_resize(&bytes, 0);
+		r = tree_lookup(step->repo, &tree, edit->path, &committed);
+		if (r == 0 && S_ISREG(edit->after.mode) && !entry_equal(&edit->after, &committed) && object_read(step->repo, &edit->after.id, &bytes) == -ENOENT) {
+			notice("your changes to '%s' come back unstaged: git has pruned what was staged", edit->path);
+			edit->after = committed;
+		}
+	}
+	return r;
+}
+
+static int plan_repo(const struct project *project, struct git_step *step)
+{
+	turn_round(step);
+	int r = git_step_open(project, step) ?: refs_check(step->repo, &step->moves);
+	if (r < 0)
+		return r;
+
+	const char *busy = step->index.count ? operation_in_progress(step->repo->git_dir, NULL, NULL) : NULL;
+	return busy ? fail(-EDECISION, "you are in the middle of %s", busy) : drop_pruned_entries(step);
+}
+
 static int plan_repos(struct undo *undo)
 {
 	int r = 0;
@@ -120,12 +153,7 @@ static int plan_repos(struct undo *undo)
 	undo->back.repos = take(undo->done.repos);
 	undo->back.repo_count = undo->done.repo_count;
 	undo->done.repo_count = 0;
-	for (size_t i = 0; r == 0 && i < undo->back.repo_count; i++) {
-		struct git_step *step = &undo->back.repos[i];
-
-		turn_round(step);
-		r = git_step_open(undo->back.project, step) ?: refs_check(step->repo, &step->moves);
-	}
+	for (size_t i = 0; r == 0 && i < undo->back.repo_count; i++) r = plan_repo(undo->back.project, &undo->back.repos[i]);
 	if (r != -EDECISION)
 		return r;
 	r = fail(r, "cannot undo: %s", error_message(r));

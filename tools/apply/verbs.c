@@ -57,9 +57,9 @@ static enum resolution resolution_in(const struct args *args)
 }
 
 /* The view is taken under the lock, so that a second apply sees what the first has left. */
-static int open_locked(const struct args *args, struct workspace *workspace)
-{
-	int r = workspace_open(args, workspace);
+static int open_locked(const struct args *args, struct workspace *workspace, bool needs_store) { int r = workspace_open(args, workspace);
+
+ if (r < 0 && workspace->session && !needs_store) { error_clear(); r = 0; }
 
 	if (r == 0)
 		r = check_one_session(args, workspace);
@@ -80,7 +80,7 @@ static int run_apply(const struct args *args)
 	auto_changes struct changes changes = { 0 };
 	auto_selection struct selection selection = { 0 };
 	auto_free char *message = join_messages(args);
-	auto_close int lock = check_options(args) ?: open_locked(args, &workspace);
+	auto_close int lock = check_options(args) ?: open_locked(args, &workspace, true);
 
 	if (lock == -ENOENT && lacks_sessions(args, &workspace)) {
 		puts(args_has(args, "json") ? "{\"session\":null,\"changes\":[],\"commits\":[]}"
@@ -119,12 +119,13 @@ static int run_discard(const struct args *args)
 	auto_workspace struct workspace workspace = { 0 };
 	auto_changes struct changes changes = { 0 };
 	auto_selection struct selection selection = { 0 };
-	auto_close int lock = open_locked(args, &workspace);
+	bool is_whole = !args->word_count && !args_has(args, "home") && !args_has(args, "ignored");
+ auto_close int lock = open_locked(args, &workspace, !is_whole);
 	bool json = args_has(args, "json");
 
 	if (lock < 0)
 		return lock;
-	if (!args->word_count && !args_has(args, "home") && !args_has(args, "ignored"))
+	if (is_whole)
 		return discard_session(&workspace, json);
 
 	int r = changes_load(&workspace, CHANGES_UNINSPECTED, &changes);

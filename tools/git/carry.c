@@ -1,6 +1,7 @@
 #include "tools/git/carry.h"
 
 #include "lib/base/error.h"
+#include "lib/base/path.h"
 #include "tools/changes/terminal.h"
 #include "tools/git/objects.h"
 
@@ -50,6 +51,39 @@ static int conflict(const struct own_commit *own, const char *path)
 		    own->id.hex, subject, path);
 }
 
+enum sight {
+	SIGHT_NONE,
+	/* The session has changed the host's present file further. */
+	SIGHT_BUILT_ON,
+	/* The host's file is the one that the session ends with. */
+	SIGHT_SAME,
+};
+
+static enum sight sight_of(const struct replay *replay, const char *name)
+{
+	struct view *view = replay->work->files->view;
+	auto_free char *path = path_join(replay->work->root, name);
+	const struct record *seen = view_base(view, path);
+
+	if (seen)
+		return view_host_moved(view, path, seen) == 0 ? SIGHT_BUILT_ON : SIGHT_NONE;
+	return view_stat(view, path, &seen) == 0 && view_host_moved(view, path, seen) == 0 ? SIGHT_SAME : SIGHT_NONE;
+}
+
+/* Turns @edit into what it does to @mine. Steps towards a file that the host has committed already are moot.
+ * Returns 0, 1 for a conflict, or -errno. */
+static int move_edit(const struct replay *replay, const struct entry *mine, struct entry_edit *edit)
+{
+	bool may_be_moot = replay->options->after_apply && !entry_equal(mine, &edit->before);
+	enum sight sight = may_be_moot ? sight_of(replay, edit->path) : SIGHT_NONE;
+	int r = sight == SIGHT_SAME ? 1 : entry_merge(replay->work->repo, &edit->before, mine, &edit->after, replay->options->favor, &edit->after);
+
+	if (r <= 0 || sight == SIGHT_NONE)
+		return r;
+	edit->after = *mine;
+	return 0;
+}
+
 /* Makes on the commit @to what @own changed against the commit @from. Returns whether that leaves nothing of
  * a commit that did change something, or -errno. */
 static int move_changes(const struct replay *replay, const struct own_commit *own, const struct oid *from,
@@ -73,8 +107,7 @@ static int move_changes(const struct replay *replay, const struct own_commit *ow
 		rename_submodule(replay->options, &edit->after);
 		r = tree_lookup(repo, &to_tree, edit->path, &mine);
 		if (r == 0)
-			r = entry_merge(repo, &edit->before, &mine, &edit->after, replay->options->favor,
-					&edit->after);
+			r = move_edit(replay, &mine, edit);
 		if (r > 0)
 			return conflict(own, edit->path);
 	}

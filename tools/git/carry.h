@@ -14,6 +14,8 @@ struct carry_options {
 	/* The submodules, carried already, whose commits this repository's may name. */
 	struct work *const *inner;
 	size_t inner_count;
+	/* Some of its files may be on the host already, from an apply that left the commits pending. */
+	bool after_apply;
 };
 
 /* Fills @moves, which starts as { 0 }. Its head_to.id is the commit that HEAD leads to afterwards.

@@ -187,6 +187,13 @@ int refs_check(struct repo *repo, const struct ref_moves *moves)
 	auto_refs struct refs now = { 0 };
 	int r = refs_read(repo, &now);
 
+	for (size_t i = 0; r == 0 && i < moves->count; i++) {
+		const char *name = moves->items[i].name;
+		bool is_new_head = streq(name, now.head.branch ?: "") && !streq(name, moves->head_from.branch ?: "") && !streq(name, moves->head_to.branch ?: "");
+
+		if (is_new_head || refs_find(&now, name)->in_use)
+			return fail(-EDECISION, "you have checked out '%s' since", ref_short_name(name));
+	}
 	return r == 0 && count_strays(&now, moves) ? -EDECISION : r;
 }
 
@@ -275,7 +282,7 @@ const char *operation_in_progress(const char *git_dir, bool (*has)(const char *p
 	for (size_t i = 0; i < countof(marks); i++) {
 		auto_free char *path = path_join(git_dir, marks[i][0]);
 
-		if (has(path, context))
+		if (has ? has(path, context) : access(path, F_OK) == 0)
 			return marks[i][1];
 	}
 	return NULL;

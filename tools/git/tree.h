@@ -44,6 +44,9 @@ void entry_edits_sort(struct entry_edits *edits);
 const struct entry_edit *entry_edits_find(const struct entry_edits *edits, const char *path);
 void entry_edits_free(struct entry_edits *edits);
 
+/* Git refuses names that some file system would take for .git, and a link as .gitmodules. */
+bool git_allows_path(const char *path, uint32_t mode);
+
 /* A folder counts as nothing. */
 int tree_lookup(struct repo *repo, const struct oid *tree, const char *path, struct entry *ret);
 /* Adds what differs to the empty @out, sorted. */

@@ -1,0 +1,29 @@
+/* A commit holds only a pointer to a large file, and an earlier version is in no work tree. */
+#include "lib/base/path.h"
+#include "tools/git/blobs.h"
+#include "tools/git/work.h"
+
+int work_import_lfs(const struct work *work)
+{
+	static const struct entry unknown;
+	static char rule[] = "large filter=lfs -text\n";
+	const struct buf attributes = { rule, strlen(rule) };
+	auto_free char *folder = path_join(work->common_dir, "lfs/objects");
+	const struct differences held = git_files_below(work->files, folder);
+	auto_strings struct strings filters = { 0 };
+	auto_blobs struct blobs *blobs = blobs_open(work->repo);
+
+	repo_filters(work->repo, &filters);
+	if (!held.count || !strings_has(&filters, "lfs"))
+		return 0;
+
+	int r = blobs_replace_attributes(blobs, ".gitattributes", &(struct version){ S_IFREG, .bytes = &attributes });
+	for (size_t i = 0; r == 0 && i < held.count; i++) {
+		const struct version version = version_of(work->files->store, held.items[i].after);
+		struct entry pointer;
+
+		if (S_ISREG(version.mode) && !held.items[i].unchanged)
+			r = blobs_store(blobs, "large", &version, &unknown, &pointer);
+	}
+	return r;
+}
