@@ -111,7 +111,8 @@ static void keep_message(const struct plan *plan)
 {
 	auto_free char *path = path_join(plan->workspace->project.state_dir, "last-message");
 
-	if (plan->request->edit_message && plan->message && *plan->message && write_file(AT_FDCWD, path, plan->message, strlen(plan->message), false) == 0)
+	if (plan->request->edit_message && plan->message && *plan->message &&
+	    write_file(AT_FDCWD, path, plan->message, strlen(plan->message), false) == 0)
 		hint("your commit message is kept in '%s'", path);
 }
 
@@ -131,7 +132,8 @@ int apply_locked(struct changes *changes, const struct apply_request *request)
 		r = transaction_run(&plan.transaction, plan.workspace->store, &steps);
 	if (r == 0)
 		plan_report(&plan);
- else keep_message(&plan);
+	else
+		keep_message(&plan);
 	return r;
 }
 

@@ -43,7 +43,8 @@ static const char *dropped_git_dir(const struct plan *plan)
 	const char *git_dir = plan->workspace->project.git_common_dir;
 
 	outcomes_foreach(outcome, plan)
-		if (git_dir && outcome->chosen && outcome->pick && !outcome->change->listed && !change_is_folder(outcome->change) && path_below(outcome->path, git_dir))
+		if (git_dir && outcome->chosen && outcome->pick && !outcome->change->listed &&
+		    !change_is_folder(outcome->change) && path_below(outcome->path, git_dir))
 			return git_dir;
 	return NULL;
 }
@@ -61,10 +62,11 @@ static int drop(struct edit *edit, void *context)
 		if (!pick || !pick->partial)
 			r = edit_follow_host(edit, outcome->path);
 		else if (!outcome->to)
-			r = keep_text(edit, outcome); }
+			r = keep_text(edit, outcome);
+	}
 
- const char *git_dir = dropped_git_dir(plan);
- return r == 0 && git_dir ? edit_follow_host_below(edit, git_dir) : r;
+	const char *git_dir = dropped_git_dir(plan);
+	return r == 0 && git_dir ? edit_follow_host_below(edit, git_dir) : r;
 }
 
 int discard_locked(struct changes *changes, const struct pick *picks, size_t count, bool json)

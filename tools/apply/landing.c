@@ -180,7 +180,8 @@ static struct carry_options carry_options_for(const struct plan *plan, const str
 							      : MERGE_MARKERS,
 		.sign = commits_are_signed(landing->work->repo) && !plan->request->dry_run,
 		.inner = inner,
- .after_apply = session_has_entry(plan->workspace->store, &(struct journal_query){ .ops = OP_BIT(OP_APPLY) }) > 0,
+		.after_apply = session_has_entry(plan->workspace->store,
+						 &(struct journal_query){ .ops = OP_BIT(OP_APPLY) }) > 0,
 	};
 
 	for (const struct landing *earlier = plan->landings; earlier < landing; earlier++)
@@ -247,8 +248,6 @@ static int carry(struct plan *plan, struct landing *landing, bool is_essential)
 		hint("--keep-mine, --take-session or --markers settles the conflict");
 	return -EDECISION;
 }
-
-
 
 static int check_host_is_idle(const struct landing *landing)
 {
@@ -418,7 +417,7 @@ static int import_objects(const struct landing *landing)
 	if (oid_is_set(&host->head.id))
 		buf_printf(&revisions, "^%s\n", host->head.id.hex);
 	int r = landing->carries ? work_import_lfs(landing->work) : 0;
- return r < 0 ? r : objects_import(landing->work->repo, &revisions);
+	return r < 0 ? r : objects_import(landing->work->repo, &revisions);
 }
 
 static int add_tree(struct plan *plan, const char *path, const char *source)

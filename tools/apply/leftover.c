@@ -49,7 +49,8 @@ static bool belongs(const struct landing *landing, const struct outcome *outcome
 {
 	bool is_hidden = (outcome->change->before->flags | outcome->change->after->flags) & RECORD_UNREADABLE;
 
-return outcome->chosen && !is_hidden && outcome->landing == landing && change_is_committable(outcome->change) &&
+	return outcome->chosen && !is_hidden && outcome->landing == landing &&
+	       change_is_committable(outcome->change) &&
 	       (is_leaf(outcome->before->mode) || is_leaf(outcome->after->mode) ||
 		is_leaf(outcome->host.mode));
 }
@@ -187,7 +188,8 @@ static void leave_out(struct builder *builder, struct outcome *outcome, const ch
 	if (to_branch)
 		outcome->fate = FATE_PENDING;
 	if ((to_branch || outcome->differs) && builder->entangled++ < NOTES_SHOWN)
-		plan_note(builder->plan, outcome->path, "%s: %s", to_branch ? "stays pending" : "is changed but not committed", reason);
+		plan_note(builder->plan, outcome->path, "%s: %s",
+			  to_branch ? "stays pending" : "is changed but not committed", reason);
 }
 
 static int add_outcome(struct builder *builder, struct outcome *outcome)

@@ -124,7 +124,8 @@ static int run_editor(const struct repo *repo, const char *path)
 {
 	auto_free char *editor = NULL;
 
-	return git_run_line(repo, &(struct git_call){ WORDS("var", "GIT_EDITOR") }, &editor) ?: editor_run(editor, path);
+	return git_run_line(repo, &(struct git_call){ WORDS("var", "GIT_EDITOR") }, &editor)
+		       ?: editor_run(editor, path);
 }
 
 static int edit_message(const struct repo *repo, const struct entry_edits *edits, char **message)

@@ -27,7 +27,7 @@ static const struct {
 			   "build here" },
 	[LEFT_HOME] = { "home", "home change",
 			"'cowl apply --home' takes them, 'cowl discard --home' drops them" },
-	[LEFT_GIT] = { "git", "git hook or setting", "'cowl apply PATH' takes one" },
+	[LEFT_GIT] = { "git", ".git file", "'cowl apply PATH' takes one" },
 	[LEFT_OTHER] = { "other", "other change", "'cowl apply --all' takes them" },
 };
 

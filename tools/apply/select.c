@@ -71,7 +71,8 @@ static void add_picks(struct filter *filter, struct changes *changes, struct sel
 {
 	const struct project *project = &changes->workspace->project;
 	const char *named = NULL;
- bool drops_git = filter->for_discard && project->git_dir && pathspec_match(&filter->spec, project->git_common_dir) == PATHSPEC_NAMED;
+	bool drops_git = filter->for_discard && project->git_dir &&
+			 pathspec_match(&filter->spec, project->git_common_dir) == PATHSPEC_NAMED;
 
 	for (size_t i = 0; i < changes->count; i++) {
 		struct change *change = &changes->items[i];
@@ -82,9 +83,10 @@ static void add_picks(struct filter *filter, struct changes *changes, struct sel
 
 		if (is_named && change->ignored && change_is_folder(change))
 			named = change->path;
-		if (is_named || goes_with_git || (match == PATHSPEC_COVERED &&
-				 (is_in_area(filter, change, project) || is_below_named(named, change) ||
-				  (any_area && change->area != AREA_GIT))))
+		if (is_named || goes_with_git ||
+		    (match == PATHSPEC_COVERED &&
+		     (is_in_area(filter, change, project) || is_below_named(named, change) ||
+		      (any_area && change->area != AREA_GIT))))
 			array_push(selection->picks, selection->count)->change = change;
 	}
 }

@@ -12,8 +12,6 @@ bool record_is_same_version(const struct record *a, const struct record *b)
 	       memcmp(&a->content, &b->content, sizeof(a->content)) == 0;
 }
 
-
-
 int check_view_is_current(const struct workspace *workspace, int64_t until)
 {
 	const struct journal_query query = {

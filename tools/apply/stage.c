@@ -270,7 +270,8 @@ static const char *find_link(struct staging *staging, const struct version *sour
 	if (S_ISDIR(source->mode) || source->bytes)
 		return NULL;
 	/* A link leaves the file with a second name, among those kept for undo. */
-	if ((!source->store || source->record->nlink > 1 || source->record->size > COPY_LIMIT) && is_on_host(source))
+	if ((!source->store || source->record->nlink > 1 || source->record->size > COPY_LIMIT) &&
+	    is_on_host(source))
 		return source->record->origin;
 	if (source->record->nlink < 2 || !source->record->id || source->mode != source->record->mode)
 		return NULL;

@@ -133,8 +133,6 @@ static void keep_other_refs(struct replayed *replayed)
 	}
 }
 
-
-
 static int replay(struct replayed *replayed)
 {
 	struct work *work = replayed->work;
@@ -150,7 +148,9 @@ static int replay(struct replayed *replayed)
 			"its commits are in a repository with reftables, where only an apply replays them");
 
 	const struct journal_query applies = { .ops = OP_BIT(OP_APPLY) };
-	const struct carry_options options = { MERGE_MARKERS, .for_session = true, .after_apply = session_has_entry(work->files->store, &applies) > 0 };
+	const struct carry_options options = { MERGE_MARKERS, .for_session = true,
+					       .after_apply =
+						       session_has_entry(work->files->store, &applies) > 0 };
 	int r = carry_all(work, &options, &replayed->moves);
 	keep_other_refs(replayed);
 	return r ?: pack_replayed(replayed) ?: write_index(replayed);

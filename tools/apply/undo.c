@@ -127,8 +127,10 @@ static int drop_pruned_entries(struct git_step *step)
 
 		buf_resize(&bytes, 0);
 		r = tree_lookup(step->repo, &tree, edit->path, &committed);
-		if (r == 0 && S_ISREG(edit->after.mode) && !entry_equal(&edit->after, &committed) && object_read(step->repo, &edit->after.id, &bytes) == -ENOENT) {
-			notice("your changes to '%s' come back unstaged: git has pruned what was staged", edit->path);
+		if (r == 0 && S_ISREG(edit->after.mode) && !entry_equal(&edit->after, &committed) &&
+		    object_read(step->repo, &edit->after.id, &bytes) == -ENOENT) {
+			notice("your changes to '%s' come back unstaged: git has pruned what was staged",
+			       edit->path);
 			edit->after = committed;
 		}
 	}
@@ -153,7 +155,8 @@ static int plan_repos(struct undo *undo)
 	undo->back.repos = take(undo->done.repos);
 	undo->back.repo_count = undo->done.repo_count;
 	undo->done.repo_count = 0;
-	for (size_t i = 0; r == 0 && i < undo->back.repo_count; i++) r = plan_repo(undo->back.project, &undo->back.repos[i]);
+	for (size_t i = 0; r == 0 && i < undo->back.repo_count; i++)
+		r = plan_repo(undo->back.project, &undo->back.repos[i]);
 	if (r != -EDECISION)
 		return r;
 	r = fail(r, "cannot undo: %s", error_message(r));

@@ -57,9 +57,14 @@ static enum resolution resolution_in(const struct args *args)
 }
 
 /* The view is taken under the lock, so that a second apply sees what the first has left. */
-static int open_locked(const struct args *args, struct workspace *workspace, bool needs_store) { int r = workspace_open(args, workspace);
+static int open_locked(const struct args *args, struct workspace *workspace, bool needs_store)
+{
+	int r = workspace_open(args, workspace);
 
- if (r < 0 && workspace->session && !needs_store) { error_clear(); r = 0; }
+	if (r < 0 && workspace->session && !needs_store) {
+		error_clear();
+		r = 0;
+	}
 
 	if (r == 0)
 		r = check_one_session(args, workspace);
@@ -120,7 +125,7 @@ static int run_discard(const struct args *args)
 	auto_changes struct changes changes = { 0 };
 	auto_selection struct selection selection = { 0 };
 	bool is_whole = !args->word_count && !args_has(args, "home") && !args_has(args, "ignored");
- auto_close int lock = open_locked(args, &workspace, !is_whole);
+	auto_close int lock = open_locked(args, &workspace, !is_whole);
 	bool json = args_has(args, "json");
 
 	if (lock < 0)

@@ -67,7 +67,8 @@ static enum sight sight_of(const struct replay *replay, const char *name)
 
 	if (seen)
 		return view_host_moved(view, path, seen) == 0 ? SIGHT_BUILT_ON : SIGHT_NONE;
-	return view_stat(view, path, &seen) == 0 && view_host_moved(view, path, seen) == 0 ? SIGHT_SAME : SIGHT_NONE;
+	return view_stat(view, path, &seen) == 0 && view_host_moved(view, path, seen) == 0 ? SIGHT_SAME
+											   : SIGHT_NONE;
 }
 
 /* Turns @edit into what it does to @mine. Steps towards a file that the host has committed already are moot.
@@ -76,7 +77,9 @@ static int move_edit(const struct replay *replay, const struct entry *mine, stru
 {
 	bool may_be_moot = replay->options->after_apply && !entry_equal(mine, &edit->before);
 	enum sight sight = may_be_moot ? sight_of(replay, edit->path) : SIGHT_NONE;
-	int r = sight == SIGHT_SAME ? 1 : entry_merge(replay->work->repo, &edit->before, mine, &edit->after, replay->options->favor, &edit->after);
+	int r = sight == SIGHT_SAME ? 1
+				    : entry_merge(replay->work->repo, &edit->before, mine, &edit->after,
+						  replay->options->favor, &edit->after);
 
 	if (r <= 0 || sight == SIGHT_NONE)
 		return r;

@@ -17,7 +17,8 @@ int work_import_lfs(const struct work *work)
 	if (!held.count || !strings_has(&filters, "lfs"))
 		return 0;
 
-	int r = blobs_replace_attributes(blobs, ".gitattributes", &(struct version){ S_IFREG, .bytes = &attributes });
+	int r = blobs_replace_attributes(blobs, ".gitattributes",
+					 &(struct version){ S_IFREG, .bytes = &attributes });
 	for (size_t i = 0; r == 0 && i < held.count; i++) {
 		const struct version version = version_of(work->files->store, held.items[i].after);
 		struct entry pointer;

@@ -36,9 +36,11 @@ bool git_allows_path(const char *path, uint32_t mode)
 	strings_split(&names, path, "/\\");
 	strings_foreach(name, &names) {
 		auto_free char *read = as_others_read_it(*name);
-		bool is_modules = strcasecmp(read, ".gitmodules") == 0 || strncasecmp(read, "gitmod~", 7) == 0;
+		bool is_modules =
+			strcasecmp(read, ".gitmodules") == 0 || strncasecmp(read, "gitmod~", 7) == 0;
 
-		if (strcasecmp(read, ".git") == 0 || strcasecmp(read, "git~1") == 0 || (is_modules && (name[1] || S_ISLNK(mode))))
+		if (strcasecmp(read, ".git") == 0 || strcasecmp(read, "git~1") == 0 ||
+		    (is_modules && (name[1] || S_ISLNK(mode))))
 			return false;
 	}
 	return true;

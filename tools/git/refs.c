@@ -189,7 +189,9 @@ int refs_check(struct repo *repo, const struct ref_moves *moves)
 
 	for (size_t i = 0; r == 0 && i < moves->count; i++) {
 		const char *name = moves->items[i].name;
-		bool is_new_head = streq(name, now.head.branch ?: "") && !streq(name, moves->head_from.branch ?: "") && !streq(name, moves->head_to.branch ?: "");
+		bool is_new_head = streq(name, now.head.branch ?: "") &&
+				   !streq(name, moves->head_from.branch ?: "") &&
+				   !streq(name, moves->head_to.branch ?: "");
 
 		if (is_new_head || refs_find(&now, name)->in_use)
 			return fail(-EDECISION, "you have checked out '%s' since", ref_short_name(name));

@@ -68,8 +68,8 @@ bool ref_moves_change_head(const struct ref_moves *moves);
 void ref_moves_reverse(struct ref_moves *moves);
 void ref_moves_free(struct ref_moves *moves);
 
-/* -EDECISION if the host has something in neither of the places that @moves names, or has checked out a branch
- * that would move under it. */
+/* -EDECISION if the host has something in neither of the places that @moves names, or has checked out a
+ * branch that would move under it. */
 int refs_check(struct repo *repo, const struct ref_moves *moves);
 /* Carries out, by compare-and-swap, each move whose ref is at its start, and leaves the others. Returns how
  * many refs are then in neither place, or -errno. With @all, one such ref makes it fail and change nothing.
@@ -78,6 +78,7 @@ int refs_move(struct repo *repo, const struct ref_moves *moves, const char *reas
 /* Removes the locks that a killed refs_move() of these moves, in either direction, has left since @time. */
 void refs_break_locks(const struct repo *repo, const struct ref_moves *moves, int64_t time);
 
-/* What git is in the middle of, such as "a merge", or NULL. @has tells whether a path exists; NULL asks the host. */
+/* What git is in the middle of, such as "a merge", or NULL. @has tells whether a path exists; NULL asks the
+ * host. */
 const char *operation_in_progress(const char *git_dir, bool (*has)(const char *path, void *context),
 				  void *context);

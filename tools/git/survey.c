@@ -23,8 +23,8 @@ struct site {
 	/* The tree of HEAD as the session found it, and what the session's commits changed in it. */
 	struct oid base_tree;
 	struct entry_edits committed;
- /* The tree of the host's HEAD now. */
- struct oid host_tree;
+	/* The tree of the host's HEAD now. */
+	struct oid host_tree;
 	bool has_trees;
 	struct strings swept;
 };
@@ -185,13 +185,15 @@ static int load_trees(struct site *site)
 
 		if (r == 0)
 			oid_parse(name, &site->base_tree);
- site->host_tree = site->base_tree;
+		site->host_tree = site->base_tree;
 		return r < 0 ? r : 0;
 	}
 
 	int r = commit_tree(site->repo, &site->work->base.head.id, &site->base_tree);
-	if (r == 0) r = commit_tree(site->repo, &site->work->host.head.id, &site->host_tree);
-if (r == 0) r = commit_tree(site->repo, &site->work->now.head.id, &tree);
+	if (r == 0)
+		r = commit_tree(site->repo, &site->work->host.head.id, &site->host_tree);
+	if (r == 0)
+		r = commit_tree(site->repo, &site->work->now.head.id, &tree);
 	return r < 0 ? r : tree_compare(site->repo, &site->base_tree, &tree, &site->committed);
 }
 
@@ -213,7 +215,8 @@ int survey_tracks(struct survey *survey, const char *path)
 		     : index_find(&site->index, name)->entry.mode || entry_edits_find(&site->committed, name);
 }
 
-/* Whether the user's file @before is neither in the commit that the session found nor in the host's: 1, 0 or -errno. */
+/* Whether the user's file @before is neither in the commit that the session found nor in the host's: 1, 0 or
+ * -errno. */
 static int find_users_work(struct survey *survey, struct site *site, const char *name,
 			   const struct record *before, struct entry *ret_clean, struct entry *ret_dirty)
 {
@@ -282,7 +285,8 @@ int survey_wiped(struct survey *survey, const char *path, const struct record *b
 		/* An untracked file needs no reading, however large it is. */
 		r = load_trees(site);
 		if (r == 0)
-			r = tree_lookup(site->repo, &site->base_tree, name, &clean) ?: tree_lookup(site->repo, &site->host_tree, name, &later);
+			r = tree_lookup(site->repo, &site->base_tree, name, &clean)
+				    ?: tree_lookup(site->repo, &site->host_tree, name, &later);
 		if (r < 0 || (!clean.mode && !later.mode))
 			return r < 0 ? r : host_still_has(survey, path, before);
 	}

@@ -92,7 +92,8 @@ bool ref_is_carried(const char *name);
 /* Adds one line for each change of HEAD, a branch or a tag, but for plain commits on the current branch. */
 int work_describe_refs(const struct work *work, struct strings *out);
 
-/* Hands the large files that the session's git-lfs stored to the host's, which names them by their content. */
+/* Hands the large files that the session's git-lfs stored to the host's, which names them by their content.
+ */
 int work_import_lfs(const struct work *work);
 
 /* For work.c. */
