@@ -114,11 +114,11 @@ load jail
 @test "a run collects old sessions in the background, once a day has passed" {
 	jail 'touch dropped'
 	cowl discard
-	local state=("$STATE"/projects/*)
-	mv "${state[0]}"/discarded/* "${state[0]}/discarded/1000000000-old"
-	touch -d '2 days ago' "${state[0]}/gc.stamp"
+	local folder=("$STATE"/projects/*)
+	mv "${folder[0]}"/discarded/* "${folder[0]}/discarded/1000000000-old"
+	touch -d '2 days ago' "${folder[0]}/gc.stamp"
 	jail true
-	eventually test ! -e "${state[0]}/discarded/1000000000-old"
+	eventually test ! -e "${folder[0]}/discarded/1000000000-old"
 }
 
 @test "--timeout asks first and then kills" {
