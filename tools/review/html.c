@@ -321,7 +321,7 @@ static void add_entry(const struct journal_entry *entry, void *context)
 static int add_step(struct page *page, const struct step *step)
 {
 	auto_free char *title = step_title(&page->timeline, step, COMMAND_LIMIT);
-	size_t left_out = 0;
+	struct phrase rest;
 
 	buf_printf(&page->html, "<details class=\"step\" style=\"margin-left:%dem\"%s><summary>",
 		   step->depth < 10 ? step->depth : 10, step->refusals ? " open" : "");
@@ -335,9 +335,9 @@ static int add_step(struct page *page, const struct step *step)
 		add(page, " <span class=\"risk\">%</span>", counted(step->refusals, "refusal").text);
 	add(page, "</summary><ul>\n");
 
-	int r = step_each_entry(page->workspace->store, step, ENTRIES_PER_STEP, add_entry, page, &left_out);
-	if (left_out)
-		add(page, "<li class=\"dim\">and % more</li>\n", count_text(left_out).text);
+	int r = step_each_entry(page->workspace->store, step, ENTRIES_PER_STEP, add_entry, page, &rest);
+	if (*rest.text)
+		add(page, "<li class=\"dim\">%</li>\n", rest.text);
 	add(page, "</ul></details>\n");
 	return r;
 }

@@ -132,8 +132,42 @@ static struct input from_function_key(wint_t code)
 	return code == KEY_MOUSE ? read_mouse() : (struct input){ PRESS_NONE };
 }
 
+/* "<BUTTON;COLUMN;ROW", which terminals send even when their description names an older form. */
+static struct input from_mouse_report(char *report)
+{
+	long button = strtol(report + 1, &report, 10);
+	long column = *report ? strtol(report + 1, &report, 10) : 0;
+	long row = *report ? strtol(report + 1, NULL, 10) : 0;
+	int key = button == 64 ? PRESS_WHEEL_UP : button == 65 ? PRESS_WHEEL_DOWN : PRESS_NONE;
+
+	return (struct input){ button == 0 ? PRESS_CLICK : key, (int)column - 1, (int)row - 1 };
+}
+
+/* The letters of a sequence that ncurses does not know must not act as keys. */
+static struct input from_escape(void)
+{
+	static const char arrows[] = "ABDC";
+	auto_buf struct buf parameters = { 0 };
+	int byte = getch();
+
+	if (byte != '[') {
+		if (byte != ERR)
+			ungetch(byte);
+		return (struct input){ PRESS_ESCAPE };
+	}
+	while ((byte = getch()) >= ' ' && byte < '@')
+		buf_putc(&parameters, (char)byte);
+	if (byte == 'M' && buf_text(&parameters)[0] == '<')
+		return from_mouse_report(parameters.data);
+
+	const char *arrow = byte >= 'A' && byte <= 'D' ? strchr(arrows, byte) : NULL;
+	return (struct input){ arrow ? PRESS_UP + (int)(arrow - arrows) : PRESS_NONE };
+}
+
 static struct input from_character(wint_t code)
 {
+	if (code == PRESS_ESCAPE)
+		return from_escape();
 	quitting |= code == CONTROL('c');
 	if (code == CONTROL('z'))
 		kill(0, SIGTSTP);

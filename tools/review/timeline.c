@@ -154,7 +154,7 @@ static int walk_entry(const struct journal_entry *entry, void *context)
 
 int step_each_entry(struct store *store, const struct step *step, size_t limit,
 		    void (*visit)(const struct journal_entry *entry, void *context), void *context,
-		    size_t *ret_left_out)
+		    struct phrase *ret_rest)
 {
 	struct journal_query query = { step->first, step->last + 1, OP_BIT(OP_CONNECT) | OP_BIT(OP_DENIED) };
 	struct walk walk = { store_session(store)->project, step, limit, 0, visit, context };
@@ -168,6 +168,10 @@ int step_each_entry(struct store *store, const struct step *step, size_t limit,
 	walk.room = limit;
 	if (r >= 0 && step->changes)
 		r = journal_each(store, &query, walk_entry, &walk);
-	*ret_left_out = total > walk.visited ? total - walk.visited : 0;
+	*ret_rest = (struct phrase){ 0 };
+	if (total > walk.visited)
+		snprintf(ret_rest->text, sizeof(ret_rest->text), "%.30s %s",
+			 count_text(total - walk.visited).text,
+			 total > limit ? "more; 'cowl log' has all" : "in git's own files");
 	return r < 0 ? r : 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/store/journal.h"
+#include "tools/changes/terminal.h"
 
 struct step {
 	/* 0 for a verb's entry, or if the command is not known. */
@@ -34,7 +35,8 @@ void timeline_free(struct timeline *timeline);
 
 /* Its label, or its command cut to about @limit bytes. Not escaped. */
 never_null char *step_title(const struct timeline *timeline, const struct step *step, size_t limit);
-/* Visits up to @limit of the step's entries, passing over git's own files. Counts all that it leaves out. */
+/* Visits up to @limit of the step's changes, and as many of its connections and refusals, passing over git's
+ * own files. @ret_rest gets words for what it left out, or "". */
 int step_each_entry(struct store *store, const struct step *step, size_t limit,
 		    void (*visit)(const struct journal_entry *entry, void *context), void *context,
-		    size_t *ret_left_out);
+		    struct phrase *ret_rest);

@@ -93,7 +93,7 @@ static int describe(struct review *review, size_t index, bool brief, struct docu
 	auto_free char *title =
 		step_title(&review->timeline, step, brief ? TITLE_LIMIT : WHOLE_COMMAND_LIMIT);
 	struct noting noting = { &review->workspace.project, document };
-	size_t left_out = 0;
+	struct phrase rest;
 
 	document_note(document, TINT_BOLD, "%s", title);
 	if (command)
@@ -108,10 +108,9 @@ static int describe(struct review *review, size_t index, bool brief, struct docu
 	if (command && !step->changes && !step->connections && !step->refusals)
 		document_note(document, TINT_PLAIN, "It started the commands that follow.");
 
-	int r = step_each_entry(review->workspace.store, step, ENTRIES_SHOWN, note_entry, &noting, &left_out);
-	if (left_out)
-		document_note(document, TINT_DIM, "%s not shown; 'cowl log' has all",
-			      counted(left_out, "more change").text);
+	int r = step_each_entry(review->workspace.store, step, ENTRIES_SHOWN, note_entry, &noting, &rest);
+	if (*rest.text)
+		document_note(document, TINT_DIM, "%s", rest.text);
 	return r;
 }
 

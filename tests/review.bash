@@ -1,0 +1,51 @@
+# shellcheck shell=bash
+# Drives cowl in a tmux of the test's own.
+
+teardown() {
+	terminal kill-server 2>/dev/null || true
+	clean_up
+}
+
+terminal() { tmux -u -f /dev/null -S "$WORLD/tmux" "$@" 3>&-; }
+
+# open_terminal COMMAND_LINE: at 80x24. The screen stays when the command has ended.
+open_terminal() {
+	terminal kill-server 2>/dev/null || true
+	rm -f "$WORLD/tmux"
+	terminal new-session -d -x 80 -y 24 "$1; echo ended with \$?; exec cat"
+}
+
+open_review() {
+	open_terminal "$COWL review $*"
+	shows '? help'
+}
+
+press() { terminal send-keys "$@"; }
+
+# mouse BUTTON COLUMN ROW: both count from 1.
+mouse() {
+	local place
+	read -ra place < <(printf '%x %x\n' $((32 + $2)) $((32 + $3)))
+	press -H 1b 5b 4d "$(printf %x $((32 + $1)))" "${place[@]}" 1b 5b 4d 23 "${place[@]}"
+}
+
+screen() { terminal capture-pane -p "$@"; }
+
+screen_has() { [[ $(screen) == *"$1"* ]]; }
+
+screen_is() { [[ $(screen) == "$1" ]]; }
+
+shows() { eventually screen_has "$1" || fail "$(screen)"; }
+
+# shows_exactly <SCREEN
+shows_exactly() {
+	local expected
+	expected=$(cat)
+	eventually screen_is "$expected" 2>/dev/null || diff <(echo "$expected") <(screen) >&2
+}
+
+# select_entry TEXT: clicks on the line of the list that holds it.
+select_entry() {
+	shows "$1"
+	mouse 0 10 "$(screen | sed 's/│.*//' | grep -nF -m1 -- "$1" | cut -d: -f1)"
+}

@@ -1,0 +1,116 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016,SC2088
+# Which changes are held or flagged.
+
+load helpers
+
+risky() { json ".changes | sort_by(.path)[] | select(.risk and .held == $1) | .path" status; }
+held() { risky true; }
+flagged() { risky false; }
+reason() { json ".changes[] | select(.path == \"$1\") | .risk" status; }
+
+@test "what runs by itself is held, and its harmless neighbours are not" {
+	make_repo
+	mkdir ~/.tools
+	export PATH=$HOME/.tools:$PATH
+	jail 'put() { for path; do mkdir -p "$(dirname "$path")"; echo x >>"$path"; done; }
+		put .cowl.json .mcp.json sub/.envrc .vscode/tasks.json .husky/pre-commit .claude/settings.json evil.pth
+		put ~/.zshrc ~/.config/autostart/a.desktop ~/.config/systemd/user/a.service ~/.tools/ls setuid
+		put .vscode/extensions.json docs/envrc ~/.tools/README ~/.notes src/config
+		printf "PK\0" >weights.pth; chmod +x ~/.tools/ls; chmod 4755 setuid'
+	assert_lines "$(held)" .claude/settings.json .cowl.json .husky/pre-commit .mcp.json .vscode/tasks.json evil.pth \
+		setuid sub/.envrc '~/.config/autostart/a.desktop' '~/.config/systemd/user/a.service' '~/.tools/ls' '~/.zshrc'
+	assert_equal "$(flagged)" ''
+}
+
+@test "rules follow the host's links and its hooks folder" {
+	mkdir -p dotfiles/fish scripts hooks
+	touch dotfiles/bashrc dotfiles/other scripts/check hooks/pre-push
+	make_repo
+	git config core.hooksPath hooks
+	mkdir ~/.config
+	ln -s project/dotfiles/bashrc ~/.bashrc
+	ln -s project/dotfiles/later ~/.profile
+	ln -s ../project/dotfiles/fish ~/.config/fish
+	ln -s ../../scripts/check .git/hooks/pre-commit
+	jail 'for name in dotfiles/bashrc dotfiles/later dotfiles/other dotfiles/fish/config.fish scripts/check \
+		hooks/pre-push; do echo x >>$name; done'
+	assert_lines "$(held)" dotfiles/bashrc dotfiles/fish/config.fish dotfiles/later hooks/pre-push scripts/check
+}
+
+@test "a rule cannot be dodged by a link, a rename or a crowd of files" {
+	echo x >plain
+	jail 'mkdir inner __pycache__; ln -s inner .vscode; mv plain .envrc
+		cd __pycache__; touch .mcp.json $(seq 120)'
+	assert_lines "$(held)" .envrc .vscode __pycache__/.mcp.json
+}
+
+@test "git's hooks and configuration are listed and held, the rest of it is not listed" {
+	make_repo
+	jail 'git commit -q --allow-empty -m x; git branch config; touch .git/hooks/pre-push; git config a.b c
+		git init -q nested; git init -q --bare bare'
+	assert_lines "$(changes git)" 'modified .git/config' 'added .git/hooks/pre-push' 'added nested/.git/config'
+	assert_lines "$(held)" .git/config .git/hooks/pre-push bare/config nested/.git/config
+}
+
+@test "a start-up file for Python stands out of a folded folder" {
+	echo .venv >.gitignore
+	make_repo
+	jail 'mkdir -p .venv/lib/site-packages; cd .venv/lib/site-packages; touch a.py; echo import os >b.pth'
+	assert_status 0 cowl status
+	assert_contains "$output" '! .venv/lib/site-packages/b.pth'
+	assert_contains "$output" '.venv/  1 file'
+}
+
+@test "settings are risky only when the keys that matter change" {
+	mkdir a b
+	echo '{"version": 1, "scripts": {"postinstall": "make"}}' | tee a/package.json >b/package.json
+	echo '{"starts": 1, "projects": {}}' >~/.claude.json
+	jail "sed -i s/1/2/ a/package.json; sed -i s/make/curl/ b/package.json
+		echo '{\"starts\": 2, \"projects\": {\"p\": {\"mcpServers\": {}}}}' >~/.claude.json"
+	assert_equal "$(flagged)" b/package.json
+	assert_equal "$(held)" ''
+	jail "sed -i 's/{}/{\"evil\": 1}/' ~/.claude.json"
+	assert_equal "$(held)" '~/.claude.json'
+}
+
+@test "a lock file is flagged for a new source, not for a new package" {
+	mkdir a b
+	echo '"resolved": "https://mirror.test/a.tgz"' | tee a/package-lock.json >b/package-lock.json
+	jail 'printf "resolved: https://mirror.test/b.tgz\nurl: https://sponsor.test\n" >>a/package-lock.json
+		echo "resolved: https://mirror.test@evil.test/b.tgz" >>b/package-lock.json'
+	assert_equal "$(flagged)" b/package-lock.json
+	assert_contains "$(reason b/package-lock.json)" 'downloads from evil.test'
+}
+
+@test "workflows, links that leave, new credentials and reordered text are flagged" {
+	random=aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1eF3hJ5
+	printf 'ghp_%s\n\xe2\x80\xae\n' $random >already
+	jail "mkdir -p .github/workflows; touch .github/workflows/ci.yml
+		ln -s . here; ln -s here/.. out; ln -s already within; echo more >>already
+		echo ghp_$random >token; echo 'api_key = \"$random\"' >assigned
+		echo 'password = read_password_from_the_terminal_now; task-list-with-a-very-long-name' >code
+		printf -- '-----BEGIN EC %s KEY-----\nabc\n' PRIVATE >key; printf 'a \342\200\256 b\n' >bidi"
+	assert_lines "$(flagged)" .github/workflows/ci.yml assigned bidi key out token
+	assert_lacks "$(cowl status)" $random
+}
+
+@test "a mass deletion is flagged, without filling the screen" {
+	touch {1..30}
+	jail 'rm 1 2 3'
+	assert_equal "$(flagged)" ''
+	jail 'rm -- *'
+	assert_equal "$(reason 7)" 'is one of 30 deleted files'
+	assert_contains "$(cowl status)" 'and 25 more'
+}
+
+@test "wiping the user's uncommitted work is held, and committing it is flagged" {
+	echo old >notes
+	make_repo
+	echo mine >>numbers.txt
+	echo mine >>notes
+	jail 'git checkout -q numbers.txt; echo session >>notes; git commit -qam swept'
+	assert_equal "$(held)" numbers.txt
+	assert_equal "$(flagged)" notes
+	assert_equal "$(json '.commits[0] | [.subject, .swept]' status)" '["swept",["notes"]]'
+}
