@@ -32,10 +32,10 @@ words() { grep '[a-z]' "$@" | xargs; }
 	shows_exactly <<-'END'
 		 1 Changes  2 Timeline   work                                               0 to apply  0 to discard
 		  Risky, held back                   │ ~/.bashrc
-		   ~ ~/.bashrc                    sed│ modified by sed -i 2d .bashrc
+		   * ~/.bashrc                    sed│ modified by sed -i 2d .bashrc
 		     runs at every shell start       │ Held back: it runs at every shell start
 		  Conflicts                          │
-		   ~ src/clash.c                  sed│ @@ -1,3 +1,2 @@
+		   * src/clash.c                  sed│ @@ -1,3 +1,2 @@
 		     you and the session changed the │  1  1  1
 		  Project                            │  2    -2
 		   src/                              │  3  2  3

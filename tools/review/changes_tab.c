@@ -89,8 +89,8 @@ static void draw_group(const struct review *review, const struct outline_entry *
 
 static void draw_item(const struct review *review, const struct outline_entry *entry, struct pen *pen)
 {
-	static const char signs[] = { [CHANGE_ADDED] = '+',   [CHANGE_MODIFIED] = '~', [CHANGE_DELETED] = '-',
-				      [CHANGE_RENAMED] = '>', [CHANGE_MODE] = '*',     [CHANGE_TYPE] = '*' };
+	static const char signs[] = { [CHANGE_ADDED] = '+',   [CHANGE_MODIFIED] = '*', [CHANGE_DELETED] = '-',
+				      [CHANGE_RENAMED] = '>', [CHANGE_MODE] = '%',     [CHANGE_TYPE] = '%' };
 	const struct item *item = &review->outline.items[entry->first];
 	const struct change *change = item->change;
 	auto_free char *name = xformat("%s%s", item->shown + entry->name_from,

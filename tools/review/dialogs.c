@@ -30,7 +30,7 @@ static const struct {
 	{ "r  v", "roll back to before the step; revert only its command" },
 	{ "!", "answer the jail's question" },
 	{ NULL, "Signs" },
-	{ "+  -  ~  >  *", "added, deleted, modified, renamed, new mode or type" },
+	{ "+  -  *  >  %", "added, deleted, modified, renamed, new mode or type" },
 	{ "A  D  ~", "in the first column: to apply, to discard, some of each" },
 	{ "!  @", "in the timeline: was refused something; connected" },
 };
