@@ -131,6 +131,22 @@ server.sendall(bytes(5000000)); server.shutdown(socket.SHUT_WR); print(lines.rea
 	jail_wait
 }
 
+@test "a joined command shares the network, and a first rule can come while the jail runs" {
+	serve 8080
+	jail_open -s shared
+	cowl allow "$MOCK_ADDRESS:8080"
+	assert_equal "$(jail -s shared "curl -s $MOCK_ADDRESS:8080")" hello
+	jail_wait
+	assert_equal "$(json 'select(.op == "connect") | .command[0]' log)" curl
+}
+
+@test "what a command sends as it ends is delivered and counted" {
+	serve 8080
+	jail --allow mock.test:8080 "bash -c 'printf \"GET /last HTTP/1.0\r\n\r\n\" >/dev/tcp/mock.test/8080'"
+	assert_equal "$(json 'select(.op == "connect") | .bytes' log)" 22
+	eventually grep -q /last "$OUTSIDE/served.8080"
+}
+
 @test "when the gate dies the network is closed, and the run goes on" {
 	serve 8080
 	jail_open --allow mock.test:8080

@@ -36,29 +36,29 @@ start_agent() {
 }
 
 @test "an unknown host is asked about while someone listens: no, once, for the session" {
-	serve 3128
-	http_proxy=$MOCK_ADDRESS:3128 jail_open
+	serve 8080
+	jail_open
 	listen
-	answer "$GET get mock.test" no
-	assert_equal "$output $(field '[.kind, .subject, .command] | join(",")')" 'refused host,mock.test:80,curl -sf mock.test'
-	answer 'get mock.test' once
+	answer "$GET get mock.test:8080" no
+	assert_equal "$output $(field '[.kind, .subject, .command] | join(",")')" 'refused host,mock.test:8080,curl -sf mock.test:8080'
+	answer 'get mock.test:8080' once
 	assert_equal "$output" hello
-	answer 'get mock.test' session
-	assert_equal "$output $(in_jail 'get mock.test')" 'hello hello'
+	answer 'get mock.test:8080' session
+	assert_equal "$output $(in_jail 'get mock.test:8080')" 'hello hello'
 	jail_wait
-	assert_equal "$(refusals)" 'mock.test:80 not allowed'
-	assert_equal "$(http_proxy=$MOCK_ADDRESS:3128 jail --new "$GET get mock.test")" refused
+	assert_equal "$(refusals)" 'mock.test:8080 not allowed'
+	assert_equal "$(jail --new "$GET get mock.test:8080")" refused
 }
 
 @test "a saved answer holds for the project's next session, and a denied host is never asked about" {
-	serve 8080
+	serve 8081
 	jail_open --deny other.test
 	listen
-	assert_lines "$(in_jail "$GET get other.test:8080; get mock.test:8080")" refused refused
-	answer 'get mock.test:8080' save
-	assert_equal "$output $(field .subject)" 'hello mock.test:8080'
+	assert_lines "$(in_jail "$GET get other.test:8081; get mock.test:8081")" refused refused
+	answer 'get mock.test:8081' save
+	assert_equal "$output $(field .subject)" 'hello mock.test:8081'
 	jail_wait
-	assert_equal "$(jail --new 'curl -s mock.test:8080')" hello
+	assert_equal "$(jail --new 'curl -s mock.test:8081')" hello
 }
 
 @test "a question is listed while it waits, and is a no when its listener leaves" {

@@ -35,7 +35,7 @@ struct pending_reply {
 };
 
 /* Where an unknown name waits for its first connection, so that the question can name the port. */
-static const int usual_ports[] = { 22, 80, 443 };
+static const int usual_ports[] = { 22, 80, 443, 8000, 8080, 8443 };
 
 static struct name *names_by_text, *names_by_address;
 static struct event *dns_event, *refusals_event;

@@ -44,4 +44,4 @@ int gate_fd(const struct gate *gate);
  * After a failure, which is described, the network is closed and the run can go on. */
 int gate_serve(struct gate *gate);
 /* Returns when every connection is in the journal and the children have ended. Harmless on NULL. */
-void gate_close(struct gate **gate);
+void gate_close(struct gate **pointer);

@@ -160,7 +160,11 @@ static void the_proxy_is_chosen_by_port_and_exceptions(void **state)
 {
 	auto_with(proxies_free) struct proxies proxies;
 
-	clearenv();
+	unsetenv("https_proxy");
+	unsetenv("http_proxy");
+	unsetenv("HTTP_PROXY");
+	unsetenv("all_proxy");
+	unsetenv("ALL_PROXY");
 	setenv("HTTPS_PROXY", "proxy.test:3128", 1);
 	setenv("no_proxy", "a.test, .b.test,c.test:22,192.0.2.0/25", 1);
 	proxies_load(&proxies);
