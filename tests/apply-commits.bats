@@ -171,6 +171,29 @@ load apply
 	done
 }
 
+@test "wiped work is held even if the user has gone on with the file" {
+	make_repo
+	edit_line 19 mine
+	jail 'git checkout -q .'
+	edit_line 2 later
+	assert_refused wipes cowl apply -m Work
+}
+
+@test "the user's commits that a running session picked up are not made again" {
+	make_repo
+	jail_open
+	in_jail 'touch a; git add a'
+	edit_line 5 mine
+	git commit -qam Mine
+	eventually in_jail 'grep -q mine numbers.txt'
+	in_jail 'git commit -qam Session'
+	edit_line 5 again
+	git commit -qam Again
+	cowl apply
+	assert_equal "$(git diff --name-only HEAD~ HEAD) $(words)" 'a again'
+	jail_wait
+}
+
 @test "during the host's merge only --no-commit and --branch proceed" {
 	make_repo
 	git checkout -qb other

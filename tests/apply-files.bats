@@ -225,6 +225,15 @@ conflict() {
 	assert_equal "$(git log -1 --format=%B)" 'Add a\x1b[2K\nSigned-off-by: x'
 }
 
+@test "a name that git refuses is applied but not committed" {
+	make_repo
+	jail 'touch git~1 fine; ln -s fine .gitmodules'
+	cowl apply -m Work --allow-risky
+	assert_lines "$(git ls-files 2>/dev/null)" fine numbers.txt
+	test -e git~1
+	git fsck --strict
+}
+
 @test "several sessions with changes need a name, and options that clash are refused" {
 	jail -s one 'touch a'
 	jail -s two 'touch b'

@@ -149,6 +149,16 @@ make_origin() {
 	assert_settled
 }
 
+@test "every version of a large file reaches the host's LFS store" {
+	git lfs install --skip-repo
+	make_repo
+	jail 'git lfs track "*.bin"; seq 100 >a.bin; git add .; git commit -qm One; seq 200 >a.bin'
+	cowl apply -m Two
+	assert_contains "$(git show HEAD:a.bin)" 'oid sha256:'
+	assert_equal "$(git show HEAD~:a.bin | git lfs smudge)" "$(seq 100)"
+	assert_settled
+}
+
 @test "commits are signed at apply, and a failure to sign changes nothing" {
 	make_repo
 	mkdir ~/.ssh

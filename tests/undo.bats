@@ -83,3 +83,21 @@ load apply
 	assert_absent a
 	assert_equal "$(changes)" 'added a'
 }
+
+@test "undo does not delete a branch that the user has checked out" {
+	make_repo
+	jail 'touch a'
+	cowl apply --branch aside
+	git checkout -q aside
+	assert_refused "checked out 'aside'" cowl undo
+	git checkout -q main
+	cowl undo
+	assert_equal "$(git branch --list aside) $(changes)" ' added a'
+}
+
+@test "discard gives the session its repository back" {
+	make_repo
+	jail 'rm -rf .git; touch a'
+	cowl discard .git
+	assert_lines "$(jail 'git status --porcelain; git log --format=%s')" '?? a' 'First commit'
+}

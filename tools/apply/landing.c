@@ -344,6 +344,9 @@ static int land(struct plan *plan, struct landing *landing)
 	}
 	if (r < 0 && r != -ENOEXEC)
 		hint("'cowl apply --no-commit' applies the files without git");
+	if (r == 0 && !landing->work && found.has_committable && !files_only)
+		plan_note(plan, landing->root,
+			  "is not committed: it has a .git that is no repository of its own");
 	if (r < 0 || !landing->work)
 		return r;
 

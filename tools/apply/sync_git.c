@@ -153,6 +153,9 @@ static int replay(struct replayed *replayed)
 						       session_has_entry(work->files->store, &applies) > 0 };
 	int r = carry_all(work, &options, &replayed->moves);
 	keep_other_refs(replayed);
+	if (r == 0 && (replayed->moves.count || ref_moves_change_head(&replayed->moves)) &&
+	    git_file(work->files, SIDE_SESSION, work->common_dir, "reftable")->mode)
+		return fail(-EINPROGRESS, "its refs are in reftables, and only an apply replays those");
 	return r ?: pack_replayed(replayed) ?: write_index(replayed);
 }
 

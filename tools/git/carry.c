@@ -66,16 +66,19 @@ static enum sight sight_of(const struct replay *replay, const char *name)
 	const struct record *seen = view_base(view, path);
 
 	if (seen)
-		return view_host_moved(view, path, seen) == 0 ? SIGHT_BUILT_ON : SIGHT_NONE;
-	return view_stat(view, path, &seen) == 0 && view_host_moved(view, path, seen) == 0 ? SIGHT_SAME
-											   : SIGHT_NONE;
+		return replay->options->after_apply && view_host_moved(view, path, seen) == 0 ? SIGHT_BUILT_ON
+											      : SIGHT_NONE;
+	if (view_stat(view, path, &seen) < 0 || S_ISDIR(seen->mode) ||
+	    (!seen->mode && repo_flag(replay->work->repo, "core.sparsecheckout", false)))
+		return SIGHT_NONE;
+	return view_host_moved(view, path, seen) == 0 ? SIGHT_SAME : SIGHT_NONE;
 }
 
 /* Turns @edit into what it does to @mine. Steps towards a file that the host has committed already are moot.
  * Returns 0, 1 for a conflict, or -errno. */
 static int move_edit(const struct replay *replay, const struct entry *mine, struct entry_edit *edit)
 {
-	bool may_be_moot = replay->options->after_apply && !entry_equal(mine, &edit->before);
+	bool may_be_moot = replay->options->on_head && !entry_equal(mine, &edit->before);
 	enum sight sight = may_be_moot ? sight_of(replay, edit->path) : SIGHT_NONE;
 	int r = sight == SIGHT_SAME ? 1
 				    : entry_merge(replay->work->repo, &edit->before, mine, &edit->after,
@@ -357,11 +360,13 @@ int carry_all(struct work *work, const struct carry_options *options, struct ref
 {
 	bool moved_head = work_moved_head(work);
 	const struct head *end = moved_head ? &work->now.head : &work->host.head;
+	struct carry_options on_head = *options;
 	auto_strings struct strings names = { 0 };
 
 	moves->head_from = (struct head){ xstrdup_or_null(work->host.head.branch), work->host.head.id };
 	moves->head_to = (struct head){ xstrdup_or_null(end->branch), end->id };
-	int r = moved_head ? carry_head(work, options, &moves->head_to.id) : 0;
+	on_head.on_head = true;
+	int r = moved_head ? carry_head(work, &on_head, &moves->head_to.id) : 0;
 
 	work_changed_refs(work, &names);
 	for (size_t i = 0; r == 0 && i < names.count; i++) {

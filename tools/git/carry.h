@@ -16,6 +16,8 @@ struct carry_options {
 	size_t inner_count;
 	/* Some of its files may be on the host already, from an apply that left the commits pending. */
 	bool after_apply;
+	/* For carry.c: the commits lead to the session's HEAD, and so to its files. */
+	bool on_head;
 };
 
 /* Fills @moves, which starts as { 0 }. Its head_to.id is the commit that HEAD leads to afterwards.

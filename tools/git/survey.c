@@ -259,12 +259,22 @@ static int lacks_work(struct repo *repo, const struct entry *clean, const struct
 	return r < 0 ? r : 0;
 }
 
-/* A file that the host has changed since is a matter for merging. */
-static int host_still_has(struct survey *survey, const char *path, const struct record *before)
+/* If the session follows the host's HEAD, a base may differ from that only because the user has committed
+ * since. */
+static int host_has_work(struct survey *survey, struct site *site, const char *path,
+			 const struct record *before)
 {
-	int r = view_host_moved(survey->view, path, before);
+	auto_with(record_free) struct record host = { 0 };
+	struct entry clean;
+	struct entry dirty;
+	int r = site->work ? 0 : view_host_moved(survey->view, path, before);
 
-	return r < 0 ? r : !r;
+	if (r <= 0)
+		return r < 0 ? r : 1;
+	r = record_from_host(path, &host);
+	if (r < 0)
+		return fail_errno(r, "cannot look at '%s'", path);
+	return find_users_work(survey, site, path_below(path, site->root), &host, &clean, &dirty);
 }
 
 int survey_wiped(struct survey *survey, const char *path, const struct record *before,
@@ -288,11 +298,11 @@ int survey_wiped(struct survey *survey, const char *path, const struct record *b
 			r = tree_lookup(site->repo, &site->base_tree, name, &clean)
 				    ?: tree_lookup(site->repo, &site->host_tree, name, &later);
 		if (r < 0 || (!clean.mode && !later.mode))
-			return r < 0 ? r : host_still_has(survey, path, before);
+			return r < 0 ? r : 1;
 	}
 	r = find_users_work(survey, site, name, before, &clean, &dirty);
 	if (r > 0)
-		r = host_still_has(survey, path, before);
+		r = host_has_work(survey, site, path, before);
 	if (r <= 0)
 		return r;
 	r = blobs_store(site->blobs, name, &version, &clean, &later);
