@@ -1,12 +1,8 @@
 /* The repositories that an apply concerns, and where their refs go. */
 #include "lib/base/error.h"
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "tools/apply/leftover.h"
-#include "tools/changes/terminal.h"
 #include "tools/git/carry.h"
-#include "tools/git/index.h"
-#include "tools/git/objects.h"
 
 #define OTHER_WAYS                                                                                           \
 	"--branch NAME puts the session's work on a new branch; --squash makes one commit of its files"
@@ -104,8 +100,8 @@ static void add_left_behind(struct plan *plan, const struct landing *landing, co
 		     is_project(plan, landing) ? xstrdup(line) : xformat("%s in %s", line, shown));
 }
 
-/* Names the commits that were not carried, and unless @with_refs is false, the branches and tags. */
-static int name_what_stays(struct plan *plan, struct landing *landing, bool with_refs)
+/* Names the commits, branches and tags that were not carried. */
+static void name_what_stays(struct plan *plan, struct landing *landing)
 {
 	struct work *work = landing->work;
 	auto_strings struct strings lines = { 0 };
@@ -122,14 +118,13 @@ static int name_what_stays(struct plan *plan, struct landing *landing, bool with
 	work->has_strays |= lines.count > 0;
 	work_changed_refs(work, &refs);
 	strings_foreach(name, &refs)
-		if (with_refs && ref_is_carried(*name) && !streq(*name, work->now.head.branch ?: "") &&
+		if (ref_is_carried(*name) && !streq(*name, work->now.head.branch ?: "") &&
 		    oid_is_set(&refs_find(&work->now, *name)->id))
 			strings_push(&lines,
 				     xformat("%s '%s' at %.12s", after_prefix(*name, TAGS) ? "tag" : "branch",
 					     ref_short_name(*name), refs_find(&work->now, *name)->id.hex));
 	strings_foreach(line, &lines)
 		add_left_behind(plan, landing, *line);
-	return 0;
 }
 
 static bool has_git_work(const struct work *work)
@@ -240,7 +235,8 @@ static int carry(struct plan *plan, struct landing *landing, bool is_essential)
 		strings_push(&plan->notes, xformat("%s, so only files were applied", error_message(r)));
 		error_clear();
 		stay_on_host_head(landing);
-		return name_what_stays(plan, landing, true);
+		name_what_stays(plan, landing);
+		return 0;
 	}
 	hint("nothing was changed; %s",
 	     landing->work->damage ? "--squash makes one commit of its files" : OTHER_WAYS);
@@ -274,7 +270,7 @@ static int land_on_head(struct plan *plan, struct landing *landing, bool commits
 		if (r == 0 && !waits)
 			r = carry(plan, landing, commits_rest || is_project(plan, landing));
 	} else if (r == 0) {
-		r = name_what_stays(plan, landing, true);
+		name_what_stays(plan, landing);
 	}
 	if (r < 0)
 		return r;
@@ -321,7 +317,7 @@ static int land_on_branch(struct plan *plan, struct landing *landing)
 	else
 		entry_edits_free(&landing->touched);
 	if (r == 0 && landing->thaws)
-		r = name_what_stays(plan, landing, true);
+		name_what_stays(plan, landing);
 	list_carried(landing);
 	if (r == 0)
 		r = commit_leftovers(plan, landing);
@@ -400,81 +396,4 @@ int plan_land(struct plan *plan)
 	for (size_t i = 0; r == 0 && i < plan->landing_count; i++)
 		r = land(plan, &plan->landings[i]);
 	return r == 0 && plan->request->branch ? check_branch_fates(plan) : r;
-}
-
-static int import_objects(const struct landing *landing)
-{
-	const struct git_step *step = &landing->step;
-	const struct refs *host = &landing->work->host;
-	auto_buf struct buf revisions = { 0 };
-
-	for (size_t i = 0; i < step->moves.count; i++)
-		buf_printf(&revisions, "%s\n", step->moves.items[i].to.hex);
-	if (oid_is_set(&landing->tip))
-		buf_printf(&revisions, "%s\n", landing->tip.hex);
-	for (size_t i = 0; i < step->index.count; i++)
-		if (S_ISREG(step->index.items[i].after.mode))
-			buf_printf(&revisions, "%s\n", step->index.items[i].after.id.hex);
-	for (size_t i = 0; i < host->count; i++)
-		buf_printf(&revisions, "^%s\n", host->items[i].id.hex);
-	if (oid_is_set(&host->head.id))
-		buf_printf(&revisions, "^%s\n", host->head.id.hex);
-	int r = landing->carries ? work_import_lfs(landing->work) : 0;
-	return r < 0 ? r : objects_import(landing->work->repo, &revisions);
-}
-
-static int add_tree(struct plan *plan, const char *path, const char *source)
-{
-	auto_strings struct strings names = { 0 };
-	int r = plan_add_swap(plan, path, source);
-
-	list_folder(AT_FDCWD, source, &names);
-	for (size_t i = 0; r == 0 && i < names.count; i++) {
-		auto_free char *child = path_join(path, names.items[i]);
-		auto_free char *child_source = path_join(source, names.items[i]);
-
-		r = add_tree(plan, child, child_source);
-	}
-	return r;
-}
-
-/* A new repository is completed where it was made, and then arrives like any other folder. */
-static int add_new_repository(struct plan *plan, const struct landing *landing)
-{
-	struct repo *repo = landing->work->repo;
-	auto_free char *index = path_join(repo->git_dir, "index");
-	auto_free char *dot_git = path_join(landing->root, ".git");
-	auto_free char *made = realpath(repo->git_dir, NULL);
-	int r = refs_move(repo, &landing->step.moves, "cowl: new repository", true);
-
-	if (r == 0)
-		r = index_write_edited(repo, &landing->step.index, index);
-	return r < 0 ? r : add_tree(plan, dot_git, made ?: repo->git_dir);
-}
-
-int plan_import(struct plan *plan)
-{
-	struct transaction *transaction = &plan->transaction;
-	int r = 0;
-
-	for (size_t i = 0; r == 0 && i < plan->landing_count; i++) {
-		struct landing *landing = &plan->landings[i];
-		bool is_made = landing->work && landing->work->is_new;
-
-		if (is_made ? !landing->thaws
-			    : !landing->step.moves.count && !ref_moves_change_head(&landing->step.moves))
-			continue;
-		r = import_objects(landing);
-		if (r == 0 && is_made) {
-			r = add_new_repository(plan, landing);
-		} else if (r == 0) {
-			struct git_step *step = array_push(transaction->repos, transaction->repo_count);
-
-			*step = landing->step;
-			step->root = xstrdup(landing->root);
-			step->repo = landing->work->repo;
-			landing->step = (struct git_step){ 0 };
-		}
-	}
-	return r;
 }

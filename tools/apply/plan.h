@@ -1,8 +1,12 @@
 /* An apply, from the picks to the transaction. In order:
  *
- *   choose.c    which paths are concerned          landing.c   commits, refs and index of each repository
- *   consent.c   whether the risky ones may go      settle.c    what the session holds afterwards
- *   resolve.c   what each path becomes             report.c    what the user is told
+ *   choose.c    which paths are concerned
+ *   consent.c   whether the risky ones may go
+ *   resolve.c   what each path becomes
+ *   landing.c   where the refs of each repository go; leftover.c makes the last commit and the index
+ *   import.c    the objects that those need
+ *   settle.c    what the session holds afterwards
+ *   report.c    what the user is told
  *
  * Nothing on the host changes until the transaction runs. */
 #pragma once

@@ -142,10 +142,6 @@ static int replay(struct replayed *replayed)
 		return fail(-EINPROGRESS, "the session is in the middle of %s", work->busy);
 	if (host_busy && work_moved_head(work))
 		return fail(-EINPROGRESS, "you are in the middle of %s", host_busy);
-	if (git_file(work->files, SIDE_SESSION, work->common_dir, "reftable")->mode && work->commits)
-		return fail(
-			-EINPROGRESS,
-			"its commits are in a repository with reftables, where only an apply replays them");
 
 	const struct journal_query applies = { .ops = OP_BIT(OP_APPLY) };
 	const struct carry_options options = { MERGE_MARKERS, .for_session = true,

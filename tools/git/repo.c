@@ -2,6 +2,7 @@
 
 #include <strings.h>
 #include <sys/file.h>
+#include <sys/statvfs.h>
 #include <time.h>
 
 #include "lib/base/error.h"
@@ -13,6 +14,7 @@
 
 /* A younger scratch folder may be one that its maker has not locked yet. */
 #define SCRATCH_GRACE_SECONDS 60
+#define SCRATCH_ROOM (1024ULL * 1024 * 1024)
 
 const char *oid_parse(const char *text, struct oid *ret)
 {
@@ -42,18 +44,29 @@ static void sweep_scratch(const char *folder)
 	}
 }
 
+static uint64_t free_bytes(const char *folder)
+{
+	struct statvfs room;
+
+	return statvfs(folder, &room) < 0 ? 0 : (uint64_t)room.f_bavail * room.f_frsize;
+}
+
 int scratch_create(const struct project *project, char **ret_path)
 {
 	auto_free char *folder = path_join(project->state_dir, "scratch");
 	auto_free char *path = path_join(folder, "XXXXXX");
+	const char *temporary = getenv("TMPDIR") ?: "/tmp";
+	uint64_t room = free_bytes(project->state_dir);
 
 	sweep_scratch(folder);
-	if (make_folders(AT_FDCWD, folder, 0700) < 0 || !mkdtemp(path)) {
-		/* A session on a full disk can still be looked at. */
+	/* A session that has filled its disk can still be looked at and applied. */
+	if ((room < SCRATCH_ROOM && *temporary == '/' && free_bytes(temporary) > 2 * room) ||
+	    make_folders(AT_FDCWD, folder, 0700) < 0 || !mkdtemp(path)) {
 		free(path);
-		path = path_join(getenv("TMPDIR") ?: "/tmp", "cowl-XXXXXX");
+		path = path_join(temporary, "cowl-XXXXXX");
 		if (!mkdtemp(path))
-			return fail_errno(last_error(), "cannot make a folder in '%s'", folder);
+			return fail_errno(last_error(), "cannot make a folder in '%s' or in '%s'", folder,
+					  temporary);
 	}
 
 	auto_close int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
