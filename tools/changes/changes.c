@@ -117,7 +117,7 @@ static int classify(struct changes *changes, struct ignores *ignores, struct cha
 	if (change->area != AREA_PROJECT)
 		return 0;
 
-	int r = ignores_check(ignores, change->path, S_ISDIR(mode));
+	int r = ignores_check(ignores, change->path, S_ISDIR(mode), !change->before->mode);
 	change->ignored = r > 0;
 	return r < 0 ? r : 0;
 }

@@ -186,7 +186,7 @@ static void go_to_parent_of(struct ignores *ignores, const char *path)
 		enter_folder(ignores, path, rest - path);
 }
 
-int ignores_check(struct ignores *ignores, const char *path, bool is_folder)
+int ignores_check(struct ignores *ignores, const char *path, bool is_folder, bool is_new)
 {
 	const char *rest = path_below(path, ignores->workspace->project.root);
 
@@ -196,7 +196,7 @@ int ignores_check(struct ignores *ignores, const char *path, bool is_folder)
 	if (!rules_exclude(ignores, path, is_folder))
 		return 0;
 
-	int tracked = is_folder ? 0 : survey_tracks(ignores->survey, path);
+	int tracked = is_folder ? 0 : survey_tracks(ignores->survey, path, is_new);
 	return tracked < 0 ? tracked : !tracked;
 }
 

@@ -18,5 +18,5 @@ struct ignores {
 #define auto_ignores auto_with(ignores_free)
 
 /* Whether git ignores @path, which lies in the project: 1, 0 or -errno. Quickest in the order of paths. */
-int ignores_check(struct ignores *ignores, const char *path, bool is_folder);
+int ignores_check(struct ignores *ignores, const char *path, bool is_folder, bool is_new);
 void ignores_free(struct ignores *ignores);

@@ -197,7 +197,13 @@ static void cover_host_links(struct builder *builder, const char *folder, const 
 
 	auto_free char *start = xstrndup(rest, literal);
 	auto_free char *path = path_absolute(folder, start);
-	cover_links_from(builder, path, rest + literal, reach);
+	struct stat st;
+
+	int r = stat_without_links(path, &st);
+	if (r == -ENOENT)
+		return;
+	if (r < 0 || S_ISLNK(st.st_mode))
+		cover_links_from(builder, path, rest + literal, reach);
 	builder->entries_left = LINK_SEARCH_ENTRIES;
 	if (reach == REACH_BELOW && !rest[literal])
 		cover_links_in(builder, path, LINK_SEARCH_DEPTH, reach);

@@ -1,11 +1,15 @@
 #include "tools/git/survey.h"
 
+#include <git2.h>
+
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "tools/changes/hunks.h"
 #include "tools/git/blobs.h"
 #include "tools/git/index.h"
+#include "tools/git/objects.h"
 #include "tools/git/process.h"
 #include "tools/git/work.h"
 
@@ -197,13 +201,25 @@ static int load_trees(struct site *site)
 	return r < 0 ? r : tree_compare(site->repo, &site->base_tree, &tree, &site->committed);
 }
 
-int survey_tracks(struct survey *survey, const char *path)
+static int is_committed(struct site *site, const char *name)
+{
+	struct entry entry;
+	int r = load_trees(site);
+
+	if (r == 0)
+		r = tree_lookup(site->repo, &site->host_tree, name, &entry);
+	return r < 0 ? r : entry.mode || entry_edits_find(&site->committed, name);
+}
+
+int survey_tracks(struct survey *survey, const char *path, bool is_new)
 {
 	struct site *site = NULL;
 	int r = site_of(survey, path, &site);
 
 	if (r < 0 || !site)
 		return r;
+	if (is_new)
+		return is_committed(site, path_below(path, site->root));
 	if (!site->has_index)
 		r = index_read(site->repo, NULL, &site->index);
 	site->has_index = true;
@@ -213,6 +229,20 @@ int survey_tracks(struct survey *survey, const char *path)
 	const char *name = path_below(path, site->root);
 	return r < 0 ? r
 		     : index_find(&site->index, name)->entry.mode || entry_edits_find(&site->committed, name);
+}
+
+/* Most files are byte for byte what was committed, and telling so takes no process for their attributes. */
+static bool is_exactly(struct store *store, const struct record *file, const struct entry *entry)
+{
+	auto_buf struct buf bytes = { 0 };
+	git_oid id;
+
+	if (!S_ISREG(file->mode) || entry->mode != (file->mode & S_IXUSR ? MODE_PROGRAM : MODE_FILE) ||
+	    record_read(store, file, OBJECT_LIMIT, &bytes) < 0)
+		return false;
+	libgit2_start();
+	return git_odb_hash(&id, buf_text(&bytes), bytes.length, GIT_OBJECT_BLOB) == 0 &&
+	       streq(git_oid_tostr_s(&id), entry->id.hex);
 }
 
 /* Whether the user's file @before is neither in the commit that the session found nor in the host's: 1, 0 or
@@ -231,6 +261,8 @@ static int find_users_work(struct survey *survey, struct site *site, const char 
 		return 0;
 	/* What a sparse checkout leaves out was not deleted by anyone. */
 	if (!before->mode && repo_flag(site->repo, "core.sparsecheckout", false))
+		return 0;
+	if (is_exactly(survey->store, before, ret_clean))
 		return 0;
 	if (blobs_store(site->blobs, name, &version, ret_clean, ret_dirty) < 0) {
 		error_clear();
