@@ -70,7 +70,7 @@ assert_refused() {
 }
 
 @test "a project that is not trusted cannot have a variable read" {
-	echo '{"hide": ["/${KEY}", "./a\\$b"]}' >.cowl.json
+	plant '{"hide": ["/${KEY}", "./a\\$b"]}' .cowl.json
 	KEY=CANARY assert_status 0 jail true
 	assert_contains "$output" "skipping '/\${KEY}'"
 	assert_fails grep -r CANARY "$STATE"
