@@ -32,15 +32,23 @@ job_cpython() {
 }
 
 job_stress_ng() {
-	local name stressors=(access chdir chmod chown copy-file dentry dir dirdeep dirmany dnotify fallocate fcntl
+	local name status stressors=(access chdir chmod chown copy-file dentry dir dirdeep dirmany dnotify fallocate fcntl
 		filename flock fpunch fsize getdent hdd inotify io iomix lease link locka lockf lockofd mknod msync open
 		readahead rename seek sendfile symlink sync-file touch utime xattr)
 	for name in "${stressors[@]}"; do
 		# Small sizes, so that two seconds get past the setting up.
-		stress-ng --verify --temp-path . --timeout 2 "--$name" 2 --{hdd,iomix,fallocate,readahead,sync-file}-bytes 16M \
-			--seek-size 16M --copy-file-bytes 128M >stress.log 2>&1 && echo "$name passed" ||
-			echo "$name status $?: $(grep -m 1 -oE '(fail|skip).*' stress.log)"
+		status=0
+		stress-ng --verify --temp-path . --timeout 2 "--$name" 2 --{hdd,iomix,fallocate,readahead,sync-file}-bytes=16M \
+			--seek-size=16M --copy-file-bytes=128M >stress.log 2>&1 || status=$?
+		if grep -qi skip stress.log; then
+			echo "stressor $name skipped"
+		elif ((status == 0)); then
+			echo "stressor $name passed"
+		else
+			echo "stressor $name failed: $(grep -m 1 -oE '(fail|error).*' stress.log)"
+		fi
 	done | tee outcomes
+	grep -q passed outcomes
 	echo "$(grep -c passed outcomes) of ${#stressors[@]} stressors pass"
 }
 
@@ -53,6 +61,7 @@ job_fio() {
 			fio --size=64M --bsrange=4k-128k --ioengine="$engine" --rw="$pattern" --iodepth=4 --end_fsync=1 \
 				--verify=crc32c --verify_fatal=1 --verify_state_save=0 \
 				--name=new --unlink=1 --name=old --filename=existing >&2
+			echo "$engine $pattern verified"
 			runs=$((runs + 1))
 		done
 	done
