@@ -175,6 +175,22 @@ static void free_everything(void)
 #endif
 }
 
+/* Whoever closes an inotify descriptor last waits some 15 ms for the kernel to retire its watches. Left in
+ * the queue of a socket that holds itself, it is closed by the kernel's garbage collector instead. */
+static void abandon_watches(int inotify_fd)
+{
+	auto_json json_t *nothing = json_object();
+	int pair[2];
+
+	if (inotify_fd < 0 || wire_pair(pair) < 0)
+		return;
+	wire_send(pair[0], nothing, &(struct wire_fds){ { inotify_fd, pair[1] }, 2 });
+	close(inotify_fd);
+	close(pair[1]);
+	/* The end of any socket starts the collector, so this comes last. */
+	close(pair[0]);
+}
+
 static int stop(void)
 {
 	warmer_stop();
@@ -195,6 +211,7 @@ static int stop(void)
 	json_decref(take(reply));
 	if (orderly)
 		free_everything();
+	abandon_watches(server.tree->inotify_fd);
 	return 0;
 }
 
