@@ -16,7 +16,7 @@ enum activity {
 };
 
 int command_tracker_start(struct tree *tree, struct command_tracker **ret);
-void command_tracker_stop(struct command_tracker **tracker);
+void command_tracker_stop(struct command_tracker **variable);
 /* Ancestors end below this process. */
 void command_tracker_set_init(struct command_tracker *tracker, pid_t pid);
 

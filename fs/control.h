@@ -11,4 +11,4 @@ int control_start(struct control *control);
 /* Call it once the server's stop_fd is readable. Waits for a lease to end. */
 void control_stop(struct control *control);
 /* Only after the last commit: a client that finds no daemon takes the store to be complete. */
-void control_close(struct control **control);
+void control_close(struct control **variable);

@@ -8,7 +8,7 @@
 struct errand_runner;
 
 int errand_runner_start(struct errand_runner **ret);
-void errand_runner_stop(struct errand_runner **runner);
+void errand_runner_stop(struct errand_runner **variable);
 
 /* Runs @job and waits for it. */
 void errand_run(struct errand_runner *runner, void (*job)(void *), void *argument);

@@ -54,7 +54,7 @@ static int open_session(const json_t *request)
 		return fail(-EBADMSG, "cowl-fs was not told which session to serve");
 
 	int r = project_at(root, &project);
-	if (r == 0)
+	if (r >= 0)
 		r = session_open(&project, name, &server.session);
 	if (r < 0)
 		return r;
@@ -124,7 +124,7 @@ static int obey_launcher(void)
 		return 1;
 	if (streq(op, "open")) {
 		r = open_session(request);
-		if (r == 0)
+		if (r >= 0)
 			r = start_threads();
 		return r < 0 ? r : acknowledge() < 0;
 	}
@@ -242,7 +242,7 @@ int main(int argc, char **argv)
 	while ((r = obey_launcher()) == 0)
 		;
 	if (r > 0)
-		r = control ? stop() : 0;
+		r = control && server.session ? stop() : 0;
 	/* Only "open" and "stop" have a reply; the launcher passes on what is printed. */
 	if (r < 0 && ((control && server.fuse) || wire_send_error(DAEMON_WIRE_FD, r) < 0))
 		error_report(r);

@@ -47,9 +47,9 @@ follow_examples() {
 	local page target
 	cd "$BATS_TEST_DIRNAME/.."
 	for page in README.md docs/*.md; do
-		for target in $(grep -o '](\([^):#]*\)[)#]' "$page" | sed 's/^](//; s/.$//'); do
+		while read -r target; do
 			[[ -e $(dirname "$page")/$target ]] || fail "$page links to $target"
-		done
+		done < <(grep -o '](\([^):#]*\)[)#]' "$page" | sed 's/^](//; s/.$//')
 		[[ $page == README.md ]] || assert_contains "$(cat README.md)" "($page)"
 	done
 }

@@ -1,14 +1,7 @@
-/* Keeps SQLite off the request path. Operations add to a batch in memory; one thread cuts it and commits. */
-#include "fs/tree/inside.h"
+#include "fs/tree/batch.h"
+
 #include "lib/base/error.h"
 #include "lib/store/layer.h"
-
-/* Leaves the commit itself time within the 50 ms that are promised. */
-#define BATCH_WAIT_NS (30 * NS_PER_MS)
-#define RETRY_WAIT_NS (250 * NS_PER_MS)
-/* A batch is cut early at the first size, and operations wait at the second. */
-#define BATCH_LARGE_BYTES (2UL << 20)
-#define BATCH_FULL_BYTES (8UL << 20)
 
 enum row_kind {
 	ROW_JOURNAL,
@@ -38,57 +31,6 @@ struct row {
 	};
 };
 
-struct batch {
-	struct row *rows;
-	size_t count;
-	size_t bytes;
-	/* Pinned until the commit, so that what is loaded from the store is never behind. */
-	struct nodes nodes;
-	struct counters counters;
-	struct unsynced unsynced;
-	bool durable;
-};
-
-struct committer {
-	struct tree *tree;
-	pthread_t thread;
-	bool started;
-	pthread_cond_t wake;
-	struct store *store;
-
-	struct batch open;
-	size_t latest_entry;
-	int64_t files_saved;
-	struct node *dirty;
-	/* The open batch's number, the last one committed, and the last one that is on disk. */
-	uint64_t number;
-	uint64_t committed;
-	uint64_t durable;
-	/* The latest batch with a change to the tree. */
-	uint64_t changed;
-	bool has_work;
-	bool hurry;
-	bool finish;
-	/* While commits fail: why, and how many have. */
-	int error;
-	char *error_text;
-	uint64_t failures;
-};
-
-static void note_work(struct committer *committer)
-{
-	if (!committer->has_work)
-		pthread_cond_signal(&committer->wake);
-	committer->has_work = true;
-}
-
-static void hurry(struct committer *committer)
-{
-	if (!committer->hurry)
-		pthread_cond_signal(&committer->wake);
-	committer->hurry = true;
-}
-
 static struct row *add_row(struct tree *tree, enum row_kind kind, size_t text_bytes)
 {
 	struct committer *committer = tree->committer;
@@ -98,9 +40,9 @@ static struct row *add_row(struct tree *tree, enum row_kind kind, size_t text_by
 	row->seq = tree->store->counters.seq - 1;
 	committer->open.bytes += sizeof(*row) + text_bytes;
 	tree->store->bytes_added += (int64_t)(sizeof(*row) / 3 + text_bytes);
-	note_work(committer);
+	committer_note_work(committer);
 	if (committer->open.bytes > BATCH_LARGE_BYTES)
-		hurry(committer);
+		committer_hurry(committer);
 	return row;
 }
 
@@ -198,7 +140,7 @@ void node_mark_dirty(struct node *node)
 	held->dirty = true;
 	held->next_dirty = committer->dirty;
 	committer->dirty = node_pin(node);
-	note_work(committer);
+	committer_note_work(committer);
 }
 
 static void save_byte_count(struct node *node)
@@ -231,7 +173,7 @@ static void save_node(struct node *node)
 	batch_node(node->tree, held->deleted ? &(struct record){ node->record.id } : &node->record);
 }
 
-static struct batch cut(struct committer *committer)
+struct batch batch_cut(struct committer *committer)
 {
 	struct tree *tree = committer->tree;
 	struct layer_row layer;
@@ -280,7 +222,7 @@ static int write_row(struct store *store, const struct row *row)
 	return r < 0 ? r : rows_put_entry(store, row->parent, row->name, row->after);
 }
 
-static int write_batch(struct store *store, const struct batch *batch)
+int batch_write(struct store *store, const struct batch *batch)
 {
 	int r = content_sync(store->content_fd, &batch->unsynced);
 
@@ -316,7 +258,7 @@ static void free_row_text(struct row *row)
 	}
 }
 
-static void release_batch(struct tree *tree, struct batch *batch)
+void batch_release(struct tree *tree, struct batch *batch)
 {
 	for (size_t i = 0; i < batch->count; i++) {
 		if (batch->rows[i].kind == ROW_LAYER)
@@ -325,184 +267,4 @@ static void release_batch(struct tree *tree, struct batch *batch)
 	}
 	free(batch->rows);
 	nodes_release(&batch->nodes);
-}
-
-static void wait_at_most(struct committer *committer, int64_t ns)
-{
-	const struct timespec deadline = time_from_ns(clock_ns(CLOCK_MONOTONIC) + ns);
-
-	while (!committer->hurry && !committer->finish &&
-	       pthread_cond_clockwait(&committer->wake, &committer->tree->lock, CLOCK_MONOTONIC, &deadline) ==
-		       0)
-		;
-}
-
-static int try_commit(struct committer *committer, const struct batch *batch)
-{
-	struct tree *tree = committer->tree;
-
-	pthread_mutex_unlock(&tree->lock);
-	int r = write_batch(committer->store, batch);
-	int synced = r == 0 && batch->durable ? db_sync(committer->store) : 0;
-	pthread_mutex_lock(&tree->lock);
-	if (r == 0 && batch->durable && synced == 0)
-		committer->durable = committer->number - 1;
-	return r;
-}
-
-/* A batch that fails is tried again, since leaving it out would make the store no prefix of history. */
-static bool commit(struct committer *committer, const struct batch *batch)
-{
-	struct tree *tree = committer->tree;
-
-	for (;;) {
-		bool last_try = committer->finish;
-		int r = try_commit(committer, batch);
-
-		if (r < 0 && space_release_reserve(tree, r))
-			continue;
-		if (r < 0 && !committer->error)
-			notice("%s; changes are refused until it can", error_message(r));
-		committer->error = r;
-		if (r == 0)
-			return true;
-		free(committer->error_text);
-		committer->error_text = xstrdup(error_message(r));
-		committer->failures++;
-		pthread_cond_broadcast(&tree->progress);
-		if (last_try)
-			return false;
-		committer->hurry = false;
-		wait_at_most(committer, RETRY_WAIT_NS);
-	}
-}
-
-/* Takes the lock by itself: it must go on while a lease is being prepared. */
-static void *run(void *argument)
-{
-	struct committer *committer = argument;
-	struct tree *tree = committer->tree;
-
-	pthread_mutex_lock(&tree->lock);
-	while (committer->has_work || !committer->finish) {
-		if (!committer->has_work) {
-			pthread_cond_wait(&committer->wake, &tree->lock);
-			continue;
-		}
-		wait_at_most(committer, BATCH_WAIT_NS);
-
-		struct batch batch = cut(committer);
-		bool done = commit(committer, &batch);
-		tree->has_rows |= done;
-		committer->committed += done;
-		release_batch(tree, &batch);
-		pthread_cond_broadcast(&tree->progress);
-		if (!done)
-			break;
-	}
-	pthread_mutex_unlock(&tree->lock);
-	return NULL;
-}
-
-int committer_open(struct tree *tree)
-{
-	tree->committer = xalloc(sizeof(*tree->committer));
-	*tree->committer = (struct committer){ tree, .wake = PTHREAD_COND_INITIALIZER, .number = 1 };
-	return store_open_unconnected(tree->store->session, &tree->committer->store);
-}
-
-int tree_start(struct tree *tree)
-{
-	int r = -pthread_create(&tree->committer->thread, NULL, run, tree->committer);
-
-	tree->committer->started = r == 0;
-	return r < 0 ? fail_errno(r, "cannot start a thread") : 0;
-}
-
-static int describe_failure(const struct committer *committer)
-{
-	return committer->error ? fail(committer->error, "%s", committer->error_text) : 0;
-}
-
-int tree_stop(struct tree *tree)
-{
-	struct committer *committer = tree->committer;
-
-	tree_lock(tree);
-	committer->finish = tree->stopping = true;
-	pthread_cond_signal(&committer->wake);
-	pthread_cond_broadcast(&tree->stale_added);
-	pthread_cond_broadcast(&tree->progress);
-	tree_unlock(&tree);
-	if (committer->started)
-		pthread_join(committer->thread, NULL);
-	committer->started = false;
-	unlinkat(tree->store->session->dir_fd, STORE_RESERVE, 0);
-	return describe_failure(committer);
-}
-
-void committer_free(struct tree *tree)
-{
-	if (!tree->committer)
-		return;
-
-	struct batch rest = cut(tree->committer);
-	release_batch(tree, &rest);
-	store_close(&tree->committer->store);
-	free(tree->committer->error_text);
-	free(take(tree->committer));
-}
-
-struct store *committer_store(struct tree *tree)
-{
-	return tree->committer->store;
-}
-
-static int await_commit(struct tree *tree, bool durable)
-{
-	struct committer *committer = tree->committer;
-	const uint64_t failures = committer->failures;
-
-	if (durable && (committer->has_work || committer->durable != committer->number - 1)) {
-		committer->open.durable = true;
-		note_work(committer);
-	}
-
-	const uint64_t wanted = committer->number - !committer->has_work;
-	while (committer->committed < wanted && committer->failures == failures && !tree->stopping) {
-		hurry(committer);
-		tree->options.about_to_wait();
-		pthread_cond_wait(&tree->progress, &tree->lock);
-	}
-	if (committer->committed < wanted)
-		return committer->error ? describe_failure(committer) : -ESHUTDOWN;
-	return durable && committer->durable < wanted ? fail(-EIO, "cannot sync the session's journal") : 0;
-}
-
-int tree_flush(struct tree *tree, bool durable)
-{
-	int r = await_commit(tree, durable);
-
-	while (tree->leased)
-		tree_wait(tree);
-	return r;
-}
-
-int committer_drain(struct tree *tree)
-{
-	/* A copy that is under way has taken a file number, which no row has yet. */
-	if (tree->store->counters.file != tree->committer->files_saved)
-		note_work(tree->committer);
-	return await_commit(tree, false);
-}
-
-int tree_admit(struct tree *tree)
-{
-	struct committer *committer = tree->committer;
-
-	while (committer->open.bytes > BATCH_FULL_BYTES && !committer->error && !tree->stopping)
-		tree_wait(tree);
-	if (tree->stopping)
-		return -EROFS;
-	return committer->error == 0 || committer->error == -ENOSPC ? committer->error : -EIO;
 }

@@ -88,13 +88,13 @@ int folder_names(struct node *folder, struct strings *out);
 /* 1, 0 or -errno. */
 int folder_is_empty(struct node *folder);
 int folder_holds_something(struct node *folder);
-int folder_count_links(struct node *folder);
+int folder_count_links(struct node *node);
 void folder_drop_listing(struct folder *folder);
 
 /* ---- watch.c */
 
-/* Starts watching the host's side of @folder, if that has not been tried. */
-void folder_watch(struct node *folder);
+/* Starts watching the host's side of @node, if that has not been tried. */
+void folder_watch(struct node *node);
 void folder_unwatch(struct folder *folder, struct tree *tree);
 void watch_open(struct tree *tree);
 
@@ -102,10 +102,8 @@ void watch_open(struct tree *tree);
 
 /* Looks at @name again, and makes the kernel do so. */
 void refresh_name(struct node *parent, const char *name);
-/* The same for every name in @folder, and with @below in the folders under it. */
-void refresh_folder(struct node *folder, bool below);
-/* Brings memory up to date with what another writer did from the journal number @point on. */
-int refresh_from_store(struct tree *tree, int64_t point);
+/* The same for every name in @top and in the folders below it. */
+void refresh_folder(struct node *top);
 /* Pins and lists @top and the folders in memory below it, parents first. */
 struct nodes {
 	struct node **items;
@@ -115,7 +113,12 @@ void nodes_release(struct nodes *nodes);
 #define auto_nodes auto_with(nodes_release)
 void nodes_add_folders(struct nodes *nodes, struct node *top);
 
-/* ---- batch.c */
+/* ---- catch_up.c */
+
+/* Brings memory up to date with what another writer did from the journal number @point on. */
+int refresh_from_store(struct tree *tree, int64_t point);
+
+/* ---- batch.c and committer.c */
 
 int committer_open(struct tree *tree);
 void committer_free(struct tree *tree);

@@ -284,12 +284,12 @@ static int outlasts_host(struct node *stored, struct entry *entry, struct sight 
 
 static int settle_stored(struct node *parent, const char *name, struct node *stored, struct node **ret)
 {
+	const char *origin = stored->record.origin;
+	bool may_be_here = !parent->folder->made_up || (origin && skeleton_is_root(parent->tree, origin));
+
 	if (stored->folder && stored->folder->made_up)
 		stored->access = ACCESS_READ_ONLY;
-	else if (parent->folder->made_up &&
-		 !(stored->record.origin && skeleton_is_root(parent->tree, stored->record.origin)))
-		return settle_absent(parent, name);
-	else if (!apply_rules(stored, parent, name))
+	else if (!may_be_here || !apply_rules(stored, parent, name))
 		return settle_absent(parent, name);
 
 	int r = attach(parent, name, stored);
@@ -329,7 +329,7 @@ static int try_resolve(struct node *parent, const char *name, int dir_fd, struct
 		return -EAGAIN;
 	if (r == 0 && stored)
 		r = outlasts_host(stored, entry, &sight);
-	if (r != 0)
+	if (r < 0 || (r > 0 && stored))
 		return r < 0 ? r : settle_stored(parent, name, stored, ret);
 	if (!in_place || (!(parent->record.flags & RECORD_ON_HOST) && sight.verdict.access != ACCESS_SHARED))
 		return settle_absent(parent, name);

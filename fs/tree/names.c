@@ -175,7 +175,7 @@ int tree_remove(struct node *parent, const char *name, bool folder, int64_t comm
 	int r = tree_admit(parent->tree);
 	if (r == 0 && !folder)
 		r = git_before_change(parent, name, NULL);
-	if (r == 0)
+	if (r >= 0)
 		r = tree_resolve(parent, name, -1, &node);
 	if (r < 0)
 		return r;

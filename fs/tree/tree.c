@@ -213,7 +213,7 @@ int tree_reload_policy(struct tree *tree)
 
 	if (r == 0) {
 		denials_free(tree);
-		refresh_folder(tree->root, true);
+		refresh_folder(tree->root);
 	}
 	return r;
 }

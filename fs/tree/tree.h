@@ -184,7 +184,7 @@ void tree_unlock(struct tree **tree);
 
 /* A node that a call returns is pinned. Declare it after with_lock(), so that it is let go first. */
 struct node *node_pin(struct node *node);
-void node_unpin(struct node **node);
+void node_unpin(struct node **variable);
 #define auto_node auto_with(node_unpin)
 void node_forget(struct node *node, uint64_t lookups);
 

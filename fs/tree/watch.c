@@ -85,7 +85,7 @@ static void follow_event(struct node *folder, const struct inotify_event *event)
 	if (event->mask & (FOLDER_EVENTS | IN_IGNORED | IN_UNMOUNT)) {
 		folder_unwatch(folder->folder, folder->tree);
 		refresh_itself(folder);
-		refresh_folder(folder, true);
+		refresh_folder(folder);
 	} else if (!event->len) {
 		refresh_itself(folder);
 	} else if (event->mask & NAME_EVENTS) {
@@ -106,7 +106,7 @@ static void dispatch(struct tree *tree, const struct inotify_event *event)
 	auto_nodes struct nodes folders = { 0 };
 
 	if (event->mask & IN_Q_OVERFLOW)
-		refresh_folder(tree->root, true);
+		refresh_folder(tree->root);
 	for (struct folder *folder = NULL; (folder = index_find(&tree->by_watch, event->wd, folder));)
 		*array_push(folders.items, folders.count) = node_pin(folder->node);
 	for (size_t i = 0; i < folders.count; i++)

@@ -68,7 +68,9 @@ static inline void close_file(FILE **file)
 /* The failure that errno holds, as a result that is certain to be negative. */
 static inline int last_error(void)
 {
-	return errno > 0 ? -errno : -EIO;
+	const int error = -errno;
+
+	return error < 0 ? error : -EIO;
 }
 
 /* A system call's result in this project's form: the value, or -errno. */

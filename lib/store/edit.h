@@ -14,7 +14,7 @@ struct edit;
 int edit_begin(struct store *store, struct edit **ret);
 /* Makes all steps so far durable. The edit stays the writer, and can go on, until edit_end(). */
 int edit_commit(struct edit *edit);
-void edit_end(struct edit **edit);
+void edit_end(struct edit **variable);
 
 /* Adds a journal entry, giving it the next number and the time. The steps that follow belong to it, so
  * one must come first. Returns its number or -errno. */

@@ -40,8 +40,8 @@ static int reopen(struct edit *edit, const char *path, int64_t *ret_id)
 {
 	auto_with(record_free) struct record host = { 0 };
 	auto_free char *folder = path_parent(path);
-	struct place place;
-	int64_t parent;
+	struct place place = { &no_record };
+	int64_t parent = 0;
 
 	int r = view_resolve(edit->view, path, &place);
 	if (r < 0 || record_is_open_folder(place.record))
@@ -94,7 +94,7 @@ static int forget_link_count(struct edit *edit, const struct record *host)
 static int unbind(struct edit *edit, const char *path, const struct record *host)
 {
 	auto_free char *folder = path_parent(path);
-	struct place above;
+	struct place above = { &no_record };
 	int64_t parent = 0;
 
 	int r = view_resolve(edit->view, folder, &above);
@@ -110,7 +110,7 @@ static int unbind(struct edit *edit, const char *path, const struct record *host
 int edit_follow_host(struct edit *edit, const char *path)
 {
 	auto_with(record_free) struct record host = { 0 };
-	struct place place;
+	struct place place = { &no_record };
 	int64_t id = 0;
 
 	int r = edit_flat_step(edit);
@@ -170,7 +170,7 @@ static int drop_bases_below(struct edit *edit, const char *path)
 
 int edit_follow_host_below(struct edit *edit, const char *path)
 {
-	struct place place;
+	struct place place = { &no_record };
 	int r = edit_flat_step(edit);
 
 	if (r == 0)

@@ -49,9 +49,9 @@ static int refuse_root(const char *path)
 static int remove_place(struct edit *edit, const char *path, const struct place *place)
 {
 	auto_strings struct strings names = { 0 };
-	struct binding binding;
-	struct place child;
-	int64_t parent;
+	struct binding binding = NO_BINDING;
+	struct place child = { &no_record };
+	int64_t parent = 0;
 
 	if (!place->record->mode)
 		return 0;
@@ -76,7 +76,7 @@ static int remove_place(struct edit *edit, const char *path, const struct place 
 
 int edit_remove(struct edit *edit, const char *path)
 {
-	struct place place;
+	struct place place = { &no_record };
 	int r = edit_flat_step(edit);
 
 	if (r == 0)
@@ -134,10 +134,10 @@ static int adapt(struct edit *edit, const char *path, const struct record *sourc
 
 static int put(struct edit *edit, const char *path, const struct record *source)
 {
-	struct binding binding;
-	struct record record;
-	struct place old;
-	int64_t parent;
+	struct binding binding = NO_BINDING;
+	struct record record = { 0 };
+	struct place old = { &no_record };
+	int64_t parent = 0;
 
 	int r = view_resolve(edit->view, path, &old);
 	if (r < 0 || !source->mode)
@@ -169,8 +169,8 @@ int edit_anchor(struct edit *edit, const char *path, int64_t *ret_id)
 	const int64_t now = clock_ns(CLOCK_REALTIME);
 	const struct record new_folder = { .mode = S_IFDIR | 0755, .atime = now, .mtime = now };
 	auto_free char *folder = path_parent(path);
-	struct place place;
-	int64_t parent;
+	struct place place = { &no_record };
+	int64_t parent = 0;
 
 	int r = view_resolve(edit->view, path, &place);
 	if (r < 0)
@@ -197,8 +197,8 @@ int edit_anchor(struct edit *edit, const char *path, int64_t *ret_id)
 static int set_base(struct edit *edit, const char *path, const struct record *base)
 {
 	auto_free char *folder = path_parent(path);
-	struct place above;
-	int64_t parent;
+	struct place above = { &no_record };
+	int64_t parent = 0;
 
 	int r = keep_as_base(edit, path, base);
 	if (r == 0)
@@ -229,7 +229,7 @@ int edit_set_base(struct edit *edit, const char *path, const struct record *reco
 int edit_rebase(struct edit *edit, const char *path)
 {
 	auto_with(record_free) struct record host = { 0 };
-	struct place place;
+	struct place place = { &no_record };
 
 	int r = edit_flat_step(edit);
 	if (r == 0)

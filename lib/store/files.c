@@ -22,6 +22,7 @@ static void close_if_unused(struct open_file *file)
 static void drop(struct file_cache *cache, struct open_file *file)
 {
 	HASH_DEL(cache->by_number, file);
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it cannot see that the file is in this list.
 	DL_DELETE(cache->by_age[file->precious], file);
 	file->cached = false;
 	close_if_unused(file);

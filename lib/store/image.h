@@ -58,9 +58,10 @@ struct binding image_binding(const struct image *image, int64_t parent, const ch
 const struct record *image_record(const struct image *image, struct binding binding);
 struct slot *image_find_linked(const struct image *image, const struct host_id *host);
 
-/* These are a record_visitor and a binding_visitor. A link to BINDING_NONE stays, and means none. */
-void image_set_node(const struct record *record, void *image);
-void image_set_entry(int64_t parent, const char *name, struct binding binding, void *image);
+/* A record_visitor and a binding_visitor, whose context is the image. A link to BINDING_NONE stays, and means
+ * none. */
+void image_set_node(const struct record *record, void *context);
+void image_set_entry(int64_t parent, const char *name, struct binding binding, void *context);
 
 /* A name in the view. */
 struct place {

@@ -78,6 +78,7 @@ static void grow(struct buf *bytes, size_t length)
 static void write_random(struct version *version, int64_t offset, int64_t length)
 {
 	grow(&version->bytes, offset + length);
+	buf_reserve(&version->bytes, 0);
 	memset(version->bytes.data + offset, (int)(1 + below(255)), length);
 	assert_int_equal(
 		content_write(store, draft_of(version), version->bytes.data + offset, length, offset), 0);

@@ -1,0 +1,57 @@
+/* Keeps SQLite off the request path. Operations add to a batch in memory; one thread cuts it and commits. */
+#pragma once
+
+#include "fs/tree/inside.h"
+
+/* A batch is cut early at the first size, and operations wait at the second. */
+#define BATCH_LARGE_BYTES (2UL << 20)
+#define BATCH_FULL_BYTES (8UL << 20)
+
+struct batch {
+	struct row *rows;
+	size_t count;
+	size_t bytes;
+	/* Pinned until the commit, so that what is loaded from the store is never behind. */
+	struct nodes nodes;
+	struct counters counters;
+	struct unsynced unsynced;
+	bool durable;
+};
+
+struct committer {
+	struct tree *tree;
+	pthread_t thread;
+	bool started;
+	pthread_cond_t wake;
+	struct store *store;
+
+	struct batch open;
+	size_t latest_entry;
+	int64_t files_saved;
+	struct node *dirty;
+	/* The open batch's number, the last one committed, and the last one that is on disk. */
+	uint64_t number;
+	uint64_t committed;
+	uint64_t durable;
+	/* The latest batch with a change to the tree. */
+	uint64_t changed;
+	bool has_work;
+	bool hurry;
+	bool finish;
+	/* While commits fail: why, and how many have. */
+	int error;
+	char *error_text;
+	uint64_t failures;
+};
+
+/* batch.c */
+/* Ends the open batch, adding the nodes that have changed as they are now. */
+struct batch batch_cut(struct committer *committer);
+/* One transaction. Needs no lock. */
+int batch_write(struct store *store, const struct batch *batch);
+void batch_release(struct tree *tree, struct batch *batch);
+
+/* committer.c */
+void committer_note_work(struct committer *committer);
+/* Has the open batch cut without waiting for more. */
+void committer_hurry(struct committer *committer);

@@ -1,0 +1,270 @@
+/* Bringing memory up to date with what another writer did to the store. Wherever it can, a node stays the one
+ * that the kernel knows, so that open files and current folders follow a rollback. */
+#include "fs/tree/inside.h"
+#include "lib/store/hostfile.h"
+
+/* A name to look up again once memory agrees with the store. */
+struct outdated {
+	struct node *folder;
+	/* NULL for all of its names. */
+	char *name;
+};
+
+struct catch_up {
+	struct tree *tree;
+	/* The rows that the other writer changed. */
+	struct image changed;
+	struct outdated *outdated;
+	size_t outdated_count;
+};
+
+static void catch_up_free(struct catch_up *catch_up)
+{
+	for (size_t i = 0; i < catch_up->outdated_count; i++) {
+		node_unpin(&catch_up->outdated[i].folder);
+		free(catch_up->outdated[i].name);
+	}
+	free(catch_up->outdated);
+	image_free(&catch_up->changed);
+}
+
+static void outdate(struct catch_up *catch_up, struct node *folder, const char *name)
+{
+	*array_push(catch_up->outdated, catch_up->outdated_count) =
+		(struct outdated){ node_pin(folder), xstrdup_or_null(name) };
+}
+
+static void note_node(const struct record *record, void *image)
+{
+	image_slot(image, record->id)->in_history = true;
+}
+
+static void drop_bindings(struct catch_up *catch_up, struct node *folder)
+{
+	struct entry *entry;
+	struct entry *next;
+
+	HASH_ITER(hh, folder->folder->entries, entry, next) {
+		if (entry->binding.node == BINDING_NONE)
+			continue;
+		outdate(catch_up, folder, entry->name);
+		entry->binding = NO_BINDING;
+		if (!entry->node)
+			entry_set_node(entry, NULL);
+	}
+}
+
+static bool shows_same_bytes(const struct record *a, const struct record *b)
+{
+	if (a->flags & RECORD_ON_HOST || b->flags & RECORD_ON_HOST)
+		return a->size == b->size && a->mtime == b->mtime && host_id_same_content(&a->host, &b->host);
+	return a->size == b->size && content_equal(&a->content, &b->content);
+}
+
+/* Gives a node that the kernel may hold open another version of itself, or another node's identity. */
+static void become(struct catch_up *catch_up, struct node *node, struct record *record)
+{
+	const struct record *old = &node->record;
+	bool same_id = old->id == record->id;
+
+	if (node->folder) {
+		bool same_source = (old->flags & RECORD_ON_HOST) == (record->flags & RECORD_ON_HOST) &&
+				   (!(old->flags & RECORD_ON_HOST) || streq(old->origin, record->origin));
+
+		if (!same_source) {
+			folder_unwatch(node->folder, node->tree);
+			outdate(catch_up, node, NULL);
+		}
+		if (!same_id)
+			drop_bindings(catch_up, node);
+		node->folder->loaded = !record->id || (same_id && node->folder->loaded);
+		node->folder->counted = false;
+		node->folder->changes++;
+	}
+	tree_stale_node(node, !node->folder && shows_same_bytes(old, record));
+	files_drop(&node->tree->store->files, node_file_number(node));
+	node_replace_record(node, record);
+	node_set_named(node);
+	if (node->held)
+		*node->held =
+			(struct held){ node->record.content.length, .last_path = node->held->last_path };
+}
+
+static bool can_stand_for(const struct node *node, const struct record *host)
+{
+	if ((host->mode & S_IFMT) != (node->record.mode & S_IFMT))
+		return false;
+	if (node->folder)
+		return true;
+	/* One host file must never have two nodes, nor one node two files. */
+	if (host->nlink > 1 || node->entries->alias)
+		return S_ISREG(host->mode) && node->record.flags & RECORD_LINKED &&
+		       host->host.ino == node->record.host.ino;
+	return S_ISREG(host->mode);
+}
+
+/* A node whose row has gone is the host's again, if that has a file for it to be. */
+static void return_to_host(struct catch_up *catch_up, struct node *node)
+{
+	auto_with(record_free) struct record host = { 0 };
+	const struct entry *entry = node->entries;
+	auto_free char *folder = entry ? folder_host_path(entry->parent) : NULL;
+	auto_free char *path = folder ? path_join(folder, entry->name) : NULL;
+	struct binding binding = NO_BINDING;
+
+	if (entry && entry->parent->record.id)
+		rows_get_entry(node->tree->store, entry->parent->record.id, entry->name, &binding);
+	if (path && binding.node == BINDING_NONE && host_describe(node->tree->paths, path, &host) == 0 &&
+	    can_stand_for(node, &host)) {
+		host.id = node->record.id < NODE_FIRST_FREE ? node->record.id : 0;
+		node->birth = 0;
+		become(catch_up, node, &host);
+		return;
+	}
+	node->birth = node->record.id;
+	node_set_id(node, 0);
+	node_set_gone(node);
+	if (node->folder)
+		drop_bindings(catch_up, node);
+}
+
+static int reload_node(struct catch_up *catch_up, struct node *node)
+{
+	auto_with(record_free) struct record record = { 0 };
+	int r = rows_get_node(catch_up->tree->store, node->record.id, &record);
+
+	if (r < 0)
+		return r;
+	for (const struct entry *entry = node->entries; entry; entry = entry->alias)
+		outdate(catch_up, entry->parent, entry->name);
+	if ((record.mode & S_IFMT) == (node->record.mode & S_IFMT))
+		become(catch_up, node, &record);
+	else
+		return_to_host(catch_up, node);
+	return 0;
+}
+
+/* The kernel's node for a name stays if it can stand for the stored one that the name now leads to. */
+static bool can_become(const struct node *node, const struct record *record)
+{
+	if ((node->record.mode & S_IFMT) != (record->mode & S_IFMT) || node->record.id ||
+	    index_find(&node->tree->by_id, record->id, NULL))
+		return false;
+	if (node->folder)
+		return true;
+	return S_ISREG(record->mode) && !node->entries->alias && record->host.ino &&
+	       record->host.ino == node->record.host.ino;
+}
+
+static int reload_binding(struct catch_up *catch_up, struct node *folder, const char *name)
+{
+	auto_with(record_free) struct record record = { 0 };
+	struct store *store = catch_up->tree->store;
+	struct binding binding;
+
+	int r = rows_get_entry(store, folder->record.id, name, &binding);
+	if (r == 0 && binding.node > 0)
+		r = rows_get_node(store, binding.node, &record);
+	if (r < 0)
+		return r;
+	binding.is_folder = S_ISDIR(record.mode);
+
+	struct entry *entry = entry_get(folder, name);
+	entry->binding = binding;
+	outdate(catch_up, folder, name);
+	if (!entry->node)
+		entry_set_node(entry, NULL);
+	else if (can_become(entry->node, &record))
+		become(catch_up, entry->node, &record);
+	return 0;
+}
+
+static int reload_folder(struct catch_up *catch_up, struct node *folder)
+{
+	const struct slot *slot =
+		folder->record.id ? image_find(&catch_up->changed, folder->record.id) : NULL;
+	int r = 0;
+
+	if (!slot || !slot->links)
+		return 0;
+	folder->folder->changes++;
+	folder->folder->counted = false;
+	tree_stale_node(folder, false);
+	for (const struct link *link = slot->links; r == 0 && link; link = link->hh.next)
+		if (name_is_valid(link->name))
+			r = reload_binding(catch_up, folder, link->name);
+	return r;
+}
+
+/* A linked node that is back takes over the names of its host file, though no entry says so. */
+static int reclaim_linked(struct catch_up *catch_up, int64_t id)
+{
+	auto_with(record_free) struct record record = { 0 };
+	struct tree *tree = catch_up->tree;
+
+	int r = tree->has_linked && tree->by_host_ino.count ? rows_get_node(tree->store, id, &record) : 0;
+	if (r < 0 || !(record.flags & RECORD_LINKED))
+		return r;
+	for (struct node *node = NULL; (node = index_find(&tree->by_host_ino, record.host.ino, node));)
+		for (const struct entry *entry = node->entries; entry; entry = entry->alias)
+			outdate(catch_up, entry->parent, entry->name);
+	return 0;
+}
+
+static bool has_changed(const struct catch_up *catch_up, const struct node *node)
+{
+	const struct slot *slot =
+		node && node->record.id ? image_find(&catch_up->changed, node->record.id) : NULL;
+
+	return slot && slot->in_history;
+}
+
+/* Never lets go of the lock, so no request meets a tree that is half way. Parents go first, since what a name
+ * comes to mean depends on its folder. */
+static int reload_all(struct catch_up *catch_up)
+{
+	struct tree *tree = catch_up->tree;
+	auto_nodes struct nodes folders = { 0 };
+	int r = 0;
+
+	nodes_add_folders(&folders, tree->root);
+	for (size_t i = 0; r == 0 && i < folders.count; i++) {
+		struct node *folder = folders.items[i];
+
+		for (struct entry *entry = folder->folder->entries; r == 0 && entry; entry = entry->hh.next)
+			if (has_changed(catch_up, entry->node) && entry->node->entries == entry)
+				r = reload_node(catch_up, entry->node);
+		if (r == 0)
+			r = reload_folder(catch_up, folder);
+	}
+	/* What is left is open in the jail under no name. */
+	for (const struct slot *slot = catch_up->changed.slots; r == 0 && slot; slot = slot->hh.next) {
+		struct node *node = slot->in_history ? index_find(&tree->by_id, slot->id, NULL) : NULL;
+
+		if (node && !node->entries && node != tree->root)
+			r = reload_node(catch_up, node);
+		if (r == 0 && slot->in_history && (!node || node->by_host_ino))
+			r = reclaim_linked(catch_up, slot->id);
+	}
+	return r;
+}
+
+int refresh_from_store(struct tree *tree, int64_t point)
+{
+	auto_with(catch_up_free) struct catch_up catch_up = { tree };
+
+	int r = tree->has_rows ? rows_each_history(tree->store, point, INT64_MAX, note_node, image_set_entry,
+						   &catch_up.changed)
+			       : 0;
+	if (r == 0 && catch_up.changed.slots)
+		r = reload_all(&catch_up);
+	for (size_t i = 0; r == 0 && i < catch_up.outdated_count; i++) {
+		const struct outdated *item = &catch_up.outdated[i];
+
+		if (item->name)
+			refresh_name(item->folder, item->name);
+		else
+			refresh_folder(item->folder);
+	}
+	return r;
+}
