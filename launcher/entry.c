@@ -45,6 +45,29 @@ static void inherit_caches(struct session *session, const json_t *policy)
 		error_clear();
 }
 
+/* A session that is about to vanish must not displace the one with the user's work. */
+static int make_current(const struct entry *entry)
+{
+	return policy_flag(entry->policy, "rm") ? 0 : session_make_current(entry->session);
+}
+
+/* Replacing the file that names the current session waits for the disk, so it is done while the jail is
+ * built, and taken back if that fails. */
+static int become_current_and_join(struct entry *entry)
+{
+	auto_session struct session *previous = NULL;
+
+	if (session_open(entry->session->project, NULL, &previous) < 0)
+		error_clear();
+
+	int r = make_current(entry);
+	if (r == 0)
+		r = ask_to_join(entry);
+	if (r < 0 && previous)
+		session_make_current(previous);
+	return r;
+}
+
 static int start(struct entry *entry, json_t *policy)
 {
 	entry->policy = json_incref(policy);
@@ -57,7 +80,7 @@ static int start(struct entry *entry, json_t *policy)
 	if (entry->kind == ENTRY_NEW)
 		inherit_caches(entry->session, policy);
 	entry->supervisor_fd = supervisor_start(entry->session, policy, &entry->supervisor);
-	return entry->supervisor_fd < 0 ? entry->supervisor_fd : ask_to_join(entry);
+	return entry->supervisor_fd < 0 ? entry->supervisor_fd : become_current_and_join(entry);
 }
 
 static void remove_keeping_failure(struct session *session)
@@ -170,6 +193,5 @@ int entry_open(const struct project *project, const char *name, bool joins_curre
 		poll(NULL, 0, RETRY_MS);
 		r = try_to_enter(project, name, joins_current, policy, out);
 	}
-	/* A session that is about to vanish must not displace the one with the user's work. */
-	return r < 0 || policy_flag(out->policy, "rm") ? r : session_make_current(out->session);
+	return r == 0 && out->kind == ENTRY_JOINED ? make_current(out) : r;
 }

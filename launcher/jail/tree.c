@@ -1,5 +1,6 @@
 #include "launcher/jail/tree.h"
 
+#include <dirent.h>
 #include <glob.h>
 #include <inttypes.h>
 #include <sys/param.h>
@@ -205,6 +206,15 @@ int tree_prepare(const struct jail_plan *plan, struct tree *ret)
 	return r;
 }
 
+/* One listing of the root tells the kernel what a dozen lookups would, each a trip to the daemon. */
+static void preload_names(int root_fd)
+{
+	auto_close int fd = openat(root_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	char names[4096];
+
+	getdents64(fd, names, sizeof(names));
+}
+
 static int add_all(const struct jail_plan *plan, struct tree *tree, int root_fd)
 {
 	const struct layout *layout = plan->layout;
@@ -225,6 +235,7 @@ int tree_finish(const struct jail_plan *plan, struct tree *tree, int root_fd)
 {
 	int r = mount_attach(tree->stage_fd, "/root", or_errno(dup(root_fd)));
 
+	preload_names(root_fd);
 	if (r == 0)
 		r = add_all(plan, tree, root_fd);
 	if (r < 0)
