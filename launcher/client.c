@@ -225,13 +225,32 @@ static int start(struct client *client, const struct command *command)
 	return STILL_RUNNING;
 }
 
+/* The time runs out while cowl is suspended too, so the kernel is asked to continue it then. */
+static int set_deadline(struct client *client, int64_t timeout, timer_t *ret_waker)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT };
+
+	if (timer_create(CLOCK_MONOTONIC, &event, ret_waker) < 0)
+		return fail_errno(last_error(), "cannot enforce --timeout");
+	client->deadline = clock_ns(CLOCK_MONOTONIC) + MIN(timeout, INT64_MAX / 2);
+
+	struct itimerspec times = { .it_value = time_from_ns(client->deadline),
+				    .it_interval = time_from_ns(GRACE_MS * NS_PER_MS) };
+	timer_settime(*ret_waker, TIMER_ABSTIME, &times, NULL);
+	return 0;
+}
+
 int client_attend(int supervisor_fd, int keeper_fd, const struct command *command, int64_t timeout,
 		  json_t **ret_ended)
 {
 	struct client client = { supervisor_fd, keeper_fd };
+	timer_t waker = NULL;
 	sigset_t relayed;
 	sigset_t before;
 
+	int r = timeout ? set_deadline(&client, timeout, &waker) : 0;
+	if (r < 0)
+		return r;
 	sigemptyset(&relayed);
 	for (size_t i = 0; i < countof(relayed_signals); i++)
 		sigaddset(&relayed, relayed_signals[i]);
@@ -239,13 +258,13 @@ int client_attend(int supervisor_fd, int keeper_fd, const struct command *comman
 	if (client.signal_fd < 0)
 		return fail_errno(last_error(), "cannot watch for signals");
 	sigprocmask(SIG_BLOCK, &relayed, &before);
-	if (timeout)
-		client.deadline = clock_ns(CLOCK_MONOTONIC) + MIN(timeout, INT64_MAX / 2);
 
-	int r = start(&client, command);
+	r = start(&client, command);
 	while (r == STILL_RUNNING)
 		r = attend_once(&client);
 
+	if (timeout)
+		timer_delete(waker);
 	terminal_close(&client.terminal);
 	feed_close(&client.feed);
 	/* What came too late for the command is not meant for us. */

@@ -108,6 +108,15 @@ load jail
 	assert_equal "$(jail --hide /etc/group --hide /usr/share/doc 'cat /etc/group; ls /usr/share/doc')" ''
 }
 
+@test "--hide works in and above a folder that PATH brings in" {
+	mkdir -p "$OUTSIDE/tools/bin"
+	echo text | tee "$OUTSIDE/tools/bin/shown" >"$OUTSIDE/tools/bin/private"
+	PATH=$OUTSIDE/tools/bin:$PATH
+	assert_equal "$(jail --hide "$OUTSIDE/tools/*/priv*" "cat $OUTSIDE/tools/bin/*")" text
+	jail --hide "$OUTSIDE/tools" "test ! -e $OUTSIDE/tools/bin/shown"
+	jail --hide /var 'test ! -e /var/lib'
+}
+
 @test "each test that the security page names exists" {
 	local file title count=0
 	while IFS=$'\t' read -r file title; do

@@ -65,6 +65,14 @@ refused() {
 	assert_file ~/.rc settings
 }
 
+@test "the home and the current folder keep the names that lead to them through links" {
+	ln -s "$HOME" "$OUTSIDE/me"
+	cd "$OUTSIDE/me/project"
+	HOME=$OUTSIDE/me
+	assert_lines "$(jail 'echo ~; pwd; pwd -P')" "$OUTSIDE/me" "$OUTSIDE/me/project" "$PROJECT"
+	assert_equal "$(jail --env HOME=/tmp 'echo ~')" /tmp
+}
+
 @test "a start in the home itself" {
 	cd
 	jail 'echo new >notes'

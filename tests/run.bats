@@ -128,6 +128,20 @@ load jail
 	no_process 'sleep 8640[4]'
 }
 
+@test "--timeout holds while cowl is suspended" {
+	jail_start --timeout 2s 'echo up; sleep 86405'
+	assert_equal "$(jail_receive)" up
+	kill -STOP "$jail_pid"
+	eventually no_process 'sleep 8640[5]'
+	jail_wait 124
+}
+
+@test "a run that cannot start leaves the current session current" {
+	jail -s kept 'touch work'
+	assert_status 125 on_machine --bind /dev/null /dev/fuse "$COWL" run --new true
+	assert_equal "$(json .session status)" kept
+}
+
 @test "--pids holds, whatever the command does about it" {
 	assert_equal "$(jail_python --pids 5 '
 import os, resource, signal

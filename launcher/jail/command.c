@@ -44,15 +44,30 @@ static json_int_t ignored_signals(void)
 	return ignored;
 }
 
+/* The policy has these with their links resolved. */
+static json_t *pack_spellings(void)
+{
+	static const char *const names[] = { "HOME", "PWD" };
+	json_t *spellings = json_object();
+
+	for (size_t i = 0; i < countof(names); i++) {
+		const char *path = getenv(names[i]);
+
+		if (path && *path == '/')
+			json_object_set_new(spellings, names[i], json_exact(path));
+	}
+	return spellings;
+}
+
 int command_pack(const struct command *command)
 {
 	mode_t mask = umask(0);
 	umask(mask);
 
 	auto_json json_t *packed =
-		json_pack("{so so so si sI}", "words", pack_list(&command->words), "environment",
+		json_pack("{so so so si sI so}", "words", pack_list(&command->words), "environment",
 			  pack_list(&command->environment), "folder", json_exact(command->folder), "umask",
-			  (int)mask, "ignored", ignored_signals());
+			  (int)mask, "ignored", ignored_signals(), "spellings", pack_spellings());
 	auto_free char *text = json_dumps(packed, JSON_COMPACT);
 	auto_close int fd = memfd_create("command", MFD_CLOEXEC);
 	int r = fd < 0 || !text ? last_error() : pwrite_all(fd, text, strlen(text), 0);
@@ -95,6 +110,22 @@ static void set_environment(const json_t *packed)
 		unsetenv("TMPDIR");
 }
 
+/* A folder keeps the name that the user knows it by, if that leads to it in the jail as well. */
+static void restore_spellings(json_t *spellings)
+{
+	const char *name;
+	const json_t *value;
+
+	json_object_foreach(spellings, name, value) {
+		auto_free char *usual = json_exact_value(value);
+		const char *real = getenv(name);
+		auto_free char *reached = usual && real && !streq(usual, real) ? realpath(usual, NULL) : NULL;
+
+		if (reached && streq(reached, real))
+			setenv(name, usual, true);
+	}
+}
+
 static _Noreturn void explain_failure(int error, const char *name)
 {
 	if (error != -ENOENT)
@@ -128,6 +159,7 @@ void command_execute(int packed_fd)
 	}
 	umask((mode_t)json_get_integer(packed, "umask"));
 	set_environment(json_object_get(packed, "environment"));
+	restore_spellings(json_object_get(packed, "spellings"));
 	set_signals(json_get_integer(packed, "ignored"));
 	execvp(words.items[0], words.items);
 	explain_failure(last_error(), words.items[0]);

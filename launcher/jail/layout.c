@@ -7,6 +7,7 @@
 #include "lib/base/install.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/policy/places.h"
 #include "lib/policy/policy.h"
 
 #define MAX_LINK_DEPTH 16
@@ -218,19 +219,42 @@ static void add_views(struct layout *layout)
 	}
 }
 
+static void add_matches(const char *pattern, struct strings *out)
+{
+	auto_with(globfree) glob_t found = { 0 };
+
+	glob(pattern, GLOB_NOSORT | GLOB_PERIOD, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (name_is_valid(path_name(found.gl_pathv[i])))
+			strings_add(out, found.gl_pathv[i]);
+}
+
+/* The policy lists what it hides of the system's own folders, but /var and PATH bring in other mirrors too.
+ */
+static void list_hidden_elsewhere(const struct layout *layout, const json_t *policy, struct strings *out)
+{
+	auto_strings struct strings patterns = { 0 };
+
+	policy_values(policy, "hide", &patterns);
+	strings_foreach(pattern, &patterns) {
+		char *any_depth = strstr(*pattern, "/**");
+
+		if (any_depth)
+			*any_depth = '\0';
+		if (**pattern && !path_is_system(*pattern) && !layout_serves(layout, *pattern))
+			add_matches(*pattern, out);
+	}
+}
+
 static void list_hidden(struct layout *layout, const struct project *project, const json_t *policy)
 {
 	auto_strings struct strings paths = { 0 };
 
 	strings_add(&paths, project->state_root);
 	policy_values(policy, "hide-system", &paths);
-	for (size_t i = 0; geteuid() == 0 && i < countof(secrets_of_root); i++) {
-		auto_with(globfree) glob_t found = { 0 };
-
-		glob(secrets_of_root[i], GLOB_NOSORT, NULL, &found);
-		for (size_t j = 0; j < found.gl_pathc; j++)
-			strings_add(&paths, found.gl_pathv[j]);
-	}
+	list_hidden_elsewhere(layout, policy, &paths);
+	for (size_t i = 0; geteuid() == 0 && i < countof(secrets_of_root); i++)
+		add_matches(secrets_of_root[i], &paths);
 	strings_foreach(path, &paths) {
 		auto_free char *real = realpath(*path, NULL);
 
