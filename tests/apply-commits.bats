@@ -119,6 +119,14 @@ load apply
 	assert_equal "$(git status --porcelain)" '?? numbers.txt'
 }
 
+@test "an ignored file that the session committed comes with its commit" {
+	echo '*.log' >.gitignore
+	make_repo
+	jail 'touch kept.log other.log; git add -f kept.log; git commit -qm Log'
+	cowl apply
+	assert_equal "$(echo ./*.log) $(git status --porcelain)" './kept.log '
+}
+
 @test "commits wait until all their files are applied" {
 	make_repo
 	jail 'touch a b; git add .; git commit -qm Both; touch c'

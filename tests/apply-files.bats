@@ -70,6 +70,14 @@ load apply
 	assert_settled
 }
 
+@test "-p splits a hunk" {
+	make_repo
+	jail 'sed -i -e "1i top" -e 3d -e "5a middle" -e "20a end" numbers.txt'
+	printf '%s\n' s y n y n | cowl apply -p -m Part
+	assert_lines "$(head -8 numbers.txt)" top 1 2 3 4 5 middle 6
+	assert_lines "$(cowl diff | grep '^[-+][^-+]')" -3 +end
+}
+
 @test "--dry-run and --no-commit" {
 	make_repo
 	jail 'echo new >new'

@@ -64,6 +64,8 @@ int plan_import(struct plan *plan)
 		struct landing *landing = &plan->landings[i];
 		bool is_made = landing->work && landing->work->is_new;
 
+		if (!landing->work)
+			continue;
 		if (is_made ? !landing->thaws
 			    : !landing->step.moves.count && !ref_moves_change_head(&landing->step.moves))
 			continue;

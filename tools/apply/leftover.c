@@ -117,7 +117,7 @@ static int from_old_name(const struct builder *builder, const struct outcome *fr
 			 struct entry *ret)
 {
 	struct site site;
-	struct entry mine;
+	struct entry mine = { 0 };
 	int r = locate(builder, from->path, &site);
 
 	if (r == 0 && !site.head.mode && !site.parent.mode)

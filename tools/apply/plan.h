@@ -124,9 +124,12 @@ int plan_land(struct plan *plan);
 int plan_mention_swept(struct plan *plan);
 /* Puts the new objects into the host's repositories, and adds the git steps to the transaction. */
 int plan_import(struct plan *plan);
-int plan_note_later_writes(struct edit *edit, void *plan);
-int plan_settle(struct edit *edit, void *plan);
+/* The transaction's two steps in the session, with the plan as their context. */
+int plan_note_later_writes(struct edit *edit, void *context);
+int plan_settle(struct edit *edit, void *context);
 void plan_report(struct plan *plan);
+/* Lists them on standard error if there are several; a single one fits into the message. */
+void print_obstacles(const struct strings *lines);
 /* The message for the commit of what the session left uncommitted. */
 int plan_message(struct plan *plan, const struct landing *landing, const struct entry_edits *edits);
 

@@ -248,3 +248,11 @@ void plan_report(struct plan *plan)
 	for (size_t kind = 0; kind < LEFT_KINDS; kind++)
 		strings_free(&tallies[kind].names);
 }
+
+void print_obstacles(const struct strings *lines)
+{
+	for (size_t i = 0; lines->count > 1 && i < lines->count && i <= LINES_SHOWN; i++) {
+		paint(stderr, TINT_PLAIN, "  %s", i < LINES_SHOWN ? lines->items[i] : "...");
+		fputc('\n', stderr);
+	}
+}

@@ -7,8 +7,6 @@
 #include "tools/changes/merge.h"
 #include "tools/changes/terminal.h"
 
-#define CONFLICTS_SHOWN 20
-
 struct resolver {
 	struct plan *plan;
 	struct store *store;
@@ -353,10 +351,7 @@ static int report_conflicts(const struct resolver *resolver)
 	const struct strings *conflicts = &resolver->conflicts;
 	int r;
 
-	for (size_t i = 0; conflicts->count > 1 && i < conflicts->count && i < CONFLICTS_SHOWN; i++) {
-		paint(stderr, TINT_PLAIN, "  %s", conflicts->items[i]);
-		fputc('\n', stderr);
-	}
+	print_obstacles(conflicts);
 	if (conflicts->count == 1)
 		r = fail(-EDECISION, "cannot apply %s", conflicts->items[0]);
 	else

@@ -2,10 +2,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/path.h"
-#include "tools/apply/plan.h"
-#include "tools/changes/hunks.h"
 #include "tools/changes/pathspec.h"
-#include "tools/changes/terminal.h"
 
 void selection_free(struct selection *selection)
 {
@@ -197,100 +194,4 @@ int check_one_session(const struct args *args, const struct workspace *workspace
 	r = fail(-EUSAGE, "several sessions have pending changes: %s", pending.data);
 	hint("say which with -s NAME; 'cowl list' describes them");
 	return r;
-}
-
-/* Like git add -p, this reads its answers from standard input, be that a terminal or not. */
-static char ask(const char *what)
-{
-	for (;;) {
-		auto_free char *line = NULL;
-		size_t room = 0;
-
-		paint(stdout, TINT_CYAN, "Apply this %s [y,n,a,d,q,?]? ", what);
-		fflush(stdout);
-		ssize_t length = getline(&line, &room, stdin);
-		if (length <= 0 || !isatty(STDIN_FILENO))
-			putchar('\n');
-		if (length <= 0)
-			return 'q';
-		if (*line && strchr("ynadq", *line))
-			return *line;
-		puts("y - apply it\nn - leave it pending\na - apply it and the rest of this file\n"
-		     "d - leave it and the rest of this file\nq - leave it and all that follows");
-	}
-}
-
-/* Returns how many were chosen. */
-static size_t ask_hunks(const struct file_diff *diff, bool *chosen, char *answer)
-{
-	size_t count = 0;
-
-	*answer = 'n';
-	for (size_t i = 0; i < diff->hunk_count; i++) {
-		if (*answer == 'y' || *answer == 'n') {
-			hunk_print(diff, &diff->hunks[i], stdout);
-			*answer = ask("hunk");
-		}
-		chosen[i] = *answer == 'y' || *answer == 'a';
-		count += chosen[i];
-	}
-	return count;
-}
-
-/* Returns whether any of @pick stays chosen, or -errno. */
-static int ask_change(struct changes *changes, struct selection *selection, struct pick *pick, char *answer)
-{
-	const struct change *change = pick->change;
-	auto_free char *shown = project_show_path(&changes->workspace->project, change->path);
-	auto_file_diff struct file_diff diff = { 0 };
-	int r = change_diff(changes, change, DEFAULT_CONTEXT, &diff);
-	if (r < 0)
-		return r;
-
-	paint(stdout, TINT_BOLD, "%s %s", change_kind_name(change->kind), shown);
-	putchar('\n');
-	if (!diff.hunk_count) {
-		*answer = ask("change");
-		return *answer == 'y' || *answer == 'a';
-	}
-
-	auto_free bool *chosen = xalloc(diff.hunk_count);
-	size_t count = ask_hunks(&diff, chosen, answer);
-	if (count && count < diff.hunk_count) {
-		struct buf *text = xalloc(sizeof(*text));
-
-		file_diff_choose(&diff, chosen, text);
-		*array_push(selection->texts, selection->text_count) = text;
-		pick->partial = text;
-	}
-	return count > 0;
-}
-
-int select_hunks(struct changes *changes, struct selection *selection)
-{
-	size_t kept = 0;
-	const char *asked = NULL;
-	char answer = 'n';
-
-	for (size_t i = 0; i < selection->count; i++) {
-		struct pick *pick = &selection->picks[i];
-		const struct change *change = pick->change;
-		/* A dependency folder is taken whole, so it is asked about once. */
-		bool is_answered = asked && change->ignored && change->folded &&
-				   strncmp(change->path, asked, change->folded) == 0;
-		int r = !change->listed || answer == 'q' || is_answered
-				? 0
-				: ask_change(changes, selection, pick, &answer);
-
-		if (change->listed)
-			asked = change->path;
-		if (r < 0)
-			return r;
-		if (r > 0)
-			selection->picks[kept++] = *pick;
-		if (change->listed && (r == 0 || pick->partial))
-			selection->whole_project = false;
-	}
-	selection->count = kept;
-	return 0;
 }

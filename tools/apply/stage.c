@@ -223,27 +223,23 @@ int make_from(struct cursor *cursor, const char *path, const struct version *sou
 /* The first of a file's names to be staged, to which the others are linked. */
 struct first_name {
 	int64_t node;
-	char *path;
+	const struct swap *swap;
 	UT_hash_handle hh;
 };
 
 struct staging {
+	const struct swaps *swaps;
 	struct cursor cursor;
 	struct cursor link_cursor;
+	/* A hash table, whose entries come from an array with room for every swap. */
 	struct first_name *first_names;
+	struct first_name *room;
 };
 
 static void staging_free(struct staging *staging)
 {
-	struct first_name *first = staging->first_names;
-
 	HASH_CLEAR(hh, staging->first_names);
-	while (first) {
-		auto_free struct first_name *done = first;
-
-		first = first->hh.next;
-		free(done->path);
-	}
+	free(staging->room);
 	cursor_close(&staging->cursor);
 	cursor_close(&staging->link_cursor);
 }
@@ -263,8 +259,10 @@ static bool is_on_host(const struct version *source)
 	return stat_without_links(record->origin, &st) == 0 && state_matches(&state, &st);
 }
 
-static const char *find_link(struct staging *staging, const struct version *source, const char *slot)
+/* The path of a file that @swap can be another name of, or NULL. */
+static char *find_link(struct staging *staging, const struct swap *swap)
 {
+	const struct version *source = &swap->source;
 	struct first_name *first = NULL;
 
 	if (S_ISDIR(source->mode) || source->bytes)
@@ -272,14 +270,14 @@ static const char *find_link(struct staging *staging, const struct version *sour
 	/* A link leaves the file with a second name, among those kept for undo. */
 	if ((!source->store || source->record->nlink > 1 || source->record->size > COPY_LIMIT) &&
 	    is_on_host(source))
-		return source->record->origin;
+		return xstrdup(source->record->origin);
 	if (source->record->nlink < 2 || !source->record->id || source->mode != source->record->mode)
 		return NULL;
 	HASH_FIND(hh, staging->first_names, &source->record->id, sizeof(int64_t), first);
 	if (first)
-		return first->path;
-	first = xalloc(sizeof(*first));
-	*first = (struct first_name){ source->record->id, xstrdup(slot) };
+		return slot_path(staging->swaps, first->swap);
+	first = &staging->room[HASH_COUNT(staging->first_names)];
+	*first = (struct first_name){ source->record->id, swap };
 	HASH_ADD(hh, staging->first_names, node, sizeof(int64_t), first);
 	return NULL;
 }
@@ -296,9 +294,9 @@ static const char *find_model(const struct swap *swap)
 
 static int stage(struct staging *staging, struct swap *swap, const char *slot)
 {
-	const char *other = find_link(staging, &swap->source, slot);
+	auto_free char *other = find_link(staging, swap);
 	int folder = cursor_beside(&staging->cursor, slot);
-	struct stat st;
+	struct stat st = { 0 };
 	int r = 0;
 
 	if (folder < 0)
@@ -344,7 +342,9 @@ static int cannot_stage(int error, const struct swap *swap)
 
 int swaps_stage(struct swaps *swaps)
 {
-	auto_with(staging_free) struct staging staging = { CURSOR, CURSOR };
+	auto_with(staging_free) struct staging staging = {
+		swaps, CURSOR, CURSOR, .room = xresize(NULL, swaps->count + 1, sizeof(struct first_name))
+	};
 	auto_progress struct progress progress = { "Writing files", swaps->count };
 	int r = open_folders(swaps);
 

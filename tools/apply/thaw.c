@@ -105,7 +105,7 @@ static int staged_since(struct edit *edit, const struct work *work)
 
 	if (r == 0)
 		r = view_stat(view, path, &record);
-	if (r < 0 || !record->id || !view_git_is_frozen(view, work->git_dir))
+	if (r != 0 || !record->id || !view_git_is_frozen(view, work->git_dir))
 		return r;
 	git_file_read(work->files, SIDE_SESSION, path, "", &then);
 	if (record_read(work->files->store, record, GIT_INDEX_LIMIT, &now) < 0)

@@ -7,8 +7,6 @@
 #include "tools/changes/terminal.h"
 #include "tools/git/objects.h"
 
-#define EDITS_SHOWN 20
-
 struct undo {
 	struct transaction done;
 	struct transaction back;
@@ -78,10 +76,7 @@ static int refuse_edits(const struct strings *edited)
 {
 	int r;
 
-	for (size_t i = 0; edited->count > 1 && i < edited->count && i < EDITS_SHOWN; i++) {
-		paint(stderr, TINT_PLAIN, "  %s", edited->items[i]);
-		fputc('\n', stderr);
-	}
+	print_obstacles(edited);
 	if (edited->count == 1)
 		r = fail(-EDECISION, "cannot undo: '%s' has changed since the apply", edited->items[0]);
 	else

@@ -10,7 +10,7 @@ struct blobs;
 
 /* Goes by the host's attributes. Paths are relative to the work tree. */
 never_null struct blobs *blobs_open(struct repo *repo);
-void blobs_close(struct blobs **blobs);
+void blobs_close(struct blobs **variable);
 
 /* Has @version stand in for the .gitattributes file at @path. Call it before the others. */
 int blobs_replace_attributes(struct blobs *blobs, const char *path, const struct version *version);

@@ -2,6 +2,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/search.h"
 #include "tools/git/work.h"
 
 #define TEXT_FILE_LIMIT (256UL * 1024 * 1024)
@@ -27,19 +28,14 @@ void git_files_free(struct git_files *files)
 	differences_free(&files->list);
 }
 
+static int compare_path(const void *path, const void *item)
+{
+	return path_compare(path, ((const struct difference *)item)->path);
+}
+
 static size_t first_from(const struct differences *list, const char *path)
 {
-	size_t low = 0;
-
-	for (size_t high = list->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (path_compare(list->items[middle].path, path) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return search_place(path, list->items, list->count, sizeof(*list->items), compare_path);
 }
 
 struct differences git_files_below(const struct git_files *files, const char *path)

@@ -93,7 +93,7 @@ static int read_with_git(struct repo *repo, const struct oid *id, struct buf *ou
 
 	if (r == 0)
 		r = git_server_ask(*reader, id->hex, &answer);
-	if (r < 0)
+	if (r != 0)
 		return r;
 
 	const char *rest = strchr(answer, ' ');

@@ -40,7 +40,7 @@ int git_run_line(const struct repo *repo, const struct git_call *call, char **re
 struct git_server;
 
 int git_server_start(const struct repo *repo, const struct git_call *call, struct git_server **ret);
-void git_server_stop(struct git_server **server);
+void git_server_stop(struct git_server **variable);
 /* Sends @question and a line break. The answer has none, and lasts until the next call. */
 int git_server_ask(struct git_server *server, const char *question, const char **ret);
 /* Appends the next @length bytes of the output. */

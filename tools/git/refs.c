@@ -4,6 +4,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/search.h"
 #include "tools/git/process.h"
 
 int head_read(struct repo *repo, struct head *head)
@@ -58,20 +59,15 @@ void refs_free(struct refs *refs)
 	*refs = (struct refs){ 0 };
 }
 
+static int compare_name(const void *name, const void *ref)
+{
+	return strcmp(name, ((const struct ref *)ref)->name);
+}
+
 /* Where @name is, or belongs. */
 static size_t place_of(const struct refs *refs, const char *name)
 {
-	size_t low = 0;
-
-	for (size_t high = refs->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (strcmp(refs->items[middle].name, name) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return search_place(name, refs->items, refs->count, sizeof(*refs->items), compare_name);
 }
 
 struct ref *refs_set(struct refs *refs, const char *name, const struct oid *id)

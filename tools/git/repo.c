@@ -209,7 +209,7 @@ int repo_open(const struct project *project, const char *root, struct repo **ret
 		return fail(-ENOENT, "'%s' is not a git repository", root);
 	if (r == 0)
 		r = begin(project, root, &repo);
-	if (r < 0)
+	if (r != 0)
 		return r;
 	repo->git_dir = take(found.git_dir);
 	repo->common_dir = take(found.git_common_dir);
@@ -227,7 +227,7 @@ int repo_create(const struct project *project, const char *root, size_t hex_leng
 		hex_length == SHA256_HEX_LENGTH ? "--object-format=sha256" : "--object-format=sha1";
 	auto_repo struct repo *repo = NULL;
 	int r = begin(project, root, &repo);
-	if (r < 0)
+	if (r != 0)
 		return r;
 
 	repo->git_dir = path_join(repo->scratch, "made/.git");

@@ -52,7 +52,7 @@ bool repo_exists(const char *root);
 int repo_open(const struct project *project, const char *root, struct repo **ret);
 /* Makes an empty repository for @root, whose git directory lies in the scratch folder. */
 int repo_create(const struct project *project, const char *root, size_t hex_length, struct repo **ret);
-void repo_close(struct repo **repo);
+void repo_close(struct repo **variable);
 /* The work tree of the host's submodule whose git directory is @git_dir, or NULL. */
 char *repo_submodule_root(const struct project *project, const char *git_dir);
 

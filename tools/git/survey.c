@@ -297,8 +297,8 @@ static int host_has_work(struct survey *survey, struct site *site, const char *p
 			 const struct record *before)
 {
 	auto_with(record_free) struct record host = { 0 };
-	struct entry clean;
-	struct entry dirty;
+	struct entry clean = { 0 };
+	struct entry dirty = { 0 };
 	int r = site->work ? 0 : view_host_moved(survey->view, path, before);
 
 	if (r <= 0)
@@ -314,9 +314,9 @@ int survey_wiped(struct survey *survey, const char *path, const struct record *b
 {
 	const struct version version = version_of(survey->store, after);
 	struct site *site = NULL;
-	struct entry clean;
-	struct entry dirty;
-	struct entry later;
+	struct entry clean = { 0 };
+	struct entry dirty = { 0 };
+	struct entry later = { 0 };
 	int r = site_of(survey, path, &site);
 
 	if (r < 0 || !site || (site->work && site->work->is_new))
@@ -360,8 +360,8 @@ static int sweeps(struct survey *survey, struct site *site, const struct entry_e
 {
 	auto_free char *path = path_join(site->root, edit->path);
 	const struct record *before = NULL;
-	struct entry clean;
-	struct entry dirty;
+	struct entry clean = { 0 };
+	struct entry dirty = { 0 };
 	int r = find_users_file(survey, path, &before);
 
 	if (r < 0 || !before || edit->after.mode == MODE_SUBMODULE)

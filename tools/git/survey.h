@@ -12,7 +12,7 @@ struct survey;
 
 /* @view must outlive the survey. */
 never_null struct survey *survey_open(struct store *store, struct view *view);
-void survey_close(struct survey **survey);
+void survey_close(struct survey **variable);
 
 struct surveyed_commit {
 	char *id;

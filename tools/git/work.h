@@ -82,7 +82,7 @@ struct work {
 
 /* Gives NULL if neither the host nor the session has a repository of its own at @root. */
 int work_open(const struct git_files *files, const char *root, struct work **ret);
-void work_close(struct work **work);
+void work_close(struct work **variable);
 
 struct own_commit *work_commit(const struct work *work, const struct oid *id);
 bool work_moved_head(const struct work *work);
