@@ -99,19 +99,29 @@ static bool is_hook_or_configuration(const struct project *project, const struct
 	return !*inside || has_suffix(inside, "info/attributes") || has_suffix(inside, "info/alternates");
 }
 
+/* Spares the rules for all but the first of a dependency folder's many files. */
+static bool continues_fold(const struct changes *changes, const struct change *change)
+{
+	size_t length = change > changes->items ? change[-1].folded : 0;
+
+	return length && strncmp(change->path, change[-1].path, length) == 0 && change->path[length] == '/' &&
+	       change[-1].area == AREA_PROJECT && !strcasestr(change->path + length, "/.git");
+}
+
 static int classify(struct changes *changes, struct ignores *ignores, struct change *change)
 {
 	const struct workspace *workspace = changes->workspace;
 	mode_t mode = change->after->mode ? change->after->mode : change->before->mode;
+	bool same_fold = continues_fold(changes, change);
 
 	change->kind = kind_of(workspace->store, change->before, change->after);
-	change->area = project_area(&workspace->project, change->path);
+	change->area = same_fold ? AREA_PROJECT : project_area(&workspace->project, change->path);
 	if (change->area == AREA_GIT) {
 		change->listed = is_hook_or_configuration(&workspace->project, change);
 		return 0;
 	}
 
-	change->folded = paths_folded(workspace->paths, change->path, mode);
+	change->folded = same_fold ? change[-1].folded : paths_folded(workspace->paths, change->path, mode);
 	change->routine = change->area != AREA_PROJECT && paths_routine(workspace->paths, change->path, mode);
 	change->listed = !change->routine;
 	if (change->area != AREA_PROJECT)
