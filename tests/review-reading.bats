@@ -10,7 +10,7 @@ load review
 	jail -s work 'sed -i s/old_name/new_name/ a.c'
 	open_review
 	shows new_name
-	assert_matches "$(screen -e)" $'\e\\[32m[^+]*\\+int total = \e\\[7mnew_name\e'
+	assert_matches "$(screen_with_styles)" $'\e\\[32m[^+]*\\+int total = \e\\[7mnew_name\e'
 	press s Enter
 	terminal resize-window -x 80 -y 10
 	shows_exactly <<-'END'
@@ -27,8 +27,8 @@ load review
 	END
 	NO_COLOR=1 open_review
 	shows new_name
-	assert_contains "$(screen -e)" $'\e[7mnew_name'
-	assert_lacks "$(screen -e)" $'\e[32m'
+	assert_contains "$(screen_with_styles)" $'\e[7mnew_name'
+	assert_lacks "$(screen_with_styles)" $'\e[32m'
 }
 
 @test "control and bidirectional characters are shown, and wide ones wrap whole" {
@@ -59,7 +59,7 @@ load review
 }
 
 @test "search goes through all files, to the end of a huge one and of a very long line" {
-	echo 'echo first >a; { seq 400000; echo Needle one; } >b; printf "%0300000dxneedle\n" 0 >c' >~/.make
+	printf %s 'echo first >a; { seq 400000; echo Needle one; } >b; printf "%0300000dxneedle\n" 0 >c' >~/.make
 	jail 'sh ~/.make'
 	open_review
 	press j

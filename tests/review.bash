@@ -29,7 +29,9 @@ mouse() {
 	press -H 1b 5b 4d "$(printf %x $((32 + $1)))" "${place[@]}" 1b 5b 4d 23 "${place[@]}"
 }
 
-screen() { terminal capture-pane -p "$@"; }
+screen() { terminal capture-pane -p; }
+
+screen_with_styles() { terminal capture-pane -pe; }
 
 screen_has() { [[ $(screen) == *"$1"* ]]; }
 

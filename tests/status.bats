@@ -31,13 +31,13 @@ conflicts() { json '.changes | sort_by(.path)[] | select(.conflict) | .path' sta
 	echo '*.global' >~/.config/git/ignore
 	make_repo
 	echo '*.private' >.git/info/exclude
-	cat >make <<-'END'
+	cat >script <<-'END'
 		printf '%s\n' '*.log' '!keep.log' /top 'out/' 'a/**/z' '\#hash' 'space\ ' '[xy].o' '!out/back' >.gitignore
 		mkdir -p sub/out a/b/c out deep; printf '!*.log\r\nlocal\r\n' >sub/.gitignore
 		touch a.log keep.log sub/b.log top sub/top out/back sub/out/x deep/out a/z a/b/c/z '#hash' 'space ' x.o z.o
 		touch local sub/local f.global f.private
 	END
-	jail 'sh make'
+	jail 'sh script'
 	assert_equal "$(ignored)" "$(jail 'git ls-files -oi --exclude-standard | LC_ALL=C sort')"
 	assert_equal "$(ignored | wc -l)" 12
 }

@@ -291,3 +291,14 @@ int remove_tree(int dir_fd, const char *name)
 			return r;
 	}
 }
+
+char *resolve_links(const char *path)
+{
+	char *real = realpath(path, NULL);
+	if (real || streq(path, "/"))
+		return real ? real : xstrdup(path);
+
+	auto_free char *parent = path_parent(path);
+	auto_free char *real_parent = resolve_links(parent);
+	return path_absolute(real_parent, path_name(path));
+}

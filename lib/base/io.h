@@ -16,6 +16,8 @@ int open_without_links(const char *path, int flags);
 int stat_without_links(const char *path, struct stat *ret);
 /* The target of the link @name in @dir_fd; @name is "" for a link opened with O_PATH. */
 int read_link(int dir_fd, const char *name, char **ret);
+/* The absolute @path with the links resolved in as much of it as exists. */
+never_null char *resolve_links(const char *path);
 
 int write_all(int fd, const void *bytes, size_t length);
 int pwrite_all(int fd, const void *bytes, size_t length, off_t offset);

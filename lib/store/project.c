@@ -11,18 +11,6 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 
-/* Resolves the links in as much of @path as exists. */
-static char *resolve(const char *path)
-{
-	char *real = realpath(path, NULL);
-	if (real || streq(path, "/"))
-		return real ? real : xstrdup(path);
-
-	auto_free char *parent = path_parent(path);
-	auto_free char *real_parent = resolve(parent);
-	return path_absolute(real_parent, path_name(path));
-}
-
 /* The folder that the file @name points to after @prefix, as git's own pointer files do. */
 static char *read_pointer(const char *folder, const char *name, const char *prefix)
 {
@@ -71,7 +59,7 @@ static int find_home(char **ret)
 			return fail(-ENOENT, "cannot find your home: HOME is not set to an absolute path");
 		home = user->pw_dir;
 	}
-	*ret = resolve(home);
+	*ret = resolve_links(home);
 	return 0;
 }
 
@@ -100,7 +88,7 @@ int project_at(const char *root, struct project *ret)
 
 	project.root = xstrdup(root);
 	project.cwd = xstrdup(root);
-	project.state_root = resolve(state);
+	project.state_root = resolve_links(state);
 	project.state_dir = xformat("%s/projects/%s", project.state_root, name);
 	project.git_dir = find_git_dir(root);
 	if (project.git_dir) {

@@ -137,18 +137,6 @@ static void cover_path(struct builder *builder, const char *path, const char *re
 	add_cover(builder, pattern, reach, true);
 }
 
-/* realpath() for all that exists of @path, and the rest as it is. */
-static char *resolve_existing(const char *path)
-{
-	char *real = realpath(path, NULL);
-	if (real || streq(path, "/"))
-		return real ? real : xstrdup(path);
-
-	auto_free char *parent = path_parent(path);
-	auto_free char *real_parent = resolve_existing(parent);
-	return path_join(real_parent, path_name(path));
-}
-
 /* Covers every step from the host's @path to the file that it means, which need not exist. */
 static void cover_links_from(struct builder *builder, const char *path, const char *rest, enum reach reach)
 {
@@ -156,7 +144,7 @@ static void cover_links_from(struct builder *builder, const char *path, const ch
 
 	for (int hop = 0; hop < LINK_HOPS; hop++) {
 		auto_free char *parent = path_parent(step);
-		auto_free char *folder = resolve_existing(parent);
+		auto_free char *folder = resolve_links(parent);
 		auto_free char *here = path_join(folder, path_name(step));
 		auto_free char *target = NULL;
 

@@ -157,7 +157,7 @@ static struct input from_escape(void)
 	}
 	while ((byte = getch()) >= ' ' && byte < '@')
 		buf_putc(&parameters, (char)byte);
-	if (byte == 'M' && buf_text(&parameters)[0] == '<')
+	if (byte == 'M' && parameters.data && parameters.data[0] == '<')
 		return from_mouse_report(parameters.data);
 
 	const char *arrow = byte >= 'A' && byte <= 'D' ? strchr(arrows, byte) : NULL;
