@@ -238,7 +238,7 @@ static int reload_all(struct catch_up *catch_up)
 			r = reload_folder(catch_up, folder);
 	}
 	/* What is left is open in the jail under no name. */
-	for (const struct slot *slot = catch_up->changed.slots; r == 0 && slot; slot = slot->hh.next) {
+	for (const struct slot *slot = catch_up->changed.slots; r == 0 && slot; slot = slot->next) {
 		struct node *node = slot->in_history ? index_find(&tree->by_id, slot->id, NULL) : NULL;
 
 		if (node && !node->entries && node != tree->root)

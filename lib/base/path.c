@@ -1,6 +1,7 @@
 #include "lib/base/path.h"
 
 #include <limits.h>
+#include <sys/param.h>
 
 #include "lib/base/buf.h"
 #include "lib/base/strings.h"
@@ -81,6 +82,9 @@ static int rank(unsigned char byte)
 
 int path_compare(const char *a, const char *b)
 {
+	/* Paths that are compared mostly share a long beginning. */
+	for (size_t left = MIN(strlen(a), strlen(b)); left >= 8 && memcmp(a, b, 8) == 0; left -= 8)
+		a += 8, b += 8;
 	while (*a && *a == *b)
 		a++, b++;
 	return rank(*a) - rank(*b);

@@ -68,7 +68,7 @@ int edit_rollback(struct edit *edit, int64_t point, size_t *ret_pruned)
 	int r = edit_step(edit);
 	if (r == 0)
 		r = load_past(edit, point, INT64_MAX, &past);
-	for (const struct slot *slot = past.slots; r == 0 && slot; slot = slot->hh.next) {
+	for (const struct slot *slot = past.slots; r == 0 && slot; slot = slot->next) {
 		if (is_pruned(&past, slot->id))
 			pruned++;
 		else if (slot->in_history)
@@ -138,11 +138,11 @@ int edit_take_back(struct edit *edit, int64_t seq)
 		r = load_past(edit, seq, seq + 1, &before);
 	if (r == 0)
 		r = load_past(edit, seq + 1, INT64_MAX, &later);
-	for (const struct slot *slot = before.slots; r == 0 && slot; slot = slot->hh.next)
+	for (const struct slot *slot = before.slots; r == 0 && slot; slot = slot->next)
 		r = take_back_entries(edit, &before, &later, slot);
 
 	/* A node comes back if an entry leads to it again, and goes only if none does. */
-	for (const struct slot *slot = before.slots; r == 0 && slot; slot = slot->hh.next) {
+	for (const struct slot *slot = before.slots; r == 0 && slot; slot = slot->next) {
 		bool wanted =
 			image_slot(&edit->view->image, slot->id)->references || slot->id < NODE_FIRST_FREE;
 		bool fits = slot->record ? wanted || slot->record->flags & RECORD_LINKED

@@ -3,6 +3,9 @@
 #include <sys/param.h>
 
 #define BLOCK_BYTES (256 * 1024UL)
+#define PAGE_SLOTS 256
+/* Only a damaged store has an id beyond this; such a slot is searched for. */
+#define PAGED_IDS (UINT64_C(1) << 31)
 
 /* Small things by the hundred thousand, which all go at once. */
 static void *keep_bytes(struct image *image, size_t size)
@@ -18,10 +21,10 @@ static void *keep_bytes(struct image *image, size_t size)
 
 void image_free(struct image *image)
 {
-	for (struct slot *slot = image->slots; slot; slot = slot->hh.next)
+	for (struct slot *slot = image->slots; slot; slot = slot->next)
 		HASH_CLEAR(hh, slot->links);
 	HASH_CLEAR(by_host_ino, image->linked);
-	HASH_CLEAR(hh, image->slots);
+	free(take(image->pages));
 	while (image->block_count)
 		free(image->blocks[--image->block_count]);
 	free(take(image->blocks));
@@ -46,21 +49,40 @@ struct record *image_keep(struct image *image, const struct record *record)
 
 struct slot *image_find(const struct image *image, int64_t id)
 {
-	struct slot *slot;
+	const size_t page = (uint64_t)id / PAGE_SLOTS;
+	struct slot *slot = image->slots;
 
-	HASH_FIND(hh, image->slots, &id, sizeof(id), slot);
+	if ((uint64_t)id < PAGED_IDS)
+		return page < image->page_count && image->pages[page] ? image->pages[page][id % PAGE_SLOTS] : NULL;
+	while (slot && slot->id != id)
+		slot = slot->next;
 	return slot;
+}
+
+static void add_to_page(struct image *image, struct slot *slot)
+{
+	const size_t page = slot->id / PAGE_SLOTS;
+
+	while (page >= image->page_count)
+		*array_push(image->pages, image->page_count) = NULL;
+	if (!image->pages[page])
+		image->pages[page] = keep_bytes(image, PAGE_SLOTS * sizeof(slot));
+	image->pages[page][slot->id % PAGE_SLOTS] = slot;
 }
 
 struct slot *image_slot(struct image *image, int64_t id)
 {
 	struct slot *slot = image_find(image, id);
 
-	if (!slot) {
-		slot = keep_bytes(image, sizeof(*slot));
-		slot->id = id;
-		HASH_ADD(hh, image->slots, id, sizeof(id), slot);
-	}
+	if (slot)
+		return slot;
+	slot = keep_bytes(image, sizeof(*slot));
+	slot->id = id;
+	if ((uint64_t)id < PAGED_IDS)
+		add_to_page(image, slot);
+	*(image->last ? &image->last->next : &image->slots) = slot;
+	image->last = slot;
+	image->slot_count++;
 	return slot;
 }
 

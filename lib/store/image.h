@@ -25,12 +25,18 @@ struct slot {
 	unsigned walked_at;
 	/* In an image of history: whether this node is in it, and not only its entries. */
 	bool in_history;
-	UT_hash_handle hh;
+	struct slot *next;
 	UT_hash_handle by_host_ino;
 };
 
 struct image {
+	/* In the order in which they were added. */
 	struct slot *slots;
+	struct slot *last;
+	size_t slot_count;
+	/* Ids are dense, so they index pages of slots. */
+	struct slot ***pages;
+	size_t page_count;
 	struct slot *linked;
 	/* Memory that lives as long as the image, in blocks. */
 	char **blocks;

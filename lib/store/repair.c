@@ -245,7 +245,7 @@ static int mend_tree(struct store *store, struct strings *notes)
 	edit_unlisted(edit);
 	r = edit_step(edit);
 	for (const struct slot *slot = r < 0 ? NULL : edit->view->image.slots; r == 0 && slot;
-	     slot = slot->hh.next)
+	     slot = slot->next)
 		if (is_worth_recovering(store, slot))
 			r = recover(edit, slot->record, notes);
 	if (r == 0)

@@ -81,7 +81,7 @@ bool view_holds_something(struct view *view, const struct slot *folder)
 
 	*array_push(pending, count) = folder;
 	/* The bound ends a cycle, which only a damaged store has. */
-	for (size_t i = 0; i < count && i < HASH_COUNT(view->image.slots); i++) {
+	for (size_t i = 0; i < count && i < view->image.slot_count; i++) {
 		for (const struct link *link = pending[i]->links; link; link = link->hh.next) {
 			const struct record *child = image_record(&view->image, link->binding);
 
