@@ -33,7 +33,10 @@ static int become_writer(struct edit *edit)
 		if (r < 0 && r != -ESRCH && r != -EPIPE)
 			return r;
 	}
-	return store_become_writer(edit->store);
+	/* An edit touches many rows in one transaction, and should not spill them to the log more than once.
+	 */
+	r = db_run(edit->store, "PRAGMA cache_size = -32000", "");
+	return r < 0 ? r : store_become_writer(edit->store);
 }
 
 int edit_begin(struct store *store, struct edit **ret)
@@ -90,6 +93,9 @@ void edit_end(struct edit **variable)
 	if (edit->holds_lock)
 		session_unlock(edit->store->session);
 	view_close(&edit->view);
+	while (edit->retired_count)
+		view_close(&edit->retired[--edit->retired_count]);
+	free(edit->retired);
 	free(edit->moved);
 	free(edit);
 }
@@ -127,15 +133,26 @@ int edit_view(struct edit *edit, struct view **ret)
 	return 0;
 }
 
+static int begin_step(struct edit *edit)
+{
+	return edit->seq ? open_transaction(edit)
+			 : fail(-EINVAL, "a change to the session has no journal entry");
+}
+
 int edit_step(struct edit *edit)
 {
 	struct view *view;
+	int r = begin_step(edit);
 
-	if (!edit->seq)
-		return fail(-EINVAL, "a change to the session has no journal entry");
-
-	int r = open_transaction(edit);
 	return r < 0 ? r : edit_view(edit, &view);
+}
+
+int edit_step_unseen(struct edit *edit)
+{
+	if (edit->view)
+		*array_push(edit->retired, edit->retired_count) = take(edit->view);
+	edit->flat = false;
+	return begin_step(edit);
 }
 
 int edit_set_node(struct edit *edit, const struct record *record)

@@ -14,6 +14,9 @@ struct edit {
 	struct store *store;
 	/* Loaded at the first step that needs it. */
 	struct view *view;
+	/* Earlier ones, whose records the caller may still hold. */
+	struct view **retired;
+	size_t retired_count;
 	int lease_fd;
 	bool holds_lock;
 	bool in_transaction;
@@ -29,7 +32,9 @@ struct edit {
 
 /* Starts a step: a transaction is open, the view is loaded, and it will look at the host afresh. */
 int edit_step(struct edit *edit);
-/* The same, and flat. */
+/* For a step that writes rows by itself. The view is loaded anew when it is next needed. */
+int edit_step_unseen(struct edit *edit);
+/* edit_step(), and flat. */
 int edit_flat_step(struct edit *edit);
 
 /* Each changes the view and the rows, and keeps history. */

@@ -53,7 +53,8 @@ struct slot *image_find(const struct image *image, int64_t id)
 	struct slot *slot = image->slots;
 
 	if ((uint64_t)id < PAGED_IDS)
-		return page < image->page_count && image->pages[page] ? image->pages[page][id % PAGE_SLOTS] : NULL;
+		return page < image->page_count && image->pages[page] ? image->pages[page][id % PAGE_SLOTS]
+								      : NULL;
 	while (slot && slot->id != id)
 		slot = slot->next;
 	return slot;

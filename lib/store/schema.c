@@ -138,6 +138,12 @@ static int open_database(struct store *store, const char *first_sql)
 	return r;
 }
 
+/* Counting its memory makes SQLite take a lock at every allocation. */
+__attribute__((constructor)) static void configure_sqlite(void)
+{
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 int db_connect(struct store *store)
 {
 	if (store->db)

@@ -1,5 +1,4 @@
-/* The steps that put rows back as history has them. They cost what changed since, whatever the session's
- * size. */
+/* Taking back one journal entry, as undo does, around what the session has done since. */
 #include "lib/base/clock.h"
 #include "lib/store/editor.h"
 
@@ -44,42 +43,6 @@ static bool is_pruned(const struct image *past, int64_t id)
 	const struct slot *slot = id > 0 ? image_find(past, id) : NULL;
 
 	return slot && slot->record && slot->record->flags & RECORD_PRUNED;
-}
-
-static int roll_back_entries(struct edit *edit, const struct image *past, const struct slot *folder)
-{
-	int r = 0;
-
-	for (const struct link *link = folder->links; r == 0 && link; link = link->hh.next) {
-		struct binding binding = link->binding;
-
-		if (is_pruned(past, binding.node) && !image_record(&edit->view->image, binding))
-			binding.node = binding.covers ? BINDING_DELETED : BINDING_NONE;
-		r = edit_set_entry(edit, folder->id, link->name, binding);
-	}
-	return r;
-}
-
-int edit_rollback(struct edit *edit, int64_t point, size_t *ret_pruned)
-{
-	auto_with(image_free) struct image past = { 0 };
-	size_t pruned = 0;
-
-	int r = edit_step(edit);
-	if (r == 0)
-		r = load_past(edit, point, INT64_MAX, &past);
-	for (const struct slot *slot = past.slots; r == 0 && slot; slot = slot->next) {
-		if (is_pruned(&past, slot->id))
-			pruned++;
-		else if (slot->in_history)
-			r = restore_node(edit, slot);
-		if (r == 0)
-			r = roll_back_entries(edit, &past, slot);
-	}
-	edit->flat = false;
-	if (r == 0 && ret_pruned)
-		*ret_pruned = pruned;
-	return r;
 }
 
 /* Whether the node is as it was at the start of @later. */
