@@ -111,6 +111,14 @@ static void do_nothing(int signal)
 {
 }
 
+/* That nobody reads cowl's own words must not end the run. The command gets the signal as the caller had it.
+ */
+static void survive_closed_pipes(void)
+{
+	if (signal(SIGPIPE, do_nothing) == SIG_IGN)
+		signal(SIGPIPE, SIG_IGN);
+}
+
 static int print_summary(const struct session *session, int64_t since)
 {
 	auto_free char *point = xformat("%" PRId64, since);
@@ -188,6 +196,8 @@ static int enter_and_attend(const struct args *args)
 	auto_project struct project project = { 0 };
 	auto_json json_t *policy = NULL;
 	auto_with(entry_close) struct entry entry = ENTRY_INIT;
+
+	survive_closed_pipes();
 
 	int r = project_find(&project);
 	if (r == 0)

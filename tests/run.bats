@@ -37,6 +37,29 @@ load jail
 	assert_absent ran
 }
 
+@test "the command runs though nobody reads the banner" {
+	local unread status=0
+	exec {unread}> >(:)
+	wait $!
+	env --default-signal=PIPE "$COWL" run sh -c 'touch ran; exit 5' 2>&"$unread" 3>&- || status=$?
+	assert_equal "$status" 5
+	assert_equal "$(changes)" 'added ran'
+}
+
+@test "a program that is named by its path is found, without its neighbours" {
+	local folder
+	mkdir ~/Downloads
+	for folder in ~/Downloads "$OUTSIDE"; do
+		printf '#!/bin/sh\nls "%s"\n' "$folder" >"$folder/tool"
+		chmod +x "$folder/tool"
+		touch "$folder/private"
+		assert_equal "$(cowl run -q "$folder/tool")" tool
+		assert_status 127 cowl run -q --hide "$folder" "$folder/tool"
+	done
+	ln -s ~/Downloads/tool planted
+	assert_status 127 cowl run -q ./planted
+}
+
 @test "the status is the command's own" {
 	touch not-executable
 	printf '#!/no/such/interpreter\n' >script

@@ -180,6 +180,16 @@ static void reveal_command(struct builder *builder, const struct strings *folder
 	}
 }
 
+/* Whoever names a program by its path means to run it, wherever it lies. */
+static void reveal_named_program(struct builder *builder, const char *command)
+{
+	auto_free char *path = path_absolute(builder->project->cwd, command);
+	struct stat st;
+
+	if (stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0)
+		reveal_program(builder, path);
+}
+
 static int reveal_toolchains(struct builder *builder)
 {
 	auto_strings struct strings lines = { 0 };
@@ -210,6 +220,8 @@ int add_visible(struct builder *builder, const char *command)
 {
 	auto_strings struct strings folders = { 0 };
 
+	if (command && strchr(command, '/'))
+		reveal_named_program(builder, command);
 	path_folders_in_home(builder->project, &folders);
 	if (streq(policy_text(builder->policy, "home"), "empty")) {
 		if (command)
