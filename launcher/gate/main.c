@@ -14,10 +14,10 @@
 #include "launcher/gate/server.h"
 #include "launcher/gate/ssh_agent.h"
 #include "lib/ask/ask.h"
-#include "lib/ask/spawn.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/spawn.h"
 #include "lib/base/wire.h"
 #include "lib/confine/confine.h"
 

@@ -8,11 +8,11 @@
 #include <sys/wait.h>
 
 #include "lib/ask/ask.h"
-#include "lib/ask/spawn.h"
 #include "lib/base/buf.h"
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/base/io.h"
+#include "lib/base/spawn.h"
 
 struct prompter {
 	const struct session *session;

@@ -9,9 +9,9 @@
 #include "launcher/gate/plan.h"
 #include "launcher/gate/sockets.h"
 #include "launcher/gate/trust.h"
-#include "lib/ask/spawn.h"
 #include "lib/base/error.h"
 #include "lib/base/install.h"
+#include "lib/base/spawn.h"
 #include "lib/base/wire.h"
 
 #define STOP_WAIT_MS 20000

@@ -4,12 +4,12 @@
 #include <sys/wait.h>
 
 #include "lib/ask/folder.h"
-#include "lib/ask/spawn.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/spawn.h"
 
 #define LARGEST_TEXT (4 * 1024 * 1024)
 

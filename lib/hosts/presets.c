@@ -2,8 +2,8 @@
 
 #include <glob.h>
 
+#include "lib/base/datafile.h"
 #include "lib/base/error.h"
-#include "lib/base/install.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/hosts/hosts.h"
@@ -133,18 +133,6 @@ static void learn_from_files(const char *argument, bool built_in, struct strings
 		add_address(address, out);
 }
 
-static int load_lines(struct strings *out)
-{
-	auto_free char *path = install_data("hosts");
-	auto_buf struct buf text = { 0 };
-	int r = read_file(AT_FDCWD, path, LARGEST_FILE, &text);
-
-	if (r < 0)
-		return fail_errno(r, "cannot read the presets in '%s'", path);
-	strings_split(out, buf_text(&text), "\n");
-	return 0;
-}
-
 static void expand_section(const struct strings *lines, const char *name, int depth, struct strings *out)
 {
 	auto_free char *heading = xformat("[%s]", name);
@@ -154,7 +142,7 @@ static void expand_section(const struct strings *lines, const char *name, int de
 	strings_foreach(line, lines) {
 		if (**line == '[')
 			inside = streq(*line, heading);
-		else if (!inside || **line == '#')
+		else if (!inside)
 			continue;
 		else if (**line == '@' && depth < DEEPEST_NESTING)
 			expand_section(lines, *line + 1, depth + 1, out);
@@ -174,7 +162,7 @@ int preset_check(const char *name)
 	auto_strings struct strings lines = { 0 };
 	auto_free char *heading = xformat("[%s]", name);
 	auto_buf struct buf known = { 0 };
-	int r = load_lines(&lines);
+	int r = datafile_lines("hosts", &lines);
 
 	if (r < 0 || strings_has(&lines, heading))
 		return r;
@@ -191,7 +179,7 @@ int preset_check(const char *name)
 int preset_expand(const char *name, struct strings *out)
 {
 	auto_strings struct strings lines = { 0 };
-	int r = load_lines(&lines);
+	int r = datafile_lines("hosts", &lines);
 
 	if (r < 0)
 		return r;
