@@ -12,6 +12,9 @@
 #define REFUSALS_IN_A_BURST 1000
 #define NS_PER_REFUSAL (NS_PER_SECOND / 10)
 #define MOST_WAITING 8192
+/* Few enough that the daemon's unread replies fit its socket. */
+#define TOTALS_AT_ONCE 32
+#define TOTALS_WAIT_MS 20
 
 struct message {
 	json_t *request;
@@ -22,21 +25,38 @@ struct message {
 };
 
 static _Atomic int64_t refusals_left_out;
+static json_t *waiting_totals;
+static struct event *totals_timer;
 
-static int64_t call_daemon(json_t *request)
+/* Sends all of the array @requests before it waits for a reply. Returns the last one's number. */
+static int64_t call_daemon_with_all(const json_t *requests)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static int fd = -1;
-	auto_json json_t *reply = NULL;
+	size_t sent = 0;
 
 	pthread_mutex_lock(&lock);
 	if (fd < 0)
 		fd = daemon_connect(server.session);
-	int r = fd < 0 ? fd : wire_call(fd, json_incref(request), &reply);
-	pthread_mutex_unlock(&lock);
 
-	json_decref(request);
-	return r < 0 ? r : json_get_integer(reply, "seq");
+	int64_t result = fd < 0 ? fd : 0;
+	while (result == 0 && sent < json_array_size(requests) &&
+	       (result = wire_send(fd, json_array_get(requests, sent), NULL)) == 0)
+		sent++;
+	for (; sent; sent--) {
+		auto_json json_t *reply = NULL;
+
+		result = wire_receive_reply(fd, &reply) ?: json_get_integer(reply, "seq");
+	}
+	pthread_mutex_unlock(&lock);
+	return result;
+}
+
+static int64_t call_daemon(json_t *request)
+{
+	auto_json json_t *requests = json_pack("[o]", request);
+
+	return requests ? call_daemon_with_all(requests) : -EINVAL;
 }
 
 static json_t *make_request(const struct entry *entry)
@@ -104,14 +124,41 @@ int64_t record_now(const struct entry *entry)
 	return is_left_out(entry, false) ? 0 : call_daemon(make_request(entry));
 }
 
+static void deliver_totals(void *requests)
+{
+	call_daemon_with_all(requests);
+}
+
+static void on_totals_delivered(void *requests)
+{
+	json_decref(requests);
+}
+
+static void post_totals(int unused, short what, void *context)
+{
+	event_drop(&totals_timer);
+	if (waiting_totals)
+		job_start(QUEUE_JOURNAL, deliver_totals, on_totals_delivered, take(waiting_totals));
+}
+
+/* Sent one by one, each would stand in the way of the client's next connection. */
 void record_totals(int64_t seq, int64_t sent, int64_t received)
 {
-	post((struct message){ json_pack("{ss sI sI sI}", "op", "count", "seq", (json_int_t)seq, "bytes",
-					 (json_int_t)sent, "bytes_received", (json_int_t)received) });
+	if (!waiting_totals) {
+		waiting_totals = json_array();
+		totals_timer = server_watch(-1, 0, post_totals, NULL);
+		timer_set(totals_timer, TOTALS_WAIT_MS);
+	}
+	json_array_append_new(waiting_totals,
+			      json_pack("{ss sI sI sI}", "op", "count", "seq", (json_int_t)seq, "bytes",
+					(json_int_t)sent, "bytes_received", (json_int_t)received));
+	if (json_array_size(waiting_totals) == TOTALS_AT_ONCE)
+		post_totals(-1, EV_TIMEOUT, NULL);
 }
 
 void record_finish(void)
 {
+	post_totals(-1, EV_TIMEOUT, NULL);
 	while (jobs_open(QUEUE_JOURNAL))
 		event_base_loop(server.loop, EVLOOP_ONCE);
 
