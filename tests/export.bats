@@ -71,6 +71,34 @@ refuses() {
 	assert_lines "$(sed -n '1p;20p' numbers.txt; cat new)" one twenty new
 }
 
+@test "the commits of a linked worktree arrive in a plain clone" {
+	make_repo
+	git worktree add -q -b side ~/linked
+	cd ~/linked
+	jail 'echo 21 >>numbers.txt; git commit -qam "By the agent"; echo new >new'
+	cowl export -o "$OUTSIDE/work.cowl"
+	move_to_other_machine
+	cowl import "$OUTSIDE/work.cowl"
+	assert_equal "$(changes home)$(changes other)$(changes git)" ''
+	cowl fork earlier start
+	assert_equal "$(jail -s earlier 'git log --format=%s; git status --short')" 'First commit'
+	cowl apply -s "$(json .session import "$OUTSIDE/work.cowl")" -m 'The rest'
+	assert_lines "$(git log --format=%s; git status --short; git fsck 2>&1)" 'The rest' 'By the agent' 'First commit'
+}
+
+@test "a home that was changed, rewound and partly applied can be imported" {
+	mkdir -p ~/.tool/deep
+	echo old | tee ~/.toolrc ~/.tool/{one,two} ~/.tool/deep/three
+	jail 'echo new >>~/.toolrc; sed -i s/old/new/ ~/.tool/one; cowl checkpoint edited; cd ~/.tool
+		mv two second; mv second two; ln two link; mv deep moved; echo more >>moved/three; mv moved deep; rm -r ~/.tool'
+	cowl rollback edited
+	cowl apply --allow-risky ~/.toolrc
+	cowl discard ~/.tool/one
+	jail 'echo last >~/.tool/two'
+	cowl export -o - | cowl import -
+	assert_equal "$(changes home)" 'modified ~/.tool/two'
+}
+
 @test "no secret enters an export, even one that the run was allowed to read" {
 	echo KEY=canary-env >.env
 	echo canary-asked >asked
@@ -122,6 +150,9 @@ refuses() {
 	mkdir ~/.tool
 	echo canary >~/.tool/settings
 	refuses 'passes off' "row: \"node\", id: 4, mode: $FILE" 'row: "base", path: "~/.tool/settings", node: 4'
+	refuses 'passes off' "row: \"node\", id: 4, mode: $FILE" 'row: "base", replaced_by: 5, path: "~/.tool/settings", node: 4'
+	refuses 'passes off' "row: \"node\", id: 4, mode: $FILE" 'row: "base", path: "~/.tool/settings", node: 4' \
+		'row: "entry", parent: 2, name: ".tool", node: 0' 'row: "entry", replaced_by: 5, parent: 2, name: ".tool", node: -1'
 
 	import_rows "row: \"node\", id: 4, mode: $FOLDER, flags: 1, origin: \"~/.tool\"" \
 		"row: \"node\", id: 5, mode: $FILE, flags: 1, size: 7, origin: \"~/.tool/settings\", sha256: \"00\"" \

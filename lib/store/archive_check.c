@@ -87,7 +87,6 @@ static int check_difference(const struct project *project, const struct differen
 
 	if (path_below(item->path, project->state_root) && !S_ISDIR(after->mode))
 		return refuse("it changes cowl's own state");
-	/* A base with no change of the session's beside it would put the host's file into the diff. */
 	if (after->mode && !after->id && !S_ISDIR(after->mode) && !path_below(after->origin, project->root))
 		return refuse("it passes off a file of this machine as its own");
 	return 0;
@@ -121,5 +120,5 @@ int archive_check_tree(struct store *store)
 		r = db_run(store, CUT_OFF_MOVED("nodes"), "");
 	if (r == 0)
 		r = db_run(store, CUT_OFF_MOVED("node_history"), "");
-	return r < 0 ? r : check_differences(store);
+	return r < 0 ? r : check_differences(store) ?: archive_check_bases(store);
 }

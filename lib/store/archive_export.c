@@ -348,11 +348,47 @@ static int take_snapshot(struct session *session, struct store **ret)
 	return r != 0 ? r : db_integer(*ret, &seq, "SELECT seq FROM counters", "");
 }
 
+/* The node of the folder @path, or 0. */
+static int64_t find_folder(struct store *store, const char *path)
+{
+	auto_free char *stored = db_encode_path(store, path);
+	auto_strings struct strings names = { 0 };
+	int64_t node = *stored == '/' ? NODE_ROOT : *stored == '~' ? NODE_HOME : NODE_PROJECT;
+
+	strings_split(&names, stored + 1, "/");
+	for (size_t i = 0; node > 0 && i < names.count; i++) {
+		int r = db_integer(store, &node,
+				   "SELECT max(node) FROM entries WHERE parent = ? AND name = ?", "is", node,
+				   names.items[i]);
+		if (r < 0)
+			return r;
+	}
+	return MAX(node, 0);
+}
+
+static int write_far_git(struct export *export)
+{
+	const struct project *project = export->store->session->project;
+
+	if (!project->git_dir || path_below(project->git_dir, project->root))
+		return 0;
+
+	const struct far_git git = { project->git_dir, project->git_common_dir,
+				     find_folder(export->store, project->git_dir),
+				     find_folder(export->store, project->git_common_dir) };
+	const int64_t least = MIN(git.own_node, git.shared_node);
+	if (least < NODE_FIRST_FREE)
+		return (int)MIN(least, 0);
+	return archive_write(export->archive, &(struct row){ ROW_GIT, .git = git });
+}
+
 static int write_rows(struct export *export)
 {
 	const struct row header = { ROW_HEADER, ARCHIVE_FORMAT, .name = export->store->session->name };
 	int r = archive_write(export->archive, &header);
 
+	if (r == 0)
+		r = write_far_git(export);
 	if (r == 0)
 		r = write_commands(export);
 	if (r == 0)

@@ -28,12 +28,16 @@ struct import {
 	int64_t file;
 	int file_fd;
 	int64_t file_size;
+	/* Set if a git directory is to be brought into the project. Its paths are in @texts. */
+	struct far_git git;
+	struct strings texts;
 };
 
 static void import_free(struct import *import)
 {
 	close_fd(&import->file_fd);
 	json_decref(import->digests);
+	strings_free(&import->texts);
 	if (import->rules)
 		paths_free(&import->rules);
 	if (import->store)
@@ -224,20 +228,62 @@ static int import_data(struct import *import, struct row *row)
 	return r < 0 ? fail_errno(r, "its content cannot be stored") : 0;
 }
 
+static int import_git(struct import *import, struct row *row)
+{
+	const struct project *project = import->store->session->project;
+	const char *own = project->git_dir ? path_below(project->git_dir, project->root) : NULL;
+
+	if (import->archive->row_number != 2)
+		return archive_refuse(import->archive, "the git directory is named too late");
+	if (!own || !streq(own, ".git"))
+		return 0;
+	strings_add(&import->texts, row->git.own);
+	strings_add(&import->texts, row->git.shared);
+	import->git = row->git;
+	import->git.own = import->texts.items[0];
+	import->git.shared = import->texts.items[1];
+	return 0;
+}
+
+/* NULL if @path stays as it is. The result lives as long as the row. */
+static char *translated(struct import *import, const char *path)
+{
+	const char *git_dir = import->store->session->project->git_dir;
+	char *result = path ? far_git_translate(&import->git, git_dir, path) : NULL;
+
+	if (result)
+		strings_push(&import->archive->texts, result);
+	return result;
+}
+
+/* Returns whether the row is still wanted. */
+static bool translate_row(struct import *import, struct row *row)
+{
+	row->record.origin = translated(import, row->record.origin) ?: row->record.origin;
+	row->journal.path = translated(import, row->journal.path) ?: row->journal.path;
+	row->journal.from = translated(import, row->journal.from) ?: row->journal.from;
+	if (row->kind == ROW_BASE && path_below(row->name, import->git.shared))
+		return (row->name = translated(import, row->name)) != NULL;
+	return true;
+}
+
 static int import_rows(struct import *import)
 {
 	static int (*const importers[ROW_END])(struct import *, struct row *) = {
 		[ROW_COMMAND] = import_command, [ROW_JOURNAL] = import_journal, [ROW_NODE] = import_node,
 		[ROW_ENTRY] = import_entry,     [ROW_BASE] = import_entry,      [ROW_LAYER] = import_layer,
-		[ROW_DATA] = import_data,
+		[ROW_DATA] = import_data,       [ROW_GIT] = import_git,
 	};
 	struct row row;
 	int r;
 
-	while ((r = archive_read(import->archive, &row)) == 0 && row.kind != ROW_END)
+	while ((r = archive_read(import->archive, &row)) == 0 && row.kind != ROW_END) {
+		if (import->git.own && !translate_row(import, &row))
+			continue;
 		if ((r = importers[row.kind](import, &row)) < 0)
 			break;
-	return r;
+	}
+	return r == 0 && import->git.own ? far_git_bring_in(&import->git, import->store) : r;
 }
 
 static int set_counters(const struct import *import)

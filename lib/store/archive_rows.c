@@ -53,6 +53,11 @@ static const struct {
 	[ROW_HEADER] = { "cowl-session", {
 		NUMBER("format", format, 1, MAX_ID),
 		TEXT("name", name, 1, NAME_MAX) } },
+	[ROW_GIT] = { "git", {
+		PATH("own", git.own, 1),
+		PATH("shared", git.shared, 1),
+		NUMBER("own_node", git.own_node, NODE_FIRST_FREE, MAX_ID),
+		NUMBER("shared_node", git.shared_node, NODE_FIRST_FREE, MAX_ID) } },
 	[ROW_COMMAND] = { "command", {
 		NUMBER("id", command.id, 1, MAX_ID),
 		NUMBER("parent", command.parent, 0, MAX_ID),

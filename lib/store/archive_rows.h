@@ -5,6 +5,7 @@
 #include <openssl/evp.h>
 
 #include "lib/store/archive.h"
+#include "lib/store/archive_worktree.h"
 #include "lib/store/rows.h"
 
 #define ARCHIVE_MAX_FILE_SIZE (INT64_C(1) << 40)
@@ -13,6 +14,7 @@
 
 enum row_kind {
 	ROW_HEADER,
+	ROW_GIT,
 	ROW_COMMAND,
 	ROW_JOURNAL,
 	ROW_NODE,
@@ -45,6 +47,7 @@ struct row {
 	int64_t offset;
 	int64_t byte_count;
 	const char *bytes;
+	struct far_git git;
 };
 
 struct archive {
@@ -71,3 +74,5 @@ char *digest_host_file(const struct record *record);
 
 /* Checks what no single row shows, and cuts folders off from host folders that they must not show. */
 int archive_check_tree(struct store *store);
+/* The last of those checks: at no point does a base put a file from outside the project into a diff. */
+int archive_check_bases(struct store *store);

@@ -1,6 +1,7 @@
 /* A checkpoint is a journal entry with a name. It copies nothing. */
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
+#include "lib/store/checkpoints.h"
 #include "lib/store/edit.h"
 #include "tools/changes/terminal.h"
 #include "tools/changes/workspace.h"
@@ -8,8 +9,6 @@
 #include "tools/history/verbs.h"
 
 #define MAX_NAME 200
-
-static const struct journal_query checkpoints = { .ops = OP_BIT(OP_CHECKPOINT) };
 
 static bool is_number(const char *text)
 {
@@ -53,7 +52,7 @@ static int note_name(const struct journal_entry *entry, void *context)
 static int choose_name(struct store *store, const struct args *args, char **ret)
 {
 	struct naming naming = { args->words[0], args_has(args, "turn") ? "turn-" : "checkpoint-" };
-	int r = journal_each(store, &checkpoints, note_name, &naming);
+	int r = checkpoints_each(store, note_name, &naming);
 
 	if (r < 0)
 		return r;
@@ -108,7 +107,7 @@ static int list_checkpoints(const struct args *args, struct workspace *workspace
 {
 	bool json = args_has(args, "json");
 	size_t count = 0;
-	int r = journal_each(workspace->store, &checkpoints, json ? print_json : print_line, &count);
+	int r = checkpoints_each(workspace->store, json ? print_json : print_line, &count);
 
 	if (r == 0 && !json && !count)
 		notice("'%s' has no checkpoints", workspace->session->name);

@@ -16,9 +16,6 @@ static void warn_of_gaps(const struct project *project, const struct strings *wi
 
 		notice("left out the content of '%s', which is kept from jails", shown);
 	}
-	if (project->git_dir && !path_below(project->git_dir, project->root))
-		notice("the git directory is outside the project, so another clone will get the session's "
-		       "files but not its commits; 'cowl export --patches' has those");
 }
 
 static int write_archive(struct workspace *workspace, FILE *out)
