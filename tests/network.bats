@@ -34,6 +34,12 @@ gate_pid() { pgrep --oldest --full "cowl-gate serve $PROJECT "; }
 	assert_file "$OUTSIDE/served.8081" ''
 }
 
+@test "each of many quick connections gets its bytes" {
+	serve 8080
+	jail --allow mock.test:8080 'curl -sf -H "Connection: close" "http://mock.test:8080/?[1-70]" >/dev/null'
+	assert_equal "$(json 'select(.op == "connect" and .bytes > 0 and .bytes_received > 0) | .seq' log | wc -l)" 70
+}
+
 @test "a wildcard covers subdomains only, and deny wins" {
 	serve 8080
 	local both="$GET get api.mock.test:8080; get mock.test:8080"
