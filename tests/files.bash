@@ -44,7 +44,8 @@ for folder in range(int(sys.argv[1])):
 # with_mounts SETUP FUNCTION: runs the script SETUP with the right to mount, then FUNCTION without it, both in a
 # mount namespace of their own.
 with_mounts() {
-	local script="set -eE; trap 'echo \"failed: \$BASH_COMMAND\" >&2' ERR; bats_require_minimum_version() { :; }
+	local script
+	script="set -eE; trap 'echo \"failed: \$BASH_COMMAND\" >&2' ERR; bats_require_minimum_version() { :; }
 		$(declare -p WORLD BATS_TEST_DIRNAME); $(declare -f "$2")
 		source \"\$BATS_TEST_DIRNAME/helpers.bash\"; source \"\$BATS_TEST_DIRNAME/files.bash\"; $2"
 	unshare --map-current-user --keep-caps --mount sh -ec "$1"'
