@@ -32,6 +32,7 @@ load apply
 	printf x | dd of=numbers.txt conv=notrunc status=none
 	touch -r "$OUTSIDE/applied" numbers.txt
 	assert_refused numbers.txt cowl undo
+	echo staged >>numbers.txt
 	git add numbers.txt
 	cp "$OUTSIDE/applied" numbers.txt
 	assert_refused staged cowl undo

@@ -203,7 +203,7 @@ static int load_trees(struct site *site)
 
 static int is_committed(struct site *site, const char *name)
 {
-	struct entry entry;
+	struct entry entry = { 0 };
 	int r = load_trees(site);
 
 	if (r == 0)
