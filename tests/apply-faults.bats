@@ -4,6 +4,9 @@
 load helpers
 load apply
 
+# Each test runs cowl some 250 times.
+export BATS_TEST_TIMEOUT=400
+
 @test "apply fails at each step" {
 	break_at_each_step fail apply
 }
