@@ -9,6 +9,7 @@
 
 /* One question at a time, so that reads ahead on one file share an answer. */
 static pthread_mutex_t asking = PTHREAD_MUTEX_INITIALIZER;
+static atomic_uint waiting;
 static const struct node *refused;
 static int64_t refused_at;
 
@@ -44,6 +45,7 @@ int obtain_consent(struct server *server, struct node *node, pid_t tid)
 	if (!needs_consent(node))
 		return 0;
 	pool_about_to_wait();
+	waiting++;
 	tree_unlock(&tree);
 	pthread_mutex_lock(&asking);
 	tree_lock(tree);
@@ -51,5 +53,11 @@ int obtain_consent(struct server *server, struct node *node, pid_t tid)
 	    (refused != node || clock_ns(CLOCK_MONOTONIC) - refused_at > REFUSAL_LASTS_NS))
 		put_question(server, node, tid);
 	pthread_mutex_unlock(&asking);
+	waiting--;
 	return needs_consent(node) ? -EACCES : 0;
+}
+
+bool consent_is_pending(void)
+{
+	return waiting;
 }

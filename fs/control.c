@@ -3,10 +3,13 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "fs/consent.h"
+#include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/store/daemon.h"
 
 #define CLIENT_LIMIT 48
+#define PENDING_WAIT_NS (100 * NS_PER_MS)
 
 struct control {
 	struct server *server;
@@ -60,7 +63,7 @@ static int on_lease(struct client *client, const json_t *request, json_t **ret)
 	if (wire_send(client->fd, granted, NULL) == 0)
 		wire_receive(client->fd, &release, NULL);
 	tree_end_lease(server->tree, point);
-	tree_await_caches(server->tree);
+	tree_await_caches(server->tree, UNTIL_DONE);
 	return 0;
 }
 
@@ -109,7 +112,10 @@ static int on_policy(struct client *client, const json_t *request, json_t **ret)
 	struct tree *tree = client->control->server->tree;
 	with_lock(tree);
 
-	return tree_reload_policy(tree);
+	int r = tree_reload_policy(tree);
+	/* A read that waits for this very answer holds a page, and so holds up forgetting its file. */
+	tree_await_caches(tree, consent_is_pending() ? PENDING_WAIT_NS : UNTIL_DONE);
+	return r;
 }
 
 static int on_stats(struct client *client, const json_t *request, json_t **ret)

@@ -54,9 +54,10 @@ static int open_session(const json_t *request)
 		return fail(-EBADMSG, "cowl-fs was not told which session to serve");
 
 	int r = project_at(root, &project);
-	if (r >= 0)
-		r = session_open(&project, name, &server.session);
 	if (r < 0)
+		return r;
+	r = session_open(&project, name, &server.session);
+	if (!server.session)
 		return r;
 	server.session->lock_fd = DAEMON_LOCK_FD;
 	server.stop_fd = eventfd(0, EFD_CLOEXEC);

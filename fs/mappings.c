@@ -64,6 +64,6 @@ void flush_mappings(struct server *server)
 
 	with_lock(server->tree);
 	if (tree_stale_inodes(server->tree, scan.inodes, scan.count))
-		tree_await_caches(server->tree);
+		tree_await_caches(server->tree, UNTIL_DONE);
 	free(scan.inodes);
 }

@@ -32,6 +32,17 @@ load files
 	jail_sees 'git show HEAD:added 2>&1 || true' "$(cat added)"
 }
 
+@test "a file that the jail has just opened can be read after the host replaces it" {
+	jail_open
+	echo first >file
+	jail_sees 'test -e file && echo there || true' there
+	in_jail 'exec 7<file'
+	echo second >new
+	mv new file
+	jail_sees 'cat file' second
+	assert_equal "$(in_jail 'cat <&7')" first
+}
+
 @test "git fails rather than stage on an index that the user changed under its lock" {
 	make_repo
 	jail_open

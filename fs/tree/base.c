@@ -21,7 +21,7 @@ static void use_keeping(struct node *node, struct keeping *keeping)
 	record->flags &= ~RECORD_ON_HOST;
 	free(take(record->target));
 	node_held(node)->sealed = record->content.length;
-	files_drop(&node->tree->store->files, node_file_number(node));
+	node_drop_descriptors(node);
 }
 
 static int64_t new_id(struct tree *tree)

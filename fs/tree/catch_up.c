@@ -82,7 +82,7 @@ static void become(struct catch_up *catch_up, struct node *node, struct record *
 		node->folder->changes++;
 	}
 	tree_stale_node(node, !node->folder && shows_same_bytes(old, record));
-	files_drop(&node->tree->store->files, node_file_number(node));
+	node_drop_descriptors(node);
 	node_replace_record(node, record);
 	node_set_named(node);
 	if (node->held)

@@ -1,5 +1,6 @@
 /* A folder's entries as a whole: loading, listing and counting them. */
 #include "fs/tree/inside.h"
+#include "lib/base/search.h"
 
 /* "." and ".." come first. */
 #define FIRST_COOKIE 3
@@ -227,17 +228,9 @@ static int start_listing(struct node *folder)
 
 static size_t first_after(const struct listing *listing, int64_t cookie)
 {
-	size_t low = 0;
+	const struct listed next = { cookie < INT64_MAX ? cookie + 1 : cookie };
 
-	for (size_t high = listing->names.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (listing->items[middle].cookie <= cookie)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return search_place(&next, listing->items, listing->names.count, sizeof(next), compare_cookies);
 }
 
 static int open_host_folder(struct node *folder)

@@ -29,8 +29,7 @@ never_null struct held *node_held(struct node *node);
 /* Says that @node has no name any more, or that it has one again. */
 void node_set_gone(struct node *node);
 void node_set_named(struct node *node);
-/* Under which number its host file's descriptor is cached. */
-int64_t node_file_number(const struct node *node);
+
 int64_t node_inode(const struct node *node);
 /* On another file system than the home and the project, which may be slow or dead. */
 bool node_is_foreign(const struct node *node);
@@ -67,6 +66,8 @@ struct sight {
 	struct record record;
 	int64_t birth;
 	struct verdict verdict;
+	/* An O_PATH descriptor for the file, if looking took one; else 0. */
+	int fd;
 };
 
 void sight_free(struct sight *sight);
@@ -167,6 +168,10 @@ struct keeping {
 void keeping_drop(struct keeping *keeping);
 #define auto_keeping auto_with(keeping_drop)
 
+/* Takes the descriptor of @sight for a while. The kernel does not say when it opens a file, but it looks a
+ * replaced one up first, so this lets a program read what it opened even if the host replaces it again. */
+void node_hold_name(struct node *node, struct sight *sight);
+void node_drop_descriptors(struct node *node);
 /* Holds a descriptor for the bytes of @node, which are on the host. Unless they are needed only @once it is
  * cached, so that they outlast the host's name for them. May step out. */
 int node_open_host(struct node *node, bool once, struct open_file **ret);

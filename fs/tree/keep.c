@@ -27,10 +27,49 @@ static int check_unchanged(const struct node *node, int fd)
 	return host_still_holds(node->record.origin, &node->record, &st) ? 0 : -ESTALE;
 }
 
+/* The numbers under which a node's two descriptors are cached. */
+static int64_t bytes_number(const struct node *node)
+{
+	return -(int64_t)((uintptr_t)node >> 3);
+}
+
+static int64_t name_number(const struct node *node)
+{
+	return bytes_number(node) - 1;
+}
+
+void node_drop_descriptors(struct node *node)
+{
+	files_drop(&node->tree->store->files, bytes_number(node));
+	files_drop(&node->tree->store->files, name_number(node));
+}
+
+void node_hold_name(struct node *node, struct sight *sight)
+{
+	/* On another file system it would keep the user from unmounting. */
+	if (!sight->fd || node->record.id || node->record.flags != RECORD_ON_HOST ||
+	    node->record.host.ino != sight->record.host.ino || node_is_foreign(node))
+		return;
+
+	struct open_file *held = files_add(&node->tree->store->files, name_number(node), sight->fd, false);
+	sight->fd = 0;
+	files_release(&held);
+}
+
+static int reopen_held_name(struct node *node)
+{
+	auto_release struct open_file *held = files_find(&node->tree->store->files, name_number(node));
+	auto_free char *path = held ? xformat("/proc/self/fd/%d", held->fd) : NULL;
+	int fd = path && node->record.flags == RECORD_ON_HOST ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+							      : -1;
+
+	return fd < 0 ? -ESTALE : fd;
+}
+
 int node_open_host(struct node *node, bool once, struct open_file **ret)
 {
 	struct tree *tree = node->tree;
-	const int64_t number = node_file_number(node);
+	const int64_t number = bytes_number(node);
 	const bool exact = node->record.id;
 
 	if (node->access == ACCESS_UNREADABLE || (node->ask && !node->asked))
@@ -45,6 +84,8 @@ int node_open_host(struct node *node, bool once, struct open_file **ret)
 	tree_step_out(tree, node);
 	int fd = host_open(path, &record, exact);
 	tree_lock(tree);
+	if (fd == -ESTALE && !exact)
+		fd = reopen_held_name(node);
 	if (fd < 0)
 		return fd;
 	if (once || is_disguised(node) || record.host.ino != node->record.host.ino)

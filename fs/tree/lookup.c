@@ -162,7 +162,7 @@ static void follow_file(struct node *node, struct sight *sight)
 	if (same_bytes && old->mode == now->mode && old->nlink == now->nlink)
 		return;
 	if (old->flags != now->flags || now->flags != RECORD_ON_HOST)
-		files_drop(&node->tree->store->files, node_file_number(node));
+		node_drop_descriptors(node);
 	if (node->folder)
 		node->folder->counted = true;
 	tree_stale_node(node, same_bytes);
@@ -243,6 +243,7 @@ static int settle_host(struct node *parent, const char *name, const char *path, 
 	else if (!node->record.id && !is_new)
 		follow_file(node, sight);
 	take_verdict(node, &sight->verdict);
+	node_hold_name(node, sight);
 
 	int r = attach(parent, name, node);
 	if (r == 0)

@@ -99,11 +99,6 @@ void node_set_named(struct node *node)
 	node->gone = false;
 }
 
-int64_t node_file_number(const struct node *node)
-{
-	return -(int64_t)((uintptr_t)node >> 3);
-}
-
 struct node *node_pin(struct node *node)
 {
 	node->pins++;
@@ -153,7 +148,7 @@ static void free_node(struct node *node)
 		free(node->held->last_path);
 		free(node->held);
 	}
-	files_drop(&tree->store->files, node_file_number(node));
+	node_drop_descriptors(node);
 	unfile(node);
 	record_free(&node->record);
 	tree->node_count--;

@@ -5,9 +5,16 @@
 #include "fs/tree/inside.h"
 #include "lib/store/hostfile.h"
 
+/* A file that has changed this lately may well be replaced again, and is worth a descriptor even in a
+ * listing. */
+#define BUSY_FILE_NS (5 * NS_PER_SECOND)
+
 void sight_free(struct sight *sight)
 {
 	record_free(&sight->record);
+	if (sight->fd)
+		close(sight->fd);
+	sight->fd = 0;
 }
 
 static int64_t to_ns(struct statx_timestamp time)
@@ -48,6 +55,15 @@ static int look(int fd, const char *name, bool may_wait, struct sight *ret)
 	return S_ISLNK(st.stx_mode) ? read_link(fd, name, &ret->record.target) : 0;
 }
 
+static int open_same_file(int dir_fd, const char *name, const struct record *record)
+{
+	auto_close int fd = openat(dir_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	struct stat st;
+
+	return fd >= 0 && fstat(fd, &st) == 0 && (int64_t)st.st_ino == record->host.ino ? take_fd(&fd)
+											: -ESTALE;
+}
+
 static int look_through_rules(const struct paths *paths, const char *path, int dir_fd, bool may_wait,
 			      struct sight *ret)
 {
@@ -67,6 +83,11 @@ static int look_through_rules(const struct paths *paths, const char *path, int d
 	ret->verdict = paths_decide(paths, path, ret->record.mode);
 	if (ret->verdict.access == ACCESS_UNREADABLE)
 		ret->record.flags |= RECORD_UNREADABLE;
+	if (dir_fd >= 0 && !may_wait && S_ISREG(ret->record.mode) &&
+	    ret->record.ctime > clock_ns(CLOCK_REALTIME_COARSE) - BUSY_FILE_NS)
+		fd = open_same_file(dir_fd, path_name(path), &ret->record);
+	if (fd > 0 && S_ISREG(ret->record.mode))
+		ret->fd = take_fd(&fd);
 	return host_disguise(path, &ret->verdict, &ret->record);
 }
 

@@ -6,6 +6,7 @@
 #include "lib/store/prune.h"
 
 #define RESERVE_BYTES (16L * 1024 * 1024)
+#define NOTABLE_BYTES (5 * INT64_C(1000000000))
 
 struct space {
 	/* What the session took at the last count, when the store had added @added_then bytes. */
@@ -17,6 +18,7 @@ struct space {
 	/* The reserve has been given up, and no more content is taken until it is back. */
 	bool full;
 	bool may_prune;
+	bool refused;
 };
 
 void space_open(struct tree *tree)
@@ -70,6 +72,7 @@ bool space_release_reserve(struct tree *tree, int error)
 int space_check(struct tree *tree, int result)
 {
 	space_release_reserve(tree, result);
+	tree->space->refused |= result == -ENOSPC || result == -EDQUOT;
 	return result;
 }
 
@@ -138,7 +141,20 @@ int space_admit(struct tree *tree, int64_t bytes)
 		prune(tree, MIN(missing, INT64_MAX / 2) + RESERVE_BYTES / 4);
 		missing = shortfall(tree, bytes);
 	}
+	tree->space->refused |= missing && tree->space->full;
 	return missing ? -ENOSPC : r;
+}
+
+static void report_disk_use(struct tree *tree)
+{
+	const struct session *session = tree->store->session;
+
+	if (tree->space->refused)
+		notice("the disk that holds '%s' filled up, and some writes were refused",
+		       tree->project->state_root);
+	if (tree->store->bytes_added > NOTABLE_BYTES && bytes_used(tree, true) > NOTABLE_BYTES)
+		notice("the session '%s' takes %.1f GB of disk; '--disk SIZE' sets a limit", session->name,
+		       (double)bytes_used(tree, true) / 1e9);
 }
 
 bool tree_wind_up(struct tree *tree)
@@ -151,6 +167,7 @@ bool tree_wind_up(struct tree *tree)
 	 * much. */
 	if (tree->store->bytes_added > HISTORY_BUDGET / 64 && content_disk_use(tree->store) > HISTORY_BUDGET)
 		store_prune(committer_store(tree), &(struct prune_goal){ .budget = HISTORY_BUDGET });
+	report_disk_use(tree);
 	if (!(tree->ops_seen & OPS_THAT_CHANGE_FILES))
 		rows_has_entries(tree->store->db ? tree->store : committer_store(tree), &pending);
 	return pending;

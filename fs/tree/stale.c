@@ -62,8 +62,9 @@ void tree_stale_done(struct tree *tree, struct stale *stale)
 		pthread_cond_broadcast(&tree->progress);
 }
 
-void tree_await_caches(struct tree *tree)
+void tree_await_caches(struct tree *tree, int64_t ns)
 {
+	const struct timespec deadline = time_from_ns(clock_ns(CLOCK_MONOTONIC) + ns);
 	const struct stale *stale;
 	uint64_t last;
 
@@ -72,8 +73,11 @@ void tree_await_caches(struct tree *tree)
 	last += tree->stale_done;
 	while (tree->stale_done < last && !tree->stopping) {
 		tree->stale_awaited = last;
-		tree_wait(tree);
+		if (pthread_cond_clockwait(&tree->progress, &tree->lock, CLOCK_MONOTONIC, &deadline) != 0)
+			break;
 	}
+	while (tree->leased)
+		tree_wait(tree);
 }
 
 static int compare_inodes(const void *a, const void *b)

@@ -275,8 +275,9 @@ void tree_stale_name(struct node *parent, const char *name, bool replaced);
 /* Waits for the oldest stale thing; NULL once the tree stops. Hand it to tree_stale_done() afterwards. */
 struct stale *tree_next_stale(struct tree *tree);
 void tree_stale_done(struct tree *tree, struct stale *stale);
-/* Waits until the kernel has been told of everything. */
-void tree_await_caches(struct tree *tree);
+/* Waits until the kernel has been told of everything, for at most @ns. */
+void tree_await_caches(struct tree *tree, int64_t ns);
+#define UNTIL_DONE (3600 * INT64_C(1000000000))
 /* Marks stale the files that show one of these inode numbers, which makes the kernel write their pages.
  * Sorts @inodes. Returns whether anything is stale. */
 bool tree_stale_inodes(struct tree *tree, int64_t *inodes, size_t count);

@@ -2,6 +2,7 @@
  * entry gets a node of its own, after which every step can think in paths alone. */
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "lib/base/search.h"
 #include "lib/store/editor.h"
 
 static int store_held_path(struct edit *edit, const struct difference *item)
@@ -88,21 +89,6 @@ int edit_flat_step(struct edit *edit)
 	return r;
 }
 
-static size_t first_moved_from(const struct edit *edit, const char *path)
-{
-	size_t low = 0;
-
-	for (size_t high = edit->moved_count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (path_compare(edit->moved[middle].origin, path) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 static int detach_file(struct edit *edit, int64_t id, bool disown)
 {
 	const struct record *stored = image_slot(&edit->view->image, id)->record;
@@ -126,9 +112,11 @@ static int detach_file(struct edit *edit, int64_t id, bool disown)
 
 int edit_detach_moved(struct edit *edit, const char *path, bool below, bool disown)
 {
+	const struct moved_file wanted = { path };
+	size_t first = search_place(&wanted, edit->moved, edit->moved_count, sizeof(wanted), compare_origins);
 	int r = 0;
 
-	for (size_t i = first_moved_from(edit, path); r == 0 && i < edit->moved_count; i++) {
+	for (size_t i = first; r == 0 && i < edit->moved_count; i++) {
 		const char *rest = path_below(edit->moved[i].origin, path);
 
 		if (!rest || (*rest && !below))

@@ -53,7 +53,9 @@ struct open_file *files_add(struct file_cache *cache, int64_t number, int fd, bo
 	struct open_file *file = xalloc(sizeof(*file));
 
 	files_drop(cache, number);
-	if (HASH_COUNT(cache->by_number) >= 16 && HASH_COUNT(cache->by_number) >= capacity()) {
+	if (!cache->capacity)
+		cache->capacity = capacity();
+	if (HASH_COUNT(cache->by_number) >= cache->capacity) {
 		/* The newest ordinary file is the one being worked on, so it outranks the precious. */
 		bool spare = cache->by_age[0] && (cache->by_age[0]->next || !cache->by_age[1]);
 

@@ -20,6 +20,7 @@ struct open_file {
 
 struct file_cache {
 	struct open_file *by_number;
+	size_t capacity;
 	/* Least recently used first; the precious ones are the second list. */
 	struct open_file *by_age[2];
 };

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "lib/base/error.h"
+#include "lib/base/search.h"
 
 #define LAYERS_KEPT 32
 
@@ -41,19 +42,14 @@ void layers_forget(struct store *store)
 	trim_cache(store, 0, true);
 }
 
+static int compare_with_end(const void *offset, const void *extent)
+{
+	return *(const int64_t *)offset >= ((const struct extent *)extent)->end;
+}
+
 static size_t first_ending_after(const struct content_layer *layer, int64_t offset)
 {
-	size_t low = 0;
-
-	for (size_t high = layer->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (layer->extents[middle].end > offset)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return search_place(&offset, layer->extents, layer->count, sizeof(*layer->extents), compare_with_end);
 }
 
 const struct extent *layer_find(const struct content_layer *layer, int64_t offset)
