@@ -185,6 +185,19 @@ words() { grep '[a-z]' "$@" | xargs; }
 	assert_equal "$(json .sessions list)" '[]'
 }
 
+@test "the question after a run leads to an apply, which asks about what is held" {
+	make_repo
+	open_terminal "GIT_EDITOR='sed -i 1iChosen' $COWL run touch file .envrc"
+	shows '[a]pply'
+	press a Enter
+	shows '[y/N]'
+	press y Enter
+	shows 'ended with 0'
+	assert_contains "$(git log -1 --format=%s)" Chosen
+	assert_lines "$(git diff --name-only HEAD~)" .envrc file
+	assert_equal "$(changes)" ''
+}
+
 @test "without a terminal it says what to use instead" {
 	jail 'touch a'
 	assert_status 1 cowl review

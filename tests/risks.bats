@@ -38,6 +38,19 @@ reason() { json ".changes[] | select(.path == \"$1\") | .risk" status; }
 	assert_lines "$(held)" dotfiles/bashrc dotfiles/fish/config.fish dotfiles/later hooks/pre-push scripts/check
 }
 
+@test "rules follow what the host's configuration includes" {
+	touch team.cfg env.sh deeper.sh unused.sh
+	make_repo
+	git config include.path ../team.cfg
+	git config --global includeIf.gitdir:/work/.path .gitconfig-work
+	printf '%s\n' '[ -f ~/.mine ] && . "$HOME"/.mine' '# source ~/project/unused.sh' >~/.bashrc
+	echo 'source ${HOME}/project/env.sh; source ~/.bashrc' >~/.mine
+	echo 'if true; then source ~/project/deeper.sh; fi' >env.sh
+	jail 'for name in team.cfg env.sh deeper.sh unused.sh ~/.mine ~/.gitconfig-work; do echo "#" >>$name; done'
+	assert_lines "$(held)" deeper.sh env.sh team.cfg '~/.gitconfig-work' '~/.mine'
+	assert_equal "$(reason env.sh)" 'runs at every shell start'
+}
+
 @test "a rule cannot be dodged by a link, a rename or a crowd of files" {
 	echo x >plain
 	jail 'mkdir inner __pycache__; ln -s inner .vscode; mv plain .envrc

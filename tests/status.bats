@@ -3,6 +3,7 @@
 # status, list and the summary of a run.
 
 load helpers
+load network
 
 ignored() { json '.changes | sort_by(.path)[] | select(.ignored) | .path' status; }
 conflicts() { json '.changes | sort_by(.path)[] | select(.conflict) | .path' status; }
@@ -139,4 +140,14 @@ conflicts() { json '.changes | sort_by(.path)[] | select(.conflict) | .path' sta
 	assert_status 0 cowl run -- true
 	assert_contains "$output" 'project  2 files'
 	assert_lacks "$output" denied
+}
+
+@test "a run ends with the hosts that it reached, each once" {
+	serve 8080
+	assert_status 0 cowl run --allow mock.test:8080 --allow other.test:8081 -- \
+		sh -c "$GET get mock.test:8080; get mock.test:8080; get other.test:8081"
+	assert_equal "$(grep reached <<<"$output")" '  reached  mock.test:8080'
+
+	assert_status 0 cowl run -- true
+	assert_lacks "$output" reached
 }

@@ -4,12 +4,15 @@
 #include "lib/base/install.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "tools/changes/included.h"
 
 #define RULES_LIMIT (1024UL * 1024)
 /* How far below a rule's folder the host's links are looked for, and how many entries that may read. */
 #define LINK_SEARCH_DEPTH 2
 #define LINK_SEARCH_ENTRIES 4000
 #define LINK_HOPS 8
+/* How many of the host's files one rule reads for what they include, which may go in circles. */
+#define INCLUDERS_READ 64
 
 enum reach {
 	REACH_ITSELF,
@@ -29,6 +32,8 @@ struct builder {
 	struct risk_rules *rules;
 	size_t rule;
 	size_t entries_left;
+	/* The host's files that the rule covers and that may include others. */
+	struct strings includers;
 };
 
 /* ---- Reading the file */
@@ -49,6 +54,8 @@ static bool set_modifier(struct risk_rule *rule, const char *word)
 		strings_split(&rule->keys, value, ",");
 	else if ((value = after_prefix(word, "hosts=")))
 		strings_split(&rule->hosts, value, ",");
+	else if ((value = after_prefix(word, "includes=")))
+		strings_split(&rule->includes, value, ",");
 	else
 		return (rule->least_length = strtoul(word, NULL, 10)) > 0;
 	return true;
@@ -192,6 +199,8 @@ static void cover_host_links(struct builder *builder, const char *folder, const 
 		return;
 	if (r < 0 || S_ISLNK(st.st_mode))
 		cover_links_from(builder, path, rest + literal, reach);
+	if (reach == REACH_ITSELF && !rest[literal] && !strings_has(&builder->includers, path))
+		strings_add(&builder->includers, path);
 	builder->entries_left = LINK_SEARCH_ENTRIES;
 	if (reach == REACH_BELOW && !rest[literal])
 		cover_links_in(builder, path, LINK_SEARCH_DEPTH, reach);
@@ -259,6 +268,27 @@ static void cover_word(struct builder *builder, const char *word)
 	}
 }
 
+static void cover_included(struct builder *builder, const char *includer, const struct strings *keywords)
+{
+	auto_strings struct strings paths = { 0 };
+
+	find_included(includer, keywords, builder->project->home, &paths);
+	strings_foreach(path, &paths) {
+		auto_free char *folder = path_parent(*path);
+
+		cover_in(builder, folder, path_name(*path), REACH_ITSELF);
+	}
+}
+
+static void cover_rule(struct builder *builder, const struct risk_rule *rule)
+{
+	strings_foreach(word, &rule->words)
+		cover_word(builder, *word);
+	for (size_t i = 0; rule->includes.count && i < builder->includers.count && i < INCLUDERS_READ; i++)
+		cover_included(builder, builder->includers.items[i], &rule->includes);
+	strings_free(&builder->includers);
+}
+
 int risk_rules_load(const struct project *project, const char *hooks, struct risk_rules *rules)
 {
 	struct builder builder = { project, hooks, rules };
@@ -271,8 +301,7 @@ int risk_rules_load(const struct project *project, const char *hooks, struct ris
 	rules->in_dependencies = globset_new();
 	for (; builder.rule < rules->count; builder.rule++)
 		if (rules->items[builder.rule].kind == RULE_PATHS)
-			strings_foreach(word, &rules->items[builder.rule].words)
-				cover_word(&builder, *word);
+			cover_rule(&builder, &rules->items[builder.rule]);
 	return 0;
 }
 
@@ -286,6 +315,7 @@ void risk_rules_free(struct risk_rules *rules)
 		strings_free(&rule->words);
 		strings_free(&rule->keys);
 		strings_free(&rule->hosts);
+		strings_free(&rule->includes);
 	}
 	free(rules->items);
 	free(rules->covers);

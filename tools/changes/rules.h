@@ -23,6 +23,7 @@ struct risk_rule {
 	char *beside;
 	struct strings keys;
 	struct strings hosts;
+	struct strings includes;
 };
 
 /* Start it as { 0 }. */
