@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 #include <glob.h>
 
+#include "lib/base/datafile.h"
 #include "lib/base/error.h"
-#include "lib/base/install.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/places.h"
@@ -137,17 +137,13 @@ static bool add_mirror(struct layout *layout, const char *path)
 
 static int add_system(struct layout *layout)
 {
-	auto_free char *list = install_data("system-folders");
 	auto_strings struct strings lines = { 0 };
-	auto_buf struct buf text = { 0 };
 
-	int r = read_file(AT_FDCWD, list, 1 << 16, &text);
+	int r = datafile_lines("system-folders", &lines);
 	if (r < 0)
-		return fail_errno(r, "cannot read '%s'", list);
-	strings_split(&lines, buf_text(&text), "\n");
+		return r;
 	strings_foreach(line, &lines)
-		if (**line == '/')
-			add_mirror(layout, *line);
+		add_mirror(layout, *line);
 	add_link(layout, "/var/run", "../run");
 	return 0;
 }

@@ -2,13 +2,11 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 
 #include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/base/path.h"
+#include "lib/base/spawn.h"
 
 #define MD5_DIGITS 32
 
@@ -29,20 +27,10 @@ static char *slug(const char *path)
 /* Through md5sum, since only one profile needs it and linking a library for it would slow every start. */
 static char *md5(const char *text)
 {
-	auto_close int in = memfd_create("text", MFD_CLOEXEC);
-	auto_close int out = memfd_create("digest", MFD_CLOEXEC);
-	char digest[MD5_DIGITS];
-	posix_spawn_file_actions_t actions;
-	pid_t pid;
+	auto_buf struct buf digest = { 0 };
+	int r = spawn_filter((const char *[]){ "md5sum", NULL }, text, strlen(text), &digest);
 
-	if (pwrite_all(in, text, strlen(text), 0) < 0 || posix_spawn_file_actions_init(&actions))
-		return NULL;
-	if (!posix_spawn_file_actions_adddup2(&actions, in, STDIN_FILENO) &&
-	    !posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO) &&
-	    !posix_spawnp(&pid, "md5sum", &actions, NULL, (char *[]){ (char *)"md5sum", NULL }, environ))
-		waitpid(pid, NULL, 0);
-	posix_spawn_file_actions_destroy(&actions);
-	return pread_all(out, digest, MD5_DIGITS, 0) == MD5_DIGITS ? xstrndup(digest, MD5_DIGITS) : NULL;
+	return r == 0 && digest.length >= MD5_DIGITS ? xstrndup(digest.data, MD5_DIGITS) : NULL;
 }
 
 /* The folder that Gemini CLI's project @id stands for; NULL if that id is free. */
