@@ -2,6 +2,7 @@
 
 #include <linux/close_range.h>
 #include <semaphore.h>
+#include <sys/syscall.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -123,15 +124,22 @@ static size_t list(int fd, const char *path, struct strings *subfolders)
 	}
 	/* Git asks these two of every folder. A listing outdates the first, and cannot answer "no" to the
 	 * second. */
-	fstat(fd, &st);
+	fstatat(fd, "", &st, AT_EMPTY_PATH);
 	fstatat(fd, ".gitignore", &st, AT_SYMLINK_NOFOLLOW);
 	strings_sort_unique(subfolders);
 	return count;
 }
 
+/* Not close(): ThreadSanitizer knows one descriptor table, and would take this for another thread's. */
+static void close_in_own_table(const int *fd)
+{
+	if (*fd >= 0)
+		syscall(SYS_close, *fd);
+}
+
 static bool walk(int parent_fd, const char *name, const char *path, int depth)
 {
-	auto_close int fd = open_beneath(parent_fd, name, O_RDONLY | O_DIRECTORY, 0);
+	auto_with(close_in_own_table) int fd = open_beneath(parent_fd, name, O_RDONLY | O_DIRECTORY, 0);
 	auto_strings struct strings subfolders = { 0 };
 	bool goes_on = await_turn(fd < 0 ? 0 : list(fd, path, &subfolders));
 

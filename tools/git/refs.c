@@ -74,7 +74,7 @@ struct ref *refs_set(struct refs *refs, const char *name, const struct oid *id)
 {
 	size_t at = place_of(refs, name);
 
-	if (at == refs->count || !streq(refs->items[at].name, name)) {
+	if (!refs->items || at == refs->count || !streq(refs->items[at].name, name)) {
 		*array_push(refs->items, refs->count) = (struct ref){ 0 };
 		memmove(refs->items + at + 1, refs->items + at, (refs->count - 1 - at) * sizeof(struct ref));
 		refs->items[at] = (struct ref){ xstrdup(name) };
