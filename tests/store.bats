@@ -111,3 +111,15 @@ has_listed_ahead() { (($(daemon_stats .nodes) > 400)); }
 	assert_below "$(requests_during 'stat folder*/file1*')" 50
 	assert_equal "$(json .op log --reads)" ''
 }
+
+@test "a log that nobody reads holds no lock on the store, and ends where the journal did" {
+	local flood='for n in range(3000): os.chmod("file", 0o600 + n % 2)' first reader
+	jail_python "import os; open('file', 'w').close()"$'\n'"$flood"
+	cowl log --json >"$OUTSIDE/whole"
+	exec {reader}< <(cowl log --json)
+	read -r -u "$reader" first
+	jail 'mkdir later'
+	assert_equal "$(sqlite3 -cmd '.timeout 5000' "$(session_folder)/journal.db" 'pragma wal_checkpoint(truncate)')" '0|0|0'
+	cat <(printf '%s\n' "$first") - <&"$reader" | cmp - "$OUTSIDE/whole"
+	assert_equal "$(jq -s 'map(select(.op == "attr").seq) | [length, (unique | length)] | @sh' -r "$OUTSIDE/whole")" '3000 3000'
+}

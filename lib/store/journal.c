@@ -1,14 +1,29 @@
 #include "lib/store/journal.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "lib/base/error.h"
 #include "lib/base/json.h"
+#include "lib/store/checkpoints.h"
 #include "lib/store/db.h"
 
-#define JOURNAL_RANGE                                                                                        \
+#define ENTRIES                                                                                              \
 	"SELECT seq, time, op, command, node, path, from_path, bytes, bytes_received, host, port, rule, "    \
-	"detail FROM journal WHERE seq >= ? AND seq < ? ORDER BY seq"
+	"detail FROM journal "
+#define IN_RANGE "seq >= ? AND seq < ? ORDER BY seq"
+#define JOURNAL_RANGE ENTRIES "WHERE " IN_RANGE
+#define CHECKPOINT_RANGE ENTRIES "INDEXED BY checkpoints WHERE op = 'checkpoint' AND " IN_RANGE
+#define PAGE_ENTRIES 256
+
+/* Entries are copied out before they are visited, since a visitor may wait for a pager. While a query is
+ * open, SQLite's log grows with every commit; where there is no log, nothing can be committed. */
+struct page {
+	struct journal_entry *items;
+	size_t count;
+};
+
+#define auto_page auto_with(page_free)
 
 static const char *const op_names[] = {
 	"create", "write", "truncate", "delete",  "rename", "mkdir",      "rmdir",    "symlink",
@@ -32,40 +47,87 @@ enum op op_from_name(const char *name)
 	return op;
 }
 
-int journal_each(struct store *store, const struct journal_query *query,
-		 int (*visit)(const struct journal_entry *entry, void *context), void *context)
+static void page_free(struct page *page)
+{
+	for (size_t i = 0; i < page->count; i++) {
+		const struct journal_entry *entry = &page->items[i];
+		const char *const texts[] = { entry->path, entry->from, entry->host, entry->rule,
+					      entry->detail };
+
+		for (size_t j = 0; j < countof(texts); j++)
+			free((char *)texts[j]);
+	}
+	free(page->items);
+}
+
+static int read_page(struct store *store, const char *sql, const struct journal_query *query, size_t room,
+		     struct page *page)
 {
 	auto_rows sqlite3_stmt *row = NULL;
-	int r = db_query(store, &row, query->newest_first ? JOURNAL_RANGE " DESC" : JOURNAL_RANGE, "ii",
-			 query->since, query->until ? query->until : INT64_MAX);
+	int r = db_query(store, &row, sql, "ii", query->since, query->until);
 
-	while (r == 0 && (r = db_step(store, row)) > 0) {
+	while (r >= 0 && page->count < room && (r = db_step(store, row)) > 0) {
 		enum op op = op_from_name(db_text(row, 2));
 
-		r = 0;
 		if (query->ops && !(query->ops & OP_BIT(op)))
 			continue;
-
-		auto_free char *path = db_decode_path(store, db_text(row, 5));
-		auto_free char *from = db_decode_path(store, db_text(row, 6));
-		const struct journal_entry entry = {
+		*array_push(page->items, page->count) = (struct journal_entry){
 			.seq = sqlite3_column_int64(row, 0),
 			.time = sqlite3_column_int64(row, 1),
 			.op = op,
 			.command = sqlite3_column_int64(row, 3),
 			.node = sqlite3_column_int64(row, 4),
-			.path = path,
-			.from = from,
+			.path = db_decode_path(store, db_text(row, 5)),
+			.from = db_decode_path(store, db_text(row, 6)),
 			.bytes = sqlite3_column_int64(row, 7),
 			.bytes_received = sqlite3_column_int64(row, 8),
-			.host = db_text(row, 9),
+			.host = xstrdup_or_null(db_text(row, 9)),
 			.port = sqlite3_column_int(row, 10),
-			.rule = db_text(row, 11),
-			.detail = db_text(row, 12),
+			.rule = xstrdup_or_null(db_text(row, 11)),
+			.detail = xstrdup_or_null(db_text(row, 12)),
 		};
-		r = visit(&entry, context);
+	}
+	return MIN(r, 0);
+}
+
+static int visit_page(const struct page *page, journal_visitor *visit, void *context)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < page->count; i++)
+		r = visit(&page->items[i], context);
+	return r;
+}
+
+int journal_each(struct store *store, const struct journal_query *query, journal_visitor *visit,
+		 void *context)
+{
+	const char *sql = query->newest_first ? JOURNAL_RANGE " DESC" : JOURNAL_RANGE;
+	struct journal_query rest = *query;
+
+	/* The end is fixed first, or a busy jail could keep ahead for ever. */
+	int r = rest.until ? 0 : db_integer(store, &rest.until, "SELECT max(seq) + 1 FROM journal", "");
+	/* Many callers want only the first entry. */
+	for (size_t room = 1; r == 0; room = MIN(room * 2, PAGE_ENTRIES)) {
+		auto_page struct page page = { 0 };
+
+		r = read_page(store, sql, &rest, room, &page) ?: visit_page(&page, visit, context);
+		if (page.count < room)
+			break;
+		if (rest.newest_first)
+			rest.until = page.items[room - 1].seq;
+		else
+			rest.since = page.items[room - 1].seq + 1;
 	}
 	return r;
+}
+
+int checkpoints_each(struct store *store, journal_visitor *visit, void *context)
+{
+	const struct journal_query all = { .until = INT64_MAX };
+	auto_page struct page page = { 0 };
+
+	return read_page(store, CHECKPOINT_RANGE, &all, SIZE_MAX, &page) ?: visit_page(&page, visit, context);
 }
 
 static void parse_argv(const char *text, struct strings *out)

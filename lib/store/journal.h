@@ -67,10 +67,12 @@ struct journal_query {
 	bool newest_first;
 };
 
-/* Calls @visit for each entry until it returns non-zero, which is then returned. Strings last for the call.
- */
-int journal_each(struct store *store, const struct journal_query *query,
-		 int (*visit)(const struct journal_entry *entry, void *context), void *context);
+/* Strings last for the call. It may take its time: no lock on the store is held for it. */
+typedef int journal_visitor(const struct journal_entry *entry, void *context);
+
+/* Calls @visit for each entry that there is now, until it returns non-zero, which is then returned. */
+int journal_each(struct store *store, const struct journal_query *query, journal_visitor *visit,
+		 void *context);
 
 struct command {
 	int64_t id;
