@@ -5,7 +5,7 @@ load helpers
 load jail
 
 @test "dangerous and unknown calls give ENOSYS" {
-	local calls=(keyctl add_key bpf io_uring_setup userfaultfd perf_event_open open_by_handle_at vsock unassigned)
+	local calls=(keyctl add_key bpf io_uring_setup userfaultfd perf_event_open open_by_handle_at vsock{,-pair} unassigned)
 	assert_lines "$(aid -- system_calls getpid inet "${calls[@]}")" 'getpid ok' 'inet ok' "${calls[@]/%/ ENOSYS}"
 }
 
@@ -16,8 +16,8 @@ load jail
 
 @test "the 32-bit entry works, under the same rules" {
 	python3 "$AIDS/system_calls.py" --32 getpid || skip 'this machine has no 32-bit x86 entry'
-	assert_lines "$(aid -- system_calls --32 getpid inet keyctl bpf vsock socketcall TIOCSTI)" \
-		'getpid ok' 'inet ok' {keyctl,bpf,vsock,socketcall}' ENOSYS' 'TIOCSTI EPERM'
+	assert_lines "$(aid -- system_calls --32 getpid inet keyctl bpf {vsock,socketcall}{,-pair} TIOCSTI)" \
+		'getpid ok' 'inet ok' {keyctl,bpf,{vsock,socketcall}{,-pair}}' ENOSYS' 'TIOCSTI EPERM'
 }
 
 @test "a debugger and a nested bubblewrap work" {

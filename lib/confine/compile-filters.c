@@ -63,6 +63,8 @@ static void start_filter(struct filter *filter)
 	check(seccomp_attr_set(rules, SCMP_FLTATR_CTL_OPTIMIZE, 2));
 	for (size_t i = 0; i < (filter->has_network ? countof(families) : 1); i++)
 		check(seccomp_rule_add(rules, SCMP_ACT_ALLOW, SCMP_SYS(socket), 1, INT_IS(0, families[i])));
+	/* It too loads any family's module, and gives working sockets for TIPC. */
+	check(seccomp_rule_add(rules, SCMP_ACT_ALLOW, SCMP_SYS(socketpair), 1, INT_IS(0, AF_UNIX)));
 	if (!filter->may_nest)
 		check(seccomp_rule_add(rules, SCMP_ACT_ALLOW, SCMP_SYS(clone), 1,
 				       SCMP_A0(SCMP_CMP_MASKED_EQ, NEW_NAMESPACES, 0)));
@@ -78,9 +80,11 @@ static scmp_filter_ctx make_exceptions(void)
 	/* Both type into a terminal. */
 	check(seccomp_rule_add(rules, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1, INT_IS(1, TIOCSTI)));
 	check(seccomp_rule_add(rules, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1, INT_IS(1, TIOCLINUX)));
-	/* This old form of socket() keeps the family in memory, where no filter can read it. */
+	/* These old forms keep the family in memory, where no filter can read it. */
 	check(seccomp_rule_add(rules, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(socketcall), 1,
 			       INT_IS(0, SYS_SOCKET)));
+	check(seccomp_rule_add(rules, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(socketcall), 1,
+			       INT_IS(0, SYS_SOCKETPAIR)));
 	return rules;
 }
 

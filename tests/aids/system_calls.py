@@ -37,7 +37,9 @@ CALLS = {
     "TIOCLINUX": ((16, 54, 29), (999, termios.TIOCLINUX)),
     "inet": ((41, 359, 198), (socket.AF_INET, socket.SOCK_STREAM)),
     "vsock": ((41, 359, 198), (AF_VSOCK, -1)),
+    "vsock-pair": ((53, 360, 199), (AF_VSOCK, -1)),
     "socketcall": ((None, 102, None), (1,)),
+    "socketcall-pair": ((None, 102, None), (8,)),
 }
 
 
