@@ -114,3 +114,12 @@ patch_gives_the_same_tree() {
 	assert_contains "$(cowl diff)" $'\n+new'
 	assert_contains "$(cowl diff --color always)" $'\e[32m+new'
 }
+
+@test "a file of more than a million lines is neither compared nor merged" {
+	yes '' | head -n 999999 >fits
+	yes '' | head -n 1000001 >over
+	jail 'printf last >>fits; echo last >>over'
+	assert_lines "$(json '.changes[] | "\(.path) \(.binary)"' diff --stat)" 'fits false' 'over true'
+	sed -i '1s/^/first/' fits over
+	assert_lines "$(json '.changes | sort_by(.path)[] | "\(.path) \(.conflict)"' status)" 'fits false' 'over true'
+}

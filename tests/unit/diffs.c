@@ -1,4 +1,6 @@
 /* Hunks, changed words and wrapping, on made-up texts. */
+#include <dlfcn.h>
+#include <git2.h>
 #include <locale.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -12,6 +14,21 @@
 #define ROUNDS 300
 
 static unsigned seed = 1;
+static bool short_of_memory;
+
+/* Stands in front of libgit2's, to answer as that does under a memory cap, which ASan could not run under. */
+int git_diff_buffers(const void *old_buffer, size_t old_len, const char *old_as_path, const void *new_buffer,
+		     size_t new_len, const char *new_as_path, const git_diff_options *options,
+		     git_diff_file_cb file_cb, git_diff_binary_cb binary_cb, git_diff_hunk_cb hunk_cb,
+		     git_diff_line_cb line_cb, void *payload)
+{
+	__typeof__(git_diff_buffers) *real = dlsym(RTLD_NEXT, "git_diff_buffers");
+
+	if (short_of_memory)
+		return 0;
+	return real(old_buffer, old_len, old_as_path, new_buffer, new_len, new_as_path, options, file_cb,
+		    binary_cb, hunk_cb, line_cb, payload);
+}
 
 static unsigned below(unsigned limit)
 {
@@ -83,6 +100,18 @@ static void chosen_hunks_give_a_text_between_old_and_new(void **state)
 	}
 }
 
+static void a_comparison_without_memory_is_an_error(void **state)
+{
+	auto_file_diff struct file_diff diff = { 0 };
+
+	buf_puts(&diff.before, "old\n");
+	buf_puts(&diff.after, "new\n");
+	short_of_memory = true;
+	int r = file_diff_compute(&diff, 0);
+	short_of_memory = false;
+	assert_int_equal(r, -ENOMEM);
+}
+
 /* Also checks that each piece fits, and starts where the last one ended. */
 static size_t shown_bytes(const struct document *document, char sign)
 {
@@ -147,6 +176,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(chosen_hunks_give_a_text_between_old_and_new),
+		cmocka_unit_test(a_comparison_without_memory_is_an_error),
 		cmocka_unit_test(wrapping_hides_no_byte_of_a_new_line),
 		cmocka_unit_test(whole_words_are_marked_in_lines_that_are_alike),
 	};

@@ -43,6 +43,19 @@ static size_t line_length(const struct buf *text, size_t offset)
 	return end ? (size_t)(end + 1 - start) : text->length - offset;
 }
 
+bool is_comparable(const struct buf *text)
+{
+	size_t offset = 0;
+
+	if (looks_binary(text->data, text->length))
+		return false;
+	if (text->length <= TEXT_LINE_LIMIT)
+		return true;
+	for (size_t lines = 0; lines < TEXT_LINE_LIMIT && offset < text->length; lines++)
+		offset += line_length(text, offset);
+	return offset == text->length;
+}
+
 /* Moves past the first @count lines of the text. */
 static void pass_lines(struct line_cursor *cursor, uint32_t count)
 {
@@ -112,7 +125,7 @@ int file_diff_compute(struct file_diff *diff, unsigned context)
 
 	if (buf_equal(before, after))
 		return 0;
-	if (looks_binary(before->data, before->length) || looks_binary(after->data, after->length)) {
+	if (!is_comparable(before) || !is_comparable(after)) {
 		diff->form = DIFF_BINARY;
 		return 0;
 	}
@@ -124,9 +137,11 @@ int file_diff_compute(struct file_diff *diff, unsigned context)
 	libgit2_start();
 	options.flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC;
 	options.context_lines = context;
-	if (git_diff_buffers(before->data, before->length, NULL, after->data, after->length, NULL, &options,
-			     NULL, NULL, collect_hunk, collect_line, &collector) < 0)
-		return fail(-EIO, "cannot compare two texts");
+	int r = git_diff_buffers(before->data, before->length, NULL, after->data, after->length, NULL,
+				 &options, NULL, NULL, collect_hunk, collect_line, &collector);
+	/* When its comparison runs out of memory, libgit2 reports success and no difference. */
+	if (r < 0 || !diff->hunk_count)
+		return fail_errno(-ENOMEM, "cannot compare two texts");
 	return 0;
 }
 
@@ -198,8 +213,10 @@ int change_diff(struct changes *changes, const struct change *change, unsigned c
 		r = file_diff_compute(diff, context);
 	else if (moved && record_same_content(store, change->before, change->after) == 1)
 		diff->same_bytes = true;
+	if (r < 0)
+		return fail_errno(r, "cannot compare the versions of '%s'", change->path);
 	diff->same_bytes |= diff->form == DIFF_TEXT && !diff->hunk_count;
-	return r < 0 ? r : 0;
+	return 0;
 }
 
 void file_diff_free(struct file_diff *diff)

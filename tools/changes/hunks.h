@@ -3,8 +3,9 @@
 
 #include "tools/changes/changes.h"
 
-/* Larger files count as binary. */
+/* Larger files count as binary. Comparing takes memory for each line, and time for more than that. */
 #define TEXT_LIMIT (128UL * 1024 * 1024)
+#define TEXT_LINE_LIMIT 1000000
 #define DEFAULT_CONTEXT 3
 
 struct diff_line {
@@ -81,5 +82,7 @@ static inline bool buf_equal(const struct buf *a, const struct buf *b)
 
 /* Git's test: a NUL among the first bytes. */
 bool looks_binary(const char *bytes, size_t length);
+/* Neither binary nor over TEXT_LINE_LIMIT. */
+bool is_comparable(const struct buf *text);
 /* Initialises libgit2 once. That takes longer than most verbs do, so call it only just before using it. */
 void libgit2_start(void);

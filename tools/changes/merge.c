@@ -25,9 +25,10 @@ static int merge_lines(const struct buf *base, const struct buf *mine, const str
 	if (favor != MERGE_MARKERS)
 		options.favor = favor == MERGE_MINE ? GIT_MERGE_FILE_FAVOR_OURS : GIT_MERGE_FILE_FAVOR_THEIRS;
 
+	/* It fails for want of memory alone. */
 	libgit2_start();
 	if (git_merge_file(&result, &inputs[0], &inputs[1], &inputs[2], &options) < 0)
-		return fail(-EIO, "cannot merge three texts");
+		return fail_errno(-ENOMEM, "cannot merge three texts");
 
 	bool clean = result.automergeable;
 	if (result.len)
@@ -49,8 +50,7 @@ int merge_texts(const struct buf *base, const struct buf *mine, const struct buf
 		buf_add(out, buf_text(winner), winner->length);
 		return MERGE_CLEAN;
 	}
-	if (looks_binary(base->data, base->length) || looks_binary(mine->data, mine->length) ||
-	    looks_binary(session->data, session->length))
+	if (!is_comparable(base) || !is_comparable(mine) || !is_comparable(session))
 		return MERGE_IMPOSSIBLE;
 	return merge_lines(base, mine, session, favor, out);
 }
