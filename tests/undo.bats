@@ -102,3 +102,17 @@ load apply
 	cowl discard .git
 	assert_lines "$(jail 'git status --porcelain; git log --format=%s')" '?? a' 'First commit'
 }
+
+@test "undo keeps what was applied in files and refs that the session has changed again" {
+	make_repo
+	jail -s work "git checkout -qb work; $(set_line 2 first); git commit -qam First; echo one >new"
+	cowl apply -m Second
+	jail -s work "$(set_line 19 second); git commit -qam Third; echo two >>new"
+	cowl undo
+	assert_lines "$(changes)" 'added new' 'modified numbers.txt'
+	assert_lines "$(jail 'grep "[a-z]" numbers.txt')" first second
+	cowl apply -m Fourth
+	assert_lines "$(subjects work)" Fourth Third Second First 'First commit'
+	assert_file new $'one\ntwo'
+	assert_settled
+}

@@ -4,12 +4,14 @@
 #include "lib/base/json.h"
 #include "lib/base/path.h"
 #include "tools/apply/plan.h"
+#include "tools/apply/undo_session.h"
 #include "tools/changes/terminal.h"
 #include "tools/git/objects.h"
 
 struct undo {
 	struct transaction done;
 	struct transaction back;
+	struct store *store;
 	/* One for each of the done swaps. */
 	struct record *sources;
 	struct strings edited;
@@ -159,9 +161,11 @@ static int plan_repos(struct undo *undo)
 	return r;
 }
 
-static int take_back(struct edit *edit, void *done)
+static int take_back(struct edit *edit, void *context)
 {
-	return edit_take_back(edit, ((const struct transaction *)done)->seq);
+	const struct undo *undo = context;
+
+	return undo_in_session(edit, undo->store, &undo->done, &undo->back);
 }
 
 static void report(const struct transaction *done, const char *session, bool json)
@@ -183,7 +187,7 @@ static void report(const struct transaction *done, const char *session, bool jso
 
 static int undo_entry(struct undo *undo, struct session *session, bool json)
 {
-	const struct session_steps steps = { NULL, take_back, &undo->done };
+	const struct session_steps steps = { NULL, take_back, undo };
 	auto_store struct store *store = NULL;
 
 	transaction_init(&undo->back, session, OP_UNDO);
@@ -194,6 +198,7 @@ static int undo_entry(struct undo *undo, struct session *session, bool json)
 	int r = plan_repos(undo) ?: plan_files(undo);
 	if (r == 0)
 		r = store_open(session, &store);
+	undo->store = store;
 	if (r == 0)
 		r = transaction_run(&undo->back, store, &steps);
 	if (r == 0)
