@@ -153,3 +153,24 @@ for line in sys.stdin:
 	assert_equal "$(jail_tree)" "$before"
 	assert_equal "$(json 'select(.op == "revert")' log)" ''
 }
+
+@test "rollback by path keeps the user's edits that a sync brought in" {
+	make_repo
+	jail 'sed -i s/^2$/good/ numbers.txt'
+	cowl checkpoint good
+	sed -i 's/^19$/mine/' numbers.txt
+	git commit -qam Mine
+	jail 'sed -i s/^9$/bad/ numbers.txt'
+	cowl rollback good numbers.txt
+	cowl apply -m Work
+	assert_lines "$(grep '[a-z]' numbers.txt)" good mine
+}
+
+@test "revert moves a file back with the edits that it has had since" {
+	mkdir old
+	seq 3 >old/file
+	jail 'mv old new; echo 4 >>new/file'
+	cowl revert "#$(json 'select(.command[0] == "mv") | .id' log --commands)"
+	assert_equal "$(changes)" 'modified old/file'
+	assert_equal "$(jail 'cat old/file')" "$(seq 4)"
+}

@@ -31,6 +31,15 @@ struct move {
 	char *to;
 };
 
+/* A file that the command moved and others have changed, between leaving its new path and reaching the old.
+ */
+struct returning {
+	char *from;
+	char *to;
+	const struct record *as_moved;
+	const struct record *now;
+};
+
 struct revert {
 	struct store *store;
 	struct commands commands;
@@ -44,6 +53,11 @@ struct revert {
 	/* Renames by others since the first stretch began. */
 	struct move *moves;
 	size_t move_count;
+	/* The command's own. */
+	struct move *own_moves;
+	size_t own_move_count;
+	struct returning *returning;
+	size_t returning_count;
 	struct edit *edit;
 	struct rewind_result *result;
 };
@@ -93,20 +107,27 @@ static void marks_clear(struct mark **set)
 	}
 }
 
+static void moves_free(struct move *moves, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		free(moves[i].from);
+		free(moves[i].to);
+	}
+	free(moves);
+}
+
 static void revert_free(struct revert *revert)
 {
 	edit_end(&revert->edit);
 	for (size_t i = 0; i < revert->count; i++)
 		marks_clear(&revert->stretches[i].paths);
-	for (size_t i = 0; i < revert->move_count; i++) {
-		free(revert->moves[i].from);
-		free(revert->moves[i].to);
-	}
+	moves_free(revert->moves, revert->move_count);
+	moves_free(revert->own_moves, revert->own_move_count);
 	marks_clear(&revert->others);
 	commands_free(&revert->commands);
 	free(revert->included);
 	free(revert->stretches);
-	free(revert->moves);
+	free(revert->returning);
 }
 
 static bool is_included(const struct revert *revert, int64_t id)
@@ -153,6 +174,9 @@ static void note_own(struct revert *revert, const struct journal_entry *entry)
 	stretch->last = entry->seq;
 	marks_add(&stretch->paths, entry->path);
 	marks_add(&stretch->paths, entry->from);
+	if (entry->op == OP_RENAME && entry->path && entry->from)
+		*array_push(revert->own_moves, revert->own_move_count) =
+			(struct move){ entry->seq, xstrdup(entry->from), xstrdup(entry->path) };
 }
 
 static void note_other(struct revert *revert, const struct journal_entry *entry)
@@ -195,6 +219,25 @@ static char *follow_moves(const struct revert *revert, int64_t seq, const char *
 		}
 	}
 	return now;
+}
+
+/* Where @path was before the renames of @stretch. */
+static char *trace_moves(const struct revert *revert, const struct stretch *stretch, const char *path)
+{
+	char *then = xstrdup(path);
+
+	for (size_t i = revert->own_move_count; i-- > 0;) {
+		const struct move *move = &revert->own_moves[i];
+		const bool is_within = move->seq >= stretch->first && move->seq <= stretch->last;
+		const char *rest = is_within ? path_below(then, move->to) : NULL;
+
+		if (rest) {
+			auto_free char *later = then;
+
+			then = path_join(move->from, rest);
+		}
+	}
+	return then;
 }
 
 static int conflict(struct revert *revert, const char *path)
@@ -251,6 +294,46 @@ static int merge_file(struct revert *revert, const char *path, const struct diff
 	return restore_path(revert->store, revert->edit, path, &merged, revert->result);
 }
 
+static int leave_new_path(struct revert *revert, const struct difference *done, const struct record *now)
+{
+	auto_free char *from = trace_moves(revert, &revert->stretches[revert->count - 1], done->path);
+
+	if (streq(from, done->path))
+		return conflict(revert, done->path);
+	*array_push(revert->returning, revert->returning_count) =
+		(struct returning){ take(from), xstrdup(done->path), done->after, now };
+	return restore_path(revert->store, revert->edit, done->path, done->before, revert->result);
+}
+
+static struct returning *find_returning(const struct revert *revert, const char *path)
+{
+	for (size_t i = 0; i < revert->returning_count; i++)
+		if (revert->returning[i].now && streq(revert->returning[i].from, path))
+			return &revert->returning[i];
+	return NULL;
+}
+
+static int reach_old_path(struct revert *revert, const struct difference *done, struct returning *file)
+{
+	const struct difference as_one = { done->path, done->before, file->as_moved };
+	int r = merge_file(revert, done->path, &as_one, take(file->now));
+
+	return r == -ENOTDIR ? conflict(revert, done->path) : r;
+}
+
+/* One that found no old path, such as a temporary file, was made by the command and built on by others. */
+static void end_returns(struct revert *revert)
+{
+	for (; revert->returning_count; revert->returning_count--) {
+		struct returning *file = &revert->returning[revert->returning_count - 1];
+
+		if (file->now)
+			conflict(revert, file->to);
+		free(file->from);
+		free(file->to);
+	}
+}
+
 static int take_back_at(struct revert *revert, const char *path, const struct difference *done,
 			const struct record *now)
 {
@@ -267,6 +350,9 @@ static int take_back_at(struct revert *revert, const char *path, const struct di
 	}
 	if (S_ISREG(done->before->mode) && S_ISREG(done->after->mode) && S_ISREG(now->mode))
 		return merge_file(revert, path, done, now);
+	if (!done->before->mode && S_ISREG(done->after->mode) && S_ISREG(now->mode) &&
+	    streq(path, done->path))
+		return leave_new_path(revert, done, now);
 	/* A folder that others have made again, or given another mode, is theirs. */
 	if (S_ISDIR(now->mode) && S_ISDIR(done->before->mode ? done->before->mode : done->after->mode))
 		return 0;
@@ -286,7 +372,10 @@ static int take_back(const struct difference *done, void *context)
 	    project_area(store_session(revert->store)->project, done->path) == AREA_GIT)
 		return 0;
 
+	struct returning *file = find_returning(revert, done->path);
 	int r = restore_look(revert->edit, done->path, &now);
+	if (r == 0 && file && !now->mode && S_ISREG(done->before->mode) && !done->after->mode)
+		return reach_old_path(revert, done, file);
 	if (r < 0 || now->mode || !done->after->mode)
 		return r < 0 ? r : take_back_at(revert, done->path, done, now);
 
@@ -303,6 +392,7 @@ static int take_back_stretches(struct revert *revert)
 		struct stretch *stretch = &revert->stretches[revert->count - 1];
 
 		r = restore_each(revert->store, stretch->first, stretch->last + 1, take_back, revert);
+		end_returns(revert);
 		marks_clear(&stretch->paths);
 		revert->count--;
 	}

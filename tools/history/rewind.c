@@ -16,6 +16,9 @@ struct rollback {
 	/* The jail's rules, if it is the jail that asks. */
 	struct paths *rules;
 	struct rewind_result *result;
+	/* By path: the session at the point, and then just before and just after each later apply. */
+	struct view **views;
+	size_t view_count;
 };
 
 void rewind_result_free(struct rewind_result *result)
@@ -46,6 +49,9 @@ void rewind_warn_of_pruned(const struct rewind_result *result)
 static void rollback_end(struct rollback *rollback)
 {
 	edit_end(&rollback->edit);
+	for (size_t i = 0; i < rollback->view_count; i++)
+		view_close(&rollback->views[i]);
+	free(rollback->views);
 	if (rollback->rules)
 		paths_free(&rollback->rules);
 }
@@ -96,6 +102,42 @@ int rewind_to_point(struct store *store, int64_t point, const char *label, struc
 	return r;
 }
 
+static int add_view(struct rollback *rollback, int64_t point)
+{
+	return view_open(rollback->store, point, array_push(rollback->views, rollback->view_count));
+}
+
+static int add_views_of_apply(const struct journal_entry *entry, void *rollback)
+{
+	return add_view(rollback, entry->seq) ?: add_view(rollback, entry->seq + 1);
+}
+
+static int64_t base_node(struct view *view, const char *path)
+{
+	const struct record *base = view_base(view, path);
+
+	return base ? base->id : 0;
+}
+
+/* A sync since the point has moved the base to the user's newer file. Against that base, the old version
+ * would take the user's edits out. After an apply it is the other way: the host has what is to be taken back.
+ */
+static int restore_base(struct rollback *rollback, const char *path)
+{
+	const struct record *then = view_base(rollback->views[0], path);
+	struct view *now;
+	int r = edit_view(rollback->edit, &now);
+
+	if (r < 0 || !then || S_ISDIR(then->mode) || then->flags & RECORD_FROZEN)
+		return r;
+	for (size_t i = 1; i < rollback->view_count; i += 2)
+		if (base_node(rollback->views[i], path) != base_node(rollback->views[i + 1], path))
+			return 0;
+
+	const int64_t present = base_node(now, path);
+	return present && present != then->id ? edit_set_base(rollback->edit, path, then) : 0;
+}
+
 static int roll_back_path(const struct difference *done, void *context)
 {
 	struct rollback *rollback = context;
@@ -106,10 +148,11 @@ static int roll_back_path(const struct difference *done, void *context)
 	if (pathspec_match(rollback->paths, done->path) == PATHSPEC_NO)
 		return 0;
 
+	const size_t changed = rollback->result->changed;
 	int r = check_jail_may_write(done, rollback);
-	return r < 0 ? r
-		     : restore_path(rollback->store, rollback->edit, done->path, done->before,
-				    rollback->result);
+	if (r == 0)
+		r = restore_path(rollback->store, rollback->edit, done->path, done->before, rollback->result);
+	return r == 0 && rollback->result->changed > changed ? restore_base(rollback, done->path) : r;
 }
 
 /* A word that matched no change is a slip, unless it names something that simply has not changed. */
@@ -141,6 +184,11 @@ int rewind_paths(struct store *store, int64_t point, const char *label, struct p
 			project_area(store_session(store)->project, paths->items[i].path) == AREA_GIT;
 
 	int r = rollback_begin(&rollback, label, is_single ? first->path : NULL);
+	if (r == 0)
+		r = add_view(&rollback, point);
+	if (r == 0)
+		r = journal_each(store, &(struct journal_query){ point, .ops = OP_BIT(OP_APPLY) },
+				 add_views_of_apply, &rollback);
 	if (r == 0)
 		r = restore_each(store, point, rollback.seq, roll_back_path, &rollback);
 	if (r == 0)

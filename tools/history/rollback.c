@@ -81,7 +81,9 @@ static int run_revert(const struct args *args)
 	auto_workspace struct workspace workspace = { 0 };
 	auto_rewind_result struct rewind_result result = { 0 };
 	char *end = NULL;
-	int64_t command = args->word_count == 1 ? strtoll(args->words[0], &end, 10) : 0;
+	const char *word = args->word_count == 1 ? args->words[0] : "";
+	/* As the log prints it. */
+	int64_t command = strtoll(after_prefix(word, "#") ?: word, &end, 10);
 
 	if (command <= 0 || *end) {
 		int r = fail(-EUSAGE, "'cowl revert' takes the number of one command");
