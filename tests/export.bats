@@ -170,3 +170,20 @@ refuses() {
 	git am -q "$OUTSIDE"/patches/*
 	assert_equal "$(host_tree)" "$tree"
 }
+
+@test "another linked worktree takes the files, and says that the commits stay behind" {
+	make_repo
+	git clone -q . ~/clone
+	git -C ~/clone worktree add -q ~/theirs
+	git worktree add -q ~/ours
+	cd ~/ours
+	jail 'echo 21 >>numbers.txt; git commit -qam Work'
+	cowl export -o "$OUTSIDE/file"
+	cd ~/theirs
+	assert_status 0 cowl import "$OUTSIDE/file"
+	assert_contains "$output" 'not its commits'
+	assert_equal "$(changes home)" ''
+	cowl apply -m Files
+	assert_equal "$(git show HEAD:numbers.txt)" "$(seq 21)"
+	assert_equal "$(jail 'git status --porcelain')" ''
+}

@@ -231,11 +231,10 @@ static int import_data(struct import *import, struct row *row)
 static int import_git(struct import *import, struct row *row)
 {
 	const struct project *project = import->store->session->project;
-	const char *own = project->git_dir ? path_below(project->git_dir, project->root) : NULL;
 
 	if (import->archive->row_number != 2)
 		return archive_refuse(import->archive, "the git directory is named too late");
-	if (!own || !streq(own, ".git"))
+	if (!project->git_dir || streq(row->git.own, project->git_dir))
 		return 0;
 	strings_add(&import->texts, row->git.own);
 	strings_add(&import->texts, row->git.shared);
@@ -248,7 +247,7 @@ static int import_git(struct import *import, struct row *row)
 /* NULL if @path stays as it is. The result lives as long as the row. */
 static char *translated(struct import *import, const char *path)
 {
-	const char *git_dir = import->store->session->project->git_dir;
+	auto_free char *git_dir = path_join(import->store->session->project->root, ".git");
 	char *result = path ? far_git_translate(&import->git, git_dir, path) : NULL;
 
 	if (result)

@@ -1,6 +1,9 @@
 #include "lib/base/error.h"
+#include "lib/base/path.h"
 #include "lib/policy/policy.h"
 #include "lib/store/archive.h"
+#include "lib/store/journal.h"
+#include "lib/store/view.h"
 #include "tools/history/verbs.h"
 
 #define MAX_TRIES 1000
@@ -35,6 +38,23 @@ static int fill_session(struct archive *archive, struct session *session)
 	return r < 0 ? r : session_make_current(session);
 }
 
+/* The file's git directory arrives as .git, which in a linked worktree or a submodule is no folder. */
+static void warn_of_lost_commits(struct session *session)
+{
+	const struct project *project = session->project;
+	auto_free char *dot_git = path_join(project->root, ".git");
+	auto_store struct store *store = NULL;
+	auto_view struct view *view = NULL;
+	int64_t now;
+
+	if (!project->git_dir || streq(project->git_dir, dot_git) || store_open(session, &store) < 0 ||
+	    store_now(store, &now) < 0 || view_open(store, now, &view) < 0 ||
+	    !view_git_is_frozen(view, dot_git))
+		return;
+	notice("only the session's files arrive in this worktree, not its commits");
+	hint("to have those too, import the file in the repository's main worktree or in a plain clone");
+}
+
 static int import_from(const struct args *args, const struct project *project, FILE *in)
 {
 	auto_archive struct archive *archive = NULL;
@@ -59,6 +79,7 @@ static int import_from(const struct args *args, const struct project *project, F
 		json_print_line(stdout, report);
 	else
 		notice("imported the session '%s'; 'cowl status' and 'cowl review' show it", session->name);
+	warn_of_lost_commits(session);
 	return EXIT_DONE;
 }
 
