@@ -298,3 +298,48 @@ load apply
 	} | script -qfec "$COWL apply -m Held" "$OUTSIDE/screen"
 	assert_equal "$(subjects -1)" Held
 }
+
+@test "a committed rename takes the user's commits along, and leaves their uncommitted work so" {
+	make_repo
+	jail 'git mv numbers.txt moved.txt; git commit -qm Move'
+	edit_line 2 committed
+	git commit -qam Mine
+	edit_line 19 unstaged
+	cowl apply
+	assert_lines "$(subjects)" Move Mine 'First commit'
+	assert_equal "$(git show HEAD:moved.txt | words -)" committed
+	assert_lines "$(words moved.txt)" committed unstaged
+}
+
+@test "a committed rename is flagged only if it swept in the user's work" {
+	make_repo
+	edit_line 19 unstaged
+	jail -s clean 'git mv numbers.txt moved.txt; git commit -qm Move'
+	assert_equal "$(json '.commits[].swept' status)" '[]'
+	jail -s swept 'git mv numbers.txt moved.txt; git commit -qam Move'
+	assert_equal "$(json '.commits[].swept' status)" '["numbers.txt"]'
+}
+
+@test "a substitute reaches neither the file nor a commit" {
+	echo real >settings
+	make_repo
+	echo real >.env
+	echo fake >"$OUTSIDE/fake"
+	jail --substitute "settings=$OUTSIDE/fake" --substitute ".env=$OUTSIDE/fake" \
+		'echo more >>settings; echo 21 >>numbers.txt; git add -A; git commit -qm Work'
+	assert_contains "$(cowl status)" 'saw a substitute'
+	assert_status 0 cowl apply --take-session
+	assert_contains "$output" "'.env' is left out of the commits"
+	assert_lacks "$output" 'Still pending'
+	assert_lines "$(git show --format=%s --name-only)" Work '' numbers.txt
+	assert_lines "$(cat settings .env)" real real
+}
+
+@test "a branch that a squash passes over stays pending, and gc leaves it" {
+	make_repo
+	jail 'git checkout -qb side; git commit -q --allow-empty -m Side; git checkout -q main; touch new'
+	cowl apply --squash -m Work
+	cowl gc --all
+	cowl apply
+	assert_lines "$(subjects side)" Side 'First commit'
+}

@@ -186,3 +186,40 @@ make_origin() {
 	env PATH=/nowhere "$COWL" apply --no-commit
 	assert_equal "$(git status --porcelain)" '?? a'
 }
+
+@test "commits made on a detached HEAD go to a branch that holds their start, and to no other" {
+	make_repo
+	git checkout -q --detach
+	git commit -q --allow-empty -m Start
+	git branch holds
+	jail 'echo 21 >>numbers.txt; git commit -qam Work'
+	git checkout -q main
+	assert_refused 'detached HEAD' cowl apply
+	git checkout -q holds
+	cowl apply
+	assert_lines "$(subjects holds)" Work Start 'First commit'
+	assert_settled
+}
+
+@test "the commit that removes a submodule arrives" {
+	git init -q "$OUTSIDE/library"
+	git -C "$OUTSIDE/library" commit -q --allow-empty -m Library
+	make_repo
+	git -c protocol.file.allow=always submodule -q add "$OUTSIDE/library" library
+	git commit -qm Add
+	jail 'git rm -q library; git commit -qm Remove'
+	cowl apply
+	assert_lines "$(subjects)" Remove Add 'First commit'
+}
+
+@test "commits are signed with gpg at apply" {
+	make_repo
+	mkdir -m 700 ~/.gnupg
+	gpg -q --batch --passphrase '' --quick-gen-key tester@example.invalid ed25519 sign never 3>&-
+	git config user.signingkey tester@example.invalid
+	git config commit.gpgsign true
+	jail 'echo 21 >>numbers.txt; git commit -qam Work; touch new'
+	cowl apply -m Rest
+	assert_lines "$(git log --format='%s %G?')" 'Rest G' 'Work G' 'First commit N'
+	gpgconf --kill all
+}

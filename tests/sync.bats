@@ -92,3 +92,53 @@ load apply
 	cowl apply
 	assert_lines "$(subjects --first-parent)" Merge Mine 'First commit'
 }
+
+@test "refs that the host packs are seen after a sync, and after an apply" {
+	make_repo
+	jail -s work 'git commit -q --allow-empty -m Session'
+	git branch other
+	git pack-refs --all
+	assert_lines "$(jail 'git branch --format="%(refname:short)"')" main other
+
+	cd "$(mktemp -d -p "$HOME")"
+	make_repo
+	jail -s work 'git commit -q --allow-empty -m Session'
+	cowl apply
+	git pack-refs --all
+	assert_lines "$(jail -s work 'git log --format=%s')" Session 'First commit'
+}
+
+@test "the session's edits and commits follow a file that the user has renamed" {
+	make_repo
+	jail "$(set_line 2 committed); git commit -qam Session; $(set_line 9 loose)"
+	git mv numbers.txt between.txt
+	git commit -qm Move
+	git mv between.txt moved.txt
+	git commit -qm 'Move again'
+	assert_refused 'cowl sync' cowl apply
+	assert_equal "$(jail 'git status --porcelain')" ' M moved.txt'
+	cowl apply -m Rest
+	assert_equal "$(git show HEAD~:moved.txt | words -)" committed
+	assert_lines "$(words moved.txt)" committed loose
+	assert_settled
+}
+
+@test "the user's edit follows a file that the session has renamed or given a new mode" {
+	seq 5 >program
+	make_repo
+	jail 'git mv numbers.txt moved.txt; git commit -qm Move; chmod +x program'
+	edit_line 19 mine
+	echo mine >>program
+	git commit -qam Mine
+	assert_equal "$(json '[.changes[].conflict] | any' status)" false
+	assert_lines "$(jail 'grep -h mine moved.txt program; git status --porcelain')" mine mine ' M program'
+}
+
+@test "deleting a file that the user has since committed to is a conflict, and wipes nothing" {
+	make_repo
+	jail 'git commit -q --allow-empty -m Session; rm numbers.txt'
+	edit_line 19 mine
+	git commit -qam Mine
+	cowl sync
+	assert_equal "$(json '.changes[] | [.conflict, .risk]' status)" '[true,null]'
+}

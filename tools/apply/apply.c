@@ -11,6 +11,7 @@ static void landing_free(struct landing *landing)
 	free(landing->commits);
 	git_step_free(&landing->step);
 	entry_edits_free(&landing->touched);
+	strings_free(&landing->kept_branches);
 	work_close(&landing->work);
 	free(landing->root);
 }
@@ -59,14 +60,15 @@ static char *summarise(const struct plan *plan)
 {
 	size_t files = 0;
 	size_t commits = 0;
-	bool any = false;
+	bool any_file = false;
 
 	outcomes_foreach(outcome, plan) {
 		bool is_taken = outcome->chosen && outcome->fate != FATE_PENDING;
 
 		files += is_taken && outcome->change->listed && !outcome->to;
-		any = any || is_taken;
+		any_file = any_file || is_taken;
 	}
+	bool any = any_file;
 	for (size_t i = 0; i < plan->landing_count; i++) {
 		const struct landing *landing = &plan->landings[i];
 
@@ -79,7 +81,7 @@ static char *summarise(const struct plan *plan)
 		return xformat("%s as %s", counted(files, "file").text, counted(commits, "commit").text);
 	if (files || commits)
 		return xstrdup(counted(files ?: commits, files ? "file" : "commit").text);
-	return any ? xstrdup("changes to no file") : NULL;
+	return any ? xstrdup(any_file ? "changes to no listed file" : "changes to the repository") : NULL;
 }
 
 static int make_plan(struct plan *plan)

@@ -100,6 +100,16 @@ static void add_left_behind(struct plan *plan, const struct landing *landing, co
 		     is_project(plan, landing) ? xstrdup(line) : xformat("%s in %s", line, shown));
 }
 
+/* The files stand for the commits that lead to HEAD. Nothing stands for those of another branch. */
+static bool is_side_branch(const struct work *work, const char *name)
+{
+	const struct oid *tip = &refs_find(&work->now, name)->id;
+
+	return after_prefix(name, BRANCHES) && work_commit(work, tip) && !work_commit(work, tip)->published &&
+	       !oid_is_set(&refs_find(&work->host, name)->id) &&
+	       commit_descends(work->repo, &work->now.head.id, tip) == 0;
+}
+
 /* Names the commits, branches and tags that were not carried. */
 static void name_what_stays(struct plan *plan, struct landing *landing)
 {
@@ -123,6 +133,9 @@ static void name_what_stays(struct plan *plan, struct landing *landing)
 			strings_push(&lines,
 				     xformat("%s '%s' at %.12s", after_prefix(*name, TAGS) ? "tag" : "branch",
 					     ref_short_name(*name), refs_find(&work->now, *name)->id.hex));
+	strings_foreach(name, &refs)
+		if (is_side_branch(work, *name))
+			strings_add(&landing->kept_branches, *name);
 	strings_foreach(line, &lines)
 		add_left_behind(plan, landing, *line);
 }
@@ -138,15 +151,29 @@ static bool has_git_work(const struct work *work)
 	return any;
 }
 
-static int find_touched(struct landing *landing)
+static int find_touched(struct plan *plan, struct landing *landing)
 {
+	const struct carry_options options = { .rules = plan->workspace->paths };
+	auto_entry_edits struct entry_edits all = { 0 };
 	struct work *work = landing->work;
 	struct oid base;
 	struct oid now;
 	int r = commit_tree(work->repo, &work->base.head.id, &base)
 			?: commit_tree(work->repo, &work->now.head.id, &now);
 
-	return r < 0 ? r : tree_compare(work->repo, &base, &now, &landing->touched);
+	if (r == 0)
+		r = tree_compare(work->repo, &base, &now, &all);
+	for (size_t i = 0; r == 0 && i < all.count; i++) {
+		const struct entry_edit *edit = &all.items[i];
+		auto_free char *path = path_join(work->root, edit->path);
+
+		if (carry_withholds(work, &options, edit->path))
+			plan_note(plan, path,
+				  "is left out of the commits: the session saw a substitute for it");
+		else
+			entry_edits_add(&landing->touched, edit->path, &edit->before, &edit->after);
+	}
+	return r;
 }
 
 /* Commits come along only with all the files that they changed. */
@@ -158,6 +185,9 @@ static bool choice_covers_commits(const struct plan *plan, const struct landing 
 		auto_free char *path = path_join(landing->root, landing->touched.items[i].path);
 		const struct outcome *outcome = plan_find(plan, path);
 
+		/* The folder of a submodule that was removed stays, for the repository in it. */
+		if (landing->touched.items[i].before.mode == MODE_SUBMODULE && plan->request->whole_project)
+			continue;
 		if (outcome && (!outcome->chosen || (outcome->pick && outcome->pick->partial)))
 			return false;
 		concerns = concerns || outcome;
@@ -175,6 +205,7 @@ static struct carry_options carry_options_for(const struct plan *plan, const str
 							      : MERGE_MARKERS,
 		.sign = commits_are_signed(landing->work->repo) && !plan->request->dry_run,
 		.inner = inner,
+		.rules = plan->workspace->paths,
 		.after_apply = session_has_entry(plan->workspace->store,
 						 &(struct journal_query){ .ops = OP_BIT(OP_APPLY) }) > 0,
 	};
@@ -265,7 +296,7 @@ static int land_on_head(struct plan *plan, struct landing *landing, bool commits
 	int r = check_host_is_idle(landing);
 
 	if (r == 0 && plan->request->style == COMMIT_AS_MADE && has_git_work(work)) {
-		r = find_touched(landing);
+		r = find_touched(plan, landing);
 		waits = !choice_covers_commits(plan, landing);
 		if (r == 0 && !waits)
 			r = carry(plan, landing, commits_rest || is_project(plan, landing));
@@ -309,7 +340,7 @@ static int land_on_branch(struct plan *plan, struct landing *landing)
 	landing->tip = work->base.head.id;
 	landing->thaws = true;
 	if (plan->request->style == COMMIT_AS_MADE && work_moved_head(work)) {
-		r = find_touched(landing);
+		r = find_touched(plan, landing);
 		landing->thaws = landing->carries = choice_covers_commits(plan, landing);
 	}
 	if (r == 0 && landing->carries)

@@ -131,6 +131,19 @@ static int from_old_name(const struct builder *builder, const struct outcome *fr
 	return entry_merge(builder->repo, &mine, &site.head, moved, MERGE_MARKERS, ret);
 }
 
+/* The same where a commit of the session made the move, unless that has swept the user's work in. */
+static int from_committed_move(const struct builder *builder, const struct outcome *from,
+			       const struct site *site, const struct entry *moved, struct entry *ret)
+{
+	struct entry without;
+	int r = from_old_name(builder, from, &site->parent, &without);
+
+	if (r == 0 && entry_equal(&without, &site->parent))
+		return from_old_name(builder, from, moved, ret);
+	*ret = *moved;
+	return r < 0 ? r : 0;
+}
+
 static int for_branch(const struct builder *builder, const struct outcome *outcome, const struct site *site,
 		      struct entry *ret)
 {
@@ -171,6 +184,8 @@ static int find_entry(const struct builder *builder, const struct outcome *outco
 	}
 	if (outcome->from && !site->parent.mode && !outcome->host.mode)
 		return from_old_name(builder, outcome->from, ret_file, ret);
+	if (outcome->from && !site->head.mode && !outcome->host.mode)
+		return from_committed_move(builder, outcome->from, site, ret_file, ret);
 	if (outcome->fate == FATE_BRANCH)
 		return for_branch(builder, outcome, site, ret);
 

@@ -74,6 +74,8 @@ struct landing {
 	struct oid tip;
 	struct landed_commit *commits;
 	size_t commit_count;
+	/* New branches that hold commits which do not come along. They stay pending. */
+	struct strings kept_branches;
 	bool written_since;
 };
 

@@ -59,7 +59,7 @@ static void count_leftovers(const struct plan *plan, struct tally tallies[LEFT_K
 		const struct change *change = outcome->change;
 		struct tally *tally = &tallies[kind_of(change)];
 
-		if (!change->listed || outcome->to ||
+		if (!change->listed || outcome->to || change->before->flags & RECORD_SUBSTITUTED ||
 		    (is_taken(outcome) && !outcome->wanted.bytes && !outcome->written_since))
 			continue;
 		tally->count++;

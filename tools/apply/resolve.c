@@ -13,6 +13,7 @@ struct resolver {
 	/* "'PATH': REASON" */
 	struct strings conflicts;
 	bool any_lines;
+	bool any_missing;
 };
 
 static enum resolution resolution_of(const struct plan *plan, const struct outcome *outcome)
@@ -130,6 +131,7 @@ static int merge(struct resolver *resolver, struct outcome *outcome, const struc
 	const char *reason = conflict_reason(outcome, subject, r);
 
 	resolver->any_lines |= r == MERGE_CONFLICTS;
+	resolver->any_missing |= subject->before->mode && !subject->host.mode;
 	if (r == MERGE_CONFLICTS && resolution == RESOLVE_MARKERS) {
 		plan_note(resolver->plan, outcome->path,
 			  "has conflict markers for you to settle, and is not committed");
@@ -361,6 +363,9 @@ static int report_conflicts(const struct resolver *resolver)
 	     "both sides");
 	if (resolver->any_lines && resolver->plan->request->resolution != RESOLVE_MARKERS)
 		hint("--markers lets you merge in your editor");
+	if (resolver->any_missing && resolver->plan->workspace->project.git_dir)
+		hint("if a commit of yours renamed a file, 'cowl sync' takes the session's edits to the new "
+		     "name");
 	return r;
 }
 

@@ -96,6 +96,22 @@ static int settle(struct edit *edit, const struct outcome *outcome)
 	return edit_set_base(edit, outcome->path, outcome->after);
 }
 
+static int thaw(struct edit *edit, const struct landing *landing)
+{
+	int r = thaw_git(edit, landing->work);
+
+	for (size_t i = 0; r == 0 && i < landing->kept_branches.count; i++) {
+		const char *name = landing->kept_branches.items[i];
+		auto_free char *path = path_join(landing->work->common_dir, name);
+		auto_free char *text = xformat("%s\n", refs_find(&landing->work->now, name)->id.hex);
+		struct record record;
+
+		r = edit_store_bytes(edit, text, strlen(text), 0644, &record)
+			    ?: edit_put(edit, path, &record);
+	}
+	return r;
+}
+
 int plan_settle(struct edit *edit, void *context)
 {
 	struct plan *plan = context;
@@ -108,8 +124,7 @@ int plan_settle(struct edit *edit, void *context)
 		const struct landing *landing = &plan->landings[i];
 
 		if (landing->thaws)
-			r = landing->written_since ? rebase_git(edit, landing->work)
-						   : thaw_git(edit, landing->work);
+			r = landing->written_since ? rebase_git(edit, landing->work) : thaw(edit, landing);
 	}
 	return r;
 }

@@ -2,10 +2,15 @@
 
 #include "lib/base/error.h"
 #include "lib/base/json.h"
+#include "lib/base/path.h"
 #include "tools/apply/sync_git.h"
 #include "tools/apply/transaction.h"
 #include "tools/changes/merge.h"
 #include "tools/changes/terminal.h"
+#include "tools/git/renames.h"
+
+/* How many renames of one file, each in a commit of its own, are followed. */
+#define RENAMES_FOLLOWED 8
 
 struct sync {
 	struct workspace *workspace;
@@ -14,6 +19,8 @@ struct sync {
 	struct git_files files;
 	struct replayed *repos;
 	size_t repo_count;
+	/* The project's, once it has been asked about a rename. */
+	struct repo *repo;
 	size_t merged;
 	size_t commits;
 	/* As users see them. */
@@ -26,6 +33,7 @@ static void sync_free(struct sync *sync)
 	for (size_t i = 0; i < sync->repo_count; i++)
 		replayed_free(&sync->repos[i]);
 	free(sync->repos);
+	repo_close(&sync->repo);
 	git_files_free(&sync->files);
 	strings_free(&sync->conflicts);
 }
@@ -75,6 +83,51 @@ static int put_merged(struct sync *sync, struct changes *changes, const struct c
 	return r < 0 ? r : edit_rebase(sync->edit, change->from ?: change->path);
 }
 
+/* Gives the file that the user's commits have made of the missing @path, or NULL. */
+static char *find_new_name(struct sync *sync, const char *path)
+{
+	const struct project *project = &sync->workspace->project;
+	auto_free char *found = xstrdup(path);
+	int r = sync->repo ? 0 : repo_open(project, project->root, &sync->repo);
+
+	for (int i = 0; r == 0 && found && i < RENAMES_FOLLOWED; i++) {
+		auto_free char *name = NULL;
+
+		r = rename_on_host(sync->repo, path_below(found, project->root), &name);
+		free(found);
+		found = name ? path_join(project->root, name) : NULL;
+		if (found && access(found, F_OK) == 0)
+			return take(found);
+	}
+	error_clear();
+	return NULL;
+}
+
+/* Takes the session's edit along to where the user has moved the file. Returns 1 if it did, 0 or -errno. */
+static int follow_rename(struct sync *sync, struct changes *changes, const struct change *change)
+{
+	auto_with(record_free) struct record host = { 0 };
+	auto_buf struct buf text = { 0 };
+	const struct record *seen = NULL;
+	struct view *view;
+
+	if (change->kind != CHANGE_MODIFIED || !change_is_committable(change) ||
+	    !sync->workspace->project.git_dir || record_from_host(change->path, &host) < 0 || host.mode)
+		return 0;
+
+	auto_free char *path = find_new_name(sync, change->path);
+	int r = path ? edit_view(sync->edit, &view) ?: view_stat(view, path, &seen) : 0;
+	if (r < 0 || !seen || seen->id || !S_ISREG(seen->mode))
+		return r;
+
+	const struct change moved = { path, NULL, change->before, change->after };
+	r = change_merge(changes, &moved, NULL, MERGE_MARKERS, &text);
+	if (r != MERGE_CLEAN)
+		return r < 0 ? r : 0;
+	r = open_entry(sync) ?: put_merged(sync, changes, &moved, seen) ?: edit_follow_host(sync->edit, change->path);
+	return r < 0 ? r : 1;
+}
+
 static int sync_change(struct sync *sync, struct changes *changes, struct change *change)
 {
 	auto_with(record_free) struct record host = { 0 };
@@ -86,10 +139,11 @@ static int sync_change(struct sync *sync, struct changes *changes, struct change
 	if (r < 0 || !change->inspected || change->host == HOST_UNCHANGED)
 		return r;
 	if (change->host == HOST_CONFLICT) {
-		if (change->listed)
+		r = follow_rename(sync, changes, change);
+		if (r == 0 && change->listed)
 			strings_push(&sync->conflicts,
 				     project_show_path(&sync->workspace->project, change->path));
-		return 0;
+		return r < 0 ? r : 0;
 	}
 
 	r = open_entry(sync);

@@ -6,6 +6,8 @@
 /* What these hold is the user's to apply by name, or belongs to another repository. */
 static const char *const kept_entries[] = { "hooks", "config",  "config.worktree",
 					    "info",  "modules", "worktrees" };
+/* A freeze covers these even if the host has none, which leaves no difference to find them by. */
+static const char *const optional_entries[] = { "index", "logs", "packed-refs", "reftable", "shallow" };
 static const char *const stash_files[] = { STASH, "logs/" STASH };
 
 static bool is_kept(const struct work *work, const char *name)
@@ -45,6 +47,12 @@ static int thaw_folder(struct edit *edit, const struct work *work, const char *f
 				    : edit_rebase(edit, held.items[i].path);
 		free(last);
 		last = take(name);
+	}
+	for (size_t i = 0; r == 0 && held.count && i < countof(optional_entries); i++) {
+		auto_free char *path = path_join(folder, optional_entries[i]);
+
+		if (!git_files_below(work->files, path).count)
+			r = edit_follow_host(edit, path);
 	}
 	return r;
 }

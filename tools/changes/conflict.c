@@ -83,10 +83,6 @@ static int try_merge(struct changes *changes, struct change *change, const struc
 		return conflict(change, "you deleted it, and the session changed it");
 	if (!change->after->mode)
 		return conflict(change, "you changed it, and the session deleted it");
-	if (change->kind == CHANGE_MODE ||
-	    (change->from &&
-	     record_same_content(changes->workspace->store, change->before, change->after) == 1))
-		return conflict_under_move(change);
 
 	int r = change_merge(changes, change, NULL, MERGE_MARKERS, &merged);
 	if (r < 0)
@@ -97,6 +93,10 @@ static int try_merge(struct changes *changes, struct change *change, const struc
 	}
 	if (!change->before->mode)
 		return conflict(change, "you and the session both created it");
+	if (change->kind == CHANGE_MODE ||
+	    (change->from &&
+	     record_same_content(changes->workspace->store, change->before, change->after) == 1))
+		return conflict_under_move(change);
 	return conflict(change, r == MERGE_CONFLICTS
 					? "you and the session changed the same lines"
 					: "you and the session both changed it, and it cannot be merged");
@@ -162,7 +162,10 @@ static int compare(struct changes *changes, struct change *change)
 		if (answering_jail())
 			return 0;
 		change->host_hidden = true;
-		return conflict(change, "you have a file here that was hidden from the session");
+		return conflict(change,
+				change->before->flags & RECORD_SUBSTITUTED
+					? "the session saw a substitute for it, so it is never applied"
+					: "you have a file here that was hidden from the session");
 	}
 	if (!host.mode && change->after->mode && way_is_blocked(workspace->view, change->path))
 		return conflict(change, "you replaced a folder above it with a link or a file");

@@ -4,6 +4,7 @@
 #include "lib/base/path.h"
 #include "tools/changes/terminal.h"
 #include "tools/git/objects.h"
+#include "tools/git/renames.h"
 
 /* Commits that the session made on @anchor are made again on @onto. Both are the same if nothing moves. */
 struct replay {
@@ -90,6 +91,100 @@ static int move_edit(const struct replay *replay, const struct entry *mine, stru
 	return 0;
 }
 
+bool carry_withholds(const struct work *work, const struct carry_options *options, const char *name)
+{
+	auto_free char *path = options->rules ? path_join(work->root, name) : NULL;
+
+	return path && paths_decide(options->rules, path, S_IFREG).substitute;
+}
+
+/* Returns how many of @edits it dropped. */
+static size_t drop_withheld(const struct replay *replay, struct entry_edits *edits)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < edits->count; i++)
+		if (carry_withholds(replay->work, replay->options, edits->items[i].path))
+			free(edits->items[i].path);
+		else
+			edits->items[kept++] = edits->items[i];
+
+	const size_t dropped = edits->count - kept;
+	edits->count = kept;
+	return dropped;
+}
+
+/* The session has renamed a file that the host has edited: those edits go to the new name. */
+static int follow_sessions_rename(const struct replay *replay, struct renames *renames,
+				  struct entry_edits *edits, struct entry_edit *old, const struct entry *mine)
+{
+	const char *name = NULL;
+	struct entry merged;
+	int r = renames_follow(renames, old->path, &name);
+	const struct entry_edit *new = name ? entry_edits_find(edits, name) : NULL;
+
+	if (r < 0 || !new)
+		return r;
+	r = entry_merge(replay->work->repo, &old->before, mine, &new->after, replay->options->favor, &merged);
+	if (r == 0) {
+		edits->items[new - edits->items].after = merged;
+		old->before = *mine;
+	}
+	return r < 0 ? r : 0;
+}
+
+/* The reverse; gives the name that @edit is now for, or NULL. Only a sync moves the session's file along, so
+ * only a sync may do so in its commits. */
+static int follow_hosts_rename(struct renames *renames, const struct entry_edits *edits,
+			       struct entry_edit *edit, const char **ret)
+{
+	const char *name = NULL;
+	struct entry mine;
+	int r = renames_follow(renames, edit->path, &name);
+
+	if (r < 0 || !name || entry_edits_find(edits, name))
+		return r;
+	r = tree_lookup(renames->repo, &renames->after, name, &mine)
+		    ?: entry_merge(renames->repo, &edit->before, &mine, &edit->after, MERGE_MARKERS,
+				   &edit->after);
+	if (r == 0) {
+		edit->before = mine;
+		*ret = name;
+	}
+	return r < 0 ? r : 0;
+}
+
+/* Rewrites @edits, which lead from the tree @from to @own's, so that they fit the names in the tree @to. */
+static int follow_renames(const struct replay *replay, const struct own_commit *own, const struct oid *from,
+			  const struct oid *to, struct entry_edits *edits)
+{
+	struct repo *repo = replay->work->repo;
+	auto_renames struct renames sessions = { repo, *from, own->commit.tree };
+	auto_renames struct renames hosts = { repo, *from, *to };
+	auto_free const char **names = xalloc((edits->count + 1) * sizeof(*names));
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < edits->count; i++) {
+		struct entry_edit *edit = &edits->items[i];
+		struct entry mine;
+
+		r = tree_lookup(repo, to, edit->path, &mine);
+		if (r < 0 || !S_ISREG(edit->before.mode) || entry_equal(&mine, &edit->before))
+			continue;
+		if (mine.mode && !edit->after.mode)
+			r = follow_sessions_rename(replay, &sessions, edits, edit, &mine);
+		else if (!mine.mode && edit->after.mode && replay->options->for_session)
+			r = follow_hosts_rename(&hosts, edits, edit, &names[i]);
+	}
+	for (size_t i = 0; i < edits->count; i++)
+		if (names[i]) {
+			free(edits->items[i].path);
+			edits->items[i].path = xstrdup(names[i]);
+		}
+	entry_edits_sort(edits);
+	return r;
+}
+
 /* Makes on the commit @to what @own changed against the commit @from. Returns whether that leaves nothing of
  * a commit that did change something, or -errno. */
 static int move_changes(const struct replay *replay, const struct own_commit *own, const struct oid *from,
@@ -105,6 +200,15 @@ static int move_changes(const struct replay *replay, const struct own_commit *ow
 		r = commit_tree(repo, to, &to_tree);
 	if (r == 0)
 		r = tree_compare(repo, &from_tree, &own->commit.tree, &edits);
+	if (r < 0)
+		return r;
+
+	const bool changes_something = edits.count;
+	if (!drop_withheld(replay, &edits) && oid_equal(from, to) && !replay->options->inner_count) {
+		*ret_tree = own->commit.tree;
+		return 0;
+	}
+	r = follow_renames(replay, own, &from_tree, &to_tree, &edits);
 	for (size_t i = 0; r == 0 && i < edits.count; i++) {
 		struct entry_edit *edit = &edits.items[i];
 		struct entry mine;
@@ -121,7 +225,7 @@ static int move_changes(const struct replay *replay, const struct own_commit *ow
 		r = tree_edit(repo, &to_tree, &edits, ret_tree);
 	if (r < 0)
 		return r == -EDECISION ? -EBADE : r;
-	return edits.count && oid_equal(ret_tree, &to_tree);
+	return changes_something && oid_equal(ret_tree, &to_tree);
 }
 
 static int carry_commit(const struct replay *replay, struct own_commit *own)
@@ -148,7 +252,7 @@ static int carry_commit(const struct replay *replay, struct own_commit *own)
 		moved = oid_is_set(&parents[0]);
 		new.parent_count = moved;
 	}
-	if (r == 0 && (moved || replay->options->inner_count))
+	if (r == 0 && (moved || replay->options->inner_count || replay->options->rules))
 		r = move_changes(replay, own, old->parent_count ? &old->parents[lead] : &none, &parents[lead],
 				 &new.tree);
 	if (r < 0)
@@ -227,8 +331,19 @@ static const char *head_name(const struct head *head)
 	return head->branch ? ref_short_name(head->branch) : "a detached HEAD";
 }
 
+/* A checkout in CI is detached. What was committed there belongs on a branch that holds the commit it began
+ * at. Returns 1, 0 or -errno. */
+static int joins_hosts_branch(struct work *work)
+{
+	if (work->base.head.branch || work->now.head.branch || !work->host.head.branch ||
+	    !oid_is_set(&work->host.head.id))
+		return 0;
+	return commit_descends(work->repo, &work->host.head.id, &work->base.head.id);
+}
+
 /* Finds the commit that HEAD leads to afterwards. */
-static int carry_head(struct work *work, const struct carry_options *options, struct oid *ret)
+static int carry_head(struct work *work, const struct carry_options *options, bool joins_branch,
+		      struct oid *ret)
 {
 	const struct head *base = &work->base.head;
 	const struct head *now = &work->now.head;
@@ -237,7 +352,7 @@ static int carry_head(struct work *work, const struct carry_options *options, st
 
 	if (same_branch(host, base) && oid_equal(&host->id, &base->id))
 		return carry_line(&(struct replay){ work, options }, &now->id, ret);
-	if (!same_branch(host, base) && !same_branch(host, now))
+	if (!same_branch(host, base) && !same_branch(host, now) && !joins_branch)
 		return fail(-EDECISION,
 			    "the session's commits began on %s, and you have switched to %s since",
 			    head_name(base), head_name(host));
@@ -333,14 +448,15 @@ static int add_move(const struct work *work, const struct carry_options *options
 	return 0;
 }
 
-/* The files will be those of @tip, so the branch that HEAD ends on must go there and lose nothing by it. */
-static int settle_branch(struct work *work, const struct carry_options *options, const struct oid *tip,
-			 struct ref_moves *moves)
+/* The files will be those of the new HEAD, so the branch that HEAD ends on must go there and lose nothing by
+ * it. */
+static int settle_branch(struct work *work, const struct carry_options *options, struct ref_moves *moves)
 {
-	const char *name = work->now.head.branch;
+	const struct oid *tip = &moves->head_to.id;
+	const char *name = moves->head_to.branch;
 	const struct ref *host = refs_find(&work->host, name);
 
-	if (!options->for_session && host->in_use && !same_branch(&work->now.head, &work->host.head))
+	if (!options->for_session && host->in_use && !same_branch(&moves->head_to, &work->host.head))
 		return fail(-EDECISION, "the session ended on '%s', which is checked out in another worktree",
 			    ref_short_name(name));
 	if (!options->for_session || !oid_equal(&host->id, &refs_find(&work->base, name)->id)) {
@@ -359,14 +475,17 @@ static int settle_branch(struct work *work, const struct carry_options *options,
 int carry_all(struct work *work, const struct carry_options *options, struct ref_moves *moves)
 {
 	bool moved_head = work_moved_head(work);
-	const struct head *end = moved_head ? &work->now.head : &work->host.head;
+	const int joins_branch = moved_head ? joins_hosts_branch(work) : 0;
+	const struct head *end = moved_head && !joins_branch ? &work->now.head : &work->host.head;
 	struct carry_options on_head = *options;
 	auto_strings struct strings names = { 0 };
 
+	if (joins_branch < 0)
+		return joins_branch;
 	moves->head_from = (struct head){ xstrdup_or_null(work->host.head.branch), work->host.head.id };
 	moves->head_to = (struct head){ xstrdup_or_null(end->branch), end->id };
 	on_head.on_head = true;
-	int r = moved_head ? carry_head(work, &on_head, &moves->head_to.id) : 0;
+	int r = moved_head ? carry_head(work, &on_head, joins_branch, &moves->head_to.id) : 0;
 
 	work_changed_refs(work, &names);
 	for (size_t i = 0; r == 0 && i < names.count; i++) {
@@ -383,8 +502,7 @@ int carry_all(struct work *work, const struct carry_options *options, struct ref
 		if (r == 0)
 			r = add_move(work, options, name, &to, moves);
 	}
-	return r == 0 && moved_head && end->branch ? settle_branch(work, options, &moves->head_to.id, moves)
-						   : r;
+	return r == 0 && moved_head && end->branch ? settle_branch(work, options, moves) : r;
 }
 
 int carry_head_in_place(struct work *work, const struct carry_options *options, struct oid *ret)

@@ -2,6 +2,7 @@
  * into the quarantine and moves nothing. */
 #pragma once
 
+#include "lib/policy/paths.h"
 #include "tools/git/tree.h"
 #include "tools/git/work.h"
 
@@ -16,6 +17,8 @@ struct carry_options {
 	size_t inner_count;
 	/* Some of its files may be on the host already, from an apply that left the commits pending. */
 	bool after_apply;
+	/* If set, the files that these substitute are taken out of the commits. */
+	struct paths *rules;
 	/* For carry.c: the commits lead to the session's HEAD, and so to its files. */
 	bool on_head;
 };
@@ -25,3 +28,5 @@ struct carry_options {
 int carry_all(struct work *work, const struct carry_options *options, struct ref_moves *moves);
 /* The session's HEAD on the parents that it has, signed if need be. */
 int carry_head_in_place(struct work *work, const struct carry_options *options, struct oid *ret);
+/* Whether changes to @name, relative to the work tree, are taken out of the commits. */
+bool carry_withholds(const struct work *work, const struct carry_options *options, const char *name);

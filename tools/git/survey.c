@@ -11,6 +11,7 @@
 #include "tools/git/index.h"
 #include "tools/git/objects.h"
 #include "tools/git/process.h"
+#include "tools/git/renames.h"
 #include "tools/git/work.h"
 
 /* One repository, of which each part is loaded when it is first needed. */
@@ -291,15 +292,14 @@ static int lacks_work(struct repo *repo, const struct entry *clean, const struct
 	return r < 0 ? r : 0;
 }
 
-/* If the session follows the host's HEAD, a base may differ from that only because the user has committed
- * since. */
+/* A base may differ from HEAD only because the user has committed since. */
 static int host_has_work(struct survey *survey, struct site *site, const char *path,
 			 const struct record *before)
 {
 	auto_with(record_free) struct record host = { 0 };
 	struct entry clean = { 0 };
 	struct entry dirty = { 0 };
-	int r = site->work ? 0 : view_host_moved(survey->view, path, before);
+	int r = view_host_moved(survey->view, path, before);
 
 	if (r <= 0)
 		return r < 0 ? r : 1;
@@ -356,8 +356,10 @@ static int find_users_file(struct survey *survey, const char *path, const struct
 }
 
 /* Whether the commit's @edit holds work that the user had not committed: 1, 0 or -errno. */
-static int sweeps(struct survey *survey, struct site *site, const struct entry_edit *edit)
+static int sweeps(struct survey *survey, struct site *site, struct renames *renames,
+		  const struct entry_edit *edit)
 {
+	struct entry after = edit->after;
 	auto_free char *path = path_join(site->root, edit->path);
 	const struct record *before = NULL;
 	struct entry clean = { 0 };
@@ -369,9 +371,14 @@ static int sweeps(struct survey *survey, struct site *site, const struct entry_e
 	r = find_users_work(survey, site, edit->path, before, &clean, &dirty);
 	if (r <= 0 || !entry_equal(&clean, &edit->before))
 		return r < 0 ? r : 0;
-	if (!dirty.mode || !edit->after.mode)
-		return entry_equal(&dirty, &edit->after);
-	r = lacks_work(site->repo, &clean, &dirty, &edit->after);
+
+	const char *moved = NULL;
+	r = dirty.mode && !after.mode ? renames_follow(renames, edit->path, &moved) : 0;
+	if (r == 0 && moved)
+		r = tree_lookup(site->repo, &renames->after, moved, &after);
+	if (r < 0 || !dirty.mode || !after.mode)
+		return r < 0 ? r : entry_equal(&dirty, &after);
+	r = lacks_work(site->repo, &clean, &dirty, &after);
 	return r < 0 ? r : !r;
 }
 
@@ -386,8 +393,10 @@ static int find_swept(struct survey *survey, struct site *site, const struct own
 	int r = own->commit.parent_count ? commit_tree(site->repo, own->commit.parents, &parent_tree) : 0;
 	if (r == 0)
 		r = tree_compare(site->repo, &parent_tree, &own->commit.tree, &edits);
+
+	auto_renames struct renames renames = { site->repo, parent_tree, own->commit.tree };
 	for (size_t i = 0; r >= 0 && i < edits.count; i++)
-		if ((r = sweeps(survey, site, &edits.items[i])) > 0) {
+		if ((r = sweeps(survey, site, &renames, &edits.items[i])) > 0) {
 			strings_push(out, path_join(site->root, edits.items[i].path));
 			strings_add(&site->swept, out->items[out->count - 1]);
 		}
