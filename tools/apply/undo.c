@@ -11,7 +11,6 @@
 struct undo {
 	struct transaction done;
 	struct transaction back;
-	struct store *store;
 	/* One for each of the done swaps. */
 	struct record *sources;
 	struct strings edited;
@@ -161,13 +160,6 @@ static int plan_repos(struct undo *undo)
 	return r;
 }
 
-static int take_back(struct edit *edit, void *context)
-{
-	const struct undo *undo = context;
-
-	return undo_in_session(edit, undo->store, &undo->done, &undo->back);
-}
-
 static void report(const struct transaction *done, const char *session, bool json)
 {
 	if (json) {
@@ -187,8 +179,9 @@ static void report(const struct transaction *done, const char *session, bool jso
 
 static int undo_entry(struct undo *undo, struct session *session, bool json)
 {
-	const struct session_steps steps = { NULL, take_back, undo };
 	auto_store struct store *store = NULL;
+	auto_with(session_undo_free) struct session_undo inside = { NULL, &undo->done, &undo->back };
+	const struct session_steps steps = { session_undo_look, session_undo_settle, &inside };
 
 	transaction_init(&undo->back, session, OP_UNDO);
 	undo->back.undoes = xstrdup(undo->done.id);
@@ -198,7 +191,7 @@ static int undo_entry(struct undo *undo, struct session *session, bool json)
 	int r = plan_repos(undo) ?: plan_files(undo);
 	if (r == 0)
 		r = store_open(session, &store);
-	undo->store = store;
+	inside.store = store;
 	if (r == 0)
 		r = transaction_run(&undo->back, store, &steps);
 	if (r == 0)

@@ -1,20 +1,17 @@
 /* What the session has changed again since an apply stays as it is, but has the applied state as its base.
  * Left so, the undo would pass for the user's own edit, and the next merge would take the applied lines out.
- */
+ * A base that a rollback has brought back is older than the apply, and is right as it is. */
 #include "tools/apply/undo_session.h"
 
 #include "lib/base/path.h"
+#include "lib/store/content.h"
+#include "tools/changes/hunks.h"
 
-/* The session just after the apply, and before the undo. */
-struct moments {
-	struct view *then;
-	struct view *now;
-};
-
-static void moments_close(struct moments *moments)
+void session_undo_free(struct session_undo *undo)
 {
-	view_close(&moments->then);
-	view_close(&moments->now);
+	view_close(&undo->then);
+	view_close(&undo->now);
+	strings_free(&undo->built_on);
 }
 
 static bool holds(struct view *view, const char *path)
@@ -27,65 +24,103 @@ static bool holds(struct view *view, const char *path)
 	       !(record->flags & RECORD_ON_HOST && streq(record->origin, path));
 }
 
-static bool has_new_base(const struct moments *moments, const char *path)
+static bool has_new_base(const struct session_undo *undo, const char *path)
 {
-	const struct record *then = view_base(moments->then, path);
-	const struct record *now = view_base(moments->now, path);
+	const struct record *then = view_base(undo->then, path);
+	const struct record *now = view_base(undo->now, path);
 
 	return now && (!then || then->id != now->id);
 }
 
-static bool was_taken_again(const struct moments *moments, const char *path)
+static bool is_built_on(const struct session_undo *undo, const char *path)
 {
-	return has_new_base(moments, path) || (holds(moments->now, path) && !holds(moments->then, path));
+	static const struct record nothing;
+
+	if (!has_new_base(undo, path) && (holds(undo->then, path) || !holds(undo->now, path)))
+		return false;
+	return view_host_moved(undo->now, path, view_base(undo->now, path) ?: &nothing) == 0;
 }
 
-/* An empty @value means that the ref did not exist. */
-static int set_ref_base(struct edit *edit, const struct moments *moments, const char *git_dir,
-			const char *name, const char *value)
+int session_undo_look(struct edit *edit, void *context)
+{
+	struct session_undo *undo = context;
+	const struct swaps *files = &undo->back->files;
+	int r = view_open(undo->store, undo->done->seq + 1, &undo->then)
+			?: view_open(undo->store, undo->back->seq, &undo->now);
+
+	for (size_t i = 0; r == 0 && i < files->count; i++)
+		if (is_built_on(undo, files->items[i].path))
+			strings_add(&undo->built_on, files->items[i].path);
+	return r;
+}
+
+static bool base_has_text(const struct session_undo *undo, const char *path, const char *part)
+{
+	const struct record *base = view_base(undo->now, path);
+	auto_buf struct buf text = { 0 };
+
+	return base && S_ISREG(base->mode) && record_read(undo->store, base, TEXT_LIMIT, &text) == 0 &&
+	       strstr(buf_text(&text), part);
+}
+
+static bool ref_is_built_on(const struct session_undo *undo, const char *git_dir, const char *name,
+			    const char *applied)
 {
 	auto_free char *path = path_join(git_dir, name);
-	auto_free char *text = xformat("%s\n", value);
+	auto_free char *packed = path_join(git_dir, "packed-refs");
+	auto_free char *loose_line = xformat("%s\n", applied);
+	auto_free char *packed_line = xformat("%s %s\n", applied, name);
+
+	if (view_base(undo->now, path))
+		return has_new_base(undo, path) && base_has_text(undo, path, loose_line);
+	return has_new_base(undo, packed) && base_has_text(undo, packed, packed_line);
+}
+
+/* Takes the base from the value @applied to @restored, which is empty if the ref did not exist. */
+static int rebase_ref(struct edit *edit, const struct session_undo *undo, const char *git_dir,
+		      const char *name, const char *applied, const char *restored)
+{
+	auto_free char *path = path_join(git_dir, name);
+	auto_free char *text = xformat("%s\n", restored);
 	struct record base = { 0 };
 
-	if (view_git_is_frozen(moments->then, git_dir) && !has_new_base(moments, path))
+	if (!ref_is_built_on(undo, git_dir, name, applied))
 		return 0;
 
-	int r = *value ? edit_store_bytes(edit, text, strlen(text), 0644, &base) : 0;
+	int r = *restored ? edit_store_bytes(edit, text, strlen(text), 0644, &base) : 0;
 	base.flags |= RECORD_FROZEN;
 	return r < 0 ? r : edit_set_base(edit, path, &base);
 }
 
-/* The applied commits count as the session's own again. */
-static int rebase_refs(struct edit *edit, const struct moments *moments, const struct git_step *back)
+static char *head_value(const struct head *head)
 {
-	const struct repo *repo = back->repo;
-	const struct head *head = &back->moves.head_to;
-	auto_free char *tables = path_join(repo->common_dir, "reftable");
-	auto_free char *value = head->branch ? xformat("ref: %s", head->branch) : xstrdup(head->id.hex);
+	return head->branch ? xformat("ref: %s", head->branch) : xstrdup(head->id.hex);
+}
+
+/* The applied commits count as the session's own again. */
+static int rebase_refs(struct edit *edit, const struct session_undo *undo, const struct git_step *back)
+{
+	const struct ref_moves *moves = &back->moves;
+	auto_free char *applied = head_value(&moves->head_from);
+	auto_free char *restored = head_value(&moves->head_to);
 	int r = 0;
 
-	if (!view_git_is_frozen(moments->now, repo->git_dir) || view_base(moments->now, tables))
-		return 0;
-	for (size_t i = 0; r == 0 && i < back->moves.count; i++)
-		r = set_ref_base(edit, moments, repo->common_dir, back->moves.items[i].name,
-				 back->moves.items[i].to.hex);
-	if (r == 0 && ref_moves_change_head(&back->moves))
-		r = set_ref_base(edit, moments, repo->git_dir, "HEAD", value);
+	for (size_t i = 0; r == 0 && i < moves->count; i++)
+		r = rebase_ref(edit, undo, back->repo->common_dir, moves->items[i].name,
+			       moves->items[i].from.hex, moves->items[i].to.hex);
+	if (r == 0 && ref_moves_change_head(moves))
+		r = rebase_ref(edit, undo, back->repo->git_dir, "HEAD", applied, restored);
 	return r;
 }
 
-int undo_in_session(struct edit *edit, struct store *store, const struct transaction *done,
-		    const struct transaction *back)
+int session_undo_settle(struct edit *edit, void *context)
 {
-	auto_with(moments_close) struct moments moments = { 0 };
-	int r = view_open(store, done->seq + 1, &moments.then)
-			?: view_open(store, back->seq, &moments.now) ?: edit_take_back(edit, done->seq);
+	const struct session_undo *undo = context;
+	int r = edit_take_back(edit, undo->done->seq);
 
-	for (size_t i = 0; r == 0 && i < back->files.count; i++)
-		if (was_taken_again(&moments, back->files.items[i].path))
-			r = edit_rebase(edit, back->files.items[i].path);
-	for (size_t i = 0; r == 0 && i < back->repo_count; i++)
-		r = rebase_refs(edit, &moments, &back->repos[i]);
+	for (size_t i = 0; r == 0 && i < undo->built_on.count; i++)
+		r = edit_rebase(edit, undo->built_on.items[i]);
+	for (size_t i = 0; r == 0 && i < undo->back->repo_count; i++)
+		r = rebase_refs(edit, undo, &undo->back->repos[i]);
 	return r;
 }

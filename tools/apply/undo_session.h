@@ -3,6 +3,20 @@
 
 #include "tools/apply/transaction.h"
 
-/* Makes pending again what @done had taken from the session, once @back has restored the host. */
-int undo_in_session(struct edit *edit, struct store *store, const struct transaction *done,
-		    const struct transaction *back);
+struct session_undo {
+	struct store *store;
+	/* The transaction that is taken back, and the one that does so. */
+	const struct transaction *done;
+	const struct transaction *back;
+	/* The session just after the first, and just before the second. */
+	struct view *then;
+	struct view *now;
+	/* The files that it has changed again, starting from what was applied. */
+	struct strings built_on;
+};
+
+void session_undo_free(struct session_undo *undo);
+
+/* The two session_steps, with that as their context. */
+int session_undo_look(struct edit *edit, void *context);
+int session_undo_settle(struct edit *edit, void *context);
