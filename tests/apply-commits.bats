@@ -317,7 +317,8 @@ load apply
 	jail -s clean 'git mv numbers.txt moved.txt; git commit -qm Move'
 	assert_equal "$(json '.commits[].swept' status)" '[]'
 	jail -s swept 'git mv numbers.txt moved.txt; git commit -qam Move'
-	assert_equal "$(json '.commits[].swept' status)" '["numbers.txt"]'
+	assert_equal "$(json '.commits[].swept' status)" '["moved.txt"]'
+	assert_contains "$(cowl apply -s swept)" "'moved.txt' needs a look"
 }
 
 @test "a substitute reaches neither the file nor a commit" {

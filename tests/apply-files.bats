@@ -254,3 +254,16 @@ conflict() {
 	cowl apply
 	assert_lines "$(ls)" a b
 }
+
+@test "a path may lead into the project through a link in the home" {
+	ln -s project ~/shortcut
+	jail 'touch taken left'
+	cowl apply ~/shortcut/taken
+	assert_equal "$(ls)" taken
+}
+
+@test "--keep-mine names a file of which it takes nothing" {
+	jail 'printf "\0session" >binary'
+	printf '\0mine' >binary
+	assert_contains "$(cowl apply --keep-mine)" "'binary' stays as you have it"
+}

@@ -218,8 +218,10 @@ make_origin() {
 	gpg -q --batch --passphrase '' --quick-gen-key tester@example.invalid ed25519 sign never 3>&-
 	git config user.signingkey tester@example.invalid
 	git config commit.gpgsign true
-	jail 'echo 21 >>numbers.txt; git commit -qam Work; touch new'
-	cowl apply -m Rest
+	git config tag.gpgsign true
+	jail 'echo 21 >>numbers.txt; git commit -qam Work; git tag -m Release v1; touch new'
+	assert_contains "$(cowl apply -m Rest)" "the tag 'v1' is not signed"
+	assert_equal "$(git describe HEAD~)" v1
 	assert_lines "$(git log --format='%s %G?')" 'Rest G' 'Work G' 'First commit N'
 	gpgconf --kill all
 }

@@ -36,7 +36,7 @@ words() { grep '[a-z]' "$@" | xargs; }
 		     runs at every shell start       │ Held back: it runs at every shell start
 		  Conflicts                          │
 		   * src/clash.c                  sed│ @@ -1,3 +1,2 @@
-		     you and the session changed the │  1  1  1
+		     you and the session changed th..│  1  1  1
 		  Project                            │  2    -2
 		   src/                              │  3  2  3
 		    - gone.c                       rm│

@@ -116,3 +116,26 @@ load apply
 	assert_file new $'one\ntwo'
 	assert_settled
 }
+
+@test "undo after a rollback past the apply keeps the user's work" {
+	make_repo
+	jail "$(set_line 2 session); git commit -qam Session"
+	cowl checkpoint before
+	edit_line 19 mine
+	git commit -qam Mine
+	cowl apply
+	cowl rollback before
+	cowl undo
+	cowl apply
+	assert_lines "$(subjects)" Session Mine 'First commit'
+	assert_lines "$(words)" session mine
+}
+
+@test "discard says when a commit still holds what was dropped" {
+	make_repo
+	jail 'touch committed loose; git add committed; git commit -qm Work'
+	assert_status 0 cowl discard loose
+	assert_lacks "$output" --squash
+	assert_status 0 cowl discard committed
+	assert_contains "$output" --squash
+}

@@ -69,6 +69,23 @@ static int drop(struct edit *edit, void *context)
 	return r == 0 && git_dir ? edit_follow_host_below(edit, git_dir) : r;
 }
 
+static void warn_of_commits(const struct plan *plan)
+{
+	outcomes_foreach(outcome, plan) {
+		if (!outcome->chosen || !change_is_committable(outcome->change) ||
+		    survey_commits_change(plan->changes->survey, outcome->path) <= 0)
+			continue;
+
+		auto_free char *shown = project_show_path(&plan->workspace->project, outcome->path);
+		notice("the session's commits still hold their changes to '%s'; 'cowl apply --squash' keeps "
+		       "those "
+		       "out of your history",
+		       shown);
+		break;
+	}
+	error_clear();
+}
+
 int discard_locked(struct changes *changes, const struct pick *picks, size_t count, bool json)
 {
 	const struct apply_request request = { picks, count };
@@ -92,6 +109,8 @@ int discard_locked(struct changes *changes, const struct pick *picks, size_t cou
 	}
 	if (r == 0)
 		report(&plan.transaction, dropped, json);
+	if (r == 0 && !dropped_git_dir(&plan) && fflush(stdout) == 0)
+		warn_of_commits(&plan);
 	return r;
 }
 

@@ -252,6 +252,17 @@ static int refuse_unready(const struct work *work)
 	return work->busy ? fail(-EDECISION, "the session is in the middle of %s", work->busy) : 0;
 }
 
+static void mention_unsigned_tags(struct plan *plan, const struct landing *landing)
+{
+	const struct ref_moves *moves = &landing->step.moves;
+
+	for (size_t i = 0; i < moves->count && repo_flag(landing->work->repo, "tag.gpgsign", false); i++)
+		if (after_prefix(moves->items[i].name, TAGS))
+			strings_push(&plan->notes,
+				     xformat("the tag '%s' is not signed; 'git tag -sf' makes it again",
+					     ref_short_name(moves->items[i].name)));
+}
+
 static int carry(struct plan *plan, struct landing *landing, bool is_essential)
 {
 	auto_free struct work **inner = xresize(NULL, plan->landing_count, sizeof(*inner));
@@ -259,6 +270,8 @@ static int carry(struct plan *plan, struct landing *landing, bool is_essential)
 	int r = refuse_unready(landing->work) ?: carry_all(landing->work, &options, &landing->step.moves);
 
 	landing->carries = r == 0;
+	if (landing->carries)
+		mention_unsigned_tags(plan, landing);
 	landing->tip = landing->step.moves.head_to.id;
 	if (r != -EDECISION && r != -EBADE)
 		return r;

@@ -52,6 +52,8 @@ static void settle_whole(struct resolver *resolver, struct outcome *outcome, con
 		outcome->overrules = true;
 	} else if (resolution != RESOLVE_KEEP_MINE) {
 		add_conflict(resolver, outcome->path, reason);
+	} else if (!outcome->change->folded) {
+		plan_note(resolver->plan, outcome->path, "stays as you have it: %s", reason);
 	}
 }
 

@@ -54,7 +54,9 @@ static int read_magic(const char *word, struct magic *magic, const char **ret_re
 /* The shell's idea of the home or the current folder may lead through links; a session's paths never do. */
 static char *resolve_leading_links(const struct project *project, const char *path)
 {
-	if (path_below(path, project->root) || path_below(path, project->home))
+	const bool in_home = path_below(path, project->home);
+
+	if (path_below(path, project->root))
 		return xstrdup(path);
 
 	for (const char *end = path + 1; *end; end += *end == '/') {
@@ -64,7 +66,9 @@ static char *resolve_leading_links(const struct project *project, const char *pa
 
 		if (!real)
 			break;
-		if (path_below(real, project->root) || path_below(real, project->home))
+		/* Any other link in the home may be the very thing that the session changed. */
+		if (in_home ? *end && streq(real, project->root)
+			    : path_below(real, project->root) || path_below(real, project->home))
 			return path_join(real, end + (*end == '/'));
 	}
 	return xstrdup(path);

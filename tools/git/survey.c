@@ -397,7 +397,11 @@ static int find_swept(struct survey *survey, struct site *site, const struct own
 	auto_renames struct renames renames = { site->repo, parent_tree, own->commit.tree };
 	for (size_t i = 0; r >= 0 && i < edits.count; i++)
 		if ((r = sweeps(survey, site, &renames, &edits.items[i])) > 0) {
-			strings_push(out, path_join(site->root, edits.items[i].path));
+			const char *moved = NULL;
+
+			r = edits.items[i].after.mode ? 0
+						      : renames_follow(&renames, edits.items[i].path, &moved);
+			strings_push(out, path_join(site->root, moved ?: edits.items[i].path));
 			strings_add(&site->swept, out->items[out->count - 1]);
 		}
 	return r < 0 ? r : 0;
@@ -461,6 +465,19 @@ int survey_find(struct survey *survey, const struct survey_findings **ret)
 	survey->has_findings = true;
 	*ret = &survey->findings;
 	return r;
+}
+
+int survey_commits_change(struct survey *survey, const char *path)
+{
+	struct site *site = NULL;
+	int r = load_works(survey);
+
+	if (r < 0 || !survey->site_count)
+		return r;
+	r = site_of(survey, path, &site);
+	if (r < 0 || !site || !site->work)
+		return r;
+	return load_trees(site) ?: entry_edits_find(&site->committed, path_below(path, site->root)) != NULL;
 }
 
 static int compare_text(const void *text, const void *item)

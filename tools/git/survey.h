@@ -45,11 +45,13 @@ int survey_find(struct survey *survey, const struct survey_findings **ret);
 int survey_patch(struct survey *survey, const struct surveyed_commit *commit, enum patch_form form,
 		 struct buf *out);
 
-/* These three give 1, 0 or -errno. */
+/* These four give 1, 0 or -errno. */
 
 /* Whether git tracks @path, on the host or by a commit of the session. The first call lists the index,
  * unless the file @is_new, for which the commits are asked. */
 int survey_tracks(struct survey *survey, const char *path, bool is_new);
+/* Whether the commits that lead to the session's HEAD change @path. */
+int survey_commits_change(struct survey *survey, const char *path);
 /* Whether a commit of the session holds work at @path that the user had not committed. */
 int survey_swept(struct survey *survey, const char *path);
 /* Whether going from @before to @after drops work at @path that the user has not committed. Ask only about

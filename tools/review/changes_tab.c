@@ -125,12 +125,12 @@ static void draw_entry(const struct review *review, size_t index, struct pen *pe
 		const struct surveyed_commit *commit = &review->outline.git->commits[entry->first];
 
 		pen_print(pen, commit->swept.count ? TINT_ALARM : TINT_YELLOW, "%.7s ", commit->id);
-		pen_print(pen, TINT_PLAIN, "%s", commit->subject);
+		pen_head(pen, TINT_PLAIN, commit->subject);
 	} else if (entry->kind == ENTRY_REASON) {
 		const struct change *change = review->outline.items[entry->first].change;
 
-		pen_print(pen, TINT_DIM, "  %s",
-			  change->risk ? change->risk_reason : change->conflict_reason);
+		pen_fill(pen, pen->x + 2);
+		pen_head(pen, TINT_DIM, change->risk ? change->risk_reason : change->conflict_reason);
 	} else if (entry->kind == ENTRY_ITEM) {
 		draw_item(review, entry, pen);
 	} else {

@@ -274,6 +274,17 @@ void pen_tail(struct pen *pen, int style, const char *text)
 	pen_bytes(pen, style, text + cut, length - cut);
 }
 
+void pen_head(struct pen *pen, int style, const char *text)
+{
+	const int cut = text_width(text) > pen->end - pen->x ? 2 : 0;
+
+	pen->end -= cut;
+	pen_bytes(pen, style, text, strlen(text));
+	pen_fill(pen, cut ? pen->end : 0);
+	pen->end += cut;
+	pen_bytes(pen, TINT_DIM, "..", cut);
+}
+
 void pen_fill(struct pen *pen, int x)
 {
 	use_style(pen, TINT_PLAIN);

@@ -75,5 +75,7 @@ void pen_bytes(struct pen *pen, int style, const char *text, size_t length);
 void pen_print(struct pen *pen, int style, const char *format, ...) printf_like(3);
 /* Like pen_print() of one text, but what does not fit loses its start instead of its end. */
 void pen_tail(struct pen *pen, int style, const char *text);
+/* The same for one that loses its end, and shows that it has. */
+void pen_head(struct pen *pen, int style, const char *text);
 /* Blanks up to column @x. */
 void pen_fill(struct pen *pen, int x);
