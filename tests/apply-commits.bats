@@ -344,3 +344,13 @@ load apply
 	cowl apply
 	assert_lines "$(subjects side)" Side 'First commit'
 }
+
+@test "an edit that a fork has applied already wipes none of the user's later work" {
+	make_repo
+	jail -s one "$(set_line 2 both)"
+	cowl fork two
+	cowl apply -s one -m One
+	edit_line 19 mine
+	cowl apply -s two -m Two
+	assert_lines "$(words)" both mine
+}

@@ -292,9 +292,10 @@ static int lacks_work(struct repo *repo, const struct entry *clean, const struct
 	return r < 0 ? r : 0;
 }
 
-/* A base may differ from HEAD only because the user has committed since. */
+/* Whether the host's file still holds, uncommitted, what @before had as @work. A base may differ from HEAD
+ * only because there have been commits since. */
 static int host_has_work(struct survey *survey, struct site *site, const char *path,
-			 const struct record *before)
+			 const struct record *before, const struct entry *work)
 {
 	auto_with(record_free) struct record host = { 0 };
 	struct entry clean = { 0 };
@@ -306,7 +307,11 @@ static int host_has_work(struct survey *survey, struct site *site, const char *p
 	r = record_from_host(path, &host);
 	if (r < 0)
 		return fail_errno(r, "cannot look at '%s'", path);
-	return find_users_work(survey, site, path_below(path, site->root), &host, &clean, &dirty);
+	r = find_users_work(survey, site, path_below(path, site->root), &host, &clean, &dirty);
+	if (r <= 0)
+		return r;
+	r = lacks_work(site->repo, &clean, work, &dirty);
+	return r < 0 ? r : !r;
 }
 
 int survey_wiped(struct survey *survey, const char *path, const struct record *before,
@@ -334,7 +339,7 @@ int survey_wiped(struct survey *survey, const char *path, const struct record *b
 	}
 	r = find_users_work(survey, site, name, before, &clean, &dirty);
 	if (r > 0)
-		r = host_has_work(survey, site, path, before);
+		r = host_has_work(survey, site, path, before, &dirty);
 	if (r <= 0)
 		return r;
 	r = blobs_store(site->blobs, name, &version, &clean, &later);
