@@ -354,3 +354,13 @@ load apply
 	cowl apply -s two -m Two
 	assert_lines "$(words)" both mine
 }
+
+@test "a committed change that was discarded is taken back, also in a file that the user has edited" {
+	make_repo
+	jail "$(set_line 2 session); git commit -qam Session"
+	cowl discard numbers.txt
+	edit_line 19 mine
+	cowl apply -m Back
+	assert_equal "$(git show HEAD:numbers.txt)" "$(seq 20)"
+	assert_equal "$(words)" mine
+}

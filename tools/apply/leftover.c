@@ -229,6 +229,20 @@ static int add_outcome(struct builder *builder, struct outcome *outcome)
 	return 0;
 }
 
+/* The parent's entry without what it changed and the user's file @mine lacks; as it is, if that is unclear.
+ */
+static int keep_what_host_has(const struct builder *builder, const struct site *site,
+			      const struct entry *mine, struct entry *ret)
+{
+	struct entry both;
+	int r = entry_merge(builder->repo, &site->head, mine, &site->parent, MERGE_MARKERS, &both)
+			?: entry_merge(builder->repo, &both, &site->parent, mine, MERGE_MARKERS, ret);
+
+	if (r > 0)
+		*ret = site->parent;
+	return r < 0 ? r : 0;
+}
+
 /* A commit changed this path, and the session then put the file back as it was. */
 static int add_reverted(struct builder *builder, const struct entry_edit *committed)
 {
@@ -245,9 +259,11 @@ static int add_reverted(struct builder *builder, const struct entry_edit *commit
 		return fail_errno(r, "cannot look at '%s'", path);
 	if (!host.mode && repo_flag(builder->repo, "core.sparsecheckout", false))
 		return 0;
-	r = store_old(builder, &site, &host, &mine);
-	if (r == 0 && entry_equal(&mine, &site.head) && !entry_equal(&mine, &site.parent))
-		entry_edits_add(&builder->edits, site.name, &site.parent, &mine);
+
+	struct entry kept;
+	r = store_old(builder, &site, &host, &mine) ?: keep_what_host_has(builder, &site, &mine, &kept);
+	if (r == 0 && !entry_equal(&kept, &site.parent))
+		entry_edits_add(&builder->edits, site.name, &site.parent, &kept);
 	return r;
 }
 
