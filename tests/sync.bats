@@ -142,3 +142,17 @@ load apply
 	cowl sync
 	assert_equal "$(json '.changes[] | [.conflict, .risk]' status)" '[true,null]'
 }
+
+@test "a file that was moved and then replaced is still a rename, which the user's edits follow" {
+	mkdir old
+	seq 20 >old/file
+	make_repo
+	jail 'git mv old new; sed -i s/^2$/session/ new/file; git commit -qam Move'
+	assert_equal "$(changes)" 'renamed new/file'
+	sed -i 's/^19$/mine/' old/file
+	git commit -qam Mine
+	assert_equal "$(jail 'git status --porcelain')" ''
+	cowl apply
+	assert_lines "$(words new/file)" session mine
+	assert_settled
+}

@@ -5,6 +5,7 @@
 #include "tools/changes/conflict.h"
 #include "tools/changes/hunks.h"
 #include "tools/changes/ignore.h"
+#include "tools/changes/moves.h"
 #include "tools/changes/risks.h"
 #include "tools/changes/terminal.h"
 
@@ -187,6 +188,29 @@ static struct change *find_source(const struct changes *changes, struct departur
 	return after->origin ? changes_find(changes, after->origin) : NULL;
 }
 
+static void pair(struct change *old, struct change *new)
+{
+	new->kind = old->kind = CHANGE_RENAMED;
+	new->from = old->path;
+	new->before = old->before;
+}
+
+/* Saving a moved file by replacing it leaves nothing of its origin, except in the journal. */
+static void pair_by_journal(struct changes *changes)
+{
+	auto_moves struct moves moves = { changes->workspace->store };
+
+	for (struct change *old = changes->items; old < changes->items + changes->count; old++) {
+		bool is_candidate = old->kind == CHANGE_DELETED && change_is_committable(old) &&
+				    S_ISREG(old->before->mode);
+		auto_free char *path = is_candidate ? moves_follow(&moves, old->path) : NULL;
+		struct change *new = path ? changes_find(changes, path) : NULL;
+
+		if (new &&new->kind == CHANGE_ADDED && !new->after->origin && can_pair(old, new))
+			pair(old, new);
+	}
+}
+
 /* Pairs by node, which tells between two points, or else by the host file that one began as. */
 static void pair_renames(struct changes *changes)
 {
@@ -206,13 +230,11 @@ static void pair_renames(struct changes *changes)
 		bool arrived = new->kind == CHANGE_ADDED &&record_has_bytes(new->after);
 		struct change *old = arrived ? find_source(changes, by_node, new->after) : NULL;
 
-		if (!old || !can_pair(old, new))
-			continue;
-		new->kind = old->kind = CHANGE_RENAMED;
-		new->from = old->path;
-		new->before = old->before;
+		if (old && can_pair(old, new))
+			pair(old, new);
 	}
 	HASH_CLEAR(hh, by_node);
+	pair_by_journal(changes);
 	for (struct change *change = changes->items; change < last; change++)
 		if (change->kind != CHANGE_RENAMED || change->from)
 			changes->items[kept++] = *change;
