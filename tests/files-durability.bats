@@ -127,3 +127,13 @@ is_filled_by_another_program() {
 @test "a session goes on when a disk that another program filled has room again" {
 	on_small_disk is_filled_by_another_program
 }
+
+@test "the first sync of a new session puts its database and its folder on disk" {
+	ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 strace -f -y -o "$OUTSIDE/calls" -e trace=fsync,fdatasync,execve \
+		"$COWL" run -q -s work -- sh -c 'echo a >a; sync a; exec true synced'
+	local before name
+	before=$(sed '/"synced"\]/q' "$OUTSIDE/calls")
+	for name in work/journal.db work/journal.db-wal work/policy.json work sessions; do
+		assert_contains "$before" "/$name>"
+	done
+}

@@ -123,12 +123,20 @@ int read_file(int dir_fd, const char *path, size_t limit, struct buf *out)
 	return read_all(fd, limit, out);
 }
 
+int sync_path(int dir_fd, const char *path)
+{
+	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return errno == ENOENT ? 0 : last_error();
+	return or_errno(fdatasync(fd));
+}
+
 static int sync_parent(int dir_fd, const char *path)
 {
 	auto_free char *parent = path_parent(path);
-	auto_close int fd = openat(dir_fd, *parent ? parent : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	return fd < 0 ? last_error() : or_errno(fsync(fd));
+	return sync_path(dir_fd, *parent ? parent : ".");
 }
 
 int write_file(int dir_fd, const char *path, const void *bytes, size_t length, bool durable)

@@ -27,6 +27,8 @@ ssize_t pread_all(int fd, void *bytes, size_t length, off_t offset);
 int read_all(int fd, size_t limit, struct buf *out);
 /* read_all() on a regular file; anything else, which might block, is -EINVAL or -EISDIR. */
 int read_file(int dir_fd, const char *path, size_t limit, struct buf *out);
+/* Puts a file or a folder on disk. One that is missing is no failure. */
+int sync_path(int dir_fd, const char *path);
 /* Replaces @path in one step, mode 0600. If @durable, content and name are on disk when it returns. */
 int write_file(int dir_fd, const char *path, const void *bytes, size_t length, bool durable);
 

@@ -179,15 +179,6 @@ int64_t content_blocks(struct store *store, const struct content *content)
 	return st.st_size == content->length ? st.st_blocks : MIN(st.st_blocks, blocks_for(content->length));
 }
 
-static int sync_named(int dir_fd, const char *name)
-{
-	auto_close int fd = openat(dir_fd, name, O_RDONLY | O_CLOEXEC);
-
-	if (fd < 0)
-		return errno == ENOENT ? 0 : last_error();
-	return or_errno(fdatasync(fd));
-}
-
 int content_sync(int content_fd, const struct unsynced *unsynced)
 {
 	if (unsynced->count == countof(unsynced->files))
@@ -196,7 +187,7 @@ int content_sync(int content_fd, const struct unsynced *unsynced)
 		char name[24];
 
 		snprintf(name, sizeof(name), "%" PRId64, unsynced->files[i]);
-		int r = sync_named(content_fd, unsynced->files[i] ? name : ".");
+		int r = sync_path(content_fd, unsynced->files[i] ? name : ".");
 		if (r < 0)
 			return r;
 	}

@@ -182,15 +182,36 @@ int db_begin(struct store *store, bool to_write)
 	return db_run(store, to_write ? "BEGIN IMMEDIATE" : "BEGIN", "");
 }
 
+/* Through SQLite's own descriptor: closing another would drop its locks. */
+static int sync_part(struct store *store, int which)
+{
+	sqlite3_file *file = NULL;
+
+	sqlite3_file_control(store->db, "main", which, &file);
+	int result = file && file->pMethods ? file->pMethods->xSync(file, SQLITE_SYNC_NORMAL) : SQLITE_OK;
+	return result == SQLITE_OK ? 0 : db_fail(store, result);
+}
+
+/* A session is made with no sync, and SQLite drops the log of a database that a power cut has left empty. */
+static int sync_foundation(struct store *store)
+{
+	static const char *const beside[] = { SESSION_POLICY, ".", "..", "../../current", "../.." };
+	int r = sync_part(store, SQLITE_FCNTL_FILE_POINTER);
+
+	for (size_t i = 0; r == 0 && i < countof(beside); i++)
+		if ((r = sync_path(store->session->dir_fd, beside[i])) < 0)
+			return fail_errno(r, "cannot sync '%s/%s'", store->session->path, beside[i]);
+	store->has_foundation = r == 0;
+	return r;
+}
+
 /* SQLite fixes how a transaction syncs before it starts, and a batch learns that someone waits for it only
  * later. So the log is synced here; without a log, every commit has synced already. */
 int db_sync(struct store *store)
 {
-	sqlite3_file *log = NULL;
+	int r = store->has_foundation ? 0 : sync_foundation(store);
 
-	sqlite3_file_control(store->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
-	int result = log && log->pMethods ? log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) : SQLITE_OK;
-	return result == SQLITE_OK ? 0 : db_fail(store, result);
+	return r < 0 ? r : sync_part(store, SQLITE_FCNTL_JOURNAL_POINTER);
 }
 
 int db_commit(struct store *store, bool durable)

@@ -39,6 +39,8 @@ struct store {
 	struct file_cache files;
 	struct content_layer *layers;
 	struct unsynced unsynced;
+	/* Whether db_sync() has put on disk what the log is of no use without. */
+	bool has_foundation;
 	/* Bytes added to content/ since the writer began. */
 	int64_t bytes_added;
 };
