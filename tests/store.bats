@@ -123,3 +123,18 @@ has_listed_ahead() { (($(daemon_stats .nodes) > 400)); }
 	cat <(printf '%s\n' "$first") - <&"$reader" | cmp - "$OUTSIDE/whole"
 	assert_equal "$(jq -s 'map(select(.op == "attr").seq) | [length, (unique | length)] | @sh' -r "$OUTSIDE/whole")" '3000 3000'
 }
+
+@test "changes that only add to the journal end at --disk too, and a deletion still works" {
+	local step
+	for step in 'os.chmod(name, 0o600 + n % 2)' 'os.truncate(name, 1 + n % 2)' 'os.rename(name, name := "a" * 200 + str(n))'; do
+		jail --new --disk 1M "mkdir new; cd new; python3 -I -S -c 'import errno, os
+open(name := \"file\", \"w\").close()
+try:
+    for n in range(300000):
+        $step
+except OSError as error:
+    os.unlink(*os.listdir())
+    print(errno.errorcode[error.errno])'" >"$OUTSIDE/result"
+		assert_file "$OUTSIDE/result" ENOSPC
+	done
+}

@@ -247,7 +247,7 @@ int tree_truncate(struct node *node, off_t size, int64_t command)
 
 	int r = check_node_writable(node, command);
 	if (r == 0)
-		r = tree_admit(node->tree);
+		r = size ? space_admit_entry(node->tree) : tree_admit(node->tree);
 	if (r == 0 && record->id && record->size == size && !(record->flags & RECORD_ON_HOST)) {
 		touch_quietly(node, true);
 		return 0;
@@ -300,7 +300,7 @@ int tree_set_attributes(struct node *node, const struct attributes *attributes, 
 
 	int r = check_node_writable(node, command);
 	if (r == 0)
-		r = tree_admit(node->tree);
+		r = space_admit_entry(node->tree);
 	if (r < 0)
 		return r;
 	if (!sets_mode && (!sets_times || is_hosts_git_object(node))) {

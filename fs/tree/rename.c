@@ -144,7 +144,7 @@ int tree_rename(struct node *parent, const char *name, struct node *new_parent, 
 	if (flags & ~(RENAME_EXCHANGE | RENAME_NOREPLACE))
 		return -EINVAL;
 
-	int r = tree_admit(parent->tree);
+	int r = space_admit_entry(parent->tree);
 	int refreshed = r < 0 ? r : resolve_both(&from, &to);
 	if (refreshed < 0)
 		return refreshed;

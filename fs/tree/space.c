@@ -6,6 +6,7 @@
 #include "lib/store/prune.h"
 
 #define RESERVE_BYTES (16L * 1024 * 1024)
+#define LEEWAY_BYTES (1024L * 1024)
 #define NOTABLE_BYTES (5 * INT64_C(1000000000))
 
 struct space {
@@ -143,6 +144,16 @@ int space_admit(struct tree *tree, int64_t bytes)
 	}
 	tree->space->refused |= missing && tree->space->full;
 	return missing ? -ENOSPC : r;
+}
+
+int space_admit_entry(struct tree *tree)
+{
+	const int64_t limit = tree->options.disk_limit;
+	int r = tree_admit(tree);
+
+	if (r < 0 || !limit || bytes_used(tree, false) - limit < LEEWAY_BYTES)
+		return r;
+	return space_admit(tree, -LEEWAY_BYTES);
 }
 
 static void report_disk_use(struct tree *tree)
