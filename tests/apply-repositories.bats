@@ -225,3 +225,16 @@ make_origin() {
 	assert_lines "$(git log --format='%s %G?')" 'Rest G' 'Work G' 'First commit N'
 	gpgconf --kill all
 }
+
+@test "a clone that borrows its objects works in the jail, which sees no more of the lender" {
+	git init -q ~/lender
+	echo text >~/lender/file
+	git -C ~/lender add file
+	git -C ~/lender commit -qm First
+	git clone -q --shared ~/lender ~/borrower
+	cd ~/borrower
+	jail 'git show HEAD:file; echo more >>file; git commit -qam Second; ! cat ~/lender/file ~/lender/.git/config'
+	cowl apply
+	assert_equal "$(git log --format=%s | xargs)" 'Second First'
+	git fsck
+}
