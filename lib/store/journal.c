@@ -142,13 +142,13 @@ static void parse_argv(const char *text, struct strings *out)
 	}
 }
 
-int commands_load(struct store *store, struct commands *commands)
+static int load_between(struct store *store, int64_t first, int64_t last, struct commands *commands)
 {
 	auto_rows sqlite3_stmt *row = NULL;
-	int64_t last = commands->count ? commands->items[commands->count - 1].id : 0;
-	int r = db_query(store, &row,
-			 "SELECT id, parent, time, cwd, argv FROM commands WHERE id > ? ORDER BY id", "i",
-			 last);
+	int r = db_query(
+		store, &row,
+		"SELECT id, parent, time, cwd, argv FROM commands WHERE id BETWEEN ? AND ? ORDER BY id", "ii",
+		first, last);
 
 	while (r >= 0 && (r = db_step(store, row)) > 0) {
 		struct command *command = array_push(commands->items, commands->count);
@@ -165,12 +165,34 @@ int commands_load(struct store *store, struct commands *commands)
 	return r;
 }
 
+int commands_load(struct store *store, struct commands *commands)
+{
+	const int64_t known = commands->count ? commands->items[commands->count - 1].id : 0;
+
+	return known == INT64_MAX ? 0 : load_between(store, known + 1, INT64_MAX, commands);
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+	return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+int commands_load_only(struct store *store, const int64_t *ids, size_t count, struct commands *commands)
+{
+	auto_free int64_t *sorted = memcpy(xresize(NULL, count + 1, sizeof(*ids)), ids, count * sizeof(*ids));
+	int r = 0;
+
+	commands_free(commands);
+	qsort(sorted, count, sizeof(*sorted), compare_numbers);
+	for (size_t i = 0; r == 0 && i < count; i++)
+		if (!i || sorted[i] != sorted[i - 1])
+			r = load_between(store, sorted[i], sorted[i], commands);
+	return r;
+}
+
 static int compare_id(const void *id, const void *command)
 {
-	int64_t wanted = *(const int64_t *)id;
-	int64_t found = ((const struct command *)command)->id;
-
-	return (wanted > found) - (wanted < found);
+	return compare_numbers(id, &((const struct command *)command)->id);
 }
 
 const struct command *commands_find(const struct commands *commands, int64_t id)

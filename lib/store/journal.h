@@ -94,6 +94,8 @@ struct commands {
 
 /* Adds the commands that @commands does not hold yet, so it can be called again on a running session. */
 int commands_load(struct store *store, struct commands *commands);
+/* Makes @commands hold these alone, without their ancestors. */
+int commands_load_only(struct store *store, const int64_t *ids, size_t count, struct commands *commands);
 const struct command *commands_find(const struct commands *commands, int64_t id);
 void commands_free(struct commands *commands);
 

@@ -94,7 +94,8 @@ int authors_find(const struct changes *changes, bool (*wanted)(const struct chan
 	int r = journal_each(workspace->store, &query, visit_entry, &hunt);
 	HASH_CLEAR(by_node, hunt.nodes);
 	free(hunt.items);
-	return r < 0 ? r : commands_load(workspace->store, &authors->commands);
+	return r < 0 ? r
+		     : commands_load_only(workspace->store, authors->ids, changes->count, &authors->commands);
 }
 
 void authors_free(struct authors *authors)

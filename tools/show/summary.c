@@ -1,4 +1,6 @@
 /* What `cowl run` ends with: a few lines on standard error, and on a terminal the question of what next. */
+#include <sys/param.h>
+
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/policy/policy.h"
@@ -12,8 +14,9 @@
 #define NAMES_SHOWN 6
 #define WARNINGS_SHOWN 3
 #define FOLDS_NAMED 2
-/* Past this many files, counting lines would delay the prompt. */
-#define LINE_COUNT_LIMIT 2000
+/* Past these, counting lines would delay the prompt. */
+#define LINE_COUNT_FILES 2000
+#define LINE_COUNT_BYTES (16L * 1024 * 1024)
 
 struct summary {
 	struct workspace workspace;
@@ -36,6 +39,24 @@ static void summary_free(struct summary *summary)
 	workspace_close(&summary->workspace);
 }
 
+static bool has_lines_counted(const struct change *change)
+{
+	return change->area == AREA_PROJECT && !change->ignored && change_has_line(change);
+}
+
+static bool is_quick_to_count(const struct summary *summary)
+{
+	int64_t bytes = 0;
+
+	for (size_t i = 0; i < summary->changes.count && bytes <= LINE_COUNT_BYTES; i++) {
+		const struct change *change = &summary->changes.items[i];
+
+		if (has_lines_counted(change))
+			bytes += MIN(change->before->size, INT32_MAX) + MIN(change->after->size, INT32_MAX);
+	}
+	return summary->files[AREA_PROJECT] <= LINE_COUNT_FILES && bytes <= LINE_COUNT_BYTES;
+}
+
 static int print_line_counts(struct summary *summary)
 {
 	size_t added = 0;
@@ -44,7 +65,7 @@ static int print_line_counts(struct summary *summary)
 	for (size_t i = 0; i < summary->changes.count; i++) {
 		const struct change *change = &summary->changes.items[i];
 		auto_file_diff struct file_diff diff = { 0 };
-		if (change->area != AREA_PROJECT || change->ignored || !change_has_line(change))
+		if (!has_lines_counted(change))
 			continue;
 
 		int r = change_diff(&summary->changes, change, 0, &diff);
@@ -129,7 +150,7 @@ static int print_area(struct summary *summary, enum area area)
 	if (!files && !commits && !*rest)
 		return 0;
 	fprintf(stderr, "  %-8s %s", area_name(area), files || commits ? counted(files, "file").text : "");
-	if (area == AREA_PROJECT && files && files <= LINE_COUNT_LIMIT)
+	if (area == AREA_PROJECT && files && is_quick_to_count(summary))
 		r = print_line_counts(summary);
 	if (commits)
 		fprintf(stderr, "   %s", counted(commits, "commit").text);
