@@ -2,6 +2,7 @@
  * with ENOSYS, after which the kernel stops sending them and serves what it has cached by itself. */
 #include "fs/consent.h"
 #include "fs/pool.h"
+#include "fs/scans.h"
 #include "fs/warmer.h"
 
 static struct server *server_of(fuse_req_t request)
@@ -27,6 +28,7 @@ fuse_ino_t node_to_fuse(const struct node *node)
 
 static int64_t author(fuse_req_t request, enum activity activity)
 {
+	scan_note_other_work();
 	return command_of(server_of(request)->commands, fuse_req_ctx(request)->pid, activity);
 }
 
@@ -64,15 +66,10 @@ static void reply_entry(fuse_req_t request, int result, const struct fuse_entry_
 	}
 }
 
+/* fs/handshake.c has settled the terms. Should libfuse's answer ever count, it must not undo them. */
 static void on_init(void *server, struct fuse_conn_info *connection)
 {
-	/* Not ATOMIC_O_TRUNC, which needs OPEN; nor AUTO_INVAL_DATA, which drops a file's pages after each of
-	 * the jail's own writes; nor the writeback cache, whose writes come with no author. */
-	connection->want = connection->capable & (FUSE_CAP_ASYNC_READ | FUSE_CAP_READDIRPLUS |
-						  FUSE_CAP_PARALLEL_DIROPS | FUSE_CAP_CACHE_SYMLINKS);
-	connection->max_write = 1024 * 1024;
-	connection->max_background = 64;
-	connection->time_gran = 1;
+	connection->want = connection->capable & FUSE_CAP_READDIRPLUS;
 }
 
 static int look_up(fuse_req_t request, struct node *parent, const char *name, struct fuse_entry_param *ret,
@@ -89,21 +86,32 @@ static int look_up(fuse_req_t request, struct node *parent, const char *name, st
 	return r == -ENOENT ? 0 : r;
 }
 
-static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
+static bool is_warmers(fuse_req_t request)
+{
+	return warmer_is_thread(fuse_req_ctx(request)->pid);
+}
+
+void answer_lookup(fuse_req_t request, struct node *parent, const char *name)
 {
 	struct fuse_entry_param entry = { 0 };
 	const char *rule = NULL;
-	int r = look_up(request, node_of(request, parent), name, &entry, &rule);
+	int r = look_up(request, parent, name, &entry, &rule);
 
-	if (entry.ino)
-		warmer_note_lookup();
-	if (rule && fuse_req_ctx(request)->pid != server_of(request)->warmer_tid) {
+	if (S_ISREG(entry.attr.st_mode) && !is_warmers(request))
+		scan_note_file(parent);
+	if (rule && !is_warmers(request)) {
 		int64_t command = author(request, ACTIVITY_OPENING);
 		with_lock(tree_of(request));
 
-		tree_journal_denial(node_of(request, parent), name, rule, "read", command);
+		tree_journal_denial(parent, name, rule, "read", command);
 	}
 	reply_entry(request, r, &entry);
+}
+
+static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+	if (is_warmers(request) || !scan_puts_off(request, node_of(request, parent), name))
+		answer_lookup(request, node_of(request, parent), name);
 }
 
 static void on_forget_many(fuse_req_t request, size_t count, struct fuse_forget_data *forgotten)
@@ -393,16 +401,19 @@ static bool add_to_page(const char *name, struct node *node, int64_t cookie, voi
 static void on_readdirplus(fuse_req_t request, fuse_ino_t number, size_t size, off_t cookie,
 			   struct fuse_file_info *file)
 {
+	const bool for_warmer = is_warmers(request);
 	auto_free char *bytes = xresize(NULL, size, 1);
 	struct page page = { request, node_of(request, number), bytes, size };
 	struct tree *tree = tree_lock(tree_of(request));
 	int r = tree_list(page.folder, cookie, add_to_page, &page);
 
+	page.folder->folder->listed = true;
 	tree_unlock(&tree);
 	if (r < 0 && !page.used)
 		reply_status(request, r);
 	else
 		fuse_reply_buf(request, bytes, page.used);
+	scan_note_listing(page.folder, for_warmer);
 }
 
 static void on_statfs(fuse_req_t request, fuse_ino_t number)

@@ -1,6 +1,7 @@
 /* cowl-fs: serves one session's copy-on-write view. lib/store/daemon.h says how the launcher drives it. */
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 #include "fs/control.h"
@@ -17,6 +18,7 @@ static struct control *control;
 static pthread_t cache_threads[2];
 static size_t cache_thread_count;
 static int64_t first_seq;
+static int root_fd = -EBADF;
 
 static void run_linker(void (*job)(void *), void *argument)
 {
@@ -84,7 +86,7 @@ static int start_threads(void)
 	return r < 0 ? r : tree_start(server.tree);
 }
 
-static int serve(int fuse_fd, int root_fd)
+static int serve(int fuse_fd)
 {
 	void *(*const bodies[])(void *) = { follow_host_thread, notify_thread };
 	auto_free char *mount = xformat("/dev/fd/%d", fuse_fd);
@@ -129,8 +131,10 @@ static int obey_launcher(void)
 			r = start_threads();
 		return r < 0 ? r : acknowledge() < 0;
 	}
-	if (streq(op, "serve") && server.tree && !server.fuse && fds.count == 2)
-		return serve(take_fd(&fds.items[0]), take_fd(&fds.items[1]));
+	if (streq(op, "serve") && server.tree && !server.fuse && fds.count == 2) {
+		root_fd = take_fd(&fds.items[1]);
+		return serve(take_fd(&fds.items[0]));
+	}
 	if (!streq(op, "jail") || !server.commands)
 		return fail(-EBADMSG, "cowl-fs cannot follow the request '%s'", op);
 	server.init_pid = (pid_t)json_get_integer(request, "pid");
@@ -176,20 +180,15 @@ static void free_everything(void)
 #endif
 }
 
-/* Whoever closes an inotify descriptor last waits some 15 ms for the kernel to retire its watches. Left in
- * the queue of a socket that holds itself, it is closed by the kernel's garbage collector instead. */
-static void abandon_watches(int inotify_fd)
+/* Whoever closes them last waits: 15 ms for the watches to retire, and 3 microseconds for each cached name.
+ */
+static void abandon_kernel_state(void)
 {
-	auto_json json_t *nothing = json_object();
-	int pair[2];
+	struct wire_fds slow = { { root_fd }, root_fd >= 0 };
 
-	if (inotify_fd < 0 || wire_pair(pair) < 0)
-		return;
-	wire_send(pair[0], nothing, &(struct wire_fds){ { inotify_fd, pair[1] }, 2 });
-	close(inotify_fd);
-	close(pair[1]);
-	/* The end of any socket starts the collector, so this comes last. */
-	close(pair[0]);
+	if (server.tree->inotify_fd >= 0)
+		slow.items[slow.count++] = server.tree->inotify_fd;
+	wire_abandon(&slow);
 }
 
 static int stop(void)
@@ -212,8 +211,14 @@ static int stop(void)
 	json_decref(take(reply));
 	if (orderly)
 		free_everything();
-	abandon_watches(server.tree->inotify_fd);
+	abandon_kernel_state();
 	return 0;
+}
+
+/* Once there are threads, each doubling of the descriptor table stalls the daemon for some 15 ms. */
+static void grow_descriptor_table(rlim_t limit)
+{
+	close(fcntl(DAEMON_WIRE_FD, F_DUPFD, (int)MIN(limit, 2 * FILES_CACHED_LIMIT) - 1));
 }
 
 static void prepare_process(void)
@@ -227,6 +232,7 @@ static void prepare_process(void)
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
+		grow_descriptor_table(files.rlim_max);
 	}
 	/* The kernel has applied the jail's mask to the modes of shared files. */
 	umask(0);

@@ -1,16 +1,17 @@
 #include "fs/pool.h"
 
-#include <linux/fuse.h>
 #include <poll.h>
-
 #include <sys/param.h>
 
+#include "fs/handshake.h"
 #include "fs/polling.h"
+#include "fs/scans.h"
+#include "fs/warmer.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 
 /* The largest write, and its headers. */
-#define REQUEST_BYTES (1024 * 1024 + 4096)
+#define REQUEST_BYTES (WRITE_BYTES_LIMIT + 4096)
 #define STACK_BYTES (8UL * 1024 * 1024)
 /* So many requests in a row that were already waiting mean that one thread is not enough. */
 #define BACKLOG 16
@@ -103,19 +104,26 @@ static bool park(void)
 	return spare;
 }
 
+/* After work in which the thread may have had to wait. */
+static void resume_reading(void)
+{
+	if (!is_reading)
+		pool.reading++;
+	is_reading = true;
+}
+
 static void answer(void *request, size_t length)
 {
 	const struct fuse_buf buffer = { .mem = request, .size = length };
 	const struct fuse_in_header *header = request;
 
-	if (header->pid && header->pid == (uint32_t)pool.server->warmer_tid)
+	if (warmer_is_thread((pid_t)header->pid))
 		pool.server->requests_ahead++;
 	else if (header->opcode < OPCODE_LIMIT)
 		pool.server->requests[header->opcode]++;
+	if (header->opcode == FUSE_INIT)
+		answer_handshake(fuse_session_fd(pool.server->fuse), header);
 	fuse_session_process_buf(pool.server->fuse, &buffer);
-	if (!is_reading)
-		pool.reading++;
-	is_reading = true;
 }
 
 static void *serve(void *unused)
@@ -128,6 +136,9 @@ static void *serve(void *unused)
 
 	is_reading = true;
 	while (!pool.stopping) {
+		const int timeout = scan_answer_overdue();
+
+		resume_reading();
 		ssize_t length = read(fd, request, REQUEST_BYTES);
 
 		if (length >= (ssize_t)sizeof(struct fuse_in_header)) {
@@ -140,8 +151,8 @@ static void *serve(void *unused)
 		if (length < 0 && errno != EAGAIN && errno != EINTR && errno != ENOENT)
 			break;
 		backlog = 0;
-		if (pool.reading > 1 ? !park() : !polling_goes_on(&polling))
-			poll(events, countof(events), -1);
+		if (pool.reading > 1 && timeout < 0 ? !park() : !polling_goes_on(&polling))
+			poll(events, countof(events), timeout);
 	}
 	pthread_mutex_lock(&pool.lock);
 	pool.alive--;
@@ -155,8 +166,8 @@ int pool_start(struct server *server)
 	const int fd = fuse_session_fd(server->fuse);
 
 	pool.server = server;
-	pool.reading_limit = polling_prepare() / 2;
-	pool.reading_limit = MIN(MAX(pool.reading_limit, 1), BUSY_LIMIT);
+	pool.reading_limit = polling_prepare();
+	pool.reading_limit = MIN(pool.reading_limit, BUSY_LIMIT);
 
 	int r = or_errno(fcntl(fd, F_SETFL, O_NONBLOCK));
 	pthread_mutex_lock(&pool.lock);

@@ -2,7 +2,6 @@
 
 #include "lib/base/path.h"
 #include "lib/confine/confine.h"
-#include "lib/policy/policy.h"
 
 /* A shared file is replaced by rename, and its folder may not exist yet. */
 static char *folder_to_write(const char *shared)
@@ -22,15 +21,8 @@ int give_up_rights(struct server *server)
 {
 	auto_strings struct strings readable = { 0 };
 	auto_strings struct strings writable = { 0 };
-	auto_strings struct strings shared = { 0 };
-	auto_json json_t *policy = NULL;
 
-	int r = policy_load(server->session->dir_fd, &policy);
-	if (r < 0)
-		return r;
-	policy_values(policy, "share", &shared);
-	policy_values(policy, "conversations", &shared);
-	strings_foreach(path, &shared)
+	strings_foreach(path, paths_shared(server->tree->paths))
 		strings_push(&writable, folder_to_write(*path));
 	strings_add(&writable, server->session->project->state_dir);
 	strings_add(&readable, "/");

@@ -26,12 +26,12 @@ struct server {
 	/* The jail's requests, and those of the thread that works ahead of it. */
 	atomic_uint_fast64_t requests[OPCODE_LIMIT];
 	atomic_uint_fast64_t requests_ahead;
-	atomic_int warmer_tid;
 };
 
 /* handlers.c */
 extern const struct fuse_lowlevel_ops server_operations;
 fuse_ino_t node_to_fuse(const struct node *node);
+void answer_lookup(fuse_req_t request, struct node *parent, const char *name);
 
 /* stats.c: {"requests": {NAME: COUNT...}, "ahead": N, "nodes": N, "pid": N} */
 json_t *server_stats(struct server *server);

@@ -13,12 +13,9 @@
 #define START_DELAY_NS (100 * NS_PER_MS)
 #define QUIET_NS (10 * NS_PER_MS)
 /* Entries that are listed unasked. Beyond them memory grows only as a program goes through the tree. */
-#define FREE_ENTRIES 24000
-#define ENTRIES_PER_SCAN_LOOKUP 16
-/* This many lookups in this time are a scan. */
-#define SCAN_LOOKUPS 64
-#define SCAN_NS (8 * NS_PER_MS)
+#define FREE_ENTRIES 22000
 #define DEPTH_LIMIT 24
+#define WANTED_LIMIT 64
 
 static struct {
 	struct server *server;
@@ -26,32 +23,36 @@ static struct {
 	sem_t has_root;
 	sem_t has_own_descriptors;
 	pthread_t thread;
+	atomic_int tid;
 	bool prepared;
+	atomic_size_t entries_listed;
+	/* While the kernel takes in one listing, the daemon makes the next for this thread. */
+	pthread_t second;
+	atomic_int second_tid;
+	bool has_second;
 
 	pthread_mutex_t lock;
 	pthread_cond_t wake;
-	int64_t allowance;
-	int64_t scanning_until;
-	int64_t window_start;
+	/* Folders that a scan waits for, oldest first. */
+	struct strings wanted;
+	bool working;
 	bool stopping;
-	atomic_uint lookups;
-	atomic_bool finished;
-} warmer = { .lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER, .allowance = FREE_ENTRIES };
+} warmer = { .lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER };
 
-void warmer_note_lookup(void)
+bool warmer_list_next(const char *path)
 {
-	if (warmer.finished || ++warmer.lookups % SCAN_LOOKUPS)
-		return;
-
-	const int64_t now = clock_ns(CLOCK_MONOTONIC);
 	pthread_mutex_lock(&warmer.lock);
-	if (now - warmer.window_start < SCAN_NS) {
-		warmer.allowance += (int64_t)SCAN_LOOKUPS * ENTRIES_PER_SCAN_LOOKUP;
-		warmer.scanning_until = now + 10 * SCAN_NS;
-		pthread_cond_signal(&warmer.wake);
-	}
-	warmer.window_start = now;
+	bool taken = warmer.working && !warmer.stopping && warmer.wanted.count < WANTED_LIMIT;
+	if (taken)
+		strings_add(&warmer.wanted, path);
 	pthread_mutex_unlock(&warmer.lock);
+	pthread_cond_signal(&warmer.wake);
+	return taken;
+}
+
+bool warmer_is_thread(pid_t tid)
+{
+	return tid && (tid == warmer.tid || tid == warmer.second_tid);
 }
 
 static uint64_t jail_requests(void)
@@ -61,38 +62,6 @@ static uint64_t jail_requests(void)
 	for (size_t opcode = 0; opcode < OPCODE_LIMIT; opcode++)
 		total += warmer.server->requests[opcode];
 	return total;
-}
-
-static void pause_for(int64_t ns)
-{
-	const struct timespec deadline = time_from_ns(clock_ns(CLOCK_MONOTONIC) + ns);
-
-	if (!warmer.stopping)
-		pthread_cond_clockwait(&warmer.wake, &warmer.lock, CLOCK_MONOTONIC, &deadline);
-}
-
-/* Waits until going on helps the jail, or at least is not in its way. Returns false when it is time to stop.
- */
-static bool await_turn(size_t entries_listed)
-{
-	static uint64_t seen;
-
-	pthread_mutex_lock(&warmer.lock);
-	warmer.allowance -= (int64_t)entries_listed;
-	while (!warmer.stopping) {
-		const uint64_t before = seen;
-
-		seen = jail_requests();
-		if (warmer.allowance <= 0)
-			pthread_cond_wait(&warmer.wake, &warmer.lock);
-		else if (seen != before && clock_ns(CLOCK_MONOTONIC) > warmer.scanning_until)
-			pause_for(QUIET_NS);
-		else
-			break;
-	}
-	bool goes_on = !warmer.stopping;
-	pthread_mutex_unlock(&warmer.lock);
-	return goes_on;
 }
 
 /* Not into another file system, which may be dead, nor where git does not look. */
@@ -107,9 +76,10 @@ static bool is_worth_entering(const char *folder, const struct dirent64 *entry)
 	return !paths_folded(warmer.server->tree->paths, path, S_IFDIR);
 }
 
-static size_t list(int fd, const char *path, struct strings *subfolders)
+/* Adds those worth entering to @subfolders, unless that is NULL. */
+static void list(int fd, const char *path, struct strings *subfolders)
 {
-	static _Alignas(struct dirent64) char block[64 * 1024];
+	_Alignas(struct dirent64) char block[64 * 1024];
 	const struct dirent64 *entry;
 	size_t count = 0;
 	struct stat st;
@@ -118,7 +88,7 @@ static size_t list(int fd, const char *path, struct strings *subfolders)
 		for (ssize_t at = 0; at < length; at += entry->d_reclen) {
 			entry = (const struct dirent64 *)(block + at);
 			count += name_is_valid(entry->d_name);
-			if (is_worth_entering(path, entry))
+			if (subfolders && is_worth_entering(path, entry))
 				strings_add(subfolders, entry->d_name);
 		}
 	}
@@ -126,8 +96,7 @@ static size_t list(int fd, const char *path, struct strings *subfolders)
 	 * second. */
 	fstatat(fd, "", &st, AT_EMPTY_PATH);
 	fstatat(fd, ".gitignore", &st, AT_SYMLINK_NOFOLLOW);
-	strings_sort_unique(subfolders);
-	return count;
+	warmer.entries_listed += count;
 }
 
 /* Not close(): ThreadSanitizer knows one descriptor table, and would take this for another thread's. */
@@ -137,12 +106,83 @@ static void close_in_own_table(const int *fd)
 		syscall(SYS_close, *fd);
 }
 
+static void list_wanted(const char *path)
+{
+	auto_with(close_in_own_table) int fd =
+		open_beneath(warmer.root_fd, path + 1, O_RDONLY | O_DIRECTORY, 0);
+
+	if (fd >= 0)
+		list(fd, path, NULL);
+}
+
+static bool stand_by(int64_t ns);
+
+static void *run_second(void *unused)
+{
+	warmer.second_tid = gettid();
+	stand_by(-1);
+	return NULL;
+}
+
+/* With the lock, which it lets go of meanwhile. */
+static void list_oldest_wanted(void)
+{
+	auto_free char *path = warmer.wanted.items[0];
+
+	memmove(warmer.wanted.items, warmer.wanted.items + 1, warmer.wanted.count-- * sizeof(path));
+	if (warmer.wanted.count && !warmer.has_second)
+		warmer.has_second = pthread_create(&warmer.second, NULL, run_second, NULL) == 0;
+	pthread_mutex_unlock(&warmer.lock);
+	list_wanted(path);
+	pthread_mutex_lock(&warmer.lock);
+}
+
+/* Lists what is wanted, for @ns or with a negative one for good. Returns false when it is time to stop. */
+static bool stand_by(int64_t ns)
+{
+	const struct timespec deadline = time_from_ns(clock_ns(CLOCK_MONOTONIC) + ns);
+	int error = 0;
+
+	pthread_mutex_lock(&warmer.lock);
+	while (!warmer.stopping && (!error || warmer.wanted.count)) {
+		if (warmer.wanted.count) {
+			list_oldest_wanted();
+		} else if (ns < 0) {
+			pthread_cond_wait(&warmer.wake, &warmer.lock);
+		} else {
+			error = ns ? pthread_cond_clockwait(&warmer.wake, &warmer.lock, CLOCK_MONOTONIC,
+							    &deadline)
+				   : ETIMEDOUT;
+		}
+	}
+	bool goes_on = !warmer.stopping;
+	pthread_mutex_unlock(&warmer.lock);
+	return goes_on;
+}
+
+/* Waits until going on is not in the jail's way. Returns false when the walk is to end. */
+static bool await_turn(void)
+{
+	static uint64_t seen;
+	bool goes_on = stand_by(0);
+
+	for (uint64_t before = seen; goes_on && (seen = jail_requests()) != before; before = seen)
+		goes_on = stand_by(QUIET_NS);
+	return goes_on && warmer.entries_listed < FREE_ENTRIES;
+}
+
 static bool walk(int parent_fd, const char *name, const char *path, int depth)
 {
-	auto_with(close_in_own_table) int fd = open_beneath(parent_fd, name, O_RDONLY | O_DIRECTORY, 0);
 	auto_strings struct strings subfolders = { 0 };
-	bool goes_on = await_turn(fd < 0 ? 0 : list(fd, path, &subfolders));
 
+	if (!await_turn())
+		return false;
+
+	auto_with(close_in_own_table) int fd = open_beneath(parent_fd, name, O_RDONLY | O_DIRECTORY, 0);
+	bool goes_on = true;
+	if (fd >= 0)
+		list(fd, path, &subfolders);
+	strings_sort_unique(&subfolders);
 	for (size_t i = 0; goes_on && depth < DEPTH_LIMIT && i < subfolders.count; i++) {
 		auto_free char *child = path_join(path, subfolders.items[i]);
 
@@ -158,7 +198,7 @@ static bool keep_only_root(void)
 	bool alone = close_range(warmer.root_fd + 1, ~0U, CLOSE_RANGE_UNSHARE) == 0 &&
 		     close_range(0, warmer.root_fd - 1, 0) == 0;
 
-	warmer.server->warmer_tid = gettid();
+	warmer.tid = gettid();
 	sem_post(&warmer.has_own_descriptors);
 	return alone;
 }
@@ -171,11 +211,14 @@ static void *run(void *unused)
 	if (warmer.root_fd < 0 || !keep_only_root())
 		return NULL;
 	pthread_mutex_lock(&warmer.lock);
-	pause_for(START_DELAY_NS);
+	warmer.working = true;
 	pthread_mutex_unlock(&warmer.lock);
-	if (await_turn(0))
+	if (stand_by(START_DELAY_NS))
 		walk(warmer.root_fd, project + 1, project, 0);
-	warmer.finished = true;
+	stand_by(-1);
+	if (warmer.has_second)
+		pthread_join(warmer.second, NULL);
+	strings_free(&warmer.wanted);
 	return NULL;
 }
 
@@ -207,7 +250,7 @@ void warmer_stop(void)
 	sem_post(&warmer.has_root);
 	pthread_mutex_lock(&warmer.lock);
 	warmer.stopping = true;
-	pthread_cond_signal(&warmer.wake);
+	pthread_cond_broadcast(&warmer.wake);
 	pthread_mutex_unlock(&warmer.lock);
 	pthread_timedjoin_np(warmer.thread, NULL, &deadline);
 }

@@ -8,7 +8,8 @@
 int warmer_prepare(struct server *server);
 /* @root_fd is the root of the mount. */
 void warmer_start(int root_fd);
-/* Tells it of a lookup that found something. Many in a row mean that a program is going through the tree. */
-void warmer_note_lookup(void);
+/* Has the folder at the jail's @path listed before all else. Returns false if it will not be. */
+bool warmer_list_next(const char *path);
+bool warmer_is_thread(pid_t tid);
 /* While requests are still being answered. */
 void warmer_stop(void);

@@ -74,3 +74,11 @@ has_fewer_nodes_than() { (($(daemon_stats .nodes) < $1)); }
 	assert_equal "$(jail 'echo end >>sparse; tail -c 4 sparse')" end
 	assert_below "$(du -sm "$STATE" | cut -f 1)" 40
 }
+
+@test "a first git status asks about folders, not about each file" {
+	make_files 40 100
+	make_repo
+	jail 'git status'
+	assert_below "$(jq .requests.LOOKUP "$(session_folder)/stats.json")" 2500
+	assert_equal "$(cowl log --reads --json | grep -c folder)" 0
+}

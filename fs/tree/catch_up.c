@@ -44,7 +44,7 @@ static void drop_bindings(struct catch_up *catch_up, struct node *folder)
 	struct entry *entry;
 	struct entry *next;
 
-	HASH_ITER(hh, folder->folder->entries, entry, next) {
+	DL_FOREACH_SAFE(folder->folder->entries, entry, next) {
 		if (entry->binding.node == BINDING_NONE)
 			continue;
 		outdate(catch_up, folder, entry->name);
@@ -231,7 +231,7 @@ static int reload_all(struct catch_up *catch_up)
 	for (size_t i = 0; r == 0 && i < folders.count; i++) {
 		struct node *folder = folders.items[i];
 
-		for (struct entry *entry = folder->folder->entries; r == 0 && entry; entry = entry->hh.next)
+		for (struct entry *entry = folder->folder->entries; r == 0 && entry; entry = entry->next)
 			if (has_changed(catch_up, entry->node) && entry->node->entries == entry)
 				r = reload_node(catch_up, entry->node);
 		if (r == 0)

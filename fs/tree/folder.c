@@ -95,7 +95,7 @@ int folder_names(struct node *folder, struct strings *out)
 	folder_watch(folder);
 
 	int r = add_host_names(folder, false, out);
-	for (const struct entry *entry = folder->folder->entries; r == 0 && entry; entry = entry->hh.next)
+	for (const struct entry *entry = folder->folder->entries; r == 0 && entry; entry = entry->next)
 		if (entry->binding.node > 0)
 			strings_add(out, entry->name);
 	return r;
@@ -132,7 +132,7 @@ int folder_holds_something(struct node *folder)
 		int r = folder_load(pending.items[i]);
 
 		for (struct entry *entry = pending.items[i]->folder->entries; r == 0 && entry;
-		     entry = entry->hh.next) {
+		     entry = entry->next) {
 			struct node *child = NULL;
 
 			if (entry->binding.node <= 0 ||
@@ -153,7 +153,7 @@ static bool has_bindings(const struct node *folder)
 	const struct entry *entry = folder->folder->entries;
 
 	while (entry && entry->binding.node == BINDING_NONE)
-		entry = entry->hh.next;
+		entry = entry->next;
 	return entry;
 }
 
@@ -175,7 +175,7 @@ int folder_count_links(struct node *node)
 	/* A folder that cannot be listed can still be passed through. */
 	if (r < 0 && r != -EACCES)
 		return r;
-	for (const struct entry *entry = folder->entries; entry; entry = entry->hh.next)
+	for (const struct entry *entry = folder->entries; entry; entry = entry->next)
 		count += entry->binding.node > 0 && entry->binding.is_folder;
 	node->record.nlink = as_on_host ? host_links : count + subfolders.count;
 	folder->counted = true;

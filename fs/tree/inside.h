@@ -31,8 +31,6 @@ void node_set_gone(struct node *node);
 void node_set_named(struct node *node);
 
 int64_t node_inode(const struct node *node);
-/* On another file system than the home and the project, which may be slow or dead. */
-bool node_is_foreign(const struct node *node);
 bool node_is_writable(const struct node *node);
 /* Brings record.blocks up to date after writes. */
 void node_count_blocks(struct node *node);
@@ -148,6 +146,9 @@ struct store *committer_store(struct tree *tree);
 void space_open(struct tree *tree);
 /* tree_admit() for an operation that adds @bytes of content: also -ENOSPC if there is no room for them. */
 int space_admit(struct tree *tree, int64_t bytes);
+/* tree_admit() for one that adds only to the journal. It may be needed to make room, so it gets -ENOSPC only
+ * well past --disk. */
+int space_admit_entry(struct tree *tree);
 /* Notes that the disk is full if @result says so, and returns @result. */
 int space_check(struct tree *tree, int result);
 /* Gives the journal the space that was held back, if @error says that the disk is full and there is any. */

@@ -105,12 +105,17 @@ struct node *node_pin(struct node *node)
 	return node;
 }
 
+static void free_entry(struct entry *entry)
+{
+	index_remove(&entry->parent->tree->by_name, entry);
+	DL_DELETE(entry->parent->folder->entries, entry);
+	free(entry);
+}
+
 static void free_if_empty(struct entry *entry)
 {
-	if (entry->node || entry->binding.node != BINDING_NONE)
-		return;
-	HASH_DEL(entry->parent->folder->entries, entry);
-	free(entry);
+	if (!entry->node && entry->binding.node == BINDING_NONE)
+		free_entry(entry);
 }
 
 static void unalias(struct entry *entry)
@@ -128,14 +133,8 @@ static void free_node(struct node *node)
 	struct tree *tree = node->tree;
 
 	if (node->folder) {
-		struct entry *entry = node->folder->entries;
-
-		HASH_CLEAR(hh, node->folder->entries);
-		while (entry) {
-			auto_free struct entry *done = entry;
-
-			entry = entry->hh.next;
-		}
+		while (node->folder->entries)
+			free_entry(node->folder->entries);
 		folder_drop_listing(node->folder);
 		folder_unwatch(node->folder, tree);
 		free(node->folder);
@@ -195,8 +194,7 @@ void node_forget(struct node *node, uint64_t lookups)
 
 void node_destroy(struct node *node)
 {
-	for (struct entry *entry = node->folder ? node->folder->entries : NULL; entry;
-	     entry = entry->hh.next) {
+	for (struct entry *entry = node->folder ? node->folder->entries : NULL; entry; entry = entry->next) {
 		struct node *child = entry->node;
 
 		if (child)
@@ -209,11 +207,19 @@ void node_destroy(struct node *node)
 	free_node(node);
 }
 
+static int64_t key_for(const struct node *parent, const char *name)
+{
+	return (int64_t)(hash_text(name) ^ (uintptr_t)parent);
+}
+
 struct entry *entry_find(const struct node *parent, const char *name)
 {
-	struct entry *entry;
+	const int64_t key = key_for(parent, name);
+	struct entry *entry = NULL;
 
-	HASH_FIND_STR(parent->folder->entries, name, entry);
+	while ((entry = index_find(&parent->tree->by_name, key, entry)))
+		if (entry->parent == parent && streq(entry->name, name))
+			break;
 	return entry;
 }
 
@@ -228,7 +234,9 @@ struct entry *entry_get(struct node *parent, const char *name)
 	entry->parent = parent;
 	entry->binding = NO_BINDING;
 	memcpy(entry->name, name, length + 1);
-	HASH_ADD_KEYPTR(hh, parent->folder->entries, entry->name, length, entry);
+	entry->key = key_for(parent, name);
+	index_add(&parent->tree->by_name, entry);
+	DL_APPEND(parent->folder->entries, entry);
 	return entry;
 }
 
@@ -284,8 +292,10 @@ bool folder_is_reachable(const struct node *folder)
 	return folder == folder->tree->root;
 }
 
-static char *prepend(char *start, const char *name, size_t length)
+static char *prepend(char *start, const char *name)
 {
+	const size_t length = strlen(name);
+
 	start = memcpy(start - length, name, length);
 	*--start = '/';
 	return start;
@@ -297,7 +307,7 @@ char *node_path(const struct node *node, const char *name)
 	const struct node *at = node;
 
 	for (; at->entries; at = at->entries->parent)
-		length += at->entries->hh.keylen + 1;
+		length += strlen(at->entries->name) + 1;
 	if (at != node->tree->root)
 		return node->held ? xstrdup_or_null(node->held->last_path) : NULL;
 	if (!length)
@@ -307,9 +317,9 @@ char *node_path(const struct node *node, const char *name)
 	char *start = path + length;
 	*start = '\0';
 	if (*name)
-		start = prepend(start, name, strlen(name));
+		start = prepend(start, name);
 	for (at = node; at->entries; at = at->entries->parent)
-		start = prepend(start, at->entries->name, at->entries->hh.keylen);
+		start = prepend(start, at->entries->name);
 	return path;
 }
 

@@ -14,7 +14,7 @@ void nodes_add_folders(struct nodes *nodes, struct node *top)
 
 	*array_push(nodes->items, nodes->count) = node_pin(top);
 	for (; next < nodes->count; next++)
-		for (struct entry *entry = nodes->items[next]->folder->entries; entry; entry = entry->hh.next)
+		for (struct entry *entry = nodes->items[next]->folder->entries; entry; entry = entry->next)
 			if (entry->node && entry->node->folder)
 				*array_push(nodes->items, nodes->count) = node_pin(entry->node);
 }
@@ -46,7 +46,7 @@ static void refresh_entries(struct node *folder)
 
 	folder->folder->changes++;
 	folder_names(folder, &names);
-	for (const struct entry *entry = folder->folder->entries; entry; entry = entry->hh.next)
+	for (const struct entry *entry = folder->folder->entries; entry; entry = entry->next)
 		if (entry->node)
 			strings_add(&names, entry->name);
 	strings_sort_unique(&names);

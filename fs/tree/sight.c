@@ -52,7 +52,14 @@ static int look(int fd, const char *name, bool may_wait, struct sight *ret)
 		.host = { (int64_t)makedev(st.stx_dev_major, st.stx_dev_minor), (int64_t)st.stx_ino,
 			  (int64_t)st.stx_size, to_ns(st.stx_mtime), to_ns(st.stx_ctime) },
 	};
-	return S_ISLNK(st.stx_mode) ? read_link(fd, name, &ret->record.target) : 0;
+	if (!S_ISLNK(st.stx_mode))
+		return 0;
+
+	/* The kernel cuts a cached target to this size, which not every file system reports truly. */
+	int r = read_link(fd, name, &ret->record.target);
+	if (r == 0)
+		ret->record.size = (int64_t)strlen(ret->record.target);
+	return r;
 }
 
 static int open_same_file(int dir_fd, const char *name, const struct record *record)

@@ -94,7 +94,7 @@ bool tree_stale_inodes(struct tree *tree, int64_t *inodes, size_t count)
 	qsort(inodes, count, sizeof(*inodes), compare_inodes);
 	nodes_add_folders(&folders, tree->root);
 	for (size_t i = 0; i < folders.count; i++) {
-		for (struct entry *entry = folders.items[i]->folder->entries; entry; entry = entry->hh.next) {
+		for (struct entry *entry = folders.items[i]->folder->entries; entry; entry = entry->next) {
 			int64_t inode = entry->node && S_ISREG(entry->node->record.mode)
 						? node_inode(entry->node)
 						: 0;

@@ -95,6 +95,7 @@ int tree_open(struct session *session, struct tree_options *options, struct tree
 		.project = session->project,
 		.by_id = INDEX_OF(struct node, record.id, next_by_id),
 		.by_host_ino = INDEX_OF(struct node, record.host.ino, next_by_host_ino),
+		.by_name = INDEX_OF(struct entry, key, next_by_name),
 		.by_watch = INDEX_OF(struct folder, watch, next_by_watch),
 		.project_dev = device_of(session->project->root),
 		.home_dev = device_of(session->project->home),
@@ -155,6 +156,7 @@ void tree_free(struct tree *tree)
 		destroy_nodes(tree);
 	index_free(&tree->by_id);
 	index_free(&tree->by_host_ino);
+	index_free(&tree->by_name);
 	index_free(&tree->by_watch);
 	denials_free(tree);
 	git_forget(tree);

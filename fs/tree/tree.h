@@ -27,7 +27,10 @@ struct entry {
 	/* The node's next name. */
 	struct entry *alias;
 	struct binding binding;
-	UT_hash_handle hh;
+	/* In the folder's list, and in the tree's index. A table for each folder would take more memory. */
+	struct entry *prev, *next;
+	int64_t key;
+	struct entry *next_by_name;
 	char name[];
 };
 
@@ -48,6 +51,9 @@ struct folder {
 	bool in_git;
 	/* A rule names a path below, so it cannot move, and shared files show in it even if it is new. */
 	bool pinned;
+	/* Whether the kernel has been given a listing, and how many files it has looked up without one. */
+	bool listed;
+	uint32_t files_looked_up;
 	/* The inotify watch: 0 before the first look inside, and negative if there is none to be had. */
 	int64_t watch;
 	struct node *node;
@@ -145,6 +151,7 @@ struct tree {
 	struct held *nameless;
 	struct index by_id;
 	struct index by_host_ino;
+	struct index by_name;
 	struct index by_watch;
 	int64_t project_dev;
 	int64_t home_dev;
@@ -195,6 +202,8 @@ char *node_origin(const struct node *node);
 /* The rule that decides what may be done with @node, or NULL. */
 const char *node_rule(const struct node *node);
 void node_stat(struct node *node, struct stat *ret);
+/* On another file system than the home and the project, which may be slow or dead. */
+bool node_is_foreign(const struct node *node);
 /* For how many seconds the kernel may keep a name in @folder, or the attributes of @node. */
 #define FOREVER 1e9
 double folder_timeout(const struct node *folder);

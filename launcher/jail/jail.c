@@ -161,12 +161,16 @@ void jail_terminate(const struct jail *jail)
 
 void jail_end(struct jail *jail)
 {
-	close_fd(&jail->namespace_fd);
-	close_fd(&jail->mounts_fd);
+
 	if (jail->init > 0) {
 		kill(jail->init, SIGKILL);
 		process_wait(jail->init);
 	}
 	jail->init = 0;
+	/* Nobody need wait while the mounts are taken down. */
+	if (jail->namespace_fd >= 0)
+		wire_abandon(
+			&(struct wire_fds){ { take_fd(&jail->namespace_fd), take_fd(&jail->mounts_fd) }, 2 });
+	close_fd(&jail->mounts_fd);
 	close_fd(&jail->wire_fd);
 }

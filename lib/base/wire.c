@@ -21,6 +21,21 @@ int wire_pair(int ret_fds[2])
 	return or_errno(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ret_fds));
 }
 
+/* In the queue of a socket that holds itself, they wait for the collector of such cycles. */
+void wire_abandon(struct wire_fds *fds)
+{
+	auto_json json_t *nothing = json_object();
+	int pair[2] = { -EBADF, -EBADF };
+
+	if (fds->count < WIRE_MAX_FDS && wire_pair(pair) == 0) {
+		fds->items[fds->count++] = pair[1];
+		wire_send(pair[0], nothing, fds);
+	}
+	wire_fds_close(fds);
+	/* The end of any socket starts the collector, so this comes last. */
+	close_fd(&pair[0]);
+}
+
 static int socket_for(int dir_fd, const char *name, struct sockaddr_un *ret)
 {
 	*ret = (struct sockaddr_un){ .sun_family = AF_UNIX };

@@ -19,6 +19,9 @@ int wire_pair(int ret_fds[2]);
 int wire_listen(int dir_fd, const char *name);
 int wire_connect(int dir_fd, const char *name);
 
+/* Closes @fds, and leaves it to the kernel's own time to release what they were the last to hold. */
+void wire_abandon(struct wire_fds *fds);
+
 /* @fds may be NULL. Never raises SIGPIPE. */
 int wire_send(int fd, const json_t *message, const struct wire_fds *fds);
 /* Returns 0, -EPIPE once the peer has gone, or -EBADMSG. With @ret_fds NULL, descriptors are closed. */

@@ -210,6 +210,8 @@ int paths_compile(const json_t *policy, struct paths **ret)
 		add_keyed(paths, policy, keyed_roles[i].key, keyed_roles[i].role);
 	add_folded(paths, policy);
 	policy_roots(policy, &paths->roots);
+	policy_values(policy, "share", &paths->shared);
+	policy_values(policy, "conversations", &paths->shared);
 	*ret = paths;
 	return 0;
 }
@@ -223,9 +225,15 @@ void paths_free(struct paths **paths)
 	globset_free(&(*paths)->routine);
 	tracked_free((*paths)->tracked);
 	strings_free(&(*paths)->roots);
+	strings_free(&(*paths)->shared);
 	strings_free(&(*paths)->texts);
 	free((*paths)->rules);
 	free(take(*paths));
+}
+
+const struct strings *paths_shared(const struct paths *paths)
+{
+	return &paths->shared;
 }
 
 const struct strings *paths_roots(const struct paths *paths)

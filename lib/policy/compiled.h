@@ -75,6 +75,7 @@ struct paths {
 	struct globset *folded;
 	struct globset *routine;
 	struct strings roots;
+	struct strings shared;
 	struct tracked *tracked;
 	/* Owns every string above. */
 	struct strings texts;

@@ -60,6 +60,8 @@ struct verdict paths_decide(const struct paths *paths, const char *path, mode_t 
 /* The topmost host paths that are visible: the home, the project, its git directories, --read, --write and
  * --share paths, with links resolved. All above them is made up. */
 const struct strings *paths_roots(const struct paths *paths);
+/* The patterns of the files that are shared with the host. */
+const struct strings *paths_shared(const struct paths *paths);
 /* Whether a rule that protects or shares names a path strictly below @folder, so that it must not move. */
 bool paths_pin_folder(const struct paths *paths, const char *folder);
 /* If @path is or lies in a dependency, build or cache folder, the length of that folder's path; else 0. */

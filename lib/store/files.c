@@ -8,7 +8,7 @@ static size_t capacity(void)
 	struct rlimit limit = { .rlim_cur = 256 };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	return MIN(limit.rlim_cur / 4 + 4, 2048);
+	return MIN(limit.rlim_cur / 4 + 4, FILES_CACHED_LIMIT);
 }
 
 static void close_if_unused(struct open_file *file)

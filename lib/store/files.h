@@ -4,6 +4,8 @@
 
 #include "lib/base/hash.h"
 
+#define FILES_CACHED_LIMIT 2048UL
+
 struct open_file {
 	int64_t number;
 	int fd;
