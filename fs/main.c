@@ -131,15 +131,12 @@ static int obey_launcher(void)
 			r = start_threads();
 		return r < 0 ? r : acknowledge() < 0;
 	}
-	if (streq(op, "serve") && server.tree && !server.fuse && fds.count == 2) {
-		root_fd = take_fd(&fds.items[1]);
-		return serve(take_fd(&fds.items[0]));
-	}
-	if (!streq(op, "jail") || !server.commands)
+	if (!streq(op, "serve") || !server.commands || server.fuse || fds.count != 2)
 		return fail(-EBADMSG, "cowl-fs cannot follow the request '%s'", op);
 	server.init_pid = (pid_t)json_get_integer(request, "pid");
 	command_tracker_set_init(server.commands, server.init_pid);
-	return 0;
+	root_fd = take_fd(&fds.items[1]);
+	return serve(take_fd(&fds.items[0]));
 }
 
 static void leave_stats(void)

@@ -80,9 +80,8 @@ static int start_jail(struct services *services, const json_t *policy, const str
 	int r = jail_start(&plan, &services->jail, &fuse);
 	if (r < 0)
 		return r;
-	tell_daemon(services, json_pack("{ss}", "op", "serve"), &fuse);
+	tell_daemon(services, json_pack("{ss si}", "op", "serve", "pid", services->jail.init), &fuse);
 	wire_fds_close(&fuse);
-	tell_daemon(services, json_pack("{ss si}", "op", "jail", "pid", services->jail.init), NULL);
 	r = await_daemon(services, NULL);
 	return r < 0 ? r : jail_wait_ready(&services->jail);
 }

@@ -123,15 +123,15 @@ load apply
 	assert_settled
 }
 
-@test "the user's edit follows a file that the session has renamed or given a new mode" {
+@test "the user's edit follows a file whose rename or new mode the session has committed" {
 	seq 5 >program
 	make_repo
-	jail 'git mv numbers.txt moved.txt; git commit -qm Move; chmod +x program'
+	jail 'git mv numbers.txt moved.txt; chmod +x program; git commit -qam Move'
 	edit_line 19 mine
 	echo mine >>program
 	git commit -qam Mine
 	assert_equal "$(json '[.changes[].conflict] | any' status)" false
-	assert_lines "$(jail 'grep -h mine moved.txt program; git status --porcelain')" mine mine ' M program'
+	assert_lines "$(jail 'grep -h mine moved.txt program; git status --porcelain')" mine mine
 }
 
 @test "deleting a file that the user has since committed to is a conflict, and wipes nothing" {

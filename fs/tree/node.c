@@ -294,9 +294,8 @@ bool folder_is_reachable(const struct node *folder)
 
 static char *prepend(char *start, const char *name)
 {
-	const size_t length = strlen(name);
-
-	start = memcpy(start - length, name, length);
+	for (size_t left = strlen(name); left > 0;)
+		*--start = name[--left];
 	*--start = '/';
 	return start;
 }

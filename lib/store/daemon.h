@@ -8,9 +8,8 @@
  *       "folders" and "links" are made up in the root, as mount points and as the host's /bin and the like.
  *       "disk" is optional. The reply is {} once the store is open; the launcher may build the jail
  * meanwhile.
- *   {"op": "serve"}, with the mounted /dev/fuse descriptor and then one for the mount's root. No reply.
- *       Mount with default_permissions.
- *   {"op": "jail", "pid": INIT}  No reply. Commands are the descendants of this process.
+ *   {"op": "serve", "pid": INIT}, with the mounted /dev/fuse descriptor and then one for the mount's root.
+ *       No reply. Mount with default_permissions. Commands are the descendants of INIT.
  *   {"op": "stop"}, once every process of the jail has been reaped. The reply, sent when all is committed, is
  *       {"since": N, "until": N, "pending": BOOL, "notable": BOOL}: this run's journal entries, whether the
  *       session may hold changes, and whether the run changed, reached or was refused anything.

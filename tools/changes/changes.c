@@ -206,7 +206,7 @@ static void pair_by_journal(struct changes *changes)
 		auto_free char *path = is_candidate ? moves_follow(&moves, old->path) : NULL;
 		struct change *new = path ? changes_find(changes, path) : NULL;
 
-		if (new &&new->kind == CHANGE_ADDED && !new->after->origin && can_pair(old, new))
+		if (new != NULL &&new->kind == CHANGE_ADDED && !new->after->origin && can_pair(old, new))
 			pair(old, new);
 	}
 }

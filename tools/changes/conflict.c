@@ -75,6 +75,13 @@ static bool host_agrees(struct store *store, const struct record *host, const st
 	return host->mode == after->mode && record_same_content(store, host, after) == 1;
 }
 
+static bool is_only_moved(const struct changes *changes, const struct change *change)
+{
+	return change->kind == CHANGE_MODE ||
+	       (change->from &&
+		record_same_content(changes->workspace->store, change->before, change->after) == 1);
+}
+
 static int try_merge(struct changes *changes, struct change *change, const struct record *host)
 {
 	auto_buf struct buf merged = { 0 };
@@ -84,7 +91,11 @@ static int try_merge(struct changes *changes, struct change *change, const struc
 	if (!change->after->mode)
 		return conflict(change, "you changed it, and the session deleted it");
 
-	int r = change_merge(changes, change, NULL, MERGE_MARKERS, &merged);
+	/* What the session moved or made executable is not this content. Once committed, git's rule holds. */
+	int r = is_only_moved(changes, change) ? survey_commits_change(changes->survey, change->path) : 1;
+	if (r <= 0)
+		return r < 0 ? r : conflict_under_move(change);
+	r = change_merge(changes, change, NULL, MERGE_MARKERS, &merged);
 	if (r < 0)
 		return r;
 	if (r == MERGE_CLEAN) {
@@ -93,9 +104,7 @@ static int try_merge(struct changes *changes, struct change *change, const struc
 	}
 	if (!change->before->mode)
 		return conflict(change, "you and the session both created it");
-	if (change->kind == CHANGE_MODE ||
-	    (change->from &&
-	     record_same_content(changes->workspace->store, change->before, change->after) == 1))
+	if (is_only_moved(changes, change))
 		return conflict_under_move(change);
 	return conflict(change, r == MERGE_CONFLICTS
 					? "you and the session changed the same lines"
