@@ -72,7 +72,8 @@ void pool_about_to_wait(void)
 		return;
 	is_reading = false;
 	pthread_mutex_lock(&pool.lock);
-	if (--pool.reading == 0)
+	/* Another reader may be asleep with no deadline. */
+	if (--pool.reading == 0 || scan_has_waiting())
 		add_reader();
 	pthread_mutex_unlock(&pool.lock);
 }

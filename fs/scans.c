@@ -104,6 +104,11 @@ void scan_note_listing(const struct node *folder, bool for_warmer)
 		renew_patience();
 }
 
+bool scan_has_waiting(void)
+{
+	return scan.count;
+}
+
 int scan_answer_overdue(void)
 {
 	if (scan.count && clock_ns(CLOCK_MONOTONIC) >= scan.deadline) {

@@ -169,7 +169,9 @@ load apply
 @test "work that the session wiped is held" {
 	touch removed
 	make_repo
-	for wipe in 'git checkout -q numbers.txt' "git stash -q; $(set_line 2 session)" 'git clean -qfd' 'git checkout -q removed'; do
+	for wipe in 'git checkout -q numbers.txt' "git stash -q; $(set_line 2 session)" 'git clean -qfd' 'git checkout -q removed' \
+		'git mv numbers.txt moved; git commit -qm Move; git checkout -q moved' \
+		'mv numbers.txt moved; git show HEAD:numbers.txt >moved'; do
 		edit_line 19 mine
 		touch draft
 		rm -f removed

@@ -237,4 +237,6 @@ make_origin() {
 	cowl apply
 	assert_equal "$(git log --format=%s | xargs)" 'Second First'
 	git fsck
+	jail 'echo ~/other/.git/objects >>.git/objects/info/alternates'
+	assert_contains "$(cowl status)" 'read another repository'
 }

@@ -7,8 +7,6 @@
 #include "lib/policy/glob.h"
 
 #define MAX_FOLDERS_SEARCHED 200
-#define MAX_BORROWING_DEPTH 5
-#define MAX_LENDERS 8
 #define MAX_ALTERNATES_BYTES 65536
 
 static bool exists_in(const char *folder, const char *name)
@@ -219,24 +217,24 @@ static int reveal_toolchains(struct builder *builder)
 	return 0;
 }
 
-/* A repository made with --shared or --reference keeps objects in another, and git is lost without them. */
-static void reveal_borrowed_objects(struct builder *builder, const char *objects, int depth)
+/* A repository made with --shared or --reference keeps objects in another, and git is lost without them. What
+ * that one borrows in turn is not followed: its list is a file like any other, which a session may write. */
+static void reveal_borrowed_objects(struct builder *builder)
 {
+	auto_free char *objects = path_join(builder->project->git_common_dir, "objects");
 	auto_free char *list = path_join(objects, "info/alternates");
 	auto_strings struct strings lenders = { 0 };
 	auto_buf struct buf text = { 0 };
 
-	if (depth > MAX_BORROWING_DEPTH || read_file(AT_FDCWD, list, MAX_ALTERNATES_BYTES, &text) < 0)
+	if (read_file(AT_FDCWD, list, MAX_ALTERNATES_BYTES, &text) < 0)
 		return;
 	strings_split(&lenders, buf_text(&text), "\n");
-	for (size_t i = 0; i < lenders.count && i < MAX_LENDERS; i++) {
-		auto_free char *path = path_absolute(objects, lenders.items[i]);
+	strings_foreach(lender, &lenders) {
+		auto_free char *path = path_absolute(objects, *lender);
 		auto_free char *real = realpath(path, NULL);
 
-		if (!real || !streq(path_name(real), "objects") || !exists_in(real, "../HEAD"))
-			continue;
-		free(reveal(builder, path));
-		reveal_borrowed_objects(builder, real, depth + 1);
+		if (real && streq(path_name(real), "objects") && exists_in(real, "../HEAD"))
+			free(reveal(builder, path));
 	}
 }
 
@@ -244,11 +242,8 @@ int add_visible(struct builder *builder, const char *command)
 {
 	auto_strings struct strings folders = { 0 };
 
-	if (builder->project->git_common_dir) {
-		auto_free char *objects = path_join(builder->project->git_common_dir, "objects");
-
-		reveal_borrowed_objects(builder, objects, 1);
-	}
+	if (builder->project->git_common_dir)
+		reveal_borrowed_objects(builder);
 	if (command && strchr(command, '/'))
 		reveal_named_program(builder, command);
 	path_folders_in_home(builder->project, &folders);

@@ -266,6 +266,12 @@ int changes_from(struct workspace *workspace, struct view *view, const struct di
 	return 0;
 }
 
+bool change_is_only_move(const struct changes *changes, const struct change *change)
+{
+	return change->from &&
+	       record_same_content(changes->workspace->store, change->before, change->after) == 1;
+}
+
 int change_inspect(struct changes *changes, struct change *change)
 {
 	if (change->inspected)

@@ -110,5 +110,6 @@ struct change *changes_find(const struct changes *changes, const char *path);
 bool change_is_folder(const struct change *change);
 /* Whether a plain apply takes it. */
 bool change_is_committable(const struct change *change);
+bool change_is_only_move(const struct changes *changes, const struct change *change);
 /* "added", "modified" and so on. */
 const char *change_kind_name(enum change_kind kind);

@@ -77,9 +77,7 @@ static bool host_agrees(struct store *store, const struct record *host, const st
 
 static bool is_only_moved(const struct changes *changes, const struct change *change)
 {
-	return change->kind == CHANGE_MODE ||
-	       (change->from &&
-		record_same_content(changes->workspace->store, change->before, change->after) == 1);
+	return change->kind == CHANGE_MODE || change_is_only_move(changes, change);
 }
 
 static int try_merge(struct changes *changes, struct change *change, const struct record *host)

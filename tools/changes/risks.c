@@ -245,8 +245,9 @@ static int check_users_work(struct changes *changes, struct change *change)
 
 	if (change->area != AREA_PROJECT || change->ignored)
 		return 0;
-	if (!change->from && change->host != HOST_SAME)
-		r = survey_wiped(changes->survey, change->path, change->before, change->after);
+	if (change->host != HOST_SAME && !change_is_only_move(changes, change))
+		r = survey_wiped(changes->survey, change->from ?: change->path, change->before,
+				 change->after);
 	if (r > 0)
 		change_add_risk(changes, change, RISK_HELD, "wipes work of yours that is not committed");
 	if (r == 0 && (r = survey_swept(changes->survey, change->path)) > 0)

@@ -55,7 +55,7 @@ int survey_commits_change(struct survey *survey, const char *path);
 /* Whether a commit of the session holds work at @path that the user had not committed. */
 int survey_swept(struct survey *survey, const char *path);
 /* Whether going from @before to @after drops work at @path that the user has not committed. Ask only about
- * paths that git does not ignore, and not about the old path of a rename. */
+ * paths that git does not ignore, and for a rename about its old path, with what is at the new one. */
 int survey_wiped(struct survey *survey, const char *path, const struct record *before,
 		 const struct record *after);
 

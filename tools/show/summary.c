@@ -16,7 +16,7 @@
 #define FOLDS_NAMED 2
 /* Past these, counting lines would delay the prompt. */
 #define LINE_COUNT_FILES 2000
-#define LINE_COUNT_BYTES (16L * 1024 * 1024)
+#define LINE_COUNT_BYTES (8L * 1024 * 1024)
 
 struct summary {
 	struct workspace workspace;
