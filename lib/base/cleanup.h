@@ -10,7 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define auto_with(release) __attribute__((cleanup(release)))
+/* clang 14 takes a variable that is there only for its release to be unused. */
+#define auto_with(release) __attribute__((cleanup(release), unused))
 #define auto_free auto_with(free_pointer)
 #define auto_close auto_with(close_fd)
 #define auto_closedir auto_with(close_dir)
