@@ -8,10 +8,13 @@ teardown() {
 }
 
 mount_session() {
-	VIEW=$OUTSIDE/view
-	background "$COWL" mount "$@" "$VIEW"
+	local apart=()
+	# When an ordinary user runs the tests, they are in a user namespace, where fusermount3 is not root.
+	[[ $(stat -c %u /usr/bin) == 0 ]] || apart=(unshare --map-current-user --keep-caps --mount)
+	background "${apart[@]}" "$COWL" mount "$@" "$OUTSIDE/view"
 	mount_pid=$!
-	eventually mountpoint -q "$VIEW"
+	VIEW=${apart:+/proc/$mount_pid/root}$OUTSIDE/view
+	eventually grep -q " $OUTSIDE/view fuse" "/proc/$mount_pid/mounts"
 }
 
 unmount() {
@@ -39,7 +42,7 @@ shows() { [[ $(cat "$VIEW/$1") == "$2" ]]; }
 	eventually shows d/tool live
 	jail_wait
 	unmount
-	assert_equal "$(ls -A "$VIEW")" ''
+	assert_equal "$(ls -A "$OUTSIDE/view")" ''
 }
 
 @test "with --write the user's edits reach the jail and the journal, never the host" {
