@@ -137,3 +137,16 @@ is_filled_by_another_program() {
 		assert_contains "$before" "/$name>"
 	done
 }
+
+discards_with_no_room() {
+	jail -s work 'echo text >kept'
+	assert_fails cp /dev/zero "$STATE/ballast"
+	cowl discard
+	rm "$STATE/ballast"
+	cowl undo
+	assert_equal "$(changes)" 'added kept'
+}
+
+@test "a session that was discarded on a full disk can be brought back" {
+	on_small_disk discards_with_no_room
+}

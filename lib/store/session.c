@@ -231,7 +231,7 @@ int session_set_applied(const struct session *session, bool applied)
 	return r < 0 && r != -ENOENT ? fail_errno(r, "cannot mark the session '%s'", session->name) : 0;
 }
 
-int session_discard(struct session *session, char **ret_tag)
+int session_discard(struct session *session, int64_t time)
 {
 	const struct project *project = session->project;
 	int r = session_lock(session);
@@ -241,7 +241,7 @@ int session_discard(struct session *session, char **ret_tag)
 	auto_free char *current = current_name(project);
 	auto_free char *pointer = path_join(project->state_dir, "current");
 	auto_free char *folder = path_join(project->state_dir, "discarded");
-	auto_free char *tag = xformat("%" PRId64 "-%s", clock_ns(CLOCK_REALTIME), session->name);
+	auto_free char *tag = xformat("%019" PRId64 "-%s", time, session->name);
 	auto_free char *path = path_join(folder, tag);
 
 	r = make_folders(AT_FDCWD, folder, 0700);
@@ -253,8 +253,7 @@ int session_discard(struct session *session, char **ret_tag)
 		unlink(pointer);
 	free(session->path);
 	session->path = take(path);
-	if (ret_tag)
-		*ret_tag = take(tag);
+
 	return 0;
 }
 
@@ -287,8 +286,8 @@ int session_purge(const struct project *project, const char *tag)
 
 int session_destroy(struct session *session)
 {
-	auto_free char *tag = NULL;
-	int r = session_discard(session, &tag);
+	/* So long ago that what a kill leaves is never brought back, and goes with the next gc. */
+	int r = session_discard(session, getpid());
 
-	return r < 0 ? r : session_purge(session->project, tag);
+	return r < 0 ? r : session_purge(session->project, path_name(session->path));
 }

@@ -38,9 +38,9 @@ bool session_is_running(const struct session *session);
 bool session_is_applied(const struct session *session);
 int session_set_applied(const struct session *session, bool applied);
 
-/* Moves a stopped session among the discarded ones, in constant time, and gives the tag it has there.
- * If it was current, none is. @ret_tag may be NULL. */
-int session_discard(struct session *session, char **ret_tag);
+/* Moves a stopped session among the discarded ones, in constant time and taking no space, under a tag that
+ * starts with @time. If it was current, none is. */
+int session_discard(struct session *session, int64_t time);
 /* Brings it back, under another name if its own has been taken since. */
 int session_restore(const struct project *project, const char *tag, struct session **ret);
 /* Adds the tags of the discarded sessions, oldest first. A tag is "NANOSECONDS-NAME". */

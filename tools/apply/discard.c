@@ -7,16 +7,15 @@
 #include "tools/apply/plan.h"
 #include "tools/changes/terminal.h"
 
-static void report(const struct transaction *transaction, size_t count, bool json)
+static void report(const struct transaction *transaction, bool whole, size_t count, bool json)
 {
 	if (json) {
-		auto_json json_t *line =
-			json_pack("{ss sb sI}", "session", transaction->session, "whole_session",
-				  transaction->tag != NULL, "changes", (json_int_t)count);
+		auto_json json_t *line = json_pack("{ss sb sI}", "session", transaction->session,
+						   "whole_session", whole, "changes", (json_int_t)count);
 		json_print_line(stdout, line);
 		return;
 	}
-	if (transaction->tag)
+	if (whole)
 		paint(stdout, TINT_PLAIN, "Discarded the session '%s'; 'cowl undo' brings it back.",
 		      transaction->session);
 	else if (transaction->summary)
@@ -108,7 +107,7 @@ int discard_locked(struct changes *changes, const struct pick *picks, size_t cou
 		r = transaction_run(&plan.transaction, plan.workspace->store, &steps);
 	}
 	if (r == 0)
-		report(&plan.transaction, dropped, json);
+		report(&plan.transaction, false, dropped, json);
 	if (r == 0 && !dropped_git_dir(&plan) && fflush(stdout) == 0)
 		warn_of_commits(&plan);
 	return r;
@@ -126,8 +125,6 @@ int discard_session(struct workspace *workspace, bool json)
 	auto_transaction struct transaction transaction = { 0 };
 
 	transaction_init(&transaction, workspace->session, OP_DISCARD);
-	auto_free char *folder = ledger_folder(&workspace->project, transaction.id);
-	auto_free char *record = ledger_record(&workspace->project, transaction.id);
 	int r = session_lock(workspace->session);
 	if (r == -EBUSY) {
 		r = fail(r, "cannot discard the session '%s' while it is running", transaction.session);
@@ -138,12 +135,8 @@ int discard_session(struct workspace *workspace, bool json)
 
 	view_close(&workspace->view);
 	store_close(&workspace->store);
-	r = session_discard(workspace->session, &transaction.tag);
-	if (r < 0)
-		return r;
-	/* On a full disk the discard is the way out, so it stands even with no record. */
-	if (make_folders(AT_FDCWD, folder, 0700) < 0 || ledger_save(&transaction, record, false) < 0)
-		notice("cannot record the discard in '%s', so it cannot be undone", folder);
-	report(&transaction, 0, json);
-	return 0;
+	r = session_discard(workspace->session, strtoll(transaction.id, NULL, 10));
+	if (r == 0)
+		report(&transaction, true, 0, json);
+	return r;
 }

@@ -16,7 +16,7 @@ void transaction_init(struct transaction *transaction, const struct session *ses
 	int64_t id = clock_ns(CLOCK_REALTIME);
 
 	/* The clock may have been set back. */
-	if (ledger_list(session->project, &ids) == 0 && ids.count &&
+	if (ledger_list_undoable(session->project, &ids) == 0 && ids.count &&
 	    id <= strtoll(ids.items[ids.count - 1], NULL, 10))
 		id = strtoll(ids.items[ids.count - 1], NULL, 10) + 1;
 	*transaction = (struct transaction){ session->project, .session = xstrdup(session->name), .op = op };
@@ -44,7 +44,7 @@ void transaction_free(struct transaction *transaction)
 	free(transaction->session);
 	free(transaction->summary);
 	free(transaction->undoes);
-	free(transaction->tag);
+
 	*transaction = (struct transaction){ 0 };
 }
 
@@ -65,6 +65,18 @@ int ledger_list(const struct project *project, struct strings *out)
 
 	strings_sort_unique(out);
 	return r < 0 && r != -ENOENT ? fail_errno(r, "cannot list '%s'", folder) : 0;
+}
+
+int ledger_list_undoable(const struct project *project, struct strings *out)
+{
+	auto_strings struct strings tags = { 0 };
+	int r = session_list_discarded(project, &tags);
+
+	/* The others were being deleted for good. */
+	strings_foreach(tag, &tags)
+		if (strtoll(*tag, NULL, 10) > INT32_MAX && strchr(*tag, '-'))
+			strings_add(out, *tag);
+	return r < 0 ? r : ledger_list(project, out);
 }
 
 int ledger_remove(const struct project *project, const char *id)
@@ -205,12 +217,12 @@ int ledger_save(const struct transaction *transaction, const char *path, bool du
 		json_array_append_new(repos, pack_step(&transaction->repos[i]));
 
 	auto_json json_t *record = json_pack(
-		"{si ss so ss sI sI so sb so so sb so so}", "format", LEDGER_FORMAT, "id", transaction->id,
+		"{si ss so ss sI sI so sb so sb so so}", "format", LEDGER_FORMAT, "id", transaction->id,
 		"session", json_exact(transaction->session), "op", op_name(transaction->op), "seq",
 		(json_int_t)transaction->seq, "time", (json_int_t)transaction->time, "summary",
 		optional_text(transaction->summary), "leaves_applied", transaction->leaves_applied, "undoes",
-		optional_text(transaction->undoes), "tag", optional_text(transaction->tag), "staged",
-		transaction->staged, "files", files, "repositories", repos);
+		optional_text(transaction->undoes), "staged", transaction->staged, "files", files,
+		"repositories", repos);
 	auto_free char *text = json_dumps(record, JSON_COMPACT);
 	if (!text)
 		out_of_memory();
@@ -235,7 +247,7 @@ static bool unpack(const json_t *record, struct transaction *transaction)
 	transaction->summary = json_exact_value(json_object_get(record, "summary"));
 	transaction->leaves_applied = json_is_true(json_object_get(record, "leaves_applied"));
 	transaction->undoes = json_exact_value(json_object_get(record, "undoes"));
-	transaction->tag = json_exact_value(json_object_get(record, "tag"));
+
 	transaction->staged = json_is_true(json_object_get(record, "staged"));
 	json_array_foreach(json_object_get(record, "files"), i, item)
 		sound = sound && unpack_swap(item, &transaction->files);

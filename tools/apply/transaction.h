@@ -43,8 +43,6 @@ struct transaction {
 	bool leaves_applied;
 	/* For an undo: the record that it takes back. */
 	char *undoes;
-	/* For the discard of a whole session: its tag. It then has no journal entry. */
-	char *tag;
 	/* Whether the slots are full, and the host may have been changed. */
 	bool staged;
 	struct swaps files;
@@ -86,4 +84,6 @@ int ledger_save(const struct transaction *transaction, const char *path, bool du
 int ledger_load(const struct project *project, const char *path, struct transaction *transaction);
 /* Adds the ids, oldest first. */
 int ledger_list(const struct project *project, struct strings *out);
+/* The same, and in their places the tags of the discarded sessions, which need no record. */
+int ledger_list_undoable(const struct project *project, struct strings *out);
 int ledger_remove(const struct project *project, const char *id);

@@ -160,20 +160,21 @@ static int plan_repos(struct undo *undo)
 	return r;
 }
 
+/* @done is NULL for a session that was discarded whole. */
 static void report(const struct transaction *done, const char *session, bool json)
 {
 	if (json) {
-		auto_json json_t *line =
-			json_pack("{ss ss}", "session", session, "undone", op_name(done->op));
+		auto_json json_t *line = json_pack("{ss ss}", "session", session, "undone",
+						   op_name(done ? done->op : OP_DISCARD));
 
 		json_print_line(stdout, line);
 		return;
 	}
-	if (done->tag)
-		paint(stdout, TINT_PLAIN, "The session '%s' is back.", session);
-	else
+	if (done)
 		paint(stdout, TINT_PLAIN, "Undid the %s of %s; it is all pending in '%s' again.",
 		      op_name(done->op), done->summary ?: "changes", session);
+	else
+		paint(stdout, TINT_PLAIN, "The session '%s' is back.", session);
 	putchar('\n');
 }
 
@@ -199,23 +200,26 @@ static int undo_entry(struct undo *undo, struct session *session, bool json)
 	return r;
 }
 
-static int undo_discard(const struct transaction *done, bool json)
+static int check_order(const char *name, enum op op, const char *last)
 {
-	auto_session struct session *session = NULL;
-	int r = session_restore(done->project, done->tag, &session);
-
-	if (r == 0)
-		r = session_make_current(session) ?: ledger_remove(done->project, done->id);
-	if (r == 0)
-		report(done, session->name, json);
-	return r;
+	if (name && !streq(name, last))
+		return fail(-EUSAGE, "the last %s was of the session '%s', and undo goes back in order",
+			    op_name(op), last);
+	return 0;
 }
 
-static bool is_discarded(const struct project *project, const char *tag)
+static int undo_discard(const struct project *project, const char *tag, const char *name, bool json)
 {
-	auto_strings struct strings tags = { 0 };
+	auto_session struct session *session = NULL;
+	int r = check_order(name, OP_DISCARD, strchr(tag, '-') + 1);
 
-	return session_list_discarded(project, &tags) < 0 || strings_has(&tags, tag);
+	if (r == 0)
+		r = session_restore(project, tag, &session);
+	if (r == 0)
+		r = session_make_current(session);
+	if (r == 0)
+		report(NULL, session->name, json);
+	return r;
 }
 
 /* Gives -EAGAIN if a kill left no record under @id. */
@@ -228,14 +232,10 @@ static int undo_record(const struct project *project, const char *id, const char
 
 	if (r == -ENOENT || r == -ENODATA)
 		return ledger_remove(project, id) ?: -EAGAIN;
-	if (r < 0)
-		return r;
-	if (name && !streq(name, undo.done.session))
-		return fail(-EUSAGE, "the last %s was of the session '%s', and undo goes back in order",
-			    op_name(undo.done.op), undo.done.session);
-	if (undo.done.tag && is_discarded(project, undo.done.tag))
-		return undo_discard(&undo.done, json);
-	r = undo.done.tag ? 0 : transaction_find_session(&undo.done, &session);
+	if (r == 0)
+		r = check_order(name, undo.done.op, undo.done.session);
+	if (r == 0)
+		r = transaction_find_session(&undo.done, &session);
 	if (r == 0 && !session)
 		return fail(-ENOENT, "cannot undo the last %s: the session '%s' has been removed",
 			    op_name(undo.done.op), undo.done.session);
@@ -245,10 +245,11 @@ static int undo_record(const struct project *project, const char *id, const char
 int undo_last(const struct project *project, const char *name, bool json)
 {
 	auto_strings struct strings ids = { 0 };
-	int r = ledger_list(project, &ids) ?: -EAGAIN;
+	int r = ledger_list_undoable(project, &ids) ?: -EAGAIN;
 
 	for (size_t i = ids.count; r == -EAGAIN && i-- > 0;)
-		r = undo_record(project, ids.items[i], name, json);
+		r = (strchr(ids.items[i], '-') ? undo_discard : undo_record)(project, ids.items[i], name,
+									     json);
 	return r == -EAGAIN ? fail(-ENOENT, "there is no apply or discard to undo in this project") : r;
 }
 
@@ -257,8 +258,6 @@ static bool has_session(const struct transaction *done)
 	auto_strings struct strings names = { 0 };
 	auto_free char *suffix = xformat("-%s", done->session);
 
-	if (done->tag)
-		return is_discarded(done->project, done->tag);
 	if (session_list(done->project, &names) < 0 || session_list_discarded(done->project, &names) < 0)
 		return true;
 	strings_foreach(name, &names)
