@@ -3,6 +3,8 @@ import argparse
 import os
 import platform
 import sys
+import time
+from pathlib import Path
 
 import gate
 import inputs
@@ -14,6 +16,7 @@ from systems import SYSTEMS, Failure, run
 
 USUAL_ROWS = {**workloads.ROWS, **sessions.ROWS, **gate.ROWS}
 ALL_ROWS = {**USUAL_ROWS, **scale.ROWS}
+NOTABLE_THEFT = 0.05
 
 
 def parse_options() -> argparse.Namespace:
@@ -32,13 +35,22 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
+def stolen_seconds() -> float:
+    """The time for which a hypervisor has kept this machine's processors waiting."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def measure(row: Row, options: argparse.Namespace) -> None:
     report = Report(list(options.systems))
+    start, stolen_before = time.monotonic(), stolen_seconds()
     for _ in range(options.runs):
         row(report)
         # No system always goes first.
         report.systems.append(report.systems.pop(0))
     report.show(options.requests)
+    share = (stolen_seconds() - stolen_before) / (time.monotonic() - start)
+    if share > NOTABLE_THEFT:
+        print(f"    the hypervisor took {share:.0%} of a processor meanwhile, which slows FUSE most")
 
 
 def main() -> int:
