@@ -33,7 +33,7 @@ include tools/build.am
 include tests/build.am
 
 # The programs look for data/ beside themselves, so a build tree runs without being installed.
-EXTRA_DIST += data
+EXTRA_DIST += $(addprefix data/,$(notdir $(wildcard $(srcdir)/data/*)))
 all-local:
 	@test -e data || ln -s $(abs_srcdir)/data data
 distclean-local:
