@@ -73,8 +73,9 @@ static void open_store(const struct services *services, const json_t *policy, co
 
 static int start_jail(struct services *services, const json_t *policy, const struct layout *layout)
 {
-	const struct jail_plan plan = { services->session, policy,         layout,
-					&services->limits, services->gate, &services->inside };
+	const struct jail_plan plan = { services->session,  policy,         layout,
+					&services->limits,  services->gate, &services->inside,
+					services->daemon_fd };
 	struct wire_fds fuse = { 0 };
 
 	int r = jail_start(&plan, &services->jail, &fuse);

@@ -150,3 +150,13 @@ discards_with_no_room() {
 @test "a session that was discarded on a full disk can be brought back" {
 	on_small_disk discards_with_no_room
 }
+
+@test "a kill while the jail is being built leaves no process, and the session free" {
+	local call
+	for call in recvmsg:when={1,2,3} wait4:when=1; do
+		# strace ends with the last process, however far that has strayed.
+		run timeout -s KILL 30 strace -f -o /dev/null -e "inject=${call/:/:signal=KILL:}" "$COWL" run -q -s work true
+		assert_equal "$(pgrep -c '^cowl' || true)" 0
+		jail -s work true
+	done
+}

@@ -92,6 +92,13 @@ int jail_start(const struct jail_plan *plan, struct jail *jail, struct wire_fds 
 
 	pid_t builder = fork();
 	if (builder == 0) {
+		/* Or after a kill of the supervisor, init would wait for a daemon that waits for init's end.
+		 */
+		close(report[0]);
+		close(wire[0]);
+		close(plan->daemon_fd);
+		close(plan->session->lock_fd);
+
 		int r = build(plan, report[1], wire[1]);
 
 		if (r < 0)

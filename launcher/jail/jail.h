@@ -21,6 +21,8 @@ struct jail_plan {
 	const struct limits *limits;
 	const struct gate *gate;
 	const struct inside *inside;
+	/* The wire to the daemon, which the jail must not keep open. */
+	int daemon_fd;
 };
 
 struct jail {

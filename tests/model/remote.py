@@ -20,8 +20,11 @@ def descendants(pid):
     try:
         os.kill(pid, signal.SIGSTOP)
         lists = [path.read_text() for path in pathlib.Path(f"/proc/{pid}/task").glob("*/children")]
-    except (ProcessLookupError, FileNotFoundError):
+    except ProcessLookupError:
         return []
+    except FileNotFoundError:
+        # One of its threads has just ended.
+        return descendants(pid)
     return [pid] + [found for child in " ".join(lists).split() for found in descendants(int(child))]
 
 
