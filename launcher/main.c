@@ -129,7 +129,9 @@ int main(int argc, char **argv)
 {
 	fill_closed_streams();
 	command_resume(argv);
-	if (inside_jail())
+	/* For man/generate, when cowl is itself being built in a jail. */
+	bool wants_full_help = argc > 1 && streq(argv[1], "help") && getenv("COWL_FULL_HELP");
+	if (inside_jail() && !wants_full_help)
 		return inside_main(argv);
 	if (argc < 2) {
 		print_help(stderr);
