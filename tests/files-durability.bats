@@ -142,9 +142,10 @@ discards_with_no_room() {
 	jail -s work 'echo text >kept'
 	assert_fails cp /dev/zero "$STATE/ballast"
 	cowl discard
-	rm "$STATE/ballast"
+	assert_fails cp /dev/zero "$STATE/more-ballast"
 	cowl undo
-	assert_equal "$(changes)" 'added kept'
+	rm "$STATE"/*ballast
+	assert_equal "$(jail -s work 'cat kept')" text
 }
 
 @test "a session that was discarded on a full disk can be brought back" {

@@ -90,7 +90,7 @@ class Worker:
 
     def cowl(self, *words):
         """Fails only on a full disk or a busy git, and then works when it is tried again."""
-        while True:
+        for _ in range(50):
             phase = self.disk.phase
             done = subprocess.run(self.command(*words), cwd=PROJECT, stdin=subprocess.DEVNULL, capture_output=True,
                                   text=True, errors="replace", timeout=300)
@@ -101,6 +101,7 @@ class Worker:
             require(excused and done.returncode in (1, 3, 125) and done.stderr, "a verb failed without cause")
             counts["refused verbs"] += 1
             self.disk.wait_for_room()
+        raise Mismatch("a verb goes on failing")
 
     def held_by_session(self):
         program = "import os, sys, zlib\nos.chdir(sys.argv[1])\nfor name in os.listdir():\n" \

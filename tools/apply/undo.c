@@ -215,11 +215,14 @@ static int undo_discard(const struct project *project, const char *tag, const ch
 
 	if (r == 0)
 		r = session_restore(project, tag, &session);
-	if (r == 0)
-		r = session_make_current(session);
-	if (r == 0)
-		report(NULL, session->name, json);
-	return r;
+	if (r < 0)
+		return r;
+	/* It is back. If this counted as a failure, trying again would undo something else. */
+	if (session_make_current(session) < 0)
+		notice("%s; name the session with '-s %s'", error_message(-EIO), session->name);
+	error_clear();
+	report(NULL, session->name, json);
+	return 0;
 }
 
 /* Gives -EAGAIN if a kill left no record under @id. */
