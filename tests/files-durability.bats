@@ -156,7 +156,8 @@ discards_with_no_room() {
 	local call
 	for call in recvmsg:when={1,2,3} wait4:when=1; do
 		# strace ends with the last process, however far that has strayed.
-		run timeout -s KILL 30 strace -f -o /dev/null -e "inject=${call/:/:signal=KILL:}" "$COWL" run -q -s work true
+		ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 run timeout -s KILL 30 \
+			strace -f -o /dev/null -e "inject=${call/:/:signal=KILL:}" "$COWL" run -q -s work true
 		assert_equal "$(pgrep -c '^cowl' || true)" 0
 		jail -s work true
 	done

@@ -242,7 +242,7 @@ static int undo_record(const struct project *project, const char *id, const char
 	if (r == 0 && !session)
 		return fail(-ENOENT, "cannot undo the last %s: the session '%s' has been removed",
 			    op_name(undo.done.op), undo.done.session);
-	return r < 0 ? r : undo_entry(&undo, session, json);
+	return r == 0 ? undo_entry(&undo, session, json) : r;
 }
 
 int undo_last(const struct project *project, const char *name, bool json)
