@@ -1,4 +1,5 @@
 """Rows that do a job at a tenth of its size and then whole. Time and memory must grow no faster than the job."""
+import os
 import subprocess
 import time
 from collections.abc import Iterator
@@ -6,7 +7,8 @@ from collections.abc import Iterator
 import inputs
 from report import Figure, Report, Row
 from sessions import create_files, expect, time_ten_changes
-from systems import cowl, daemon_stats, jailed, milliseconds_since, resident_megabytes, run, scratch, shell, timed
+from systems import (cowl, daemon_stats, jailed, milliseconds_since, resident_megabytes, run, scratch, shell, timed,
+                     timed_often)
 
 TENTH = "a tenth"
 # What the noise of a shared machine may add to a ratio.
@@ -32,7 +34,7 @@ def million_files(report: Report) -> None:
         project = inputs.files(count)
         run(project, "find", ".", "-size", "+1G")
         with scratch() as folder:
-            report.add(constant("start in 1,000,000 files"), timed(project, *jailed("true")), column)
+            report.add(constant("start in 1,000,000 files"), timed_often(project, *jailed("true")), column)
             with shell("cowl", project, folder) as opened:
                 report.add(growing("walk 1,000,000 files"), opened.time("find . -size +1G"), column)
                 report.add(growing("daemon memory after that", "MB"), resident_megabytes(daemon_stats()["pid"]), column)
@@ -60,9 +62,10 @@ for n in range({count // 2}): os.mkdir(f"d{{n}}"); os.rmdir(f"d{{n}}")' && touch
             with shell("cowl", project, folder) as opened:
                 report.add(growing("write 1,000,000 entries"), opened.time(churn), column)
                 report.add(growing("daemon memory after that", "MB"), resident_megabytes(daemon_stats()["pid"]), column)
-            report.add(constant("resume after 1,000,000 entries"), timed(project, *jailed("test -e kept")), column)
-            report.add(constant("checkpoint after 1,000,000 entries"), timed(project, *cowl("checkpoint")), column)
-            report.add(growing("status after 1,000,000 entries"), timed(project, *cowl("status")), column)
+            os.sync()
+            for verb, command in ("resume", jailed("test -e kept")), ("checkpoint", cowl("checkpoint")):
+                report.add(constant(f"{verb} after 1,000,000 entries"), timed_often(project, *command), column)
+            report.add(growing("status after 1,000,000 entries"), timed_often(project, *cowl("status")), column)
             report.add(growing("log of 1,000,000 entries"), timed(project, *cowl("log")), column)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import inputs
 from report import Figure, Report, Row
 from systems import (Failure, cowl, daemon_stats, jailed, milliseconds_since, proc_number, resident_megabytes, run,
-                     scratch, shell, threads_beneath, timed)
+                     scratch, shell, threads_beneath, timed, timed_often)
 
 TEN_CHANGES = "git ls-files | sed -n '500~500p;5000q' | while read -r file; do echo changed >>\"$file\"; done"
 
@@ -43,7 +43,7 @@ def time_ten_changes(project: Path) -> dict[str, float]:
     with scratch():
         run(project, *jailed(TEN_CHANGES))
         expect(run(project, *cowl("diff")).count("changed\n") >= 10, "the diff lacks a change")
-        return {verb: timed(project, *cowl(verb)) for verb in ("status", "diff")}
+        return {verb: timed_often(project, *cowl(verb)) for verb in ("status", "diff")}
 
 
 def status(report: Report) -> None:
@@ -114,19 +114,21 @@ def rewind(report: Report) -> None:
 def many_checkpoints(report: Report) -> None:
     """reads and writes after 1,000 checkpoints"""
     project = inputs.empty()
-    for column, count in ("no checkpoints", 0), ("cowl", 1000):
-        with scratch() as folder:
-            with shell("cowl", project, folder) as opened:
+    reading = Figure("read 200 MB after 1,000 checkpoints", 1.05, "no checkpoints")
+    writing = Figure("write 200 MB after 1,000 checkpoints", 1.05, "no checkpoints")
+    sessions = [("no checkpoints", "plain", 0), ("cowl", "checkpointed", 1000)]
+    with scratch() as folder:
+        for _, session, count in sessions:
+            with shell("cowl", project, folder, session) as opened:
                 opened.do("head -c 200M /dev/zero >data")
                 for number in range(count):
                     opened.do(f"echo {number} >>data")
-                    run(project, *cowl("checkpoint"))
-            with shell("cowl", project, folder) as opened:
-                report.add(Figure("read 200 MB after 1,000 checkpoints", 1.05, "no checkpoints"),
-                           opened.time("cat data"), column)
-                report.add(Figure("write 200 MB after 1,000 checkpoints", 1.05, "no checkpoints"),
-                           opened.time("dd if=/dev/zero of=data bs=1M count=200 oflag=append conv=notrunc status=none"),
-                           column)
+                    run(project, *cowl("checkpoint", session=session))
+        # Taking turns gives both the same state of the page cache, which sways these times more than cowl does.
+        for column, session, _ in (sessions + sessions[::-1]) * 2:
+            with shell("cowl", project, folder, session) as opened:
+                report.add(reading, opened.time("dd if=data bs=1M count=200 status=none"), column)
+                report.add(writing, opened.time("dd if=/dev/zero bs=1M count=200 status=none >>data"), column)
 
 
 def appends(report: Report) -> None:

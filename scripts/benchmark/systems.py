@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 SYSTEMS = ["disk", "overlayfs", "fuse-overlayfs", "cowl"]
@@ -42,6 +43,11 @@ def timed(folder: Path, *command: str) -> float:
     return milliseconds_since(start)
 
 
+def timed_often(folder: Path, *command: str) -> float:
+    """For a command so short that one sample is mostly noise."""
+    return median(timed(folder, *command) for _ in range(9))
+
+
 def cowl(verb: str, *words: str, session: str = SESSION) -> list[str]:
     return [os.environ["COWL"], verb, "-s", session, *words]
 
@@ -71,9 +77,9 @@ def overlay_prefix(system: str, folder: Path) -> list[str]:
             "sh", "-ec", script, str(folder)]
 
 
-def daemon_stats() -> Any:
+def daemon_stats(session: str = SESSION) -> Any:
     """The counts of the running session; see lib/store/daemon.h."""
-    folder = os.open(next(Path(os.environ["XDG_STATE_HOME"]).glob(f"cowl/**/{SESSION}/")), os.O_PATH)
+    folder = os.open(next(Path(os.environ["XDG_STATE_HOME"]).glob(f"cowl/**/{session}/")), os.O_PATH)
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as control:
         control.connect(f"/proc/self/fd/{folder}/control.sock")
         os.close(folder)
@@ -99,8 +105,9 @@ def threads_beneath(pid: int) -> Iterator[Path]:
 class Shell:
     """A shell that stays up, so that a timing holds the workload and not the start of its sandbox."""
 
-    def __init__(self, system: str, project: Path, prefix: list[str]) -> None:
+    def __init__(self, system: str, project: Path, prefix: list[str], session: str) -> None:
         self.system = system
+        self.session = session
         self.requests: Counter[str] = Counter()
         self.process = subprocess.Popen([*prefix, "sh"], cwd=project, text=True, bufsize=1,
                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -114,7 +121,7 @@ class Shell:
             raise Failure(f"on {self.system}, '{script}' ended with status {status or 'unknown'}")
 
     def count_requests(self) -> Counter[str]:
-        return Counter(daemon_stats()["requests"] if self.system == "cowl" else {})
+        return Counter(daemon_stats(self.session)["requests"] if self.system == "cowl" else {})
 
     def time(self, script: str) -> float:
         """Also leaves in self.requests what cowl was asked meanwhile."""
@@ -127,13 +134,13 @@ class Shell:
 
 
 @contextmanager
-def shell(system: str, project: Path, folder: Path, *options: str) -> Iterator[Shell]:
-    """`folder` comes from scratch(); `options` are for cowl run."""
+def shell(system: str, project: Path, folder: Path, session: str = SESSION) -> Iterator[Shell]:
+    """`folder` comes from scratch()."""
     prefix = overlay_prefix(system, folder) if system in MOUNTS else []
     if system == "cowl":
-        prefix = cowl("run", "-q", *options, "--")
+        prefix = cowl("run", "-q", "--", session=session)
     os.sync()
-    opened = Shell(system, project, prefix)
+    opened = Shell(system, project, prefix, session)
     try:
         yield opened
     finally:
