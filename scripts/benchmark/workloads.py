@@ -76,10 +76,11 @@ def git_status_after_idling(report: Report) -> None:
 
 
 def compile_linux(report: Report) -> None:
-    """make -j2 of Linux's mm/"""
+    """make -j2 of Linux's mm/, at once and again from scratch"""
     for opened in shells(report, inputs.linux(), "out/mm"):
-        report.time(Figure("compile", 1.10, "disk"), opened, "make -s -j2 O=out mm/")
-        opened.do("test -s out/mm/filemap.o")
+        for label in "first compile", "repeated compile":
+            report.time(Figure(label, 1.10, "disk"), opened, "make -s -j2 O=out mm/")
+            opened.do("test -s out/mm/filemap.o && rm -r out/mm")
 
 
 def npm_ci(report: Report) -> None:
