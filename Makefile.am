@@ -9,26 +9,22 @@ AM_CPPFLAGS = -include config.h -I$(srcdir) -DFUSE_USE_VERSION=312 \
 	$(FUSE_CFLAGS) $(GIT2_CFLAGS) $(SECCOMP_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) \
 	$(EVENT_CFLAGS) $(OPENSSL_CFLAGS) $(NCURSES_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = $(COWL_CFLAGS)
-AM_LDFLAGS = $(COWL_LDFLAGS)
+AM_LDFLAGS = $(COWL_LDFLAGS) -Wl,--start-group
 ARFLAGS = cr
 
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
-noinst_LIBRARIES = libcowl.a
-libcowl_a_SOURCES =
+noinst_LIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = LICENSE
-COWL_LIBS = libcowl.a $(SQLITE_LIBS) $(JANSSON_LIBS) $(SECCOMP_LIBS)
 
-include lib/base/build.am
-include lib/policy/build.am
-include lib/store/build.am
+include lib/build.am
 include fs/build.am
 include launcher/build.am
-include launcher/gate/build.am
+include gate/build.am
 include tools/build.am
 include tests/build.am
 

@@ -1,16 +1,16 @@
-/* cowl-fs: serves one session's copy-on-write view. lib/store/daemon.h says how the launcher drives it. */
+/* cowl-fs: serves one session's copy-on-write view. lib/session/daemon.h says how the launcher drives it. */
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
-#include "fs/control.h"
-#include "fs/pool.h"
-#include "fs/rights.h"
-#include "fs/warmer.h"
+#include "fs/fuse/control.h"
+#include "fs/fuse/pool.h"
+#include "fs/fuse/rights.h"
+#include "fs/fuse/warmer.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
-#include "lib/store/daemon.h"
+#include "lib/session/daemon.h"
 
 static struct project project;
 static struct server server = { .stop_fd = -EBADF };

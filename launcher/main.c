@@ -1,13 +1,13 @@
 /* cowl: the front door. It runs jails itself, and hands the verbs that read a session to cowl-review. */
 #include <fcntl.h>
 
-#include "launcher/gate/requests.h"
 #include "launcher/inside/inside.h"
 #include "launcher/jail/command.h"
-#include "launcher/policy/verbs.h"
-#include "launcher/process.h"
-#include "launcher/verbs.h"
+#include "launcher/verbs/learn.h"
+#include "launcher/verbs/requests.h"
+#include "launcher/verbs/verbs.h"
 #include "lib/base/error.h"
+#include "lib/base/process.h"
 
 struct listed_verb {
 	/* Starts a new part of the help. */

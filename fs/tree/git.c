@@ -1,10 +1,10 @@
 /* Git under a live host. A repository's HEAD, index and refs follow the host until the session really changes
- * one of them, and are then frozen together; see lib/store/gitunit.h. */
+ * one of them, and are then frozen together; see lib/edit/git_state.h. */
 #include "fs/tree/inside.h"
 #include "lib/base/error.h"
-#include "lib/store/edit.h"
-#include "lib/store/gitindex.h"
-#include "lib/store/gitunit.h"
+#include "lib/edit/edit.h"
+#include "lib/edit/git_state.h"
+#include "lib/git/index_file.h"
 
 struct git_state {
 	struct strings frozen;

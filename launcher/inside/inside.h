@@ -12,7 +12,7 @@
 #pragma once
 
 #include "lib/base/verb.h"
-#include "lib/store/session.h"
+#include "lib/session/session.h"
 
 #define INSIDE_FOLDER "/run/cowl"
 #define INSIDE_BIN INSIDE_FOLDER "/bin"

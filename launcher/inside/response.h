@@ -4,7 +4,7 @@
 #include "launcher/inside/request.h"
 #include "lib/base/buf.h"
 #include "lib/base/wire.h"
-#include "lib/store/session.h"
+#include "lib/session/session.h"
 
 struct response {
 	struct buf out;

@@ -6,10 +6,10 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "launcher/jail/keeper.h"
-#include "launcher/jail/tree.h"
-#include "launcher/process.h"
+#include "launcher/jail/command_leader.h"
+#include "launcher/jail/mount_tree.h"
 #include "lib/base/error.h"
+#include "lib/base/process.h"
 #include "lib/base/wire.h"
 #include "lib/confine/confine.h"
 #include "lib/policy/policy.h"

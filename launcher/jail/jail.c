@@ -8,11 +8,11 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 
-#include "launcher/jail/covers.h"
 #include "launcher/jail/init.h"
 #include "launcher/jail/namespaces.h"
-#include "launcher/process.h"
+#include "launcher/jail/system_files.h"
 #include "lib/base/error.h"
+#include "lib/base/process.h"
 #include "lib/base/wire.h"
 
 /* What the builder hands to the supervisor. */

@@ -8,10 +8,10 @@
  */
 #pragma once
 
-#include "launcher/gate/start.h"
 #include "launcher/inside/inside.h"
 #include "launcher/jail/layout.h"
-#include "launcher/limits.h"
+#include "launcher/jail/limits.h"
+#include "launcher/net/start.h"
 #include "lib/base/wire.h"
 
 struct jail_plan {

@@ -3,7 +3,7 @@
 
 #include "launcher/jail/accounts.h"
 #include "lib/base/json.h"
-#include "lib/store/project.h"
+#include "lib/session/project.h"
 
 enum part_kind {
 	/* A folder of the host, read-only. */

@@ -4,7 +4,7 @@
 #include <sys/mount.h>
 
 #include "launcher/jail/mount.h"
-#include "launcher/remedy.h"
+#include "launcher/jail/remedy.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 

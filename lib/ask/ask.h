@@ -3,7 +3,7 @@
 #pragma once
 
 #include "lib/base/json.h"
-#include "lib/store/session.h"
+#include "lib/session/session.h"
 
 #define ASK_SECONDS 30
 #define ASK_FOLDER "questions"

@@ -9,7 +9,7 @@ static char *find_build_tree(const char *own_folder)
 	char *folder = xstrdup(own_folder);
 
 	for (int depth = 0; depth < 3; depth++) {
-		auto_free char *marker = path_join(folder, "libcowl.a");
+		auto_free char *marker = path_join(folder, "libbase.a");
 		auto_free char *child = folder;
 
 		if (access(marker, F_OK) == 0)

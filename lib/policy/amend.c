@@ -5,7 +5,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/builder.h"
-#include "lib/store/session.h"
+#include "lib/session/session.h"
 
 /* In the project's state folder: [{"allow": BOOL, "subject": HOST or PATH}...], oldest first. */
 #define SAVED_FILE "saved.json"

@@ -2,7 +2,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"
-#include "lib/store/session.h"
+#include "lib/session/session.h"
 
 static const char *const layer_names[LAYER_COUNT] = {
 	[LAYER_BUILT_IN] = "built-in",         [LAYER_PROFILE] = "profile", [LAYER_USER] = "user",

@@ -1,7 +1,7 @@
 /* From paths as they are written to the places that they mean on this machine. */
 #pragma once
 
-#include "lib/store/project.h"
+#include "lib/session/project.h"
 
 struct places {
 	const struct project *project;

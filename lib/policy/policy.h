@@ -5,7 +5,7 @@
 
 #include "lib/base/json.h"
 #include "lib/base/verb.h"
-#include "lib/store/project.h"
+#include "lib/session/project.h"
 
 /* Both end with { 0 }. */
 extern const struct option_spec run_options[];

@@ -2,9 +2,9 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/hosts/hosts.h"
 #include "lib/policy/builder.h"
 #include "lib/policy/glob.h"
+#include "lib/policy/hosts.h"
 
 struct reading {
 	struct builder *builder;

@@ -7,7 +7,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/store/gitindex.h"
+#include "lib/git/index_file.h"
 #include "lib/store/record.h"
 
 struct repository {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/json.h"
-#include "lib/store/project.h"
+#include "lib/session/project.h"
 
 #define PROJECT_CONFIG ".cowl.json"
 

@@ -5,8 +5,8 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
-#include "lib/hosts/hosts.h"
 #include "lib/policy/builder.h"
+#include "lib/policy/hosts.h"
 #include "lib/policy/variables.h"
 
 struct unit {

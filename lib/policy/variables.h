@@ -2,7 +2,7 @@
  * agents keep a project's conversations. */
 #pragma once
 
-#include "lib/store/project.h"
+#include "lib/session/project.h"
 
 /* NULL if it is not set, or empty. The caller frees it. */
 char *variable_value(const struct project *project, const char *name);

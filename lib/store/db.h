@@ -3,7 +3,7 @@
 
 #include <sqlite3.h>
 
-#include "lib/store/files.h"
+#include "lib/store/open_files.h"
 #include "lib/store/store.h"
 
 #define STORE_DATABASE "journal.db"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/policy/paths.h"
+#include "lib/session/session.h"
 #include "lib/store/record.h"
-#include "lib/store/session.h"
 
 /* Compiles the rules of the session's latest run. Gives NULL for a session that has never run. */
 int host_load_rules(const struct session *session, struct paths **ret);

@@ -4,8 +4,8 @@
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"
+#include "lib/session/daemon.h"
 #include "lib/store/content.h"
-#include "lib/store/daemon.h"
 #include "lib/store/hostfile.h"
 #include "lib/store/layer.h"
 

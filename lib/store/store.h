@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/base/buf.h"
+#include "lib/session/session.h"
 #include "lib/store/record.h"
-#include "lib/store/session.h"
 
 #define STORE_FORMAT 1
 

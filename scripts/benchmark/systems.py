@@ -78,7 +78,7 @@ def overlay_prefix(system: str, folder: Path) -> list[str]:
 
 
 def daemon_stats(session: str = SESSION) -> Any:
-    """The counts of the running session; see lib/store/daemon.h."""
+    """The counts of the running session; see lib/session/daemon.h."""
     folder = os.open(next(Path(os.environ["XDG_STATE_HOME"]).glob(f"cowl/**/{session}/")), os.O_PATH)
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as control:
         control.connect(f"/proc/self/fd/{folder}/control.sock")

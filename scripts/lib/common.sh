@@ -107,7 +107,7 @@ build_for_races() {
 	make_in races config.h
 	make_in races cowl-fs
 	mkdir -p "$bin"
-	cp -Pf "$top/build/$1"/{cowl,cowl-gate,cowl-review,data,libcowl.a} "$top/build/races/cowl-fs" "$bin"
+	cp -Pf "$top/build/$1"/{cowl,cowl-gate,cowl-review,data,libbase.a} "$top/build/races/cowl-fs" "$bin"
 }
 
 # cache_folder NAME: prints a folder for large inputs that are worth keeping, which the test user can write.

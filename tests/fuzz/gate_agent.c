@@ -1,5 +1,5 @@
-// fuzz-sources: launcher/gate/agent_message.c
-#include "launcher/gate/agent_message.h"
+// fuzz-sources: gate/parse/agent_message.c
+#include "gate/parse/agent_message.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
-// fuzz-sources: launcher/gate/dns.c
-#include "launcher/gate/dns.h"
+// fuzz-sources: gate/parse/dns.c
+#include "gate/parse/dns.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

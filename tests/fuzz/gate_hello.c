@@ -1,5 +1,5 @@
-// fuzz-sources: launcher/gate/hello.c
-#include "launcher/gate/hello.h"
+// fuzz-sources: gate/parse/tls_hello.c
+#include "gate/parse/tls_hello.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

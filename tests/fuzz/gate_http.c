@@ -1,7 +1,7 @@
 /* The first byte picks the kind of connection. At each 0xff after it, the turn passes between client and
  * server. */
-// fuzz-sources: launcher/gate/hello.c launcher/gate/http.c launcher/gate/inspect.c launcher/gate/secrets.c
-#include "launcher/gate/inspect.h"
+// fuzz-sources: gate/parse/tls_hello.c gate/parse/http.c gate/inspect.c gate/secrets.c
+#include "gate/inspect.h"
 #include "tests/fuzz/fuzz.h"
 
 #define TURN 0xff

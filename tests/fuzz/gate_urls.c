@@ -1,6 +1,6 @@
 /* Addresses, as they come in rules, in a Host header and in package managers' files. */
-#include "lib/hosts/hosts.h"
-#include "lib/hosts/presets.h"
+#include "lib/policy/host_presets.h"
+#include "lib/policy/hosts.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

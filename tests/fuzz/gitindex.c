@@ -1,5 +1,5 @@
 /* The index that the jail's git leaves, which the daemon compares with the host's. */
-#include "lib/store/gitindex.h"
+#include "lib/git/index_file.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -3,9 +3,9 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/policy.h"
-#include "lib/store/archive_rows.h"
 #include "lib/store/image.h"
 #include "tests/fuzz/fuzz.h"
+#include "tools/archive/rows.h"
 
 static char *home;
 static struct project project;

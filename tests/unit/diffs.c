@@ -5,9 +5,9 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "tools/review/document.h"
-#include "tools/review/glyph.h"
-#include "tools/review/words.h"
+#include "tools/text/words.h"
+#include "tools/tui/document.h"
+#include "tools/tui/glyph.h"
 
 #include <cmocka.h>
 

@@ -8,11 +8,11 @@
 
 #include <cmocka.h>
 
-#include "launcher/gate/classify.h"
-#include "launcher/gate/login.h"
-#include "launcher/gate/proxy.h"
+#include "gate/classify.h"
+#include "gate/login.h"
+#include "gate/proxy.h"
 #include "lib/base/buf.h"
-#include "lib/hosts/presets.h"
+#include "lib/policy/host_presets.h"
 
 /* A "!" in front of a pattern denies. */
 static struct hosts rules_of(const char *words)

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "launcher/gate/inspect.h"
+#include "gate/inspect.h"
 
 #define GET "GET / HTTP/1.1\r\nHost: a.test\r\n"
 #define ELSEWHERE "GET / HTTP/1.1\r\nHost: b.test\r\n\r\n"

@@ -7,9 +7,9 @@
 #include <cmocka.h>
 #include <openssl/ssl.h>
 
-#include "launcher/gate/agent_message.h"
-#include "launcher/gate/dns.h"
-#include "launcher/gate/hello.h"
+#include "gate/parse/agent_message.h"
+#include "gate/parse/dns.h"
+#include "gate/parse/tls_hello.h"
 #include "lib/base/buf.h"
 
 #define BYTES(literal) literal, sizeof(literal) - 1

@@ -4,7 +4,7 @@
 
 #include <cmocka.h>
 
-#include "launcher/screen.h"
+#include "launcher/tty/modes.h"
 
 /* Wherever a read may have split the output. */
 static void assert_undone_by(const char *output, const char *expected)

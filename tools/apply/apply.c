@@ -2,7 +2,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "tools/apply/plan.h"
-#include "tools/changes/terminal.h"
+#include "tools/ui/terminal.h"
 
 static void landing_free(struct landing *landing)
 {

@@ -1,8 +1,8 @@
 /* Risky changes come first: held ones need a yes, and flagged ones are mentioned. */
 #include "lib/base/error.h"
 #include "tools/apply/plan.h"
-#include "tools/changes/terminal.h"
-#include "tools/git/survey.h"
+#include "tools/git/summary.h"
+#include "tools/ui/terminal.h"
 
 #define FLAGS_SHOWN 10
 

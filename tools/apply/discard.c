@@ -5,7 +5,7 @@
 #include "lib/base/json.h"
 #include "lib/base/path.h"
 #include "tools/apply/plan.h"
-#include "tools/changes/terminal.h"
+#include "tools/ui/terminal.h"
 
 static void report(const struct transaction *transaction, bool whole, size_t count, bool json)
 {

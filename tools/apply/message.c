@@ -6,9 +6,9 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "tools/apply/plan.h"
-#include "tools/changes/editor.h"
-#include "tools/changes/terminal.h"
 #include "tools/git/process.h"
+#include "tools/ui/editor.h"
+#include "tools/ui/terminal.h"
 
 #define SUBJECT_WIDTH 64
 #define FILES_LISTED 40

@@ -12,8 +12,8 @@
 #pragma once
 
 #include "tools/apply/apply.h"
-#include "tools/apply/transaction.h"
-#include "tools/git/work.h"
+#include "tools/git/session_repo.h"
+#include "tools/transaction/transaction.h"
 
 enum fate {
 	FATE_HOST,

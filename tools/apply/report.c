@@ -2,7 +2,7 @@
 #include "lib/base/json.h"
 #include "lib/base/path.h"
 #include "tools/apply/plan.h"
-#include "tools/changes/terminal.h"
+#include "tools/ui/terminal.h"
 
 #define LINES_SHOWN 20
 #define NAMES_SHOWN 3

@@ -3,9 +3,9 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "tools/apply/plan.h"
-#include "tools/changes/hunks.h"
-#include "tools/changes/merge.h"
-#include "tools/changes/terminal.h"
+#include "tools/text/hunks.h"
+#include "tools/text/merge.h"
+#include "tools/ui/terminal.h"
 
 struct resolver {
 	struct plan *plan;

@@ -1,8 +1,8 @@
 /* What the session holds once the host has the changes. */
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "tools/apply/follow_host.h"
 #include "tools/apply/plan.h"
-#include "tools/apply/thaw.h"
 
 bool record_is_same_version(const struct record *a, const struct record *b)
 {

@@ -4,10 +4,10 @@
 #include "lib/base/json.h"
 #include "lib/base/path.h"
 #include "tools/apply/sync_git.h"
-#include "tools/apply/transaction.h"
-#include "tools/changes/merge.h"
-#include "tools/changes/terminal.h"
 #include "tools/git/renames.h"
+#include "tools/text/merge.h"
+#include "tools/transaction/transaction.h"
+#include "tools/ui/terminal.h"
 
 /* How many renames of one file, each in a commit of its own, are followed. */
 #define RENAMES_FOLLOWED 8

@@ -3,11 +3,11 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "tools/apply/thaw.h"
-#include "tools/apply/transaction.h"
-#include "tools/git/carry.h"
+#include "tools/apply/follow_host.h"
 #include "tools/git/index.h"
 #include "tools/git/objects.h"
+#include "tools/git/replay.h"
+#include "tools/transaction/transaction.h"
 
 void replayed_free(struct replayed *replayed)
 {

@@ -1,9 +1,9 @@
 /* Replaying a session's repository on the host's. */
 #pragma once
 
-#include "lib/store/edit.h"
+#include "lib/edit/edit.h"
+#include "tools/git/session_repo.h"
 #include "tools/git/tree.h"
-#include "tools/git/work.h"
 
 struct replayed {
 	struct work *work;

@@ -5,8 +5,8 @@
 #include "lib/base/path.h"
 #include "tools/apply/plan.h"
 #include "tools/apply/undo_session.h"
-#include "tools/changes/terminal.h"
 #include "tools/git/objects.h"
+#include "tools/ui/terminal.h"
 
 struct undo {
 	struct transaction done;

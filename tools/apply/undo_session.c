@@ -5,7 +5,7 @@
 
 #include "lib/base/path.h"
 #include "lib/store/content.h"
-#include "tools/changes/hunks.h"
+#include "tools/text/hunks.h"
 
 void session_undo_free(struct session_undo *undo)
 {

@@ -1,7 +1,7 @@
 /* The session's half of an undo. */
 #pragma once
 
-#include "tools/apply/transaction.h"
+#include "tools/transaction/transaction.h"
 
 struct session_undo {
 	struct store *store;

@@ -3,11 +3,11 @@
 #include "lib/base/hash.h"
 #include "lib/base/path.h"
 #include "tools/changes/conflict.h"
-#include "tools/changes/hunks.h"
 #include "tools/changes/ignore.h"
 #include "tools/changes/moves.h"
 #include "tools/changes/risks.h"
-#include "tools/changes/terminal.h"
+#include "tools/text/hunks.h"
+#include "tools/ui/terminal.h"
 
 /* What a plain apply would commit is folded only if it is more new files than anyone would read. */
 #define UNIGNORED_FOLD_MINIMUM 100

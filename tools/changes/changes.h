@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/changes/workspace.h"
-#include "tools/git/survey.h"
+#include "tools/git/summary.h"
 
 enum change_kind {
 	CHANGE_ADDED,

@@ -3,7 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "tools/changes/merge.h"
+#include "tools/text/merge.h"
 
 #define auto_record auto_with(record_free)
 

@@ -2,9 +2,9 @@
 
 #include "lib/base/error.h"
 #include "lib/base/path.h"
-#include "tools/changes/hunks.h"
 #include "tools/changes/scan.h"
-#include "tools/changes/terminal.h"
+#include "tools/text/hunks.h"
+#include "tools/ui/terminal.h"
 
 #define SCAN_LIMIT (16UL * 1024 * 1024)
 #define MASS_DELETION 20

@@ -1,7 +1,7 @@
 /* What a file's new text holds that its old text did not. */
 #pragma once
 
-#include "tools/changes/rules.h"
+#include "tools/changes/risk_rules.h"
 
 /* Whether the values under @keys, at any depth, differ. A new text that is not JSON differs if it may name
  * one. */

@@ -6,8 +6,8 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "tools/changes/hunks.h"
 #include "tools/git/process.h"
+#include "tools/text/hunks.h"
 
 /* A line is "TAG MODE NAME STAGE\tPATH". */
 static void add_line(struct index *index, const char *line)

@@ -1,7 +1,7 @@
 /* A commit holds only a pointer to a large file, and an earlier version is in no work tree. */
 #include "lib/base/path.h"
 #include "tools/git/blobs.h"
-#include "tools/git/work.h"
+#include "tools/git/session_repo.h"
 
 int work_import_lfs(const struct work *work)
 {

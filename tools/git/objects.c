@@ -6,8 +6,8 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "tools/changes/hunks.h"
 #include "tools/git/process.h"
+#include "tools/text/hunks.h"
 
 struct objects {
 	/* NULL for SHA-256. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "lib/base/buf.h"
-#include "lib/store/project.h"
+#include "lib/session/project.h"
 
 /* An object's name in hexadecimal; "" for none. */
 struct oid {

@@ -2,8 +2,8 @@
  * stands for the empty tree. */
 #pragma once
 
-#include "tools/changes/merge.h"
 #include "tools/git/repo.h"
+#include "tools/text/merge.h"
 
 #define MODE_TREE 0040000
 #define MODE_FILE 0100644

@@ -1,7 +1,7 @@
 /* What rollback by path and revert share: bringing single paths back, inside one edit. */
 #pragma once
 
-#include "lib/store/edit.h"
+#include "lib/edit/edit.h"
 #include "tools/history/rewind.h"
 
 /* Visits what changed between two points, in an order in which it can be taken back: what has to go, deepest

@@ -8,9 +8,9 @@
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
 #include "lib/base/path.h"
-#include "tools/changes/hunks.h"
-#include "tools/changes/merge.h"
 #include "tools/history/restore.h"
+#include "tools/text/hunks.h"
+#include "tools/text/merge.h"
 
 /* In a set of paths: one that was touched, or a folder above such a one. */
 struct mark {

@@ -3,8 +3,8 @@
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "lib/store/hostfile.h"
-#include "tools/changes/terminal.h"
 #include "tools/history/restore.h"
+#include "tools/ui/terminal.h"
 
 struct rollback {
 	struct store *store;

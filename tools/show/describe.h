@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/store/journal.h"
-#include "tools/changes/hunks.h"
-#include "tools/changes/terminal.h"
+#include "tools/text/hunks.h"
+#include "tools/ui/terminal.h"
 
 /* How much of a command fits beside something else. */
 #define SHORT_COMMAND 48

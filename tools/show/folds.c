@@ -1,6 +1,6 @@
 #include "tools/show/folds.h"
 
-#include "tools/changes/terminal.h"
+#include "tools/ui/terminal.h"
 
 const struct section_name section_names[SECTION_COUNT] = {
 	[SECTION_HELD] = { "Risky, held back", "applied only with your consent" },

@@ -1,7 +1,7 @@
 /* Changes as patches that git apply takes. */
 #pragma once
 
-#include "tools/changes/hunks.h"
+#include "tools/text/hunks.h"
 
 struct patch_options {
 	unsigned context;

@@ -1,0 +1,456 @@
+/* FUSE requests, turned into calls on the tree. OPEN, OPENDIR, CREATE, FLUSH and the xattr calls are answered
+ * with ENOSYS, after which the kernel stops sending them and serves what it has cached by itself. */
+#include "fs/fuse/consent.h"
+#include "fs/fuse/pool.h"
+#include "fs/fuse/scans.h"
+#include "fs/fuse/warmer.h"
+
+static struct server *server_of(fuse_req_t request)
+{
+	return fuse_req_userdata(request);
+}
+
+static struct tree *tree_of(fuse_req_t request)
+{
+	return server_of(request)->tree;
+}
+
+static struct node *node_of(fuse_req_t request, fuse_ino_t number)
+{
+	return number == FUSE_ROOT_ID ? tree_of(request)->root
+				      : (struct node *)(uintptr_t)number; // NOLINT(performance-no-int-to-ptr)
+}
+
+fuse_ino_t node_to_fuse(const struct node *node)
+{
+	return node == node->tree->root ? FUSE_ROOT_ID : (uintptr_t)node;
+}
+
+static int64_t author(fuse_req_t request, enum activity activity)
+{
+	scan_note_other_work();
+	return command_of(server_of(request)->commands, fuse_req_ctx(request)->pid, activity);
+}
+
+/* Counts as a lookup, which only a FORGET takes back. */
+static struct fuse_entry_param introduce(struct node *parent, struct node *node)
+{
+	struct fuse_entry_param entry = {
+		.ino = node_to_fuse(node),
+		.attr_timeout = node_timeout(node),
+		.entry_timeout = folder_timeout(parent),
+	};
+
+	node_stat(node, &entry.attr);
+	node->lookups++;
+	return entry;
+}
+
+static void reply_status(fuse_req_t request, int result)
+{
+	/* The kernel takes ENOSYS to mean "never", and knows none of cowl's own codes. */
+	fuse_reply_err(request, result == -ENOSYS || result < -EHWPOISON ? EIO : -result);
+}
+
+static void reply_entry(fuse_req_t request, int result, const struct fuse_entry_param *entry)
+{
+	struct tree *tree = tree_of(request);
+	struct node *node = result == 0 && entry->ino ? node_of(request, entry->ino) : NULL;
+
+	if (result < 0) {
+		reply_status(request, result);
+	} else if (fuse_reply_entry(request, entry) < 0 && node) {
+		with_lock(tree);
+
+		node_forget(node, 1);
+	}
+}
+
+/* fs/fuse/handshake.c has settled the terms. Should libfuse's answer ever count, it must not undo them. */
+static void on_init(void *server, struct fuse_conn_info *connection)
+{
+	connection->want = connection->capable & FUSE_CAP_READDIRPLUS;
+}
+
+static int look_up(fuse_req_t request, struct node *parent, const char *name, struct fuse_entry_param *ret,
+		   const char **ret_rule)
+{
+	with_lock(tree_of(request));
+	auto_node struct node *node = NULL;
+
+	int r = tree_lookup(parent, name, &node, ret_rule);
+	if (r == 0)
+		*ret = introduce(parent, node);
+	else if (r == -ENOENT)
+		*ret = (struct fuse_entry_param){ .entry_timeout = folder_timeout(parent) };
+	return r == -ENOENT ? 0 : r;
+}
+
+static bool is_warmers(fuse_req_t request)
+{
+	return warmer_is_thread(fuse_req_ctx(request)->pid);
+}
+
+void answer_lookup(fuse_req_t request, struct node *parent, const char *name)
+{
+	struct fuse_entry_param entry = { 0 };
+	const char *rule = NULL;
+	int r = look_up(request, parent, name, &entry, &rule);
+
+	if (S_ISREG(entry.attr.st_mode) && !is_warmers(request))
+		scan_note_file(parent);
+	if (rule && !is_warmers(request)) {
+		int64_t command = author(request, ACTIVITY_OPENING);
+		with_lock(tree_of(request));
+
+		tree_journal_denial(parent, name, rule, "read", command);
+	}
+	reply_entry(request, r, &entry);
+}
+
+static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+	if (is_warmers(request) || !scan_puts_off(request, node_of(request, parent), name))
+		answer_lookup(request, node_of(request, parent), name);
+}
+
+static void on_forget_many(fuse_req_t request, size_t count, struct fuse_forget_data *forgotten)
+{
+	with_lock(tree_of(request));
+
+	for (size_t i = 0; i < count; i++)
+		node_forget(node_of(request, forgotten[i].ino), forgotten[i].nlookup);
+	fuse_reply_none(request);
+}
+
+static void on_forget(fuse_req_t request, fuse_ino_t number, uint64_t lookups)
+{
+	on_forget_many(request, 1, &(struct fuse_forget_data){ number, lookups });
+}
+
+static void on_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
+{
+	struct node *node = node_of(request, number);
+	struct tree *tree = tree_lock(tree_of(request));
+	bool listing_outdated = tree_revalidate(node) && node->folder;
+	double timeout = node_timeout(node);
+	struct stat st;
+
+	node_stat(node, &st);
+	tree_unlock(&tree);
+	/* Before the reply, or a listing that follows at once would come from the cache. */
+	if (listing_outdated) {
+		pool_about_to_wait();
+		fuse_lowlevel_notify_inval_inode(server_of(request)->fuse, number, 0, 0);
+	}
+	fuse_reply_attr(request, &st, timeout);
+}
+
+static struct timespec time_wanted(int changes, int set, int set_to_now, struct timespec time)
+{
+	if (changes & set_to_now)
+		return (struct timespec){ .tv_nsec = UTIME_NOW };
+	return changes & set ? time : (struct timespec){ .tv_nsec = UTIME_OMIT };
+}
+
+static int change_attributes(struct node *node, const struct stat *wanted, int changes, int64_t command)
+{
+	struct attributes attributes = {
+		changes & FUSE_SET_ATTR_MODE ? (int)(wanted->st_mode & 07777) : -1,
+		time_wanted(changes, FUSE_SET_ATTR_ATIME, FUSE_SET_ATTR_ATIME_NOW, wanted->st_atim),
+		time_wanted(changes, FUSE_SET_ATTR_MTIME, FUSE_SET_ATTR_MTIME_NOW, wanted->st_mtim),
+	};
+
+	if ((changes & FUSE_SET_ATTR_UID && wanted->st_uid != node->tree->uid) ||
+	    (changes & FUSE_SET_ATTR_GID && wanted->st_gid != node->tree->gid))
+		return -EPERM;
+	if (!(changes & FUSE_SET_ATTR_SIZE))
+		return tree_set_attributes(node, &attributes, command);
+
+	/* Truncating moves the times by itself. A mode comes with it when that drops a setuid bit. */
+	int r = tree_truncate(node, wanted->st_size, command);
+	attributes.mtime.tv_nsec = UTIME_OMIT;
+	return r < 0 || attributes.mode < 0 ? r : tree_set_attributes(node, &attributes, command);
+}
+
+static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *wanted, int changes,
+		       struct fuse_file_info *file)
+{
+	const bool resizes = changes & FUSE_SET_ATTR_SIZE;
+	int64_t command = author(request, resizes && !wanted->st_size ? ACTIVITY_OPENING : ACTIVITY_WORKING);
+	struct node *node = node_of(request, number);
+	struct tree *tree = tree_lock(tree_of(request));
+	struct stat st;
+
+	int r = resizes && wanted->st_size
+			? obtain_consent(server_of(request), node, fuse_req_ctx(request)->pid)
+			: 0;
+	if (r == 0)
+		r = change_attributes(node, wanted, changes, command);
+
+	double timeout = node_timeout(node);
+	node_stat(node, &st);
+	tree_unlock(&tree);
+	if (r < 0)
+		reply_status(request, r);
+	else
+		fuse_reply_attr(request, &st, timeout);
+}
+
+static void on_readlink(fuse_req_t request, fuse_ino_t number)
+{
+	with_lock(tree_of(request));
+	const struct node *node = node_of(request, number);
+
+	if (node->record.target && S_ISLNK(node->record.mode))
+		fuse_reply_readlink(request, node->record.target);
+	else
+		fuse_reply_err(request, EINVAL);
+}
+
+static void make(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode, const char *target)
+{
+	int64_t command = author(request, S_ISREG(mode) ? ACTIVITY_OPENING : ACTIVITY_WORKING);
+	struct tree *tree = tree_lock(tree_of(request));
+	struct fuse_entry_param entry = { 0 };
+	struct node *node = NULL;
+
+	int r = tree_make(node_of(request, parent), name, mode, target, command, &node);
+	if (r == 0)
+		entry = introduce(node_of(request, parent), node);
+	node_unpin(&node);
+	tree_unlock(&tree);
+	/* The kernel had the name as absent, and the host has made it since. This has it look again. */
+	reply_entry(request, r == -EEXIST ? -ESTALE : r, &entry);
+}
+
+static void on_mknod(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode, dev_t device)
+{
+	make(request, parent, name, mode, NULL);
+}
+
+static void on_mkdir(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode)
+{
+	make(request, parent, name, S_IFDIR | (mode & 07777), NULL);
+}
+
+static void on_symlink(fuse_req_t request, const char *target, fuse_ino_t parent, const char *name)
+{
+	make(request, parent, name, S_IFLNK | 0777, target);
+}
+
+static void on_link(fuse_req_t request, fuse_ino_t number, fuse_ino_t parent, const char *name)
+{
+	int64_t command = author(request, ACTIVITY_WORKING);
+	struct tree *tree = tree_lock(tree_of(request));
+	struct fuse_entry_param entry = { 0 };
+
+	int r = tree_link(node_of(request, number), node_of(request, parent), name, command);
+	if (r == 0)
+		entry = introduce(node_of(request, parent), node_of(request, number));
+	tree_unlock(&tree);
+	reply_entry(request, r, &entry);
+}
+
+static void remove_name(fuse_req_t request, fuse_ino_t parent, const char *name, bool folder)
+{
+	int64_t command = author(request, ACTIVITY_WORKING);
+	struct tree *tree = tree_lock(tree_of(request));
+	int r = tree_remove(node_of(request, parent), name, folder, command);
+
+	tree_unlock(&tree);
+	reply_status(request, r);
+}
+
+static void on_unlink(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+	remove_name(request, parent, name, false);
+}
+
+static void on_rmdir(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+	remove_name(request, parent, name, true);
+}
+
+static void on_rename(fuse_req_t request, fuse_ino_t parent, const char *name, fuse_ino_t new_parent,
+		      const char *new_name, unsigned flags)
+{
+	int64_t command = author(request, ACTIVITY_WORKING);
+	struct tree *tree = tree_lock(tree_of(request));
+	int r = tree_rename(node_of(request, parent), name, node_of(request, new_parent), new_name, flags,
+			    command);
+
+	tree_unlock(&tree);
+	reply_status(request, r);
+}
+
+static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
+{
+	fuse_reply_err(request, ENOSYS);
+}
+
+/* The kernel keeps what it has read, so only a file's first reader is ever seen. */
+static void note_first_read(fuse_req_t request, struct node *node)
+{
+	struct tree *tree = node->tree;
+
+	node->read_noted = true;
+	tree_unlock(&tree);
+	int64_t command = author(request, ACTIVITY_OPENING);
+	tree_lock(tree);
+	tree_journal_read(node, command);
+}
+
+static void on_read(fuse_req_t request, fuse_ino_t number, size_t length, off_t offset,
+		    struct fuse_file_info *file)
+{
+	auto_free void *bytes = xresize(NULL, length, 1);
+	struct node *node = node_of(request, number);
+	struct tree *tree = tree_lock(tree_of(request));
+
+	ssize_t got = obtain_consent(server_of(request), node, fuse_req_ctx(request)->pid);
+	if (got == 0)
+		got = tree_read(node, bytes, length, offset);
+	if (got >= 0 && !node->read_noted)
+		note_first_read(request, node);
+	tree_unlock(&tree);
+	if (got < 0)
+		reply_status(request, (int)got);
+	else
+		fuse_reply_buf(request, bytes, got);
+}
+
+static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, size_t length, off_t offset,
+		     struct fuse_file_info *file)
+{
+	/* A mapped page is written by whoever happens to flush it. */
+	int64_t command = file->writepage ? COMMAND_UNKNOWN : author(request, ACTIVITY_WORKING);
+	struct node *node = node_of(request, number);
+	struct tree *tree = tree_lock(tree_of(request));
+
+	int r = obtain_consent(server_of(request), node, fuse_req_ctx(request)->pid);
+	if (r == 0)
+		r = tree_write(node, bytes, length, offset, !file->writepage && file->flags & O_APPEND,
+			       command);
+	tree_unlock(&tree);
+	if (r < 0)
+		reply_status(request, r);
+	else
+		fuse_reply_write(request, length);
+}
+
+static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t offset, off_t length,
+			 struct fuse_file_info *file)
+{
+	int64_t command = author(request, ACTIVITY_WORKING);
+	with_lock(tree_of(request));
+
+	int r = obtain_consent(server_of(request), node_of(request, number), fuse_req_ctx(request)->pid);
+	reply_status(request,
+		     r < 0 ? r : tree_allocate(node_of(request, number), mode, offset, length, command));
+}
+
+static void on_lseek(fuse_req_t request, fuse_ino_t number, off_t offset, int whence,
+		     struct fuse_file_info *file)
+{
+	with_lock(tree_of(request));
+	off_t found =
+		obtain_consent(server_of(request), node_of(request, number), fuse_req_ctx(request)->pid);
+
+	if (found == 0)
+		found = tree_seek(node_of(request, number), offset, whence);
+	if (found < 0)
+		reply_status(request, (int)found);
+	else
+		fuse_reply_lseek(request, found);
+}
+
+static void on_fsync(fuse_req_t request, fuse_ino_t number, int data_only, struct fuse_file_info *file)
+{
+	with_lock(tree_of(request));
+
+	reply_status(request, tree_sync(node_of(request, number)));
+}
+
+struct page {
+	fuse_req_t request;
+	struct node *folder;
+	char *bytes;
+	size_t size;
+	size_t used;
+};
+
+static bool add_to_page(const char *name, struct node *node, int64_t cookie, void *context)
+{
+	struct page *page = context;
+	struct fuse_entry_param entry = { 0 };
+	size_t needed = fuse_add_direntry_plus(page->request, NULL, 0, name, NULL, 0);
+
+	if (needed > page->size - page->used)
+		return false;
+	/* The kernel counts no lookup for these two. */
+	if (streq(name, ".") || streq(name, ".."))
+		node_stat(node, &entry.attr);
+	else
+		entry = introduce(page->folder, node);
+	page->used +=
+		fuse_add_direntry_plus(page->request, page->bytes + page->used, needed, name, &entry, cookie);
+	return true;
+}
+
+static void on_readdirplus(fuse_req_t request, fuse_ino_t number, size_t size, off_t cookie,
+			   struct fuse_file_info *file)
+{
+	const bool for_warmer = is_warmers(request);
+	auto_free char *bytes = xresize(NULL, size, 1);
+	struct page page = { request, node_of(request, number), bytes, size };
+	struct tree *tree = tree_lock(tree_of(request));
+	int r = tree_list(page.folder, cookie, add_to_page, &page);
+
+	page.folder->folder->listed = true;
+	tree_unlock(&tree);
+	if (r < 0 && !page.used)
+		reply_status(request, r);
+	else
+		fuse_reply_buf(request, bytes, page.used);
+	scan_note_listing(page.folder, for_warmer);
+}
+
+static void on_statfs(fuse_req_t request, fuse_ino_t number)
+{
+	with_lock(tree_of(request));
+	struct statvfs fs;
+	int r = tree_statfs(tree_of(request), &fs);
+
+	if (r < 0)
+		reply_status(request, r);
+	else
+		fuse_reply_statfs(request, &fs);
+}
+
+const struct fuse_lowlevel_ops server_operations = {
+	.init = on_init,
+	.lookup = on_lookup,
+	.forget = on_forget,
+	.forget_multi = on_forget_many,
+	.getattr = on_getattr,
+	.setattr = on_setattr,
+	.readlink = on_readlink,
+	.mknod = on_mknod,
+	.mkdir = on_mkdir,
+	.symlink = on_symlink,
+	.link = on_link,
+	.unlink = on_unlink,
+	.rmdir = on_rmdir,
+	.rename = on_rename,
+	.open = on_open,
+	.opendir = on_open,
+	.read = on_read,
+	.write = on_write,
+	.fallocate = on_fallocate,
+	.lseek = on_lseek,
+	.fsync = on_fsync,
+	.fsyncdir = on_fsync,
+	.readdirplus = on_readdirplus,
+	.statfs = on_statfs,
+};

@@ -1,0 +1,119 @@
+#include "fs/fuse/scans.h"
+
+#include "fs/fuse/warmer.h"
+#include "lib/base/clock.h"
+
+/* A lookup earns one, and other work costs two. */
+#define CREDIT_OF_SCAN 32
+#define CREDIT_LIMIT 64
+/* A folder's size tells roughly how many entries it has. A large one must earn its listing. */
+#define SMALL_FOLDER_BYTES 4096
+#define BYTES_PER_LOOKUP 2048
+#define WAITING_LIMIT 64
+/* The listing cannot come if the lookup's owner has the folder locked, as for a rename. */
+#define PATIENCE_NS (5 * NS_PER_MS)
+
+struct waiting {
+	fuse_req_t request;
+	struct node *folder;
+	char *name;
+};
+
+static struct {
+	atomic_int credit;
+	pthread_mutex_t lock;
+	/* Oldest first, as the warmer takes them. */
+	struct waiting waiting[WAITING_LIMIT];
+	atomic_size_t count;
+	atomic_int_fast64_t deadline;
+} scan = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+void scan_note_file(struct node *folder)
+{
+	with_lock(folder->tree);
+
+	folder->folder->files_looked_up++;
+	if (scan.credit < CREDIT_LIMIT)
+		scan.credit++;
+}
+
+void scan_note_other_work(void)
+{
+	if (scan.credit > 0)
+		scan.credit -= 2;
+}
+
+/* Gives the path of @node if it is worth listing, which it is only once. */
+static char *claim_listing(struct node *node)
+{
+	with_lock(node->tree);
+	struct folder *folder = node->folder;
+
+	if (!folder || folder->listed || folder->made_up || folder->watch < 0 ||
+	    !(node->record.flags & RECORD_ON_HOST) || node_is_foreign(node) ||
+	    node->record.size > SMALL_FOLDER_BYTES + (int64_t)folder->files_looked_up * BYTES_PER_LOOKUP)
+		return NULL;
+	folder->listed = true;
+	return node_path(node, "");
+}
+
+static void renew_patience(void)
+{
+	scan.deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+}
+
+bool scan_puts_off(fuse_req_t request, struct node *folder, const char *name)
+{
+	auto_free char *path = scan.credit >= CREDIT_OF_SCAN ? claim_listing(folder) : NULL;
+	if (!path)
+		return false;
+
+	pthread_mutex_lock(&scan.lock);
+	bool waits = warmer_list_next(path) && scan.count < WAITING_LIMIT;
+	if (waits && !scan.count)
+		renew_patience();
+	if (waits)
+		scan.waiting[scan.count++] = (struct waiting){ request, folder, xstrdup(name) };
+	pthread_mutex_unlock(&scan.lock);
+	return waits;
+}
+
+/* Answers the lookup that waits for @folder, if any; or with NULL the oldest. */
+static void answer_waiting(const struct node *folder)
+{
+	struct waiting found = { 0 };
+
+	pthread_mutex_lock(&scan.lock);
+	for (size_t i = 0; i < scan.count && !found.request; i++)
+		if (!folder || scan.waiting[i].folder == folder) {
+			found = scan.waiting[i];
+			memmove(&scan.waiting[i], &scan.waiting[i + 1], (--scan.count - i) * sizeof(found));
+		}
+	pthread_mutex_unlock(&scan.lock);
+	if (found.request)
+		answer_lookup(found.request, found.folder, found.name);
+	free(found.name);
+}
+
+void scan_note_listing(const struct node *folder, bool for_warmer)
+{
+	if (!scan.count)
+		return;
+	answer_waiting(folder);
+	if (for_warmer)
+		renew_patience();
+}
+
+bool scan_has_waiting(void)
+{
+	return scan.count;
+}
+
+int scan_answer_overdue(void)
+{
+	if (scan.count && clock_ns(CLOCK_MONOTONIC) >= scan.deadline) {
+		renew_patience();
+		answer_waiting(NULL);
+	}
+	return scan.count ? 1 : -1;
+}

@@ -1,0 +1,45 @@
+/* What the threads of cowl-fs share. */
+#pragma once
+
+#include <fuse_lowlevel.h>
+#include <stdatomic.h>
+
+#include "fs/procs/commands.h"
+#include "fs/procs/unconfined_worker.h"
+#include "fs/tree/tree.h"
+
+/* One more than the highest FUSE opcode that is counted. */
+#define OPCODE_LIMIT 64
+
+struct server {
+	struct session *session;
+	struct tree *tree;
+	struct command_tracker *commands;
+	/* For jobs that Landlock would stop. The second can wait for a request that waits for the first. */
+	struct errand_runner *linker;
+	struct errand_runner *mapping_scanner;
+	struct fuse_session *fuse;
+	/* The jail's first process, once it is known. */
+	atomic_int init_pid;
+	/* Readable once the daemon is stopping. */
+	int stop_fd;
+	/* The jail's requests, and those of the thread that works ahead of it. */
+	atomic_uint_fast64_t requests[OPCODE_LIMIT];
+	atomic_uint_fast64_t requests_ahead;
+};
+
+/* handlers.c */
+extern const struct fuse_lowlevel_ops server_operations;
+fuse_ino_t node_to_fuse(const struct node *node);
+void answer_lookup(fuse_req_t request, struct node *parent, const char *name);
+
+/* stats.c: {"requests": {NAME: COUNT...}, "ahead": N, "nodes": N, "pid": N} */
+json_t *server_stats(struct server *server);
+
+/* Each of these is a thread's whole life, given the server. */
+/* caches.c: turns the host's events into lookups, and tells the kernel what to forget. */
+void *follow_host_thread(void *argument);
+void *notify_thread(void *argument);
+
+/* mappings.c: makes the kernel hand over what the jail has written through shared mappings. No lock held. */
+void flush_mappings(struct server *server);

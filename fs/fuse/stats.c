@@ -1,0 +1,68 @@
+/* How many requests of each kind the kernel has sent: the measure of speed that does not depend on the
+ * machine. */
+#include <linux/fuse.h>
+
+#include "fs/fuse/server.h"
+
+#define NAMED(opcode) [FUSE_##opcode] = #opcode
+
+static const char *const opcode_names[OPCODE_LIMIT] = {
+	NAMED(LOOKUP),
+	NAMED(FORGET),
+	NAMED(GETATTR),
+	NAMED(SETATTR),
+	NAMED(READLINK),
+	NAMED(SYMLINK),
+	NAMED(MKNOD),
+	NAMED(MKDIR),
+	NAMED(UNLINK),
+	NAMED(RMDIR),
+	NAMED(RENAME),
+	NAMED(LINK),
+	NAMED(OPEN),
+	NAMED(READ),
+	NAMED(WRITE),
+	NAMED(STATFS),
+	NAMED(RELEASE),
+	NAMED(FSYNC),
+	NAMED(SETXATTR),
+	NAMED(GETXATTR),
+	NAMED(LISTXATTR),
+	NAMED(REMOVEXATTR),
+	NAMED(FLUSH),
+	NAMED(INIT),
+	NAMED(OPENDIR),
+	NAMED(READDIR),
+	NAMED(FSYNCDIR),
+	NAMED(CREATE),
+	NAMED(INTERRUPT),
+	NAMED(IOCTL),
+	NAMED(POLL),
+	NAMED(FALLOCATE),
+	NAMED(RENAME2),
+	NAMED(BATCH_FORGET),
+	NAMED(LSEEK),
+	NAMED(READDIRPLUS),
+	NAMED(COPY_FILE_RANGE),
+};
+
+json_t *server_stats(struct server *server)
+{
+	json_t *requests = json_object();
+	uint64_t others = 0;
+
+	for (size_t opcode = 0; opcode < OPCODE_LIMIT; opcode++) {
+		uint64_t count = server->requests[opcode];
+
+		if (count && opcode_names[opcode])
+			json_object_set_new(requests, opcode_names[opcode], json_integer((json_int_t)count));
+		else
+			others += count;
+	}
+	if (others)
+		json_object_set_new(requests, "OTHER", json_integer((json_int_t)others));
+
+	with_lock(server->tree);
+	return json_pack("{so sI sI si}", "requests", requests, "ahead", (json_int_t)server->requests_ahead,
+			 "nodes", (json_int_t)server->tree->node_count, "pid", getpid());
+}

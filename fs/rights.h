@@ -1,8 +1,0 @@
-/* What the daemon may still do once it is set up. */
-#pragma once
-
-#include "fs/server.h"
-
-/* No more programs, networks or tracing; and writing only to the project's state and where files are shared.
- * Reading stays open, since `cowl allow` can add a path at any time. */
-int give_up_rights(struct server *server);

@@ -1,0 +1,37 @@
+/* Making the second half of a connection: look up, check the addresses, connect, and pass the user's proxy.
+ */
+#pragma once
+
+#include "gate/proxy.h"
+
+enum destination {
+	TO_NAME,
+	TO_HOSTS_LOCALHOST,
+	TO_JAILS_LOCALHOST,
+};
+
+struct dial_request {
+	enum destination destination;
+	/* Must last until the end. */
+	const char *host;
+	int port;
+	bool by_wildcard;
+	/* Or NULL. Port 80 gets no tunnel: the caller talks to the proxy itself. */
+	const struct proxy *proxy;
+};
+
+struct dial_result {
+	/* Negative unless it worked; then one of the others says why not. */
+	int fd;
+	/* The journal's rule, if the gate would not connect. */
+	const char *refusal;
+	const char *failure;
+};
+
+struct dial;
+
+/* Calls @done once, never before it returns, and then frees itself. */
+struct dial *dial_start(const struct dial_request *request,
+			void (*done)(const struct dial_result *result, void *context), void *context);
+/* @done is not called. */
+void dial_cancel(struct dial *dial);

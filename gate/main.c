@@ -1,0 +1,236 @@
+/* cowl-gate: the only way between the jail and the network. protocol.h says how it is started. */
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "gate/authority.h"
+#include "gate/connection.h"
+#include "gate/jail_helper.h"
+#include "gate/jobs.h"
+#include "gate/login.h"
+#include "gate/names.h"
+#include "gate/prompt.h"
+#include "gate/record.h"
+#include "gate/server.h"
+#include "gate/ssh_agent.h"
+#include "lib/ask/ask.h"
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/base/spawn.h"
+#include "lib/base/wire.h"
+#include "lib/confine/confine.h"
+#include "lib/net/gate_protocol.h"
+
+#define WIRE SPAWN_PASSED_FD
+
+struct offer {
+	enum role role;
+	int fd;
+};
+
+struct offers {
+	struct offer *items;
+	size_t count;
+};
+
+/* What the resolver and its modules read, and the command lines that questions show. */
+static const char system_folders[] = "/etc /usr /lib /lib64 /nix/store /gnu/store /var/lib/sss /proc";
+static const char *const linked_files[] = { "/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf" };
+
+static void on_new_rules(int fd, short what, void *context)
+{
+	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
+	auto_json json_t *request = NULL;
+	auto_json json_t *reply = json_object();
+	auto_close int wire = fd;
+	struct hosts rules;
+
+	if (wire_receive(wire, &request, &fds) < 0)
+		return;
+
+	int r = fds.count ? hosts_unpack(fds.items[0], &rules) : -EBADMSG;
+	if (r < 0) {
+		wire_send_error(wire, r);
+		return;
+	}
+	hosts_free(&server.rules);
+	server.rules = rules;
+	names_follow_rules();
+	connections_follow_rules();
+	wire_send(wire, reply, NULL);
+}
+
+static void on_control_client(int fd, void *unused)
+{
+	if (event_base_once(server.loop, fd, EV_READ, on_new_rules, NULL, NULL) < 0)
+		close(fd);
+}
+
+static void accept_offer(struct offer offer)
+{
+	switch (offer.role) {
+	case ROLE_CONTROL:
+		listener_add(offer.fd, on_control_client, NULL);
+		break;
+	case ROLE_DNS:
+		names_serve_dns(offer.fd);
+		break;
+	case ROLE_REFUSALS:
+		names_watch_refusals(offer.fd);
+		break;
+	case ROLE_HOST_PORT:
+		listener_add(offer.fd, connection_to_host_port, NULL);
+		break;
+	case ROLE_PUBLISH:
+		listener_add(offer.fd, connection_to_published_port, NULL);
+		break;
+	case ROLE_SSH_AGENT:
+		ssh_agent_serve(offer.fd);
+		break;
+	case ROLE_BROWSER:
+		login_serve(offer.fd);
+		break;
+	case ROLE_END:
+		break;
+	}
+}
+
+/* Waits for the jail to be built. -EPIPE if it never was. */
+static int receive_offers(int wire, struct offers *out)
+{
+	for (;;) {
+		auto_json json_t *message = NULL;
+		struct wire_fds fds = { 0 };
+		int r = wire_receive(wire, &message, &fds);
+
+		if (r < 0 || !fds.count)
+			return r;
+		*array_push(out->items, out->count) =
+			(struct offer){ json_get_integer(message, "role"), fds.items[0] };
+	}
+}
+
+static int announce_authority(void)
+{
+	auto_free char *certificate = NULL;
+	int r = authority_create(&certificate);
+
+	if (r < 0)
+		return r;
+
+	auto_json json_t *reply = json_pack("{ss}", "authority", certificate);
+	return wire_send(WIRE, reply, NULL);
+}
+
+static int confine_gate(void)
+{
+	auto_strings struct strings readable = { 0 };
+	auto_strings struct strings writable = { 0 };
+
+	strings_split(&readable, system_folders, " ");
+	/* The folder, since a change of network replaces the file. */
+	for (size_t i = 0; i < countof(linked_files); i++) {
+		auto_free char *target = realpath(linked_files[i], NULL);
+
+		if (target)
+			strings_push(&readable, path_parent(target));
+	}
+	strings_push(&writable, path_join(server.session->path, ASK_FOLDER));
+
+	int r = make_folders(server.session->dir_fd, ASK_FOLDER, 0700);
+	if (r < 0)
+		return fail_errno(r, "cannot make '%s'", writable.items[0]);
+	/* OpenSSL reads its configuration at first use, and that may lie anywhere. */
+	OPENSSL_init_crypto(OPENSSL_INIT_LOAD_CONFIG, NULL);
+	return confine(&(struct confinement){ CALLS_NETWORK_HELPER, &readable, &writable });
+}
+
+static void on_wire_shut(int fd, short what, void *unused)
+{
+	event_base_loopbreak(server.loop);
+}
+
+static int set_up(const json_t *setup, struct wire_fds *fds)
+{
+	struct offers offers = { 0 };
+	int r = fds->count == 2 ? hosts_unpack(fds->items[0], &server.rules) : -EBADMSG;
+
+	if (r >= 0)
+		r = secrets_load(setup, &server.secrets);
+	if (r >= 0 && json_object_get(setup, "secrets"))
+		r = announce_authority();
+	if (r >= 0)
+		r = receive_offers(fds->items[1], &offers);
+
+	auto_free struct offer *items = offers.items;
+	for (size_t i = 0; r >= 0 && i < offers.count; i++)
+		r = items[i].role == ROLE_DNS ? porter_start(items[i].fd) : 0;
+	if (r < 0)
+		return r;
+
+	server.loop = event_base_new();
+	if (!server.loop || !(event_base_get_features(server.loop) & EV_FEATURE_ET) || jobs_init() < 0)
+		return fail(-EIO, "the gate cannot make its event loop");
+	proxies_load(&server.proxies);
+	for (size_t i = 0; i < offers.count; i++)
+		accept_offer(items[i]);
+	names_follow_rules();
+	return confine_gate();
+}
+
+static int serve(const struct session *session, const json_t *setup, struct wire_fds *fds)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	server.session = session;
+
+	int r = set_up(setup, fds);
+	if (r < 0)
+		return r;
+
+	struct event *wire = server_watch(WIRE, EV_READ, on_wire_shut, NULL);
+	event_base_dispatch(server.loop);
+	event_free(wire);
+
+	server.stopping = true;
+	listeners_finish();
+	names_finish();
+	connections_finish();
+	record_finish();
+	porter_stop();
+	/* Threads may still wait for a name server or the user, so nothing that they use is freed. */
+	_exit(EXIT_DONE);
+}
+
+static int run(const char *job, const char *root, const char *name)
+{
+	auto_project struct project project = { 0 };
+	auto_session struct session *session = NULL;
+	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
+	auto_json json_t *setup = NULL;
+	int r = wire_receive(WIRE, &setup, &fds);
+
+	if (r >= 0)
+		r = project_at(root, &project);
+	if (r >= 0)
+		r = session_open(&project, name, &session);
+	if (r < 0)
+		return r;
+	return streq(job, "serve") ? serve(session, setup, &fds) : prompt_serve(session, WIRE, fds.items[0]);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 4 || fcntl(WIRE, F_SETFD, FD_CLOEXEC) < 0)
+		return error_report(fail(-EUSAGE, "cowl-gate is started by 'cowl run', not by hand"));
+
+	signal(SIGPIPE, SIG_IGN);
+	close_range(WIRE + 1, ~0U, 0);
+
+	int r = run(argv[1], argv[2], argv[3]);
+	if (r < 0 && r != -EPIPE && wire_send_error(WIRE, r) < 0)
+		error_report(r);
+	return r < 0 ? EXIT_FAILED : EXIT_DONE;
+}

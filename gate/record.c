@@ -1,0 +1,173 @@
+#include "gate/record.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+#include "gate/jail_helper.h"
+#include "gate/jobs.h"
+#include "gate/server.h"
+#include "lib/base/clock.h"
+#include "lib/session/daemon.h"
+
+#define REFUSALS_IN_A_BURST 1000
+#define NS_PER_REFUSAL (NS_PER_SECOND / 10)
+#define MOST_WAITING 8192
+/* Few enough that the daemon's unread replies fit its socket. */
+#define TOTALS_AT_ONCE 32
+#define TOTALS_WAIT_MS 20
+
+struct message {
+	json_t *request;
+	struct socket_ends ends;
+	int64_t seq;
+	void (*done)(int64_t seq, void *context);
+	void *context;
+};
+
+static _Atomic int64_t refusals_left_out;
+static json_t *waiting_totals;
+static struct event *totals_timer;
+
+/* Sends all of the array @requests before it waits for a reply. Returns the last one's number. */
+static int64_t call_daemon_with_all(const json_t *requests)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static int fd = -1;
+	size_t sent = 0;
+
+	pthread_mutex_lock(&lock);
+	if (fd < 0)
+		fd = daemon_connect(server.session);
+
+	int64_t result = fd < 0 ? fd : 0;
+	while (result == 0 && sent < json_array_size(requests) &&
+	       (result = wire_send(fd, json_array_get(requests, sent), NULL)) == 0)
+		sent++;
+	for (; sent; sent--) {
+		auto_json json_t *reply = NULL;
+
+		result = wire_receive_reply(fd, &reply) ?: json_get_integer(reply, "seq");
+	}
+	pthread_mutex_unlock(&lock);
+	return result;
+}
+
+static int64_t call_daemon(json_t *request)
+{
+	auto_json json_t *requests = json_pack("[o]", request);
+
+	return requests ? call_daemon_with_all(requests) : -EINVAL;
+}
+
+static json_t *make_request(const struct entry *entry)
+{
+	json_t *detail = entry->detail ? json_text(entry->detail, strlen(entry->detail)) : NULL;
+
+	return json_pack("{ss s{ss ss si si ss* so*}}", "op", "record", "entry", "op",
+			 entry->rule ? "denied" : "connect", "host", entry->host, "port", entry->port, "pid",
+			 entry->pid, "rule", entry->rule, "detail", detail);
+}
+
+static void deliver(void *context)
+{
+	struct message *message = context;
+	pid_t pid = porter_find_owner(&message->ends);
+
+	if (pid)
+		json_object_set_new(json_object_get(message->request, "entry"), "pid", json_integer(pid));
+	message->seq = call_daemon(message->request);
+}
+
+static void on_delivered(void *context)
+{
+	auto_free struct message *message = context;
+
+	if (message->done)
+		message->done(message->seq, message->context);
+}
+
+static void post(struct message message)
+{
+	job_start(QUEUE_JOURNAL, deliver, on_delivered,
+		  memcpy(xalloc(sizeof(message)), &message, sizeof(message)));
+}
+
+static bool is_left_out(const struct entry *entry, bool queue_is_full)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static int64_t paid_until;
+	int64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	if (!entry->rule)
+		return false;
+
+	pthread_mutex_lock(&lock);
+	bool left_out = queue_is_full || paid_until - now >= REFUSALS_IN_A_BURST * NS_PER_REFUSAL;
+	if (left_out)
+		refusals_left_out++;
+	else
+		paid_until = (paid_until > now ? paid_until : now) + NS_PER_REFUSAL;
+	pthread_mutex_unlock(&lock);
+	return left_out;
+}
+
+bool record_entry(const struct entry *entry, void (*done)(int64_t seq, void *context), void *context)
+{
+	if (is_left_out(entry, jobs_open(QUEUE_JOURNAL) >= MOST_WAITING))
+		return false;
+	post((struct message){ make_request(entry), entry->ends, .done = done, .context = context });
+	return true;
+}
+
+int64_t record_now(const struct entry *entry)
+{
+	return is_left_out(entry, false) ? 0 : call_daemon(make_request(entry));
+}
+
+static void deliver_totals(void *requests)
+{
+	call_daemon_with_all(requests);
+}
+
+static void on_totals_delivered(void *requests)
+{
+	json_decref(requests);
+}
+
+static void post_totals(int unused, short what, void *context)
+{
+	event_drop(&totals_timer);
+	if (waiting_totals)
+		job_start(QUEUE_JOURNAL, deliver_totals, on_totals_delivered, take(waiting_totals));
+}
+
+/* Sent one by one, each would stand in the way of the client's next connection. */
+void record_totals(int64_t seq, int64_t sent, int64_t received)
+{
+	if (!waiting_totals) {
+		waiting_totals = json_array();
+		totals_timer = server_watch(-1, 0, post_totals, NULL);
+		timer_set(totals_timer, TOTALS_WAIT_MS);
+	}
+	json_array_append_new(waiting_totals,
+			      json_pack("{ss sI sI sI}", "op", "count", "seq", (json_int_t)seq, "bytes",
+					(json_int_t)sent, "bytes_received", (json_int_t)received));
+	if (json_array_size(waiting_totals) == TOTALS_AT_ONCE)
+		post_totals(-1, EV_TIMEOUT, NULL);
+}
+
+void record_finish(void)
+{
+	post_totals(-1, EV_TIMEOUT, NULL);
+	while (jobs_open(QUEUE_JOURNAL))
+		event_base_loop(server.loop, EVLOOP_ONCE);
+
+	auto_free char *count = xformat("%" PRId64 " more refusals", refusals_left_out);
+	if (refusals_left_out)
+		call_daemon(make_request(&(struct entry){ count, .rule = "too many refusals to list" }));
+}
+
+char *refusal_rule(struct host_verdict verdict)
+{
+	return verdict.rule ? xformat("deny %s", verdict.rule->entry) : xstrdup(RULE_NOT_ALLOWED);
+}

@@ -1,0 +1,31 @@
+/* The gate's entries in the journal, written through the daemon in the order of the calls. */
+#pragma once
+
+#include "gate/owner.h"
+#include "lib/policy/hosts.h"
+
+#define RULE_NOT_ALLOWED "not allowed"
+
+struct entry {
+	const char *host;
+	int port;
+	/* Set for a refusal. */
+	const char *rule;
+	const char *detail;
+	/* Who did it: a process, or else the holder of a socket. */
+	pid_t pid;
+	struct socket_ends ends;
+};
+
+/* Copies @entry. Later, never at once, calls @done, which may be NULL, with its number or -errno. Keep the
+ * command waiting until then, so that the daemon can still see what it is. Refusals that come in a flood are
+ * only counted: for those it returns false, and @done is not called. */
+bool record_entry(const struct entry *entry, void (*done)(int64_t seq, void *context), void *context);
+/* The same from any thread, blocking. Returns 0 for one that was only counted. */
+int64_t record_now(const struct entry *entry);
+void record_totals(int64_t seq, int64_t sent, int64_t received);
+/* Waits until all is written. */
+void record_finish(void);
+
+/* The journal's rule for a verdict that does not allow. */
+never_null char *refusal_rule(struct host_verdict verdict);

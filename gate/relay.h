@@ -1,0 +1,32 @@
+/* Moves a connection's bytes. Nothing is read from one side while the other has not taken the last piece. */
+#pragma once
+
+#include "gate/inspect.h"
+#include "gate/stream.h"
+
+struct relay {
+	/* The socket to the jail, and the one to the outside. */
+	struct stream inner;
+	struct stream outer;
+	struct inspector inspector;
+	/* If set, TLS is ended here and these are filled in. */
+	const struct secrets *secrets;
+	bool is_shaking_hands;
+	/* After RELAY_REFUSED: the inspector's rule, or why the server was not believed. */
+	char *refusal;
+};
+
+enum relay_state {
+	/* Call again when either socket becomes readable or writable. */
+	RELAY_WAITING,
+	/* Call again soon: it has stopped only to give others a turn. */
+	RELAY_BUSY,
+	RELAY_DONE,
+	RELAY_BROKEN,
+	RELAY_REFUSED,
+};
+
+enum relay_state relay_advance(struct relay *relay);
+/* Tells the jail's client why, if its protocol has a way to. Returns whether it has. */
+bool relay_explain_refusal(struct relay *relay);
+void relay_close(struct relay *relay, bool reset);

@@ -1,0 +1,185 @@
+/* The part that runs in the new jail: its network, and the files that programs find it by. */
+#include <linux/filter.h>
+#include <netinet/tcp.h>
+#include <sys/un.h>
+#include <sys/utsname.h>
+
+#include "launcher/net/plan.h"
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/base/wire.h"
+#include "lib/net/certificates.h"
+#include "lib/net/routes.h"
+#include "lib/net/sockets.h"
+
+#define LARGEST_ETC_FILE (16 * 1024 * 1024)
+#define BROWSER_PIPE_NAME "browser.pipe"
+
+static const char *const etc_files[] = { "hosts", "resolv.conf", "nsswitch.conf", NULL };
+
+const char *const *gate_files(const struct gate *gate)
+{
+	return etc_files;
+}
+
+static int put_file(int folder_fd, const char *name, const char *text, mode_t mode)
+{
+	auto_close int fd = or_errno(openat(folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+
+	return fd < 0 ? fd : write_all(fd, text, strlen(text));
+}
+
+/* Other resolvers, such as systemd's, are reached through sockets that the jail does not have. */
+static char *edit_nsswitch(const char *original)
+{
+	auto_strings struct strings lines = { 0 };
+	struct buf text = { 0 };
+
+	strings_split(&lines, original, "\n");
+	strings_foreach(line, &lines) {
+		if (!after_prefix(*line + strspn(*line, " \t"), "hosts"))
+			buf_printf(&text, "%s\n", *line);
+	}
+	buf_puts(&text, "hosts: files dns\n");
+	return buf_take(&text);
+}
+
+static char *make_etc_file(enum net_mode mode, const char *name)
+{
+	auto_free char *path = path_join("/etc", name);
+	auto_buf struct buf original = { 0 };
+	struct utsname system = { 0 };
+
+	if (mode != NET_HOST && streq(name, "resolv.conf"))
+		return xstrdup(mode == NET_GATE ? "nameserver " JAIL_ADDRESS_TEXT "\n"
+						: "nameserver 127.0.0.1\n");
+	if (mode != NET_HOST && streq(name, "hosts")) {
+		uname(&system);
+		return xformat(
+			"127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n127.0.0.1 %s\n",
+			system.nodename);
+	}
+
+	/* To the C library, an empty one means the same as a missing one. */
+	read_file(AT_FDCWD, path, LARGEST_ETC_FILE, &original);
+	return mode == NET_HOST ? buf_take(&original) : edit_nsswitch(buf_text(&original));
+}
+
+static int put_bundle(const struct gate *gate, int folder_fd)
+{
+	auto_buf struct buf bundle = { 0 };
+
+	if (!gate->authority && !trust_is_customized())
+		return 0;
+	trust_collect(&bundle);
+	buf_puts(&bundle, gate->authority ?: "");
+	return put_file(folder_fd, BUNDLE_NAME, buf_text(&bundle), 0644);
+}
+
+static int offer_browser(const struct gate *gate, int folder_fd)
+{
+	/* Opened for reading too, so that the script cannot hang if the gate has died. */
+	static const char script[] =
+		"#!/bin/sh\nprintf '%s\\n' \"$1\" 1<>" GATE_FOLDER "/" BROWSER_PIPE_NAME "\n";
+	int r = put_file(folder_fd, BROWSER_NAME, script, 0755);
+
+	if (r >= 0)
+		r = or_errno(mkfifoat(folder_fd, BROWSER_PIPE_NAME, 0600));
+	if (r < 0)
+		return r;
+	return gate_offer(gate, ROLE_BROWSER, 0,
+			  or_errno(openat(folder_fd, BROWSER_PIPE_NAME, O_RDWR | O_NONBLOCK | O_CLOEXEC)));
+}
+
+static int listen_as_ssh_agent(int folder_fd)
+{
+	struct sockaddr_un address = { AF_UNIX };
+	auto_close int fd = socket_open(AF_UNIX, SOCK_STREAM);
+
+	if (fd < 0)
+		return fd;
+	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/" SSH_AGENT_NAME, folder_fd);
+	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
+		return last_error();
+	return take_fd(&fd);
+}
+
+static int fill_folder(const struct gate *gate, int folder_fd)
+{
+	int r = put_bundle(gate, folder_fd);
+
+	for (const char *const *name = etc_files; r >= 0 && *name; name++) {
+		auto_free char *text = make_etc_file(gate->plan.mode, *name);
+
+		r = put_file(folder_fd, *name, text, 0644);
+	}
+	if (r >= 0 && gate->plan.login_callback)
+		r = offer_browser(gate, folder_fd);
+	if (r >= 0 && gate->plan.ssh_agent)
+		r = gate_offer(gate, ROLE_SSH_AGENT, 0, listen_as_ssh_agent(folder_fd));
+	return r;
+}
+
+/* A closed port answers a new connection with a reset whose sequence number is 0. */
+static int watch_refusals(void)
+{
+	enum {
+		SOURCE_AT = 12,
+		SEQUENCE_AT = 4,
+		FLAGS_AT = 13
+	};
+	struct sock_filter steps[] = {
+		BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, 0),
+		BPF_STMT(BPF_LD | BPF_B | BPF_IND, FLAGS_AT),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, TH_RST | TH_ACK, 0, 7),
+		BPF_STMT(BPF_LD | BPF_W | BPF_IND, SEQUENCE_AT),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 5),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, SOURCE_AT),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, JAIL_ADDRESS, 3, 0),
+		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, SOURCE_AT),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, IN_LOOPBACKNET, 1, 0),
+		BPF_STMT(BPF_RET | BPF_K, UINT16_MAX),
+		BPF_STMT(BPF_RET | BPF_K, 0),
+	};
+	struct sock_fprog filter = { countof(steps), steps };
+	auto_close int fd = socket(AF_INET, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_TCP);
+
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)) < 0)
+		return last_error();
+	return take_fd(&fd);
+}
+
+static int build_network(const struct gate *gate)
+{
+	auto_close int routes = routes_open();
+	int r = routes < 0 ? routes : link_bring_up(routes, LOOPBACK_INDEX);
+
+	if (r < 0 || gate->plan.mode == NET_NONE)
+		return r;
+
+	/* Every address leads back into the jail, so a try at one is refused at once, and seen. */
+	r = link_add_address(routes, LOOPBACK_INDEX, JAIL_ADDRESS, 32);
+	if (r >= 0)
+		r = route_all_to_self(routes, JAIL_ADDRESS);
+	if (r >= 0)
+		r = gate_offer(gate, ROLE_DNS, 0,
+			       socket_listen(address_v4(JAIL_ADDRESS, DNS_PORT), SOCK_DGRAM));
+	if (r >= 0)
+		r = gate_offer(gate, ROLE_REFUSALS, 0, watch_refusals());
+	for (size_t i = 0; r >= 0 && i < gate->plan.host_ports.count; i++)
+		r = gate_offer_port(gate, ROLE_HOST_PORT, gate->plan.host_ports.items[i]);
+	return r;
+}
+
+int gate_enter(const struct gate *gate, int folder_fd)
+{
+	auto_json json_t *end = json_pack("{si}", "role", ROLE_END);
+	int r = fill_folder(gate, folder_fd);
+
+	if (r >= 0 && gate->plan.mode != NET_HOST)
+		r = build_network(gate);
+	if (r >= 0)
+		r = wire_send(gate->offers[0], end, NULL);
+	return r < 0 ? fail_errno(r, "cannot set up the jail's network") : 0;
+}

@@ -1,0 +1,196 @@
+#include "launcher/net/plan.h"
+
+#include <inttypes.h>
+
+#include "lib/base/error.h"
+#include "lib/base/hash.h"
+#include "lib/policy/policy.h"
+
+/* Their sockets must all fit into the wire of offers. */
+#define MOST_PORTS 32
+
+/* Clients tell the kinds of key apart by these. They are the same for every user, so they give nothing away.
+ */
+static const char *const public_prefixes[] = {
+	"sk-ant-api03-", "sk-ant-oat01-", "sk-ant-", "sk-proj-", "sk-or-v1-", "sk-",
+	"github_pat_",   "ghp_",          "gho_",    "ghu_",     "ghs_",      "AIza",
+};
+
+static bool has_port(const struct ports *ports, int port)
+{
+	for (size_t i = 0; i < ports->count; i++) {
+		if (ports->items[i] == port)
+			return true;
+	}
+	return false;
+}
+
+static int read_ports(const json_t *policy, const char *key, struct ports *out)
+{
+	auto_strings struct strings values = { 0 };
+
+	policy_values(policy, key, &values);
+	if (values.count > MOST_PORTS)
+		return fail(-EINVAL, "--%s takes at most %d ports", key, MOST_PORTS);
+
+	strings_foreach(value, &values) {
+		int port = port_parse(*value, strlen(*value));
+
+		if (port < 0)
+			return fail(-EINVAL, "--%s takes a port from 1 to 65535, not '%s'", key, *value);
+		if (!has_port(out, port))
+			*array_push(out->items, out->count) = port;
+	}
+	return 0;
+}
+
+static int read_all_ports(const json_t *policy, struct plan *plan)
+{
+	int r = read_ports(policy, "host-port", &plan->host_ports);
+
+	if (r >= 0)
+		r = read_ports(policy, "publish", &plan->published);
+	if (r >= 0)
+		r = read_ports(policy, "login-ports", &plan->login_ports);
+
+	for (size_t i = 0; r >= 0 && i < plan->host_ports.count; i++) {
+		int port = plan->host_ports.items[i];
+
+		if (has_port(&plan->published, port))
+			r = fail(-EINVAL,
+				 "port %d cannot be both the host's (--host-port) and the jail's (--publish)",
+				 port);
+		if (has_port(&plan->login_ports, port))
+			plan->login_ports.count = 0;
+	}
+	return r;
+}
+
+/* The same in every run, since agents remember which key the user approved. */
+static char *make_placeholder(const char *name, const char *value)
+{
+	const char *prefix = "";
+
+	for (size_t i = 0; i < countof(public_prefixes) && !*prefix; i++) {
+		if (after_prefix(value, public_prefixes[i]))
+			prefix = public_prefixes[i];
+	}
+	return xformat("%scowl-placeholder-%016" PRIx64, prefix, hash_text(name));
+}
+
+static int add_secret(struct plan *plan, const char *rule)
+{
+	const char *equals = strchrnul(rule, '=');
+	auto_free char *name = xstrndup(rule, equals - rule);
+	auto_strings struct strings hosts = { 0 };
+	const char *value = getenv(name);
+
+	if (!value || !*value) {
+		notice("the secret %s is not set, so the jail gets no placeholder for it", name);
+		return 0;
+	}
+	for (const char *at = value; *at; at++) {
+		if ((unsigned char)*at < ' ' || *at == '\x7f')
+			return fail(-EINVAL,
+				    "the secret %s holds a control character, which no header can carry",
+				    name);
+	}
+	if (plan->mode == NET_HOST)
+		notice("without the gate, %s stays a placeholder; --env in place of --secret hands the jail "
+		       "its value",
+		       name);
+
+	auto_free char *placeholder = make_placeholder(name, value);
+	json_t *list = json_array();
+	strings_split(&hosts, equals, "=,");
+	strings_foreach(host, &hosts)
+		json_array_append_new(list, json_string(*host));
+	json_array_append_new(plan->secrets, json_pack("{ss ss so}", "name", name, "placeholder", placeholder,
+						       "hosts", list));
+	return 0;
+}
+
+static int read_secrets(const json_t *policy, struct plan *plan)
+{
+	auto_strings struct strings rules = { 0 };
+	auto_strings struct strings headers = { 0 };
+
+	policy_values(policy, "secret-headers", &headers);
+	strings_foreach(header, &headers)
+		json_array_append_new(plan->headers, json_string(*header));
+
+	policy_values(policy, "secret", &rules);
+	strings_foreach(rule, &rules) {
+		int r = add_secret(plan, *rule);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+static void warn_about_mode(const json_t *policy, enum net_mode mode)
+{
+	auto_strings struct strings ports = { 0 };
+
+	policy_values(policy, "host-port", &ports);
+	policy_values(policy, "publish", &ports);
+	if (mode == NET_NONE && ports.count)
+		notice("--net none opens no port, not even for --host-port or --publish");
+	if (mode == NET_HOST)
+		notice("--net host exposes all that you can reach: the internet, your local network, the "
+		       "services on "
+		       "localhost, and abstract sockets such as X11's; nothing is filtered or logged");
+}
+
+static void warn_about_local_rules(const struct hosts *hosts)
+{
+	for (size_t i = 0; i < hosts->count; i++) {
+		const struct host_rule *rule = &hosts->rules[i];
+
+		if (!rule->deny && host_is_local(rule->pattern.name))
+			notice("allowing '%s' does nothing: the jail has its own localhost, and --host-port "
+			       "brings in a port of yours",
+			       rule->entry);
+	}
+}
+
+int plan_read(const json_t *policy, struct plan *ret)
+{
+	const char *mode = policy_text(policy, "net") ?: "gate";
+
+	*ret = (struct plan){
+		.mode = streq(mode, "gate")   ? NET_GATE
+			: streq(mode, "host") ? NET_HOST
+					      : NET_NONE,
+		.ssh_agent = policy_flag(policy, "ssh-agent"),
+		.secrets = json_array(),
+		.headers = json_array(),
+	};
+	if (ret->ssh_agent && !*(getenv("SSH_AUTH_SOCK") ?: "")) {
+		error_describe(0, "--ssh-agent needs a running agent, but SSH_AUTH_SOCK is not set");
+		hint("start one with: eval \"$(ssh-agent)\" && ssh-add");
+		return -ENOENT;
+	}
+	warn_about_mode(policy, ret->mode);
+
+	int r = read_secrets(policy, ret);
+	if (r < 0 || ret->mode != NET_GATE)
+		return r;
+
+	ret->login_callback = policy_flag(policy, "login-callback");
+	r = read_all_ports(policy, ret);
+	if (r >= 0)
+		r = hosts_compile(policy, &ret->hosts);
+	warn_about_local_rules(&ret->hosts);
+	return r;
+}
+
+void plan_free(struct plan *plan)
+{
+	hosts_free(&plan->hosts);
+	free(plan->host_ports.items);
+	free(plan->published.items);
+	free(plan->login_ports.items);
+	json_decref(plan->secrets);
+	json_decref(plan->headers);
+}

@@ -1,0 +1,66 @@
+/* What a run asks of the network, read from its policy. start.c and enter.c carry it out. */
+#pragma once
+
+#include "launcher/net/start.h"
+#include "lib/ask/ask.h"
+#include "lib/net/gate_protocol.h"
+#include "lib/policy/hosts.h"
+
+#define BUNDLE_NAME "certificates.pem"
+#define SSH_AGENT_NAME "ssh-agent"
+#define BROWSER_NAME "browser"
+
+enum net_mode {
+	NET_GATE,
+	NET_NONE,
+	NET_HOST,
+};
+
+struct ports {
+	int *items;
+	size_t count;
+};
+
+struct plan {
+	enum net_mode mode;
+	struct hosts hosts;
+	struct ports host_ports;
+	struct ports published;
+	/* Published only if they are free. */
+	struct ports login_ports;
+	bool login_callback;
+	bool ssh_agent;
+	/* As protocol.h gives them. */
+	json_t *secrets;
+	json_t *headers;
+};
+
+/* Prints warnings, and describes failure. Free @ret in either case. */
+int plan_read(const json_t *policy, struct plan *ret);
+void plan_free(struct plan *plan);
+
+/* A child, and the wire whose shutting ends it. */
+struct gate_child {
+	pid_t pid;
+	int wire;
+};
+
+struct gate {
+	const struct session *session;
+	struct plan plan;
+	/* The certificate that the gate signs with, if there are secrets. */
+	char *authority;
+	/* Watches all that calls for a child. The jail's builder shares it, and adds its own sockets. */
+	int epoll_fd;
+	/* The wire of offers: the end for sending, and the gate's. */
+	int offers[2];
+	struct ask_listener prompts;
+	struct gate_child server;
+	struct gate_child prompter;
+};
+
+/* Leaves the socket @fd, which it closes, for the gate, and has the gate started once it is readable.
+ * Passes on a negative @fd. */
+int gate_offer(const struct gate *gate, enum role role, int port, int fd);
+/* The same for listeners on @port of this network namespace's localhost. */
+int gate_offer_port(const struct gate *gate, enum role role, int port);

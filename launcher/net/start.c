@@ -1,0 +1,263 @@
+/* The supervisor's part: offering sockets, and starting and stopping the children that serve them. */
+#include "launcher/net/start.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/wait.h>
+
+#include "launcher/net/plan.h"
+#include "lib/base/error.h"
+#include "lib/base/install.h"
+#include "lib/base/spawn.h"
+#include "lib/base/wire.h"
+#include "lib/net/certificates.h"
+#include "lib/net/sockets.h"
+
+#define STOP_WAIT_MS 20000
+
+enum cause {
+	CAUSE_TRAFFIC,
+	CAUSE_QUESTION,
+	CAUSE_SERVER_GONE,
+};
+
+/* Once only: the supervisor has no descriptor by which to take the jail's sockets out again. */
+static int watch(const struct gate *gate, int fd, enum cause cause)
+{
+	struct epoll_event event = { EPOLLIN | EPOLLONESHOT, { .u32 = cause } };
+
+	return or_errno(epoll_ctl(gate->epoll_fd, EPOLL_CTL_ADD, fd, &event));
+}
+
+int gate_offer(const struct gate *gate, enum role role, int port, int fd)
+{
+	auto_close int offered = fd;
+	auto_json json_t *offer = json_pack("{si si}", "role", role, "port", port);
+	int r = fd < 0 ? fd : watch(gate, fd, CAUSE_TRAFFIC);
+
+	return r < 0 ? r : wire_send(gate->offers[0], offer, &(struct wire_fds){ { offered }, 1 });
+}
+
+int gate_offer_port(const struct gate *gate, enum role role, int port)
+{
+	int fds[2];
+	int r = socket_listen_locally(port, fds);
+
+	if (r < 0)
+		return r;
+	r = gate_offer(gate, role, port, fds[0]);
+	return fds[1] < 0 ? r : gate_offer(gate, role, port, fds[1]) ?: r;
+}
+
+static int start_child(const struct gate *gate, const char *job, const json_t *message,
+		       const struct wire_fds *fds, struct gate_child *ret)
+{
+	auto_free char *program = install_program("cowl-gate");
+	const char *argv[] = { program, job, gate->session->project->root, gate->session->name, NULL };
+	int pair[2];
+	int r = wire_pair(pair);
+
+	if (r < 0)
+		return fail_errno(r, "cannot start the gate");
+
+	auto_close int near = pair[0];
+	auto_close int far = pair[1];
+	r = wire_send(near, message, fds);
+	if (r >= 0)
+		r = spawn_detached(argv, -1, STDERR_FILENO, far);
+	if (r < 0)
+		return fail_errno(r, "cannot start '%s'", program);
+	*ret = (struct gate_child){ r, take_fd(&near) };
+	return 0;
+}
+
+static int start_server(struct gate *gate)
+{
+	/* From here on only the gate holds the sockets, so they close if it dies or cannot start. */
+	auto_close int offers = take_fd(&gate->offers[1]);
+	auto_close int rules = hosts_pack(&gate->plan.hosts);
+	bool has_secrets = gate->plan.mode == NET_GATE && json_array_size(gate->plan.secrets);
+	auto_json json_t *setup = json_pack("{sO* sO}", "secrets", has_secrets ? gate->plan.secrets : NULL,
+					    "headers", gate->plan.headers);
+	auto_json json_t *reply = NULL;
+
+	if (rules < 0)
+		return fail_errno(rules, "cannot start the gate");
+
+	int r = start_child(gate, "serve", setup, &(struct wire_fds){ { rules, offers }, 2 }, &gate->server);
+	if (r >= 0 && has_secrets)
+		r = wire_receive_reply(gate->server.wire, &reply);
+	if (r < 0)
+		return r == -EPIPE ? fail(r, "the gate ended as it started") : r;
+
+	gate->authority = xstrdup_or_null(json_get_string(reply, "authority"));
+	return watch(gate, gate->server.wire, CAUSE_SERVER_GONE);
+}
+
+/* Nobody looks up an address, so its port has to be open before the first try. */
+static bool is_needed_at_once(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->hosts.count; i++) {
+		if (!plan->hosts.rules[i].deny && host_is_address(plan->hosts.rules[i].pattern.name))
+			return true;
+	}
+	return plan->mode == NET_GATE && json_array_size(plan->secrets);
+}
+
+static int publish_ports(const struct gate *gate)
+{
+	for (size_t i = 0; i < gate->plan.published.count; i++) {
+		int port = gate->plan.published.items[i];
+		int r = gate_offer_port(gate, ROLE_PUBLISH, port);
+
+		if (r < 0) {
+			error_describe(r, "cannot publish port %d", port);
+			hint(r == -EACCES ? "only root can take a port below 1024"
+					  : "stop what listens there on the host, or use another port");
+			return r;
+		}
+	}
+	/* A taken one belongs to another session, or to the same agent on the host. */
+	for (size_t i = 0; i < gate->plan.login_ports.count; i++)
+		gate_offer_port(gate, ROLE_PUBLISH, gate->plan.login_ports.items[i]);
+	return 0;
+}
+
+static int listen_for_questions(struct gate *gate)
+{
+	if (!getenv("TMUX") && !getenv("WAYLAND_DISPLAY") && !getenv("DISPLAY"))
+		return 0;
+
+	int r = ask_listen(gate->session, true, &gate->prompts);
+	return r < 0 ? r : watch(gate, gate->prompts.fd, CAUSE_QUESTION);
+}
+
+static int prepare(struct gate *gate, bool has_terminal)
+{
+	gate->epoll_fd = or_errno(epoll_create1(EPOLL_CLOEXEC));
+
+	int r = gate->epoll_fd < 0 ? gate->epoll_fd : wire_pair(gate->offers);
+	if (r >= 0 && gate->plan.mode == NET_GATE)
+		r = gate_offer(gate, ROLE_CONTROL, 0, wire_listen(gate->session->dir_fd, SESSION_GATE));
+	if (r < 0)
+		return fail_errno(r, "cannot make the gate's sockets");
+
+	r = publish_ports(gate);
+	if (r >= 0 && has_terminal)
+		r = listen_for_questions(gate);
+	return r >= 0 && is_needed_at_once(&gate->plan) ? start_server(gate) : r;
+}
+
+int gate_open(const struct session *session, const json_t *policy, bool has_terminal, struct gate **ret)
+{
+	auto_with(gate_close) struct gate *gate = xalloc(sizeof(*gate));
+
+	*gate = (struct gate){ .session = session, .epoll_fd = -1, .offers = { -1, -1 } };
+
+	int r = plan_read(policy, &gate->plan);
+	if (r >= 0)
+		r = prepare(gate, has_terminal);
+	if (r < 0)
+		return r;
+	*ret = take(gate);
+	return 0;
+}
+
+bool gate_wants_namespace(const struct gate *gate)
+{
+	return gate->plan.mode != NET_HOST;
+}
+
+void gate_environment(const struct gate *gate, struct strings *out)
+{
+	for (size_t i = 0; i < json_array_size(gate->plan.secrets); i++) {
+		const json_t *secret = json_array_get(gate->plan.secrets, i);
+
+		strings_push(out, xformat("%s=%s", json_get_string(secret, "name"),
+					  json_get_string(secret, "placeholder")));
+	}
+	/* The user's own files may lie where the jail cannot see them. */
+	for (const char *const *name = trust_variables; *name; name++) {
+		if (gate->authority || getenv(*name) ||
+		    (streq(*name, "SSL_CERT_FILE") && getenv("SSL_CERT_DIR")))
+			strings_push(out, xformat("%s=" GATE_FOLDER "/" BUNDLE_NAME, *name));
+	}
+	if (gate->plan.ssh_agent)
+		strings_add(out, "SSH_AUTH_SOCK=" GATE_FOLDER "/" SSH_AGENT_NAME);
+	if (gate->plan.login_callback)
+		strings_add(out, "BROWSER=" GATE_FOLDER "/" BROWSER_NAME);
+}
+
+int gate_fd(const struct gate *gate)
+{
+	return gate->epoll_fd;
+}
+
+static int start_prompter(struct gate *gate)
+{
+	auto_json json_t *setup = json_object();
+	int r = start_child(gate, "prompt", setup, &(struct wire_fds){ { gate->prompts.fd }, 1 },
+			    &gate->prompter);
+
+	/* So that questions stop waiting for a prompter that has ended. */
+	close_fd(&gate->prompts.fd);
+	return r;
+}
+
+int gate_serve(struct gate *gate)
+{
+	struct epoll_event event;
+
+	if (epoll_wait(gate->epoll_fd, &event, 1, 0) < 1)
+		return 0;
+	if (event.data.u32 == CAUSE_QUESTION)
+		return start_prompter(gate);
+	if (event.data.u32 == CAUSE_TRAFFIC)
+		return gate->offers[1] < 0 ? 0 : start_server(gate);
+
+	int r = wire_receive_reply(gate->server.wire, NULL);
+	return r < 0 && r != -EPIPE ? r : fail(-EPIPE, "the gate has ended, so the network is closed");
+}
+
+static void stop_child(struct gate_child *child)
+{
+	if (child->pid <= 0)
+		return;
+
+	shutdown(child->wire, SHUT_WR);
+	if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ child->wire, POLLRDHUP }, 1, STOP_WAIT_MS)) == 0)
+		kill(child->pid, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, 0));
+	close_fd(&child->wire);
+}
+
+/* A short command can be refused and end before the supervisor has looked. */
+static void serve_leftovers(struct gate *gate)
+{
+	struct epoll_event event;
+
+	while (gate->offers[1] >= 0 && epoll_wait(gate->epoll_fd, &event, 1, 0) == 1) {
+		if (event.data.u32 == CAUSE_TRAFFIC && start_server(gate) < 0)
+			error_report(-EIO);
+	}
+}
+
+void gate_close(struct gate **pointer)
+{
+	auto_free struct gate *gate = take(*pointer);
+
+	if (!gate)
+		return;
+	close_fd(&gate->offers[0]);
+	serve_leftovers(gate);
+	ask_listener_close(&gate->prompts);
+	stop_child(&gate->prompter);
+	stop_child(&gate->server);
+	if (gate->plan.mode == NET_GATE)
+		unlinkat(gate->session->dir_fd, SESSION_GATE, 0);
+	close_fd(&gate->offers[1]);
+	close_fd(&gate->epoll_fd);
+	plan_free(&gate->plan);
+	free(gate->authority);
+}

@@ -1,0 +1,280 @@
+#include "launcher/session/client.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+
+#include "launcher/session/supervisor.h"
+#include "launcher/tty/stdin_pipe.h"
+#include "launcher/tty/terminal.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+
+#define STATUS_KILLED (128 + SIGKILL)
+#define STILL_RUNNING INT_MAX
+
+static const int relayed_signals[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+				       SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH };
+
+struct client {
+	int supervisor_fd;
+	int keeper_fd;
+	int signal_fd;
+	struct terminal terminal;
+	struct feed feed;
+	/* When the command next gets a signal for taking too long, or 0. */
+	int64_t deadline;
+	bool timed_out;
+	bool asked_to_suspend;
+	json_t *ended;
+};
+
+enum {
+	WATCH_KEEPER,
+	WATCH_SUPERVISOR,
+	WATCH_SIGNALS,
+	WATCH_FEED,
+	WATCH_TERMINAL
+};
+
+/* A keeper that has gone shows when its wire is next read. */
+static void tell_keeper(const struct client *client, json_t *message, const struct wire_fds *fds)
+{
+	wire_send(client->keeper_fd, message, fds);
+	json_decref(message);
+}
+
+static void send_signal(const struct client *client, int number)
+{
+	tell_keeper(client, json_pack("{ss si}", "op", "signal", "signal", number), NULL);
+}
+
+static void resume(struct client *client)
+{
+	terminal_take(&client->terminal);
+	terminal_resize(&client->terminal);
+	tell_keeper(client,
+		    json_pack("{ss sb}", "op", "continue", "foreground", client->terminal.has_keyboard),
+		    NULL);
+}
+
+/* Returns false if the kernel would not stop us, as when no shell is left to continue us. */
+static bool suspend(struct client *client, int number)
+{
+	/* In raw mode only the jail has seen the key, which is meant for the whole pipeline. */
+	pid_t whom = client->terminal.has_keyboard ? 0 : getpid();
+	sigset_t set;
+	sigset_t before;
+
+	terminal_release(&client->terminal);
+	sigemptyset(&set);
+	sigaddset(&set, number);
+	kill(whom, number);
+	sigprocmask(SIG_UNBLOCK, &set, &before);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGCONT);
+	return sigtimedwait(&set, NULL, &(struct timespec){ 0 }) == SIGCONT;
+}
+
+static void follow_stop(struct client *client, int64_t number)
+{
+	struct terminal *terminal = &client->terminal;
+
+	if ((number == SIGTTIN || number == SIGTTOU) && !terminal->has_keyboard) {
+		terminal->wants_keyboard = true;
+		if (!terminal_in_foreground(terminal) &&
+		    (terminal->in_fd < 0 || !suspend(client, (int)number)))
+			send_signal(client, client->timed_out ? SIGKILL : SIGHUP);
+	} else if (client->asked_to_suspend || (terminal->has_keyboard && !client->timed_out)) {
+		suspend(client, SIGTSTP);
+	} else {
+		return;
+	}
+	client->asked_to_suspend = false;
+	resume(client);
+}
+
+static int hear_keeper(struct client *client)
+{
+	auto_json json_t *event = NULL;
+	int r = wire_receive_reply(client->keeper_fd, &event);
+
+	/* If it closed with a signal unread, the reset comes ahead of its last event. */
+	if (r == -EPIPE)
+		r = wire_receive_reply(client->keeper_fd, &event);
+	if (r < 0)
+		return r == -EPIPE ? STATUS_KILLED : r;
+	if (json_object_get(event, "status"))
+		return (int)(json_get_integer(event, "status") & 0xff);
+	follow_stop(client, json_get_integer(event, "signal"));
+	return STILL_RUNNING;
+}
+
+static int hear_supervisor(struct client *client)
+{
+	int r = supervisor_receive(client->supervisor_fd, &client->ended);
+
+	if (r < 0)
+		return r;
+	/* The keeper is gone by now, but may have left the command's status. */
+	if (client->ended)
+		client->supervisor_fd = -EBADF;
+	return STILL_RUNNING;
+}
+
+static void hear_signal(struct client *client)
+{
+	struct signalfd_siginfo signal;
+
+	if (read(client->signal_fd, &signal, sizeof(signal)) != sizeof(signal))
+		return;
+	if (signal.ssi_signo == SIGCONT) {
+		resume(client);
+		return;
+	}
+	if (signal.ssi_signo == SIGWINCH)
+		terminal_resize(&client->terminal);
+	client->asked_to_suspend |= signal.ssi_signo == SIGTSTP;
+	/* The jail's terminal tells its own foreground of a new size. */
+	if (signal.ssi_signo != SIGWINCH || !client->terminal.has_keyboard)
+		send_signal(client, (int)signal.ssi_signo);
+}
+
+static int check_deadline(struct client *client)
+{
+	int64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	if (!client->deadline || now < client->deadline)
+		return STILL_RUNNING;
+	/* Leaving kills it. */
+	if (client->timed_out)
+		return STATUS_KILLED;
+	client->timed_out = true;
+	client->deadline = now + GRACE_MS * NS_PER_MS;
+	send_signal(client, SIGTERM);
+	send_signal(client, SIGCONT);
+	return STILL_RUNNING;
+}
+
+static int attend_once(struct client *client)
+{
+	struct timespec left = time_from_ns(MAX(client->deadline - clock_ns(CLOCK_MONOTONIC), 0));
+	struct pollfd watched[WATCH_TERMINAL + TERMINAL_WATCHES] = {
+		[WATCH_KEEPER] = { client->keeper_fd, POLLIN },
+		[WATCH_SUPERVISOR] = { client->supervisor_fd, POLLIN },
+		[WATCH_SIGNALS] = { client->signal_fd, POLLIN },
+		[WATCH_FEED] = feed_watch(&client->feed),
+	};
+	int r = STILL_RUNNING;
+
+	terminal_watch(&client->terminal, watched + WATCH_TERMINAL);
+	if (ppoll(watched, countof(watched), client->deadline ? &left : NULL, NULL) < 0 && errno != EINTR)
+		return fail_errno(last_error(), "cannot watch the command");
+	if (!terminal_relay(&client->terminal, watched + WATCH_TERMINAL))
+		send_signal(client, SIGHUP);
+	if (watched[WATCH_FEED].revents)
+		feed_copy(&client->feed);
+	if (watched[WATCH_SIGNALS].revents)
+		hear_signal(client);
+	if (watched[WATCH_KEEPER].revents)
+		r = hear_keeper(client);
+	else if (watched[WATCH_SUPERVISOR].revents)
+		r = hear_supervisor(client);
+	return r == STILL_RUNNING ? check_deadline(client) : r;
+}
+
+static int connect_terminal(struct client *client)
+{
+	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
+	auto_json json_t *reply = NULL;
+
+	tell_keeper(client, json_pack("{ss}", "op", "terminal"), NULL);
+	if (wire_receive(client->keeper_fd, &reply, &fds) < 0 || fds.count != 1) {
+		const char *reason = json_get_string(reply, "error");
+
+		return fail(-EIO, "%s", reason ? reason : "the jail gave no terminal");
+	}
+	terminal_connect(&client->terminal, take_fd(&fds.items[0]));
+	terminal_take(&client->terminal);
+	return 0;
+}
+
+static int start(struct client *client, const struct command *command)
+{
+	bool has_terminal = terminal_open(&client->terminal);
+	auto_close int packed_fd = command_pack(command);
+	int r = packed_fd < 0 ? packed_fd : feed_open(&client->feed);
+
+	if (r == 0 && has_terminal)
+		r = connect_terminal(client);
+	if (r < 0)
+		return r;
+
+	/* The user's terminal never enters the jail, so something harmless goes in its place. */
+	struct wire_fds fds = { { packed_fd, client->feed.read_fd, STDOUT_FILENO, STDERR_FILENO }, 4 };
+	for (int stream = 0; stream < 3; stream++)
+		if (client->terminal.streams & (1 << stream))
+			fds.items[1 + stream] = packed_fd;
+	tell_keeper(client,
+		    json_pack("{ss sb si}", "op", "start", "foreground", client->terminal.has_keyboard,
+			      "on_terminal", client->terminal.streams),
+		    &fds);
+	return STILL_RUNNING;
+}
+
+/* The time runs out while cowl is suspended too, so the kernel is asked to continue it then. */
+static int set_deadline(struct client *client, int64_t timeout, timer_t *ret_waker)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT };
+
+	if (timer_create(CLOCK_MONOTONIC, &event, ret_waker) < 0)
+		return fail_errno(last_error(), "cannot enforce --timeout");
+	client->deadline = clock_ns(CLOCK_MONOTONIC) + MIN(timeout, INT64_MAX / 2);
+
+	struct itimerspec times = { .it_value = time_from_ns(client->deadline),
+				    .it_interval = time_from_ns(GRACE_MS * NS_PER_MS) };
+	timer_settime(*ret_waker, TIMER_ABSTIME, &times, NULL);
+	return 0;
+}
+
+int client_attend(int supervisor_fd, int keeper_fd, const struct command *command, int64_t timeout,
+		  json_t **ret_ended)
+{
+	struct client client = { supervisor_fd, keeper_fd };
+	timer_t waker = NULL;
+	sigset_t relayed;
+	sigset_t before;
+
+	int r = timeout ? set_deadline(&client, timeout, &waker) : 0;
+	if (r < 0)
+		return r;
+	sigemptyset(&relayed);
+	for (size_t i = 0; i < countof(relayed_signals); i++)
+		sigaddset(&relayed, relayed_signals[i]);
+	client.signal_fd = signalfd(-1, &relayed, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (client.signal_fd < 0)
+		return fail_errno(last_error(), "cannot watch for signals");
+	sigprocmask(SIG_BLOCK, &relayed, &before);
+
+	r = start(&client, command);
+	while (r == STILL_RUNNING)
+		r = attend_once(&client);
+
+	if (timeout)
+		timer_delete(waker);
+	terminal_close(&client.terminal);
+	feed_close(&client.feed);
+	/* What came too late for the command is not meant for us. */
+	while (sigtimedwait(&relayed, NULL, &(struct timespec){ 0 }) > 0)
+		;
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	close(client.signal_fd);
+	*ret_ended = client.ended;
+	if (r < 0 || !client.timed_out)
+		return r;
+	notice("the time limit is up, so the command was stopped");
+	return EXIT_TIMEOUT;
+}

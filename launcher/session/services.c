@@ -1,0 +1,155 @@
+#include "launcher/session/services.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+
+#include "lib/base/error.h"
+#include "lib/base/install.h"
+#include "lib/base/process.h"
+#include "lib/policy/policy.h"
+#include "lib/session/daemon.h"
+
+static int spawn_daemon(struct services *services, int wire_fd)
+{
+	auto_free char *path = install_program("cowl-fs");
+	/* Above both targets, so that neither move overwrites the other's source. */
+	auto_close int wire_copy = fcntl(wire_fd, F_DUPFD_CLOEXEC, DAEMON_LOCK_FD + 1);
+	auto_close int lock_copy = fcntl(services->session->lock_fd, F_DUPFD_CLOEXEC, DAEMON_LOCK_FD + 1);
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, wire_copy, DAEMON_WIRE_FD);
+	posix_spawn_file_actions_adddup2(&actions, lock_copy, DAEMON_LOCK_FD);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+	int error = posix_spawn(&services->daemon, path, &actions, &attributes, (char *[]){ path, NULL },
+				environ);
+	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
+	return error ? process_missing(-error, path) : 0;
+}
+
+static int start_daemon(struct services *services)
+{
+	int wire[2];
+	int r = wire_pair(wire);
+	if (r < 0)
+		return fail_errno(r, "cannot start the file system");
+
+	auto_close int other_end = wire[1];
+	services->daemon_fd = wire[0];
+	return spawn_daemon(services, other_end);
+}
+
+/* A daemon that has died shows when its reply is due. */
+static void tell_daemon(const struct services *services, json_t *message, const struct wire_fds *fds)
+{
+	wire_send(services->daemon_fd, message, fds);
+	json_decref(message);
+}
+
+static int await_daemon(struct services *services, json_t **ret)
+{
+	int r = wire_receive_reply(services->daemon_fd, ret);
+
+	/* If it closed with messages unread, the reset comes ahead of its reply. */
+	if (r == -EPIPE)
+		r = wire_receive_reply(services->daemon_fd, ret);
+	return r == -EPIPE ? services_lost_daemon(services) : r;
+}
+
+static void open_store(const struct services *services, const json_t *policy, const struct layout *layout)
+{
+	const struct session *session = services->session;
+	json_t *message = json_pack("{ss so ss}", "op", "open", "project", json_exact(session->project->root),
+				    "session", session->name);
+
+	layout_describe(layout, message);
+	if (policy_number(policy, "disk"))
+		json_object_set_new(message, "disk", json_integer(policy_number(policy, "disk")));
+	tell_daemon(services, message, NULL);
+}
+
+static int start_jail(struct services *services, const json_t *policy, const struct layout *layout)
+{
+	const struct jail_plan plan = { services->session,  policy,         layout,
+					&services->limits,  services->gate, &services->inside,
+					services->daemon_fd };
+	struct wire_fds fuse = { 0 };
+
+	int r = jail_start(&plan, &services->jail, &fuse);
+	if (r < 0)
+		return r;
+	tell_daemon(services, json_pack("{ss si}", "op", "serve", "pid", services->jail.init), &fuse);
+	wire_fds_close(&fuse);
+	r = await_daemon(services, NULL);
+	return r < 0 ? r : jail_wait_ready(&services->jail);
+}
+
+int services_start(struct services *services, const json_t *policy)
+{
+	auto_layout struct layout layout = { 0 };
+
+	/* The daemon takes longest, so all else happens while it loads and opens the store. */
+	int r = start_daemon(services);
+	if (r == 0)
+		r = layout_plan(services->session->project, policy, &layout);
+	if (r < 0)
+		return r;
+	open_store(services, policy, &layout);
+
+	r = limits_open(policy, &services->limits);
+	if (r == 0)
+		r = gate_open(services->session, policy, services->has_terminal, &services->gate);
+	if (r == 0)
+		r = inside_open(&services->inside);
+	if (r == 0)
+		r = start_jail(services, policy, &layout);
+	if (r < 0)
+		return r;
+
+	/* Cleared before any change, so that no kill can leave pending work marked as applied. */
+	services->was_applied = session_is_applied(services->session);
+	return services->was_applied ? session_set_applied(services->session, false) : 0;
+}
+
+int services_lost_daemon(struct services *services)
+{
+	int status = process_wait(services->daemon);
+	int r = status > 128 ? fail(-EIO, "the file system (cowl-fs) died: %s; the jail has been stopped",
+				    strsignal(status - 128))
+			     : fail(-EIO, "the file system (cowl-fs) failed; the jail has been stopped");
+
+	hint("the session keeps what was saved; 'cowl status' shows it, and 'cowl run' continues it");
+	services->daemon = 0;
+	return r;
+}
+
+static int commit(struct services *services, json_t *report)
+{
+	auto_json json_t *reply = NULL;
+
+	tell_daemon(services, json_pack("{ss}", "op", "stop"), NULL);
+	int r = await_daemon(services, &reply);
+	if (r < 0)
+		return r;
+	json_object_update_missing(report, reply);
+	if (services->was_applied && !json_is_true(json_object_get(reply, "notable")))
+		return session_set_applied(services->session, true);
+	return 0;
+}
+
+int services_stop(struct services *services, int error, json_t *report)
+{
+	jail_end(&services->jail);
+	inside_close(&services->inside);
+	gate_close(&services->gate);
+	limits_close(&services->limits);
+	if (error == 0)
+		error = commit(services, report);
+	close_fd(&services->daemon_fd);
+	if (services->daemon > 0)
+		process_wait(services->daemon);
+	return error;
+}

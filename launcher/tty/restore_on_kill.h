@@ -1,0 +1,27 @@
+/* Restores the user's terminal if cowl is killed outright, by a process that does nothing but wait for that.
+ */
+#pragma once
+
+#include <sys/types.h>
+#include <termios.h>
+
+#include "launcher/tty/modes.h"
+
+/* What there is to undo. It lies in memory that both processes share. */
+struct damage {
+	bool is_raw;
+	struct termios saved;
+	struct termios raw;
+	struct screen screen;
+};
+
+struct rescue {
+	struct damage *damage;
+	pid_t pid;
+	int alive_fd;
+};
+
+/* @in_fd is the terminal whose modes are set, and @out_fd the one that shows the screen. */
+void rescue_start(int in_fd, int out_fd, struct rescue *ret);
+/* For when the caller has restored it. Harmless on { 0 }. */
+void rescue_cancel(struct rescue *rescue);

@@ -1,0 +1,58 @@
+#include "launcher/tty/stdin_pipe.h"
+
+#include <sys/ioctl.h>
+
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+
+int feed_open(struct feed *ret)
+{
+	struct stat st = { 0 };
+	int ends[2];
+
+	*ret = (struct feed){ STDIN_FILENO, -EBADF };
+	for (int stream = STDERR_FILENO; stream >= STDIN_FILENO; stream--)
+		if (fstat(stream, &st) < 0 || S_ISDIR(st.st_mode))
+			return fail(-EISDIR,
+				    "a standard stream is a folder, which the jail must not be given");
+	if (!S_ISREG(st.st_mode) && !S_ISBLK(st.st_mode))
+		return 0;
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return fail_errno(last_error(), "cannot pass standard input to the jail");
+	fcntl(ends[1], F_SETFL, O_NONBLOCK);
+	*ret = (struct feed){ ends[0], ends[1] };
+	return 0;
+}
+
+void feed_close(struct feed *feed)
+{
+	int unread = 0;
+
+	if (feed->read_fd == STDIN_FILENO)
+		return;
+	if (ioctl(feed->read_fd, FIONREAD, &unread) == 0)
+		lseek(STDIN_FILENO, -unread, SEEK_CUR);
+	close_fd(&feed->read_fd);
+	close_fd(&feed->write_fd);
+}
+
+struct pollfd feed_watch(const struct feed *feed)
+{
+	return (struct pollfd){ feed->write_fd, POLLOUT };
+}
+
+void feed_copy(struct feed *feed)
+{
+	char bytes[65536];
+	ssize_t length = read(STDIN_FILENO, bytes, sizeof(bytes));
+
+	if (length < 0 && errno != EBADF)
+		notice("cannot read standard input: %s", strerror(errno));
+	if (length <= 0) {
+		close_fd(&feed->write_fd);
+		return;
+	}
+
+	ssize_t sent = write(feed->write_fd, bytes, length);
+	lseek(STDIN_FILENO, (sent < 0 ? 0 : sent) - length, SEEK_CUR);
+}

@@ -1,0 +1,46 @@
+/* The relay between the user's terminal and the one in the jail.
+ *
+ * Output always flows. The keyboard is taken, in raw mode, only while this process is in the foreground, and
+ * in a pipeline only once the command asks for it: `cowl run make | less` must leave the keys to less. */
+#pragma once
+
+#include <poll.h>
+
+#include "launcher/tty/restore_on_kill.h"
+
+#define TERMINAL_WATCHES 2
+
+struct terminal {
+	/* The user's side; either may be negative. */
+	int in_fd;
+	int out_fd;
+	int master_fd;
+	/* A bit for each standard stream that is a terminal. */
+	int streams;
+	bool wants_keyboard;
+	bool has_keyboard;
+	/* Whether the jail's terminal got its modes while a shell's line editor may have set ours. */
+	bool modes_doubtful;
+
+	/* Keys that the jail has had no room for yet. */
+	struct buf typed;
+	struct rescue rescue;
+};
+
+/* Returns whether there is a terminal. All the calls below are harmless if there is none. */
+bool terminal_open(struct terminal *ret);
+/* Takes over @master_fd, and gives it the size and modes of the user's terminal. */
+void terminal_connect(struct terminal *terminal, int master_fd);
+/* Shows the last output, and undoes all that the command did to the terminal. */
+void terminal_close(struct terminal *terminal);
+
+bool terminal_in_foreground(const struct terminal *terminal);
+/* Takes the keyboard if it is wanted and may be had, and sets has_keyboard. */
+void terminal_take(struct terminal *terminal);
+/* Shows the output so far and gives the keyboard back. */
+void terminal_release(struct terminal *terminal);
+void terminal_resize(const struct terminal *terminal);
+
+void terminal_watch(const struct terminal *terminal, struct pollfd watches[TERMINAL_WATCHES]);
+/* Returns false when the user's terminal has just gone. */
+bool terminal_relay(struct terminal *terminal, const struct pollfd watches[TERMINAL_WATCHES]);

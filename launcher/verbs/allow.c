@@ -1,0 +1,203 @@
+/* `cowl allow` and `cowl deny`. */
+#include "launcher/verbs/learn.h"
+#include "launcher/verbs/subject.h"
+#include "lib/base/error.h"
+#include "lib/base/escape.h"
+#include "lib/base/path.h"
+#include "lib/edit/edit.h"
+#include "lib/policy/hosts.h"
+#include "lib/policy/places.h"
+#include "lib/session/daemon.h"
+
+static const struct option_spec options[] = {
+	{ "save", 0, NULL, "Keep it for every session of the project" },
+	{ 0 },
+};
+
+struct change {
+	const struct project *project;
+	/* NULL if the rule is only saved. */
+	struct session *session;
+	bool allow;
+	bool save;
+	/* Hosts and absolute paths. */
+	struct strings subjects;
+};
+
+static const char *verb_of(const struct change *change)
+{
+	return change->allow ? "allow" : "deny";
+}
+
+static int check_host(const struct change *change, const json_t *policy, const char *word)
+{
+	auto_host_answer struct host_answer answer = { 0 };
+
+	if (hosts_check_rule(word, !change->allow) < 0) {
+		hint("a path here starts with /, ./ or ~");
+		return -EUSAGE;
+	}
+	if (access(word, F_OK) == 0)
+		notice("taking '%s' as a host; for the file, write './%s'", word, word);
+	if (!streq(policy_text(policy, "net"), "gate"))
+		notice("warning: rules for hosts do nothing under --net %s", policy_text(policy, "net"));
+	if (!change->allow || *word == '@' || host_answer_find(policy, word, &answer) < 0 || answer.allowed ||
+	    !answer.rule)
+		return 0;
+
+	const struct rule *denial = answer.rule;
+	if (streq(denial->value, word) && (denial->layer == LAYER_SESSION || denial->layer == LAYER_SAVED))
+		return 0;
+	return fail(-EPERM, "cannot allow %s: 'deny %s' from %s wins", word, denial->written, denial->source);
+}
+
+static int check_path(const struct change *change, const json_t *policy, const char *path)
+{
+	const struct project *project = change->project;
+	auto_free char *real = path_resolve(project, path, NULL);
+
+	if (change->allow && path_below(real, project->state_root))
+		return fail(-EPERM, "cannot allow '%s': no jail may see cowl's store", path);
+	if (!change->allow && (path_below(project->root, real) || path_below(project->home, real)) &&
+	    !streq(real, project->home))
+		return fail(-EUSAGE, "cannot deny '%s', which holds the project or the home", path);
+	/* These are mounts, which are made when the jail starts. */
+	if ((change->allow ? is_behind_own_folder(policy, real) : path_is_system(real)) && change->session &&
+	    session_is_running(change->session))
+		notice("warning: for '%s' this holds from the session's next run", path);
+	return 0;
+}
+
+static int take_subjects(struct change *change, const struct args *args)
+{
+	auto_json json_t *policy = NULL;
+	int r = change->session ? policy_load(change->session->dir_fd, &policy)
+				: policy_build(change->project, NULL, &policy);
+
+	for (size_t i = 0; r == 0 && i < args->word_count; i++) {
+		const char *word = args->words[i];
+		char *subject = word_is_path(word) ? word_to_path(change->project, word) : xstrdup(word);
+
+		strings_push(&change->subjects, subject);
+		r = word_is_path(word) ? check_path(change, policy, subject)
+				       : check_host(change, policy, word);
+	}
+	return r;
+}
+
+static int announce(const struct session *session)
+{
+	auto_json json_t *policy = NULL;
+	int r = daemon_call(session, json_pack("{ss}", "op", "policy"), NULL);
+
+	if (r == -ESRCH) {
+		error_clear();
+		return 0;
+	}
+	if (r == 0)
+		r = policy_load(session->dir_fd, &policy);
+	return r < 0 ? r : hosts_announce(session, policy);
+}
+
+static int journal(const struct change *change)
+{
+	auto_store struct store *store = NULL;
+	auto_edit struct edit *edit = NULL;
+	int r = store_open(change->session, &store);
+
+	if (r == 0)
+		r = edit_begin(store, &edit);
+	for (size_t i = 0; r == 0 && i < change->subjects.count; i++) {
+		const char *subject = change->subjects.items[i];
+		struct journal_entry entry = { .op = OP_POLICY, .detail = verb_of(change) };
+
+		*(*subject == '/' ? &entry.path : &entry.host) = subject;
+		int64_t seq = edit_journal(edit, &entry);
+		r = seq < 0 ? (int)seq : 0;
+	}
+	return r < 0 ? r : edit_commit(edit);
+}
+
+static int carry_out(const struct change *change)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < change->subjects.count; i++) {
+		if (change->session)
+			r = policy_amend(change->session->dir_fd, change->allow, change->subjects.items[i]);
+		if (r == 0 && change->save)
+			r = policy_amend_project(change->project, change->allow, change->subjects.items[i]);
+	}
+	if (r == 0 && change->session)
+		r = announce(change->session);
+	return r == 0 && change->session ? journal(change) : r;
+}
+
+static void report(const struct change *change)
+{
+	strings_foreach(subject, &change->subjects) {
+		auto_free char *shown =
+			**subject == '/' ? project_show_path(change->project, *subject) : xstrdup(*subject);
+		auto_free char *safe = escape_line(shown);
+
+		printf("%s %s ", change->allow ? "Allowed" : "Denied", safe);
+		if (change->save)
+			printf("for this project.\n");
+		else
+			printf("for session '%s'.\n", change->session->name);
+	}
+}
+
+static int change_policy(const struct args *args, bool allow)
+{
+	auto_project struct project project = { 0 };
+	auto_session struct session *session = NULL;
+	struct change change = { .project = &project, .allow = allow, .save = args_has(args, "save") };
+
+	if (!args->word_count)
+		return fail(-EUSAGE, "'cowl %s' needs a host or a path", verb_of(&change));
+
+	int r = project_find(&project);
+	if (r < 0)
+		return r;
+	r = session_open(&project, args_value(args, "session"), &session);
+	if (r == -ENOENT && !args_has(args, "session") && !change.save)
+		hint("with --save it holds for the project's future sessions");
+	if (r < 0 && (r != -ENOENT || args_has(args, "session") || !change.save))
+		return r;
+	error_clear();
+	change.session = session;
+	r = take_subjects(&change, args);
+	if (r == 0)
+		r = carry_out(&change);
+	if (r == 0)
+		report(&change);
+	strings_free(&change.subjects);
+	return r;
+}
+
+static int run_allow(const struct args *args)
+{
+	return change_policy(args, true);
+}
+
+static int run_deny(const struct args *args)
+{
+	return change_policy(args, false);
+}
+
+const struct verb allow_verb = {
+	.name = "allow",
+	.words = "HOST|PATH...",
+	.summary = "Let the session reach a host or read a path, also while it runs",
+	.options = options,
+	.run = run_allow,
+};
+
+const struct verb deny_verb = {
+	.name = "deny",
+	.words = "HOST|PATH...",
+	.summary = "Keep the session from a host or a path, also while it runs",
+	.options = options,
+	.run = run_deny,
+};

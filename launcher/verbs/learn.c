@@ -1,0 +1,273 @@
+/* `run --learn`: what the journal shows to be missing from the policy that a run has without options. */
+#include "launcher/verbs/learn.h"
+#include "launcher/verbs/subject.h"
+#include "lib/base/error.h"
+#include "lib/base/escape.h"
+#include "lib/base/path.h"
+#include "lib/policy/glob.h"
+#include "lib/policy/hosts.h"
+#include "lib/policy/places.h"
+#include "lib/store/journal.h"
+
+/* This many needed entries of one folder stand for the folder. */
+#define FOLDER_THRESHOLD 4
+
+/* Those for paths come first, the stronger before the weaker. */
+enum need {
+	NEED_SHARE,
+	NEED_WRITE,
+	NEED_READ,
+	NEED_SOCKET,
+	NEED_ALLOW,
+	NEED_HOST_PORT,
+	NEED_COUNT
+};
+
+static const char *const need_keys[NEED_COUNT] = { "share", "write", "read", "socket", "allow", "host-port" };
+
+/* Options whose use leaves no trace in the journal. */
+static const char *const untraced_keys[] = { "env", "secret", "substitute", "publish" };
+
+struct lesson {
+	const struct project *project;
+	struct paths *paths;
+	struct hosts hosts;
+	struct strings needs[NEED_COUNT];
+	/* Offered only as comments. */
+	struct strings secrets;
+	struct strings forbidden;
+};
+
+static void lesson_free(struct lesson *lesson)
+{
+	paths_free(&lesson->paths);
+	hosts_free(&lesson->hosts);
+	for (size_t i = 0; i < NEED_COUNT; i++)
+		strings_free(&lesson->needs[i]);
+	strings_free(&lesson->secrets);
+	strings_free(&lesson->forbidden);
+}
+
+static void learn_host(struct lesson *lesson, const struct journal_entry *entry)
+{
+	char name[HOST_NAME_SIZE];
+
+	if (!host_normalize(entry->host, strlen(entry->host), name))
+		return;
+	if (host_is_local(name)) {
+		if (entry->port)
+			strings_push(&lesson->needs[NEED_HOST_PORT], xformat("%d", entry->port));
+		return;
+	}
+
+	struct host_verdict verdict = hosts_decide(&lesson->hosts, name, entry->port);
+	bool usual_port = !entry->port || entry->port == 80 || entry->port == 443;
+	if (!verdict.allowed)
+		strings_push(verdict.rule && verdict.rule->deny ? &lesson->forbidden
+								: &lesson->needs[NEED_ALLOW],
+			     usual_port ? xstrdup(name) : xformat("%s:%d", name, entry->port));
+}
+
+static void learn_path(struct lesson *lesson, const struct journal_entry *entry)
+{
+	bool refused = entry->op == OP_DENIED;
+	bool writes = refused ? entry->detail && streq(entry->detail, "write") : entry->op != OP_READ;
+	struct verdict verdict = decide_on_host(lesson->paths, entry->path);
+	bool on_host = access(entry->path, F_OK) == 0;
+
+	if (writes && !refused && entry->rule && verdict.access != ACCESS_SHARED) {
+		bool is_secret = verdict.rule && after_prefix(verdict.rule, RULE_SECRET);
+
+		strings_add(is_secret ? &lesson->secrets : &lesson->needs[NEED_SHARE], entry->path);
+		return;
+	}
+	/* What the run made for itself in the home, or under a hidden name, takes no rule. */
+	if (writes ? !verdict.protected && (!on_host || verdict.access > ACCESS_READ_ONLY)
+		   : !on_host || verdict.access >= ACCESS_READ_ONLY)
+		return;
+
+	const char *key = policy_lifting_key(verdict.rule, writes ? "write" : "read");
+	if (key && after_prefix(verdict.rule, RULE_SECRET))
+		strings_add(&lesson->secrets, entry->path);
+	else if (!key || after_prefix(verdict.rule, "hide "))
+		strings_push(&lesson->forbidden, project_show_path(lesson->project, entry->path));
+	else
+		strings_add(&lesson->needs[streq(key, "socket") ? NEED_SOCKET
+					   : writes             ? NEED_WRITE
+								: NEED_READ],
+			    entry->path);
+}
+
+static int learn_entry(const struct journal_entry *entry, void *context)
+{
+	if (entry->host)
+		learn_host(context, entry);
+	else if (entry->path)
+		learn_path(context, entry);
+	return 0;
+}
+
+/* Returns whether any folder took the place of its entries. A home or a top-level folder never does. */
+static bool merge_siblings(const struct project *project, struct strings *paths)
+{
+	auto_strings struct strings folders = { 0 };
+	size_t count = paths->count;
+
+	strings_foreach(path, paths)
+		strings_push(&folders, path_parent(*path));
+	sort_paths(&folders);
+	for (size_t i = 0; i + FOLDER_THRESHOLD <= folders.count; i++) {
+		const char *folder = folders.items[i];
+
+		if (streq(folder, folders.items[i + FOLDER_THRESHOLD - 1]) && strchr(folder + 1, '/') &&
+		    !path_below(project->home, folder))
+			strings_add(paths, folder);
+	}
+	keep_topmost(paths);
+	return paths->count < count;
+}
+
+static bool is_covered(const struct strings *folders, const char *path)
+{
+	strings_foreach(folder, folders)
+		if (path_below(path, *folder))
+			return true;
+	return false;
+}
+
+static void drop_covered(struct strings *paths, const struct strings *stronger)
+{
+	auto_strings struct strings all = *paths;
+
+	*paths = (struct strings){ 0 };
+	strings_foreach(path, &all)
+		if (!is_covered(stronger, *path))
+			strings_add(paths, *path);
+}
+
+static void shrink(struct lesson *lesson)
+{
+	for (enum need need = NEED_SHARE; need <= NEED_SOCKET; need++) {
+		keep_topmost(&lesson->needs[need]);
+		while ((need == NEED_READ || need == NEED_WRITE) &&
+		       merge_siblings(lesson->project, &lesson->needs[need]))
+			;
+		for (enum need stronger = NEED_SHARE; need <= NEED_READ && stronger < need; stronger++)
+			drop_covered(&lesson->needs[need], &lesson->needs[stronger]);
+	}
+	strings_sort_unique(&lesson->needs[NEED_ALLOW]);
+	strings_sort_unique(&lesson->needs[NEED_HOST_PORT]);
+	strings_sort_unique(&lesson->forbidden);
+	keep_topmost(&lesson->secrets);
+}
+
+/* As a profile spells it. The name is the jail's choice, so it must not act as a glob or a variable. */
+static char *spell_path(const struct project *project, const char *path)
+{
+	const char *in_project = path_below(path, project->root);
+	auto_free char *shown =
+		in_project ? path_join(".", in_project) : path_with_tilde(project->home, path);
+	auto_free char *quoted = glob_quote(shown);
+	bool is_text = utf8_valid(quoted, strlen(quoted));
+	struct buf out = { 0 };
+
+	for (const char *at = quoted; *at; at++)
+		buf_printf(&out, *at == '$' ? "\\%c" : "%c", is_text || *at > 0 ? *at : '?');
+	return buf_take(&out);
+}
+
+static void print_value(const char *before, const char *text, const char *after)
+{
+	auto_json json_t *value = json_text(text, strlen(text));
+	auto_free char *quoted = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+
+	fprintf(stderr, "%s%s%s", before, quoted ?: "", after);
+}
+
+static void print_list(const char *key, const struct strings *values, bool *is_first)
+{
+	if (!values->count)
+		return;
+	fprintf(stderr, "%s  \"%s\": [", *is_first ? "" : ",\n", key);
+	strings_foreach(value, values)
+		print_value(value == values->items ? "\n    " : ",\n    ", *value, "");
+	fputs("\n  ]", stderr);
+	*is_first = false;
+}
+
+static void add_given(const json_t *policy, const char *key, struct strings *out)
+{
+	auto_rules struct rules rules = { 0 };
+
+	policy_rules(policy, key, &rules);
+	for (size_t i = 0; i < rules.count; i++)
+		if (rules.items[i].layer == LAYER_COMMAND_LINE && !strings_has(out, rules.items[i].written))
+			strings_add(out, rules.items[i].written);
+}
+
+static void print_comments(const struct lesson *lesson)
+{
+	strings_foreach(path, &lesson->secrets) {
+		auto_free char *spelt = spell_path(lesson->project, *path);
+
+		print_value("  // Left out: ", spelt,
+			    " is a built-in secret. Add it only if the command may have it.\n");
+	}
+	strings_foreach(name, &lesson->forbidden)
+		print_value("  // Left out: ", *name,
+			    " is refused on purpose; 'cowl explain' gives the rule.\n");
+}
+
+static void print_profile(const struct lesson *lesson, const json_t *policy)
+{
+	auto_strings struct strings bases = { 0 };
+	bool is_first = true;
+
+	fputs("{\n", stderr);
+	print_comments(lesson);
+	strings_split(&bases, policy_text(policy, "profile") ?: "", ",");
+	if (!strings_has(&bases, "none"))
+		print_list("extends", &bases, &is_first);
+	for (enum need need = 0; need < NEED_COUNT; need++) {
+		auto_strings struct strings values = { 0 };
+
+		strings_foreach(item, &lesson->needs[need])
+			strings_push(&values, need <= NEED_SOCKET ? spell_path(lesson->project, *item)
+								  : xstrdup(*item));
+		if (need == NEED_SOCKET)
+			add_given(policy, "socket", &values);
+		print_list(need_keys[need], &values, &is_first);
+	}
+	for (size_t i = 0; i < countof(untraced_keys); i++) {
+		auto_strings struct strings values = { 0 };
+
+		add_given(policy, untraced_keys[i], &values);
+		print_list(untraced_keys[i], &values, &is_first);
+	}
+	fputs(is_first ? "}\n" : "\n}\n", stderr);
+}
+
+int learn_report(const struct session *session, const json_t *policy, int64_t since)
+{
+	struct journal_query query = {
+		.since = since,
+		.ops = OPS_THAT_CHANGE_FILES | OP_BIT(OP_READ) | OP_BIT(OP_CONNECT) | OP_BIT(OP_DENIED),
+	};
+	auto_with(lesson_free) struct lesson lesson = { .project = session->project };
+	auto_json json_t *standing = policy_standing(policy);
+	auto_store struct store *store = NULL;
+	int r = paths_compile(standing, &lesson.paths);
+
+	if (r == 0)
+		r = hosts_compile(standing, &lesson.hosts);
+	if (r == 0)
+		r = store_open((struct session *)session, &store);
+	if (r == 0)
+		r = journal_each(store, &query, learn_entry, &lesson);
+	if (r < 0)
+		return r;
+	shrink(&lesson);
+	notice("this profile covers the run; check it, and save it as ~/.config/cowl/profiles/NAME.json");
+	print_profile(&lesson, policy);
+	return 0;
+}

@@ -1,0 +1,243 @@
+#include <inttypes.h>
+#include <pwd.h>
+#include <signal.h>
+
+#include "launcher/inside/inside.h"
+#include "launcher/session/client.h"
+#include "launcher/session/find_session.h"
+#include "launcher/session/supervisor.h"
+#include "launcher/verbs/learn.h"
+#include "launcher/verbs/verbs.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/base/process.h"
+#include "lib/confine/confine.h"
+#include "lib/policy/policy.h"
+
+#define GC_INTERVAL_SECONDS (24 * 60 * 60)
+
+static void describe_network(const json_t *policy, struct buf *out)
+{
+	auto_strings struct strings allowed = { 0 };
+	const char *net = policy_text(policy, "net");
+	size_t hosts = 0;
+
+	if (net && !streq(net, "gate")) {
+		buf_puts(out, streq(net, "host") ? "the host's" : "none");
+		return;
+	}
+	policy_values(policy, "allow", &allowed);
+	strings_foreach(rule, &allowed)
+		hosts += **rule != '@';
+	if (hosts || !allowed.count)
+		buf_printf(out, "%zu host%s", hosts, hosts == 1 ? "" : "s");
+	strings_foreach(rule, &allowed)
+		if (**rule == '@')
+			buf_printf(out, "%s%s", out->length ? ", " : "", *rule);
+}
+
+static void print_banner(const struct entry *entry)
+{
+	static const char *const kinds[] = { "new", "continued", "joined" };
+	const char *profile = policy_text(entry->policy, "profile");
+	auto_buf struct buf network = { 0 };
+
+	describe_network(entry->policy, &network);
+	notice("session '%s' (%s)%s%s · home: %s · network: %s", entry->session->name, kinds[entry->kind],
+	       profile ? " · profile " : "", profile ? profile : "", policy_text(entry->policy, "home"),
+	       buf_text(&network));
+}
+
+static void print_warnings(const struct project *project, const json_t *policy)
+{
+	auto_strings struct strings sockets = { 0 };
+	const char *home_inside = path_below(project->home, project->root);
+
+	if (home_inside && *home_inside)
+		notice("warning: the project is '%s', so the jail can read all of it, your home included",
+		       project->root);
+	policy_values(policy, "socket", &sockets);
+	strings_foreach(path, &sockets)
+		notice("warning: what the jail does through '%s' happens on the host, and cannot be undone",
+		       *path);
+	if (policy_flag(policy, "strict") && landlock_version() < 2)
+		notice("warning: this kernel lacks Landlock 2 (Linux 5.19), so 'strict' runs without its "
+		       "file rules");
+}
+
+static const char *users_shell(void)
+{
+	const char *shell = getenv("SHELL");
+	const struct passwd *user = shell && *shell ? NULL : getpwuid(getuid());
+
+	if (user)
+		shell = user->pw_shell;
+	return shell && *shell ? shell : "/bin/sh";
+}
+
+static void set_environment(const struct entry *entry, struct strings *out)
+{
+	const json_t *of_gate = json_object_get(entry->welcome, "environment");
+	const char *path = "/usr/local/bin:/usr/bin:/bin";
+
+	policy_environment(entry->policy, out);
+	strings_foreach(variable, out)
+		if (after_prefix(*variable, "PATH="))
+			path = after_prefix(*variable, "PATH=");
+	strings_push(out, xformat("PATH=%s:%s", INSIDE_BIN, path));
+	strings_push(out, xformat("PWD=%s", entry->session->project->cwd));
+	strings_push(out, xformat("XDG_RUNTIME_DIR=/run/user/%u", geteuid()));
+	strings_push(out, xformat("COWL_SESSION=%s", entry->session->name));
+	for (size_t i = 0; i < json_array_size(of_gate); i++)
+		strings_push(out, json_exact_value(json_array_get(of_gate, i)));
+}
+
+static void collect_garbage(const struct project *project)
+{
+	auto_free char *stamp = path_join(project->state_dir, "gc.stamp");
+	struct stat st;
+
+	if (stat(stamp, &st) == 0 && time(NULL) - st.st_mtime < GC_INTERVAL_SECONDS)
+		return;
+	/* Nothing is old enough on a project's first day. */
+	bool is_first_run = access(stamp, F_OK) < 0;
+	if (write_file(AT_FDCWD, stamp, "", 0, false) == 0 && !is_first_run)
+		process_detach((const char *[]){ "cowl-review", "gc", "--background", NULL });
+}
+
+static void do_nothing(int signal)
+{
+}
+
+/* That nobody reads cowl's own words must not end the run. The command gets the signal as the caller had it.
+ */
+static void survive_closed_pipes(void)
+{
+	if (signal(SIGPIPE, do_nothing) == SIG_IGN)
+		signal(SIGPIPE, SIG_IGN);
+}
+
+static int print_summary(const struct session *session, int64_t since)
+{
+	auto_free char *point = xformat("%" PRId64, since);
+
+	/* Ctrl-C at the question ends only the question. Unlike SIG_IGN, a handler is not inherited. */
+	sigaction(SIGINT, &(struct sigaction){ .sa_handler = do_nothing }, NULL);
+	return process_run(
+		(const char *[]){ "cowl-review", "summary", "-s", session->name, "--since", point, NULL });
+}
+
+/* The command has run, so nothing here changes the exit status. */
+static void report(const struct entry *entry, const json_t *ended)
+{
+	int64_t since = json_get_integer(ended, "since");
+	bool eventful = json_is_true(json_object_get(ended, "pending")) ||
+			json_is_true(json_object_get(ended, "notable"));
+	int r = policy_flag(entry->policy, "learn") ? learn_report(entry->session, entry->policy, since) : 0;
+
+	if (r < 0)
+		error_report(r);
+	if (json_is_true(json_object_get(ended, "rm")))
+		r = session_destroy(entry->session);
+	else
+		r = eventful && !policy_flag(entry->policy, "quiet") ? print_summary(entry->session, since)
+								     : 0;
+	if (r < 0)
+		error_report(r);
+	collect_garbage(entry->session->project);
+}
+
+static int attend(struct entry *entry, char *const *words)
+{
+	auto_with(command_free) struct command command = { .folder = entry->session->project->cwd };
+	auto_json json_t *ended = NULL;
+	bool quiet = policy_flag(entry->policy, "quiet");
+
+	if (!quiet)
+		print_banner(entry);
+	print_warnings(entry->session->project, entry->policy);
+	if (*words)
+		policy_command(entry->policy, words, &command.words);
+	else
+		strings_add(&command.words, users_shell());
+	set_environment(entry, &command.environment);
+
+	int status = client_attend(entry->supervisor_fd, entry->keeper_fd, &command,
+				   policy_number(entry->policy, "timeout"), &ended);
+	close_fd(&entry->keeper_fd);
+	int r = ended ? 0 : supervisor_call(entry->supervisor_fd, "leave", -EBADF, &ended);
+	if (status < 0 || r < 0)
+		return status < 0 ? status : r;
+	if (json_is_true(json_object_get(ended, "last"))) {
+		/* A container's first process may reap no orphans. */
+		if (entry->supervisor)
+			process_wait(entry->supervisor);
+		report(entry, ended);
+	} else if (!quiet && session_is_running(entry->session)) {
+		notice("the session '%s' goes on in another terminal", entry->session->name);
+	}
+	return status;
+}
+
+/* An apply that was killed is finished first, since the session would show the host half changed. */
+static int recover_apply(const struct project *project)
+{
+	auto_free char *marker = path_join(project->state_dir, "applying");
+	int r = access(marker, F_OK) < 0 ? 0
+					 : process_run((const char *[]){ "cowl-review", "recover", NULL });
+
+	return r > 0 ? fail(-ECANCELED, "cannot run before the interrupted apply is finished") : r;
+}
+
+static int enter_and_attend(const struct args *args)
+{
+	auto_project struct project project = { 0 };
+	auto_json json_t *policy = NULL;
+	auto_with(entry_close) struct entry entry = ENTRY_INIT;
+
+	survive_closed_pipes();
+
+	int r = project_find(&project);
+	if (r == 0)
+		r = policy_build(&project, args, &policy);
+	if (r < 0)
+		return r;
+
+	/* Only now, since a settings file may be one of them. */
+	process_close_others(-EBADF);
+	signal(SIGCHLD, SIG_DFL);
+	r = recover_apply(&project);
+	if (r == 0)
+		r = entry_open(&project, args_value(args, "session"), !args->word_count, policy, &entry);
+	if (r == 0)
+		r = attend(&entry, args->words);
+	return r == -EPIPE ? fail(r, "the session's supervisor was killed, and the jail with it") : r;
+}
+
+static int run(const struct args *args)
+{
+	if (args->word_count)
+		return enter_and_attend(args);
+
+	int r = fail(-EUSAGE, "'cowl run' needs a command");
+	hint("for example 'cowl run make'; 'cowl shell' starts your shell");
+	return r;
+}
+
+const struct verb run_verb = {
+	.name = "run",
+	.words = "[--] COMMAND...",
+	.summary = "Run a command in the jail; its changes wait in a session",
+	.options = run_options,
+	.takes_command = true,
+	.run = run,
+};
+
+const struct verb shell_verb = {
+	.name = "shell",
+	.summary = "Start your shell in the jail, or join the session if it is running",
+	.options = run_options,
+	.run = enter_and_attend,
+};

@@ -1,0 +1,68 @@
+#include "launcher/verbs/subject.h"
+
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/policy/hosts.h"
+
+bool word_is_path(const char *word)
+{
+	return *word == '/' || *word == '~' || streq(word, ".") || streq(word, "..") ||
+	       after_prefix(word, "./") || after_prefix(word, "../");
+}
+
+char *word_to_path(const struct project *project, const char *word)
+{
+	if (streq(word, "~") || after_prefix(word, "~/"))
+		return path_absolute(project->home, word + 1 + strspn(word + 1, "/"));
+	return path_absolute(project->cwd, word);
+}
+
+struct verdict decide_on_host(const struct paths *paths, const char *path)
+{
+	struct stat st;
+
+	return paths_decide(paths, path, lstat(path, &st) == 0 ? st.st_mode : 0);
+}
+
+bool is_behind_own_folder(const json_t *policy, const char *path)
+{
+	static const char *const own[] = { "/tmp", "/var/tmp", "/run", "/dev", "/proc" };
+	auto_strings struct strings roots = { 0 };
+	bool behind = false;
+
+	for (size_t i = 0; i < countof(own); i++)
+		behind |= !!path_below(path, own[i]);
+	policy_roots(policy, &roots);
+	strings_foreach(root, &roots)
+		behind &= !path_below(path, *root);
+	return behind;
+}
+
+int host_answer_find(const json_t *policy, const char *word, struct host_answer *ret)
+{
+	auto_hosts struct hosts hosts = { 0 };
+	struct host_pattern pattern;
+	int r = host_pattern_parse(word, &pattern);
+
+	if (r == 0)
+		r = hosts_compile(policy, &hosts);
+	if (r < 0)
+		return r;
+
+	/* For a wildcard, any name below it will do. */
+	auto_free char *name = xformat("%s%s", pattern.wildcard ? "-." : "", pattern.name);
+	struct host_verdict verdict = hosts_decide(&hosts, name, pattern.port > 0 ? pattern.port : 0);
+	*ret = (struct host_answer){ .allowed = verdict.allowed };
+	if (!verdict.rule)
+		return 0;
+	policy_rules(policy, verdict.rule->deny ? "deny" : "allow", &ret->rules);
+	for (size_t i = 0; !ret->rule && i < ret->rules.count; i++)
+		if (streq(ret->rules.items[i].value, verdict.rule->entry))
+			ret->rule = &ret->rules.items[i];
+	return 0;
+}
+
+void host_answer_free(struct host_answer *answer)
+{
+	rules_free(&answer->rules);
+}

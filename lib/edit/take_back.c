@@ -1,0 +1,120 @@
+/* Taking back one journal entry, as undo does, around what the session has done since. */
+#include "lib/base/clock.h"
+#include "lib/edit/internal.h"
+
+static void remember_node(const struct record *record, void *image)
+{
+	image_set_node(record, image);
+	image_slot(image, record->id)->in_history = true;
+}
+
+/* Gives only the rows that those numbers changed, as they were before. */
+static int load_past(struct edit *edit, int64_t since, int64_t until, struct image *ret)
+{
+	return rows_each_history(edit->store, since, until, remember_node, image_set_entry, ret);
+}
+
+static bool same_version(const struct record *a, const struct record *b)
+{
+	if (!a || !b)
+		return a == b;
+	if (a->mode != b->mode || a->flags != b->flags ||
+	    (a->origin && b->origin && !streq(a->origin, b->origin)))
+		return false;
+	return S_ISDIR(a->mode) || (a->size == b->size && a->mtime == b->mtime && a->nlink == b->nlink &&
+				    content_equal(&a->content, &b->content));
+}
+
+static int restore_node(struct edit *edit, const struct slot *then)
+{
+	const struct record *now = image_slot(&edit->view->image, then->id)->record;
+	struct record record = then->record ? *then->record : (struct record){ then->id };
+
+	if (same_version(now, then->record))
+		return 0;
+	/* Caches that go by times, git's index among them, must notice that the file is not what it was. */
+	if (now)
+		record.ctime = clock_ns(CLOCK_REALTIME);
+	return edit_set_node(edit, &record);
+}
+
+static bool is_pruned(const struct image *past, int64_t id)
+{
+	const struct slot *slot = id > 0 ? image_find(past, id) : NULL;
+
+	return slot && slot->record && slot->record->flags & RECORD_PRUNED;
+}
+
+/* Whether the node is as it was at the start of @later. */
+static bool node_is_as_left(struct edit *edit, const struct image *later, int64_t id)
+{
+	const struct slot *then = id > 0 ? image_find(later, id) : NULL;
+
+	return !then || !then->in_history ||
+	       same_version(then->record, image_slot(&edit->view->image, id)->record);
+}
+
+static bool entry_is_as_left(struct edit *edit, const struct image *later, int64_t parent, const char *name)
+{
+	const struct slot *folder = image_find(later, parent);
+	struct binding now = image_binding(&edit->view->image, parent, name);
+	const struct link *then = NULL;
+
+	if (folder)
+		HASH_FIND_STR(folder->links, name, then);
+	return (!then || then->binding.node == now.node) && node_is_as_left(edit, later, now.node);
+}
+
+/* A folder that the step made stays if the session has put something into it since. */
+static bool is_in_use(struct edit *edit, const struct image *before, int64_t id)
+{
+	const struct slot *then = image_find(before, id);
+	const struct slot *now = image_find(&edit->view->image, id);
+
+	return id > 0 && then && then->in_history && !then->record && now &&
+	       view_holds_something(edit->view, now);
+}
+
+static int take_back_entries(struct edit *edit, const struct image *before, const struct image *later,
+			     const struct slot *folder)
+{
+	int r = 0;
+
+	for (const struct link *link = folder->links; r == 0 && link; link = link->hh.next) {
+		struct binding now = image_binding(&edit->view->image, folder->id, link->name);
+
+		if (entry_is_as_left(edit, later, folder->id, link->name) &&
+		    !is_pruned(before, link->binding.node) &&
+		    !(is_in_use(edit, before, now.node) && image_find(later, now.node)))
+			r = edit_set_entry(edit, folder->id, link->name, link->binding);
+	}
+	return r;
+}
+
+int edit_take_back(struct edit *edit, int64_t seq)
+{
+	auto_with(image_free) struct image before = { 0 };
+	auto_with(image_free) struct image later = { 0 };
+
+	int r = edit_step(edit);
+	if (r == 0)
+		r = load_past(edit, seq, seq + 1, &before);
+	if (r == 0)
+		r = load_past(edit, seq + 1, INT64_MAX, &later);
+	for (const struct slot *slot = before.slots; r == 0 && slot; slot = slot->next)
+		r = take_back_entries(edit, &before, &later, slot);
+
+	/* A node comes back if an entry leads to it again, and goes only if none does. */
+	for (const struct slot *slot = before.slots; r == 0 && slot; slot = slot->next) {
+		bool wanted =
+			image_slot(&edit->view->image, slot->id)->references || slot->id < NODE_FIRST_FREE;
+		bool fits = slot->record ? wanted || slot->record->flags & RECORD_LINKED
+					 : !wanted || slot->id < NODE_FIRST_FREE;
+
+		if (slot->in_history && fits && node_is_as_left(edit, &later, slot->id) &&
+		    !is_pruned(&before, slot->id))
+			r = restore_node(edit, slot);
+	}
+	edit->flat = false;
+	return r;
+}

@@ -1,0 +1,41 @@
+/* Talking to cowl-fs, in the messages of lib/base/wire.h. Paths in them are json_exact().
+ *
+ * The launcher saves the session's policy.json, then starts cowl-fs with no arguments, its own end of a wire
+ * on DAEMON_WIRE_FD and the session's lock on DAEMON_LOCK_FD. On that wire, in this order:
+ *
+ *   {"op": "open", "project": ROOT, "session": NAME, "folders": [PATH...], "links": [[PATH, TARGET]...],
+ *    "disk": BYTES}
+ *       "folders" and "links" are made up in the root, as mount points and as the host's /bin and the like.
+ *       "disk" is optional. The reply is {} once the store is open; the launcher may build the jail
+ * meanwhile.
+ *   {"op": "serve", "pid": INIT}, with the mounted /dev/fuse descriptor and then one for the mount's root.
+ *       No reply. Mount with default_permissions. Commands are the descendants of INIT.
+ *   {"op": "stop"}, once every process of the jail has been reaped. The reply, sent when all is committed, is
+ *       {"since": N, "until": N, "pending": BOOL, "notable": BOOL}: this run's journal entries, whether the
+ *       session may hold changes, and whether the run changed, reached or was refused anything.
+ *       The daemon then exits, as it does when the wire closes.
+ *
+ * On the session's control socket, each with a reply:
+ *
+ *   {"op": "now"}     Commits everything and starts new versions: {"point": N}.
+ *   {"op": "lease"}   The same, then holds the jail's requests until {"op": "release"} or a hang-up.
+ *   {"op": "record", "entry": {"op": "connect" or "denied", "pid": N, "host", "port", "bytes",
+ *    "bytes_received", "path", "rule", "detail"}}  Adds a journal entry: {"seq": N}. All but "op" is
+ * optional.
+ *   {"op": "count", "seq": N, "bytes": N, "bytes_received": N}  Sets the totals of a connection's entry.
+ *   {"op": "policy"}  Reads policy.json again and applies it to what the jail has seen.
+ *   {"op": "stats"}   {"requests": {"LOOKUP": N, ...}, "nodes": N, "pid": N}. At exit the same is left in the
+ *                     session's folder as stats.json.
+ */
+#pragma once
+
+#include "lib/base/wire.h"
+#include "lib/session/session.h"
+
+#define DAEMON_WIRE_FD 3
+#define DAEMON_LOCK_FD 4
+
+/* Returns a descriptor for wire_call(), or -ESRCH if the session is not running. */
+int daemon_connect(const struct session *session);
+/* One request, which it releases, on a connection of its own. @ret may be NULL. */
+int daemon_call(const struct session *session, json_t *request, json_t **ret);

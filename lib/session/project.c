@@ -1,0 +1,243 @@
+#include "lib/session/project.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <pwd.h>
+#include <sys/file.h>
+
+#include "lib/base/error.h"
+#include "lib/base/hash.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+
+/* The folder that the file @name points to after @prefix, as git's own pointer files do. */
+static char *read_pointer(const char *folder, const char *name, const char *prefix)
+{
+	auto_free char *path = path_join(folder, name);
+	auto_buf struct buf text = { 0 };
+
+	if (read_file(AT_FDCWD, path, PATH_MAX, &text) < 0 || !text.length)
+		return NULL;
+	text.data[strcspn(text.data, "\r\n")] = '\0';
+
+	const char *target = after_prefix(text.data, prefix);
+	if (!target)
+		return NULL;
+	auto_free char *joined = *target == '/' ? xstrdup(target) : path_join(folder, target);
+	return realpath(joined, NULL);
+}
+
+static bool holds(const char *folder, const char *name)
+{
+	auto_free char *path = path_join(folder, name);
+	struct stat st;
+
+	return lstat(path, &st) == 0;
+}
+
+static char *find_git_dir(const char *work_tree)
+{
+	auto_free char *dot_git = path_join(work_tree, ".git");
+	auto_free char *git_dir = read_pointer(work_tree, ".git", "gitdir: ");
+
+	if (!git_dir)
+		git_dir = realpath(dot_git, NULL);
+	if (!git_dir || !holds(git_dir, "HEAD"))
+		return NULL;
+	return holds(git_dir, "objects") || holds(git_dir, "commondir") ? take(git_dir) : NULL;
+}
+
+static int find_home(char **ret)
+{
+	const char *home = getenv("HOME");
+
+	if (!home || *home != '/') {
+		const struct passwd *user = getpwuid(getuid());
+
+		if (!user || *user->pw_dir != '/')
+			return fail(-ENOENT, "cannot find your home: HOME is not set to an absolute path");
+		home = user->pw_dir;
+	}
+	*ret = resolve_links(home);
+	return 0;
+}
+
+/* Readable for people, and unique by its hash. */
+static char *state_folder_name(const char *root)
+{
+	char *name = xformat("%.40s-%016" PRIx64, path_name(root), hash_text(root));
+
+	for (char *at = name; *at; at++)
+		if (!isascii(*at) || (!isalnum((unsigned char)*at) && *at != '-'))
+			*at = '_';
+	return name;
+}
+
+int project_at(const char *root, struct project *ret)
+{
+	struct project project = { 0 };
+	int r = find_home(&project.home);
+	if (r < 0)
+		return r;
+
+	const char *xdg = getenv("XDG_STATE_HOME");
+	auto_free char *state = xdg && *xdg == '/' ? path_absolute(xdg, "cowl")
+						   : path_join(project.home, ".local/state/cowl");
+	auto_free char *name = state_folder_name(root);
+
+	project.root = xstrdup(root);
+	project.cwd = xstrdup(root);
+	project.state_root = resolve_links(state);
+	project.state_dir = xformat("%s/projects/%s", project.state_root, name);
+	project.git_dir = find_git_dir(root);
+	if (project.git_dir) {
+		char *common = read_pointer(project.git_dir, "commondir", "");
+
+		project.git_common_dir = common ? common : xstrdup(project.git_dir);
+	}
+	*ret = project;
+	return 0;
+}
+
+static char *find_work_tree(const char *start)
+{
+	for (char *folder = xstrdup(start);;) {
+		auto_free char *git_dir = find_git_dir(folder);
+		auto_free char *current = folder;
+
+		if (git_dir)
+			return take(current);
+		if (streq(current, "/"))
+			return NULL;
+		folder = path_parent(current);
+	}
+}
+
+int project_find(struct project *ret)
+{
+	auto_free char *cwd = getcwd(NULL, 0);
+	if (!cwd)
+		return fail_errno(last_error(), "cannot find the current folder");
+
+	auto_free char *work_tree = find_work_tree(cwd);
+	int r = project_at(work_tree ? work_tree : cwd, ret);
+	if (r < 0)
+		return r;
+	free(ret->cwd);
+	ret->cwd = take(cwd);
+	return 0;
+}
+
+void project_free(struct project *project)
+{
+	free(project->root);
+	free(project->home);
+	free(project->cwd);
+	free(project->git_dir);
+	free(project->git_common_dir);
+	free(project->state_root);
+	free(project->state_dir);
+	*project = (struct project){ 0 };
+}
+
+int project_list_all(const struct project *any, struct strings *out)
+{
+	auto_free char *folder = path_join(any->state_root, "projects");
+	auto_strings struct strings names = { 0 };
+	int r = list_folder(AT_FDCWD, folder, &names);
+
+	if (r < 0 && r != -ENOENT)
+		return fail_errno(r, "cannot list '%s'", folder);
+	strings_foreach(name, &names) {
+		auto_free char *path = xformat("%s/%s/root", folder, *name);
+		auto_buf struct buf root = { 0 };
+
+		if (read_file(AT_FDCWD, path, PATH_MAX, &root) == 0 && *buf_text(&root) == '/')
+			strings_add(out, root.data);
+	}
+	strings_sort_unique(out);
+	return 0;
+}
+
+static int prepare_state(const struct project *project)
+{
+	int r = make_folders(AT_FDCWD, project->state_dir, 0700);
+	if (r < 0)
+		return r;
+
+	auto_close int fd = open(project->state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0 || faccessat(fd, ".", W_OK, 0) < 0)
+		return last_error();
+	if (faccessat(fd, "root", F_OK, 0) < 0) {
+		if (chmod(project->state_root, 0700) < 0)
+			return last_error();
+		r = write_file(fd, "root", project->root, strlen(project->root), false);
+	}
+	return r < 0 ? r : take_fd(&fd);
+}
+
+int project_open_state(const struct project *project)
+{
+	int r = prepare_state(project);
+
+	if (r < 0) {
+		r = fail_errno(r, "cannot write to the state folder '%s'", project->state_root);
+		hint("make it writable, or set XDG_STATE_HOME to a folder that is");
+	}
+	return r;
+}
+
+int project_lock(const struct project *project)
+{
+	auto_close int dir_fd = project_open_state(project);
+	if (dir_fd < 0)
+		return dir_fd;
+
+	auto_close int fd = openat(dir_fd, "lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0)
+		return fail_errno(last_error(), "cannot lock '%s'", project->state_dir);
+	return take_fd(&fd);
+}
+
+/* A file system that ignores case would take any of these for .git. */
+static bool has_git_part(const char *path)
+{
+	for (const char *at = path; (at = strcasestr(at, "/.git")); at++)
+		if (at[5] == '/' || !at[5])
+			return true;
+	return false;
+}
+
+enum area project_area(const struct project *project, const char *path)
+{
+	const char *in_project = path_below(path, project->root);
+	const char *in_home = path_below(path, project->home);
+
+	if (project->git_dir &&
+	    (path_below(path, project->git_dir) || path_below(path, project->git_common_dir)))
+		return AREA_GIT;
+	if (in_project)
+		return *in_project && has_git_part(in_project - 1) ? AREA_GIT : AREA_PROJECT;
+	return in_home ? AREA_HOME : AREA_OTHER;
+}
+
+const char *area_name(enum area area)
+{
+	static const char *const names[] = { "project", "home", "git", "other" };
+
+	return names[area];
+}
+
+char *project_show_path(const struct project *project, const char *path)
+{
+	const char *rest = path_below(path, project->root);
+
+	/* A folder named ~ in the project must not pass for the home. */
+	if (rest && path_below(rest, "~"))
+		return path_join(".", rest);
+	if (rest)
+		return xstrdup(*rest ? rest : ".");
+	rest = path_below(path, project->home);
+	return rest ? path_join("~", rest) : xstrdup(path);
+}

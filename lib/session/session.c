@@ -1,0 +1,293 @@
+#include "lib/session/session.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/file.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+#include "lib/base/hash.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/session/daemon.h"
+
+#define NAME_LIMIT 64
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+
+static int check_name(const char *name)
+{
+	if (*name && *name != '.' && *name != '-' && strlen(name) <= NAME_LIMIT &&
+	    !name[strspn(name, NAME_CHARACTERS)])
+		return 0;
+
+	int r = fail(-EUSAGE, "'%s' cannot be a session's name", name);
+	hint("use up to %d letters, digits, '.', '_' and '-', starting with a letter or digit", NAME_LIMIT);
+	return r;
+}
+
+static char *made_up_name(unsigned attempt)
+{
+	static const char *const first[] = {
+		"amber",  "brisk", "calm",  "coral", "dusky",  "eager", "fair",
+		"golden", "hazel", "ivory", "jade",  "keen",   "lilac", "misty",
+		"noble",  "olive", "quiet", "rusty", "silver", "tawny", "vivid"
+	};
+	static const char *const second[] = { "badger", "crane", "deer",  "elk",   "finch", "fox",
+					      "gecko",  "hare",  "heron", "ibis",  "lark",  "lynx",
+					      "marten", "moth",  "newt",  "otter", "owl",   "pike",
+					      "raven",  "seal",  "tern",  "vole",  "wren" };
+	auto_free char *seed = xformat("%" PRId64 " %d", clock_ns(CLOCK_REALTIME), getpid());
+	uint64_t pick = hash_text(seed);
+	const char *a = first[pick % countof(first)];
+	const char *b = second[(pick >> 32) % countof(second)];
+
+	return attempt < 10 ? xformat("%s-%s", a, b) : xformat("%s-%s-%u", a, b, attempt);
+}
+
+static char *current_name(const struct project *project)
+{
+	auto_free char *path = path_join(project->state_dir, "current");
+	auto_buf struct buf name = { 0 };
+
+	return read_file(AT_FDCWD, path, NAME_MAX, &name) == 0 && name.length ? buf_take(&name) : NULL;
+}
+
+static int open_named(const struct project *project, const char *name, struct session **ret)
+{
+	auto_free char *path = xformat("%s/sessions/%s", project->state_dir, name);
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0)
+		return fail_errno(last_error(), "cannot open the session '%s'", name);
+	*ret = xalloc(sizeof(**ret));
+	**ret = (struct session){ project, xstrdup(name), take(path), fd, -EBADF };
+	return 0;
+}
+
+static int describe_missing(const struct project *project, const char *name)
+{
+	auto_strings struct strings names = { 0 };
+
+	session_list(project, &names);
+	int r = name ? fail(-ENOENT, "this project has no session named '%s'", name)
+		     : fail(-ENOENT, "this project has no current session");
+	if (names.count)
+		hint("'cowl list' shows its sessions, and '-s NAME' picks one");
+	else
+		hint("'cowl run COMMAND' starts one");
+	return r;
+}
+
+int session_open(const struct project *project, const char *name, struct session **ret)
+{
+	auto_free char *chosen = name ? xstrdup(name) : current_name(project);
+	int r = chosen ? check_name(chosen) : -ENOENT;
+
+	if (r == 0)
+		r = open_named(project, chosen, ret);
+	return r == -ENOENT || (r == -EUSAGE && !name) ? describe_missing(project, name) : r;
+}
+
+static int create_named(const struct project *project, int state_fd, const char *name, struct session **ret)
+{
+	auto_free char *path = path_join("sessions", name);
+	auto_session struct session *session = NULL;
+
+	int r = make_folders(state_fd, "sessions", 0700);
+	if (r == 0)
+		r = or_errno(mkdirat(state_fd, path, 0700));
+	if (r == -EEXIST)
+		return fail(r, "this project already has a session named '%s'", name);
+	if (r < 0)
+		return fail_errno(r, "cannot create a session in '%s'", project->state_dir);
+
+	r = open_named(project, name, &session);
+	if (r == 0)
+		r = session_lock(session);
+	if (r == 0)
+		*ret = take(session);
+	return r;
+}
+
+int session_create(const struct project *project, const char *name, struct session **ret)
+{
+	int r = name ? check_name(name) : 0;
+	if (r < 0)
+		return r;
+
+	auto_close int state_fd = project_open_state(project);
+	if (state_fd < 0)
+		return state_fd;
+	for (unsigned attempt = 0;; attempt++) {
+		auto_free char *candidate = name ? xstrdup(name) : made_up_name(attempt);
+
+		r = create_named(project, state_fd, candidate, ret);
+		if (name || r != -EEXIST)
+			return r;
+		error_clear();
+	}
+}
+
+void session_close(struct session **session)
+{
+	if (!*session)
+		return;
+	close_fd(&(*session)->lock_fd);
+	close_fd(&(*session)->dir_fd);
+	free((*session)->name);
+	free((*session)->path);
+	free(take(*session));
+}
+
+static int list_sorted(const struct project *project, const char *folder, struct strings *out)
+{
+	auto_free char *path = path_join(project->state_dir, folder);
+	int r = list_folder(AT_FDCWD, path, out);
+
+	strings_sort_unique(out);
+	return r < 0 && r != -ENOENT ? fail_errno(r, "cannot list '%s'", path) : 0;
+}
+
+int session_list(const struct project *project, struct strings *out)
+{
+	return list_sorted(project, "sessions", out);
+}
+
+int session_list_discarded(const struct project *project, struct strings *out)
+{
+	return list_sorted(project, "discarded", out);
+}
+
+int session_make_current(const struct session *session)
+{
+	auto_free char *current = current_name(session->project);
+	auto_free char *path = path_join(session->project->state_dir, "current");
+
+	if (current && streq(current, session->name))
+		return 0;
+
+	int r = write_file(AT_FDCWD, path, session->name, strlen(session->name), false);
+	return r < 0 ? fail_errno(r, "cannot write '%s'", path) : 0;
+}
+
+bool session_is_running(const struct session *session)
+{
+	auto_close int fd = daemon_connect(session);
+
+	return fd >= 0;
+}
+
+static bool is_in_place(const struct session *session)
+{
+	struct stat opened;
+	struct stat named;
+
+	return fstat(session->dir_fd, &opened) == 0 && stat(session->path, &named) == 0 &&
+	       opened.st_ino == named.st_ino;
+}
+
+int session_lock(struct session *session)
+{
+	if (session->lock_fd >= 0)
+		return 0;
+
+	auto_close int fd = openat(session->dir_fd, "lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return fail_errno(last_error(), "cannot lock the session '%s'", session->name);
+	/* No blocking wait: the holder may be a run that is about to start, and would last for hours. */
+	while (flock(fd, LOCK_EX | LOCK_NB) < 0) {
+		if (errno != EWOULDBLOCK)
+			return fail_errno(last_error(), "cannot lock the session '%s'", session->name);
+		if (session_is_running(session)) {
+			int r = fail(-EBUSY, "the session '%s' is running", session->name);
+
+			hint("'cowl stop -s %s' ends it", session->name);
+			return r;
+		}
+		poll(NULL, 0, 5);
+	}
+	if (!is_in_place(session))
+		return fail(-ENOENT, "the session '%s' has just been discarded", session->name);
+	session->lock_fd = take_fd(&fd);
+	return 0;
+}
+
+void session_unlock(struct session *session)
+{
+	close_fd(&session->lock_fd);
+}
+
+bool session_is_applied(const struct session *session)
+{
+	return faccessat(session->dir_fd, "applied", F_OK, 0) == 0;
+}
+
+int session_set_applied(const struct session *session, bool applied)
+{
+	int r = applied ? write_file(session->dir_fd, "applied", "", 0, false)
+			: or_errno(unlinkat(session->dir_fd, "applied", 0));
+
+	return r < 0 && r != -ENOENT ? fail_errno(r, "cannot mark the session '%s'", session->name) : 0;
+}
+
+int session_discard(struct session *session, int64_t time)
+{
+	const struct project *project = session->project;
+	int r = session_lock(session);
+	if (r < 0)
+		return r;
+
+	auto_free char *current = current_name(project);
+	auto_free char *pointer = path_join(project->state_dir, "current");
+	auto_free char *folder = path_join(project->state_dir, "discarded");
+	auto_free char *tag = xformat("%019" PRId64 "-%s", time, session->name);
+	auto_free char *path = path_join(folder, tag);
+
+	r = make_folders(AT_FDCWD, folder, 0700);
+	if (r == 0)
+		r = or_errno(rename(session->path, path));
+	if (r < 0)
+		return fail_errno(r, "cannot discard the session '%s'", session->name);
+	if (current && streq(current, session->name))
+		unlink(pointer);
+	free(session->path);
+	session->path = take(path);
+
+	return 0;
+}
+
+int session_restore(const struct project *project, const char *tag, struct session **ret)
+{
+	auto_free char *from = xformat("%s/discarded/%s", project->state_dir, tag);
+	const char *dash = strchr(tag, '-');
+
+	for (unsigned attempt = 1; dash; attempt++) {
+		auto_free char *name =
+			attempt == 1 ? xstrdup(dash + 1) : xformat("%.50s-%u", dash + 1, attempt);
+		auto_free char *to = xformat("%s/sessions/%s", project->state_dir, name);
+
+		/* A session's folder is never empty, so this cannot replace one. */
+		if (rename(from, to) == 0)
+			return open_named(project, name, ret);
+		if (errno != EEXIST && errno != ENOTEMPTY)
+			return fail_errno(last_error(), "cannot bring back the session '%s'", dash + 1);
+	}
+	return fail(-EINVAL, "'%s' is not a discarded session", tag);
+}
+
+int session_purge(const struct project *project, const char *tag)
+{
+	auto_free char *path = xformat("%s/discarded/%s", project->state_dir, tag);
+	int r = name_is_valid(tag) ? remove_tree(AT_FDCWD, path) : -EINVAL;
+
+	return r < 0 ? fail_errno(r, "cannot delete '%s'", path) : 0;
+}
+
+int session_destroy(struct session *session)
+{
+	/* So long ago that what a kill leaves is never brought back, and goes with the next gc. */
+	int r = session_discard(session, getpid());
+
+	return r < 0 ? r : session_purge(session->project, path_name(session->path));
+}

@@ -1,0 +1,443 @@
+/* The repositories that an apply concerns, and where their refs go. */
+#include "lib/base/error.h"
+#include "lib/base/path.h"
+#include "tools/apply/uncommitted.h"
+#include "tools/git/replay.h"
+
+#define OTHER_WAYS                                                                                           \
+	"--branch NAME puts the session's work on a new branch; --squash makes one commit of its files"
+
+static bool is_root(const struct plan *plan, const char *folder)
+{
+	auto_free char *dot_git = path_join(folder, ".git");
+
+	return git_files_below(&plan->files, dot_git).count || repo_exists(folder);
+}
+
+static void find_roots(const struct plan *plan, struct strings *roots)
+{
+	const char *project = plan->workspace->project.root;
+	auto_strings struct strings folders = { 0 };
+
+	git_files_roots(&plan->files, true, roots);
+	strings_add(&folders, project);
+	outcomes_foreach(outcome, plan)
+		if (outcome->chosen && change_is_committable(outcome->change) &&
+		    !streq(outcome->path, project))
+			strings_push(&folders, path_parent(outcome->path));
+	strings_sort_unique(&folders);
+	for (size_t i = 0, count = folders.count; i < count; i++)
+		for (const char *at = folders.items[i] + strlen(project); *at && (at = strchr(at + 1, '/'));)
+			strings_push(&folders, xstrndup(folders.items[i], at - folders.items[i]));
+	strings_sort_unique(&folders);
+	strings_foreach(folder, &folders)
+		if (is_root(plan, *folder))
+			strings_add(roots, *folder);
+	strings_sort_unique(roots);
+}
+
+/* Gives each outcome the innermost repository around it. */
+static void list_landings(struct plan *plan)
+{
+	auto_strings struct strings roots = { 0 };
+
+	find_roots(plan, &roots);
+	for (size_t i = roots.count; i-- > 0;)
+		array_push(plan->landings, plan->landing_count)->root = xstrdup(roots.items[i]);
+	outcomes_foreach(outcome, plan)
+		for (size_t i = 0; !outcome->landing && i < plan->landing_count; i++) {
+			const char *name = path_below(outcome->path, plan->landings[i].root);
+
+			if (name && *name)
+				outcome->landing = &plan->landings[i];
+		}
+}
+
+static bool is_project(const struct plan *plan, const struct landing *landing)
+{
+	return streq(landing->root, plan->workspace->project.root);
+}
+
+struct involvement {
+	bool has_files;
+	bool has_chosen;
+	/* Some of them are the project's, and not ignored. */
+	bool has_committable;
+};
+
+static struct involvement involvement_of(const struct plan *plan, const struct landing *landing)
+{
+	struct involvement found = { 0 };
+
+	outcomes_foreach(outcome, plan) {
+		if (outcome->change->area == AREA_GIT || !path_below(outcome->path, landing->root))
+			continue;
+		found.has_files |= !S_ISDIR(outcome->after->mode);
+		found.has_chosen |= outcome->chosen;
+		found.has_committable |= outcome->chosen && change_is_committable(outcome->change);
+	}
+	return found;
+}
+
+static bool is_involved(const struct plan *plan, const struct landing *landing,
+			const struct involvement *found)
+{
+	const struct apply_request *request = plan->request;
+
+	if (is_project(plan, landing))
+		return request->whole_project || found->has_committable;
+	if (request->branch)
+		return false;
+	return found->has_chosen || (request->whole_project && !found->has_files &&
+				     path_below(landing->root, plan->workspace->project.root));
+}
+
+static void add_left_behind(struct plan *plan, const struct landing *landing, const char *line)
+{
+	auto_free char *shown = project_show_path(&plan->workspace->project, landing->root);
+
+	strings_push(&plan->left_behind,
+		     is_project(plan, landing) ? xstrdup(line) : xformat("%s in %s", line, shown));
+}
+
+/* The files stand for the commits that lead to HEAD. Nothing stands for those of another branch. */
+static bool is_side_branch(const struct work *work, const char *name)
+{
+	const struct oid *tip = &refs_find(&work->now, name)->id;
+
+	return after_prefix(name, BRANCHES) && work_commit(work, tip) && !work_commit(work, tip)->published &&
+	       !oid_is_set(&refs_find(&work->host, name)->id) &&
+	       commit_descends(work->repo, &work->now.head.id, tip) == 0;
+}
+
+/* Names the commits, branches and tags that were not carried. */
+static void name_what_stays(struct plan *plan, struct landing *landing)
+{
+	struct work *work = landing->work;
+	auto_strings struct strings lines = { 0 };
+	auto_strings struct strings refs = { 0 };
+
+	for (const struct own_commit *own = work->commits; own; own = own->hh.next) {
+		auto_free char *subject = commit_subject(own->commit.message ?: "");
+
+		if (!own->carried && !own->published)
+			strings_push(&lines, xformat("commit %.12s (%s)", own->id.hex, subject));
+	}
+	if (work->damage)
+		strings_push(&lines, xformat("commits that cannot be read (%s)", work->damage));
+	work->has_strays |= lines.count > 0;
+	work_changed_refs(work, &refs);
+	strings_foreach(name, &refs)
+		if (ref_is_carried(*name) && !streq(*name, work->now.head.branch ?: "") &&
+		    oid_is_set(&refs_find(&work->now, *name)->id))
+			strings_push(&lines,
+				     xformat("%s '%s' at %.12s", after_prefix(*name, TAGS) ? "tag" : "branch",
+					     ref_short_name(*name), refs_find(&work->now, *name)->id.hex));
+	strings_foreach(name, &refs)
+		if (is_side_branch(work, *name))
+			strings_add(&landing->kept_branches, *name);
+	strings_foreach(line, &lines)
+		add_left_behind(plan, landing, *line);
+}
+
+static bool has_git_work(const struct work *work)
+{
+	auto_strings struct strings names = { 0 };
+	bool any = work->is_new || work->damage || work_moved_head(work);
+
+	work_changed_refs(work, &names);
+	strings_foreach(name, &names)
+		any = any || ref_is_carried(*name);
+	return any;
+}
+
+static int find_touched(struct plan *plan, struct landing *landing)
+{
+	const struct carry_options options = { .rules = plan->workspace->paths };
+	auto_entry_edits struct entry_edits all = { 0 };
+	struct work *work = landing->work;
+	struct oid base;
+	struct oid now;
+	int r = commit_tree(work->repo, &work->base.head.id, &base)
+			?: commit_tree(work->repo, &work->now.head.id, &now);
+
+	if (r == 0)
+		r = tree_compare(work->repo, &base, &now, &all);
+	for (size_t i = 0; r == 0 && i < all.count; i++) {
+		const struct entry_edit *edit = &all.items[i];
+		auto_free char *path = path_join(work->root, edit->path);
+
+		if (carry_withholds(work, &options, edit->path))
+			plan_note(plan, path,
+				  "is left out of the commits: the session saw a substitute for it");
+		else
+			entry_edits_add(&landing->touched, edit->path, &edit->before, &edit->after);
+	}
+	return r;
+}
+
+/* Commits come along only with all the files that they changed. */
+static bool choice_covers_commits(const struct plan *plan, const struct landing *landing)
+{
+	bool concerns = plan->request->whole_project || !is_project(plan, landing);
+
+	for (size_t i = 0; i < landing->touched.count; i++) {
+		auto_free char *path = path_join(landing->root, landing->touched.items[i].path);
+		const struct outcome *outcome = plan_find(plan, path);
+
+		/* The folder of a submodule that was removed stays, for the repository in it. */
+		if (landing->touched.items[i].before.mode == MODE_SUBMODULE && plan->request->whole_project)
+			continue;
+		if (outcome && (!outcome->chosen || (outcome->pick && outcome->pick->partial)))
+			return false;
+		concerns = concerns || outcome;
+	}
+	return concerns;
+}
+
+static struct carry_options carry_options_for(const struct plan *plan, const struct landing *landing,
+					      struct work **inner)
+{
+	enum resolution resolution = plan->request->resolution;
+	struct carry_options options = {
+		.favor = resolution == RESOLVE_KEEP_MINE      ? MERGE_MINE
+			 : resolution == RESOLVE_TAKE_SESSION ? MERGE_SESSION
+							      : MERGE_MARKERS,
+		.sign = commits_are_signed(landing->work->repo) && !plan->request->dry_run,
+		.inner = inner,
+		.rules = plan->workspace->paths,
+		.after_apply = session_has_entry(plan->workspace->store,
+						 &(struct journal_query){ .ops = OP_BIT(OP_APPLY) }) > 0,
+	};
+
+	for (const struct landing *earlier = plan->landings; earlier < landing; earlier++)
+		if (earlier->carries && path_below(earlier->root, landing->root))
+			inner[options.inner_count++] = earlier->work;
+	return options;
+}
+
+static void list_carried(struct landing *landing)
+{
+	for (struct own_commit *own = landing->work->commits; own; own = own->hh.next) {
+		const struct landed_commit *last =
+			landing->commit_count ? &landing->commits[landing->commit_count - 1] : NULL;
+		bool is_dropped = oid_equal(&own->becomes, &landing->work->host.head.id) ||
+				  (last && oid_equal(&own->becomes, &last->id));
+
+		if (own->carried && !is_dropped)
+			landing_add_commit(landing, &own->becomes, own->commit.message);
+	}
+}
+
+static void stay_on_host_head(struct landing *landing)
+{
+	const struct work *work = landing->work;
+	const struct head *host = &work->host.head;
+	const char *branch = work->is_new && work->now.head.branch ? work->now.head.branch : host->branch;
+
+	for (struct own_commit *own = work->commits; own; own = own->hh.next)
+		own->carried = false;
+	entry_edits_free(&landing->touched);
+	ref_moves_free(&landing->step.moves);
+	landing->step.moves.head_from = (struct head){ xstrdup_or_null(host->branch), host->id };
+	landing->step.moves.head_to = (struct head){ xstrdup_or_null(branch), host->id };
+	landing->carries = false;
+	landing->tip = host->id;
+}
+
+static int refuse_unready(const struct work *work)
+{
+	if (work->damage)
+		return fail(-EDECISION, "cannot take the session's commits: %s", work->damage);
+	return work->busy ? fail(-EDECISION, "the session is in the middle of %s", work->busy) : 0;
+}
+
+static void mention_unsigned_tags(struct plan *plan, const struct landing *landing)
+{
+	const struct ref_moves *moves = &landing->step.moves;
+
+	for (size_t i = 0; i < moves->count && repo_flag(landing->work->repo, "tag.gpgsign", false); i++)
+		if (after_prefix(moves->items[i].name, TAGS))
+			strings_push(&plan->notes,
+				     xformat("the tag '%s' is not signed; 'git tag -sf' makes it again",
+					     ref_short_name(moves->items[i].name)));
+}
+
+static int carry(struct plan *plan, struct landing *landing, bool is_essential)
+{
+	auto_free struct work **inner = xresize(NULL, plan->landing_count, sizeof(*inner));
+	const struct carry_options options = carry_options_for(plan, landing, inner);
+	int r = refuse_unready(landing->work) ?: carry_all(landing->work, &options, &landing->step.moves);
+
+	landing->carries = r == 0;
+	if (landing->carries)
+		mention_unsigned_tags(plan, landing);
+	landing->tip = landing->step.moves.head_to.id;
+	if (r != -EDECISION && r != -EBADE)
+		return r;
+	if (!is_essential || (r == -EBADE && plan->request->resolution == RESOLVE_MARKERS)) {
+		strings_push(&plan->notes, xformat("%s, so only files were applied", error_message(r)));
+		error_clear();
+		stay_on_host_head(landing);
+		name_what_stays(plan, landing);
+		return 0;
+	}
+	hint("nothing was changed; %s",
+	     landing->work->damage ? "--squash makes one commit of its files" : OTHER_WAYS);
+	if (r == -EBADE)
+		hint("--keep-mine, --take-session or --markers settles the conflict");
+	return -EDECISION;
+}
+
+static int check_host_is_idle(const struct landing *landing)
+{
+	const char *busy = operation_in_progress(landing->work->repo->git_dir, NULL, NULL);
+
+	if (!busy)
+		return 0;
+
+	int r = fail(-EDECISION, "cannot commit: you are in the middle of %s in '%s'", busy, landing->root);
+	hint("finish it first, or apply with --no-commit or --branch NAME");
+	return r;
+}
+
+static int land_on_head(struct plan *plan, struct landing *landing, bool commits_rest)
+{
+	struct work *work = landing->work;
+	struct ref_moves *moves = &landing->step.moves;
+	bool waits = false;
+	int r = check_host_is_idle(landing);
+
+	if (r == 0 && plan->request->style == COMMIT_AS_MADE && has_git_work(work)) {
+		r = find_touched(plan, landing);
+		waits = !choice_covers_commits(plan, landing);
+		if (r == 0 && !waits)
+			r = carry(plan, landing, commits_rest || is_project(plan, landing));
+	} else if (r == 0) {
+		name_what_stays(plan, landing);
+	}
+	if (r < 0)
+		return r;
+	if (waits)
+		strings_add(
+			&plan->notes,
+			"the session's own commits and refs stay pending until all their files are applied");
+	if (!landing->carries)
+		stay_on_host_head(landing);
+	list_carried(landing);
+	landing->thaws = !waits;
+	if (waits && work->is_new)
+		return 0;
+
+	r = commits_rest ? commit_leftovers(plan, landing) : 0;
+	moves->head_to.id = landing->tip;
+	if (moves->head_to.branch)
+		ref_moves_set(moves, moves->head_to.branch,
+			      &refs_find(&work->host, moves->head_to.branch)->id, &landing->tip);
+	return r < 0 ? r : plan_index(plan, landing);
+}
+
+static int land_on_branch(struct plan *plan, struct landing *landing)
+{
+	static const struct oid none;
+	struct work *work = landing->work;
+	auto_free char *name = xformat(BRANCHES "%s", plan->request->branch);
+	const struct carry_options options = carry_options_for(plan, landing, NULL);
+	int r = 0;
+
+	if (oid_is_set(&refs_find(&work->host, name)->id) || streq(name, work->host.head.branch ?: "")) {
+		r = fail(-EEXIST, "the branch '%s' exists already", plan->request->branch);
+		hint("--branch makes a new one; choose another name");
+		return r;
+	}
+	landing->tip = work->base.head.id;
+	landing->thaws = true;
+	if (plan->request->style == COMMIT_AS_MADE && work_moved_head(work)) {
+		r = find_touched(plan, landing);
+		landing->thaws = landing->carries = choice_covers_commits(plan, landing);
+	}
+	if (r == 0 && landing->carries)
+		r = carry_head_in_place(work, &options, &landing->tip);
+	else
+		entry_edits_free(&landing->touched);
+	if (r == 0 && landing->thaws)
+		name_what_stays(plan, landing);
+	list_carried(landing);
+	if (r == 0)
+		r = commit_leftovers(plan, landing);
+	if (landing->commit_count || landing->carries)
+		ref_moves_set(&landing->step.moves, name, &none, &landing->tip);
+	return r;
+}
+
+static int land(struct plan *plan, struct landing *landing)
+{
+	const struct involvement found = involvement_of(plan, landing);
+	bool files_only = plan->request->style == COMMIT_NONE;
+
+	if (!is_involved(plan, landing, &found))
+		return 0;
+	int r = work_open(&plan->files, landing->root, &landing->work);
+	if (r < 0 && files_only) {
+		error_clear();
+		return 0;
+	}
+	if (r < 0 && r != -ENOEXEC)
+		hint("'cowl apply --no-commit' applies the files without git");
+	if (r == 0 && !landing->work && found.has_committable && !files_only)
+		plan_note(plan, landing->root,
+			  "is not committed: it has a .git that is no repository of its own");
+	if (r < 0 || !landing->work)
+		return r;
+
+	struct work *work = landing->work;
+	if (files_only || (work->is_gone && !is_project(plan, landing))) {
+		landing->thaws = !has_git_work(work) && !work->busy;
+		if (!landing->thaws)
+			strings_add(&plan->notes, "the session's own commits and refs stay pending");
+	} else if (plan->request->branch) {
+		r = work->is_new ? 0 : land_on_branch(plan, landing);
+	} else if (found.has_committable || has_git_work(work)) {
+		r = land_on_head(plan, landing, found.has_committable || is_project(plan, landing));
+	} else {
+		landing->thaws = !work->busy;
+	}
+	if (work->is_gone)
+		plan_note(plan, landing->root, "keeps its repository, which the session had deleted");
+	for (size_t i = 0; landing->thaws && i < work->left_behind.count; i++)
+		add_left_behind(plan, landing, work->left_behind.items[i]);
+	return r;
+}
+
+/* With --branch, only what the new commit can hold leaves the session. */
+static int check_branch_fates(struct plan *plan)
+{
+	const struct landing *own = NULL;
+
+	for (size_t i = 0; i < plan->landing_count; i++)
+		if (is_project(plan, &plan->landings[i]) && plan->landings[i].work &&
+		    !plan->landings[i].work->is_new)
+			own = &plan->landings[i];
+	if (!own && !plan->workspace->project.git_dir)
+		return fail(-EUSAGE, "--branch needs a git repository, and the project is none");
+	outcomes_foreach(outcome, plan) {
+		uint32_t mode = outcome->after->mode;
+		bool is_empty_folder = S_ISDIR(mode) && outcome->change->listed;
+
+		if (outcome->fate == FATE_BRANCH &&
+		    (outcome->landing != own || is_empty_folder || S_ISFIFO(mode)))
+			outcome->fate = FATE_PENDING;
+	}
+	return 0;
+}
+
+int plan_land(struct plan *plan)
+{
+	int r = git_files_load(plan->workspace->store, plan->workspace->view, &plan->files);
+
+	if (r == 0)
+		list_landings(plan);
+	for (size_t i = 0; r == 0 && i < plan->landing_count; i++)
+		r = land(plan, &plan->landings[i]);
+	return r == 0 && plan->request->branch ? check_branch_fates(plan) : r;
+}

@@ -1,0 +1,158 @@
+#include "tools/apply/follow_host.h"
+
+#include "lib/base/path.h"
+#include "lib/git/index_file.h"
+
+/* What these hold is the user's to apply by name, or belongs to another repository. */
+static const char *const kept_entries[] = { "hooks", "config",  "config.worktree",
+					    "info",  "modules", "worktrees" };
+/* A freeze covers these even if the host has none, which leaves no difference to find them by. */
+static const char *const optional_entries[] = { "index", "logs", "packed-refs", "reftable", "shallow" };
+static const char *const stash_files[] = { STASH, "logs/" STASH };
+
+static bool is_kept(const struct work *work, const char *name)
+{
+	for (size_t i = 0; i < countof(kept_entries); i++)
+		if (streq(name, kept_entries[i]))
+			return true;
+	return work->has_strays && (streq(name, "objects") || streq(name, "lfs"));
+}
+
+/* A folder that the session made would hide the objects that the host has put into its own since. */
+static int share_objects(struct edit *edit, const struct difference *item)
+{
+	return access(item->path, F_OK) == 0 ? edit_follow_host(edit, item->path) : 0;
+}
+
+static int thaw_folder(struct edit *edit, const struct work *work, const char *folder)
+{
+	const struct differences held = git_files_below(work->files, folder);
+	auto_free char *last = xstrdup("");
+	int r = work->is_new ? edit_follow_host(edit, folder) : 0;
+
+	for (size_t i = 0; r == 0 && i < held.count; i++) {
+		const char *rest = path_below(held.items[i].path, folder);
+		auto_free char *name = xstrndup(rest, strcspn(rest, "/"));
+		auto_free char *path = path_join(folder, name);
+
+		if (!*name)
+			continue;
+		if (!is_kept(work, name) && !streq(name, last))
+			r = edit_follow_host_below(edit, path);
+		else if (is_kept(work, name) && streq(name, "objects"))
+			r = share_objects(edit, &held.items[i]);
+		else if (is_kept(work, name) && work->is_new && !streq(name, "modules"))
+			r = S_ISDIR(held.items[i].after->mode) || has_suffix(rest, ".sample")
+				    ? edit_follow_host(edit, held.items[i].path)
+				    : edit_rebase(edit, held.items[i].path);
+		free(last);
+		last = take(name);
+	}
+	for (size_t i = 0; r == 0 && held.count && i < countof(optional_entries); i++) {
+		auto_free char *path = path_join(folder, optional_entries[i]);
+
+		if (!git_files_below(work->files, path).count)
+			r = edit_follow_host(edit, path);
+	}
+	return r;
+}
+
+static int keep_stash(struct edit *edit, const struct work *work)
+{
+	int r = 0;
+
+	if (oid_equal(&refs_find(&work->now, STASH)->id, &refs_find(&work->base, STASH)->id))
+		return 0;
+	for (size_t i = 0; r == 0 && i < countof(stash_files); i++) {
+		auto_free char *path = path_join(work->common_dir, stash_files[i]);
+		const struct record *record = git_file(work->files, SIDE_SESSION, path, "");
+
+		if (S_ISREG(record->mode))
+			r = edit_put(edit, path, record);
+	}
+	return r;
+}
+
+int thaw_git(struct edit *edit, const struct work *work)
+{
+	auto_free char *dot_git = path_join(work->root, ".git");
+	bool is_linked = !streq(work->git_dir, work->common_dir);
+	int r = 0;
+
+	/* A submodule that the session added has its git directory in its own folder on the host. */
+	if (work->is_gone || (work->is_new && !streq(work->git_dir, dot_git))) {
+		if (project_area(work->files->project, work->common_dir) == AREA_GIT)
+			r = edit_follow_host_below(edit, work->common_dir);
+		return r < 0 ? r : edit_follow_host_below(edit, dot_git);
+	}
+	r = thaw_folder(edit, work, work->git_dir);
+	if (r == 0 && is_linked)
+		r = thaw_folder(edit, work, work->common_dir);
+	return r == 0 && work->has_strays ? keep_stash(edit, work) : r;
+}
+
+static bool is_inside(const struct work *work, const char *path)
+{
+	return path_below(path, work->git_dir) || path_below(path, work->common_dir);
+}
+
+/* Every git status may write the index. */
+static int note_use(const struct journal_entry *entry, void *work)
+{
+	return entry->path && is_inside(work, entry->path) && !after_prefix(path_name(entry->path), "index");
+}
+
+static int staged_since(struct edit *edit, const struct work *work)
+{
+	auto_free char *path = path_join(work->git_dir, "index");
+	auto_buf struct buf then = { 0 };
+	auto_buf struct buf now = { 0 };
+	const struct record *record = NULL;
+	struct view *view;
+	int r = edit_view(edit, &view);
+
+	if (r == 0)
+		r = view_stat(view, path, &record);
+	if (r != 0 || !record->id || !view_git_is_frozen(view, work->git_dir))
+		return r;
+	git_file_read(work->files, SIDE_SESSION, path, "", &then);
+	if (record_read(work->files->store, record, GIT_INDEX_LIMIT, &now) < 0)
+		return 1;
+	return !(now.length == then.length && memcmp(buf_text(&now), buf_text(&then), now.length) == 0) &&
+	       !git_index_same_staging(&then, &now);
+}
+
+int git_used_since(struct edit *edit, const struct work *work, int64_t point)
+{
+	const struct differences held = git_files_below(work->files, work->common_dir);
+	struct store *store = work->files->store;
+
+	for (size_t i = 0; i < held.count; i++)
+		if (has_suffix(held.items[i].path, ".lock") && held.items[i].after->mode &&
+		    session_is_running(store_session(store)))
+			return 1;
+
+	int r = journal_each(store, &(struct journal_query){ point, .ops = OPS_THAT_CHANGE_FILES }, note_use,
+			     (void *)work);
+	return r ?: staged_since(edit, work);
+}
+
+int rebase_git(struct edit *edit, const struct work *work)
+{
+	const struct differences held = git_files_below(work->files, work->common_dir);
+	auto_free char *head = path_join(work->git_dir, "HEAD");
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < held.count; i++) {
+		const struct difference *item = &held.items[i];
+		const char *name = path_below(item->path, work->common_dir);
+		struct record base = *item->after;
+
+		base.flags |= RECORD_FROZEN;
+		if (!item->unchanged && !S_ISDIR(base.mode) &&
+		    (streq(item->path, head) || ref_is_carried(name) || streq(name, "packed-refs") ||
+		     path_below(name, "reftable")))
+			r = edit_set_base(edit, item->path, &base);
+	}
+	return r;
+}

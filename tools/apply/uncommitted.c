@@ -1,0 +1,453 @@
+/* A commit is its parent's tree plus the session's own changes. Where the user has uncommitted work in the
+ * same file, that work is merged out again; where that cannot be done, the file is left uncommitted. */
+#include "tools/apply/uncommitted.h"
+
+#include "lib/base/error.h"
+#include "lib/base/path.h"
+#include "tools/git/blobs.h"
+#include "tools/git/index.h"
+#include "tools/ui/terminal.h"
+
+#define NOTES_SHOWN 10
+
+/* What the functions below return besides 0 and -errno. */
+#define ENTANGLED 1
+
+struct builder {
+	struct plan *plan;
+	struct landing *landing;
+	struct repo *repo;
+	struct oid head_tree;
+	struct oid parent_tree;
+	/* By the host's attributes, and by the session's if it changed any. */
+	struct blobs *old_blobs;
+	struct blobs *new_blobs;
+	struct entry_edits edits;
+	size_t entangled;
+};
+
+/* One path in the commit that the host is on, and in the parent of the new one. */
+struct site {
+	const char *name;
+	struct entry head;
+	struct entry parent;
+};
+
+static void builder_free(struct builder *builder)
+{
+	blobs_close(&builder->old_blobs);
+	blobs_close(&builder->new_blobs);
+	entry_edits_free(&builder->edits);
+}
+
+static bool is_leaf(uint32_t mode)
+{
+	return S_ISREG(mode) || S_ISLNK(mode);
+}
+
+static bool belongs(const struct landing *landing, const struct outcome *outcome)
+{
+	bool is_hidden = (outcome->change->before->flags | outcome->change->after->flags) & RECORD_UNREADABLE;
+
+	return outcome->chosen && !is_hidden && outcome->landing == landing &&
+	       change_is_committable(outcome->change) &&
+	       (is_leaf(outcome->before->mode) || is_leaf(outcome->after->mode) ||
+		is_leaf(outcome->host.mode));
+}
+
+static const struct version *final_version(const struct outcome *outcome)
+{
+	return outcome->fate == FATE_BRANCH ? &outcome->wanted : &outcome->result;
+}
+
+static int locate(const struct builder *builder, const char *path, struct site *ret)
+{
+	ret->name = path_below(path, builder->landing->root);
+	return tree_lookup(builder->repo, &builder->head_tree, ret->name, &ret->head)
+		       ?: tree_lookup(builder->repo, &builder->parent_tree, ret->name, &ret->parent);
+}
+
+static int store_old(const struct builder *builder, const struct site *site, const struct record *record,
+		     struct entry *ret)
+{
+	const struct version version = version_of(builder->plan->workspace->store, record);
+
+	return blobs_store(builder->old_blobs, site->name, &version, &site->head, ret);
+}
+
+static int store_new(const struct builder *builder, const struct site *site, const struct version *version,
+		     struct entry *ret)
+{
+	return blobs_store(builder->new_blobs ?: builder->old_blobs, site->name, version, &site->parent, ret);
+}
+
+/* Makes, on the parent, the step from the host's file to the result. */
+static int from_host_side(const struct builder *builder, const struct outcome *outcome,
+			  const struct site *site, const struct entry *result, struct entry *ret)
+{
+	struct entry mine;
+
+	if (!site->head.mode && !site->parent.mode && is_leaf(outcome->host.mode)) {
+		*ret = site->parent;
+		return result->mode ? ENTANGLED : 0;
+	}
+	int r = store_old(builder, site, &outcome->host, &mine);
+	if (r == 0)
+		r = entry_merge(builder->repo, &site->head, &mine, &site->parent, MERGE_MARKERS, &mine);
+	return r ?: entry_merge(builder->repo, &mine, &site->parent, result, MERGE_MARKERS, ret);
+}
+
+/* Makes, on the parent, the step from the session's last commit, or its base, to its file. */
+static int from_session_side(const struct builder *builder, const struct outcome *outcome,
+			     const struct site *site, enum merge_favor favor, struct entry *ret)
+{
+	const struct entry_edit *committed = entry_edits_find(&builder->landing->touched, site->name);
+	struct entry start = committed ? committed->after : site->parent;
+	struct entry wanted;
+	int r = store_new(builder, site, &outcome->wanted, &wanted);
+
+	/* The bytes of a large file that was deleted are not kept. */
+	if (r == 0 && !committed && store_old(builder, site, outcome->before, &start) < 0)
+		error_clear();
+	return r ?: entry_merge(builder->repo, &start, &site->parent, &wanted, favor, ret);
+}
+
+/* The user's uncommitted work does not get committed by being moved. */
+static int from_old_name(const struct builder *builder, const struct outcome *from, const struct entry *moved,
+			 struct entry *ret)
+{
+	struct site site;
+	struct entry mine = { 0 };
+	int r = locate(builder, from->path, &site);
+
+	if (r == 0 && !site.head.mode && !site.parent.mode)
+		return ENTANGLED;
+	if (r == 0)
+		r = store_old(builder, &site, &from->host, &mine);
+	if (r < 0 || !mine.mode || entry_equal(&mine, &site.head)) {
+		*ret = *moved;
+		return r;
+	}
+	return entry_merge(builder->repo, &mine, &site.head, moved, MERGE_MARKERS, ret);
+}
+
+/* The same where a commit of the session made the move, unless that has swept the user's work in. */
+static int from_committed_move(const struct builder *builder, const struct outcome *from,
+			       const struct site *site, const struct entry *moved, struct entry *ret)
+{
+	struct entry without;
+	int r = from_old_name(builder, from, &site->parent, &without);
+
+	if (r == 0 && entry_equal(&without, &site->parent))
+		return from_old_name(builder, from, moved, ret);
+	*ret = *moved;
+	return r < 0 ? r : 0;
+}
+
+static int for_branch(const struct builder *builder, const struct outcome *outcome, const struct site *site,
+		      struct entry *ret)
+{
+	struct entry mine;
+	int r = from_session_side(builder, outcome, site, MERGE_MARKERS, ret);
+
+	if (r != ENTANGLED)
+		return r;
+	/* What stands in the way is then in a commit, and the branch may well differ from that. */
+	r = store_old(builder, site, &outcome->host, &mine);
+	if (r == 0 && !entry_equal(&mine, &site->head) &&
+	    builder->plan->request->resolution != RESOLVE_TAKE_SESSION)
+		return ENTANGLED;
+	return r ?: from_session_side(builder, outcome, site, MERGE_SESSION, ret);
+}
+
+static int find_entry(const struct builder *builder, const struct outcome *outcome, const struct site *site,
+		      struct entry *ret_file, struct entry *ret)
+{
+	bool is_committed = entry_edits_find(&builder->landing->touched, site->name);
+	bool is_users_alone = !site->head.mode && !site->parent.mode && is_leaf(outcome->host.mode);
+	int r = is_users_alone && !outcome->overrules
+			? 0
+			: store_new(builder, site, final_version(outcome), ret_file);
+
+	*ret = site->parent;
+	if (r < 0 || site->parent.mode == MODE_SUBMODULE)
+		return r;
+	if (is_users_alone && !outcome->overrules && (outcome->fate == FATE_HOST || outcome->before->mode))
+		return outcome->wanted.mode ? ENTANGLED : 0;
+	/* The session took it out of git, and went on using it. */
+	if (is_committed && !site->parent.mode && outcome->after->origin &&
+	    streq(outcome->after->origin, outcome->path))
+		return 0;
+	if (outcome->to && !final_version(outcome)->mode) {
+		*ret = *ret_file;
+		return 0;
+	}
+	if (outcome->from && !site->parent.mode && !outcome->host.mode)
+		return from_old_name(builder, outcome->from, ret_file, ret);
+	if (outcome->from && !site->head.mode && !outcome->host.mode)
+		return from_committed_move(builder, outcome->from, site, ret_file, ret);
+	if (outcome->fate == FATE_BRANCH)
+		return for_branch(builder, outcome, site, ret);
+
+	r = from_host_side(builder, outcome, site, ret_file, ret);
+	if (r == ENTANGLED && (is_committed || outcome->overrules) &&
+	    !(outcome->pick && outcome->pick->settled))
+		return from_session_side(builder, outcome, site, MERGE_MARKERS, ret);
+	return r;
+}
+
+static void leave_out(struct builder *builder, struct outcome *outcome, const char *reason)
+{
+	bool to_branch = outcome->fate == FATE_BRANCH;
+
+	if (to_branch)
+		outcome->fate = FATE_PENDING;
+	if ((to_branch || outcome->differs) && builder->entangled++ < NOTES_SHOWN)
+		plan_note(builder->plan, outcome->path, "%s: %s",
+			  to_branch ? "stays pending" : "is changed but not committed", reason);
+}
+
+static int add_outcome(struct builder *builder, struct outcome *outcome)
+{
+	struct entry file = { 0 };
+	struct entry entry;
+	struct site site;
+	int r = locate(builder, outcome->path, &site) ?: find_entry(builder, outcome, &site, &file, &entry);
+
+	if (r == ENTANGLED)
+		leave_out(builder, outcome, "it holds work of yours that is in no commit");
+	if (r != 0)
+		return r < 0 ? r : 0;
+	if (entry.mode && !git_allows_path(site.name, entry.mode)) {
+		leave_out(builder, outcome, "git does not allow that name");
+		return 0;
+	}
+	if (!entry_equal(&entry, &site.parent))
+		entry_edits_add(&builder->edits, site.name, &site.parent, &entry);
+	if (outcome->differs && file.mode && entry_equal(&entry, &file))
+		strings_add(&builder->landing->step.clean_paths, site.name);
+	return 0;
+}
+
+/* The parent's entry without what it changed and the user's file @mine lacks; as it is, if that is unclear.
+ */
+static int keep_what_host_has(const struct builder *builder, const struct site *site,
+			      const struct entry *mine, struct entry *ret)
+{
+	struct entry both;
+	int r = entry_merge(builder->repo, &site->head, mine, &site->parent, MERGE_MARKERS, &both)
+			?: entry_merge(builder->repo, &both, &site->parent, mine, MERGE_MARKERS, ret);
+
+	if (r > 0)
+		*ret = site->parent;
+	return r < 0 ? r : 0;
+}
+
+/* A commit changed this path, and the session then put the file back as it was. */
+static int add_reverted(struct builder *builder, const struct entry_edit *committed)
+{
+	auto_free char *path = path_join(builder->landing->root, committed->path);
+	auto_with(record_free) struct record host = { 0 };
+	struct entry mine;
+	struct site site;
+	int r = plan_find(builder->plan, path) ? 1 : locate(builder, path, &site);
+
+	if (r != 0 || !site.parent.mode || site.parent.mode == MODE_SUBMODULE)
+		return r < 0 ? r : 0;
+	r = record_from_host(path, &host);
+	if (r < 0)
+		return fail_errno(r, "cannot look at '%s'", path);
+	if (!host.mode && repo_flag(builder->repo, "core.sparsecheckout", false))
+		return 0;
+
+	struct entry kept;
+	r = store_old(builder, &site, &host, &mine) ?: keep_what_host_has(builder, &site, &mine, &kept);
+	if (r == 0 && !entry_equal(&kept, &site.parent))
+		entry_edits_add(&builder->edits, site.name, &site.parent, &kept);
+	return r;
+}
+
+/* A submodule's entry follows its HEAD, unless the user had moved that without committing it. */
+static int add_submodule(struct builder *builder, const struct landing *inner)
+{
+	const struct entry entry = { MODE_SUBMODULE, inner->tip };
+	struct site site;
+
+	if (!inner->work || !oid_is_set(&inner->tip) || oid_equal(&inner->tip, &inner->work->host.head.id) ||
+	    !path_below(inner->root, builder->landing->root))
+		return 0;
+	int r = locate(builder, inner->root, &site);
+	if (r < 0 || entry_equal(&entry, &site.parent))
+		return r;
+
+	bool was_added =
+		inner->work->is_new && !streq(path_name(inner->work->git_dir), ".git") && !site.parent.mode;
+	bool is_users = !inner->work->is_new && entry_equal(&site.head, &site.parent) &&
+			!oid_equal(&site.head.id, &inner->work->host.head.id);
+	if (was_added || (site.parent.mode == MODE_SUBMODULE && !is_users))
+		entry_edits_add(&builder->edits, site.name, &site.parent, &entry);
+	return 0;
+}
+
+static int open_blobs(struct builder *builder)
+{
+	const struct landing *landing = builder->landing;
+	auto_strings struct strings names = { 0 };
+	int r = 0;
+
+	builder->old_blobs = blobs_open(builder->repo);
+	outcomes_foreach(outcome, builder->plan) {
+		if (r < 0 || !belongs(landing, outcome))
+			continue;
+		strings_add(&names, path_below(outcome->path, landing->root));
+		if (!streq(path_name(outcome->path), ".gitattributes") || outcome->marked)
+			continue;
+		if (!builder->new_blobs)
+			builder->new_blobs = blobs_open(builder->repo);
+		r = blobs_replace_attributes(builder->new_blobs, names.items[names.count - 1],
+					     final_version(outcome));
+	}
+	for (size_t i = 0; i < landing->touched.count; i++)
+		strings_add(&names, landing->touched.items[i].path);
+	if (r == 0 && builder->new_blobs)
+		r = blobs_prepare(builder->new_blobs, &names);
+	return r < 0 ? r : blobs_prepare(builder->old_blobs, &names);
+}
+
+static int collect_edits(struct builder *builder)
+{
+	struct plan *plan = builder->plan;
+	const struct landing *landing = builder->landing;
+	auto_progress struct progress progress = { "Adding files to git", plan->count };
+	int r = open_blobs(builder);
+
+	outcomes_foreach(outcome, plan) {
+		if (r == 0 && belongs(landing, outcome) && !outcome->marked)
+			r = add_outcome(builder, outcome);
+		progress_advance(&progress, 1);
+	}
+	for (size_t i = 0; r == 0 && i < landing->touched.count; i++)
+		r = add_reverted(builder, &landing->touched.items[i]);
+	for (const struct landing *inner = plan->landings; r == 0 && inner < landing; inner++)
+		r = add_submodule(builder, inner);
+	if (builder->entangled > NOTES_SHOWN)
+		strings_push(&plan->notes,
+			     xformat("the same goes for %s",
+				     counted(builder->entangled - NOTES_SHOWN, "more file").text));
+	entry_edits_sort(&builder->edits);
+	return r;
+}
+
+void landing_add_commit(struct landing *landing, const struct oid *id, const char *message)
+{
+	*array_push(landing->commits, landing->commit_count) =
+		(struct landed_commit){ *id, commit_subject(message) };
+}
+
+int commit_leftovers(struct plan *plan, struct landing *landing)
+{
+	struct repo *repo = landing->work->repo;
+	auto_with(builder_free) struct builder builder = { plan, landing, repo };
+	struct oid parent = landing->tip;
+	struct commit commit = { .parents = &parent, .parent_count = oid_is_set(&parent) };
+
+	int r = commit_tree(repo, &landing->work->host.head.id, &builder.head_tree);
+	if (r == 0)
+		r = commit_tree(repo, &parent, &builder.parent_tree);
+	if (r == 0)
+		r = collect_edits(&builder);
+	if (r < 0 || !builder.edits.count)
+		return r;
+	r = tree_edit(repo, &builder.parent_tree, &builder.edits, &commit.tree);
+	if (r == -EDECISION)
+		hint("commit your own changes there first, or apply with --no-commit");
+	if (r == 0)
+		r = plan_message(plan, landing, &builder.edits);
+	commit.message = plan->message;
+	if (r == 0)
+		r = commit_write(repo, &commit, commits_are_signed(repo) && !plan->request->dry_run,
+				 &landing->tip);
+	if (r == 0)
+		landing_add_commit(landing, &landing->tip, commit.message);
+	return r;
+}
+
+/* Whether the user has staged just what their file held, so that it lives on in the result. */
+static bool staged_is_file(struct plan *plan, struct blobs *blobs, const struct outcome *outcome,
+			   const struct staged *staged)
+{
+	const struct version version = version_of(plan->workspace->store, &outcome->host);
+	struct entry file;
+
+	return blobs_store(blobs, staged->path ?: outcome->path, &version, &staged->entry, &file) == 0 &&
+	       entry_equal(&file, &staged->entry);
+}
+
+/* Turns @edit, which takes HEAD to the tip, into the edit of an entry that the user has staged. */
+static int merge_staged(struct plan *plan, struct landing *landing, const struct staged *staged,
+			struct entry_edit *edit)
+{
+	struct repo *repo = landing->work->repo;
+	auto_free char *path = path_join(landing->root, edit->path);
+	auto_blobs struct blobs *blobs = blobs_open(repo);
+	const struct outcome *outcome = plan_find(plan, path);
+	enum resolution resolution = plan->request->resolution;
+	int r = entry_merge(repo, &edit->before, &staged->entry, &edit->after, MERGE_MARKERS, &edit->after);
+
+	if (r <= 0 ||
+	    (outcome && outcome->chosen && !outcome->marked && staged_is_file(plan, blobs, outcome, staged)))
+		return r < 0 ? r : 0;
+	if (resolution == RESOLVE_NOTHING && !(outcome && outcome->pick && outcome->pick->resolution)) {
+		r = fail(-EDECISION, "cannot apply '%s': you have staged a change to the same lines",
+			 edit->path);
+		hint("nothing was changed; commit or unstage it, or choose with --keep-mine or "
+		     "--take-session");
+		return r;
+	}
+	return entry_merge(repo, &edit->before, &staged->entry, &edit->after,
+			   resolution == RESOLVE_TAKE_SESSION ? MERGE_SESSION : MERGE_MINE, &edit->after);
+}
+
+static void drop_clean_path(struct strings *paths, const char *path)
+{
+	strings_foreach(clean, paths)
+		if (streq(*clean, path))
+			**clean = '\0';
+}
+
+int plan_index(struct plan *plan, struct landing *landing)
+{
+	struct repo *repo = landing->work->repo;
+	struct entry_edits *edits = &landing->step.index;
+	bool is_sparse = repo_flag(repo, "core.sparsecheckout", false);
+	auto_index struct index index = { 0 };
+	struct oid head_tree;
+	struct oid tip_tree;
+
+	int r = commit_tree(repo, &landing->work->host.head.id, &head_tree)
+			?: commit_tree(repo, &landing->tip, &tip_tree);
+	if (r == 0)
+		r = tree_compare(repo, &head_tree, &tip_tree, edits);
+	if (r == 0 && edits->count)
+		r = index_read(repo, NULL, &index);
+	if (r == 0 && index.unmerged) {
+		r = fail(-EDECISION, "cannot commit: your index holds a conflict that is not settled");
+		hint("settle it first, or apply with --no-commit or --branch NAME");
+	}
+	for (size_t i = 0; r == 0 && i < edits->count; i++) {
+		struct entry_edit *edit = &edits->items[i];
+		const struct staged *staged = index_find(&index, edit->path);
+		auto_free char *path = path_join(landing->root, edit->path);
+
+		if (!entry_equal(&staged->entry, &edit->before)) {
+			r = merge_staged(plan, landing, staged, edit);
+			drop_clean_path(&landing->step.clean_paths, edit->path);
+		}
+		edit->before = staged->entry;
+		edit->sparse = is_sparse && !plan_find(plan, path) && access(path, F_OK) < 0;
+	}
+	strings_foreach(clean, &landing->step.clean_paths)
+		if (!entry_edits_find(edits, *clean))
+			**clean = '\0';
+	return r;
+}

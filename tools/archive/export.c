@@ -1,0 +1,428 @@
+/* Export writes rows, not the store's files: packs also hold bytes that must stay here, and a host file's
+ * identity means nothing on another machine. */
+#include <sys/param.h>
+
+#include "lib/base/error.h"
+#include "lib/base/hash.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/edit/edit.h"
+#include "lib/store/content.h"
+#include "lib/store/hostfile.h"
+#include "lib/store/image.h"
+#include "tools/archive/rows.h"
+
+#define DATA_STEP (INT64_C(1) << 20)
+#define SHORTEST_OBJECT_NAME 38
+
+/* What was found out about a node, over all of its versions. */
+struct note {
+	int64_t id;
+	/* A folder's origin. */
+	char *folder;
+	/* Its bytes stay here. */
+	bool secret;
+	/* A git object of the host. The other machine has a clone of its own. */
+	bool pinned;
+	UT_hash_handle hh;
+};
+
+struct export
+{
+	struct store *store;
+	struct archive *archive;
+	const struct paths *rules[2];
+	struct note *notes;
+	/* Sorted once all nodes have been seen. */
+	struct strings *withheld;
+	/* The stored bytes that the rows so far refer to. */
+	struct content *contents;
+	size_t content_count;
+};
+
+static void export_free(struct export *export)
+{
+	struct note *note = export->notes;
+
+	HASH_CLEAR(hh, export->notes);
+	for (struct note *next; note; note = next) {
+		next = note->hh.next;
+		free(note->folder);
+		free(note);
+	}
+	free(export->contents);
+	archive_close(&export->archive);
+	store_close(&export->store);
+}
+
+static const struct note *find_note(const struct export *export, int64_t id)
+{
+	static const struct note nothing;
+	const struct note *note;
+
+	HASH_FIND(hh, export->notes, &id, sizeof(id), note);
+	return note ? note : &nothing;
+}
+
+static struct note *add_note(struct export *export, int64_t id)
+{
+	struct note *note;
+
+	HASH_FIND(hh, export->notes, &id, sizeof(id), note);
+	if (!note) {
+		note = xalloc(sizeof(*note));
+		note->id = id;
+		HASH_ADD(hh, export->notes, id, sizeof(id), note);
+	}
+	return note;
+}
+
+static int each_node(struct export *export, int (*visit)(struct export *export, struct row *row))
+{
+	auto_rows sqlite3_stmt *rows = NULL;
+	int r = db_query(export->store, &rows,
+			 "SELECT " NODE_COLUMNS ", 0 FROM nodes UNION ALL SELECT " NODE_COLUMNS
+			 ", seq FROM node_history",
+			 "");
+
+	while (r == 0 && (r = db_step(export->store, rows)) > 0) {
+		auto_with(record_free) struct record record = rows_read_record(export->store, rows);
+		struct row row = { ROW_NODE, .record = record };
+
+		row.seq = sqlite3_column_int64(rows, sqlite3_column_count(rows) - 1);
+		r = visit(export, &row);
+	}
+	return r;
+}
+
+static int each_entry(struct export *export, int (*visit)(struct export *export, struct row *row))
+{
+	auto_rows sqlite3_stmt *rows = NULL;
+	int r = db_query(export->store, &rows,
+			 "SELECT 0, parent, name, node, covers FROM entries UNION ALL "
+			 "SELECT seq, parent, name, ifnull(node, -1), covers FROM entry_history",
+			 "");
+
+	while (r == 0 && (r = db_step(export->store, rows)) > 0) {
+		const int64_t parent = sqlite3_column_int64(rows, 1);
+		auto_free char *path = parent ? NULL : db_decode_path(export->store, db_text(rows, 2));
+		struct row row = {
+			.kind = parent == NODE_BASES ? ROW_BASE : ROW_ENTRY,
+			.seq = sqlite3_column_int64(rows, 0),
+			.parent = parent,
+			.name = parent == NODE_BASES ? path : db_text(rows, 2),
+			.binding = { sqlite3_column_int64(rows, 3), sqlite3_column_int(rows, 4) },
+		};
+
+		r = row.name ? visit(export, &row) : 0;
+	}
+	return r;
+}
+
+/* The usual rules count too, since --read lets a secret into the store. */
+static bool is_secret(const struct export *export, const struct record *record)
+{
+	for (size_t i = 0; i < countof(export->rules); i++) {
+		if (!export->rules[i])
+			continue;
+
+		const struct verdict verdict = paths_decide(export->rules[i], record->origin, record->mode);
+		if (verdict.access == ACCESS_HIDDEN || verdict.access == ACCESS_UNREADABLE ||
+		    verdict.access == ACCESS_SHARED || verdict.ask ||
+		    (verdict.scrub && !(record->flags & RECORD_SCRUBBED)))
+			return true;
+	}
+	return false;
+}
+
+/* Pinned by a freeze, or given a new time by git, which does that instead of writing an object again. */
+static bool is_hosts_git_object(const struct project *project, const struct record *record)
+{
+	return record->flags & (RECORD_FROZEN | RECORD_ON_HOST) &&
+	       project_area(project, record->origin) == AREA_GIT && strstr(record->origin, "/objects/") &&
+	       !strstr(record->origin, "/refs/") && strlen(path_name(record->origin)) >= SHORTEST_OBJECT_NAME;
+}
+
+static int study_node(struct export *export, struct row *row)
+{
+	const struct record *record = &row->record;
+
+	if (!record->origin)
+		return 0;
+	if (S_ISDIR(record->mode) && !find_note(export, record->id)->folder)
+		add_note(export, record->id)->folder = xstrdup(record->origin);
+	if (!S_ISREG(record->mode))
+		return 0;
+	if (is_hosts_git_object(export->store->session->project, record)) {
+		add_note(export, record->id)->pinned = true;
+	} else if (!(record->flags & RECORD_SUBSTITUTED) && is_secret(export, record)) {
+		add_note(export, record->id)->secret = true;
+		strings_add(export->withheld, record->origin);
+	}
+	return 0;
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Editors save by renaming a new file over the old, so what took a secret's place is one too. */
+static int study_entry(struct export *export, struct row *row)
+{
+	const char *folder = find_note(export, row->parent)->folder;
+
+	if (row->parent < NODE_FIRST_FREE)
+		folder = fixed_node_path(export->store->session->project, row->parent);
+	if (row->kind == ROW_BASE || !folder || row->binding.node <= 0)
+		return 0;
+
+	auto_free char *path = path_join(folder, row->name);
+	if (bsearch(&path, export->withheld->items, export->withheld->count, sizeof(path), compare_texts))
+		add_note(export, row->binding.node)->secret = true;
+	return 0;
+}
+
+static void note_content(struct export *export, const struct content *content)
+{
+	if (content->file)
+		*array_push(export->contents, export->content_count) = *content;
+}
+
+static int write_node(struct export *export, struct row *row)
+{
+	const struct note *note = find_note(export, row->record.id);
+	struct record *record = &row->record;
+	auto_free char *digest = NULL;
+
+	if (note->pinned)
+		return 0;
+	record->flags &= ~RECORD_LINKED;
+	if (S_ISREG(record->mode) && note->secret)
+		record->flags = (record->flags & ~RECORD_ON_HOST) | RECORD_PRUNED;
+	else if (S_ISREG(record->mode) && record->flags & RECORD_ON_HOST)
+		row->digest = digest = digest_host_file(record);
+	if (!S_ISREG(record->mode) || record->flags & (RECORD_PRUNED | RECORD_ON_HOST) ||
+	    !record->content.length)
+		record->content = (struct content){ 0 };
+	if (!S_ISLNK(record->mode))
+		record->target = NULL;
+	note_content(export, &record->content);
+	return archive_write(export->archive, row);
+}
+
+static int write_entry(struct export *export, struct row *row)
+{
+	if (find_note(export, row->binding.node)->pinned)
+		row->binding = NO_BINDING;
+	return row->binding.node == BINDING_NONE && !row->seq ? 0 : archive_write(export->archive, row);
+}
+
+static int write_journal_entry(const struct journal_entry *entry, void *context)
+{
+	struct export *export = context;
+
+	return archive_write(export->archive,
+			     &(struct row){ ROW_JOURNAL, .journal = *entry, .name = op_name(entry->op) });
+}
+
+static int write_commands(struct export *export)
+{
+	auto_rows sqlite3_stmt *rows = NULL;
+	int r = db_query(export->store, &rows, "SELECT id, parent, time, cwd, argv FROM commands", "");
+
+	while (r == 0 && (r = db_step(export->store, rows)) > 0) {
+		auto_free char *stored = db_decode_path(export->store, db_text(rows, 3));
+		auto_free char *cwd = stored ? path_absolute("/", stored) : NULL;
+		const struct command command = { sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
+						 sqlite3_column_int64(rows, 2), cwd };
+
+		r = archive_write(export->archive,
+				  &(struct row){ ROW_COMMAND, .command = command, .argv = db_text(rows, 4) });
+	}
+	return r;
+}
+
+/* Writes the bytes of [start, end) but for holes, and then a row without bytes that marks the end. */
+static int write_data(struct export *export, int64_t number, int64_t start, int64_t end)
+{
+	auto_release struct open_file *file = NULL;
+	auto_free char *bytes = xresize(NULL, MIN(DATA_STEP, end - start), 1);
+	struct row row = { ROW_DATA, .file = number, .bytes = bytes };
+	int r = content_open(export->store, number, &file);
+
+	while (r == 0 && (row.offset = lseek(file->fd, start, SEEK_DATA)) >= 0 && row.offset < end) {
+		const off_t hole = lseek(file->fd, row.offset, SEEK_HOLE);
+		const int64_t wanted = MIN(MIN(hole > row.offset ? hole : end, end) - row.offset, DATA_STEP);
+
+		row.byte_count = pread_all(file->fd, bytes, wanted, row.offset);
+		if (row.byte_count != wanted)
+			return fail_errno(row.byte_count < 0 ? (int)row.byte_count : -EIO,
+					  "cannot read the session's content");
+		r = archive_write(export->archive, &row);
+		start = row.offset + wanted;
+	}
+	if (r == 0 && row.offset < 0 && errno != ENXIO)
+		return fail_errno(last_error(), "cannot read the session's content");
+	if (r < 0 || start == end)
+		return r;
+	return archive_write(export->archive, &(struct row){ ROW_DATA, .file = number, .offset = end });
+}
+
+static int compare_contents(const void *first, const void *second)
+{
+	const struct content *a = first;
+	const struct content *b = second;
+
+	if (a->file != b->file)
+		return a->file < b->file ? -1 : 1;
+	return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static int write_layer(struct export *export, sqlite3_stmt *layer)
+{
+	struct row row = { ROW_LAYER, .file = sqlite3_column_int64(layer, 0) };
+
+	row.record.content = (struct content){ sqlite3_column_int64(layer, 1), sqlite3_column_int64(layer, 2),
+					       sqlite3_column_int64(layer, 3) };
+	row.bytes = sqlite3_column_blob(layer, 4);
+	row.byte_count = sqlite3_column_bytes(layer, 4);
+	note_content(export, &row.record.content);
+	if (row.record.content.offset == CONTENT_LAYER)
+		add_note(export, -row.record.content.file);
+	return archive_write(export->archive, &row);
+}
+
+/* Layers that are needed have a note under their negated number. Each lies on one with a lower number. */
+static int write_layers(struct export *export)
+{
+	auto_rows sqlite3_stmt *rows = NULL;
+	int r = db_query(export->store, &rows,
+			 "SELECT file, below_file, below_offset, below_length, ranges FROM layers "
+			 "ORDER BY file DESC",
+			 "");
+
+	for (size_t i = 0; i < export->content_count; i++)
+		if (export->contents[i].offset == CONTENT_LAYER)
+			add_note(export, -export->contents[i].file);
+	while (r == 0 && (r = db_step(export->store, rows)) > 0)
+		r = find_note(export, -sqlite3_column_int64(rows, 0))->id ? write_layer(export, rows) : 0;
+	return r;
+}
+
+/* Ranges that overlap or touch are written once. A layer has each byte at its own offset. */
+static int write_contents(struct export *export)
+{
+	const struct content *all = export->contents;
+	int r = 0;
+
+	if (export->content_count)
+		qsort(export->contents, export->content_count, sizeof(*all), compare_contents);
+	for (size_t i = 0; r == 0 && i < export->content_count;) {
+		const int64_t file = all[i].file;
+		const int64_t start = MAX(all[i].offset, 0);
+		int64_t end = start;
+
+		for (; i < export->content_count && all[i].file == file && all[i].offset <= end; i++)
+			end = MAX(end, MAX(all[i].offset, 0) + all[i].length);
+		r = write_data(export, file, start, end);
+	}
+	return r;
+}
+
+/* Starts a transaction that sees a moment at which all bytes were sealed. A running jail waits only for that.
+ */
+static int take_snapshot(struct session *session, struct store **ret)
+{
+	auto_store struct store *writer = NULL;
+	auto_edit struct edit *still = NULL;
+	int64_t seq;
+
+	int r = store_open(session, &writer);
+	if (r == 0)
+		r = store_open(session, ret);
+	if (r == 0)
+		r = edit_begin(writer, &still);
+	if (r == 0)
+		r = db_begin(*ret, false);
+	return r != 0 ? r : db_integer(*ret, &seq, "SELECT seq FROM counters", "");
+}
+
+/* The node of the folder @path, or 0. */
+static int64_t find_folder(struct store *store, const char *path)
+{
+	auto_free char *stored = db_encode_path(store, path);
+	auto_strings struct strings names = { 0 };
+	int64_t node = *stored == '/' ? NODE_ROOT : *stored == '~' ? NODE_HOME : NODE_PROJECT;
+
+	strings_split(&names, stored + 1, "/");
+	for (size_t i = 0; node > 0 && i < names.count; i++) {
+		int r = db_integer(store, &node,
+				   "SELECT max(node) FROM entries WHERE parent = ? AND name = ?", "is", node,
+				   names.items[i]);
+		if (r < 0)
+			return r;
+	}
+	return MAX(node, 0);
+}
+
+static int write_far_git(struct export *export)
+{
+	const struct project *project = export->store->session->project;
+
+	if (!project->git_dir || path_below(project->git_dir, project->root))
+		return 0;
+
+	const struct far_git git = { project->git_dir, project->git_common_dir,
+				     find_folder(export->store, project->git_dir),
+				     find_folder(export->store, project->git_common_dir) };
+	const int64_t least = MIN(git.own_node, git.shared_node);
+	if (least < NODE_FIRST_FREE)
+		return (int)MIN(least, 0);
+	return archive_write(export->archive, &(struct row){ ROW_GIT, .git = git });
+}
+
+static int write_rows(struct export *export)
+{
+	const struct row header = { ROW_HEADER, ARCHIVE_FORMAT, .name = export->store->session->name };
+	int r = archive_write(export->archive, &header);
+
+	if (r == 0)
+		r = write_far_git(export);
+	if (r == 0)
+		r = write_commands(export);
+	if (r == 0)
+		r = journal_each(export->store, &(struct journal_query){ 0 }, write_journal_entry, export);
+	if (r == 0)
+		r = each_node(export, write_node);
+	if (r == 0)
+		r = each_entry(export, write_entry);
+	if (r == 0)
+		r = write_layers(export);
+	if (r == 0)
+		r = write_contents(export);
+	return r < 0 ? r : archive_write(export->archive, &(struct row){ ROW_END });
+}
+
+int archive_export(struct session *session, const struct paths *usual_rules, FILE *out,
+		   struct strings *withheld)
+{
+	auto_with(export_free) struct export export = { .archive = archive_new(out), .withheld = withheld };
+	struct paths *own_rules = NULL;
+
+	int r = host_load_rules(session, &own_rules);
+	export.rules[0] = own_rules;
+	export.rules[1] = usual_rules;
+	if (r == 0)
+		r = take_snapshot(session, &export.store);
+	export.archive->store = export.store;
+	if (r == 0)
+		r = each_node(&export, study_node);
+	if (own_rules)
+		paths_free(&own_rules);
+
+	strings_sort_unique(withheld);
+	if (r == 0 && withheld->count)
+		r = each_entry(&export, study_entry);
+	return r != 0 ? r : write_rows(&export);
+}

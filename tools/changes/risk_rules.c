@@ -1,0 +1,355 @@
+#include "tools/changes/risk_rules.h"
+
+#include "lib/base/error.h"
+#include "lib/base/install.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "tools/changes/included.h"
+
+#define RULES_LIMIT (1024UL * 1024)
+/* How far below a rule's folder the host's links are looked for, and how many entries that may read. */
+#define LINK_SEARCH_DEPTH 2
+#define LINK_SEARCH_ENTRIES 4000
+#define LINK_HOPS 8
+/* How many of the host's files one rule reads for what they include, which may go in circles. */
+#define INCLUDERS_READ 64
+
+enum reach {
+	REACH_ITSELF,
+	REACH_BELOW,
+	/* A folder on the way, which counts only if the session made it a link. */
+	REACH_IF_LINK,
+};
+
+struct cover {
+	size_t rule;
+	enum reach reach;
+};
+
+struct builder {
+	const struct project *project;
+	const char *hooks;
+	struct risk_rules *rules;
+	size_t rule;
+	size_t entries_left;
+	/* The host's files that the rule covers and that may include others. */
+	struct strings includers;
+};
+
+/* ---- Reading the file */
+
+static bool set_modifier(struct risk_rule *rule, const char *word)
+{
+	const char *value;
+
+	if (streq(word, "everywhere"))
+		rule->everywhere = true;
+	else if (streq(word, "program"))
+		rule->program = true;
+	else if (streq(word, "text"))
+		rule->text = true;
+	else if ((value = after_prefix(word, "beside=")) && !rule->beside)
+		rule->beside = xstrdup(value);
+	else if ((value = after_prefix(word, "keys=")))
+		strings_split(&rule->keys, value, ",");
+	else if ((value = after_prefix(word, "hosts=")))
+		strings_split(&rule->hosts, value, ",");
+	else if ((value = after_prefix(word, "includes=")))
+		strings_split(&rule->includes, value, ",");
+	else
+		return (rule->least_length = strtoul(word, NULL, 10)) > 0;
+	return true;
+}
+
+static bool start_rule(struct risk_rules *rules, char *line)
+{
+	auto_strings struct strings words = { 0 };
+	char *end = strstr(line, "] ");
+
+	if (!end)
+		return false;
+	*end = '\0';
+	strings_split(&words, line + 1, " ");
+
+	struct risk_rule *rule = array_push(rules->items, rules->count);
+	const char *level = words.count ? words.items[0] : "";
+	rule->reason = xstrdup(end + 2);
+	rule->risk = streq(level, "held") ? RISK_HELD : RISK_FLAGGED;
+	if (streq(level, "credential"))
+		rule->kind = RULE_CREDENTIAL;
+	else if (streq(level, "credential-name"))
+		rule->kind = RULE_CREDENTIAL_NAME;
+	else if (!streq(level, "held") && !streq(level, "flagged"))
+		return false;
+	for (size_t i = 1; i < words.count; i++)
+		if (!set_modifier(rule, words.items[i]))
+			return false;
+	return true;
+}
+
+static int read_rules(struct risk_rules *rules)
+{
+	auto_free char *file = install_data("risks");
+	auto_buf struct buf text = { 0 };
+
+	int r = read_file(AT_FDCWD, file, RULES_LIMIT, &text);
+	if (r < 0)
+		return fail_errno(r, "cannot read the risk rules in '%s'", file);
+
+	char *rest = text.data;
+	size_t number = 1;
+	for (char *line; (line = strsep(&rest, "\n")); number++) {
+		if (!*line || *line == '#')
+			continue;
+		if (*line == '[' ? !start_rule(rules, line) : !rules->count)
+			return fail(-EBADMSG, "line %zu of '%s' is no rule", number, file);
+		if (*line != '[')
+			strings_split(&rules->items[rules->count - 1].words, line, " \t");
+	}
+	return 0;
+}
+
+/* ---- Finding what each rule covers */
+
+static void add_cover(struct builder *builder, const char *pattern, enum reach reach, bool in_dependencies)
+{
+	struct risk_rules *rules = builder->rules;
+
+	globset_add(rules->all, pattern, rules->cover_count, 0);
+	if (in_dependencies)
+		globset_add(rules->in_dependencies, pattern, rules->cover_count, 0);
+	*array_push(rules->covers, rules->cover_count) = (struct cover){ builder->rule, reach };
+}
+
+/* Covers @rest, a pattern, below the pattern @start, and links in place of the folders between them. */
+static void cover_below(struct builder *builder, const char *start, const char *rest, enum reach reach,
+			bool in_dependencies)
+{
+	auto_free char *pattern = path_join(start, rest);
+
+	add_cover(builder, pattern, reach, in_dependencies);
+	for (const char *slash = rest; (slash = strchr(slash, '/')); slash++) {
+		auto_free char *way = xformat("%s/%.*s", start, (int)(slash - rest), rest);
+
+		if (!has_suffix(way, "**"))
+			add_cover(builder, way, REACH_IF_LINK, false);
+	}
+}
+
+static void cover_path(struct builder *builder, const char *path, const char *rest, enum reach reach)
+{
+	auto_free char *quoted = glob_quote(path);
+	auto_free char *pattern = path_join(quoted, rest);
+
+	add_cover(builder, pattern, reach, true);
+}
+
+/* Covers every step from the host's @path to the file that it means, which need not exist. */
+static void cover_links_from(struct builder *builder, const char *path, const char *rest, enum reach reach)
+{
+	auto_free char *step = xstrdup(path);
+
+	for (int hop = 0; hop < LINK_HOPS; hop++) {
+		auto_free char *parent = path_parent(step);
+		auto_free char *folder = resolve_links(parent);
+		auto_free char *here = path_join(folder, path_name(step));
+		auto_free char *target = NULL;
+
+		if (!streq(here, path))
+			cover_path(builder, here, rest, reach);
+		if (read_link(AT_FDCWD, here, &target) < 0)
+			return;
+		free(step);
+		step = path_absolute(folder, target);
+	}
+}
+
+/* Tools that manage dotfiles and hooks link single files into such folders. */
+static void cover_links_in(struct builder *builder, const char *folder, int depth, enum reach reach)
+{
+	auto_closedir DIR *dir = opendir(folder);
+
+	for (struct dirent *entry; dir && builder->entries_left && (entry = readdir(dir));) {
+		builder->entries_left--;
+		if (!name_is_valid(entry->d_name) || entry->d_type == DT_REG)
+			continue;
+
+		auto_free char *path = path_join(folder, entry->d_name);
+		if (entry->d_type != DT_DIR)
+			cover_links_from(builder, path, "", reach);
+		else if (depth > 1)
+			cover_links_in(builder, path, depth - 1, reach);
+	}
+}
+
+static void cover_host_links(struct builder *builder, const char *folder, const char *rest, enum reach reach)
+{
+	size_t literal = strcspn(rest, "*?[");
+
+	if (rest[literal])
+		while (literal && rest[literal - 1] != '/')
+			literal--;
+
+	auto_free char *start = xstrndup(rest, literal);
+	auto_free char *path = path_absolute(folder, start);
+	struct stat st;
+
+	int r = stat_without_links(path, &st);
+	if (r == -ENOENT)
+		return;
+	if (r < 0 || S_ISLNK(st.st_mode))
+		cover_links_from(builder, path, rest + literal, reach);
+	if (reach == REACH_ITSELF && !rest[literal] && !strings_has(&builder->includers, path))
+		strings_add(&builder->includers, path);
+	builder->entries_left = LINK_SEARCH_ENTRIES;
+	if (reach == REACH_BELOW && !rest[literal])
+		cover_links_in(builder, path, LINK_SEARCH_DEPTH, reach);
+	else if (streq(rest + literal, "*") && path_below(path, builder->project->home))
+		cover_links_in(builder, path, 1, reach);
+}
+
+static void cover_in(struct builder *builder, const char *folder, const char *rest, enum reach reach)
+{
+	if (!folder || folder[0] != '/')
+		return;
+
+	auto_free char *clean = path_absolute("/", folder);
+	auto_free char *quoted = glob_quote(clean);
+	cover_below(builder, quoted, rest, reach, true);
+	cover_host_links(builder, clean, rest, reach);
+}
+
+static void cover_xdg(struct builder *builder, const char *variable, const char *usual, const char *rest,
+		      enum reach reach)
+{
+	auto_free char *in_home = path_join(usual, rest);
+
+	cover_in(builder, builder->project->home, in_home, reach);
+	cover_in(builder, getenv(variable), rest, reach);
+}
+
+static void cover_search_path(struct builder *builder, const char *rest, enum reach reach)
+{
+	auto_strings struct strings folders = { 0 };
+	const char *path = getenv("PATH");
+
+	strings_split(&folders, path ? path : "", ":");
+	strings_foreach(folder, &folders) {
+		auto_free char *absolute = path_absolute(builder->project->root, *folder);
+
+		cover_in(builder, absolute, rest, reach);
+	}
+}
+
+static void cover_word(struct builder *builder, const char *word)
+{
+	const struct project *project = builder->project;
+	enum reach reach = has_suffix(word, "/") ? REACH_BELOW : REACH_ITSELF;
+	auto_free char *pattern = xstrndup(word, strlen(word) - (reach == REACH_BELOW));
+	const char *rest;
+
+	if ((rest = path_below(pattern, "~"))) {
+		cover_in(builder, project->home, rest, reach);
+	} else if ((rest = path_below(pattern, "$CONFIG"))) {
+		cover_xdg(builder, "XDG_CONFIG_HOME", ".config", rest, reach);
+	} else if ((rest = path_below(pattern, "$DATA"))) {
+		cover_xdg(builder, "XDG_DATA_HOME", ".local/share", rest, reach);
+	} else if ((rest = path_below(pattern, "$GIT"))) {
+		cover_in(builder, project->git_common_dir, rest, reach);
+	} else if ((rest = path_below(pattern, "$HOOKS"))) {
+		cover_in(builder, builder->hooks, rest, reach);
+	} else if ((rest = path_below(pattern, "$PATH"))) {
+		cover_search_path(builder, rest, reach);
+	} else {
+		cover_below(builder, "/**", pattern, reach, builder->rules->items[builder->rule].everywhere);
+		cover_host_links(builder, project->root, pattern, reach);
+		if (pattern[0] == '.')
+			cover_host_links(builder, project->home, pattern, reach);
+	}
+}
+
+static void cover_included(struct builder *builder, const char *includer, const struct strings *keywords)
+{
+	auto_strings struct strings paths = { 0 };
+
+	find_included(includer, keywords, builder->project->home, &paths);
+	strings_foreach(path, &paths) {
+		auto_free char *folder = path_parent(*path);
+
+		cover_in(builder, folder, path_name(*path), REACH_ITSELF);
+	}
+}
+
+static void cover_rule(struct builder *builder, const struct risk_rule *rule)
+{
+	strings_foreach(word, &rule->words)
+		cover_word(builder, *word);
+	for (size_t i = 0; rule->includes.count && i < builder->includers.count && i < INCLUDERS_READ; i++)
+		cover_included(builder, builder->includers.items[i], &rule->includes);
+	strings_free(&builder->includers);
+}
+
+int risk_rules_load(const struct project *project, const char *hooks, struct risk_rules *rules)
+{
+	struct builder builder = { project, hooks, rules };
+
+	int r = read_rules(rules);
+	if (r < 0)
+		return r;
+
+	rules->all = globset_new();
+	rules->in_dependencies = globset_new();
+	for (; builder.rule < rules->count; builder.rule++)
+		if (rules->items[builder.rule].kind == RULE_PATHS)
+			cover_rule(&builder, &rules->items[builder.rule]);
+	return 0;
+}
+
+void risk_rules_free(struct risk_rules *rules)
+{
+	for (size_t i = 0; i < rules->count; i++) {
+		struct risk_rule *rule = &rules->items[i];
+
+		free(rule->reason);
+		free(rule->beside);
+		strings_free(&rule->words);
+		strings_free(&rule->keys);
+		strings_free(&rule->hosts);
+		strings_free(&rule->includes);
+	}
+	free(rules->items);
+	free(rules->covers);
+	globset_free(&rules->all);
+	globset_free(&rules->in_dependencies);
+	*rules = (struct risk_rules){ 0 };
+}
+
+/* ---- Matching */
+
+struct matching {
+	const struct risk_rules *rules;
+	size_t path_length;
+	bool is_link;
+	bool *matched;
+	bool any;
+};
+
+static void note_match(size_t id, size_t length, void *context)
+{
+	struct matching *matching = context;
+	const struct cover *cover = &matching->rules->covers[id];
+	bool whole = length == matching->path_length;
+
+	if (cover->reach == REACH_BELOW || (whole && (cover->reach == REACH_ITSELF || matching->is_link)))
+		matching->any = matching->matched[cover->rule] = true;
+}
+
+bool risk_rules_match(const struct risk_rules *rules, const char *path, bool is_link, bool in_dependencies,
+		      bool *matched)
+{
+	struct matching matching = { rules, strlen(path), is_link, matched };
+
+	globset_match(in_dependencies ? rules->in_dependencies : rules->all, path, false, note_match,
+		      &matching);
+	return matching.any;
+}

@@ -1,0 +1,32 @@
+/* Carrying the session's commits and refs over to where the host is now. This only plans: it writes objects
+ * into the quarantine and moves nothing. */
+#pragma once
+
+#include "lib/policy/paths.h"
+#include "tools/git/session_repo.h"
+#include "tools/git/tree.h"
+
+struct carry_options {
+	/* MERGE_MARKERS makes a conflict an error. */
+	enum merge_favor favor;
+	bool sign;
+	/* The result is the session's own next state, in which it may go on having rewritten history. */
+	bool for_session;
+	/* The submodules, carried already, whose commits this repository's may name. */
+	struct work *const *inner;
+	size_t inner_count;
+	/* Some of its files may be on the host already, from an apply that left the commits pending. */
+	bool after_apply;
+	/* If set, the files that these substitute are taken out of the commits. */
+	struct paths *rules;
+	/* For carry.c: the commits lead to the session's HEAD, and so to its files. */
+	bool on_head;
+};
+
+/* Fills @moves, which starts as { 0 }. Its head_to.id is the commit that HEAD leads to afterwards.
+ * -EDECISION if that cannot be done without changing the host's history, and -EBADE if commits conflict. */
+int carry_all(struct work *work, const struct carry_options *options, struct ref_moves *moves);
+/* The session's HEAD on the parents that it has, signed if need be. */
+int carry_head_in_place(struct work *work, const struct carry_options *options, struct oid *ret);
+/* Whether changes to @name, relative to the work tree, are taken out of the commits. */
+bool carry_withholds(const struct work *work, const struct carry_options *options, const char *name);

@@ -1,0 +1,242 @@
+/* The session's refs and logs, as text. */
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "tools/git/process.h"
+#include "tools/git/session_repo.h"
+#include "tools/ui/terminal.h"
+
+static void add_ref(struct refs *refs, const char *name, const char *value)
+{
+	struct oid id;
+
+	if (ref_name_is_valid(name) && oid_parse(value, &id))
+		refs_set(refs, name, &id);
+}
+
+/* Lines of "ID NAME". */
+static void add_listed(struct refs *refs, struct buf *text)
+{
+	for (char *rest = text->data, *line; (line = strsep(&rest, "\n"));) {
+		const char *space = strchr(line, ' ');
+
+		if (space)
+			add_ref(refs, space + 1, line);
+	}
+}
+
+/* Adds the paths of the files below @folder that the session sees or has deleted. */
+static int find_files(const struct git_files *files, const char *folder, struct strings *out)
+{
+	const struct differences held = git_files_below(files, folder);
+	int r = 0;
+
+	strings_add(out, folder);
+	for (size_t i = 0; r == 0 && i < out->count; i++) {
+		auto_strings struct strings names = { 0 };
+
+		r = view_list(files->view, out->items[i], &names);
+		strings_foreach(name, &names)
+			strings_push(out, path_join(out->items[i], *name));
+	}
+	for (size_t i = 0; i < held.count; i++)
+		strings_add(out, held.items[i].path);
+	strings_sort_unique(out);
+	return r;
+}
+
+static int read_ref_files(const struct work *work, enum side side, struct refs *refs)
+{
+	auto_free char *folder = path_join(work->common_dir, "refs");
+	auto_strings struct strings paths = { 0 };
+	auto_buf struct buf text = { 0 };
+	int r = find_files(work->files, folder, &paths);
+
+	git_file_read(work->files, side, work->common_dir, "packed-refs", &text);
+	add_listed(refs, &text);
+	strings_foreach(path, &paths) {
+		buf_resize(&text, 0);
+		git_file_read(work->files, side, *path, "", &text);
+		add_ref(refs, path_below(*path, work->common_dir), buf_text(&text));
+	}
+	buf_resize(&text, 0);
+	git_file_read(work->files, side, work->git_dir, "HEAD", &text);
+	buf_resize(&text, strcspn(buf_text(&text), "\r\n"));
+
+	const char *branch = after_prefix(text.data, "ref: ");
+	if (branch && after_prefix(branch, BRANCHES) && ref_name_is_valid(branch)) {
+		refs->head = (struct head){ xstrdup(branch), refs_find(refs, branch)->id };
+		return r;
+	}
+	if (!oid_parse(text.data, &refs->head.id) || !oid_is_set(&refs->head.id))
+		return fail(-EINVAL, "its HEAD names neither a branch nor a commit");
+	return r;
+}
+
+static int copy_tables(const struct work *work, enum side side, const char *from, const char *to)
+{
+	auto_free char *folder = path_join(from, "reftable");
+	auto_strings struct strings paths = { 0 };
+	int r = find_files(work->files, folder, &paths);
+
+	for (size_t i = 0; r == 0 && i < paths.count; i++) {
+		const struct record *record = git_file(work->files, side, paths.items[i], "");
+		auto_free char *copy = path_join(to, path_below(paths.items[i], from));
+
+		if (S_ISREG(record->mode))
+			r = git_file_copy(work->files, record, copy);
+	}
+	return r;
+}
+
+/* Only git reads reftables. It gets copies of them, in a git directory that holds nothing else of the
+ * session's. A linked worktree has a second set, for its HEAD. */
+static int read_tables(const struct work *work, enum side side, const char *from, struct refs *refs)
+{
+	const char *format =
+		work->repo->hex_length == SHA1_HEX_LENGTH ? "--object-format=sha1" : "--object-format=sha256";
+	auto_free char *folder = path_join(work->repo->scratch, "tables");
+	auto_free char *tables = path_join(folder, "reftable");
+	auto_buf struct buf text = { 0 };
+	struct repo copy = *work->repo;
+
+	remove_tree(AT_FDCWD, folder);
+	int r = git_run(work->repo, &(struct git_call){ WORDS("init", "-q", "--bare", "--ref-format=reftable",
+							      format, folder),
+							.work_tree = copy.scratch, .discover = true });
+	remove_tree(AT_FDCWD, tables);
+	if (r == 0)
+		r = copy_tables(work, side, from, folder);
+	copy.git_dir = folder;
+	if (r == 0 && streq(from, work->common_dir))
+		r = git_run(&copy, &(struct git_call){
+					   WORDS("for-each-ref", "--format=%(objectname) %(refname)"),
+					   .environment = WORDS("GIT_REF_PARANOIA=1"), .output = &text });
+	add_listed(refs, &text);
+	if (r == 0 && streq(from, work->git_dir))
+		r = head_read(&copy, &refs->head);
+	if (refs->head.branch)
+		refs->head.id = refs_find(refs, refs->head.branch)->id;
+	return r;
+}
+
+int work_read_refs(struct work *work, enum side side, struct refs *refs)
+{
+	if (!git_file(work->files, side, work->common_dir, "reftable/tables.list")->mode)
+		return read_ref_files(work, side, refs);
+
+	int r = read_tables(work, side, work->common_dir, refs);
+	return r < 0 || streq(work->git_dir, work->common_dir) ? r
+							       : read_tables(work, side, work->git_dir, refs);
+}
+
+/* Adds the lines of a file that its base lacks. */
+static void new_lines(const struct work *work, const char *folder, const char *name, struct strings *out)
+{
+	auto_buf struct buf base = { 0 };
+	auto_buf struct buf text = { 0 };
+	auto_strings struct strings lines = { 0 };
+
+	git_file_read(work->files, SIDE_BASE, folder, name, &base);
+	git_file_read(work->files, SIDE_SESSION, folder, name, &text);
+
+	const char *added = after_prefix(buf_text(&text), buf_text(&base));
+	strings_split(&lines, added ?: buf_text(&text), "\n");
+	strings_foreach(line, &lines)
+		if (added || !strstr(buf_text(&base), *line))
+			strings_add(out, *line);
+}
+
+/* A line of a reflog: "OLD NEW WHO WHEN\tMESSAGE". */
+struct log_line {
+	struct oid from;
+	struct oid to;
+	const char *message;
+};
+
+static struct log_line parse_log_line(const char *line)
+{
+	struct log_line parsed = { .message = strchr(line, '\t') ? strchr(line, '\t') + 1 : "" };
+	const char *rest = oid_parse(line, &parsed.from);
+
+	if (rest && *rest)
+		oid_parse(rest + 1, &parsed.to);
+	return parsed;
+}
+
+static void find_stashes(struct work *work)
+{
+	auto_strings struct strings lines = { 0 };
+	const struct oid *top = &refs_find(&work->now, STASH)->id;
+
+	new_lines(work, work->common_dir, "logs/" STASH, &lines);
+	strings_foreach(line, &lines) {
+		const struct log_line entry = parse_log_line(*line);
+		auto_buf struct buf base = { 0 };
+
+		/* Dropping a stash rewrites the line of the next. */
+		git_file_read(work->files, SIDE_BASE, work->common_dir, "logs/" STASH, &base);
+		if (!strstr(buf_text(&base), entry.to.hex))
+			strings_push(&work->left_behind,
+				     xformat("stash %.12s (%s)", entry.to.hex, entry.message));
+	}
+	if (!lines.count && oid_is_set(top) && !oid_is_set(&refs_find(&work->base, STASH)->id))
+		strings_push(&work->left_behind, xformat("stash %.12s", top->hex));
+}
+
+/* A commit is astray if HEAD left it by a checkout or a reset, and no ref leads to it. */
+static void find_stray_commits(struct work *work)
+{
+	auto_strings struct strings lines = { 0 };
+
+	new_lines(work, work->git_dir, "logs/HEAD", &lines);
+	for (size_t i = 0; i + 1 < lines.count; i++) {
+		const struct log_line made = parse_log_line(lines.items[i]);
+		const char *subject =
+			after_prefix(made.message, "commit") ? strstr(made.message, ": ") : NULL;
+		const char *leaving = "";
+
+		if (!subject || work_commit(work, &made.to))
+			continue;
+		for (size_t later = i + 1; later < lines.count; later++)
+			if (after_prefix(lines.items[later], made.to.hex))
+				leaving = parse_log_line(lines.items[later]).message;
+		if (after_prefix(leaving, "checkout") || after_prefix(leaving, "reset"))
+			strings_push(&work->left_behind, xformat("commit %.12s (%s), which is on no branch",
+								 made.to.hex, subject + 2));
+	}
+}
+
+static void find_remotes(struct work *work)
+{
+	auto_strings struct strings lines = { 0 };
+	auto_strings struct strings names = { 0 };
+	size_t fetched = 0;
+
+	new_lines(work, work->common_dir, "config", &lines);
+	strings_foreach(line, &lines) {
+		const char *name = after_prefix(*line, "[remote \"");
+
+		if (name)
+			strings_push(&work->left_behind,
+				     xformat("remote '%.*s'", (int)strcspn(name, "\""), name));
+	}
+	work_changed_refs(work, &names);
+	strings_foreach(name, &names) {
+		if (after_prefix(*name, REMOTES))
+			fetched++;
+		else if (!ref_is_carried(*name) && !streq(*name, STASH))
+			strings_push(&work->left_behind, xformat("ref '%s'", *name));
+	}
+	if (fetched)
+		strings_add(&work->left_behind, counted(fetched, "remote-tracking ref").text);
+}
+
+void work_find_strays(struct work *work)
+{
+	find_stashes(work);
+	if (!work->damage)
+		find_stray_commits(work);
+	work->has_strays = work->left_behind.count;
+	find_remotes(work);
+}

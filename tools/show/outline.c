@@ -1,0 +1,203 @@
+#include "tools/show/outline.h"
+
+#include "lib/base/path.h"
+#include "tools/ui/terminal.h"
+
+/* With more entries than this, the ignored files start closed. */
+#define OPEN_IGNORED_LIMIT 8
+#define DEEPEST_FOLDER 32
+
+static int compare_items(const void *left, const void *right)
+{
+	const struct item *a = left;
+	const struct item *b = right;
+
+	return a->section != b->section ? (int)a->section - (int)b->section
+					: path_compare(a->shown, b->shown);
+}
+
+static void collect_items(struct outline *outline, struct changes *changes)
+{
+	const struct project *project = &changes->workspace->project;
+
+	for (struct change *change = changes->items; change < changes->items + changes->count; change++)
+		if (change_has_line(change))
+			*array_push(outline->items, outline->item_count) =
+				(struct item){ change, NULL, change_section(change),
+					       project_show_path(project, change->path) };
+	folds_collect(changes, &outline->folds);
+	for (size_t i = 0; i < outline->folds.count; i++) {
+		const struct fold *fold = &outline->folds.items[i];
+
+		*array_push(outline->items, outline->item_count) =
+			(struct item){ NULL, fold, fold_section(fold),
+				       project_show_path(project, fold->path) };
+	}
+	if (outline->item_count)
+		qsort(outline->items, outline->item_count, sizeof(*outline->items), compare_items);
+}
+
+char *outline_key(const struct outline *outline, const struct outline_entry *entry)
+{
+	if (entry->kind == ENTRY_SECTION)
+		return xformat("section %d", entry->section);
+	if (entry->kind == ENTRY_COMMIT)
+		return xformat("commit %s", outline->git->commits[entry->first].id);
+
+	const char *shown = outline->items[entry->first].shown;
+	if (entry->kind == ENTRY_FOLDER)
+		return xformat("folder %d %.*s", entry->section, (int)entry->name_to, shown);
+	return xformat("item %s", shown);
+}
+
+/* Returns whether what it holds is to be listed too. */
+static bool add_group(struct outline *outline, struct outline_entry entry)
+{
+	auto_free char *key = outline_key(outline, &entry);
+
+	entry.closed ^= strings_has(&outline->toggled, key);
+	*array_push(outline->entries, outline->count) = entry;
+	return !entry.closed;
+}
+
+static void add_item(struct outline *outline, enum entry_kind kind, size_t index, size_t name_from, int depth)
+{
+	const struct item *item = &outline->items[index];
+
+	*array_push(outline->entries, outline->count) =
+		(struct outline_entry){ kind,      item->section,      depth, index, index + 1,
+					name_from, strlen(item->shown) };
+}
+
+/* The length of the deepest folder, with its slash, that holds both paths. */
+static size_t shared_folder(const char *a, const char *b)
+{
+	size_t length = 0;
+
+	for (size_t i = 0; a[i] && a[i] == b[i]; i++)
+		length = a[i] == '/' ? i + 1 : length;
+	return length;
+}
+
+/* A folder that holds just one folder shares a line with it. */
+static void add_tree(struct outline *outline, size_t first, size_t end, size_t name_from, int depth)
+{
+	const struct item *items = outline->items;
+
+	for (size_t next; first < end; first = next) {
+		const char *shown = items[first].shown;
+		const char *slash = depth < DEEPEST_FOLDER ? strchr(shown + name_from, '/') : NULL;
+
+		next = first + 1;
+		if (!slash) {
+			add_item(outline, ENTRY_ITEM, first, name_from, depth);
+			continue;
+		}
+		while (next < end && strncmp(items[next].shown, shown, slash + 1 - shown) == 0)
+			next++;
+
+		size_t name_to = shared_folder(shown, items[next - 1].shown);
+		if (add_group(outline, (struct outline_entry){ ENTRY_FOLDER, items[first].section, depth,
+							       first, next, name_from, name_to }))
+			add_tree(outline, first, next, name_to, depth + 1);
+	}
+}
+
+static void add_section(struct outline *outline, enum section section, size_t first, size_t end)
+{
+	struct outline_entry heading = { ENTRY_SECTION, section, 0, first, end };
+	const struct survey_findings *git = outline->git;
+	bool has_git_news = git->commit_count || git->refs.count || git->left_behind.count;
+
+	heading.closed = section == SECTION_IGNORED && end - first > OPEN_IGNORED_LIMIT;
+	if ((section == SECTION_COMMITS ? !has_git_news : first == end) || !add_group(outline, heading))
+		return;
+
+	for (size_t i = 0; section == SECTION_COMMITS && i < git->commit_count; i++)
+		*array_push(outline->entries, outline->count) =
+			(struct outline_entry){ ENTRY_COMMIT, section, 0, i, i };
+	for (size_t i = first; section < SECTION_COMMITS && i < end; i++) {
+		add_item(outline, ENTRY_ITEM, i, 0, 0);
+		/* The files of a mass deletion share one reason. */
+		if (i + 1 == end || !outline->items[i].change->risk ||
+		    outline->items[i].change->risk_reason != outline->items[i + 1].change->risk_reason)
+			add_item(outline, ENTRY_REASON, i, 0, 0);
+	}
+	if (section > SECTION_COMMITS)
+		add_tree(outline, first, end, 0, 0);
+}
+
+static void lay_out(struct outline *outline)
+{
+	size_t end = 0;
+
+	free(take(outline->entries));
+	outline->count = 0;
+	for (enum section section = 0; section < SECTION_COUNT; section++) {
+		size_t first = end;
+
+		while (end < outline->item_count && outline->items[end].section == section)
+			end++;
+		add_section(outline, section, first, end);
+	}
+}
+
+int outline_build(struct outline *outline, struct changes *changes)
+{
+	outline_clear(outline);
+
+	int r = survey_find(changes->survey, &outline->git);
+	if (r < 0)
+		return r;
+	collect_items(outline, changes);
+	lay_out(outline);
+	return 0;
+}
+
+void outline_clear(struct outline *outline)
+{
+	for (size_t i = 0; i < outline->item_count; i++)
+		free(outline->items[i].shown);
+	free(outline->items);
+	free(outline->entries);
+	folds_free(&outline->folds);
+	*outline = (struct outline){ .toggled = outline->toggled };
+}
+
+void outline_free(struct outline *outline)
+{
+	outline_clear(outline);
+	strings_free(&outline->toggled);
+}
+
+void outline_toggle(struct outline *outline, size_t index)
+{
+	auto_free char *key = outline_key(outline, &outline->entries[index]);
+	auto_strings struct strings old = outline->toggled;
+
+	outline->toggled = (struct strings){ 0 };
+	strings_foreach(other, &old)
+		if (!streq(*other, key))
+			strings_add(&outline->toggled, *other);
+	if (outline->toggled.count == old.count)
+		strings_add(&outline->toggled, key);
+	lay_out(outline);
+}
+
+char *outline_describe(const struct outline *outline, size_t first, size_t end)
+{
+	size_t files = 0;
+	uint64_t bytes = 0;
+	bool sized = false;
+
+	for (size_t i = first; i < end; i++) {
+		const struct item *item = &outline->items[i];
+
+		files += item->fold ? item->fold->files : 1;
+		if (item->fold || S_ISREG(item->change->after->mode))
+			bytes += item->fold ? item->fold->bytes : (uint64_t)item->change->after->size;
+		sized |= item->fold || item->section == SECTION_IGNORED;
+	}
+	return xformat("%s%s%s", counted(files, "file").text, sized ? ", " : "",
+		       sized ? size_text(bytes).text : "");
+}

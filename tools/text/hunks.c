@@ -1,0 +1,293 @@
+#include "tools/text/hunks.h"
+
+#include <git2.h>
+
+#include "lib/base/error.h"
+#include "lib/base/escape.h"
+#include "tools/ui/terminal.h"
+
+#define BINARY_PROBE 8000
+
+/* Finds lines by number, for numbers that never fall. */
+struct line_cursor {
+	const struct buf *text;
+	size_t offset;
+	uint32_t passed;
+};
+
+struct collector {
+	struct file_diff *diff;
+	struct line_cursor before;
+	struct line_cursor after;
+};
+
+void libgit2_start(void)
+{
+	static bool started;
+
+	if (!started)
+		git_libgit2_init();
+	started = true;
+}
+
+bool looks_binary(const char *bytes, size_t length)
+{
+	return length && memchr(bytes, 0, length < BINARY_PROBE ? length : BINARY_PROBE);
+}
+
+static size_t line_length(const struct buf *text, size_t offset)
+{
+	const char *start = buf_text(text) + offset;
+	const char *end = memchr(start, '\n', text->length - offset);
+
+	return end ? (size_t)(end + 1 - start) : text->length - offset;
+}
+
+bool is_comparable(const struct buf *text)
+{
+	size_t offset = 0;
+
+	if (looks_binary(text->data, text->length))
+		return false;
+	if (text->length <= TEXT_LINE_LIMIT)
+		return true;
+	for (size_t lines = 0; lines < TEXT_LINE_LIMIT && offset < text->length; lines++)
+		offset += line_length(text, offset);
+	return offset == text->length;
+}
+
+/* Moves past the first @count lines of the text. */
+static void pass_lines(struct line_cursor *cursor, uint32_t count)
+{
+	for (; cursor->passed < count; cursor->passed++)
+		cursor->offset += line_length(cursor->text, cursor->offset);
+}
+
+static void add_line(struct collector *collector, char sign, uint32_t old_number, uint32_t new_number)
+{
+	struct file_diff *diff = collector->diff;
+	struct line_cursor *cursor = sign == '+' ? &collector->after : &collector->before;
+
+	pass_lines(cursor, (sign == '+' ? new_number : old_number) - 1);
+	*array_push(diff->lines, diff->line_count) =
+		(struct diff_line){ sign, old_number, new_number, cursor->text->data + cursor->offset,
+				    line_length(cursor->text, cursor->offset) };
+	diff->hunks[diff->hunk_count - 1].line_count++;
+	diff->added += sign == '+';
+	diff->removed += sign == '-';
+}
+
+static int collect_hunk(const git_diff_delta *delta, const git_diff_hunk *hunk, void *context)
+{
+	struct file_diff *diff = ((struct collector *)context)->diff;
+	const char *heading = strstr(hunk->header + 2, "@@ ");
+
+	heading = heading ? heading + 3 : "";
+	*array_push(diff->hunks, diff->hunk_count) = (struct hunk){ hunk->old_start,
+								    hunk->old_lines,
+								    hunk->new_start,
+								    hunk->new_lines,
+								    xstrndup(heading, strcspn(heading, "\n")),
+								    diff->line_count };
+	return 0;
+}
+
+static int collect_line(const git_diff_delta *delta, const git_diff_hunk *hunk, const git_diff_line *line,
+			void *context)
+{
+	if (line->origin == ' ' || line->origin == '-' || line->origin == '+')
+		add_line(context, line->origin, line->origin == '+' ? 0 : line->old_lineno,
+			 line->origin == '-' ? 0 : line->new_lineno);
+	return 0;
+}
+
+/* A text that is wholly new or wholly gone needs no comparing, and so no libgit2. */
+static void collect_whole(struct collector *collector)
+{
+	struct file_diff *diff = collector->diff;
+	bool added = diff->after.length > 0;
+	struct line_cursor *cursor = added ? &collector->after : &collector->before;
+	struct hunk *hunk = array_push(diff->hunks, diff->hunk_count);
+
+	for (uint32_t number = 1; cursor->offset < cursor->text->length; number++) {
+		add_line(collector, added ? '+' : '-', added ? 0 : number, added ? number : 0);
+		pass_lines(cursor, number);
+	}
+	*hunk = (struct hunk){ !added, diff->removed, added, diff->added, xstrdup(""), 0, diff->line_count };
+}
+
+int file_diff_compute(struct file_diff *diff, unsigned context)
+{
+	struct collector collector = { diff, { &diff->before }, { &diff->after } };
+	const struct buf *before = &diff->before;
+	const struct buf *after = &diff->after;
+	git_diff_options options = GIT_DIFF_OPTIONS_INIT;
+
+	if (buf_equal(before, after))
+		return 0;
+	if (!is_comparable(before) || !is_comparable(after)) {
+		diff->form = DIFF_BINARY;
+		return 0;
+	}
+	if (!before->length || !after->length) {
+		collect_whole(&collector);
+		return 0;
+	}
+
+	libgit2_start();
+	options.flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC;
+	options.context_lines = context;
+	int r = git_diff_buffers(before->data, before->length, NULL, after->data, after->length, NULL,
+				 &options, NULL, NULL, collect_hunk, collect_line, &collector);
+	/* When its comparison runs out of memory, libgit2 reports success and no difference. */
+	if (r < 0 || !diff->hunk_count)
+		return fail_errno(-ENOMEM, "cannot compare two texts");
+	return 0;
+}
+
+static bool is_closed_to_jail(const struct workspace *workspace, const char *path, mode_t mode)
+{
+	if (!path)
+		return false;
+
+	struct verdict verdict = paths_decide(workspace->paths, path, mode);
+	return verdict.ask || verdict.access <= ACCESS_UNREADABLE;
+}
+
+bool change_is_withheld(const struct changes *changes, const struct change *change)
+{
+	const struct workspace *workspace = changes->workspace;
+	const char *old_path = change->from ? change->from : change->path;
+
+	return answering_jail() &&
+	       ((change->before->mode && is_closed_to_jail(workspace, old_path, change->before->mode)) ||
+		is_closed_to_jail(workspace, change->before->origin, change->before->mode) ||
+		is_closed_to_jail(workspace, change->after->origin, change->after->mode));
+}
+
+bool record_has_bytes(const struct record *record)
+{
+	return S_ISREG(record->mode) || S_ISLNK(record->mode);
+}
+
+/* Reads no more of a binary file than it takes to tell. */
+static int read_side(struct store *store, const struct record *record, struct file_diff *diff,
+		     struct buf *out)
+{
+	char start[BINARY_PROBE];
+
+	if (!record_has_bytes(record))
+		return 0;
+	if (record->size > BINARY_PROBE) {
+		ssize_t length = record_pread(store, record, start, sizeof(start), 0);
+		if (length < 0)
+			return (int)length;
+		if (looks_binary(start, length) || (uint64_t)record->size > TEXT_LIMIT)
+			diff->form = DIFF_BINARY;
+	}
+	return diff->form == DIFF_TEXT ? record_read(store, record, TEXT_LIMIT, out) : 0;
+}
+
+int change_diff(struct changes *changes, const struct change *change, unsigned context,
+		struct file_diff *diff)
+{
+	struct store *store = changes->workspace->store;
+	bool moved = change->kind == CHANGE_RENAMED || change->kind == CHANGE_MODE;
+
+	if (change_is_withheld(changes, change)) {
+		diff->form = DIFF_UNAVAILABLE;
+		return 0;
+	}
+
+	int r = read_side(store, change->before, diff, &diff->before);
+	if (r >= 0)
+		r = read_side(store, change->after, diff, &diff->after);
+	if (r == -ESTALE || r == -ENODATA || r == -EACCES || r == -ENOENT) {
+		error_clear();
+		diff->form = DIFF_UNAVAILABLE;
+		return 0;
+	}
+	if (r < 0)
+		return fail_errno(r, "cannot read '%s'", change->path);
+	if (diff->form == DIFF_TEXT)
+		r = file_diff_compute(diff, context);
+	else if (moved && record_same_content(store, change->before, change->after) == 1)
+		diff->same_bytes = true;
+	if (r < 0)
+		return fail_errno(r, "cannot compare the versions of '%s'", change->path);
+	diff->same_bytes |= diff->form == DIFF_TEXT && !diff->hunk_count;
+	return 0;
+}
+
+void file_diff_free(struct file_diff *diff)
+{
+	for (size_t i = 0; i < diff->hunk_count; i++)
+		free(diff->hunks[i].heading);
+	free(diff->hunks);
+	free(diff->lines);
+	buf_free(&diff->before);
+	buf_free(&diff->after);
+	*diff = (struct file_diff){ 0 };
+}
+
+void file_diff_choose(const struct file_diff *diff, const bool *chosen, struct buf *out)
+{
+	struct line_cursor old = { &diff->before };
+	const char *text = buf_text(&diff->before);
+
+	for (size_t i = 0; i < diff->hunk_count; i++) {
+		const struct hunk *hunk = &diff->hunks[i];
+		size_t copied = old.offset;
+		if (!chosen[i])
+			continue;
+
+		pass_lines(&old, hunk->old_start - (hunk->old_count > 0));
+		buf_add(out, text + copied, old.offset - copied);
+		pass_lines(&old, old.passed + hunk->old_count);
+		for (size_t j = hunk->first_line; j < hunk->first_line + hunk->line_count; j++)
+			if (diff->lines[j].sign != '-')
+				buf_add(out, diff->lines[j].text, diff->lines[j].length);
+	}
+	buf_add(out, text + old.offset, diff->before.length - old.offset);
+}
+
+static void add_range(struct buf *out, char sign, uint32_t start, uint32_t count)
+{
+	buf_printf(out, " %c%u", sign, start);
+	if (count != 1)
+		buf_printf(out, ",%u", count);
+}
+
+char *hunk_title(const struct hunk *hunk)
+{
+	struct buf title = { 0 };
+
+	buf_puts(&title, "@@");
+	add_range(&title, '-', hunk->old_start, hunk->old_count);
+	add_range(&title, '+', hunk->new_start, hunk->new_count);
+	buf_printf(&title, " @@%s%s", *hunk->heading ? " " : "", hunk->heading);
+	return buf_take(&title);
+}
+
+void hunk_print(const struct file_diff *diff, const struct hunk *hunk, FILE *out)
+{
+	auto_free char *title = hunk_title(hunk);
+	auto_buf struct buf shown = { 0 };
+
+	paint(out, TINT_CYAN, "%s", title);
+	fputc('\n', out);
+	for (size_t i = hunk->first_line; i < hunk->first_line + hunk->line_count; i++) {
+		const struct diff_line *line = &diff->lines[i];
+		bool ended = line->text[line->length - 1] == '\n';
+		enum tint tint = line->sign == '+' ? TINT_GREEN : TINT_RED;
+
+		buf_resize(&shown, 0);
+		buf_putc(&shown, line->sign);
+		if (must_escape(out))
+			escape_into(&shown, line->text, line->length - ended, "\t");
+		else
+			buf_add(&shown, line->text, line->length - ended);
+		paint_raw(out, line->sign == ' ' ? TINT_PLAIN : tint, shown.data, shown.length);
+		fputs(ended ? "\n" : "\n\\ No newline at end of file\n", out);
+	}
+}

@@ -1,0 +1,45 @@
+/* What the files behind swaps.h share. These describe nothing. */
+#pragma once
+
+#include "tools/transaction/swaps.h"
+
+/* Keeps open the folder that was last worked in. Start it as CURSOR. */
+struct cursor {
+	char *folder;
+	int fd;
+};
+
+#define CURSOR                                                                                               \
+	{                                                                                                    \
+		NULL, -EBADF                                                                                 \
+	}
+#define auto_cursor auto_with(cursor_close)
+
+/* Returns a descriptor, which the cursor owns, for the folder that holds @path. */
+int cursor_beside(struct cursor *cursor, const char *path);
+void cursor_close(struct cursor *cursor);
+
+struct slot_name {
+	char text[64];
+};
+
+struct slot_name slot_name(const struct swaps *swaps, size_t top);
+/* Where @swap lies while it is in its slot. */
+never_null char *slot_path(const struct swaps *swaps, const struct swap *swap);
+/* The number of the first swap after @first that does not lie below it. */
+size_t swaps_end_of(const struct swaps *swaps, size_t first);
+
+struct file_state state_of(const struct record *record);
+/* The same inode, not written to. */
+bool state_matches(const struct file_state *state, const struct stat *st);
+uint64_t digest_of(int folder_fd, const char *name, const struct stat *st);
+
+/* Makes the new file, link or folder @path from @source, with the owner and attributes of the host's @model
+ * unless that is NULL. A folder is left writable. */
+int make_from(struct cursor *cursor, const char *path, const struct version *source, const char *model,
+	      bool touch);
+int set_mode(const char *path, uint32_t mode);
+/* Lets the user write in the folders that stay. */
+int open_folders(const struct swaps *swaps);
+/* The first thing in the host's folder @at, standing for @swap's, that is not among @swaps; or NULL. */
+int find_unlisted(const struct swaps *swaps, const struct swap *swap, const char *at, char **ret);

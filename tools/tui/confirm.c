@@ -1,0 +1,287 @@
+/* The screen that says what the marks will do, with the commit message. */
+#include "lib/base/error.h"
+#include "tools/show/describe.h"
+#include "tools/tui/marked_changes.h"
+#include "tools/tui/review.h"
+
+#define MESSAGE_LINES 4
+
+struct confirmation {
+	struct review *review;
+	struct agenda agenda;
+	/* The user's, or else one written from the changes. */
+	struct buf message;
+};
+
+static void confirmation_free(struct confirmation *confirmation)
+{
+	buf_free(&confirmation->message);
+	agenda_free(&confirmation->agenda);
+}
+
+static bool can_commit(const struct confirmation *confirmation)
+{
+	return confirmation->review->workspace.project.git_dir &&
+	       (confirmation->agenda.touches_project || confirmation->agenda.whole_project);
+}
+
+static size_t count_hunks(const char *hunks, char decision)
+{
+	size_t count = 0;
+
+	for (; *hunks; hunks++)
+		count += *hunks == decision;
+	return count;
+}
+
+static const char *settlement(const struct mark *mark)
+{
+	if (mark->has_text)
+		return "as you edited it";
+	if (!mark->resolution)
+		return NULL;
+	return mark->resolution == RESOLVE_KEEP_MINE ? "yours wins" : "the session's wins";
+}
+
+static void describe_item(const struct review *review, const struct item *item, const struct mark *mark,
+			  char decision, struct document *document)
+{
+	const struct change *change = item->change;
+	auto_free char *line = item_line(review, item);
+
+	if (mark->hunks)
+		document_note(document, TINT_PLAIN, "  %s  (%zu of %s)", line,
+			      count_hunks(mark->hunks, decision), counted(strlen(mark->hunks), "hunk").text);
+	else if (settlement(mark))
+		document_note(document, TINT_PLAIN, "  %s  (%s)", line, settlement(mark));
+	else
+		document_note(document, TINT_PLAIN, "  %s", line);
+	if (change && change->risk && decision == DECIDE_APPLY)
+		document_note(document, TINT_ALARM, "%12s! %s", "", change->risk_reason);
+}
+
+static void describe_decided(const struct review *review, char decision, const char *title,
+			     struct document *document)
+{
+	const struct outline *outline = &review->outline;
+
+	for (const struct item *item = outline->items; item < outline->items + outline->item_count; item++) {
+		const struct mark *mark = marks_find(&review->marks, item);
+		if (!mark ||
+		    !(mark->hunks ? count_hunks(mark->hunks, decision) > 0 : mark->decision == decision))
+			continue;
+
+		if (title) {
+			document_gap(document);
+			document_note(document, decision_tint(decision), "%s", take(title));
+		}
+		describe_item(review, item, mark, decision, document);
+	}
+}
+
+static void describe_left(const struct review *review, struct document *document)
+{
+	const struct outline *outline = &review->outline;
+	size_t files = 0;
+
+	for (const struct item *item = outline->items; item < outline->items + outline->item_count; item++) {
+		const struct mark *mark = marks_find(&review->marks, item);
+
+		if (!mark || mark->decision == DECIDE_LEAVE ||
+		    (mark->hunks && strchr(mark->hunks, DECIDE_LEAVE)))
+			files += item->fold ? item->fold->files : 1;
+	}
+	document_gap(document);
+	if (files)
+		document_note(document, TINT_DIM, "Changes to %s stay pending.", counted(files, "file").text);
+}
+
+/* A long message would push the risky files off the first screen. */
+static void describe_message(const struct buf *message, struct document *document)
+{
+	auto_strings struct strings lines = { 0 };
+
+	strings_split(&lines, buf_text(message), "\n");
+	for (size_t i = 0; i < lines.count && i < MESSAGE_LINES; i++)
+		document_note(document, TINT_PLAIN, "  %s", lines.items[i]);
+	if (lines.count > MESSAGE_LINES)
+		document_note(document, TINT_DIM, "  and %s; e shows all",
+			      counted(lines.count - MESSAGE_LINES, "more line").text);
+}
+
+static void describe_commit(const struct confirmation *confirmation, struct document *document)
+{
+	const struct review *review = confirmation->review;
+	size_t commits = review->outline.git->commit_count;
+
+	if (review->commit_style == COMMIT_NONE) {
+		document_note(document, TINT_BOLD, "No commit is made; only your files change.");
+		return;
+	}
+	if (commits && review->commit_style == COMMIT_SQUASH)
+		document_note(document, TINT_PLAIN, "The session's %s will be squashed into one.",
+			      counted(commits, "commit").text);
+	else if (commits)
+		document_note(document, TINT_PLAIN, "The session's %s will come first%s.",
+			      counted(commits, "commit").text,
+			      confirmation->agenda.whole_project ? ""
+								 : ", unless you left out part of its work");
+	document_note(document, TINT_BOLD, "Commit message%s",
+		      commits && review->commit_style == COMMIT_AS_MADE ? " for what is left uncommitted"
+									: "");
+	describe_message(&confirmation->message, document);
+}
+
+static void describe_agenda(const struct confirmation *confirmation, struct document *document)
+{
+	const struct review *review = confirmation->review;
+	const struct agenda *agenda = &confirmation->agenda;
+
+	for (const struct pick *pick = agenda->apply.items; pick < agenda->apply.items + agenda->apply.count;
+	     pick++)
+		if (pick->change->host == HOST_CONFLICT && !pick->resolution && !pick->settled) {
+			auto_free char *title = change_title(&review->workspace.project, pick->change);
+
+			document_note(document, TINT_ALARM, "Settle first: %s (%s)", title,
+				      pick->change->conflict_reason);
+		}
+	document_gap(document);
+	if (can_commit(confirmation))
+		describe_commit(confirmation, document);
+	describe_decided(review, DECIDE_APPLY, "Apply to your disk", document);
+	describe_decided(review, DECIDE_DISCARD, "Discard from the session", document);
+	describe_left(review, document);
+	document_note(document, TINT_DIM, "'cowl undo' takes %s back.",
+		      agenda->apply.count && agenda->discard.count ? "the discard, and then the apply,"
+								   : "this");
+}
+
+static void keep_message(struct confirmation *confirmation, const char *text)
+{
+	struct review *review = confirmation->review;
+
+	if (!text[strspn(text, " \t\r\n")]) {
+		review_say(review, TINT_YELLOW, "A commit needs a message, so the old one stays");
+		return;
+	}
+	free(review->commit_message);
+	review->commit_message = xstrdup(text);
+	buf_resize(&confirmation->message, 0);
+	buf_puts(&confirmation->message, text);
+}
+
+/* The user's own subject keeps their own body; one written from the changes is replaced whole. */
+static void edit_subject(struct confirmation *confirmation)
+{
+	const char *own = confirmation->review->commit_message;
+	const char *body = own ? strchrnul(own, '\n') : "";
+	auto_buf struct buf text = { 0 };
+
+	if (own)
+		buf_add(&text, own, body - own);
+	if (!dialog_line("Subject: ", &text))
+		return;
+	if (text.length)
+		buf_puts(&text, body);
+	keep_message(confirmation, buf_text(&text));
+}
+
+static void edit_message(struct confirmation *confirmation)
+{
+	auto_buf struct buf text = { 0 };
+
+	buf_puts(&text, buf_text(&confirmation->message));
+
+	int r = dialog_editor(confirmation->review, "COMMIT_EDITMSG", &text);
+	if (r < 0)
+		review_report(confirmation->review, r);
+	else
+		keep_message(confirmation, buf_text(&text));
+}
+
+static void next_style(struct review *review)
+{
+	if (review->commit_style == COMMIT_AS_MADE)
+		review->commit_style = review->outline.git->commit_count ? COMMIT_SQUASH : COMMIT_NONE;
+	else
+		review->commit_style = review->commit_style == COMMIT_SQUASH ? COMMIT_NONE : COMMIT_AS_MADE;
+}
+
+/* Returns whether the user wants it done. */
+static bool converse(struct confirmation *confirmation)
+{
+	struct review *review = confirmation->review;
+	struct position position = { 0 };
+	const char *hints = can_commit(confirmation)
+				    ? "Enter carry out  m message  e editor  s commit style  Esc back"
+				    : "Enter carry out  Esc back";
+
+	for (;;) {
+		auto_document struct document document = { screen_width() };
+
+		describe_agenda(confirmation, &document);
+
+		int key = dialog_page(review, "What will happen", &document, &position, hints);
+		if (key == PRESS_ESCAPE || key == 'q' || key == PRESS_QUIT)
+			return false;
+		if (key == PRESS_ENTER && !confirmation->agenda.unsettled)
+			return true;
+		if (key == PRESS_ENTER)
+			review_say(review, TINT_ALARM,
+				   "Go back and settle each conflict with m, t or e, or unmark it");
+		else if (key == 'm' && can_commit(confirmation))
+			edit_subject(confirmation);
+		else if (key == 'e' && can_commit(confirmation))
+			edit_message(confirmation);
+		else if (key == 's')
+			next_style(review);
+	}
+}
+
+/* The verbs print to the terminal itself, so their report is there when the review has ended. */
+static int carry_out(struct confirmation *confirmation)
+{
+	struct review *review = confirmation->review;
+	const struct agenda *agenda = &confirmation->agenda;
+	/* Each held file was marked by hand, and has just been shown with its reason. */
+	const struct apply_request request = {
+		agenda->apply.items,           agenda->apply.count,
+		agenda->whole_project,         buf_text(&confirmation->message),
+		.style = review->commit_style, .allow_risky = true
+	};
+
+	screen_pause();
+
+	int r = agenda_carry_out(&review->changes, agenda, &request);
+	if (r < 0) {
+		error_report(r);
+		ask_letter("Press Enter to go back to the review.", "", 0);
+		return 0;
+	}
+	fflush(stdout);
+	marks_free(&review->marks);
+	free(take(review->commit_message));
+	review->done = !review->running;
+	review_say(review, TINT_GREEN, "Done; the session goes on running");
+	return marks_save(&review->marks);
+}
+
+int confirm_marks(struct review *review)
+{
+	auto_with(confirmation_free) struct confirmation confirmation = { review };
+	struct agenda *agenda = &confirmation.agenda;
+
+	int r = agenda_make(&review->marks, &review->outline, agenda);
+	if (r < 0)
+		return r;
+	if (!agenda->apply.count && !agenda->discard.count && !agenda->whole_project)
+		return fail(-ENOENT,
+			    "Nothing is marked yet: a marks a file to apply, and A the whole project");
+
+	auto_free char *written =
+		apply_default_message(&review->changes, agenda->apply.items, agenda->apply.count);
+	buf_puts(&confirmation.message, review->commit_message ? review->commit_message : written);
+	if (converse(&confirmation))
+		r = carry_out(&confirmation);
+	return r < 0 || review->done ? r : review_reload(review);
+}

@@ -1,0 +1,167 @@
+#include "tools/tui/marked_changes.h"
+
+#include "lib/base/error.h"
+#include "tools/text/hunks.h"
+#include "tools/text/merge.h"
+
+/* The old text with those hunks whose decision is, or with @invert is not, @decision. */
+static const struct buf *text_with(struct agenda *agenda, const struct file_diff *diff, const char *hunks,
+				   char decision, bool invert)
+{
+	auto_free bool *chosen = xalloc(diff->hunk_count + 1);
+	struct buf *text = xalloc(sizeof(*text));
+
+	for (size_t i = 0; i < diff->hunk_count; i++)
+		chosen[i] = (hunks[i] == decision) != invert;
+	file_diff_choose(diff, chosen, text);
+	return *array_push(agenda->texts, agenda->text_count) = text;
+}
+
+static int pick_hunks(struct changes *changes, struct change *change, const char *hunks,
+		      struct agenda *agenda)
+{
+	auto_file_diff struct file_diff diff = { 0 };
+
+	int r = change_diff(changes, change, DEFAULT_CONTEXT, &diff);
+	if (r < 0)
+		return r;
+	if (diff.hunk_count != strlen(hunks))
+		return fail(-ESTALE, "the marked hunks of '%s' no longer fit it; mark it again",
+			    change->path);
+
+	if (strchr(hunks, DECIDE_APPLY))
+		*array_push(agenda->apply.items, agenda->apply.count) =
+			(struct pick){ change, text_with(agenda, &diff, hunks, DECIDE_APPLY, false) };
+	if (strchr(hunks, DECIDE_DISCARD))
+		*array_push(agenda->discard.items, agenda->discard.count) =
+			(struct pick){ change, text_with(agenda, &diff, hunks, DECIDE_DISCARD, true) };
+	return 0;
+}
+
+static void pick_whole(struct change *change, const struct mark *mark, struct agenda *agenda)
+{
+	struct picks *picks = mark->decision == DECIDE_APPLY ? &agenda->apply : &agenda->discard;
+
+	*array_push(picks->items, picks->count) =
+		(struct pick){ change, NULL, mark->resolution, mark->has_text ? &mark->text : NULL };
+}
+
+static int pick_item(struct changes *changes, const struct item *item, const struct mark *mark,
+		     struct agenda *agenda)
+{
+	if (item->change && mark->hunks)
+		return pick_hunks(changes, item->change, mark->hunks, agenda);
+	if (item->change)
+		pick_whole(item->change, mark, agenda);
+	for (size_t i = item->fold ? item->fold->first : 0; item->fold && i < item->fold->end; i++)
+		if (changes->items[i].listed && fold_holds(item->fold, &changes->items[i]))
+			pick_whole(&changes->items[i], mark, agenda);
+	return 0;
+}
+
+int agenda_make(struct marks *marks, const struct outline *outline, struct agenda *agenda)
+{
+	bool whole = true;
+
+	for (const struct item *item = outline->items; item < outline->items + outline->item_count; item++) {
+		const struct mark *mark = marks_find(marks, item);
+
+		whole &= !item_is_committable(item) || (mark && mark->decision == DECIDE_APPLY);
+		int r = mark && mark->decision != DECIDE_LEAVE ? pick_item(marks->changes, item, mark, agenda)
+							       : 0;
+		if (r < 0)
+			return r;
+	}
+	for (const struct pick *pick = agenda->apply.items; pick < agenda->apply.items + agenda->apply.count;
+	     pick++) {
+		int r = change_inspect(marks->changes, pick->change);
+		if (r < 0)
+			return r;
+		agenda->touches_project |= change_is_committable(pick->change);
+		agenda->unsettled +=
+			pick->change->host == HOST_CONFLICT && !pick->resolution && !pick->settled;
+	}
+	agenda->whole_project = whole && (agenda->touches_project || marks->commits);
+	return 0;
+}
+
+void agenda_free(struct agenda *agenda)
+{
+	for (size_t i = 0; i < agenda->text_count; i++) {
+		buf_free(agenda->texts[i]);
+		free(agenda->texts[i]);
+	}
+	free(agenda->texts);
+	free(agenda->apply.items);
+	free(agenda->discard.items);
+	*agenda = (struct agenda){ 0 };
+}
+
+/* Whether the session still has the very file that was reviewed. */
+static bool is_as_reviewed(const struct change *now, const struct change *reviewed)
+{
+	const struct record *a = now->after;
+	const struct record *b = reviewed->after;
+
+	return a->mode == b->mode &&
+	       (!S_ISREG(a->mode) || (a->size == b->size && a->mtime == b->mtime && a->ctime == b->ctime));
+}
+
+/* Applying some hunks may have rewritten the session's file, with the user's own edits merged in. */
+static int carry_over(struct changes *changes, const struct pick *old, struct change *now,
+		      struct agenda *agenda)
+{
+	struct store *store = changes->workspace->store;
+	auto_buf struct buf reviewed = { 0 };
+	auto_buf struct buf present = { 0 };
+	struct pick pick = { now };
+
+	if (old->partial) {
+		struct buf *kept = *array_push(agenda->texts, agenda->text_count) = xalloc(sizeof(*kept));
+
+		if (record_read(store, old->change->after, TEXT_LIMIT, &reviewed) < 0 ||
+		    record_read(store, now->after, TEXT_LIMIT, &present) < 0 ||
+		    merge_texts(&reviewed, &present, old->partial, MERGE_MARKERS, kept) != MERGE_CLEAN)
+			return -ESTALE;
+		pick.partial = kept;
+	} else if (!is_as_reviewed(now, old->change)) {
+		return -ESTALE;
+	}
+	*array_push(agenda->discard.items, agenda->discard.count) = pick;
+	return 0;
+}
+
+/* Looks at the session afresh, since an apply or the jail may have changed it. */
+static int discard_as_reviewed(const struct workspace *reviewed, const struct picks *picks)
+{
+	auto_workspace struct workspace workspace = { 0 };
+	auto_changes struct changes changes = { 0 };
+	auto_agenda struct agenda agenda = { 0 };
+
+	int r = workspace_open_named(reviewed->project.root, reviewed->session->name, &workspace);
+	if (r >= 0)
+		r = changes_load(&workspace, CHANGES_UNINSPECTED, &changes);
+	if (r < 0)
+		return r;
+
+	for (const struct pick *old = picks->items; old < picks->items + picks->count; old++) {
+		struct change *now = changes_find(&changes, old->change->path);
+
+		if (now && carry_over(&changes, old, now, &agenda) < 0) {
+			auto_free char *path = project_show_path(&workspace.project, now->path);
+
+			notice("'%s' has changed since you marked it, so it is not discarded", path);
+		}
+	}
+	return agenda.discard.count ? discard_changes(&changes, agenda.discard.items, agenda.discard.count)
+				    : 0;
+}
+
+int agenda_carry_out(struct changes *changes, const struct agenda *agenda,
+		     const struct apply_request *request)
+{
+	int r = agenda->apply.count || agenda->whole_project ? apply_changes(changes, request) : 0;
+
+	return r < 0 || !agenda->discard.count ? r
+					       : discard_as_reviewed(changes->workspace, &agenda->discard);
+}

@@ -1,0 +1,218 @@
+/* cowl review: loading, keeping up with a running session, and the loop of drawing and keys. */
+#include "tools/tui/review.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+#include "tools/verbs/show.h"
+
+#define POLL_MS 200
+/* A reload waits this many times as long as the last one took, so that a busy jail cannot stall the keys. */
+#define RELOAD_RESTRAINT 5
+#define LEAST_RELOAD_GAP (500 * NS_PER_MS)
+
+static void review_free(struct review *review)
+{
+	for (size_t i = 0; i < TAB_COUNT; i++)
+		document_clear(&review->tabs[i].document);
+	questions_free(&review->questions);
+	ask_listener_close(&review->listener);
+	timeline_free(&review->timeline);
+	authors_free(&review->authors);
+	marks_free(&review->marks);
+	outline_free(&review->outline);
+	changes_free(&review->changes);
+	workspace_close(&review->workspace);
+	buf_free(&review->query);
+	free(review->message);
+	free(review->commit_message);
+}
+
+void review_say(struct review *review, enum tint tint, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	char *text = xvformat(format, arguments);
+	va_end(arguments);
+	free(review->message);
+	review->message = text;
+	review->message_tint = tint;
+}
+
+void review_report(struct review *review, int error)
+{
+	review_say(review, TINT_ALARM, "%s", error_message(error));
+	error_clear();
+}
+
+static int note_seq(const struct journal_entry *entry, void *seq)
+{
+	*(int64_t *)seq = entry->seq;
+	return 1;
+}
+
+/* Looks no further back than the last reload, however many reads there have been. */
+static int64_t newest_entry(const struct review *review, int64_t until)
+{
+	const struct journal_query query = { review->newest_entry, until, ~OP_BIT(OP_READ), true };
+	int64_t seq = review->newest_entry;
+
+	(void)journal_each(review->workspace.store, &query, note_seq, &seq);
+	return seq;
+}
+
+static void return_to_entry(struct review *review, const char *key)
+{
+	struct tab *tab = &review->tabs[TAB_CHANGES];
+
+	for (size_t i = 0; i < review->outline.count; i++) {
+		auto_free char *other = outline_key(&review->outline, &review->outline.entries[i]);
+
+		if (streq(key, other)) {
+			tab->list.cursor = i;
+			return;
+		}
+	}
+	tab->reading = (struct position){ 0 };
+	tab->in_document = false;
+}
+
+static int load(struct review *review)
+{
+	outline_clear(&review->outline);
+	authors_free(&review->authors);
+	changes_free(&review->changes);
+	review->timeline_loaded = false;
+	for (size_t i = 0; i < TAB_COUNT; i++)
+		review->tabs[i].stale = true;
+
+	int r = workspace_look(&review->workspace);
+	if (r >= 0)
+		r = changes_load(&review->workspace, CHANGES_SKIM_FOLDED, &review->changes);
+	if (r >= 0)
+		r = outline_build(&review->outline, &review->changes);
+	return r;
+}
+
+int review_reload(struct review *review)
+{
+	const struct outline *outline = &review->outline;
+	size_t cursor = review->tabs[TAB_CHANGES].list.cursor;
+	auto_free char *key =
+		cursor < outline->count ? outline_key(outline, &outline->entries[cursor]) : NULL;
+	int64_t started = clock_ns(CLOCK_MONOTONIC);
+
+	int r = load(review);
+	if (r < 0) {
+		review->done = true;
+		return r;
+	}
+	if (key)
+		return_to_entry(review, key);
+	review->running = session_is_running(review->workspace.session);
+	review->newest_entry = newest_entry(review, review->workspace.point);
+
+	int64_t now = clock_ns(CLOCK_MONOTONIC);
+	review->next_reload = now + LEAST_RELOAD_GAP + RELOAD_RESTRAINT * (now - started);
+
+	size_t dropped = marks_prune(&review->marks, outline);
+	if (!dropped)
+		return 0;
+	review_say(review, TINT_YELLOW, "%s changed again, and %s dropped",
+		   counted(dropped, "marked file").text, dropped == 1 ? "its mark was" : "their marks were");
+	return marks_save(&review->marks);
+}
+
+static int keep_up(struct review *review)
+{
+	review->running = session_is_running(review->workspace.session);
+	if (review->listener.fd >= 0)
+		ask_listener_drain(&review->listener);
+	questions_free(&review->questions);
+	if (review->running && ask_list(review->workspace.session, &review->questions) < 0)
+		error_clear();
+
+	if (clock_ns(CLOCK_MONOTONIC) < review->next_reload ||
+	    newest_entry(review, 0) == review->newest_entry)
+		return 0;
+	return review_reload(review);
+}
+
+/* Reading the journal for them may take longer than all else, so the screen is drawn without them first. */
+static int find_authors(struct review *review)
+{
+	review->tabs[TAB_CHANGES].stale = true;
+	return authors_find(&review->changes, change_has_line, &review->authors);
+}
+
+static int take_turn(struct review *review)
+{
+	int r = browser_prepare(review);
+
+	if (r < 0)
+		review_report(review, r);
+	if (!screen_has_input())
+		browser_draw(review);
+	if (!review->authors.ids)
+		return find_authors(review);
+
+	struct input input = screen_read(POLL_MS, review->listener.fd);
+	if (input.key == PRESS_NONE)
+		return keep_up(review);
+	free(take(review->message));
+	return browser_input(review, input);
+}
+
+static int run_screen(struct review *review)
+{
+	int r = screen_open();
+	if (r < 0)
+		return r;
+
+	marks_load(&review->marks, review->workspace.session);
+	r = review_reload(review);
+	if (r >= 0) {
+		/* Without a listener the review works all the same; the jail then has nobody to ask. */
+		if (ask_listen(review->workspace.session, false, &review->listener) < 0)
+			error_clear();
+		for (size_t i = review->outline.count; i--;)
+			if (review->outline.entries[i].kind == ENTRY_ITEM)
+				review->tab->list.cursor = i;
+	}
+	while (!review->done) {
+		if (r < 0)
+			review_report(review, r);
+		r = take_turn(review);
+	}
+	screen_close();
+	return r < 0 ? r : 0;
+}
+
+static int run_review(const struct args *args)
+{
+	auto_with(review_free) struct review review = {
+		.marks = { &review.changes },
+		.tabs = { { &changes_tab }, { &timeline_tab } },
+		.tab = review.tabs,
+		.side_by_side = args_has(args, "side-by-side"),
+		.listener = { .fd = -1 },
+	};
+
+	int r = workspace_open(args, &review.workspace);
+	if (r < 0)
+		return r;
+	return args_has(args, "html") ? html_write(&review.workspace, args_value(args, "html"))
+				      : run_screen(&review);
+}
+
+const struct verb review_verb = {
+	.name = "review",
+	.summary = "Read the changes on the full screen, and choose what to apply or discard",
+	.options =
+		(const struct option_spec[]){
+			{ "html", 0, "FILE", "Write one self-contained page instead; - is standard output" },
+			{ "side-by-side", 0, NULL, "Start with diffs in two columns" },
+			{ 0 },
+		},
+	.run = run_review,
+};

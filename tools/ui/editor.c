@@ -1,0 +1,75 @@
+#include "tools/ui/editor.h"
+
+#include <ctype.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "tools/text/hunks.h"
+
+static void stay(int signal_number)
+{
+}
+
+int editor_run(const char *editor, const char *path)
+{
+	auto_free char *script = xformat("%s \"$@\"", editor);
+	char *argv[] = { "sh", "-c", script, (char *)editor, (char *)path, NULL };
+	struct sigaction old;
+	int status = 0;
+	pid_t pid;
+
+	/* Ctrl-C is for the editor. Unlike SIG_IGN, a handler is not inherited. */
+	sigaction(SIGINT, &(struct sigaction){ .sa_handler = stay }, &old);
+	bool ran = posix_spawn(&pid, "/bin/sh", NULL, NULL, argv, environ) == 0 &&
+		   TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid;
+	sigaction(SIGINT, &old, NULL);
+	return ran && status == 0 ? 0 : fail(-ECANCELED, "the editor '%s' failed", editor);
+}
+
+static const char *choose_editor(struct survey *survey)
+{
+	const char *const choices[] = { getenv("GIT_EDITOR"), survey_setting(survey, "core.editor"),
+					getenv("VISUAL"), getenv("EDITOR") };
+
+	for (size_t i = 0; i < countof(choices); i++)
+		if (choices[i] && *choices[i])
+			return choices[i];
+	return "vi";
+}
+
+/* Under its own name a copy might be one that editors obey, such as .exrc. */
+static char *copy_name(const char *name)
+{
+	char *copy = xformat("%s%.100s", streq(name, "COMMIT_EDITMSG") ? "" : "copy-", name);
+
+	for (char *at = copy; *at; at++)
+		if (!isascii(*at) || (!isalnum(*at) && !strchr(".-", *at)))
+			*at = '_';
+	return copy;
+}
+
+int editor_change(struct survey *survey, const char *name, struct buf *text)
+{
+	const char *temporary = getenv("TMPDIR");
+	auto_free char *folder =
+		path_join(temporary && temporary[0] == '/' ? temporary : "/tmp", "cowl-XXXXXX");
+	auto_free char *copy = copy_name(name);
+
+	if (!mkdtemp(folder))
+		return fail_errno(last_error(), "cannot make a folder for the editor's copy");
+
+	auto_free char *path = path_join(folder, copy);
+	int r = write_file(AT_FDCWD, path, buf_text(text), text->length, false);
+	if (r >= 0)
+		r = editor_run(choose_editor(survey), path);
+	if (r >= 0) {
+		buf_resize(text, 0);
+		r = read_file(AT_FDCWD, path, TEXT_LIMIT, text);
+	}
+	(void)remove_tree(AT_FDCWD, folder);
+	return r < 0 && r != -ECANCELED ? fail_errno(r, "cannot use the editor's copy '%s'", path) : r;
+}

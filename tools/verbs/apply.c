@@ -1,0 +1,233 @@
+#include "tools/verbs.h"
+
+#include "lib/base/error.h"
+#include "tools/apply/plan.h"
+#include "tools/apply/select.h"
+#include "tools/apply/sync.h"
+#include "tools/ui/terminal.h"
+
+static const char *const exclusive_options[][3] = {
+	{ "keep-mine", "take-session", "markers" },
+	{ "no-commit", "squash" },
+	{ "no-commit", "branch" },
+	{ "no-commit", "message" },
+	{ "patch", "json" },
+};
+
+static int check_options(const struct args *args)
+{
+	const char *branch = args_value(args, "branch");
+	auto_free char *ref = xformat(BRANCHES "%s", branch ?: "x");
+
+	for (size_t group = 0; group < countof(exclusive_options); group++) {
+		const char *given = NULL;
+
+		for (size_t i = 0; i < countof(exclusive_options[group]); i++) {
+			const char *name = exclusive_options[group][i];
+
+			if (name && args_has(args, name) && given)
+				return fail(-EUSAGE, "--%s and --%s cannot be used together", given, name);
+			given = name && args_has(args, name) ? name : given;
+		}
+	}
+	if (branch && (!ref_name_is_valid(ref) || *branch == '-' || streq(branch, "HEAD")))
+		return fail(-EUSAGE, "'%s' is not a name that git allows for a branch", branch);
+	return 0;
+}
+
+/* Each -m is a paragraph, as in git. */
+static char *join_messages(const struct args *args)
+{
+	auto_strings struct strings paragraphs = { 0 };
+	struct buf message = { 0 };
+
+	args_values(args, "message", &paragraphs);
+	strings_foreach(paragraph, &paragraphs)
+		buf_printf(&message, "%s\n\n", *paragraph);
+	return message.data;
+}
+
+static enum resolution resolution_in(const struct args *args)
+{
+	if (args_has(args, "keep-mine"))
+		return RESOLVE_KEEP_MINE;
+	if (args_has(args, "take-session"))
+		return RESOLVE_TAKE_SESSION;
+	return args_has(args, "markers") ? RESOLVE_MARKERS : RESOLVE_NOTHING;
+}
+
+/* The view is taken under the lock, so that a second apply sees what the first has left. */
+static int open_locked(const struct args *args, struct workspace *workspace, bool needs_store)
+{
+	int r = workspace_open(args, workspace);
+
+	if (r < 0 && workspace->session && !needs_store) {
+		error_clear();
+		r = 0;
+	}
+
+	if (r == 0)
+		r = check_one_session(args, workspace);
+	return r < 0 ? r : transaction_lock(&workspace->project);
+}
+
+static bool lacks_sessions(const struct args *args, const struct workspace *workspace)
+{
+	auto_strings struct strings names = { 0 };
+
+	return !args_has(args, "session") && workspace->project.root && !workspace->session &&
+	       session_list(&workspace->project, &names) == 0 && !names.count;
+}
+
+static int run_apply(const struct args *args)
+{
+	auto_workspace struct workspace workspace = { 0 };
+	auto_changes struct changes changes = { 0 };
+	auto_selection struct selection selection = { 0 };
+	auto_free char *message = join_messages(args);
+	auto_close int lock = check_options(args) ?: open_locked(args, &workspace, true);
+
+	if (lock == -ENOENT && lacks_sessions(args, &workspace)) {
+		puts(args_has(args, "json") ? "{\"session\":null,\"changes\":[],\"commits\":[]}"
+					    : "Nothing to apply: this project has no session.");
+		return 0;
+	}
+	int r = lock < 0 ? lock : changes_load(&workspace, CHANGES_UNINSPECTED, &changes);
+	if (r == 0)
+		r = select_changes(args, &changes, false, &selection);
+	if (r == 0 && args_has(args, "patch"))
+		r = select_hunks(&changes, &selection);
+	if (r < 0)
+		return r;
+
+	const struct apply_request request = {
+		.picks = selection.picks,
+		.pick_count = selection.count,
+		.whole_project = selection.whole_project,
+		.message = message,
+		.edit_message = !message && can_ask() && !args_has(args, "json"),
+		.style = args_has(args, "no-commit") ? COMMIT_NONE
+			 : args_has(args, "squash")  ? COMMIT_SQUASH
+						     : COMMIT_AS_MADE,
+		.branch = args_value(args, "branch"),
+		.resolution = resolution_in(args),
+		.allow_risky = args_has(args, "allow-risky"),
+		.may_ask = true,
+		.dry_run = args_has(args, "dry-run"),
+		.json = args_has(args, "json"),
+	};
+	return apply_locked(&changes, &request);
+}
+
+static int run_discard(const struct args *args)
+{
+	auto_workspace struct workspace workspace = { 0 };
+	auto_changes struct changes changes = { 0 };
+	auto_selection struct selection selection = { 0 };
+	bool is_whole = !args->word_count && !args_has(args, "home") && !args_has(args, "ignored");
+	auto_close int lock = open_locked(args, &workspace, !is_whole);
+	bool json = args_has(args, "json");
+
+	if (lock < 0)
+		return lock;
+	if (is_whole)
+		return discard_session(&workspace, json);
+
+	int r = changes_load(&workspace, CHANGES_UNINSPECTED, &changes);
+	if (r == 0)
+		r = select_changes(args, &changes, true, &selection);
+	return r < 0 ? r : discard_locked(&changes, selection.picks, selection.count, json);
+}
+
+static int run_undo(const struct args *args)
+{
+	auto_project struct project project = { 0 };
+	auto_close int lock = project_find(&project) ?: transaction_lock(&project);
+
+	return lock < 0 ? lock : undo_last(&project, args_value(args, "session"), args_has(args, "json"));
+}
+
+static int run_sync(const struct args *args)
+{
+	auto_workspace struct workspace workspace = { 0 };
+	int r = workspace_open(args, &workspace);
+
+	if (r < 0)
+		return r;
+	return sync_session(&workspace, args_has(args, "json")    ? SYNC_JSON
+					: args_has(args, "quiet") ? SYNC_QUIET
+								  : SYNC_TEXT);
+}
+
+static int run_recover(const struct args *args)
+{
+	auto_project struct project project = { 0 };
+
+	return project_find(&project) ?: apply_recover(&project);
+}
+
+static const struct verb apply_verb = {
+	"apply",
+	"[PATH...]",
+	"Put the session's changes on your disk; in a repository, as commits",
+	(const struct option_spec[]){
+		{ "message", 'm', "TEXT", "The message for what the session left uncommitted" },
+		{ "patch", 'p', NULL, "Choose hunk by hunk" },
+		{ "no-commit", 0, NULL, "Change the files, and leave git alone" },
+		{ "squash", 0, NULL, "Make one commit in place of the session's own" },
+		{ "branch", 0, "NAME", "Commit to a new branch, and leave your files alone" },
+		{ "home", 0, NULL, "Take the changes in your home instead" },
+		{ "ignored", 0, NULL, "Take the files that git ignores instead" },
+		{ "all", 0, NULL, "Take the project, ignored files, the home and other roots" },
+		{ "exclude", 0, "GLOB", "Leave these pending" },
+		{ "allow-risky", 0, NULL, "Take held changes too" },
+		{ "keep-mine", 0, NULL, "In a conflict, keep your side" },
+		{ "take-session", 0, NULL, "In a conflict, take the session's side" },
+		{ "markers", 0, NULL, "In a conflict, write both sides into the file" },
+		{ "dry-run", 'n', NULL, "Say what would happen" },
+		OPTION_JSON,
+		{ 0 },
+	},
+	.run = run_apply,
+};
+
+static const struct verb discard_verb = {
+	"discard",
+	"[PATH...]",
+	"Drop these changes, or the whole session",
+	(const struct option_spec[]){
+		{ "home", 0, NULL, "Drop the changes in your home" },
+		{ "ignored", 0, NULL, "Drop the files that git ignores" },
+		OPTION_JSON,
+		{ 0 },
+	},
+	.run = run_discard,
+};
+
+static const struct verb undo_verb = {
+	"undo",
+	NULL,
+	"Take back the project's last apply or discard",
+	(const struct option_spec[]){ OPTION_JSON, { 0 } },
+	.run = run_undo,
+};
+
+static const struct verb sync_verb = {
+	"sync",
+	NULL,
+	"Replay the session on what your disk has now",
+	(const struct option_spec[]){ { "quiet", 'q', NULL, "Mention only conflicts" }, OPTION_JSON, { 0 } },
+	.run = run_sync,
+};
+
+/* For the launcher, which cannot reverse an apply itself. */
+static const struct verb recover_verb = {
+	"recover",
+	NULL,
+	"Finish or reverse an interrupted apply or undo",
+	.run = run_recover,
+};
+
+const struct verb *const apply_verbs[] = {
+	&apply_verb, &discard_verb, &undo_verb, &sync_verb, &recover_verb, NULL,
+};

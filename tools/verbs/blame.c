@@ -1,0 +1,155 @@
+/* cowl blame: the commands that changed a path, each with those that started it. */
+#include "lib/base/error.h"
+#include "tools/show/describe.h"
+#include "tools/show/path_history.h"
+#include "tools/verbs/show.h"
+
+#define COMMAND_LIMIT 200
+
+/* One command's entries, with no other's between them. */
+struct turn {
+	int64_t command;
+	int64_t seq;
+	int64_t time;
+	int64_t bytes;
+	uint32_t ops;
+};
+
+struct blame {
+	struct workspace workspace;
+	struct trail trail;
+	struct commands commands;
+	/* The file's node, which its other hard links share; or 0. */
+	int64_t node;
+	struct turn *turns;
+	size_t count;
+};
+
+static void blame_free(struct blame *blame)
+{
+	free(blame->turns);
+	commands_free(&blame->commands);
+	trail_free(&blame->trail);
+	workspace_close(&blame->workspace);
+}
+
+static int note_entry(const struct journal_entry *entry, void *context)
+{
+	struct blame *blame = context;
+	struct turn *turn = blame->count ? &blame->turns[blame->count - 1] : NULL;
+
+	if (!(blame->node && entry->node == blame->node) && !trail_concerns(&blame->trail, entry))
+		return 0;
+	if (!turn || turn->command != entry->command) {
+		turn = array_push(blame->turns, blame->count);
+		*turn = (struct turn){ entry->command, entry->seq, entry->time };
+	}
+	turn->ops |= OP_BIT(entry->op);
+	if (__builtin_add_overflow(turn->bytes, entry->bytes, &turn->bytes))
+		turn->bytes = INT64_MAX;
+	return 0;
+}
+
+static int find_turns(struct blame *blame)
+{
+	const struct journal_query query = { .ops = OPS_THAT_CHANGE_FILES | OP_BIT(OP_ROLLBACK) |
+						    OP_BIT(OP_DISCARD) };
+	struct workspace *workspace = &blame->workspace;
+	const struct record *record;
+
+	int r = workspace_look(workspace);
+	if (r < 0)
+		return r;
+	if (view_stat(workspace->view, blame->trail.spec.items[0].path, &record) >= 0 &&
+	    S_ISREG(record->mode))
+		blame->node = record->id;
+	r = trail_trace(&blame->trail, workspace->store);
+	if (r >= 0)
+		r = journal_each(workspace->store, &query, note_entry, blame);
+	return r < 0 ? r : commands_load(workspace->store, &blame->commands);
+}
+
+static void print_turn(const struct blame *blame, const struct turn *turn)
+{
+	const struct command *command = commands_find(&blame->commands, turn->command);
+	auto_free char *text = command_text(command, COMMAND_LIMIT);
+
+	if (command)
+		paint(stdout, TINT_CYAN, "#%jd ", (intmax_t)command->id);
+	paint(stdout, TINT_BOLD, "%s", turn->ops & OPS_THAT_CHANGE_FILES ? text : "(cowl)");
+	fputs("\n   ", stdout);
+	for (enum op op = 0; op < OP_UNKNOWN; op++)
+		if (turn->ops & OP_BIT(op))
+			paint(stdout, TINT_YELLOW, " %s", op_name(op));
+	if (turn->bytes)
+		printf("  %s", size_text(turn->bytes).text);
+	paint(stdout, TINT_DIM, "  at %s, entry %jd", time_text(turn->time).text, (intmax_t)turn->seq);
+	putchar('\n');
+
+	while (command && (command = command_parent(&blame->commands, command))) {
+		auto_free char *ancestor = command_text(command, COMMAND_LIMIT);
+
+		paint(stdout, TINT_DIM, "    from ");
+		paint(stdout, TINT_CYAN, "#%jd ", (intmax_t)command->id);
+		paint(stdout, TINT_PLAIN, "%s", ancestor);
+		putchar('\n');
+	}
+}
+
+static json_t *turn_json(const struct blame *blame, const struct turn *turn)
+{
+	const struct command *command = commands_find(&blame->commands, turn->command);
+	json_t *ancestors = json_array();
+	json_t *ops = json_array();
+
+	for (enum op op = 0; op < OP_UNKNOWN; op++)
+		if (turn->ops & OP_BIT(op))
+			json_array_append_new(ops, json_string(op_name(op)));
+	for (const struct command *up = command; up && (up = command_parent(&blame->commands, up));)
+		json_array_append_new(ancestors, command_json(up));
+	return json_pack("{sIsososIsososo}", "seq", (json_int_t)turn->seq, "time", time_json(turn->time),
+			 "ops", ops, "bytes", (json_int_t)turn->bytes, "command_id",
+			 command ? json_integer(command->id) : json_null(), "command", argv_json(command),
+			 "ancestors", ancestors);
+}
+
+static int run_blame(const struct args *args)
+{
+	auto_with(blame_free) struct blame blame = { 0 };
+
+	if (args->word_count != 1)
+		return fail(-EUSAGE, "blame takes one path");
+
+	int r = colour_choose(args_value(args, "color"));
+	if (r >= 0)
+		r = workspace_open(args, &blame.workspace);
+	if (r >= 0)
+		r = pathspec_parse(&blame.workspace.project, args->words, &blame.trail.spec);
+	if (r >= 0)
+		r = find_turns(&blame);
+	if (r < 0)
+		return r;
+	if (!blame.count)
+		notice("no command of session '%s' changed '%s'", blame.workspace.session->name,
+		       args->words[0]);
+	else
+		show_paged(args);
+
+	for (size_t i = 0; i < blame.count; i++) {
+		auto_json json_t *object = args_has(args, "json") ? turn_json(&blame, &blame.turns[i]) : NULL;
+
+		if (object)
+			json_print_line(stdout, object);
+		else
+			print_turn(&blame, &blame.turns[i]);
+	}
+	return 0;
+}
+
+const struct verb blame_verb = {
+	.name = "blame",
+	.words = "PATH",
+	.summary = "Show which commands changed a path, each with its ancestors",
+	.options = (const struct option_spec[]){ OPTION_JSON, OPTION_COLOR, OPTION_NO_PAGER, { 0 } },
+	.run = run_blame,
+};

@@ -1,0 +1,155 @@
+/* A checkpoint is a journal entry with a name. It copies nothing. */
+#include "lib/base/error.h"
+#include "lib/base/escape.h"
+#include "lib/edit/edit.h"
+#include "lib/store/checkpoints.h"
+#include "tools/changes/workspace.h"
+#include "tools/history/rewind.h"
+#include "tools/ui/terminal.h"
+#include "tools/verbs/verbs.h"
+
+#define MAX_NAME 200
+
+static bool is_number(const char *text)
+{
+	return *text && !text[strspn(text, "0123456789")];
+}
+
+static int check_name(const char *name)
+{
+	auto_free char *shown = escape_line(name);
+
+	if (streq(name, "start") || is_number(name))
+		return fail(-EUSAGE, "a checkpoint cannot be called '%s', which already names a point", name);
+	if (!*name || name[0] == '-' || strlen(name) > MAX_NAME || !streq(shown, name))
+		return fail(-EUSAGE,
+			    "a checkpoint's name is 1 to %d bytes of plain text, not starting with '-'",
+			    MAX_NAME);
+	return 0;
+}
+
+struct naming {
+	/* The name that was asked for, or NULL; and the stem of a made-up one. */
+	const char *wanted;
+	const char *stem;
+	long long highest;
+	bool taken_by_user;
+};
+
+static int note_name(const struct journal_entry *entry, void *context)
+{
+	struct naming *naming = context;
+	const char *name = entry->detail ? entry->detail : "";
+	const char *digits = after_prefix(name, naming->stem);
+
+	if (naming->wanted && streq(name, naming->wanted) && !entry->rule)
+		naming->taken_by_user = true;
+	if (digits && is_number(digits) && strlen(digits) < 18 && strtoll(digits, NULL, 10) > naming->highest)
+		naming->highest = strtoll(digits, NULL, 10);
+	return 0;
+}
+
+static int choose_name(struct store *store, const struct args *args, char **ret)
+{
+	struct naming naming = { args->words[0], args_has(args, "turn") ? "turn-" : "checkpoint-" };
+	int r = checkpoints_each(store, note_name, &naming);
+
+	if (r < 0)
+		return r;
+	/* Or an agent could decide where the user's rollback goes. */
+	if (naming.taken_by_user && answering_jail())
+		return fail(-EPERM, "the checkpoint '%s' is the user's; choose another name", naming.wanted);
+	*ret = naming.wanted ? xstrdup(naming.wanted) : xformat("%s%lld", naming.stem, naming.highest + 1);
+	return 0;
+}
+
+static int64_t add_checkpoint(struct store *store, const struct args *args, char **ret_name)
+{
+	auto_edit struct edit *edit = NULL;
+	auto_free char *name = NULL;
+	int r = edit_begin(store, &edit);
+
+	if (r >= 0)
+		r = choose_name(store, args, &name);
+	if (r < 0)
+		return r;
+
+	int64_t seq = edit_journal(
+		edit, &(struct journal_entry){ .op = OP_CHECKPOINT, .detail = name, .rule = asker_rule() });
+	r = seq < 0 ? (int)seq : edit_commit(edit);
+	if (r < 0)
+		return r;
+	*ret_name = take(name);
+	return seq;
+}
+
+static int print_json(const struct journal_entry *entry, void *context)
+{
+	const char *name = entry->detail ? entry->detail : "";
+	auto_json json_t *object = json_pack("{so sI sb}", "name", json_text(name, strlen(name)), "seq",
+					     (json_int_t)entry->seq, "from_jail", entry->rule != NULL);
+
+	json_print_line(stdout, object);
+	return 0;
+}
+
+static int print_line(const struct journal_entry *entry, void *count)
+{
+	++*(size_t *)count;
+	paint(stdout, TINT_DIM, "%7lld  ", (long long)entry->seq);
+	paint(stdout, TINT_BOLD, "%-24s", entry->detail ? entry->detail : "");
+	paint(stdout, TINT_PLAIN, "  %s%s", age_text(entry->time).text, entry->rule ? ", from the jail" : "");
+	putchar('\n');
+	return 0;
+}
+
+static int list_checkpoints(const struct args *args, struct workspace *workspace)
+{
+	bool json = args_has(args, "json");
+	size_t count = 0;
+	int r = checkpoints_each(workspace->store, json ? print_json : print_line, &count);
+
+	if (r == 0 && !json && !count)
+		notice("'%s' has no checkpoints", workspace->session->name);
+	return r;
+}
+
+static int run_checkpoint(const struct args *args)
+{
+	auto_workspace struct workspace workspace = { 0 };
+	auto_free char *name = NULL;
+
+	if (args->word_count + args_has(args, "list") + args_has(args, "turn") > 1)
+		return fail(-EUSAGE, "'cowl checkpoint' takes one name, or --list, or --turn");
+	int r = args->word_count ? check_name(args->words[0]) : 0;
+	if (r >= 0)
+		r = workspace_open(args, &workspace);
+	if (r < 0)
+		return r;
+	if (args_has(args, "list"))
+		return list_checkpoints(args, &workspace);
+
+	int64_t seq = add_checkpoint(workspace.store, args, &name);
+	if (seq < 0)
+		return (int)seq;
+	if (args_has(args, "json"))
+		print_json(&(struct journal_entry){ .seq = seq, .detail = name, .rule = asker_rule() }, NULL);
+	else if (!args_has(args, "turn"))
+		notice("checkpoint '%s' is point %lld of '%s'", name, (long long)seq,
+		       workspace.session->name);
+	return EXIT_DONE;
+}
+
+const struct verb checkpoint_verb = {
+	.name = "checkpoint",
+	.words = "[NAME]",
+	.summary = "Name the session's present state",
+	.options =
+		(const struct option_spec[]){
+			{ "list", 0, NULL, "List the checkpoints" },
+			{ "turn", 0, NULL, "Name it turn-N and print nothing, for an agent's hook" },
+			OPTION_JSON,
+			{ 0 },
+		},
+	.run = run_checkpoint,
+};

@@ -1,0 +1,331 @@
+/* cowl diff: the changes as a patch, as figures, or as the commits that the session made. */
+#include <limits.h>
+
+#include "lib/base/error.h"
+#include "lib/base/escape.h"
+#include "tools/changes/pathspec.h"
+#include "tools/show/describe.h"
+#include "tools/show/folds.h"
+#include "tools/show/patch.h"
+#include "tools/verbs/show.h"
+
+#define STAT_NAME_LIMIT 50
+#define STAT_BAR 40
+
+struct comparison {
+	struct workspace workspace;
+	struct view *from;
+	struct view *to;
+	struct differences differences;
+	struct changes changes;
+	struct patch_options options;
+	const struct change **chosen;
+	size_t count;
+};
+
+struct stat_line {
+	char *title;
+	enum diff_form form;
+	size_t added;
+	size_t removed;
+};
+
+static void comparison_free(struct comparison *comparison)
+{
+	free(comparison->chosen);
+	changes_free(&comparison->changes);
+	differences_free(&comparison->differences);
+	view_close(&comparison->from);
+	view_close(&comparison->to);
+	workspace_close(&comparison->workspace);
+}
+
+static int open_point(struct store *store, const char *name, struct view **ret)
+{
+	int64_t point;
+
+	int r = name ? journal_find_point(store, name, &point) : store_now(store, &point);
+	return r < 0 ? r : view_open(store, point, ret);
+}
+
+static int compare(const struct args *args, struct comparison *comparison)
+{
+	struct workspace *workspace = &comparison->workspace;
+	const char *from = args_value(args, "from");
+
+	int r = open_point(workspace->store, args_value(args, "to"), &comparison->to);
+	if (r >= 0 && from && !streq(from, "start"))
+		r = open_point(workspace->store, from, &comparison->from);
+	if (r < 0)
+		return r;
+
+	r = comparison->from ? view_between(comparison->from, comparison->to, &comparison->differences)
+			     : view_differences(comparison->to, 0, &comparison->differences);
+	return r < 0 ? r
+		     : changes_from(workspace, comparison->to, &comparison->differences, 0,
+				    &comparison->changes);
+}
+
+static bool in_chosen_area(const struct args *args, const struct change *change)
+{
+	if (change->area == AREA_GIT)
+		return false;
+	if (args_has(args, "all"))
+		return true;
+	if (change->area != AREA_PROJECT)
+		return change->area == AREA_HOME && args_has(args, "home") && change->listed &&
+		       !change->folded;
+	if (change->ignored)
+		return args_has(args, "ignored");
+	return !args_has(args, "home") && !args_has(args, "ignored");
+}
+
+static void choose_matching(const struct args *args, struct pathspec *spec, bool any_area,
+			    struct comparison *comparison)
+{
+	for (size_t i = 0; i < comparison->changes.count; i++) {
+		const struct change *change = &comparison->changes.items[i];
+		enum pathspec_match match = pathspec_match_change(spec, change);
+		bool in_area =
+			any_area ? change->area != AREA_GIT || change->listed : in_chosen_area(args, change);
+
+		if (!change_is_folder(change) && (match == PATHSPEC_NAMED || (match && in_area)))
+			*array_push(comparison->chosen, comparison->count) = change;
+	}
+}
+
+/* A folder that holds nothing of the usual kind, such as ~/.config, is shown for what it does hold. */
+static int choose(const struct args *args, struct comparison *comparison)
+{
+	const struct project *project = &comparison->workspace.project;
+	auto_pathspec struct pathspec spec = { 0 };
+	bool narrow = false;
+
+	int r = pathspec_parse(project, args->words, &spec);
+	if (r < 0)
+		return r;
+
+	for (size_t i = 0; i < spec.count; i++)
+		narrow |= !spec.items[i].exclude && !streq(spec.items[i].path, project->root);
+	choose_matching(args, &spec, false, comparison);
+	if (!comparison->count && narrow && !args_has(args, "home") && !args_has(args, "ignored"))
+		choose_matching(args, &spec, true, comparison);
+	if (pathspec_unused(&spec))
+		notice("no change matches '%s'", pathspec_unused(&spec));
+	return 0;
+}
+
+static void print_bar(enum tint tint, char sign, size_t lines, size_t most)
+{
+	char bar[STAT_BAR + 1];
+	size_t length = most <= STAT_BAR || !lines ? lines : 1 + lines * (STAT_BAR - 1) / most;
+
+	memset(bar, sign, sizeof(bar));
+	paint_raw(stdout, tint, bar, length);
+}
+
+static void print_stat_lines(const struct stat_line *lines, size_t count)
+{
+	size_t width = 0;
+	size_t most = 0;
+	struct stat_line total = { 0 };
+
+	for (const struct stat_line *line = lines; line < lines + count; line++) {
+		if (strlen(line->title) > width && strlen(line->title) <= STAT_NAME_LIMIT)
+			width = strlen(line->title);
+		if (line->added + line->removed > most)
+			most = line->added + line->removed;
+		total.added += line->added;
+		total.removed += line->removed;
+	}
+	for (const struct stat_line *line = lines; line < lines + count; line++) {
+		paint(stdout, TINT_PLAIN, " %-*s | ", (int)width, line->title);
+		if (line->form == DIFF_TEXT)
+			printf("%4zu%s", line->added + line->removed, line->added + line->removed ? " " : "");
+		else
+			fputs(line->form == DIFF_BINARY ? " Bin" : "   ?", stdout);
+		print_bar(TINT_GREEN, '+', line->added, most);
+		print_bar(TINT_RED, '-', line->removed, most);
+		putchar('\n');
+	}
+	printf(" %s changed, %s(+), %s(-)\n", counted(count, "file").text,
+	       counted(total.added, "insertion").text, counted(total.removed, "deletion").text);
+}
+
+static int print_stat(struct comparison *comparison)
+{
+	auto_free struct stat_line *lines = xalloc((comparison->count + 1) * sizeof(*lines));
+	auto_strings struct strings titles = { 0 };
+
+	for (size_t i = 0; i < comparison->count; i++) {
+		auto_file_diff struct file_diff diff = { 0 };
+
+		int r = change_diff(&comparison->changes, comparison->chosen[i], 0, &diff);
+		if (r < 0)
+			return r;
+		strings_push(&titles, change_title(&comparison->workspace.project, comparison->chosen[i]));
+		lines[i] = (struct stat_line){ titles.items[i], diff.form, diff.added, diff.removed };
+	}
+	if (comparison->count)
+		print_stat_lines(lines, comparison->count);
+	return 0;
+}
+
+static int add_patch_json(struct comparison *comparison, const struct change *change, json_t *object)
+{
+	auto_free char *text = NULL;
+	size_t length = 0;
+	FILE *memory = open_memstream(&text, &length);
+
+	if (!memory)
+		out_of_memory();
+
+	int r = patch_print(&comparison->changes, change, &comparison->options, memory);
+	fclose(memory);
+	json_object_set_new(object, "patch", json_text(text, length));
+	return r;
+}
+
+static int print_json(struct comparison *comparison, bool with_patches)
+{
+	json_t *files = json_array();
+	auto_json json_t *report =
+		json_pack("{ssso}", "session", comparison->workspace.session->name, "changes", files);
+
+	for (size_t i = 0; i < comparison->count; i++) {
+		json_t *object = change_json(&comparison->workspace.project, comparison->chosen[i]);
+		auto_file_diff struct file_diff diff = { 0 };
+
+		json_array_append_new(files, object);
+		int r = change_diff(&comparison->changes, comparison->chosen[i], 0, &diff);
+		if (r >= 0 && with_patches)
+			r = add_patch_json(comparison, comparison->chosen[i], object);
+		if (r < 0)
+			return r;
+		json_object_set_new(object, "binary", json_boolean(diff.form == DIFF_BINARY));
+		json_object_set_new(object, "added", json_integer((json_int_t)diff.added));
+		json_object_set_new(object, "removed", json_integer((json_int_t)diff.removed));
+	}
+	json_print_line(stdout, report);
+	return 0;
+}
+
+static void print_commit(const struct surveyed_commit *commit, const struct buf *patch)
+{
+	const char *end = buf_text(patch) + patch->length;
+
+	paint(stdout, TINT_YELLOW, "commit %s", commit->id);
+	fputs("\nAuthor: ", stdout);
+	paint(stdout, TINT_PLAIN, "%s", commit->author);
+	printf("\nDate:   %s\n\n    ", time_text(commit->time).text);
+	paint(stdout, TINT_PLAIN, "%s", commit->subject);
+	fputs("\n\n", stdout);
+	for (const char *line = buf_text(patch), *stop; line < end; line = stop + 1) {
+		auto_buf struct buf shown = { 0 };
+
+		stop = memchr(line, '\n', end - line);
+		stop = stop ? stop : end;
+		if (must_escape(stdout))
+			escape_into(&shown, line, stop - line, "\t");
+		else
+			buf_add(&shown, line, stop - line);
+		paint_raw(stdout, patch_line_tint(line), buf_text(&shown), shown.length);
+		putchar('\n');
+	}
+	putchar('\n');
+}
+
+static int print_commits(const struct args *args, struct comparison *comparison)
+{
+	enum patch_form form = comparison->options.binary ? PATCH_BINARY : PATCH_PLAIN;
+	auto_json json_t *report =
+		json_pack("{sss[]}", "session", comparison->workspace.session->name, "commits");
+	const struct survey_findings *findings;
+
+	int r = survey_find(comparison->changes.survey, &findings);
+	for (size_t i = 0; r >= 0 && i < findings->commit_count; i++) {
+		const struct surveyed_commit *commit = &findings->commits[i];
+		auto_buf struct buf patch = { 0 };
+
+		/* The host's objects may hold what the jail is refused; git inside shows it all the rest. */
+		r = survey_patch(comparison->changes.survey, commit,
+				 args_has(args, "stat") || answering_jail() ? PATCH_STAT : form, &patch);
+		if (r >= 0 && args_has(args, "json")) {
+			json_t *object = commit_json(&comparison->workspace.project, commit);
+
+			json_object_set_new(object, "patch", json_text(buf_text(&patch), patch.length));
+			json_array_append_new(json_object_get(report, "commits"), object);
+		} else if (r >= 0) {
+			print_commit(commit, &patch);
+		}
+	}
+	if (r >= 0 && args_has(args, "json"))
+		json_print_line(stdout, report);
+	return r;
+}
+
+static int read_options(const struct args *args, struct patch_options *options)
+{
+	const char *context = args_value(args, "unified");
+	char *end = NULL;
+	long lines = context ? strtol(context, &end, 10) : DEFAULT_CONTEXT;
+
+	if (context && (end == context || *end || lines < 0 || lines > INT_MAX / 4))
+		return fail(-EUSAGE, "--unified takes a number of lines, not '%s'", context);
+	if (args_has(args, "commits") && (args->word_count || args_has(args, "from")))
+		return fail(-EUSAGE, "--commits shows whole commits, so it takes neither paths nor --from");
+	*options = (struct patch_options){ lines, args_has(args, "binary") };
+	return 0;
+}
+
+static int run_diff(const struct args *args)
+{
+	auto_with(comparison_free) struct comparison comparison = { 0 };
+
+	int r = read_options(args, &comparison.options);
+	if (r >= 0)
+		r = show_open(args, &comparison.workspace);
+	if (r >= 0 && !comparison.workspace.session && args_has(args, "json"))
+		puts(NO_SESSION_JSON);
+	if (r < 0 || !comparison.workspace.session)
+		return r;
+	r = compare(args, &comparison);
+	if (r >= 0)
+		r = choose(args, &comparison);
+	if (r < 0)
+		return r;
+
+	show_paged(args);
+	if (args_has(args, "commits"))
+		return print_commits(args, &comparison);
+	if (args_has(args, "json"))
+		return print_json(&comparison, !args_has(args, "stat"));
+	if (args_has(args, "stat"))
+		return print_stat(&comparison);
+	for (size_t i = 0; r >= 0 && i < comparison.count; i++)
+		r = patch_print(&comparison.changes, comparison.chosen[i], &comparison.options, stdout);
+	return r;
+}
+
+const struct verb diff_verb = {
+	.name = "diff",
+	.words = "[PATH...]",
+	.summary = "Show the changes to the project as a patch",
+	.options =
+		(const struct option_spec[]){
+			{ "home", 0, NULL, "Show the changes to the home instead" },
+			{ "ignored", 0, NULL, "Show the files that git ignores instead" },
+			{ "all", 0, NULL, "Show every change outside git directories" },
+			{ "stat", 0, NULL, "Count the changed lines of each file" },
+			{ "binary", 0, NULL, "Include the bytes of binary files" },
+			{ "commits", 0, NULL, "Show the commits that the session made" },
+			{ "from", 0, "POINT", "Start at this point (default: start)" },
+			{ "to", 0, "POINT", "End at this point (default: now)" },
+			{ "unified", 'U', "N", "Show N lines around each change" },
+			OPTION_JSON,
+			OPTION_COLOR,
+			OPTION_NO_PAGER,
+			{ 0 },
+		},
+	.run = run_diff,
+};

@@ -1,0 +1,119 @@
+/* The command lines of `rollback` and `revert`. */
+#include "lib/base/error.h"
+#include "tools/history/rewind.h"
+#include "tools/verbs/verbs.h"
+
+static json_t *describe_conflicts(const struct project *project, const struct rewind_result *result)
+{
+	json_t *list = json_array();
+
+	strings_foreach(path, &result->conflicts) {
+		auto_free char *shown = project_show_path(project, *path);
+		json_t *item = json_object();
+
+		json_set_path(item, "path", shown);
+		json_array_append_new(list, item);
+	}
+	return list;
+}
+
+static void print_json(const struct workspace *workspace, const struct rewind_result *result)
+{
+	auto_json json_t *report = json_pack("{ss so sI so}", "session", workspace->session->name, "seq",
+					     result->seq ? json_integer(result->seq) : json_null(), "pruned",
+					     (json_int_t)result->pruned, "conflicts",
+					     describe_conflicts(&workspace->project, result));
+
+	json_print_line(stdout, report);
+}
+
+static int report(const struct args *args, const struct workspace *workspace,
+		  const struct rewind_result *result, const char *done)
+{
+	if (args_has(args, "json"))
+		print_json(workspace, result);
+	else if (!result->seq)
+		notice("nothing to take back");
+	else
+		notice("%s '%s'; 'cowl rollback %lld' undoes this", done, args->words[0],
+		       (long long)result->seq);
+	rewind_warn_of_pruned(result);
+	return EXIT_DONE;
+}
+
+static int run_rollback(const struct args *args)
+{
+	auto_workspace struct workspace workspace = { 0 };
+	auto_pathspec struct pathspec paths = { 0 };
+	auto_rewind_result struct rewind_result result = { 0 };
+	const char *label = args->words[0];
+	int64_t point;
+
+	if (!label) {
+		int r = fail(-EUSAGE, "usage: cowl rollback POINT [PATH...]");
+
+		hint("a point is 'start', a name from 'cowl checkpoint --list' or a number from 'cowl log'");
+		return r;
+	}
+
+	int r = workspace_open(args, &workspace);
+	if (r == 0)
+		r = pathspec_parse(&workspace.project, args->words + 1, &paths);
+	if (r == 0)
+		r = rewind_find_point(workspace.store, label, &point);
+	if (r == 0)
+		r = paths.count ? rewind_paths(workspace.store, point, label, &paths, &result)
+				: rewind_to_point(workspace.store, point, label, &result);
+	return r < 0 ? r : report(args, &workspace, &result, "rolled back to");
+}
+
+static void print_conflicts(const struct workspace *workspace, const struct rewind_result *result)
+{
+	strings_foreach(path, &result->conflicts) {
+		auto_free char *shown = project_show_path(&workspace->project, *path);
+
+		notice("conflict: %s", shown);
+	}
+}
+
+static int run_revert(const struct args *args)
+{
+	auto_workspace struct workspace workspace = { 0 };
+	auto_rewind_result struct rewind_result result = { 0 };
+	char *end = NULL;
+	const char *word = args->word_count == 1 ? args->words[0] : "";
+	/* As the log prints it. */
+	int64_t command = strtoll(after_prefix(word, "#") ?: word, &end, 10);
+
+	if (command <= 0 || *end) {
+		int r = fail(-EUSAGE, "'cowl revert' takes the number of one command");
+
+		hint("'cowl log --commands' lists them");
+		return r;
+	}
+
+	int r = workspace_open(args, &workspace);
+	if (r == 0)
+		r = rewind_command(workspace.store, command, &result);
+	if (r == -EDECISION)
+		(args_has(args, "json") ? print_json : print_conflicts)(&workspace, &result);
+	return r < 0 ? r : report(args, &workspace, &result, "reverted command");
+}
+
+static const struct option_spec options[] = { OPTION_JSON, { 0 } };
+
+const struct verb rollback_verb = {
+	.name = "rollback",
+	.words = "POINT [PATH...]",
+	.summary = "Return the session, or some paths, to a point; no history is erased",
+	.options = options,
+	.run = run_rollback,
+};
+
+const struct verb revert_verb = {
+	.name = "revert",
+	.words = "COMMAND_ID",
+	.summary = "Take back only what one command and its children did",
+	.options = options,
+	.run = run_revert,
+};

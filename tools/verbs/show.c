@@ -1,0 +1,28 @@
+#include "tools/verbs.h"
+
+#include "lib/base/error.h"
+#include "tools/ui/terminal.h"
+#include "tools/verbs/show.h"
+
+const struct verb *const show_verbs[] = {
+	&list_verb, &status_verb, &diff_verb, &log_verb, &blame_verb, &review_verb, &summary_verb, NULL,
+};
+
+int show_open(const struct args *args, struct workspace *workspace)
+{
+	int r = colour_choose(args_value(args, "color"));
+
+	if (r >= 0)
+		r = workspace_open(args, workspace);
+	if (r == -ENOENT && workspace->project.root && !workspace->session && !args_has(args, "session")) {
+		error_report(r);
+		return 0;
+	}
+	return r;
+}
+
+void show_paged(const struct args *args)
+{
+	if (!args_has(args, "no-pager") && !args_has(args, "json") && !args_has(args, "follow"))
+		pager_start();
+}

@@ -1,0 +1,260 @@
+/* cowl status: the net change, risky things first. */
+#include "lib/base/error.h"
+#include "tools/show/authors.h"
+#include "tools/show/describe.h"
+#include "tools/show/folds.h"
+#include "tools/verbs/show.h"
+
+/* How many changes with one reason are named before the rest are counted. */
+#define REPEATS_SHOWN 5
+
+struct status {
+	struct workspace workspace;
+	struct changes changes;
+	struct folds folds;
+	struct authors authors;
+	const struct survey_findings *git;
+	/* Names every file, however many. */
+	bool all;
+	/* The heading that the next line must print first, or NULL. */
+	const char *heading;
+	const char *advice;
+	bool printed;
+};
+
+static void status_free(struct status *status)
+{
+	authors_free(&status->authors);
+	folds_free(&status->folds);
+	changes_free(&status->changes);
+	workspace_close(&status->workspace);
+}
+
+static void start_line(struct status *status)
+{
+	if (status->heading) {
+		putchar('\n');
+		paint(stdout, TINT_BOLD, "%s", status->heading);
+		if (status->advice && !answering_jail())
+			paint(stdout, TINT_DIM, "  (%s)", status->advice);
+		putchar('\n');
+	}
+	status->heading = NULL;
+	status->printed = true;
+	fputs("  ", stdout);
+}
+
+static void print_reason(const struct status *status, const struct change *change, const char *reason)
+{
+	const struct command *author = author_of(&status->authors, &status->changes, change);
+	auto_free char *command = command_text(author, SHORT_COMMAND);
+
+	paint(stdout, TINT_PLAIN, "%13s%s", "", reason);
+	if (author && reason == change->risk_reason)
+		paint(stdout, TINT_DIM, "; %s by '%s'", change_participle(change), command);
+	putchar('\n');
+}
+
+static void print_change(struct status *status, const struct change *change)
+{
+	auto_free char *title = change_title(&status->workspace.project, change);
+	auto_free char *remark = change_remark(change);
+
+	start_line(status);
+	paint(stdout, change_tint(change), "%-9s", change_kind_name(change->kind));
+	paint(stdout, change_stands_out(change) ? TINT_ALARM : TINT_PLAIN, "%c %s", change_sign(change),
+	      title);
+	if (*remark)
+		paint(stdout, TINT_DIM, "  (%s)", remark);
+	if (change->host == HOST_MERGES)
+		paint(stdout, TINT_DIM, "  (merges with your edit)");
+	putchar('\n');
+	if (change->risk)
+		print_reason(status, change, change->risk_reason);
+	if (change->host == HOST_CONFLICT)
+		print_reason(status, change, change->conflict_reason);
+}
+
+static void print_changes(struct status *status, enum section section)
+{
+	const struct change *const last = status->changes.items + status->changes.count;
+	const char *reason = NULL;
+	size_t repeats = 0;
+	size_t passed_over = 0;
+
+	for (const struct change *change = status->changes.items; change < last; change++) {
+		bool named = change_has_line(change) || (status->all && (change->listed || change->routine));
+		if (!named || change_section(change) != section)
+			continue;
+
+		bool may_pass = section == SECTION_FLAGGED && !status->all && change->host != HOST_CONFLICT;
+		repeats = may_pass && change->risk_reason == reason ? repeats + 1 : 0;
+		reason = change->risk_reason;
+		if (repeats < REPEATS_SHOWN)
+			print_change(status, change);
+		else
+			passed_over++;
+	}
+	if (passed_over) {
+		paint(stdout, TINT_DIM, "  and %s more; 'cowl status --all' names them",
+		      count_text(passed_over).text);
+		putchar('\n');
+	}
+}
+
+static void print_folds(struct status *status, enum section section)
+{
+	size_t routine = 0;
+
+	for (const struct fold *fold = status->folds.items; fold < status->folds.items + status->folds.count;
+	     fold++) {
+		if (fold_section(fold) != section)
+			continue;
+
+		auto_free char *path = project_show_path(&status->workspace.project, fold->path);
+		auto_free char *content = fold_describe(fold);
+		start_line(status);
+		paint(stdout, TINT_PLAIN, "%11s%s/", "", path);
+		paint(stdout, TINT_DIM, "  %s", content);
+		putchar('\n');
+	}
+	for (size_t i = 0; section == SECTION_HOME && i < status->changes.count; i++)
+		routine += status->changes.items[i].routine && !change_is_folder(&status->changes.items[i]);
+	if (routine) {
+		start_line(status);
+		paint(stdout, TINT_DIM, "%11s%s of the agent's own bookkeeping", "",
+		      counted(routine, "file").text);
+		putchar('\n');
+	}
+}
+
+static void print_notes(struct status *status, const struct strings *notes, const char *prefix)
+{
+	strings_foreach(note, notes) {
+		start_line(status);
+		paint(stdout, TINT_PLAIN, "%s%s", prefix, *note);
+		putchar('\n');
+	}
+}
+
+static void print_commits(struct status *status)
+{
+	const struct project *project = &status->workspace.project;
+
+	for (size_t i = 0; i < status->git->commit_count; i++) {
+		const struct surveyed_commit *commit = &status->git->commits[i];
+		auto_free char *root = project_show_path(project, commit->root);
+
+		start_line(status);
+		paint(stdout, TINT_YELLOW, "%.8s", commit->id);
+		paint(stdout, TINT_PLAIN, "   %s", commit->subject);
+		if (!streq(commit->root, project->root))
+			paint(stdout, TINT_DIM, "  (in %s)", root);
+		putchar('\n');
+		strings_foreach(swept, &commit->swept) {
+			auto_free char *path = project_show_path(project, *swept);
+
+			paint(stdout, TINT_ALARM, "%11s! swept in your uncommitted work in %s", "", path);
+			putchar('\n');
+		}
+	}
+	print_notes(status, &status->git->refs, "");
+	print_notes(status, &status->git->left_behind, "not applied: ");
+}
+
+static int print_text(struct status *status)
+{
+	const struct session *session = status->workspace.session;
+
+	int r = authors_find(&status->changes, change_stands_out, &status->authors);
+	if (r < 0)
+		return r;
+	if (!status->all)
+		folds_collect(&status->changes, &status->folds);
+
+	fputs("Session ", stdout);
+	paint(stdout, TINT_BOLD, "%s", session->name);
+	puts(session_is_running(session) ? " (running)" : session_is_applied(session) ? " (applied)" : "");
+	for (enum section section = 0; section < SECTION_COUNT; section++) {
+		status->heading = section_names[section].title;
+		status->advice = section_names[section].advice;
+		if (section == SECTION_COMMITS)
+			print_commits(status);
+		print_changes(status, section);
+		if (!status->all)
+			print_folds(status, section);
+	}
+	if (!status->printed)
+		puts("No pending changes.");
+	return 0;
+}
+
+static json_t *texts_json(const struct strings *texts)
+{
+	json_t *array = json_array();
+
+	strings_foreach(text, texts)
+		json_array_append_new(array, json_text(*text, strlen(*text)));
+	return array;
+}
+
+static void print_json(const struct status *status)
+{
+	const struct project *project = &status->workspace.project;
+	const struct session *session = status->workspace.session;
+	json_t *commits = json_array();
+	json_t *changes = json_array();
+	auto_json json_t *report =
+		json_pack("{sssbsosososo}", "session", session->name, "running", session_is_running(session),
+			  "commits", commits, "refs", texts_json(&status->git->refs), "left_behind",
+			  texts_json(&status->git->left_behind), "changes", changes);
+
+	for (size_t i = 0; i < status->git->commit_count; i++)
+		json_array_append_new(commits, commit_json(project, &status->git->commits[i]));
+	for (size_t i = 0; i < status->changes.count; i++) {
+		const struct change *change = &status->changes.items[i];
+
+		if (change->listed || change_stands_out(change) ||
+		    (status->all && change->routine && !change_is_folder(change)))
+			json_array_append_new(changes, change_json(project, change));
+	}
+	json_print_line(stdout, report);
+}
+
+static int run_status(const struct args *args)
+{
+	auto_with(status_free) struct status status = { .all = args_has(args, "all") };
+	bool json = args_has(args, "json");
+
+	int r = show_open(args, &status.workspace);
+	if (r >= 0 && !status.workspace.session && json)
+		puts(NO_SESSION_JSON);
+	if (r < 0 || !status.workspace.session)
+		return r;
+	r = changes_load(&status.workspace, json || status.all ? 0 : CHANGES_SKIM_FOLDED, &status.changes);
+	if (r >= 0)
+		r = survey_find(status.changes.survey, &status.git);
+	if (r < 0)
+		return r;
+
+	if (json) {
+		print_json(&status);
+		return 0;
+	}
+	show_paged(args);
+	return print_text(&status);
+}
+
+const struct verb status_verb = {
+	.name = "status",
+	.summary = "Show what the session changed, risky things first",
+	.options =
+		(const struct option_spec[]){
+			{ "all", 'a', NULL, "Name every file, also in folded folders" },
+			OPTION_JSON,
+			OPTION_COLOR,
+			OPTION_NO_PAGER,
+			{ 0 },
+		},
+	.run = run_status,
+};

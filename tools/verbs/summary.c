@@ -1,0 +1,279 @@
+/* What `cowl run` ends with: a few lines on standard error, and on a terminal the question of what next. */
+#include <sys/param.h>
+
+#include "lib/base/error.h"
+#include "lib/base/install.h"
+#include "lib/policy/policy.h"
+#include "tools/show/authors.h"
+#include "tools/show/describe.h"
+#include "tools/show/folds.h"
+#include "tools/show/side_effects.h"
+#include "tools/text/hunks.h"
+#include "tools/verbs/show.h"
+
+#define NAMES_SHOWN 6
+#define WARNINGS_SHOWN 3
+#define FOLDS_NAMED 2
+/* Past these, counting lines would delay the prompt. */
+#define LINE_COUNT_FILES 2000
+#define LINE_COUNT_BYTES (8L * 1024 * 1024)
+
+struct summary {
+	struct workspace workspace;
+	struct changes changes;
+	struct folds folds;
+	struct authors authors;
+	struct reach reach;
+	const struct survey_findings *git;
+	/* The changes that have a line of their own in status, by area, and the ignored ones apart. */
+	size_t files[AREA_OTHER + 1];
+	size_t ignored;
+};
+
+static void summary_free(struct summary *summary)
+{
+	reach_free(&summary->reach);
+	authors_free(&summary->authors);
+	folds_free(&summary->folds);
+	changes_free(&summary->changes);
+	workspace_close(&summary->workspace);
+}
+
+static bool has_lines_counted(const struct change *change)
+{
+	return change->area == AREA_PROJECT && !change->ignored && change_has_line(change);
+}
+
+static bool is_quick_to_count(const struct summary *summary)
+{
+	int64_t bytes = 0;
+
+	for (size_t i = 0; i < summary->changes.count && bytes <= LINE_COUNT_BYTES; i++) {
+		const struct change *change = &summary->changes.items[i];
+
+		if (has_lines_counted(change))
+			bytes += MIN(change->before->size, INT32_MAX) + MIN(change->after->size, INT32_MAX);
+	}
+	return summary->files[AREA_PROJECT] <= LINE_COUNT_FILES && bytes <= LINE_COUNT_BYTES;
+}
+
+static int print_line_counts(struct summary *summary)
+{
+	size_t added = 0;
+	size_t removed = 0;
+
+	for (size_t i = 0; i < summary->changes.count; i++) {
+		const struct change *change = &summary->changes.items[i];
+		auto_file_diff struct file_diff diff = { 0 };
+		if (!has_lines_counted(change))
+			continue;
+
+		int r = change_diff(&summary->changes, change, 0, &diff);
+		if (r < 0)
+			return r;
+		added += diff.added;
+		removed += diff.removed;
+	}
+	paint(stderr, TINT_GREEN, "  +%s", count_text(added).text);
+	paint(stderr, TINT_RED, " -%s", count_text(removed).text);
+	return 0;
+}
+
+/* Such as "8,214 ignored files in node_modules/"; "" if the area has nothing folded or ignored. */
+static char *describe_rest(const struct summary *summary, enum area area)
+{
+	auto_buf struct buf places = { 0 };
+	size_t loose = area == AREA_PROJECT ? summary->ignored : 0;
+	size_t files = loose;
+	size_t folds = 0;
+	bool ignored = area == AREA_PROJECT;
+
+	for (const struct fold *fold = summary->folds.items;
+	     fold < summary->folds.items + summary->folds.count; fold++) {
+		if (fold->area != area || !fold->files)
+			continue;
+
+		auto_free char *path = project_show_path(&summary->workspace.project, fold->path);
+		if (folds++ < FOLDS_NAMED)
+			buf_printf(&places, "%s%s/", folds == 1 ? " in " : ", ", path);
+		files += fold->files;
+		ignored &= fold->ignored;
+	}
+	if (!files)
+		return xstrdup("");
+	return xformat("%s%s%s", counted(files, ignored ? "ignored file" : "file").text, buf_text(&places),
+		       folds > FOLDS_NAMED || (folds && loose) ? " and elsewhere" : "");
+}
+
+static void print_warning(const struct summary *summary, const struct change *change)
+{
+	const struct command *author = author_of(&summary->authors, &summary->changes, change);
+	auto_free char *path = project_show_path(&summary->workspace.project, change->path);
+	auto_free char *command = command_text(author, SHORT_COMMAND);
+
+	paint(stderr, TINT_ALARM, "%c %s", change_sign(change), path);
+	if (!change->risk) {
+		paint(stderr, TINT_PLAIN, " conflicts: %s", change->conflict_reason);
+		return;
+	}
+	paint(stderr, TINT_PLAIN, " %s", change->risk_reason);
+	if (author)
+		paint(stderr, TINT_PLAIN, "; %s by '%s'", change_participle(change), command);
+}
+
+static void print_warnings(const struct summary *summary, enum area area, bool room_on_line)
+{
+	size_t count = 0;
+
+	for (enum section section = 0; section < SECTION_COMMITS; section++)
+		for (size_t i = 0; i < summary->changes.count; i++) {
+			const struct change *change = &summary->changes.items[i];
+
+			if (change->area != area || change_section(change) != section ||
+			    count++ >= WARNINGS_SHOWN)
+				continue;
+			fputs(room_on_line && count == 1 ? "   " : "\n           ", stderr);
+			print_warning(summary, change);
+		}
+	if (count > WARNINGS_SHOWN)
+		fprintf(stderr, "\n           and %s more that 'cowl status' lists first",
+			count_text(count - WARNINGS_SHOWN).text);
+}
+
+static int print_area(struct summary *summary, enum area area)
+{
+	auto_free char *rest = describe_rest(summary, area);
+	size_t files = summary->files[area];
+	size_t commits = area == AREA_PROJECT ? summary->git->commit_count : 0;
+	int r = 0;
+
+	if (!files && !commits && !*rest)
+		return 0;
+	fprintf(stderr, "  %-8s %s", area_name(area), files || commits ? counted(files, "file").text : "");
+	if (area == AREA_PROJECT && files && is_quick_to_count(summary))
+		r = print_line_counts(summary);
+	if (commits)
+		fprintf(stderr, "   %s", counted(commits, "commit").text);
+	if (*rest)
+		paint(stderr, TINT_DIM, files || commits ? "   (and %s)" : "%s", rest);
+	print_warnings(summary, area, area != AREA_PROJECT && !*rest);
+	fputc('\n', stderr);
+	return r;
+}
+
+static void print_names(const char *label, const struct strings *names, const char *separator,
+			const char *more)
+{
+	if (!names->count)
+		return;
+	fprintf(stderr, "  %-8s ", label);
+	for (size_t i = 0; i < names->count && i < NAMES_SHOWN; i++)
+		paint(stderr, TINT_PLAIN, "%s%s", i ? separator : "", names->items[i]);
+	if (names->count > NAMES_SHOWN)
+		paint(stderr, TINT_DIM, "  (and %s more; see '%s')",
+		      count_text(names->count - NAMES_SHOWN).text, more);
+	fputc('\n', stderr);
+}
+
+static int gather(struct summary *summary, int64_t since)
+{
+	int r = changes_load(&summary->workspace, CHANGES_SKIM_FOLDED, &summary->changes);
+
+	if (r >= 0)
+		r = survey_find(summary->changes.survey, &summary->git);
+	if (r >= 0)
+		r = authors_find(&summary->changes, change_stands_out, &summary->authors);
+	if (r >= 0)
+		r = reach_collect(summary->workspace.store, since, &summary->reach);
+	if (r < 0)
+		return r;
+
+	folds_collect(&summary->changes, &summary->folds);
+	for (size_t i = 0; i < summary->changes.count; i++) {
+		const struct change *change = &summary->changes.items[i];
+
+		if (change_has_line(change))
+			++*(change->ignored ? &summary->ignored : &summary->files[change->area]);
+	}
+	return 0;
+}
+
+static bool needs_a_decision(const struct summary *summary)
+{
+	bool any = summary->git->holds_work || summary->ignored;
+
+	for (size_t i = 0; i < countof(summary->files); i++)
+		any |= summary->files[i] > 0;
+	for (size_t i = 0; i < summary->folds.count; i++)
+		any |= summary->folds.items[i].area == AREA_PROJECT;
+	return any;
+}
+
+static void print_headline(const struct summary *summary, bool throwaway)
+{
+	const char *name = summary->workspace.session->name;
+	bool shared = summary->reach.shared.count;
+
+	if (!needs_a_decision(summary))
+		notice("%s has no changes to review", name);
+	else
+		notice("%s %s; nothing on your disk has changed%s", name,
+		       throwaway ? "is thrown away with these changes" : "holds your changes",
+		       shared ? " but shared files" : "");
+}
+
+static int ask_what_next(const struct session *session)
+{
+	auto_free char *program = install_program("cowl");
+	char answer = ask_letter("[r]eview  [a]pply  [d]iscard  [k]eep for later (default)", "radk", 'k');
+	const char *verb = answer == 'r' ? "review" : answer == 'a' ? "apply" : "discard";
+
+	if (answer == 'k')
+		return 0;
+	execl(program, "cowl", verb, "-s", session->name, (char *)NULL);
+	return fail_errno(last_error(), "cannot run '%s'", program);
+}
+
+static bool is_throwaway(const struct session *session)
+{
+	auto_json json_t *policy = NULL;
+
+	return policy_load(session->dir_fd, &policy) >= 0 && policy_flag(policy, "rm");
+}
+
+static int run_summary(const struct args *args)
+{
+	auto_with(summary_free) struct summary summary = { 0 };
+	const char *since = args_value(args, "since");
+
+	int r = workspace_open(args, &summary.workspace);
+	if (r >= 0)
+		r = gather(&summary, since ? strtoll(since, NULL, 10) : 0);
+	if (r < 0)
+		return r;
+
+	const struct session *session = summary.workspace.session;
+	bool throwaway = is_throwaway(session);
+	print_headline(&summary, throwaway);
+	for (enum area area = 0; r >= 0 && area <= AREA_OTHER; area++)
+		r = print_area(&summary, area);
+	print_names("refs", &summary.git->refs, ", ", "cowl status");
+	print_names("shared", &summary.reach.shared, ", ", "cowl log");
+	print_names("reached", &summary.reach.hosts, ", ", "cowl log --net");
+	print_names("denied", &summary.reach.refused, ", ", "cowl log --denied");
+	print_names("to allow", &summary.reach.options, " ", "cowl explain");
+	if (r < 0 || throwaway || !needs_a_decision(&summary))
+		return r;
+	if (can_ask() && !session_is_running(session))
+		return ask_what_next(session);
+	fputs("hint: 'cowl diff' shows them; 'cowl apply' keeps them; 'cowl discard' drops them\n", stderr);
+	return 0;
+}
+
+const struct verb summary_verb = {
+	.name = "summary",
+	.summary = "Print the summary that ends a run",
+	.options =
+		(const struct option_spec[]){ { "since", 0, "N", "The run's first journal entry" }, { 0 } },
+	.run = run_summary,
+};
