@@ -73,12 +73,12 @@ static int open_session(const json_t *request)
 /* Landlock holds for the threads that start after it, so the few that need more rights start first. */
 static int start_threads(void)
 {
-	int r = command_tracker_start(server.tree, &server.commands);
+	int r = command_tracker_start(pool_about_to_wait, server.tree, &server.commands);
 
 	if (r == 0)
-		r = errand_runner_start(&server.linker);
+		r = errand_runner_start(pool_about_to_wait, &server.linker);
 	if (r == 0)
-		r = errand_runner_start(&server.mapping_scanner);
+		r = errand_runner_start(pool_about_to_wait, &server.mapping_scanner);
 	if (r == 0)
 		r = warmer_prepare(&server);
 	if (r == 0)

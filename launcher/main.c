@@ -3,8 +3,6 @@
 
 #include "launcher/inside/inside.h"
 #include "launcher/jail/command.h"
-#include "launcher/verbs/learn.h"
-#include "launcher/verbs/requests.h"
 #include "launcher/verbs/verbs.h"
 #include "lib/base/error.h"
 #include "lib/base/process.h"

@@ -2,16 +2,20 @@
 #include <locale.h>
 
 #include "lib/base/error.h"
-#include "tools/verbs.h"
+#include "tools/verbs/verbs.h"
+
+static const struct verb *const verbs[] = {
+	&checkpoint_verb, &rollback_verb, &revert_verb,  &fork_verb,   &mount_verb,  &export_verb,
+	&import_verb,     &gc_verb,       &hooks_verb,   &list_verb,   &status_verb, &diff_verb,
+	&log_verb,        &blame_verb,    &summary_verb, &review_verb, &apply_verb,  &discard_verb,
+	&undo_verb,       &sync_verb,     &recover_verb,
+};
 
 static const struct verb *find_verb(const char *name)
 {
-	const struct verb *const *const groups[] = { show_verbs, apply_verbs, history_verbs };
-
-	for (size_t i = 0; i < countof(groups); i++)
-		for (const struct verb *const *verb = groups[i]; *verb; verb++)
-			if (streq((*verb)->name, name))
-				return *verb;
+	for (size_t i = 0; i < countof(verbs); i++)
+		if (streq(verbs[i]->name, name))
+			return verbs[i];
 	return NULL;
 }
 

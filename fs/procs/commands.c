@@ -265,7 +265,7 @@ void command_tracker_set_init(struct command_tracker *tracker, pid_t pid)
 	tracker->init_pid = pid;
 }
 
-int command_tracker_start(struct tree *tree, struct command_tracker **ret)
+int command_tracker_start(void (*about_to_wait)(void), struct tree *tree, struct command_tracker **ret)
 {
 	auto_free struct command_tracker *tracker = xalloc(sizeof(*tracker));
 
@@ -274,7 +274,7 @@ int command_tracker_start(struct tree *tree, struct command_tracker **ret)
 	for (size_t i = 0; i < THREADS_KEPT; i++)
 		tracker->threads[i].name_fd = -EBADF;
 
-	int r = errand_runner_start(&tracker->reader);
+	int r = errand_runner_start(about_to_wait, &tracker->reader);
 	if (r == 0)
 		*ret = take(tracker);
 	return r;

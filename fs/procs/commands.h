@@ -15,7 +15,7 @@ enum activity {
 	ACTIVITY_WORKING,
 };
 
-int command_tracker_start(struct tree *tree, struct command_tracker **ret);
+int command_tracker_start(void (*about_to_wait)(void), struct tree *tree, struct command_tracker **ret);
 void command_tracker_stop(struct command_tracker **variable);
 /* Ancestors end below this process. */
 void command_tracker_set_init(struct command_tracker *tracker, pid_t pid);

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include "fs/fuse/pool.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -12,6 +11,7 @@
 struct errand_runner {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
+	void (*about_to_wait)(void);
 	pthread_t thread;
 	void (*job)(void *);
 	/* Set once the job's owner has stopped waiting. */
@@ -44,11 +44,12 @@ static void *run(void *argument)
 	return NULL;
 }
 
-int errand_runner_start(struct errand_runner **ret)
+int errand_runner_start(void (*about_to_wait)(void), struct errand_runner **ret)
 {
 	auto_free struct errand_runner *runner = xalloc(sizeof(*runner));
 
-	*runner = (struct errand_runner){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER };
+	*runner =
+		(struct errand_runner){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, about_to_wait };
 	int r = -pthread_create(&runner->thread, NULL, run, runner);
 	if (r < 0)
 		return fail_errno(r, "cannot start a thread");
@@ -76,7 +77,7 @@ static bool await_change(struct errand_runner *runner, const struct timespec *de
 	if (pthread_cond_clockwait(&runner->changed, &runner->lock, CLOCK_MONOTONIC, &soon) == 0)
 		return true;
 	/* The job may be waiting for a request that only this thread would read. */
-	pool_about_to_wait();
+	runner->about_to_wait();
 	return !deadline || clock_ns(CLOCK_MONOTONIC) < time_to_ns(*deadline);
 }
 

@@ -7,7 +7,8 @@
 
 struct errand_runner;
 
-int errand_runner_start(struct errand_runner **ret);
+/* A thread whose job takes long calls @about_to_wait, so that another can read requests meanwhile. */
+int errand_runner_start(void (*about_to_wait)(void), struct errand_runner **ret);
 void errand_runner_stop(struct errand_runner **variable);
 
 /* Runs @job and waits for it. */

@@ -1,6 +1,6 @@
 /* `cowl allow` and `cowl deny`. */
-#include "launcher/verbs/learn.h"
 #include "launcher/verbs/subject.h"
+#include "launcher/verbs/verbs.h"
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
 #include "lib/base/path.h"

@@ -1,6 +1,6 @@
 /* `cowl explain`. It also answers the jail, so it prints no value of a variable. */
-#include "launcher/verbs/learn.h"
 #include "launcher/verbs/subject.h"
+#include "launcher/verbs/verbs.h"
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
 #include "lib/base/path.h"

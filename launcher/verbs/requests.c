@@ -1,4 +1,4 @@
-#include "launcher/verbs/requests.h"
+#include "launcher/verbs/verbs.h"
 
 #include <inttypes.h>
 #include <poll.h>

@@ -1,6 +1,6 @@
 /* `cowl restore`. A shared file is written straight to the host, where no discard or rollback reaches. */
-#include "launcher/verbs/learn.h"
 #include "launcher/verbs/subject.h"
+#include "launcher/verbs/verbs.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/escape.h"

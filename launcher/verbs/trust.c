@@ -1,7 +1,7 @@
 /* `cowl trust`. */
 #include "lib/policy/trust.h"
 
-#include "launcher/verbs/learn.h"
+#include "launcher/verbs/verbs.h"
 #include "lib/base/error.h"
 #include "lib/policy/keys.h"
 

@@ -1,4 +1,4 @@
-/* The verbs that start, join, stop and examine jails. */
+/* The verbs that cowl carries out itself, for the table in launcher/main.c. */
 #pragma once
 
 #include "lib/base/verb.h"
@@ -7,3 +7,9 @@ extern const struct verb run_verb;
 extern const struct verb shell_verb;
 extern const struct verb stop_verb;
 extern const struct verb doctor_verb;
+extern const struct verb explain_verb;
+extern const struct verb trust_verb;
+extern const struct verb allow_verb;
+extern const struct verb deny_verb;
+extern const struct verb restore_verb;
+extern const struct verb requests_verb;

@@ -5,10 +5,10 @@
 
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
+#include "lib/base/host_id.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/git/index_file.h"
-#include "lib/store/record.h"
 
 struct repository {
 	char *git_dir;

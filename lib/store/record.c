@@ -3,12 +3,6 @@
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 
-struct host_id host_id_from_stat(const struct stat *st)
-{
-	return (struct host_id){ (int64_t)st->st_dev, (int64_t)st->st_ino, st->st_size,
-				 time_to_ns(st->st_mtim), time_to_ns(st->st_ctim) };
-}
-
 struct record record_from_stat(const struct stat *st)
 {
 	return (struct record){
@@ -24,17 +18,6 @@ struct record record_from_stat(const struct stat *st)
 		.ctime = time_to_ns(st->st_ctim),
 		.host = host_id_from_stat(st),
 	};
-}
-
-/* The device is left out: its number can change from one boot to the next. */
-bool host_id_same_content(const struct host_id *a, const struct host_id *b)
-{
-	return a->ino == b->ino && a->size == b->size && a->mtime == b->mtime;
-}
-
-bool host_id_untouched(const struct host_id *a, const struct host_id *b)
-{
-	return host_id_same_content(a, b) && a->ctime == b->ctime;
 }
 
 bool content_equal(const struct content *a, const struct content *b)
@@ -76,4 +59,9 @@ void record_free(struct record *record)
 {
 	free(take(record->origin));
 	free(take(record->target));
+}
+
+bool record_has_bytes(const struct record *record)
+{
+	return S_ISREG(record->mode) || S_ISLNK(record->mode);
 }

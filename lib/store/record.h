@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "lib/base/cleanup.h"
+#include "lib/base/host_id.h"
 
 /* Nodes that every session has. Entries under NODE_BASES are named by host path and point to its base. */
 enum {
@@ -25,15 +26,6 @@ struct content {
 };
 
 #define CONTENT_LAYER (-1)
-
-/* Tells whether a host file is still the one that was seen. */
-struct host_id {
-	int64_t dev;
-	int64_t ino;
-	int64_t size;
-	int64_t mtime;
-	int64_t ctime;
-};
 
 enum record_flags {
 	/* The bytes, or a folder's other entries, are not in the store but on the host, at the origin. */
@@ -81,15 +73,12 @@ struct record {
 
 /* Describes a host file, with RECORD_ON_HOST, leaving origin and target NULL. */
 struct record record_from_stat(const struct stat *st);
-struct host_id host_id_from_stat(const struct stat *st);
-/* Whether nothing at all has happened to the file. If so, its bytes need no comparing. */
-bool host_id_untouched(const struct host_id *a, const struct host_id *b);
-/* The same but for the change time, which a new link or mode moves too. */
-bool host_id_same_content(const struct host_id *a, const struct host_id *b);
 
 /* Describes the host's @path as it is now, following no link. If nothing is there, the mode is 0.
  * Release it with record_free(). */
 int record_from_host(const char *path, struct record *ret);
+/* Whether it is a regular file or a link. */
+bool record_has_bytes(const struct record *record);
 bool content_equal(const struct content *a, const struct content *b);
 struct record record_copy(const struct record *record);
 void record_free(struct record *record);

@@ -61,9 +61,6 @@ never_null char *apply_default_message(const struct changes *changes, const stru
  * own repository if the host had not moved. Changes nothing. -ENOENT if there is no repository. */
 int apply_as_patches(struct changes *changes, struct strings *out);
 
-/* Finishes or reverses an apply or undo that was killed, and says which on standard error. Costs one system
- * call if there is none. Call it before opening a session, and without the project's lock. */
-int apply_recover(const struct project *project);
 /* Forgets how to undo what was done before @time, and what concerns a session that is gone for good. The
  * caller holds the project's lock. */
 int undo_expire(const struct project *project, int64_t time);

@@ -1,6 +1,6 @@
 /* apply -p. Like git add -p, it reads its answers from standard input, be that a terminal or not. */
 #include "tools/apply/select.h"
-#include "tools/text/hunks.h"
+#include "tools/changes/texts.h"
 #include "tools/ui/terminal.h"
 
 static char ask(const char *what, bool can_split)

@@ -4,8 +4,8 @@
 #include "lib/base/json.h"
 #include "lib/base/path.h"
 #include "tools/apply/sync_git.h"
+#include "tools/changes/texts.h"
 #include "tools/git/renames.h"
-#include "tools/text/merge.h"
 #include "tools/transaction/transaction.h"
 #include "tools/ui/terminal.h"
 

@@ -3,7 +3,8 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "tools/text/merge.h"
+#include "tools/changes/texts.h"
+#include "tools/ui/terminal.h"
 
 #define auto_record auto_with(record_free)
 

@@ -3,7 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "tools/changes/scan.h"
-#include "tools/text/hunks.h"
+#include "tools/changes/texts.h"
 #include "tools/ui/terminal.h"
 
 #define SCAN_LIMIT (16UL * 1024 * 1024)

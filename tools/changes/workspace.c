@@ -2,7 +2,8 @@
 
 #include "lib/base/error.h"
 #include "lib/policy/policy.h"
-#include "tools/apply/apply.h"
+#include "tools/transaction/transaction.h"
+#include "tools/ui/terminal.h"
 
 static int load_paths(struct workspace *workspace)
 {
@@ -21,7 +22,7 @@ int workspace_open_named(const char *root, const char *name, struct workspace *w
 	int r = root ? project_at(root, &workspace->project) : project_find(&workspace->project);
 
 	if (r >= 0 && !answering_jail())
-		r = apply_recover(&workspace->project);
+		r = transaction_recover(&workspace->project);
 	if (r >= 0)
 		r = session_open(&workspace->project, name, &workspace->session);
 	if (r >= 0)
@@ -49,9 +50,4 @@ void workspace_close(struct workspace *workspace)
 	store_close(&workspace->store);
 	session_close(&workspace->session);
 	project_free(&workspace->project);
-}
-
-bool answering_jail(void)
-{
-	return getenv("COWL_FOR_JAIL") != NULL;
 }

@@ -27,6 +27,3 @@ int workspace_open_named(const char *root, const char *name, struct workspace *w
 /* Views the session as it is now. All that came from an earlier view, such as a change set, dies. */
 int workspace_look(struct workspace *workspace);
 void workspace_close(struct workspace *workspace);
-
-/* Whether this process answers a request from the jail, which may not learn what it is refused. */
-bool answering_jail(void);

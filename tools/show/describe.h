@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/store/journal.h"
-#include "tools/text/hunks.h"
+#include "tools/changes/texts.h"
 #include "tools/ui/terminal.h"
 
 /* How much of a command fits beside something else. */

@@ -1,12 +1,16 @@
-/* The review as one page that loads nothing and runs nothing. */
+#include "tools/show/html.h"
+
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
 #include "lib/base/install.h"
 #include "lib/base/io.h"
+#include "tools/changes/texts.h"
+#include "tools/show/authors.h"
 #include "tools/show/describe.h"
+#include "tools/show/outline.h"
 #include "tools/show/side_effects.h"
+#include "tools/show/timeline.h"
 #include "tools/text/words.h"
-#include "tools/tui/review.h"
 
 /* A browser must still be able to open the page. What is left out is counted on it. */
 #define LINES_PER_FILE 5000

@@ -1,7 +1,7 @@
 /* Changes as patches that git apply takes. */
 #pragma once
 
-#include "tools/text/hunks.h"
+#include "tools/changes/texts.h"
 
 struct patch_options {
 	unsigned context;

@@ -1,12 +1,17 @@
-/* One change as lines and hunks. */
+/* Compares two texts line by line, and prints or chooses among the hunks. For all that shows a diff. */
 #pragma once
 
-#include "tools/changes/changes.h"
+#include <stdint.h>
+#include <stdio.h>
+
+#include "lib/base/buf.h"
 
 /* Larger files count as binary. Comparing takes memory for each line, and time for more than that. */
 #define TEXT_LIMIT (128UL * 1024 * 1024)
 #define TEXT_LINE_LIMIT 1000000
 #define DEFAULT_CONTEXT 3
+/* How many of its first bytes tell whether a file is binary. */
+#define BINARY_PROBE 8000
 
 struct diff_line {
 	/* ' ', '-' or '+'. */
@@ -57,10 +62,7 @@ struct file_diff {
 
 #define auto_file_diff auto_with(file_diff_free)
 
-/* Both fill @diff, which starts as { 0 }, and describe failure. */
-int change_diff(struct changes *changes, const struct change *change, unsigned context,
-		struct file_diff *diff);
-/* The caller has put the two texts into @diff. */
+/* Compares the two texts that the caller has put into @diff. Describes its failure. */
 int file_diff_compute(struct file_diff *diff, unsigned context);
 void file_diff_free(struct file_diff *diff);
 
@@ -71,10 +73,6 @@ never_null char *hunk_title(const struct hunk *hunk);
 /* Prints one hunk as in a patch; on a terminal in colour, and escaped. */
 void hunk_print(const struct file_diff *diff, const struct hunk *hunk, FILE *out);
 
-/* Whether the jail is asking, and may not read the change's bytes. */
-bool change_is_withheld(const struct changes *changes, const struct change *change);
-/* Whether it is a regular file or a link. */
-bool record_has_bytes(const struct record *record);
 static inline bool buf_equal(const struct buf *a, const struct buf *b)
 {
 	return a->length == b->length && memcmp(buf_text(a), buf_text(b), a->length) == 0;

@@ -5,7 +5,6 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "tools/apply/apply.h"
 #include "tools/transaction/index_lock.h"
 
 static const int caught_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
@@ -222,7 +221,7 @@ int transaction_lock(const struct project *project)
 	return r < 0 ? r : take_fd(&lock);
 }
 
-int apply_recover(const struct project *project)
+int transaction_recover(const struct project *project)
 {
 	auto_free char *intent = intent_path(project);
 	auto_close int lock = access(intent, F_OK) == 0 ? transaction_lock(project) : -ENOENT;

@@ -68,6 +68,9 @@ struct session_steps {
 int transaction_run(struct transaction *transaction, struct store *store, const struct session_steps *steps);
 /* Takes the project's lock and sees to what a kill left. Returns the lock's descriptor. */
 int transaction_lock(const struct project *project);
+/* Finishes or reverses an apply or undo that was killed, and says which on standard error. Costs one system
+ * call if there is none. Call it before opening a session, and without the project's lock. */
+int transaction_recover(const struct project *project);
 /* Opens the session that has the transaction's journal entry. Gives NULL if there is none. */
 int transaction_find_session(const struct transaction *transaction, struct session **ret);
 int git_step_open(const struct project *project, struct git_step *step);

@@ -110,7 +110,7 @@ static void draw_title(const struct review *review)
 	for (size_t i = 0; i < TAB_COUNT; i++)
 		pen_print(&pen, &review->tabs[i] == review->tab ? TINT_BOLD | EMPHASIS_REVERSE : TINT_PLAIN,
 			  " %zu %s ", i + 1, review->tabs[i].operations->title);
-	pen_print(&pen, TINT_BOLD, "%*s%s", TITLE_GAP, "", review->workspace.session->name);
+	pen_print(&pen, TINT_BOLD, "%*s%s", TITLE_GAP, "", review->workspace->session->name);
 	if (review->running)
 		pen_print(&pen, TINT_GREEN, " (running)");
 	draw_tally(review, &pen);

@@ -1,8 +1,8 @@
 /* The tab of changes: the list of files, and marking them. */
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "tools/changes/texts.h"
 #include "tools/show/describe.h"
-#include "tools/text/merge.h"
 #include "tools/tui/glyph.h"
 #include "tools/tui/review.h"
 

@@ -21,7 +21,7 @@ static void confirmation_free(struct confirmation *confirmation)
 
 static bool can_commit(const struct confirmation *confirmation)
 {
-	return confirmation->review->workspace.project.git_dir &&
+	return confirmation->review->workspace->project.git_dir &&
 	       (confirmation->agenda.touches_project || confirmation->agenda.whole_project);
 }
 
@@ -140,7 +140,7 @@ static void describe_agenda(const struct confirmation *confirmation, struct docu
 	for (const struct pick *pick = agenda->apply.items; pick < agenda->apply.items + agenda->apply.count;
 	     pick++)
 		if (pick->change->host == HOST_CONFLICT && !pick->resolution && !pick->settled) {
-			auto_free char *title = change_title(&review->workspace.project, pick->change);
+			auto_free char *title = change_title(&review->workspace->project, pick->change);
 
 			document_note(document, TINT_ALARM, "Settle first: %s (%s)", title,
 				      pick->change->conflict_reason);

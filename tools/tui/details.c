@@ -1,7 +1,7 @@
 /* What the changes tab says about a file, a conflict, a folder or a commit. */
 #include "lib/base/error.h"
+#include "tools/changes/texts.h"
 #include "tools/show/describe.h"
-#include "tools/text/merge.h"
 #include "tools/tui/review.h"
 
 /* Passing over a larger file in the list does not load it. */
@@ -11,7 +11,7 @@
 
 static char *change_line(const struct review *review, const struct change *change)
 {
-	auto_free char *title = change_title(&review->workspace.project, change);
+	auto_free char *title = change_title(&review->workspace->project, change);
 
 	return xformat("%-9s %s", change_kind_name(change->kind), title);
 }
@@ -29,7 +29,7 @@ static void describe_heading(const struct review *review, const struct change *c
 			     struct document *document)
 {
 	const struct command *author = author_of(&review->authors, &review->changes, change);
-	auto_free char *title = change_title(&review->workspace.project, change);
+	auto_free char *title = change_title(&review->workspace->project, change);
 	auto_free char *command = command_text(author, AUTHOR_LIMIT);
 	auto_free char *remark = change_remark(change);
 
@@ -159,7 +159,7 @@ static int describe_conflict(struct review *review, const struct item *item, str
 	auto_buf struct buf merged = { 0 };
 	bool has_mine = change_read_host(&review->changes, change, &mine) >= 0;
 	bool has_base = !change->before->mode ||
-			record_read(review->workspace.store, change->before, TEXT_LIMIT, &base) >= 0;
+			record_read(review->workspace->store, change->before, TEXT_LIMIT, &base) >= 0;
 
 	int r = describe_outcome(review, item, &mine, document);
 	if (r >= 0)
@@ -276,7 +276,7 @@ static int describe_commit(struct review *review, const struct surveyed_commit *
 	document_note(document, TINT_DIM, "%.12s by %s at %s", commit->id, commit->author,
 		      time_text(commit->time).text);
 	strings_foreach(swept, &commit->swept) {
-		auto_free char *path = project_show_path(&review->workspace.project, *swept);
+		auto_free char *path = project_show_path(&review->workspace->project, *swept);
 
 		document_note(document, TINT_ALARM, "It swept in your uncommitted work in %s", path);
 	}

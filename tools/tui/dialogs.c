@@ -4,6 +4,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "tools/git/summary.h"
 #include "tools/tui/review.h"
 #include "tools/ui/editor.h"
 
@@ -186,7 +187,7 @@ int dialog_question(struct review *review)
 
 	for (size_t i = 0; i < countof(choices); i++)
 		if (key == choices[i].key && question_takes(question, choices[i].answer)) {
-			int r = ask_answer(review->workspace.session, question, choices[i].answer);
+			int r = ask_answer(review->workspace->session, question, choices[i].answer);
 
 			questions_free(&review->questions);
 			if (r >= 0)
@@ -199,5 +200,6 @@ int dialog_question(struct review *review)
 int dialog_editor(struct review *review, const char *path, struct buf *text)
 {
 	screen_pause();
-	return editor_change(review->changes.survey, path_name(path), text);
+	return editor_change(survey_setting(review->changes.survey, "core.editor"), path_name(path),
+			     TEXT_LIMIT, text);
 }

@@ -1,6 +1,7 @@
 /* What the wide pane shows: notes and diffs, wrapped into rows so that nothing lies off the screen. */
 #pragma once
 
+#include "lib/base/strings.h"
 #include "tools/text/hunks.h"
 #include "tools/ui/terminal.h"
 

@@ -1,8 +1,7 @@
 #include "tools/tui/marked_changes.h"
 
 #include "lib/base/error.h"
-#include "tools/text/hunks.h"
-#include "tools/text/merge.h"
+#include "tools/changes/texts.h"
 
 /* The old text with those hunks whose decision is, or with @invert is not, @decision. */
 static const struct buf *text_with(struct agenda *agenda, const struct file_diff *diff, const char *hunks,

@@ -3,7 +3,6 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
-#include "tools/verbs/show.h"
 
 #define POLL_MS 200
 /* A reload waits this many times as long as the last one took, so that a busy jail cannot stall the keys. */
@@ -21,7 +20,6 @@ static void review_free(struct review *review)
 	marks_free(&review->marks);
 	outline_free(&review->outline);
 	changes_free(&review->changes);
-	workspace_close(&review->workspace);
 	buf_free(&review->query);
 	free(review->message);
 	free(review->commit_message);
@@ -57,7 +55,7 @@ static int64_t newest_entry(const struct review *review, int64_t until)
 	const struct journal_query query = { review->newest_entry, until, ~OP_BIT(OP_READ), true };
 	int64_t seq = review->newest_entry;
 
-	(void)journal_each(review->workspace.store, &query, note_seq, &seq);
+	(void)journal_each(review->workspace->store, &query, note_seq, &seq);
 	return seq;
 }
 
@@ -86,9 +84,9 @@ static int load(struct review *review)
 	for (size_t i = 0; i < TAB_COUNT; i++)
 		review->tabs[i].stale = true;
 
-	int r = workspace_look(&review->workspace);
+	int r = workspace_look(review->workspace);
 	if (r >= 0)
-		r = changes_load(&review->workspace, CHANGES_SKIM_FOLDED, &review->changes);
+		r = changes_load(review->workspace, CHANGES_SKIM_FOLDED, &review->changes);
 	if (r >= 0)
 		r = outline_build(&review->outline, &review->changes);
 	return r;
@@ -109,8 +107,8 @@ int review_reload(struct review *review)
 	}
 	if (key)
 		return_to_entry(review, key);
-	review->running = session_is_running(review->workspace.session);
-	review->newest_entry = newest_entry(review, review->workspace.point);
+	review->running = session_is_running(review->workspace->session);
+	review->newest_entry = newest_entry(review, review->workspace->point);
 
 	int64_t now = clock_ns(CLOCK_MONOTONIC);
 	review->next_reload = now + LEAST_RELOAD_GAP + RELOAD_RESTRAINT * (now - started);
@@ -125,11 +123,11 @@ int review_reload(struct review *review)
 
 static int keep_up(struct review *review)
 {
-	review->running = session_is_running(review->workspace.session);
+	review->running = session_is_running(review->workspace->session);
 	if (review->listener.fd >= 0)
 		ask_listener_drain(&review->listener);
 	questions_free(&review->questions);
-	if (review->running && ask_list(review->workspace.session, &review->questions) < 0)
+	if (review->running && ask_list(review->workspace->session, &review->questions) < 0)
 		error_clear();
 
 	if (clock_ns(CLOCK_MONOTONIC) < review->next_reload ||
@@ -169,11 +167,11 @@ static int run_screen(struct review *review)
 	if (r < 0)
 		return r;
 
-	marks_load(&review->marks, review->workspace.session);
+	marks_load(&review->marks, review->workspace->session);
 	r = review_reload(review);
 	if (r >= 0) {
 		/* Without a listener the review works all the same; the jail then has nobody to ask. */
-		if (ask_listen(review->workspace.session, false, &review->listener) < 0)
+		if (ask_listen(review->workspace->session, false, &review->listener) < 0)
 			error_clear();
 		for (size_t i = review->outline.count; i--;)
 			if (review->outline.entries[i].kind == ENTRY_ITEM)
@@ -188,31 +186,16 @@ static int run_screen(struct review *review)
 	return r < 0 ? r : 0;
 }
 
-static int run_review(const struct args *args)
+int review_run(struct workspace *workspace, bool side_by_side)
 {
 	auto_with(review_free) struct review review = {
+		.workspace = workspace,
 		.marks = { &review.changes },
 		.tabs = { { &changes_tab }, { &timeline_tab } },
 		.tab = review.tabs,
-		.side_by_side = args_has(args, "side-by-side"),
+		.side_by_side = side_by_side,
 		.listener = { .fd = -1 },
 	};
 
-	int r = workspace_open(args, &review.workspace);
-	if (r < 0)
-		return r;
-	return args_has(args, "html") ? html_write(&review.workspace, args_value(args, "html"))
-				      : run_screen(&review);
+	return run_screen(&review);
 }
-
-const struct verb review_verb = {
-	.name = "review",
-	.summary = "Read the changes on the full screen, and choose what to apply or discard",
-	.options =
-		(const struct option_spec[]){
-			{ "html", 0, "FILE", "Write one self-contained page instead; - is standard output" },
-			{ "side-by-side", 0, NULL, "Start with diffs in two columns" },
-			{ 0 },
-		},
-	.run = run_review,
-};

@@ -51,7 +51,7 @@ struct tab {
 };
 
 struct review {
-	struct workspace workspace;
+	struct workspace *workspace;
 	struct changes changes;
 	struct outline outline;
 	struct marks marks;
@@ -85,6 +85,8 @@ struct review {
 
 /* ---- review.c */
 
+/* Shows the screen until the user leaves it. */
+int review_run(struct workspace *workspace, bool side_by_side);
 /* Looks at the session again, keeping the cursor on what it was on. */
 int review_reload(struct review *review);
 void review_say(struct review *review, enum tint tint, const char *format, ...) printf_like(3);
@@ -131,8 +133,3 @@ int dialog_editor(struct review *review, const char *path, struct buf *text);
 
 /* Shows what the marks will do, and does it if the user agrees. */
 int confirm_marks(struct review *review);
-
-/* ---- html.c */
-
-/* Writes the page to @file, which "-" makes standard output. */
-int html_write(struct workspace *workspace, const char *file);

@@ -30,7 +30,7 @@ static int prepare(struct review *review)
 		return 0;
 	review->timeline_loaded = true;
 
-	int r = timeline_load(&review->timeline, review->workspace.store, review->workspace.point);
+	int r = timeline_load(&review->timeline, review->workspace->store, review->workspace->point);
 	if (list->cursor + 1 >= old_count && !review->tab->in_document)
 		browser_select(review, review->timeline.count, -1);
 	return r;
@@ -69,7 +69,7 @@ static void describe_origin(const struct review *review, const struct command *c
 			    struct document *document)
 {
 	auto_free char *folder = command->cwd && *command->cwd
-					 ? project_show_path(&review->workspace.project, command->cwd)
+					 ? project_show_path(&review->workspace->project, command->cwd)
 					 : NULL;
 
 	if (folder && !streq(folder, "."))
@@ -92,7 +92,7 @@ static int describe(struct review *review, size_t index, bool brief, struct docu
 	const struct command *command = commands_find(&review->timeline.commands, step->command);
 	auto_free char *title =
 		step_title(&review->timeline, step, brief ? TITLE_LIMIT : WHOLE_COMMAND_LIMIT);
-	struct noting noting = { &review->workspace.project, document };
+	struct noting noting = { &review->workspace->project, document };
 	struct phrase rest;
 
 	document_note(document, TINT_BOLD, "%s", title);
@@ -108,7 +108,7 @@ static int describe(struct review *review, size_t index, bool brief, struct docu
 	if (command && !step->changes && !step->connections && !step->refusals)
 		document_note(document, TINT_PLAIN, "It started the commands that follow.");
 
-	int r = step_each_entry(review->workspace.store, step, ENTRIES_SHOWN, note_entry, &noting, &rest);
+	int r = step_each_entry(review->workspace->store, step, ENTRIES_SHOWN, note_entry, &noting, &rest);
 	if (*rest.text)
 		document_note(document, TINT_DIM, "%s", rest.text);
 	return r;
@@ -139,7 +139,7 @@ static int roll_back(struct review *review, const struct step *step)
 			    step->is_checkpoint ? "" : "just before ", title))
 		return 1;
 
-	int r = rewind_to_point(review->workspace.store, step->first, label, &result);
+	int r = rewind_to_point(review->workspace->store, step->first, label, &result);
 	return r < 0 ? r : report_rewind(review, "Rolled back", &result);
 }
 
@@ -153,10 +153,10 @@ static int revert(struct review *review, const struct step *step)
 	if (!dialog_confirm(review, "Revert %s, and all that it started?", title))
 		return 1;
 
-	int r = rewind_command(review->workspace.store, step->command, &result);
+	int r = rewind_command(review->workspace->store, step->command, &result);
 	if (r == -EDECISION && result.conflicts.count) {
 		auto_free char *path =
-			project_show_path(&review->workspace.project, result.conflicts.items[0]);
+			project_show_path(&review->workspace->project, result.conflicts.items[0]);
 
 		return fail(r, "Nothing was reverted: it conflicts with later changes to %s%s", path,
 			    result.conflicts.count > 1 ? " and more" : "");

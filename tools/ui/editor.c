@@ -8,7 +8,6 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "tools/text/hunks.h"
 
 static void stay(int signal_number)
 {
@@ -30,10 +29,10 @@ int editor_run(const char *editor, const char *path)
 	return ran && status == 0 ? 0 : fail(-ECANCELED, "the editor '%s' failed", editor);
 }
 
-static const char *choose_editor(struct survey *survey)
+static const char *choose_editor(const char *configured)
 {
-	const char *const choices[] = { getenv("GIT_EDITOR"), survey_setting(survey, "core.editor"),
-					getenv("VISUAL"), getenv("EDITOR") };
+	const char *const choices[] = { getenv("GIT_EDITOR"), configured, getenv("VISUAL"),
+					getenv("EDITOR") };
 
 	for (size_t i = 0; i < countof(choices); i++)
 		if (choices[i] && *choices[i])
@@ -52,7 +51,7 @@ static char *copy_name(const char *name)
 	return copy;
 }
 
-int editor_change(struct survey *survey, const char *name, struct buf *text)
+int editor_change(const char *configured, const char *name, size_t limit, struct buf *text)
 {
 	const char *temporary = getenv("TMPDIR");
 	auto_free char *folder =
@@ -65,10 +64,10 @@ int editor_change(struct survey *survey, const char *name, struct buf *text)
 	auto_free char *path = path_join(folder, copy);
 	int r = write_file(AT_FDCWD, path, buf_text(text), text->length, false);
 	if (r >= 0)
-		r = editor_run(choose_editor(survey), path);
+		r = editor_run(choose_editor(configured), path);
 	if (r >= 0) {
 		buf_resize(text, 0);
-		r = read_file(AT_FDCWD, path, TEXT_LIMIT, text);
+		r = read_file(AT_FDCWD, path, limit, text);
 	}
 	(void)remove_tree(AT_FDCWD, folder);
 	return r < 0 && r != -ECANCELED ? fail_errno(r, "cannot use the editor's copy '%s'", path) : r;

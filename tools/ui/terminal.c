@@ -12,7 +12,6 @@
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
 #include "lib/base/strings.h"
-#include "tools/changes/workspace.h"
 
 #define PROGRESS_DELAY (500 * NS_PER_MS)
 #define PROGRESS_INTERVAL (100 * NS_PER_MS)
@@ -301,4 +300,9 @@ char ask_letter(const char *question, const char *letters, char fallback)
 		if (strchr(letters, letter))
 			return (char)letter;
 	}
+}
+
+bool answering_jail(void)
+{
+	return getenv("COWL_FOR_JAIL") != NULL;
 }

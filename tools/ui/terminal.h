@@ -65,3 +65,6 @@ bool can_ask(void);
 /* Prints @question, escaped, and reads lines until one starts with a letter of @letters, which it returns.
  * An empty line or the end of input gives @fallback. Keys typed before the question do not count. */
 char ask_letter(const char *question, const char *letters, char fallback);
+
+/* Whether this process answers a request from the jail, which may not learn what it is refused. */
+bool answering_jail(void);

@@ -1,9 +1,10 @@
-#include "tools/verbs.h"
+#include "tools/verbs/verbs.h"
 
 #include "lib/base/error.h"
 #include "tools/apply/plan.h"
 #include "tools/apply/select.h"
 #include "tools/apply/sync.h"
+#include "tools/transaction/transaction.h"
 #include "tools/ui/terminal.h"
 
 static const char *const exclusive_options[][3] = {
@@ -163,10 +164,10 @@ static int run_recover(const struct args *args)
 {
 	auto_project struct project project = { 0 };
 
-	return project_find(&project) ?: apply_recover(&project);
+	return project_find(&project) ?: transaction_recover(&project);
 }
 
-static const struct verb apply_verb = {
+const struct verb apply_verb = {
 	"apply",
 	"[PATH...]",
 	"Put the session's changes on your disk; in a repository, as commits",
@@ -191,7 +192,7 @@ static const struct verb apply_verb = {
 	.run = run_apply,
 };
 
-static const struct verb discard_verb = {
+const struct verb discard_verb = {
 	"discard",
 	"[PATH...]",
 	"Drop these changes, or the whole session",
@@ -204,7 +205,7 @@ static const struct verb discard_verb = {
 	.run = run_discard,
 };
 
-static const struct verb undo_verb = {
+const struct verb undo_verb = {
 	"undo",
 	NULL,
 	"Take back the project's last apply or discard",
@@ -212,7 +213,7 @@ static const struct verb undo_verb = {
 	.run = run_undo,
 };
 
-static const struct verb sync_verb = {
+const struct verb sync_verb = {
 	"sync",
 	NULL,
 	"Replay the session on what your disk has now",
@@ -221,13 +222,9 @@ static const struct verb sync_verb = {
 };
 
 /* For the launcher, which cannot reverse an apply itself. */
-static const struct verb recover_verb = {
+const struct verb recover_verb = {
 	"recover",
 	NULL,
 	"Finish or reverse an interrupted apply or undo",
 	.run = run_recover,
-};
-
-const struct verb *const apply_verbs[] = {
-	&apply_verb, &discard_verb, &undo_verb, &sync_verb, &recover_verb, NULL,
 };

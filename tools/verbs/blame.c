@@ -3,6 +3,7 @@
 #include "tools/show/describe.h"
 #include "tools/show/path_history.h"
 #include "tools/verbs/show.h"
+#include "tools/verbs/verbs.h"
 
 #define COMMAND_LIMIT 200
 

@@ -4,10 +4,13 @@
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
 #include "tools/changes/pathspec.h"
+#include "tools/changes/texts.h"
 #include "tools/show/describe.h"
 #include "tools/show/folds.h"
 #include "tools/show/patch.h"
+#include "tools/ui/terminal.h"
 #include "tools/verbs/show.h"
+#include "tools/verbs/verbs.h"
 
 #define STAT_NAME_LIMIT 50
 #define STAT_BAR 40

@@ -5,6 +5,7 @@
 #include "lib/base/path.h"
 #include "tools/show/describe.h"
 #include "tools/verbs/show.h"
+#include "tools/verbs/verbs.h"
 
 struct listing {
 	const char *state;

@@ -5,6 +5,7 @@
 #include "tools/show/describe.h"
 #include "tools/show/path_history.h"
 #include "tools/verbs/show.h"
+#include "tools/verbs/verbs.h"
 
 #define FOLLOW_INTERVAL_MS 100
 #define COMMAND_HEADING_LIMIT 160

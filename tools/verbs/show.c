@@ -1,12 +1,7 @@
-#include "tools/verbs.h"
+#include "tools/verbs/show.h"
 
 #include "lib/base/error.h"
 #include "tools/ui/terminal.h"
-#include "tools/verbs/show.h"
-
-const struct verb *const show_verbs[] = {
-	&list_verb, &status_verb, &diff_verb, &log_verb, &blame_verb, &review_verb, &summary_verb, NULL,
-};
 
 int show_open(const struct args *args, struct workspace *workspace)
 {

@@ -1,4 +1,4 @@
-/* The verbs that show a session, and what they all begin with. */
+/* What the verbs that show a session all begin with. */
 #pragma once
 
 #include "tools/changes/workspace.h"
@@ -13,14 +13,6 @@
 	}
 
 #define NO_SESSION_JSON "{\"session\": null, \"commits\": [], \"changes\": []}"
-
-extern const struct verb list_verb;
-extern const struct verb status_verb;
-extern const struct verb diff_verb;
-extern const struct verb log_verb;
-extern const struct verb blame_verb;
-extern const struct verb summary_verb;
-extern const struct verb review_verb;
 
 /* Obeys --color and opens the session. If none was named and none is current, which is no failure, it says
  * so on standard error and leaves the workspace's session NULL. */

@@ -3,7 +3,9 @@
 #include "tools/show/authors.h"
 #include "tools/show/describe.h"
 #include "tools/show/folds.h"
+#include "tools/ui/terminal.h"
 #include "tools/verbs/show.h"
+#include "tools/verbs/verbs.h"
 
 /* How many changes with one reason are named before the rest are counted. */
 #define REPEATS_SHOWN 5

@@ -4,12 +4,13 @@
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/policy/policy.h"
+#include "tools/changes/texts.h"
 #include "tools/show/authors.h"
 #include "tools/show/describe.h"
 #include "tools/show/folds.h"
 #include "tools/show/side_effects.h"
-#include "tools/text/hunks.h"
 #include "tools/verbs/show.h"
+#include "tools/verbs/verbs.h"
 
 #define NAMES_SHOWN 6
 #define WARNINGS_SHOWN 3

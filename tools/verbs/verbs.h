@@ -1,4 +1,4 @@
-/* The verbs of this folder, each in the file of its name. */
+/* The verbs that cowl-review carries out, for the table in tools/main.c. */
 #pragma once
 
 #include "lib/base/verb.h"
@@ -12,3 +12,15 @@ extern const struct verb export_verb;
 extern const struct verb import_verb;
 extern const struct verb gc_verb;
 extern const struct verb hooks_verb;
+extern const struct verb list_verb;
+extern const struct verb status_verb;
+extern const struct verb diff_verb;
+extern const struct verb log_verb;
+extern const struct verb blame_verb;
+extern const struct verb summary_verb;
+extern const struct verb review_verb;
+extern const struct verb apply_verb;
+extern const struct verb discard_verb;
+extern const struct verb undo_verb;
+extern const struct verb sync_verb;
+extern const struct verb recover_verb;
