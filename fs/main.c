@@ -22,7 +22,7 @@ static int root_fd = -EBADF;
 
 static void run_linker(void (*job)(void *), void *argument)
 {
-	errand_run(server.linker, job, argument);
+	worker_run(server.linker, job, argument);
 }
 
 static void add_paths(const json_t *list, struct strings *out)
@@ -76,9 +76,9 @@ static int start_threads(void)
 	int r = command_tracker_start(pool_about_to_wait, server.tree, &server.commands);
 
 	if (r == 0)
-		r = errand_runner_start(pool_about_to_wait, &server.linker);
+		r = worker_start(pool_about_to_wait, &server.linker);
 	if (r == 0)
-		r = errand_runner_start(pool_about_to_wait, &server.mapping_scanner);
+		r = worker_start(pool_about_to_wait, &server.mapping_scanner);
 	if (r == 0)
 		r = warmer_prepare(&server);
 	if (r == 0)
@@ -168,8 +168,8 @@ static void free_everything(void)
 	if (server.fuse)
 		fuse_session_destroy(server.fuse);
 	command_tracker_stop(&server.commands);
-	errand_runner_stop(&server.linker);
-	errand_runner_stop(&server.mapping_scanner);
+	worker_stop(&server.linker);
+	worker_stop(&server.mapping_scanner);
 	tree_free(server.tree);
 	session_close(&server.session);
 	project_free(&project);

@@ -95,7 +95,7 @@ static void on_end_recorded(int64_t seq, void *context)
 	destroy(connection, !connection->relay.refusal || !relay_explain_refusal(&connection->relay));
 }
 
-static void end_with(struct connection *connection, struct entry entry)
+static void end_with(struct connection *connection, struct network_entry entry)
 {
 	stop_events(connection);
 	connection->phase = ENDING;
@@ -113,13 +113,13 @@ static void end_with_failure(struct connection *connection, const char *failure)
 	if (connection->target.destination == TO_JAILS_LOCALHOST)
 		destroy(connection, true);
 	else
-		end_with(connection, (struct entry){ .detail = detail });
+		end_with(connection, (struct network_entry){ .detail = detail });
 }
 
 static void cut(struct connection *connection, const char *why)
 {
 	if (connection->phase == ASKING)
-		end_with(connection, (struct entry){ .rule = RULE_NOT_ALLOWED });
+		end_with(connection, (struct network_entry){ .rule = RULE_NOT_ALLOWED });
 	else if (connection->phase == DIALING)
 		end_with_failure(connection, why);
 	else if (connection->phase == RELAYING)
@@ -156,8 +156,8 @@ static void on_ready(int unused, short what, void *context)
 			*relay->inspector.claimed && !streq(relay->inspector.claimed, connection->host);
 		auto_free char *detail = other_name ? xformat("through %s", connection->host) : NULL;
 
-		end_with(connection, (struct entry){ other_name ? relay->inspector.claimed : NULL,
-						     .rule = relay->refusal, .detail = detail });
+		end_with(connection, (struct network_entry){ other_name ? relay->inspector.claimed : NULL,
+							     .rule = relay->refusal, .detail = detail });
 	} else if (state == RELAY_DONE || state == RELAY_BROKEN || (server.stopping && relay->outer.shut)) {
 		destroy(connection, state == RELAY_BROKEN);
 	} else {
@@ -197,12 +197,12 @@ static void on_dialed(const struct dial_result *result, void *context)
 {
 	struct connection *connection = context;
 	bool is_inbound = connection->target.destination == TO_JAILS_LOCALHOST;
-	struct entry entry = { connection->host, connection->target.port,
-			       .detail = is_inbound ? "inbound" : NULL, .ends = connection->ends };
+	struct network_entry entry = { connection->host, connection->target.port,
+				       .detail = is_inbound ? "inbound" : NULL, .ends = connection->ends };
 
 	connection->dial = NULL;
 	if (result->refusal) {
-		end_with(connection, (struct entry){ .rule = result->refusal });
+		end_with(connection, (struct network_entry){ .rule = result->refusal });
 	} else if (result->fd < 0) {
 		end_with_failure(connection, result->failure);
 	} else {
@@ -243,7 +243,7 @@ static struct connection *create(int fd, enum destination destination, const cha
 	DL_APPEND(connections, connection);
 	if (++connection_count <= MOST_CONNECTIONS)
 		return connection;
-	end_with(connection, (struct entry){ .rule = "too many connections" });
+	end_with(connection, (struct network_entry){ .rule = "too many connections" });
 	return NULL;
 }
 
@@ -255,7 +255,7 @@ static void decide(struct connection *connection)
 	if (!verdict.allowed && (verdict.rule || !connection->has_consent)) {
 		auto_free char *rule = refusal_rule(verdict);
 
-		end_with(connection, (struct entry){ .rule = rule });
+		end_with(connection, (struct network_entry){ .rule = rule });
 		return;
 	}
 
@@ -307,7 +307,7 @@ void connection_to_host_port(int fd, void *unused)
 	if (connection && is_still_allowed(connection, connection->host))
 		start_dialing(connection);
 	else if (connection)
-		end_with(connection, (struct entry){ .rule = "deny localhost" });
+		end_with(connection, (struct network_entry){ .rule = "deny localhost" });
 }
 
 void connection_to_published_port(int fd, void *unused)

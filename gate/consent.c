@@ -12,27 +12,27 @@ struct waiter {
 	struct waiter *prev, *next;
 };
 
-struct inquiry {
+struct host_question {
 	char *subject;
 	struct socket_ends ends;
 	enum answer answer;
 	struct waiter *waiters;
-	struct inquiry *prev, *next;
+	struct host_question *prev, *next;
 };
 
-static struct inquiry *inquiries;
+static struct host_question *inquiries;
 
 static void put_question(void *context)
 {
-	struct inquiry *inquiry = context;
-	auto_free char *command = owner_command(porter_find_owner(&inquiry->ends));
+	struct host_question *inquiry = context;
+	auto_free char *command = owner_command(jail_helper_find_owner(&inquiry->ends));
 
 	inquiry->answer = ask(server.session, &(struct question){ QUESTION_HOST, inquiry->subject, command });
 }
 
 static void on_answered(void *context)
 {
-	auto_free struct inquiry *inquiry = context;
+	auto_free struct host_question *inquiry = context;
 
 	DL_DELETE(inquiries, inquiry);
 	while (inquiry->waiters) {
@@ -44,9 +44,9 @@ static void on_answered(void *context)
 	free(inquiry->subject);
 }
 
-static struct inquiry *find_or_start(const char *subject, const struct socket_ends *ends)
+static struct host_question *find_or_start(const char *subject, const struct socket_ends *ends)
 {
-	struct inquiry *inquiry;
+	struct host_question *inquiry;
 
 	DL_FOREACH(inquiries, inquiry) {
 		if (streq(inquiry->subject, subject))
@@ -56,7 +56,7 @@ static struct inquiry *find_or_start(const char *subject, const struct socket_en
 		return NULL;
 
 	inquiry = xalloc(sizeof(*inquiry));
-	*inquiry = (struct inquiry){ xstrdup(subject), *ends };
+	*inquiry = (struct host_question){ xstrdup(subject), *ends };
 	DL_APPEND(inquiries, inquiry);
 	job_start(QUEUE_QUESTIONS, put_question, on_answered, inquiry);
 	return inquiry;
@@ -66,7 +66,7 @@ bool consent_seek(const char *host, int port, const struct socket_ends *ends,
 		  void (*answered)(bool granted, void *context), void *context)
 {
 	auto_free char *subject = xformat("%s:%d", host, port);
-	struct inquiry *inquiry = find_or_start(subject, ends);
+	struct host_question *inquiry = find_or_start(subject, ends);
 
 	if (!inquiry)
 		return false;
@@ -79,7 +79,7 @@ bool consent_seek(const char *host, int port, const struct socket_ends *ends,
 
 void consent_withdraw(const void *context)
 {
-	struct inquiry *inquiry;
+	struct host_question *inquiry;
 	struct waiter *waiter;
 
 	DL_FOREACH(inquiries, inquiry) {

@@ -148,7 +148,7 @@ static int start_attempt(struct dial *dial, union address *address)
 {
 	const struct dial_request *request = &dial->request;
 	int family = address->any.sa_family;
-	auto_close int fd = request->destination == TO_JAILS_LOCALHOST ? porter_socket(family)
+	auto_close int fd = request->destination == TO_JAILS_LOCALHOST ? jail_helper_socket(family)
 								       : socket_open(family, SOCK_STREAM);
 
 	if (fd < 0)

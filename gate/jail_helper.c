@@ -19,19 +19,19 @@
 #define GATE_LINK 3
 #define LINK_PREFIX 30
 
-enum errand {
-	ERRAND_LISTEN,
-	ERRAND_SOCKET,
-	ERRAND_OWNER,
+enum task {
+	TASK_LISTEN,
+	TASK_SOCKET,
+	TASK_OWNER,
 };
 
 /* An order is this struct, as it is. The reply is a wire message, {"result": N}, with any descriptor. */
 struct order {
-	enum errand errand;
+	enum task task;
 	struct socket_ends ends;
 };
 
-/* Each desk is a thread of the porter, which stays in one network namespace. */
+/* Each desk is a thread of the jail helper, which stays in one network namespace. */
 struct desk {
 	pthread_mutex_t lock;
 	int wire[2];
@@ -39,7 +39,7 @@ struct desk {
 
 static struct desk jail_desk = { PTHREAD_MUTEX_INITIALIZER, { -1, -1 } };
 static struct desk listening_desk = { PTHREAD_MUTEX_INITIALIZER, { -1, -1 } };
-static pid_t porter_pid;
+static pid_t jail_helper_pid;
 
 static int reply(int wire, int result, bool is_descriptor)
 {
@@ -55,9 +55,9 @@ static void *serve_desk(void *context)
 	struct order order;
 
 	while (TEMP_FAILURE_RETRY(recv(wire, &order, sizeof(order), 0)) == sizeof(order)) {
-		if (order.errand == ERRAND_LISTEN)
+		if (order.task == TASK_LISTEN)
 			reply(wire, socket_listen(order.ends.far, SOCK_STREAM), true);
-		else if (order.errand == ERRAND_SOCKET)
+		else if (order.task == TASK_SOCKET)
 			reply(wire, socket_open(order.ends.far.any.sa_family, SOCK_STREAM), true);
 		else
 			reply(wire, owner_find(&order.ends), false);
@@ -107,7 +107,7 @@ static int open_desks(int jail_socket)
 	return r < 0 ? r : confine(&(struct confinement){ .calls = CALLS_NETWORK_HELPER });
 }
 
-static _Noreturn void run_porter(int jail_socket)
+static _Noreturn void run_jail_helper(int jail_socket)
 {
 	int last = (jail_desk.wire[1] > listening_desk.wire[1] ? jail_desk : listening_desk).wire[1];
 
@@ -133,14 +133,14 @@ static int receive_result(int wire)
 	return r < 0 ? r : fds.count ? fds.items[0] : (int)json_get_integer(message, "result");
 }
 
-int porter_start(int jail_socket)
+int jail_helper_start(int jail_socket)
 {
 	int r = wire_pair(jail_desk.wire) ?: wire_pair(listening_desk.wire);
 
 	if (r >= 0)
-		r = porter_pid = or_errno(fork());
+		r = jail_helper_pid = or_errno(fork());
 	if (r == 0)
-		run_porter(jail_socket);
+		run_jail_helper(jail_socket);
 
 	close_fd(&jail_desk.wire[1]);
 	close_fd(&listening_desk.wire[1]);
@@ -149,12 +149,12 @@ int porter_start(int jail_socket)
 	return r < 0 ? fail_errno(r, "the gate cannot enter the jail's network") : 0;
 }
 
-void porter_stop(void)
+void jail_helper_stop(void)
 {
-	if (porter_pid <= 0)
+	if (jail_helper_pid <= 0)
 		return;
 	shutdown(listening_desk.wire[0], SHUT_RDWR);
-	TEMP_FAILURE_RETRY(waitpid(porter_pid, NULL, 0));
+	TEMP_FAILURE_RETRY(waitpid(jail_helper_pid, NULL, 0));
 }
 
 static int send_order(struct desk *desk, struct order order)
@@ -166,21 +166,20 @@ static int send_order(struct desk *desk, struct order order)
 	return r;
 }
 
-int porter_listen(uint32_t address, int port)
+int jail_helper_listen(uint32_t address, int port)
 {
 	return send_order(&listening_desk,
-			  (struct order){ ERRAND_LISTEN, { .far = address_v4(address, port) } });
+			  (struct order){ TASK_LISTEN, { .far = address_v4(address, port) } });
 }
 
-int porter_socket(int family)
+int jail_helper_socket(int family)
 {
-	return send_order(&jail_desk,
-			  (struct order){ ERRAND_SOCKET, { .far = address_loopback(family, 0) } });
+	return send_order(&jail_desk, (struct order){ TASK_SOCKET, { .far = address_loopback(family, 0) } });
 }
 
-pid_t porter_find_owner(const struct socket_ends *ends)
+pid_t jail_helper_find_owner(const struct socket_ends *ends)
 {
-	pid_t pid = ends->protocol ? send_order(&jail_desk, (struct order){ ERRAND_OWNER, *ends }) : 0;
+	pid_t pid = ends->protocol ? send_order(&jail_desk, (struct order){ TASK_OWNER, *ends }) : 0;
 
 	return pid > 0 ? pid : 0;
 }

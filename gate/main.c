@@ -24,7 +24,7 @@
 #define WIRE SPAWN_PASSED_FD
 
 struct offer {
-	enum role role;
+	enum socket_role role;
 	int fd;
 };
 
@@ -164,7 +164,7 @@ static int set_up(const json_t *setup, struct wire_fds *fds)
 
 	auto_free struct offer *items = offers.items;
 	for (size_t i = 0; r >= 0 && i < offers.count; i++)
-		r = items[i].role == ROLE_DNS ? porter_start(items[i].fd) : 0;
+		r = items[i].role == ROLE_DNS ? jail_helper_start(items[i].fd) : 0;
 	if (r < 0)
 		return r;
 
@@ -199,7 +199,7 @@ static int serve(const struct session *session, const json_t *setup, struct wire
 	names_finish();
 	connections_finish();
 	record_finish();
-	porter_stop();
+	jail_helper_stop();
 	/* Threads may still wait for a name server or the user, so nothing that they use is freed. */
 	_exit(EXIT_DONE);
 }

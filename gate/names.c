@@ -72,7 +72,7 @@ static void open_port(struct name *name, int port)
 			return;
 	}
 
-	int fd = porter_listen(name->address, port);
+	int fd = jail_helper_listen(name->address, port);
 	if (fd < 0)
 		return;
 	*array_push(name->open_ports, name->open_count) = port;
@@ -136,8 +136,9 @@ static bool repeats_last_refusal(const struct dns_query *query)
 /* Returns whether the journal will send @reply. */
 static bool record_lookup(const struct dns_query *query, const char *rule, struct pending_reply *reply)
 {
-	struct entry entry = { query->name, .rule = rule,
-			       .ends = { IPPROTO_UDP, reply->client, address_v4(JAIL_ADDRESS, DNS_PORT) } };
+	struct network_entry entry = { query->name, .rule = rule,
+				       .ends = { IPPROTO_UDP, reply->client,
+						 address_v4(JAIL_ADDRESS, DNS_PORT) } };
 
 	/* Programs look up the names of their own and their peers' addresses unasked. */
 	if ((query->type == DNS_TYPE_PTR && has_suffix(query->name, ".arpa")) || repeats_last_refusal(query))
@@ -210,7 +211,8 @@ static void record_closed_port(uint32_t address, int port)
 	struct host_verdict verdict = hosts_decide(&server.rules, host, port);
 	auto_free char *rule =
 		verdict.allowed ? xstrdup("the gate could not open the port") : refusal_rule(verdict);
-	record_entry(&(struct entry){ host, port, address_refusal(&target, false) ?: rule }, NULL, NULL);
+	record_entry(&(struct network_entry){ host, port, address_refusal(&target, false) ?: rule }, NULL,
+		     NULL);
 
 	/* It is too late to ask about this try, but not about the next. */
 	if (name && !verdict.rule && name->open_count < MOST_PORTS_ASKED_ABOUT &&

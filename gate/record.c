@@ -59,7 +59,7 @@ static int64_t call_daemon(json_t *request)
 	return requests ? call_daemon_with_all(requests) : -EINVAL;
 }
 
-static json_t *make_request(const struct entry *entry)
+static json_t *make_request(const struct network_entry *entry)
 {
 	json_t *detail = entry->detail ? json_text(entry->detail, strlen(entry->detail)) : NULL;
 
@@ -71,7 +71,7 @@ static json_t *make_request(const struct entry *entry)
 static void deliver(void *context)
 {
 	struct message *message = context;
-	pid_t pid = porter_find_owner(&message->ends);
+	pid_t pid = jail_helper_find_owner(&message->ends);
 
 	if (pid)
 		json_object_set_new(json_object_get(message->request, "entry"), "pid", json_integer(pid));
@@ -92,7 +92,7 @@ static void post(struct message message)
 		  memcpy(xalloc(sizeof(message)), &message, sizeof(message)));
 }
 
-static bool is_left_out(const struct entry *entry, bool queue_is_full)
+static bool is_left_out(const struct network_entry *entry, bool queue_is_full)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static int64_t paid_until;
@@ -111,7 +111,7 @@ static bool is_left_out(const struct entry *entry, bool queue_is_full)
 	return left_out;
 }
 
-bool record_entry(const struct entry *entry, void (*done)(int64_t seq, void *context), void *context)
+bool record_entry(const struct network_entry *entry, void (*done)(int64_t seq, void *context), void *context)
 {
 	if (is_left_out(entry, jobs_open(QUEUE_JOURNAL) >= MOST_WAITING))
 		return false;
@@ -119,7 +119,7 @@ bool record_entry(const struct entry *entry, void (*done)(int64_t seq, void *con
 	return true;
 }
 
-int64_t record_now(const struct entry *entry)
+int64_t record_now(const struct network_entry *entry)
 {
 	return is_left_out(entry, false) ? 0 : call_daemon(make_request(entry));
 }
@@ -164,7 +164,8 @@ void record_finish(void)
 
 	auto_free char *count = xformat("%" PRId64 " more refusals", refusals_left_out);
 	if (refusals_left_out)
-		call_daemon(make_request(&(struct entry){ count, .rule = "too many refusals to list" }));
+		call_daemon(
+			make_request(&(struct network_entry){ count, .rule = "too many refusals to list" }));
 }
 
 char *refusal_rule(struct host_verdict verdict)

@@ -6,7 +6,7 @@
 
 #define RULE_NOT_ALLOWED "not allowed"
 
-struct entry {
+struct network_entry {
 	const char *host;
 	int port;
 	/* Set for a refusal. */
@@ -20,9 +20,9 @@ struct entry {
 /* Copies @entry. Later, never at once, calls @done, which may be NULL, with its number or -errno. Keep the
  * command waiting until then, so that the daemon can still see what it is. Refusals that come in a flood are
  * only counted: for those it returns false, and @done is not called. */
-bool record_entry(const struct entry *entry, void (*done)(int64_t seq, void *context), void *context);
+bool record_entry(const struct network_entry *entry, void (*done)(int64_t seq, void *context), void *context);
 /* The same from any thread, blocking. Returns 0 for one that was only counted. */
-int64_t record_now(const struct entry *entry);
+int64_t record_now(const struct network_entry *entry);
 void record_totals(int64_t seq, int64_t sent, int64_t received);
 /* Waits until all is written. */
 void record_finish(void);

@@ -16,7 +16,7 @@ struct listener {
 	struct listener *prev, *next;
 };
 
-struct server server;
+struct gate_server server;
 static struct listener *listeners;
 
 struct event *server_watch(int fd, short what, event_callback_fn callback, void *context)

@@ -6,7 +6,7 @@
 #include "gate/proxy.h"
 #include "gate/secrets.h"
 
-struct server {
+struct gate_server {
 	const struct session *session;
 	struct event_base *loop;
 	struct hosts rules;
@@ -16,7 +16,7 @@ struct server {
 	bool stopping;
 };
 
-extern struct server server;
+extern struct gate_server server;
 
 /* Calls @callback for as long as @what holds for @fd; with no descriptor, makes a timer that is not set yet.
  */

@@ -15,7 +15,7 @@
 #define AGENT_SECONDS 120
 
 /* Each client has a thread, so all here may block. */
-struct client {
+struct agent_client {
 	int fd;
 	pid_t pid;
 };
@@ -61,7 +61,7 @@ static int call_agent(const void *request, size_t length, struct buf *out)
 	return send_message(fd, request, length) ?: receive_message(fd, out);
 }
 
-static bool user_agrees(const struct client *client, const char *fingerprint, const char *comment)
+static bool user_agrees(const struct agent_client *client, const char *fingerprint, const char *comment)
 {
 	pthread_mutex_lock(&granted_lock);
 	bool granted = strings_has(&granted_keys, fingerprint);
@@ -80,7 +80,7 @@ static bool user_agrees(const struct client *client, const char *fingerprint, co
 	return answer != ANSWER_NO;
 }
 
-static bool may_sign(const struct client *client, struct reader key)
+static bool may_sign(const struct agent_client *client, struct reader key)
 {
 	auto_buf struct buf keys = { 0 };
 
@@ -94,14 +94,14 @@ static bool may_sign(const struct client *client, struct reader key)
 	auto_free char *fingerprint = agent_fingerprint(key);
 	auto_free char *detail = xformat("signature by %s (%s)", fingerprint, comment);
 	bool agreed = user_agrees(client, fingerprint, comment);
-	struct entry entry = { JOURNAL_HOST, 0, agreed ? NULL : "signature not granted", detail,
-			       client->pid };
+	struct network_entry entry = { JOURNAL_HOST, 0, agreed ? NULL : "signature not granted", detail,
+				       client->pid };
 	return record_now(&entry) >= 0 && agreed;
 }
 
 static void serve_client(void *context)
 {
-	const struct client *client = context;
+	const struct agent_client *client = context;
 	auto_buf struct buf request = { 0 };
 	auto_buf struct buf reply = { 0 };
 	struct reader key;
@@ -121,7 +121,7 @@ static void serve_client(void *context)
 
 static void on_client_gone(void *context)
 {
-	auto_free struct client *client = context;
+	auto_free struct agent_client *client = context;
 
 	close(client->fd);
 }
@@ -136,8 +136,8 @@ static void on_accepted(int fd, void *unused)
 	}
 	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
 
-	struct client *client = xalloc(sizeof(*client));
-	*client = (struct client){ fd, peer.pid };
+	struct agent_client *client = xalloc(sizeof(*client));
+	*client = (struct agent_client){ fd, peer.pid };
 	job_start(QUEUE_SSH_AGENT, serve_client, on_client_gone, client);
 }
 

@@ -51,7 +51,7 @@ load jail
 @test "the host's processes, descriptors and environment are out of sight" {
 	background sleep 86401
 	exec 8>"$OUTSIDE/open"
-	assert_lines "$(jail 'exec ps -eo args=')" cowl-init cowl-keeper 'ps -eo args='
+	assert_lines "$(jail 'exec ps -eo args=')" cowl-init cowl-leader 'ps -eo args='
 	assert_lines "$(jail 'ls /proc/$$/fd')" 0 1 2
 	assert_equal "$(VENDOR_TOKEN=canary jail 'grep -las "c[a]nary" /proc/[0-9]*/environ || true')" ''
 	assert_fails jail 'head -c1 /proc/1/maps'
@@ -129,5 +129,5 @@ load jail
 @test "nothing outlives the run" {
 	jail 'setsid sleep 86402 >/dev/null 2>&1 & (trap "" TERM HUP; sleep 86402) >/dev/null 2>&1 &'
 	no_process 'sleep 8640[2]'
-	assert_equal "$(pgrep -x 'cowl-(fs|init|keeper|supervisor)')" ''
+	assert_equal "$(pgrep -x 'cowl-(fs|init|leader|supervisor)')" ''
 }

@@ -21,7 +21,7 @@ struct control {
 	size_t clients;
 };
 
-struct client {
+struct control_client {
 	struct control *control;
 	int fd;
 };
@@ -31,7 +31,7 @@ static json_t *point_reply(int64_t point)
 	return json_pack("{sI}", "point", (json_int_t)point);
 }
 
-static int on_now(struct client *client, const json_t *request, json_t **ret)
+static int on_now(struct control_client *client, const json_t *request, json_t **ret)
 {
 	struct server *server = client->control->server;
 	int64_t point;
@@ -46,7 +46,7 @@ static int on_now(struct client *client, const json_t *request, json_t **ret)
 }
 
 /* Whatever the client sends next ends the lease, as does its death. */
-static int on_lease(struct client *client, const json_t *request, json_t **ret)
+static int on_lease(struct control_client *client, const json_t *request, json_t **ret)
 {
 	struct server *server = client->control->server;
 	auto_json json_t *release = NULL;
@@ -67,7 +67,7 @@ static int on_lease(struct client *client, const json_t *request, json_t **ret)
 	return 0;
 }
 
-static int on_record(struct client *client, const json_t *request, json_t **ret)
+static int on_record(struct control_client *client, const json_t *request, json_t **ret)
 {
 	struct server *server = client->control->server;
 	const json_t *fields = json_object_get(request, "entry");
@@ -95,7 +95,7 @@ static int on_record(struct client *client, const json_t *request, json_t **ret)
 	return r;
 }
 
-static int on_count(struct client *client, const json_t *request, json_t **ret)
+static int on_count(struct control_client *client, const json_t *request, json_t **ret)
 {
 	struct tree *tree = client->control->server->tree;
 	with_lock(tree);
@@ -107,7 +107,7 @@ static int on_count(struct client *client, const json_t *request, json_t **ret)
 	return r;
 }
 
-static int on_policy(struct client *client, const json_t *request, json_t **ret)
+static int on_policy(struct control_client *client, const json_t *request, json_t **ret)
 {
 	struct tree *tree = client->control->server->tree;
 	with_lock(tree);
@@ -118,7 +118,7 @@ static int on_policy(struct client *client, const json_t *request, json_t **ret)
 	return r;
 }
 
-static int on_stats(struct client *client, const json_t *request, json_t **ret)
+static int on_stats(struct control_client *client, const json_t *request, json_t **ret)
 {
 	*ret = server_stats(client->control->server);
 	return 0;
@@ -126,13 +126,13 @@ static int on_stats(struct client *client, const json_t *request, json_t **ret)
 
 static const struct {
 	const char *op;
-	int (*handle)(struct client *client, const json_t *request, json_t **ret);
+	int (*handle)(struct control_client *client, const json_t *request, json_t **ret);
 } requests[] = {
 	{ "now", on_now },     { "lease", on_lease },   { "record", on_record },
 	{ "count", on_count }, { "policy", on_policy }, { "stats", on_stats },
 };
 
-static int answer(struct client *client)
+static int answer(struct control_client *client)
 {
 	auto_json json_t *request = NULL;
 	auto_json json_t *reply = NULL;
@@ -178,7 +178,7 @@ static void await_clients(struct control *control, size_t at_most)
 	pthread_mutex_unlock(&control->lock);
 }
 
-static void end_client(struct client *client)
+static void end_client(struct control_client *client)
 {
 	struct control *control = client->control;
 
@@ -189,7 +189,7 @@ static void end_client(struct client *client)
 
 static void *serve_client(void *argument)
 {
-	struct client *client = argument;
+	struct control_client *client = argument;
 
 	while (await_input(client->control, client->fd) && answer(client) == 0)
 		;
@@ -207,8 +207,8 @@ static void *accept_clients(void *argument)
 		if (fd < 0)
 			continue;
 
-		struct client *client = xalloc(sizeof(*client));
-		*client = (struct client){ control, fd };
+		struct control_client *client = xalloc(sizeof(*client));
+		*client = (struct control_client){ control, fd };
 		count_clients(control, 1);
 		if (pthread_create(&thread, NULL, serve_client, client) == 0)
 			pthread_detach(thread);

@@ -60,7 +60,7 @@ void flush_mappings(struct server *server)
 	struct scan scan = { server->init_pid };
 
 	if (scan.init_pid)
-		errand_run(server->mapping_scanner, scan_jail, &scan);
+		worker_run(server->mapping_scanner, scan_jail, &scan);
 
 	with_lock(server->tree);
 	if (tree_stale_inodes(server->tree, scan.inodes, scan.count))

@@ -16,8 +16,8 @@ struct server {
 	struct tree *tree;
 	struct command_tracker *commands;
 	/* For jobs that Landlock would stop. The second can wait for a request that waits for the first. */
-	struct errand_runner *linker;
-	struct errand_runner *mapping_scanner;
+	struct worker *linker;
+	struct worker *mapping_scanner;
 	struct fuse_session *fuse;
 	/* The jail's first process, once it is known. */
 	atomic_int init_pid;

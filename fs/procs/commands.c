@@ -43,7 +43,7 @@ struct thread {
 
 struct command_tracker {
 	struct tree *tree;
-	struct errand_runner *reader;
+	struct worker *reader;
 	atomic_int init_pid;
 	/* Never held during a read that can wait. */
 	pthread_mutex_t lock;
@@ -108,7 +108,7 @@ static void inquire(void *argument)
 	for (pid_t pid = process_of_thread(inquiry->tid);
 	     pid > 1 && pid != tracker->init_pid && inquiry->count < ANCESTORS_LIMIT; pid = process.parent) {
 		if (process_read(pid, &process) < 0 ||
-		    (process.is_keeper && process.parent == tracker->init_pid))
+		    (process.is_leader && process.parent == tracker->init_pid))
 			break;
 
 		bool is_known = has_command(tracker, &process);
@@ -125,7 +125,7 @@ static struct inquiry *ask_proc(struct command_tracker *tracker, pid_t tid, bool
 	struct inquiry *inquiry = xalloc(sizeof(*inquiry));
 
 	*inquiry = (struct inquiry){ tracker, tid, wants_line, { .tid = tid, .name_fd = -EBADF } };
-	return errand_try(tracker->reader, inquire, inquiry_free, inquiry, READ_DEADLINE_NS) ? inquiry : NULL;
+	return worker_try(tracker->reader, inquire, inquiry_free, inquiry, READ_DEADLINE_NS) ? inquiry : NULL;
 }
 
 static struct known *use_known(struct command_tracker *tracker, const struct process *process)
@@ -274,7 +274,7 @@ int command_tracker_start(void (*about_to_wait)(void), struct tree *tree, struct
 	for (size_t i = 0; i < THREADS_KEPT; i++)
 		tracker->threads[i].name_fd = -EBADF;
 
-	int r = errand_runner_start(about_to_wait, &tracker->reader);
+	int r = worker_start(about_to_wait, &tracker->reader);
 	if (r == 0)
 		*ret = take(tracker);
 	return r;
@@ -286,7 +286,7 @@ void command_tracker_stop(struct command_tracker **variable)
 
 	if (!tracker)
 		return;
-	errand_runner_stop(&tracker->reader);
+	worker_stop(&tracker->reader);
 	for (size_t i = 0; i < THREADS_KEPT; i++)
 		close_fd(&tracker->threads[i].name_fd);
 

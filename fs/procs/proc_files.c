@@ -68,7 +68,7 @@ int process_read(pid_t pid, struct process *ret)
 		.started = fields[FIELD_STARTED],
 		.image = fields[FIELD_STACK] ^ fields[FIELD_CODE] * 31 ^ fields[FIELD_ARGUMENTS] * 1021,
 		.forked = fields[FIELD_FLAGS] & FLAG_FORKED,
-		.is_keeper = has_suffix(text, " (cowl-keeper"),
+		.is_leader = has_suffix(text, " (cowl-leader"),
 	};
 	return 0;
 }

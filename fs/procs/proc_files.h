@@ -1,5 +1,5 @@
 /* What /proc says about one process of the jail. A read can wait for the very request that asked for it, so
- * call these only through errand_try(). */
+ * call these only through worker_try(). */
 #pragma once
 
 #include <sys/types.h>
@@ -16,7 +16,7 @@ struct process {
 	/* Forked, and running its parent's program still. */
 	bool forked;
 	/* Part of cowl, between the jail's init and a command. */
-	bool is_keeper;
+	bool is_leader;
 	struct strings argv;
 	char *cwd;
 };

@@ -8,7 +8,7 @@
 
 #define PATIENCE_NS (2 * NS_PER_MS)
 
-struct errand_runner {
+struct worker {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	void (*about_to_wait)(void);
@@ -23,104 +23,103 @@ struct errand_runner {
 
 static void *run(void *argument)
 {
-	struct errand_runner *runner = argument;
+	struct worker *worker = argument;
 
-	pthread_mutex_lock(&runner->lock);
-	while (runner->job || !runner->stopping) {
-		if (!runner->job) {
-			pthread_cond_wait(&runner->changed, &runner->lock);
+	pthread_mutex_lock(&worker->lock);
+	while (worker->job || !worker->stopping) {
+		if (!worker->job) {
+			pthread_cond_wait(&worker->changed, &worker->lock);
 			continue;
 		}
-		pthread_mutex_unlock(&runner->lock);
-		runner->job(runner->argument);
-		pthread_mutex_lock(&runner->lock);
-		if (runner->discard)
-			runner->discard(runner->argument);
-		runner->job = runner->discard = NULL;
-		runner->done++;
-		pthread_cond_broadcast(&runner->changed);
+		pthread_mutex_unlock(&worker->lock);
+		worker->job(worker->argument);
+		pthread_mutex_lock(&worker->lock);
+		if (worker->discard)
+			worker->discard(worker->argument);
+		worker->job = worker->discard = NULL;
+		worker->done++;
+		pthread_cond_broadcast(&worker->changed);
 	}
-	pthread_mutex_unlock(&runner->lock);
+	pthread_mutex_unlock(&worker->lock);
 	return NULL;
 }
 
-int errand_runner_start(void (*about_to_wait)(void), struct errand_runner **ret)
+int worker_start(void (*about_to_wait)(void), struct worker **ret)
 {
-	auto_free struct errand_runner *runner = xalloc(sizeof(*runner));
+	auto_free struct worker *worker = xalloc(sizeof(*worker));
 
-	*runner =
-		(struct errand_runner){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, about_to_wait };
-	int r = -pthread_create(&runner->thread, NULL, run, runner);
+	*worker = (struct worker){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, about_to_wait };
+	int r = -pthread_create(&worker->thread, NULL, run, worker);
 	if (r < 0)
 		return fail_errno(r, "cannot start a thread");
-	*ret = take(runner);
+	*ret = take(worker);
 	return 0;
 }
 
-void errand_runner_stop(struct errand_runner **variable)
+void worker_stop(struct worker **variable)
 {
-	auto_free struct errand_runner *runner = take(*variable);
+	auto_free struct worker *worker = take(*variable);
 
-	if (!runner)
+	if (!worker)
 		return;
-	pthread_mutex_lock(&runner->lock);
-	runner->stopping = true;
-	pthread_cond_broadcast(&runner->changed);
-	pthread_mutex_unlock(&runner->lock);
-	pthread_join(runner->thread, NULL);
+	pthread_mutex_lock(&worker->lock);
+	worker->stopping = true;
+	pthread_cond_broadcast(&worker->changed);
+	pthread_mutex_unlock(&worker->lock);
+	pthread_join(worker->thread, NULL);
 }
 
-static bool await_change(struct errand_runner *runner, const struct timespec *deadline)
+static bool await_change(struct worker *worker, const struct timespec *deadline)
 {
 	const struct timespec soon = time_from_ns(clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS);
 
-	if (pthread_cond_clockwait(&runner->changed, &runner->lock, CLOCK_MONOTONIC, &soon) == 0)
+	if (pthread_cond_clockwait(&worker->changed, &worker->lock, CLOCK_MONOTONIC, &soon) == 0)
 		return true;
 	/* The job may be waiting for a request that only this thread would read. */
-	runner->about_to_wait();
+	worker->about_to_wait();
 	return !deadline || clock_ns(CLOCK_MONOTONIC) < time_to_ns(*deadline);
 }
 
-static bool hand_over(struct errand_runner *runner, void (*job)(void *), void (*discard)(void *),
-		      void *argument, const struct timespec *deadline)
+static bool hand_over(struct worker *worker, void (*job)(void *), void (*discard)(void *), void *argument,
+		      const struct timespec *deadline)
 {
 	/* A job that has already run out of time is stuck, so there is no point in queueing behind it. */
-	while (runner->job && !runner->discard && await_change(runner, deadline))
+	while (worker->job && !worker->discard && await_change(worker, deadline))
 		;
-	if (runner->job) {
+	if (worker->job) {
 		discard(argument);
 		return false;
 	}
 
-	const uint64_t before = runner->done;
-	runner->job = job;
-	runner->argument = argument;
-	pthread_cond_broadcast(&runner->changed);
-	while (runner->done == before && await_change(runner, deadline))
+	const uint64_t before = worker->done;
+	worker->job = job;
+	worker->argument = argument;
+	pthread_cond_broadcast(&worker->changed);
+	while (worker->done == before && await_change(worker, deadline))
 		;
-	if (runner->done == before)
-		runner->discard = discard;
-	return runner->done != before;
+	if (worker->done == before)
+		worker->discard = discard;
+	return worker->done != before;
 }
 
 static void keep(void *argument)
 {
 }
 
-void errand_run(struct errand_runner *runner, void (*job)(void *), void *argument)
+void worker_run(struct worker *worker, void (*job)(void *), void *argument)
 {
-	pthread_mutex_lock(&runner->lock);
-	hand_over(runner, job, keep, argument, NULL);
-	pthread_mutex_unlock(&runner->lock);
+	pthread_mutex_lock(&worker->lock);
+	hand_over(worker, job, keep, argument, NULL);
+	pthread_mutex_unlock(&worker->lock);
 }
 
-bool errand_try(struct errand_runner *runner, void (*job)(void *), void (*discard)(void *), void *argument,
+bool worker_try(struct worker *worker, void (*job)(void *), void (*discard)(void *), void *argument,
 		int64_t ns)
 {
 	const struct timespec deadline = time_from_ns(clock_ns(CLOCK_MONOTONIC) + ns);
 
-	pthread_mutex_lock(&runner->lock);
-	bool done = hand_over(runner, job, discard, argument, &deadline);
-	pthread_mutex_unlock(&runner->lock);
+	pthread_mutex_lock(&worker->lock);
+	bool done = hand_over(worker, job, discard, argument, &deadline);
+	pthread_mutex_unlock(&worker->lock);
 	return done;
 }

@@ -5,15 +5,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct errand_runner;
+struct worker;
 
 /* A thread whose job takes long calls @about_to_wait, so that another can read requests meanwhile. */
-int errand_runner_start(void (*about_to_wait)(void), struct errand_runner **ret);
-void errand_runner_stop(struct errand_runner **variable);
+int worker_start(void (*about_to_wait)(void), struct worker **ret);
+void worker_stop(struct worker **variable);
 
 /* Runs @job and waits for it. */
-void errand_run(struct errand_runner *runner, void (*job)(void *), void *argument);
-/* The same for at most @ns. If that passes it returns false, and @argument now belongs to the runner, which
+void worker_run(struct worker *worker, void (*job)(void *), void *argument);
+/* The same for at most @ns. If that passes it returns false, and @argument now belongs to the worker, which
  * gives it to @discard once the job is over. */
-bool errand_try(struct errand_runner *runner, void (*job)(void *), void (*discard)(void *), void *argument,
+bool worker_try(struct worker *worker, void (*job)(void *), void (*discard)(void *), void *argument,
 		int64_t ns);

@@ -9,10 +9,10 @@
 #include "lib/base/json.h"
 
 #define STANDARD_SIGNALS 32
-#define RESUME_NAME "cowl-keeper"
+#define RESUME_NAME "cowl-leader"
 #define RESUME_FD 3
 
-void command_free(struct command *command)
+void command_free(struct jail_command *command)
 {
 	strings_free(&command->words);
 	strings_free(&command->environment);
@@ -59,7 +59,7 @@ static json_t *pack_spellings(void)
 	return spellings;
 }
 
-int command_pack(const struct command *command)
+int command_pack(const struct jail_command *command)
 {
 	mode_t mask = umask(0);
 	umask(mask);

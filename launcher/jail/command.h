@@ -3,17 +3,17 @@
 
 #include "lib/base/strings.h"
 
-struct command {
+struct jail_command {
 	struct strings words;
 	/* NAME=VALUE; of two with one name, the later counts. */
 	struct strings environment;
 	const char *folder;
 };
 
-void command_free(struct command *command);
+void command_free(struct jail_command *command);
 
 /* Returns a descriptor that holds @command, with the caller's umask and ignored signals. */
-int command_pack(const struct command *command);
+int command_pack(const struct jail_command *command);
 /* Becomes that command, or says why not and exits with 125, 126 or 127. */
 _Noreturn void command_execute(int packed_fd);
 

@@ -1,4 +1,4 @@
-/* A keeper runs one client's command in the jail. It leads the command's session, as a shell would, so that
+/* A leader runs one client's command in the jail. It leads the command's session, as a shell would, so that
  * job control works. The jail never holds the user's terminal, only one of its own that the client relays.
  *
  * From the client, in the messages of lib/base/wire.h:
@@ -16,4 +16,4 @@
 
 #include <stdbool.h>
 
-_Noreturn void keeper_main(int client_fd, bool is_first);
+_Noreturn void leader_main(int client_fd, bool is_first);

@@ -44,14 +44,14 @@ static int confine_strictly(const struct layout *layout)
 static int prepare(const struct jail_plan *plan, int root_fd, int wire_fd)
 {
 	bool strict = policy_flag(plan->policy, "strict");
-	struct tree tree;
+	struct mount_tree tree;
 
-	int r = tree_prepare(plan, &tree);
+	int r = mount_tree_prepare(plan, &tree);
 	/* The usual filter allows mounts, so it can load while the daemon starts. */
 	if (r == 0 && !strict)
 		r = confine(&(struct confinement){ CALLS_JAIL, .scoped = true });
 	if (r == 0)
-		r = tree_finish(plan, &tree, root_fd);
+		r = mount_tree_finish(plan, &tree, root_fd);
 	if (r < 0)
 		return r;
 
@@ -73,14 +73,14 @@ static int prepare(const struct jail_plan *plan, int root_fd, int wire_fd)
 static void admit(int client_fd)
 {
 	static unsigned admitted;
-	pid_t keeper = fork();
+	pid_t leader = fork();
 
-	if (keeper == 0) {
+	if (leader == 0) {
 		process_close_others(client_fd);
-		keeper_main(client_fd, admitted == 0);
+		leader_main(client_fd, admitted == 0);
 	}
 	admitted++;
-	if (keeper < 0)
+	if (leader < 0)
 		wire_send_error(client_fd, fail_errno(last_error(), "cannot start a process in the jail"));
 }
 

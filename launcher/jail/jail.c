@@ -144,7 +144,7 @@ static int mend_from_within(const struct jail *jail, const struct gate *gate)
 		return last_error();
 
 	auto_close int root_fd = open("/", O_PATH | O_CLOEXEC);
-	return root_fd < 0 ? last_error() : covers_add_network(gate, root_fd);
+	return root_fd < 0 ? last_error() : system_files_add_network(gate, root_fd);
 }
 
 int jail_mend(const struct jail *jail, const struct gate *gate)

@@ -1,8 +1,8 @@
 /* The jail: its namespaces, its tree and its pid 1.
  *
  *   supervisor ─ fork ─► builder    enters the namespaces, mounts FUSE, forks init and exits
- *                        init       builds the tree, drops every right, then forks a keeper for each client
- *                        keeper     runs one command on a terminal of its own (keeper.h)
+ *                        init       builds the tree, drops every right, then forks a leader for each client
+ *                        leader     runs one command on a terminal of its own (leader.h)
  *
  * Init ends when its wire to the supervisor closes, and the kernel then ends all the others.
  */
@@ -45,7 +45,7 @@ int jail_start(const struct jail_plan *plan, struct jail *jail, struct wire_fds 
 /* Returns once the jail is whole and locked, or with the reason why it is not. */
 int jail_wait_ready(const struct jail *jail);
 
-/* Starts a keeper that talks on @client_fd. */
+/* Starts a leader that talks on @client_fd. */
 int jail_admit(const struct jail *jail, int client_fd);
 /* Call it when the mounts change. The host takes a cover away by replacing the file beneath it, as a laptop
  * does with resolv.conf on each new network; this puts the gate's files back. */

@@ -12,7 +12,7 @@
 #define CGROUP_ROOT "/sys/fs/cgroup"
 /* The jail lives one level below its limits, so that its own cgroup namespace cannot reach them. */
 #define LEAF "jail"
-/* Init and the first keeper. */
+/* Init and the first leader. */
 #define OWN_PROCESSES 2
 
 static void read_words(const char *folder, const char *name, const char *separators, struct strings *out)

@@ -185,10 +185,10 @@ static int *copy_views(const struct layout *layout, int root_fd)
 	return views;
 }
 
-int tree_prepare(const struct jail_plan *plan, struct tree *ret)
+int mount_tree_prepare(const struct jail_plan *plan, struct mount_tree *ret)
 {
-	struct tree tree = { .tmp_fd = open_scratch(plan, "tmp"),
-			     .var_tmp_fd = open_scratch(plan, "var-tmp") };
+	struct mount_tree tree = { .tmp_fd = open_scratch(plan, "tmp"),
+				   .var_tmp_fd = open_scratch(plan, "var-tmp") };
 	/* The stage must hang somewhere, and this folder has been copied by now. */
 	auto_free char *place = path_join(plan->session->path, "tmp");
 
@@ -215,7 +215,7 @@ static void preload_names(int root_fd)
 	getdents64(fd, names, sizeof(names));
 }
 
-static int add_all(const struct jail_plan *plan, struct tree *tree, int root_fd)
+static int add_all(const struct jail_plan *plan, struct mount_tree *tree, int root_fd)
 {
 	const struct layout *layout = plan->layout;
 	auto_free int *views = copy_views(layout, root_fd);
@@ -228,10 +228,10 @@ static int add_all(const struct jail_plan *plan, struct tree *tree, int root_fd)
 	for (size_t i = 0; r == 0 && i < layout->part_count; i++)
 		if (views[i] != -ENOENT)
 			r = add_part(root_fd, &layout->parts[i], views[i]);
-	return r < 0 ? r : covers_add(plan, root_fd);
+	return r < 0 ? r : system_files_add(plan, root_fd);
 }
 
-int tree_finish(const struct jail_plan *plan, struct tree *tree, int root_fd)
+int mount_tree_finish(const struct jail_plan *plan, struct mount_tree *tree, int root_fd)
 {
 	int r = mount_attach(tree->stage_fd, "/root", or_errno(dup(root_fd)));
 

@@ -4,7 +4,7 @@
 
 #include "launcher/jail/jail.h"
 
-struct tree {
+struct mount_tree {
 	/* Holds /dev, /proc, /run and /sys until the root is there. */
 	int stage_fd;
 	int tmp_fd;
@@ -12,6 +12,6 @@ struct tree {
 };
 
 /* Does all that needs no answer from the daemon, which is still starting. */
-int tree_prepare(const struct jail_plan *plan, struct tree *ret);
+int mount_tree_prepare(const struct jail_plan *plan, struct mount_tree *ret);
 /* Mounts everything on @root_fd, the unattached FUSE mount, and makes that the root, with the host's gone. */
-int tree_finish(const struct jail_plan *plan, struct tree *tree, int root_fd);
+int mount_tree_finish(const struct jail_plan *plan, struct mount_tree *tree, int root_fd);

@@ -89,7 +89,7 @@ static bool is_same_file(int root_fd, const char *a, const char *b)
 	       first.st_ino == second.st_ino;
 }
 
-int covers_add_network(const struct gate *gate, int root_fd)
+int system_files_add_network(const struct gate *gate, int root_fd)
 {
 	int r = 0;
 
@@ -103,10 +103,10 @@ int covers_add_network(const struct gate *gate, int root_fd)
 	return r;
 }
 
-int covers_add(const struct jail_plan *plan, int root_fd)
+int system_files_add(const struct jail_plan *plan, int root_fd)
 {
 	const struct strings *masked = &plan->layout->masked;
-	int r = covers_add_network(plan->gate, root_fd);
+	int r = system_files_add_network(plan->gate, root_fd);
 
 	if (r == 0)
 		r = add_accounts(&plan->layout->accounts, root_fd);

@@ -44,7 +44,7 @@ static int read_ports(const json_t *policy, const char *key, struct ports *out)
 	return 0;
 }
 
-static int read_all_ports(const json_t *policy, struct plan *plan)
+static int read_all_ports(const json_t *policy, struct network_plan *plan)
 {
 	int r = read_ports(policy, "host-port", &plan->host_ports);
 
@@ -78,7 +78,7 @@ static char *make_placeholder(const char *name, const char *value)
 	return xformat("%scowl-placeholder-%016" PRIx64, prefix, hash_text(name));
 }
 
-static int add_secret(struct plan *plan, const char *rule)
+static int add_secret(struct network_plan *plan, const char *rule)
 {
 	const char *equals = strchrnul(rule, '=');
 	auto_free char *name = xstrndup(rule, equals - rule);
@@ -110,7 +110,7 @@ static int add_secret(struct plan *plan, const char *rule)
 	return 0;
 }
 
-static int read_secrets(const json_t *policy, struct plan *plan)
+static int read_secrets(const json_t *policy, struct network_plan *plan)
 {
 	auto_strings struct strings rules = { 0 };
 	auto_strings struct strings headers = { 0 };
@@ -154,11 +154,11 @@ static void warn_about_local_rules(const struct hosts *hosts)
 	}
 }
 
-int plan_read(const json_t *policy, struct plan *ret)
+int network_plan_read(const json_t *policy, struct network_plan *ret)
 {
 	const char *mode = policy_text(policy, "net") ?: "gate";
 
-	*ret = (struct plan){
+	*ret = (struct network_plan){
 		.mode = streq(mode, "gate")   ? NET_GATE
 			: streq(mode, "host") ? NET_HOST
 					      : NET_NONE,
@@ -185,7 +185,7 @@ int plan_read(const json_t *policy, struct plan *ret)
 	return r;
 }
 
-void plan_free(struct plan *plan)
+void network_plan_free(struct network_plan *plan)
 {
 	hosts_free(&plan->hosts);
 	free(plan->host_ports.items);

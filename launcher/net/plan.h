@@ -21,7 +21,7 @@ struct ports {
 	size_t count;
 };
 
-struct plan {
+struct network_plan {
 	enum net_mode mode;
 	struct hosts hosts;
 	struct ports host_ports;
@@ -36,8 +36,8 @@ struct plan {
 };
 
 /* Prints warnings, and describes failure. Free @ret in either case. */
-int plan_read(const json_t *policy, struct plan *ret);
-void plan_free(struct plan *plan);
+int network_plan_read(const json_t *policy, struct network_plan *ret);
+void network_plan_free(struct network_plan *plan);
 
 /* A child, and the wire whose shutting ends it. */
 struct gate_child {
@@ -47,7 +47,7 @@ struct gate_child {
 
 struct gate {
 	const struct session *session;
-	struct plan plan;
+	struct network_plan plan;
 	/* The certificate that the gate signs with, if there are secrets. */
 	char *authority;
 	/* Watches all that calls for a child. The jail's builder shares it, and adds its own sockets. */
@@ -61,6 +61,6 @@ struct gate {
 
 /* Leaves the socket @fd, which it closes, for the gate, and has the gate started once it is readable.
  * Passes on a negative @fd. */
-int gate_offer(const struct gate *gate, enum role role, int port, int fd);
+int gate_offer(const struct gate *gate, enum socket_role role, int port, int fd);
 /* The same for listeners on @port of this network namespace's localhost. */
-int gate_offer_port(const struct gate *gate, enum role role, int port);
+int gate_offer_port(const struct gate *gate, enum socket_role role, int port);

@@ -30,7 +30,7 @@ static int watch(const struct gate *gate, int fd, enum cause cause)
 	return or_errno(epoll_ctl(gate->epoll_fd, EPOLL_CTL_ADD, fd, &event));
 }
 
-int gate_offer(const struct gate *gate, enum role role, int port, int fd)
+int gate_offer(const struct gate *gate, enum socket_role role, int port, int fd)
 {
 	auto_close int offered = fd;
 	auto_json json_t *offer = json_pack("{si si}", "role", role, "port", port);
@@ -39,7 +39,7 @@ int gate_offer(const struct gate *gate, enum role role, int port, int fd)
 	return r < 0 ? r : wire_send(gate->offers[0], offer, &(struct wire_fds){ { offered }, 1 });
 }
 
-int gate_offer_port(const struct gate *gate, enum role role, int port)
+int gate_offer_port(const struct gate *gate, enum socket_role role, int port)
 {
 	int fds[2];
 	int r = socket_listen_locally(port, fds);
@@ -96,7 +96,7 @@ static int start_server(struct gate *gate)
 }
 
 /* Nobody looks up an address, so its port has to be open before the first try. */
-static bool is_needed_at_once(const struct plan *plan)
+static bool is_needed_at_once(const struct network_plan *plan)
 {
 	for (size_t i = 0; i < plan->hosts.count; i++) {
 		if (!plan->hosts.rules[i].deny && host_is_address(plan->hosts.rules[i].pattern.name))
@@ -155,7 +155,7 @@ int gate_open(const struct session *session, const json_t *policy, bool has_term
 
 	*gate = (struct gate){ .session = session, .epoll_fd = -1, .offers = { -1, -1 } };
 
-	int r = plan_read(policy, &gate->plan);
+	int r = network_plan_read(policy, &gate->plan);
 	if (r >= 0)
 		r = prepare(gate, has_terminal);
 	if (r < 0)
@@ -258,6 +258,6 @@ void gate_close(struct gate **pointer)
 		unlinkat(gate->session->dir_fd, SESSION_GATE, 0);
 	close_fd(&gate->offers[1]);
 	close_fd(&gate->epoll_fd);
-	plan_free(&gate->plan);
+	network_plan_free(&gate->plan);
 	free(gate->authority);
 }

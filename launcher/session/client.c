@@ -19,10 +19,10 @@ static const int relayed_signals[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUS
 
 struct client {
 	int supervisor_fd;
-	int keeper_fd;
+	int leader_fd;
 	int signal_fd;
 	struct terminal terminal;
-	struct feed feed;
+	struct stdin_pipe feed;
 	/* When the command next gets a signal for taking too long, or 0. */
 	int64_t deadline;
 	bool timed_out;
@@ -31,30 +31,30 @@ struct client {
 };
 
 enum {
-	WATCH_KEEPER,
+	WATCH_LEADER,
 	WATCH_SUPERVISOR,
 	WATCH_SIGNALS,
 	WATCH_FEED,
 	WATCH_TERMINAL
 };
 
-/* A keeper that has gone shows when its wire is next read. */
-static void tell_keeper(const struct client *client, json_t *message, const struct wire_fds *fds)
+/* A leader that has gone shows when its wire is next read. */
+static void tell_leader(const struct client *client, json_t *message, const struct wire_fds *fds)
 {
-	wire_send(client->keeper_fd, message, fds);
+	wire_send(client->leader_fd, message, fds);
 	json_decref(message);
 }
 
 static void send_signal(const struct client *client, int number)
 {
-	tell_keeper(client, json_pack("{ss si}", "op", "signal", "signal", number), NULL);
+	tell_leader(client, json_pack("{ss si}", "op", "signal", "signal", number), NULL);
 }
 
 static void resume(struct client *client)
 {
 	terminal_take(&client->terminal);
 	terminal_resize(&client->terminal);
-	tell_keeper(client,
+	tell_leader(client,
 		    json_pack("{ss sb}", "op", "continue", "foreground", client->terminal.has_keyboard),
 		    NULL);
 }
@@ -97,14 +97,14 @@ static void follow_stop(struct client *client, int64_t number)
 	resume(client);
 }
 
-static int hear_keeper(struct client *client)
+static int hear_leader(struct client *client)
 {
 	auto_json json_t *event = NULL;
-	int r = wire_receive_reply(client->keeper_fd, &event);
+	int r = wire_receive_reply(client->leader_fd, &event);
 
 	/* If it closed with a signal unread, the reset comes ahead of its last event. */
 	if (r == -EPIPE)
-		r = wire_receive_reply(client->keeper_fd, &event);
+		r = wire_receive_reply(client->leader_fd, &event);
 	if (r < 0)
 		return r == -EPIPE ? STATUS_KILLED : r;
 	if (json_object_get(event, "status"))
@@ -119,7 +119,7 @@ static int hear_supervisor(struct client *client)
 
 	if (r < 0)
 		return r;
-	/* The keeper is gone by now, but may have left the command's status. */
+	/* The leader is gone by now, but may have left the command's status. */
 	if (client->ended)
 		client->supervisor_fd = -EBADF;
 	return STILL_RUNNING;
@@ -163,10 +163,10 @@ static int attend_once(struct client *client)
 {
 	struct timespec left = time_from_ns(MAX(client->deadline - clock_ns(CLOCK_MONOTONIC), 0));
 	struct pollfd watched[WATCH_TERMINAL + TERMINAL_WATCHES] = {
-		[WATCH_KEEPER] = { client->keeper_fd, POLLIN },
+		[WATCH_LEADER] = { client->leader_fd, POLLIN },
 		[WATCH_SUPERVISOR] = { client->supervisor_fd, POLLIN },
 		[WATCH_SIGNALS] = { client->signal_fd, POLLIN },
-		[WATCH_FEED] = feed_watch(&client->feed),
+		[WATCH_FEED] = stdin_pipe_watch(&client->feed),
 	};
 	int r = STILL_RUNNING;
 
@@ -176,11 +176,11 @@ static int attend_once(struct client *client)
 	if (!terminal_relay(&client->terminal, watched + WATCH_TERMINAL))
 		send_signal(client, SIGHUP);
 	if (watched[WATCH_FEED].revents)
-		feed_copy(&client->feed);
+		stdin_pipe_copy(&client->feed);
 	if (watched[WATCH_SIGNALS].revents)
 		hear_signal(client);
-	if (watched[WATCH_KEEPER].revents)
-		r = hear_keeper(client);
+	if (watched[WATCH_LEADER].revents)
+		r = hear_leader(client);
 	else if (watched[WATCH_SUPERVISOR].revents)
 		r = hear_supervisor(client);
 	return r == STILL_RUNNING ? check_deadline(client) : r;
@@ -191,8 +191,8 @@ static int connect_terminal(struct client *client)
 	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
 	auto_json json_t *reply = NULL;
 
-	tell_keeper(client, json_pack("{ss}", "op", "terminal"), NULL);
-	if (wire_receive(client->keeper_fd, &reply, &fds) < 0 || fds.count != 1) {
+	tell_leader(client, json_pack("{ss}", "op", "terminal"), NULL);
+	if (wire_receive(client->leader_fd, &reply, &fds) < 0 || fds.count != 1) {
 		const char *reason = json_get_string(reply, "error");
 
 		return fail(-EIO, "%s", reason ? reason : "the jail gave no terminal");
@@ -202,11 +202,11 @@ static int connect_terminal(struct client *client)
 	return 0;
 }
 
-static int start(struct client *client, const struct command *command)
+static int start(struct client *client, const struct jail_command *command)
 {
 	bool has_terminal = terminal_open(&client->terminal);
 	auto_close int packed_fd = command_pack(command);
-	int r = packed_fd < 0 ? packed_fd : feed_open(&client->feed);
+	int r = packed_fd < 0 ? packed_fd : stdin_pipe_open(&client->feed);
 
 	if (r == 0 && has_terminal)
 		r = connect_terminal(client);
@@ -218,7 +218,7 @@ static int start(struct client *client, const struct command *command)
 	for (int stream = 0; stream < 3; stream++)
 		if (client->terminal.streams & (1 << stream))
 			fds.items[1 + stream] = packed_fd;
-	tell_keeper(client,
+	tell_leader(client,
 		    json_pack("{ss sb si}", "op", "start", "foreground", client->terminal.has_keyboard,
 			      "on_terminal", client->terminal.streams),
 		    &fds);
@@ -240,10 +240,10 @@ static int set_deadline(struct client *client, int64_t timeout, timer_t *ret_wak
 	return 0;
 }
 
-int client_attend(int supervisor_fd, int keeper_fd, const struct command *command, int64_t timeout,
+int client_attend(int supervisor_fd, int leader_fd, const struct jail_command *command, int64_t timeout,
 		  json_t **ret_ended)
 {
-	struct client client = { supervisor_fd, keeper_fd };
+	struct client client = { supervisor_fd, leader_fd };
 	timer_t waker = NULL;
 	sigset_t relayed;
 	sigset_t before;
@@ -266,7 +266,7 @@ int client_attend(int supervisor_fd, int keeper_fd, const struct command *comman
 	if (timeout)
 		timer_delete(waker);
 	terminal_close(&client.terminal);
-	feed_close(&client.feed);
+	stdin_pipe_close(&client.feed);
 	/* What came too late for the command is not meant for us. */
 	while (sigtimedwait(&relayed, NULL, &(struct timespec){ 0 }) > 0)
 		;

@@ -14,16 +14,16 @@
 #define MAX_ATTEMPTS 500
 #define RETRY_MS 10
 
-void entry_close(struct entry *entry)
+void found_session_close(struct found_session *found)
 {
-	close_fd(&entry->keeper_fd);
-	close_fd(&entry->supervisor_fd);
-	json_decref(take(entry->policy));
-	json_decref(take(entry->welcome));
-	session_close(&entry->session);
+	close_fd(&found->leader_fd);
+	close_fd(&found->supervisor_fd);
+	json_decref(take(found->policy));
+	json_decref(take(found->welcome));
+	session_close(&found->session);
 }
 
-static int ask_to_join(struct entry *entry)
+static int ask_to_join(struct found_session *found)
 {
 	int wire[2];
 	int r = wire_pair(wire);
@@ -31,8 +31,8 @@ static int ask_to_join(struct entry *entry)
 		return fail_errno(r, "cannot reach the session");
 
 	auto_close int other_end = wire[1];
-	entry->keeper_fd = wire[0];
-	return supervisor_call(entry->supervisor_fd, "join", other_end, &entry->welcome);
+	found->leader_fd = wire[0];
+	return supervisor_call(found->supervisor_fd, "join", other_end, &found->welcome);
 }
 
 /* Without them the run is only slower, so a failure is none. */
@@ -46,41 +46,41 @@ static void inherit_caches(struct session *session, const json_t *policy)
 }
 
 /* A session that is about to vanish must not displace the one with the user's work. */
-static int make_current(const struct entry *entry)
+static int make_current(const struct found_session *found)
 {
-	return policy_flag(entry->policy, "rm") ? 0 : session_make_current(entry->session);
+	return policy_flag(found->policy, "rm") ? 0 : session_make_current(found->session);
 }
 
 /* Replacing the file that names the current session waits for the disk, so it is done while the jail is
  * built, and taken back if that fails. */
-static int become_current_and_join(struct entry *entry)
+static int become_current_and_join(struct found_session *found)
 {
 	auto_session struct session *previous = NULL;
 
-	if (session_open(entry->session->project, NULL, &previous) < 0)
+	if (session_open(found->session->project, NULL, &previous) < 0)
 		error_clear();
 
-	int r = make_current(entry);
+	int r = make_current(found);
 	if (r == 0)
-		r = ask_to_join(entry);
+		r = ask_to_join(found);
 	if (r < 0 && previous)
 		session_make_current(previous);
 	return r;
 }
 
-static int start(struct entry *entry, json_t *policy)
+static int start(struct found_session *found, json_t *policy)
 {
-	entry->policy = json_incref(policy);
+	found->policy = json_incref(policy);
 
-	int r = entry->kind == ENTRY_NEW ? 0 : policy_continue(policy, entry->session->dir_fd);
+	int r = found->kind == FOUND_NEW ? 0 : policy_continue(policy, found->session->dir_fd);
 	if (r == 0)
-		r = policy_save(policy, entry->session->dir_fd);
+		r = policy_save(policy, found->session->dir_fd);
 	if (r < 0)
 		return r;
-	if (entry->kind == ENTRY_NEW)
-		inherit_caches(entry->session, policy);
-	entry->supervisor_fd = supervisor_start(entry->session, policy, &entry->supervisor);
-	return entry->supervisor_fd < 0 ? entry->supervisor_fd : become_current_and_join(entry);
+	if (found->kind == FOUND_NEW)
+		inherit_caches(found->session, policy);
+	found->supervisor_fd = supervisor_start(found->session, policy, &found->supervisor);
+	return found->supervisor_fd < 0 ? found->supervisor_fd : become_current_and_join(found);
 }
 
 static void remove_keeping_failure(struct session *session)
@@ -95,18 +95,19 @@ static void remove_keeping_failure(struct session *session)
 		hint("%s", *line);
 }
 
-static int start_new(const struct project *project, const char *name, json_t *policy, struct entry *entry)
+static int start_new(const struct project *project, const char *name, json_t *policy,
+		     struct found_session *found)
 {
-	session_close(&entry->session);
+	session_close(&found->session);
 	error_clear();
-	int r = session_create(project, name, &entry->session);
+	int r = session_create(project, name, &found->session);
 	if (r < 0)
 		return r;
 
-	entry->kind = ENTRY_NEW;
-	r = start(entry, policy);
+	found->kind = FOUND_NEW;
+	r = start(found, policy);
 	if (r < 0 && r != -EPIPE)
-		remove_keeping_failure(entry->session);
+		remove_keeping_failure(found->session);
 	return r;
 }
 
@@ -141,57 +142,57 @@ static int sync_with_host(struct session *session)
 	return r;
 }
 
-static int join_running(struct entry *entry, const json_t *policy)
+static int join_running(struct found_session *found, const json_t *policy)
 {
-	entry->kind = ENTRY_JOINED;
-	entry->supervisor_fd = supervisor_connect(entry->session);
-	if (entry->supervisor_fd < 0)
+	found->kind = FOUND_JOINED;
+	found->supervisor_fd = supervisor_connect(found->session);
+	if (found->supervisor_fd < 0)
 		return fail(-EAGAIN, "the session '%s' is in use, and cannot be joined",
-			    entry->session->name);
+			    found->session->name);
 
-	int r = policy_load(entry->session->dir_fd, &entry->policy);
+	int r = policy_load(found->session->dir_fd, &found->policy);
 	if (r == 0)
-		r = policy_join(entry->policy, policy);
+		r = policy_join(found->policy, policy);
 	if (r == 0)
-		r = ask_to_join(entry);
-	return r == -EPIPE ? fail(-EAGAIN, "the session '%s' is stopping", entry->session->name) : r;
+		r = ask_to_join(found);
+	return r == -EPIPE ? fail(-EAGAIN, "the session '%s' is stopping", found->session->name) : r;
 }
 
 static int try_to_enter(const struct project *project, const char *name, bool joins_current, json_t *policy,
-			struct entry *entry)
+			struct found_session *found)
 {
 	if (policy_flag(policy, "new") || policy_flag(policy, "rm"))
-		return start_new(project, name, policy, entry);
+		return start_new(project, name, policy, found);
 
-	int r = session_open(project, name, &entry->session);
+	int r = session_open(project, name, &found->session);
 	if (r == 0)
-		r = session_lock(entry->session);
-	if (r == 0 && !name && session_is_applied(entry->session))
-		return start_new(project, NULL, policy, entry);
+		r = session_lock(found->session);
+	if (r == 0 && !name && session_is_applied(found->session))
+		return start_new(project, NULL, policy, found);
 	if (r == 0)
-		r = sync_with_host(entry->session);
+		r = sync_with_host(found->session);
 	if (r == -EBUSY && (name || joins_current)) {
 		error_clear();
-		return join_running(entry, policy);
+		return join_running(found, policy);
 	}
-	if (r == -EBUSY || (r == -ENOENT && (!entry->session || entry->session->lock_fd < 0)) ||
+	if (r == -EBUSY || (r == -ENOENT && (!found->session || found->session->lock_fd < 0)) ||
 	    r == -ENOTDIR) {
-		r = start_new(project, name, policy, entry);
+		r = start_new(project, name, policy, found);
 		return r == -EEXIST ? -EAGAIN : r;
 	}
-	entry->kind = ENTRY_CONTINUED;
-	return r < 0 ? r : start(entry, policy);
+	found->kind = FOUND_CONTINUED;
+	return r < 0 ? r : start(found, policy);
 }
 
-int entry_open(const struct project *project, const char *name, bool joins_current, json_t *policy,
-	       struct entry *out)
+int find_session(const struct project *project, const char *name, bool joins_current, json_t *policy,
+		 struct found_session *out)
 {
 	int r = try_to_enter(project, name, joins_current, policy, out);
 
 	for (int attempt = 1; r == -EAGAIN && attempt < MAX_ATTEMPTS; attempt++) {
-		entry_close(out);
+		found_session_close(out);
 		poll(NULL, 0, RETRY_MS);
 		r = try_to_enter(project, name, joins_current, policy, out);
 	}
-	return r == 0 && out->kind == ENTRY_JOINED ? make_current(out) : r;
+	return r == 0 && out->kind == FOUND_JOINED ? make_current(out) : r;
 }

@@ -21,7 +21,7 @@ struct services {
 		.session = (of), .daemon_fd = -EBADF, .jail = JAIL_INIT, .inside.listen_fd = -EBADF          \
 	}
 
-/* The session must be locked. On success the jail is ready for its first keeper. */
+/* The session must be locked. On success the jail is ready for its first leader. */
 int services_start(struct services *services, const json_t *policy);
 /* Describes the end of a daemon whose wire has closed. */
 int services_lost_daemon(struct services *services);

@@ -22,7 +22,7 @@ enum client_state {
 	CLIENT_WAITING,
 };
 
-struct client {
+struct attached_client {
 	int fd;
 	enum client_state state;
 };
@@ -32,7 +32,7 @@ struct supervisor {
 	int listen_fd;
 	/* Where the standard error of this process and its helpers comes out. */
 	int notices_fd;
-	struct client clients[MAX_CLIENTS];
+	struct attached_client clients[MAX_CLIENTS];
 	size_t client_count;
 	/* When a stop turns into a kill, or 0. */
 	int64_t deadline;
@@ -68,7 +68,8 @@ static void relay_notices(const struct supervisor *supervisor)
 				 json_pack("{ss so}", "op", "notice", "text", json_text(text, length)));
 }
 
-static struct client *find_joined(struct supervisor *supervisor, const struct client *except)
+static struct attached_client *find_joined(struct supervisor *supervisor,
+					   const struct attached_client *except)
 {
 	for (size_t i = 0; i < supervisor->client_count; i++)
 		if (supervisor->clients[i].state == CLIENT_JOINED && &supervisor->clients[i] != except)
@@ -76,17 +77,17 @@ static struct client *find_joined(struct supervisor *supervisor, const struct cl
 	return NULL;
 }
 
-static void drop(struct supervisor *supervisor, struct client *client)
+static void drop(struct supervisor *supervisor, struct attached_client *client)
 {
 	close_fd(&client->fd);
 	*client = supervisor->clients[--supervisor->client_count];
 }
 
-static void join(struct supervisor *supervisor, struct client *client, int keeper_fd)
+static void join(struct supervisor *supervisor, struct attached_client *client, int leader_fd)
 {
 	auto_strings struct strings variables = { 0 };
 	int r = supervisor->deadline ? fail(-EAGAIN, "the session is being stopped")
-				     : jail_admit(&supervisor->services.jail, keeper_fd);
+				     : jail_admit(&supervisor->services.jail, leader_fd);
 	if (r < 0) {
 		wire_send_error(client->fd, r);
 		return;
@@ -100,7 +101,7 @@ static void join(struct supervisor *supervisor, struct client *client, int keepe
 	send_new(client->fd, json_pack("{ss so}", "op", "joined", "environment", environment));
 }
 
-static void leave(struct supervisor *supervisor, struct client *client)
+static void leave(struct supervisor *supervisor, struct attached_client *client)
 {
 	if (!find_joined(supervisor, client)) {
 		supervisor->over = true;
@@ -110,7 +111,7 @@ static void leave(struct supervisor *supervisor, struct client *client)
 	drop(supervisor, client);
 }
 
-static void stop(struct supervisor *supervisor, struct client *client)
+static void stop(struct supervisor *supervisor, struct attached_client *client)
 {
 	client->state = CLIENT_WAITING;
 	if (supervisor->deadline)
@@ -120,7 +121,7 @@ static void stop(struct supervisor *supervisor, struct client *client)
 	jail_terminate(&supervisor->services.jail);
 }
 
-static void hear(struct supervisor *supervisor, struct client *client)
+static void hear(struct supervisor *supervisor, struct attached_client *client)
 {
 	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
 	auto_json json_t *request = NULL;
@@ -139,7 +140,7 @@ static void hear(struct supervisor *supervisor, struct client *client)
 static void add_client(struct supervisor *supervisor, int fd, enum client_state state)
 {
 	if (fd >= 0 && fcntl(fd, F_SETFL, O_NONBLOCK) == 0)
-		supervisor->clients[supervisor->client_count++] = (struct client){ fd, state };
+		supervisor->clients[supervisor->client_count++] = (struct attached_client){ fd, state };
 }
 
 static int milliseconds_left(const struct supervisor *supervisor)
@@ -200,11 +201,11 @@ static bool say_farewell(struct supervisor *supervisor, int error, json_t *repor
 {
 	auto_free char *message = xstrdup(error_message(error));
 	auto_free char *advice = xstrdup(error_hints());
-	const struct client *reporter = find_joined(supervisor, NULL);
+	const struct attached_client *reporter = find_joined(supervisor, NULL);
 	bool reported = false;
 
 	for (size_t i = 0; i < supervisor->client_count; i++) {
-		const struct client *client = &supervisor->clients[i];
+		const struct attached_client *client = &supervisor->clients[i];
 
 		if (client->state == CLIENT_CONNECTED)
 			continue;

@@ -2,7 +2,7 @@
  * lasts until the last client has left, which need not be the one that started it. Every `run` and `shell` is
  * a client, and speaks in the messages of lib/base/wire.h:
  *
- *   {"op": "join"}, with one end of a wire for a keeper.  {"op": "joined", "environment": [NAME=VALUE...]}
+ *   {"op": "join"}, with one end of a wire for a leader.  {"op": "joined", "environment": [NAME=VALUE...]}
  *   {"op": "leave"}   Implied by a hang-up. While others stay, the answer is {"op": "ended"}.
  *   {"op": "stop"}    Asks every process to end, and soon kills them. Answered by "ended".
  *

@@ -19,7 +19,7 @@ static const struct {
 	{ 25, true },                     /* the cursor */
 };
 
-static void switch_modes(struct screen *screen, char *numbers, bool on)
+static void switch_modes(struct modes *screen, char *numbers, bool on)
 {
 	for (const char *number; (number = strsep(&numbers, ";"));)
 		for (size_t i = 0; i < countof(modes); i++)
@@ -28,7 +28,7 @@ static void switch_modes(struct screen *screen, char *numbers, bool on)
 						   (uint32_t)(on != modes[i].normally_on) << i;
 }
 
-static void finish_control(struct screen *screen, char *parameters, char final)
+static void finish_control(struct modes *screen, char *parameters, char final)
 {
 	if (*parameters == '?' && (final == 'h' || final == 'l')) {
 		switch_modes(screen, parameters + 1, final == 'h');
@@ -45,7 +45,7 @@ static void finish_control(struct screen *screen, char *parameters, char final)
 	}
 }
 
-static void follow_sequence(struct screen *screen, char byte)
+static void follow_sequence(struct modes *screen, char byte)
 {
 	if (screen->length == 0 && byte != '[') {
 		if (byte == '=' || byte == '>')
@@ -61,7 +61,7 @@ static void follow_sequence(struct screen *screen, char byte)
 	}
 }
 
-void screen_follow(struct screen *screen, const char *bytes, size_t length)
+void modes_follow(struct modes *screen, const char *bytes, size_t length)
 {
 	for (size_t i = 0; i < length; i++) {
 		if (bytes[i] == ESCAPE) {
@@ -73,7 +73,7 @@ void screen_follow(struct screen *screen, const char *bytes, size_t length)
 	}
 }
 
-void screen_undo(const struct screen *screen, struct buf *out)
+void modes_undo(const struct modes *screen, struct buf *out)
 {
 	if (screen->keyboard_levels)
 		buf_printf(out, "\033[<%uu", screen->keyboard_levels);

@@ -5,7 +5,7 @@
 #include "lib/base/buf.h"
 
 /* Start it as { 0 }. */
-struct screen {
+struct modes {
 	/* The unfinished sequence after an escape, which may be split between two reads. */
 	char sequence[48];
 	size_t length;
@@ -18,6 +18,6 @@ struct screen {
 	bool styled;
 };
 
-void screen_follow(struct screen *screen, const char *bytes, size_t length);
+void modes_follow(struct modes *screen, const char *bytes, size_t length);
 /* Appends what returns the terminal to normal; nothing, if the command has cleaned up. */
-void screen_undo(const struct screen *screen, struct buf *out);
+void modes_undo(const struct modes *screen, struct buf *out);

@@ -30,11 +30,11 @@ static _Noreturn void stand_by(const struct damage *damage, int in_fd, int out_f
 	/* The shell may have been quicker, and set modes of its own. */
 	if (damage->is_raw && tcgetattr(STDIN_FILENO, &modes) == 0 && same_modes(&modes, &damage->raw))
 		tcsetattr(STDIN_FILENO, TCSANOW, &damage->saved);
-	screen_undo(&damage->screen, &undo);
+	modes_undo(&damage->screen, &undo);
 	_exit(write_all(STDOUT_FILENO, undo.data, undo.length) < 0);
 }
 
-void rescue_start(int in_fd, int out_fd, struct rescue *ret)
+void restore_on_kill_start(int in_fd, int out_fd, struct restore_on_kill *ret)
 {
 	void *shared =
 		mmap(NULL, sizeof(struct damage), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -42,7 +42,7 @@ void rescue_start(int in_fd, int out_fd, struct rescue *ret)
 
 	if (shared == MAP_FAILED)
 		out_of_memory();
-	*ret = (struct rescue){ shared, 0, -EBADF };
+	*ret = (struct restore_on_kill){ shared, 0, -EBADF };
 	/* The run is worth having even without a rescue. */
 	if (pipe2(alive, O_CLOEXEC) < 0)
 		return;
@@ -53,7 +53,7 @@ void rescue_start(int in_fd, int out_fd, struct rescue *ret)
 	ret->alive_fd = alive[1];
 }
 
-void rescue_cancel(struct rescue *rescue)
+void restore_on_kill_cancel(struct restore_on_kill *rescue)
 {
 	if (!rescue->damage)
 		return;

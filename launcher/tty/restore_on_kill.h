@@ -12,16 +12,16 @@ struct damage {
 	bool is_raw;
 	struct termios saved;
 	struct termios raw;
-	struct screen screen;
+	struct modes screen;
 };
 
-struct rescue {
+struct restore_on_kill {
 	struct damage *damage;
 	pid_t pid;
 	int alive_fd;
 };
 
 /* @in_fd is the terminal whose modes are set, and @out_fd the one that shows the screen. */
-void rescue_start(int in_fd, int out_fd, struct rescue *ret);
+void restore_on_kill_start(int in_fd, int out_fd, struct restore_on_kill *ret);
 /* For when the caller has restored it. Harmless on { 0 }. */
-void rescue_cancel(struct rescue *rescue);
+void restore_on_kill_cancel(struct restore_on_kill *rescue);

@@ -5,12 +5,12 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 
-int feed_open(struct feed *ret)
+int stdin_pipe_open(struct stdin_pipe *ret)
 {
 	struct stat st = { 0 };
 	int ends[2];
 
-	*ret = (struct feed){ STDIN_FILENO, -EBADF };
+	*ret = (struct stdin_pipe){ STDIN_FILENO, -EBADF };
 	for (int stream = STDERR_FILENO; stream >= STDIN_FILENO; stream--)
 		if (fstat(stream, &st) < 0 || S_ISDIR(st.st_mode))
 			return fail(-EISDIR,
@@ -20,11 +20,11 @@ int feed_open(struct feed *ret)
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return fail_errno(last_error(), "cannot pass standard input to the jail");
 	fcntl(ends[1], F_SETFL, O_NONBLOCK);
-	*ret = (struct feed){ ends[0], ends[1] };
+	*ret = (struct stdin_pipe){ ends[0], ends[1] };
 	return 0;
 }
 
-void feed_close(struct feed *feed)
+void stdin_pipe_close(struct stdin_pipe *feed)
 {
 	int unread = 0;
 
@@ -36,12 +36,12 @@ void feed_close(struct feed *feed)
 	close_fd(&feed->write_fd);
 }
 
-struct pollfd feed_watch(const struct feed *feed)
+struct pollfd stdin_pipe_watch(const struct stdin_pipe *feed)
 {
 	return (struct pollfd){ feed->write_fd, POLLOUT };
 }
 
-void feed_copy(struct feed *feed)
+void stdin_pipe_copy(struct stdin_pipe *feed)
 {
 	char bytes[65536];
 	ssize_t length = read(STDIN_FILENO, bytes, sizeof(bytes));

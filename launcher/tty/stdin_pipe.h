@@ -4,7 +4,7 @@
 
 #include <poll.h>
 
-struct feed {
+struct stdin_pipe {
 	/* What the command reads. */
 	int read_fd;
 	/* Negative if there is nothing, or no more, to copy. */
@@ -12,9 +12,9 @@ struct feed {
 };
 
 /* Refuses a folder as any standard stream, since that would be a way out of the jail. */
-int feed_open(struct feed *ret);
+int stdin_pipe_open(struct stdin_pipe *ret);
 /* Leaves the file's offset after the last byte that the command has read. */
-void feed_close(struct feed *feed);
+void stdin_pipe_close(struct stdin_pipe *feed);
 
-struct pollfd feed_watch(const struct feed *feed);
-void feed_copy(struct feed *feed);
+struct pollfd stdin_pipe_watch(const struct stdin_pipe *feed);
+void stdin_pipe_copy(struct stdin_pipe *feed);

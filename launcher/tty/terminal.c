@@ -33,7 +33,7 @@ bool terminal_open(struct terminal *ret)
 		ret->out_fd = copy_of(ret->in_fd);
 	ret->wants_keyboard = reads && writes;
 	if (ret->out_fd >= 0)
-		rescue_start(ret->in_fd, ret->out_fd, &ret->rescue);
+		restore_on_kill_start(ret->in_fd, ret->out_fd, &ret->rescue);
 	return ret->out_fd >= 0;
 }
 
@@ -147,7 +147,7 @@ static bool relay_output(struct terminal *terminal)
 		close_fd(&terminal->master_fd);
 	if (length <= 0)
 		return false;
-	screen_follow(&terminal->rescue.damage->screen, bytes, length);
+	modes_follow(&terminal->rescue.damage->screen, bytes, length);
 	show(terminal, bytes, drop_double_returns(terminal, bytes, length));
 	return true;
 }
@@ -169,9 +169,9 @@ void terminal_close(struct terminal *terminal)
 
 	terminal_release(terminal);
 	if (terminal->rescue.damage)
-		screen_undo(&terminal->rescue.damage->screen, &undo);
+		modes_undo(&terminal->rescue.damage->screen, &undo);
 	show(terminal, undo.data, undo.length);
-	rescue_cancel(&terminal->rescue);
+	restore_on_kill_cancel(&terminal->rescue);
 	close_fd(&terminal->master_fd);
 	close_fd(&terminal->in_fd);
 	close_fd(&terminal->out_fd);

@@ -24,7 +24,7 @@ struct terminal {
 
 	/* Keys that the jail has had no room for yet. */
 	struct buf typed;
-	struct rescue rescue;
+	struct restore_on_kill rescue;
 };
 
 /* Returns whether there is a terminal. All the calls below are harmless if there is none. */

@@ -14,7 +14,7 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-struct change {
+struct rule_change {
 	const struct project *project;
 	/* NULL if the rule is only saved. */
 	struct session *session;
@@ -24,12 +24,12 @@ struct change {
 	struct strings subjects;
 };
 
-static const char *verb_of(const struct change *change)
+static const char *verb_of(const struct rule_change *change)
 {
 	return change->allow ? "allow" : "deny";
 }
 
-static int check_host(const struct change *change, const json_t *policy, const char *word)
+static int check_host(const struct rule_change *change, const json_t *policy, const char *word)
 {
 	auto_host_answer struct host_answer answer = { 0 };
 
@@ -51,7 +51,7 @@ static int check_host(const struct change *change, const json_t *policy, const c
 	return fail(-EPERM, "cannot allow %s: 'deny %s' from %s wins", word, denial->written, denial->source);
 }
 
-static int check_path(const struct change *change, const json_t *policy, const char *path)
+static int check_path(const struct rule_change *change, const json_t *policy, const char *path)
 {
 	const struct project *project = change->project;
 	auto_free char *real = path_resolve(project, path, NULL);
@@ -68,7 +68,7 @@ static int check_path(const struct change *change, const json_t *policy, const c
 	return 0;
 }
 
-static int take_subjects(struct change *change, const struct args *args)
+static int take_subjects(struct rule_change *change, const struct args *args)
 {
 	auto_json json_t *policy = NULL;
 	int r = change->session ? policy_load(change->session->dir_fd, &policy)
@@ -99,7 +99,7 @@ static int announce(const struct session *session)
 	return r < 0 ? r : hosts_announce(session, policy);
 }
 
-static int journal(const struct change *change)
+static int journal(const struct rule_change *change)
 {
 	auto_store struct store *store = NULL;
 	auto_edit struct edit *edit = NULL;
@@ -118,7 +118,7 @@ static int journal(const struct change *change)
 	return r < 0 ? r : edit_commit(edit);
 }
 
-static int carry_out(const struct change *change)
+static int carry_out(const struct rule_change *change)
 {
 	int r = 0;
 
@@ -133,7 +133,7 @@ static int carry_out(const struct change *change)
 	return r == 0 && change->session ? journal(change) : r;
 }
 
-static void report(const struct change *change)
+static void report(const struct rule_change *change)
 {
 	strings_foreach(subject, &change->subjects) {
 		auto_free char *shown =
@@ -152,7 +152,7 @@ static int change_policy(const struct args *args, bool allow)
 {
 	auto_project struct project project = { 0 };
 	auto_session struct session *session = NULL;
-	struct change change = { .project = &project, .allow = allow, .save = args_has(args, "save") };
+	struct rule_change change = { .project = &project, .allow = allow, .save = args_has(args, "save") };
 
 	if (!args->word_count)
 		return fail(-EUSAGE, "'cowl %s' needs a host or a path", verb_of(&change));

@@ -38,15 +38,15 @@ static void describe_network(const json_t *policy, struct buf *out)
 			buf_printf(out, "%s%s", out->length ? ", " : "", *rule);
 }
 
-static void print_banner(const struct entry *entry)
+static void print_banner(const struct found_session *found)
 {
 	static const char *const kinds[] = { "new", "continued", "joined" };
-	const char *profile = policy_text(entry->policy, "profile");
+	const char *profile = policy_text(found->policy, "profile");
 	auto_buf struct buf network = { 0 };
 
-	describe_network(entry->policy, &network);
-	notice("session '%s' (%s)%s%s · home: %s · network: %s", entry->session->name, kinds[entry->kind],
-	       profile ? " · profile " : "", profile ? profile : "", policy_text(entry->policy, "home"),
+	describe_network(found->policy, &network);
+	notice("session '%s' (%s)%s%s · home: %s · network: %s", found->session->name, kinds[found->kind],
+	       profile ? " · profile " : "", profile ? profile : "", policy_text(found->policy, "home"),
 	       buf_text(&network));
 }
 
@@ -77,19 +77,19 @@ static const char *users_shell(void)
 	return shell && *shell ? shell : "/bin/sh";
 }
 
-static void set_environment(const struct entry *entry, struct strings *out)
+static void set_environment(const struct found_session *found, struct strings *out)
 {
-	const json_t *of_gate = json_object_get(entry->welcome, "environment");
+	const json_t *of_gate = json_object_get(found->welcome, "environment");
 	const char *path = "/usr/local/bin:/usr/bin:/bin";
 
-	policy_environment(entry->policy, out);
+	policy_environment(found->policy, out);
 	strings_foreach(variable, out)
 		if (after_prefix(*variable, "PATH="))
 			path = after_prefix(*variable, "PATH=");
 	strings_push(out, xformat("PATH=%s:%s", INSIDE_BIN, path));
-	strings_push(out, xformat("PWD=%s", entry->session->project->cwd));
+	strings_push(out, xformat("PWD=%s", found->session->project->cwd));
 	strings_push(out, xformat("XDG_RUNTIME_DIR=/run/user/%u", geteuid()));
-	strings_push(out, xformat("COWL_SESSION=%s", entry->session->name));
+	strings_push(out, xformat("COWL_SESSION=%s", found->session->name));
 	for (size_t i = 0; i < json_array_size(of_gate); i++)
 		strings_push(out, json_exact_value(json_array_get(of_gate, i)));
 }
@@ -130,53 +130,53 @@ static int print_summary(const struct session *session, int64_t since)
 }
 
 /* The command has run, so nothing here changes the exit status. */
-static void report(const struct entry *entry, const json_t *ended)
+static void report(const struct found_session *found, const json_t *ended)
 {
 	int64_t since = json_get_integer(ended, "since");
 	bool eventful = json_is_true(json_object_get(ended, "pending")) ||
 			json_is_true(json_object_get(ended, "notable"));
-	int r = policy_flag(entry->policy, "learn") ? learn_report(entry->session, entry->policy, since) : 0;
+	int r = policy_flag(found->policy, "learn") ? learn_report(found->session, found->policy, since) : 0;
 
 	if (r < 0)
 		error_report(r);
 	if (json_is_true(json_object_get(ended, "rm")))
-		r = session_destroy(entry->session);
+		r = session_destroy(found->session);
 	else
-		r = eventful && !policy_flag(entry->policy, "quiet") ? print_summary(entry->session, since)
+		r = eventful && !policy_flag(found->policy, "quiet") ? print_summary(found->session, since)
 								     : 0;
 	if (r < 0)
 		error_report(r);
-	collect_garbage(entry->session->project);
+	collect_garbage(found->session->project);
 }
 
-static int attend(struct entry *entry, char *const *words)
+static int attend(struct found_session *found, char *const *words)
 {
-	auto_with(command_free) struct command command = { .folder = entry->session->project->cwd };
+	auto_with(command_free) struct jail_command command = { .folder = found->session->project->cwd };
 	auto_json json_t *ended = NULL;
-	bool quiet = policy_flag(entry->policy, "quiet");
+	bool quiet = policy_flag(found->policy, "quiet");
 
 	if (!quiet)
-		print_banner(entry);
-	print_warnings(entry->session->project, entry->policy);
+		print_banner(found);
+	print_warnings(found->session->project, found->policy);
 	if (*words)
-		policy_command(entry->policy, words, &command.words);
+		policy_command(found->policy, words, &command.words);
 	else
 		strings_add(&command.words, users_shell());
-	set_environment(entry, &command.environment);
+	set_environment(found, &command.environment);
 
-	int status = client_attend(entry->supervisor_fd, entry->keeper_fd, &command,
-				   policy_number(entry->policy, "timeout"), &ended);
-	close_fd(&entry->keeper_fd);
-	int r = ended ? 0 : supervisor_call(entry->supervisor_fd, "leave", -EBADF, &ended);
+	int status = client_attend(found->supervisor_fd, found->leader_fd, &command,
+				   policy_number(found->policy, "timeout"), &ended);
+	close_fd(&found->leader_fd);
+	int r = ended ? 0 : supervisor_call(found->supervisor_fd, "leave", -EBADF, &ended);
 	if (status < 0 || r < 0)
 		return status < 0 ? status : r;
 	if (json_is_true(json_object_get(ended, "last"))) {
 		/* A container's first process may reap no orphans. */
-		if (entry->supervisor)
-			process_wait(entry->supervisor);
-		report(entry, ended);
-	} else if (!quiet && session_is_running(entry->session)) {
-		notice("the session '%s' goes on in another terminal", entry->session->name);
+		if (found->supervisor)
+			process_wait(found->supervisor);
+		report(found, ended);
+	} else if (!quiet && session_is_running(found->session)) {
+		notice("the session '%s' goes on in another terminal", found->session->name);
 	}
 	return status;
 }
@@ -195,7 +195,7 @@ static int enter_and_attend(const struct args *args)
 {
 	auto_project struct project project = { 0 };
 	auto_json json_t *policy = NULL;
-	auto_with(entry_close) struct entry entry = ENTRY_INIT;
+	auto_with(found_session_close) struct found_session found = FOUND_INIT;
 
 	survive_closed_pipes();
 
@@ -210,9 +210,9 @@ static int enter_and_attend(const struct args *args)
 	signal(SIGCHLD, SIG_DFL);
 	r = recover_apply(&project);
 	if (r == 0)
-		r = entry_open(&project, args_value(args, "session"), !args->word_count, policy, &entry);
+		r = find_session(&project, args_value(args, "session"), !args->word_count, policy, &found);
 	if (r == 0)
-		r = attend(&entry, args->words);
+		r = attend(&found, args->words);
 	return r == -EPIPE ? fail(r, "the session's supervisor was killed, and the jail with it") : r;
 }
 

@@ -5,7 +5,7 @@
 
 #include "lib/base/error.h"
 
-union control {
+union ancillary_data {
 	struct cmsghdr header;
 	char bytes[CMSG_SPACE(sizeof(int) * WIRE_MAX_FDS)];
 };
@@ -76,7 +76,7 @@ int wire_send(int fd, const json_t *message, const struct wire_fds *fds)
 	if (!text)
 		return -EINVAL;
 
-	union control control = { 0 };
+	union ancillary_data control = { 0 };
 	struct iovec part = { text, strlen(text) };
 	struct msghdr packet = { .msg_iov = &part, .msg_iovlen = 1 };
 	if (part.iov_len > WIRE_MAX_BYTES)
@@ -96,7 +96,7 @@ int wire_receive(int fd, json_t **ret, struct wire_fds *ret_fds)
 {
 	auto_free char *text = xresize(NULL, WIRE_MAX_BYTES, 1);
 	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
-	union control control;
+	union ancillary_data control;
 	struct iovec part = { text, WIRE_MAX_BYTES };
 	struct msghdr packet = {
 		.msg_iov = &part, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof(control)

@@ -16,7 +16,7 @@
 /* The kernel ignores the upper half of an int argument, so a filter must too. */
 #define INT_IS(index, value) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, UINT32_MAX, value)
 
-struct filter {
+struct seccomp_filter {
 	const char *name;
 	bool is_jail;
 	bool has_network;
@@ -25,7 +25,7 @@ struct filter {
 	scmp_filter_ctx rules;
 };
 
-static struct filter filters[] = {
+static struct seccomp_filter filters[] = {
 	{ "helper" },
 	{ "network_helper", .has_network = true },
 	{ "jail", .is_jail = true, .has_network = true, .may_nest = true },
@@ -52,7 +52,7 @@ static scmp_filter_ctx start_rules(uint32_t otherwise, bool with_32_bits)
 	return rules;
 }
 
-static void start_filter(struct filter *filter)
+static void start_filter(struct seccomp_filter *filter)
 {
 	/* Not vsock, which leads out of any network namespace, nor the rarely audited others. */
 	static const int families[] = { AF_UNIX, AF_INET, AF_INET6, AF_NETLINK };
@@ -98,7 +98,7 @@ static void read_line(char *line)
 	for (const char *word; (word = strsep(&line, "[] \n"));) {
 		int call = seccomp_syscall_resolve_name(word);
 
-		for (struct filter *filter = filters; filter < filters + countof(filters); filter++)
+		for (struct seccomp_filter *filter = filters; filter < filters + countof(filters); filter++)
 			if (is_heading)
 				filter->takes_group |= streq(word, filter->name);
 			else if (filter->takes_group && call != __NR_SCMP_ERROR)

@@ -11,7 +11,7 @@ enum {
 	NAME_LENGTH_MASK = 0xfff,
 };
 
-struct index {
+struct index_file {
 	/* Each entry's mode, object id, flags and name; then what says how a split index is joined. */
 	struct buf staging;
 	struct strings paths;
@@ -19,7 +19,7 @@ struct index {
 	struct buf shared;
 };
 
-struct reader {
+struct index_reader {
 	const unsigned char *at;
 	const unsigned char *end;
 	uint32_t version;
@@ -27,7 +27,7 @@ struct reader {
 	struct buf name;
 };
 
-static void index_free(struct index *index)
+static void index_free(struct index_file *index)
 {
 	buf_free(&index->staging);
 	strings_free(&index->paths);
@@ -43,13 +43,13 @@ static uint32_t big_endian(const unsigned char *bytes, size_t length)
 	return value;
 }
 
-static bool has_left(const struct reader *reader, size_t length)
+static bool has_left(const struct index_reader *reader, size_t length)
 {
 	return (size_t)(reader->end - reader->at) >= length;
 }
 
 /* Version 4 stores how much to cut off the previous name, and then the new ending. */
-static bool cut_previous_name(struct reader *reader)
+static bool cut_previous_name(struct index_reader *reader)
 {
 	size_t cut = 0;
 
@@ -66,7 +66,7 @@ static bool cut_previous_name(struct reader *reader)
 	return false;
 }
 
-static bool read_entry(struct reader *reader, struct index *index)
+static bool read_entry(struct index_reader *reader, struct index_file *index)
 {
 	const unsigned char *start = reader->at;
 	size_t fixed = ID_AT + reader->id_bytes + 2;
@@ -100,7 +100,7 @@ static bool read_entry(struct reader *reader, struct index *index)
 	return true;
 }
 
-static bool read_extensions(struct reader *reader, struct index *index)
+static bool read_extensions(struct index_reader *reader, struct index_file *index)
 {
 	while (has_left(reader, 8)) {
 		bool is_link = memcmp(reader->at, "link", 4) == 0;
@@ -119,15 +119,15 @@ static bool read_extensions(struct reader *reader, struct index *index)
 	return reader->at == reader->end;
 }
 
-static bool parse_with(const struct buf *file, size_t id_bytes, bool with_paths, struct index *index)
+static bool parse_with(const struct buf *file, size_t id_bytes, bool with_paths, struct index_file *index)
 {
 	const unsigned char *bytes = (const unsigned char *)file->data;
 
 	if (file->length < HEADER_BYTES + id_bytes || memcmp(bytes, "DIRC", 4) != 0)
 		return false;
 
-	struct reader reader = { bytes + HEADER_BYTES, bytes + file->length - id_bytes,
-				 big_endian(bytes + 4, 4), id_bytes };
+	struct index_reader reader = { bytes + HEADER_BYTES, bytes + file->length - id_bytes,
+				       big_endian(bytes + 4, 4), id_bytes };
 	bool ok = reader.version >= 2 && reader.version <= 4;
 	for (uint32_t left = big_endian(bytes + 8, 4); ok && left; left--) {
 		ok = read_entry(&reader, index);
@@ -139,7 +139,7 @@ static bool parse_with(const struct buf *file, size_t id_bytes, bool with_paths,
 }
 
 /* The file does not say which hash it uses, but only one makes all its lengths agree. */
-static bool parse(const struct buf *file, bool with_paths, struct index *index)
+static bool parse(const struct buf *file, bool with_paths, struct index_file *index)
 {
 	if (parse_with(file, 20, with_paths, index))
 		return true;
@@ -151,7 +151,7 @@ static int add_paths(const char *git_dir, const char *name, struct strings *out,
 {
 	auto_free char *path = path_join(git_dir, name);
 	auto_buf struct buf file = { 0 };
-	auto_with(index_free) struct index index = { 0 };
+	auto_with(index_free) struct index_file index = { 0 };
 
 	int r = read_file(AT_FDCWD, path, GIT_INDEX_LIMIT, &file);
 	if (r < 0)
@@ -180,8 +180,8 @@ int git_index_paths(const char *git_dir, struct strings *out)
 
 bool git_index_same_staging(const struct buf *a, const struct buf *b)
 {
-	auto_with(index_free) struct index first = { 0 };
-	auto_with(index_free) struct index second = { 0 };
+	auto_with(index_free) struct index_file first = { 0 };
+	auto_with(index_free) struct index_file second = { 0 };
 
 	return parse(a, false, &first) && parse(b, false, &second) &&
 	       first.staging.length == second.staging.length &&

@@ -12,7 +12,7 @@
  */
 #pragma once
 
-enum role {
+enum socket_role {
 	/* Follows the last offer, and has no descriptor. */
 	ROLE_END,
 	/* Listens for hosts_announce(). */

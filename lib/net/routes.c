@@ -13,12 +13,12 @@
 #define LARGEST_MTU 65535
 #define LINK_WAIT_MS 5000
 
-struct request {
+struct route_request {
 	struct nlmsghdr header;
 	char body[256];
 };
 
-static void *append(struct request *request, const void *bytes, size_t length)
+static void *append(struct route_request *request, const void *bytes, size_t length)
 {
 	size_t used = request->header.nlmsg_len - sizeof(request->header);
 
@@ -28,15 +28,16 @@ static void *append(struct request *request, const void *bytes, size_t length)
 	return memcpy(request->body + used, bytes, length);
 }
 
-static struct request start_request(int type, int flags, const void *body, size_t length)
+static struct route_request start_request(int type, int flags, const void *body, size_t length)
 {
-	struct request request = { { sizeof(request.header), type, NLM_F_REQUEST | NLM_F_ACK | flags } };
+	struct route_request request = { { sizeof(request.header), type,
+					   NLM_F_REQUEST | NLM_F_ACK | flags } };
 
 	append(&request, body, length);
 	return request;
 }
 
-static struct rtattr *add_attribute(struct request *request, int type, const void *bytes, size_t length)
+static struct rtattr *add_attribute(struct route_request *request, int type, const void *bytes, size_t length)
 {
 	struct rtattr *attribute =
 		append(request, &(struct rtattr){ RTA_LENGTH(length), type }, RTA_LENGTH(0));
@@ -45,18 +46,18 @@ static struct rtattr *add_attribute(struct request *request, int type, const voi
 	return attribute;
 }
 
-static void add_number(struct request *request, int type, uint32_t number)
+static void add_number(struct route_request *request, int type, uint32_t number)
 {
 	add_attribute(request, type, &number, sizeof(number));
 }
 
 /* Makes all that was added since @attribute a part of it. */
-static void close_attribute(struct request *request, struct rtattr *attribute)
+static void close_attribute(struct route_request *request, struct rtattr *attribute)
 {
 	attribute->rta_len = (char *)request + request->header.nlmsg_len - (char *)attribute;
 }
 
-static int submit(int fd, const struct request *request)
+static int submit(int fd, const struct route_request *request)
 {
 	struct {
 		struct nlmsghdr header;
@@ -81,12 +82,12 @@ int routes_open(void)
 int link_bring_up(int fd, int index)
 {
 	struct ifinfomsg link = { .ifi_index = index, .ifi_flags = IFF_UP, .ifi_change = IFF_UP };
-	struct request request = start_request(RTM_NEWLINK, 0, &link, sizeof(link));
+	struct route_request request = start_request(RTM_NEWLINK, 0, &link, sizeof(link));
 
 	return submit(fd, &request);
 }
 
-static void describe_end(struct request *request)
+static void describe_end(struct route_request *request)
 {
 	add_attribute(request, IFLA_IFNAME, "gate", sizeof("gate"));
 	add_number(request, IFLA_MTU, LARGEST_MTU);
@@ -98,7 +99,8 @@ int link_add_pair(int fd, int index, int peer_index, int peer_namespace_fd)
 {
 	struct ifinfomsg link = { .ifi_index = index };
 	struct ifinfomsg peer_link = { .ifi_index = peer_index };
-	struct request request = start_request(RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL, &link, sizeof(link));
+	struct route_request request =
+		start_request(RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL, &link, sizeof(link));
 
 	describe_end(&request);
 	struct rtattr *info = add_attribute(&request, IFLA_LINKINFO, "", 0);
@@ -134,7 +136,7 @@ int link_add_address(int fd, int index, uint32_t address, int prefix_length)
 	struct ifaddrmsg header = { .ifa_family = AF_INET,
 				    .ifa_prefixlen = prefix_length,
 				    .ifa_index = index };
-	struct request request = start_request(RTM_NEWADDR, NLM_F_CREATE, &header, sizeof(header));
+	struct route_request request = start_request(RTM_NEWADDR, NLM_F_CREATE, &header, sizeof(header));
 
 	add_number(&request, IFA_LOCAL, htonl(address));
 	return submit(fd, &request);
@@ -149,7 +151,7 @@ static int set_default_route(int fd, int type, int index, int attribute, uint32_
 		.rtm_scope = type == RTN_LOCAL ? RT_SCOPE_HOST : RT_SCOPE_UNIVERSE,
 		.rtm_type = type,
 	};
-	struct request request =
+	struct route_request request =
 		start_request(RTM_NEWROUTE, NLM_F_CREATE | NLM_F_REPLACE, &route, sizeof(route));
 
 	add_number(&request, RTA_OIF, index);

@@ -12,7 +12,7 @@
 struct builder {
 	const struct project *project;
 	struct places places;
-	struct listing *listings;
+	struct home_listing *listings;
 	json_t *policy;
 	/* The profiles read so far, and the name of the one being read. */
 	struct strings profiles;
@@ -33,7 +33,7 @@ int add_value(struct builder *builder, const struct origin *origin, const char *
 int add_path_value(struct builder *builder, const struct origin *origin, const struct option_spec *key,
 		   const char *text);
 /* Checks every key. With @skipped, adds only those that tighten, and names the others there. */
-int add_document(struct builder *builder, const struct origin *origin, const struct document *document,
+int add_document(struct builder *builder, const struct origin *origin, const struct config_document *document,
 		 struct strings *skipped);
 /* -ENOENT if there is no such file. */
 int add_config_file(struct builder *builder, const struct origin *origin, const char *path);
@@ -44,7 +44,7 @@ int add_profiles(struct builder *builder, const char *command);
 int add_project_files(struct builder *builder);
 /* The srt file that "settings" names, if any. */
 int add_settings(struct builder *builder);
-int add_srt_document(struct builder *builder, const struct document *document);
+int add_srt_document(struct builder *builder, const struct config_document *document);
 /* What `allow --save` and `deny --save` have kept. */
 int add_saved(struct builder *builder);
 /* Secrets, mixed files, folded folders and caches. */

@@ -94,7 +94,7 @@ static int add_member(struct builder *builder, const struct origin *origin, cons
 	return 0;
 }
 
-int add_document(struct builder *builder, const struct origin *origin, const struct document *document,
+int add_document(struct builder *builder, const struct origin *origin, const struct config_document *document,
 		 struct strings *skipped)
 {
 	const char *name;
@@ -108,7 +108,7 @@ int add_document(struct builder *builder, const struct origin *origin, const str
 	return 0;
 }
 
-static int load(const char *path, const char *name, struct document *ret)
+static int load(const char *path, const char *name, struct config_document *ret)
 {
 	auto_buf struct buf bytes = { 0 };
 	int r = config_read(path, name, &bytes);
@@ -118,7 +118,7 @@ static int load(const char *path, const char *name, struct document *ret)
 
 int add_config_file(struct builder *builder, const struct origin *origin, const char *path)
 {
-	auto_document struct document document = { 0 };
+	auto_document struct config_document document = { 0 };
 	int r = load(path, origin->source, &document);
 
 	return r < 0 ? r : add_document(builder, origin, &document, NULL);
@@ -131,7 +131,7 @@ int add_settings(struct builder *builder)
 		return 0;
 
 	auto_free char *name = path_with_tilde(builder->project->home, path);
-	auto_document struct document document = { 0 };
+	auto_document struct config_document document = { 0 };
 	int r = load(path, name, &document);
 	return r < 0 ? r : add_srt_document(builder, &document);
 }
@@ -190,7 +190,7 @@ static int refuse_profile(const struct builder *builder, const char *name)
 
 static int add_named_profile(struct builder *builder, const char *name, bool skip_users);
 
-static int add_bases(struct builder *builder, const struct document *document, const char *own_name,
+static int add_bases(struct builder *builder, const struct config_document *document, const char *own_name,
 		     bool shipped)
 {
 	json_t *extends = json_object_get(document->object, "extends");
@@ -219,7 +219,7 @@ static int add_profile(struct builder *builder, const char *name, const char *pa
 	auto_free char *file = path_with_tilde(builder->project->home, path);
 	auto_free char *source = shipped ? xformat("profile %s", name) : xstrdup(file);
 	struct origin origin = { LAYER_PROFILE, source, builder->project->root };
-	auto_document struct document document = { 0 };
+	auto_document struct config_document document = { 0 };
 	int r = load(path, file, &document);
 	if (r == 0)
 		r = add_bases(builder, &document, name, shipped);

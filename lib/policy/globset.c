@@ -9,7 +9,7 @@ struct ending {
 	bool folders_only;
 };
 
-struct step {
+struct glob_step {
 	char *text;
 	/* For a wildcard, the bytes that a name must start and end with, or 0. */
 	char first;
@@ -17,24 +17,24 @@ struct step {
 	/* This step is a "**", and so stays live. */
 	bool repeats;
 	unsigned tags_below;
-	struct step *literals;
-	struct step *wildcards;
-	struct step *any_depth;
+	struct glob_step *literals;
+	struct glob_step *wildcards;
+	struct glob_step *any_depth;
 	struct ending *endings;
 	size_t ending_count;
-	struct step *next_wildcard;
-	struct step *next_in_set;
+	struct glob_step *next_wildcard;
+	struct glob_step *next_in_set;
 	UT_hash_handle hh;
 };
 
 struct globset {
-	struct step *root;
-	struct step *steps;
+	struct glob_step *root;
+	struct glob_step *steps;
 };
 
-static struct step *step_new(struct globset *set, const char *text)
+static struct glob_step *step_new(struct globset *set, const char *text)
 {
-	struct step *step = xalloc(sizeof(*step));
+	struct glob_step *step = xalloc(sizeof(*step));
 
 	step->text = xstrdup(text);
 	LL_PREPEND2(set->steps, step, next_in_set);
@@ -54,10 +54,10 @@ void globset_free(struct globset **set)
 	if (!*set)
 		return;
 	/* A table is reached through one of its members, so all tables go before any step. */
-	for (struct step *step = (*set)->steps; step; step = step->next_in_set)
+	for (struct glob_step *step = (*set)->steps; step; step = step->next_in_set)
 		HASH_CLEAR(hh, step->literals);
 	while ((*set)->steps) {
-		struct step *step = (*set)->steps;
+		struct glob_step *step = (*set)->steps;
 
 		(*set)->steps = step->next_in_set;
 		free(step->text);
@@ -67,17 +67,17 @@ void globset_free(struct globset **set)
 	free(take(*set));
 }
 
-static struct step *find_literal(const struct step *parent, const char *name, size_t length)
+static struct glob_step *find_literal(const struct glob_step *parent, const char *name, size_t length)
 {
-	struct step *step = NULL;
+	struct glob_step *step = NULL;
 
 	HASH_FIND(hh, parent->literals, name, length, step);
 	return step;
 }
 
-static struct step *add_literal(struct globset *set, struct step *parent, const char *name)
+static struct glob_step *add_literal(struct globset *set, struct glob_step *parent, const char *name)
 {
-	struct step *step = find_literal(parent, name, strlen(name));
+	struct glob_step *step = find_literal(parent, name, strlen(name));
 
 	if (!step) {
 		step = step_new(set, name);
@@ -91,20 +91,20 @@ static char literal_byte(char byte)
 	return strchr("*?[]\\", byte) ? 0 : byte;
 }
 
-static struct step *add_wildcard(struct globset *set, struct step *parent, const char *part)
+static struct glob_step *add_wildcard(struct globset *set, struct glob_step *parent, const char *part)
 {
-	for (struct step *step = parent->wildcards; step; step = step->next_wildcard)
+	for (struct glob_step *step = parent->wildcards; step; step = step->next_wildcard)
 		if (streq(step->text, part))
 			return step;
 
-	struct step *step = step_new(set, part);
+	struct glob_step *step = step_new(set, part);
 	step->first = literal_byte(part[0]);
 	step->last = literal_byte(part[strlen(part) - 1]);
 	LL_PREPEND2(parent->wildcards, step, next_wildcard);
 	return step;
 }
 
-static struct step *add_any_depth(struct globset *set, struct step *parent)
+static struct glob_step *add_any_depth(struct globset *set, struct glob_step *parent)
 {
 	if (parent->repeats)
 		return parent;
@@ -118,7 +118,7 @@ static struct step *add_any_depth(struct globset *set, struct step *parent)
 void globset_add(struct globset *set, const char *pattern, size_t id, unsigned tags)
 {
 	auto_strings struct strings parts = { 0 };
-	struct step *step = set->root;
+	struct glob_step *step = set->root;
 
 	strings_split(&parts, pattern, "/");
 	strings_foreach(part, &parts) {
@@ -138,10 +138,10 @@ void globset_add(struct globset *set, const char *pattern, size_t id, unsigned t
 
 /* The steps that a path has reached. Few are live at once, so the heap is rarely needed. */
 struct live {
-	const struct step **steps;
+	const struct glob_step **steps;
 	size_t count;
 	size_t capacity;
-	const struct step *room[16];
+	const struct glob_step *room[16];
 };
 
 static void live_init(struct live *live)
@@ -157,31 +157,32 @@ static void live_free(struct live *live)
 		free(live->steps);
 }
 
-static void live_add(struct live *live, const struct step *step)
+static void live_add(struct live *live, const struct glob_step *step)
 {
 	for (size_t i = 0; step->repeats && i < live->count; i++)
 		if (live->steps[i] == step)
 			return;
 	if (live->count == live->capacity) {
-		const struct step **larger = xresize(NULL, live->capacity *= 2, sizeof(const struct step *));
+		const struct glob_step **larger =
+			xresize(NULL, live->capacity *= 2, sizeof(const struct glob_step *));
 
-		memcpy(larger, live->steps, live->count * sizeof(const struct step *));
+		memcpy(larger, live->steps, live->count * sizeof(const struct glob_step *));
 		live_free(live);
 		live->steps = larger;
 	}
 	live->steps[live->count++] = step;
 }
 
-static void live_enter(struct live *live, const struct step *step)
+static void live_enter(struct live *live, const struct glob_step *step)
 {
 	live_add(live, step);
 	if (step->any_depth)
 		live_add(live, step->any_depth);
 }
 
-static void advance(const struct step *step, const char *name, size_t length, struct live *next)
+static void advance(const struct glob_step *step, const char *name, size_t length, struct live *next)
 {
-	const struct step *literal = find_literal(step, name, length);
+	const struct glob_step *literal = find_literal(step, name, length);
 
 	if (step->repeats)
 		live_add(next, step);

@@ -84,7 +84,7 @@ static char *blank_until(char *at, const char *end)
 	return at - 1;
 }
 
-static int blank_comments(struct document *document)
+static int blank_comments(struct config_document *document)
 {
 	char *text = document->text.data;
 
@@ -105,7 +105,7 @@ static int blank_comments(struct document *document)
 	return 0;
 }
 
-static int blank_trailing_commas(struct document *document)
+static int blank_trailing_commas(struct config_document *document)
 {
 	char *text = document->text.data;
 	char previous = '\0';
@@ -126,7 +126,7 @@ static int blank_trailing_commas(struct document *document)
 	return 0;
 }
 
-static int parse_text(struct document *document)
+static int parse_text(struct config_document *document)
 {
 	const char *text = document->text.data;
 	const char *start = text + strspn(text, SPACES);
@@ -140,9 +140,9 @@ static int parse_text(struct document *document)
 	return document->object ? 0 : fail(-EINVAL, "%s:%d: %s", document->name, error.line, error.text);
 }
 
-int document_parse(const char *name, const struct buf *bytes, struct document *ret)
+int document_parse(const char *name, const struct buf *bytes, struct config_document *ret)
 {
-	auto_document struct document document = { .name = name };
+	auto_document struct config_document document = { .name = name };
 
 	text_normalize(bytes, &document.text);
 	buf_putc(&document.text, ' ');
@@ -160,17 +160,17 @@ int document_parse(const char *name, const struct buf *bytes, struct document *r
 	if (r < 0)
 		return r;
 	*ret = document;
-	document = (struct document){ 0 };
+	document = (struct config_document){ 0 };
 	return 0;
 }
 
-void document_free(struct document *document)
+void document_free(struct config_document *document)
 {
 	json_decref(take(document->object));
 	buf_free(&document->text);
 }
 
-static int line_of_key(const struct document *document, const char *key)
+static int line_of_key(const struct config_document *document, const char *key)
 {
 	auto_free char *quoted = xformat("\"%s\"", key);
 	const char *text = buf_text(&document->text);
@@ -184,7 +184,7 @@ static int line_of_key(const struct document *document, const char *key)
 	return 1;
 }
 
-int document_fail(const struct document *document, const char *key, int error)
+int document_fail(const struct config_document *document, const char *key, int error)
 {
 	auto_strings struct strings hints = { 0 };
 

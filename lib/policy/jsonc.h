@@ -12,7 +12,7 @@ int config_read(const char *path, const char *name, struct buf *out);
 /* Appends @bytes as UTF-8 with no byte order mark and only "\n" between lines. */
 void text_normalize(const struct buf *bytes, struct buf *out);
 
-struct document {
+struct config_document {
 	const char *name;
 	json_t *object;
 	/* Without comments, but with every line in its place. */
@@ -22,7 +22,7 @@ struct document {
 #define auto_document auto_with(document_free)
 
 /* @bytes must hold one object, or nothing. @name must outlive the document. Failures name line and cause. */
-int document_parse(const char *name, const struct buf *bytes, struct document *ret);
-void document_free(struct document *document);
+int document_parse(const char *name, const struct buf *bytes, struct config_document *ret);
+void document_free(struct config_document *document);
 /* Puts the file and the line of @key before the description of @error, and returns -EINVAL. */
-int document_fail(const struct document *document, const char *key, int error);
+int document_fail(const struct config_document *document, const char *key, int error);

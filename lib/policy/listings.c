@@ -17,7 +17,7 @@ static int open_unless_mount(const char *folder)
 	return (int)syscall(SYS_openat2, parent_fd, path_name(folder), &how, sizeof(how));
 }
 
-static void read_listing(struct listing *listing, int fd)
+static void read_listing(struct home_listing *listing, int fd)
 {
 	_Alignas(struct dirent64) char records[16384];
 	size_t count = 0;
@@ -36,9 +36,9 @@ static void read_listing(struct listing *listing, int fd)
 	listing->complete = length == 0;
 }
 
-const struct listing *listing_of(struct listing **listings, const char *folder, bool may_be_mount)
+const struct home_listing *listing_of(struct home_listing **listings, const char *folder, bool may_be_mount)
 {
-	struct listing *listing = NULL;
+	struct home_listing *listing = NULL;
 
 	HASH_FIND_STR(*listings, folder, listing);
 	if (!listing) {
@@ -56,7 +56,7 @@ const struct listing *listing_of(struct listing **listings, const char *folder, 
 	return listing;
 }
 
-static unsigned char type_in(const struct listing *listing, const char *name)
+static unsigned char type_in(const struct home_listing *listing, const char *name)
 {
 	for (size_t i = 0; i < listing->names.count; i++)
 		if (*listing->names.items[i] == *name && streq(listing->names.items[i], name))
@@ -64,7 +64,7 @@ static unsigned char type_in(const struct listing *listing, const char *name)
 	return listing->complete ? DT_WHT : DT_UNKNOWN;
 }
 
-unsigned char listed_type(struct listing **listings, const char *home, const char *path)
+unsigned char listed_type(struct home_listing **listings, const char *home, const char *path)
 {
 	auto_free char *copy = xstrdup(path);
 	char *name = (char *)path_below(copy, home);
@@ -86,12 +86,12 @@ unsigned char listed_type(struct listing **listings, const char *home, const cha
 	}
 }
 
-void listings_free(struct listing **listings)
+void listings_free(struct home_listing **listings)
 {
-	struct listing *listing = *listings;
+	struct home_listing *listing = *listings;
 
 	HASH_CLEAR(hh, *listings);
-	for (struct listing *next; listing; listing = next) {
+	for (struct home_listing *next; listing; listing = next) {
 		next = listing->hh.next;
 		strings_free(&listing->names);
 		free(listing->types);

@@ -5,7 +5,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/strings.h"
 
-struct listing {
+struct home_listing {
 	char *folder;
 	struct strings names;
 	/* The d_type of each name. */
@@ -16,8 +16,8 @@ struct listing {
 };
 
 /* Start *@listings as NULL. Unless @may_be_mount, a mount point is left unread: it could be a dead one. */
-const struct listing *listing_of(struct listing **listings, const char *folder, bool may_be_mount);
+const struct home_listing *listing_of(struct home_listing **listings, const char *folder, bool may_be_mount);
 /* The d_type of @path, or DT_WHT if there is nothing. DT_UNKNOWN if it is not below @home or may lie behind a
  * link, so that the disk must be asked. */
-unsigned char listed_type(struct listing **listings, const char *home, const char *path);
-void listings_free(struct listing **listings);
+unsigned char listed_type(struct home_listing **listings, const char *home, const char *path);
+void listings_free(struct home_listing **listings);

@@ -18,7 +18,7 @@ static void add_target(struct builder *builder, const char *list, const char *pa
 /* Stow and its kin link each file of ~/.aws to a folder that is visible under another name. */
 static void add_targets_of_links(struct builder *builder, const char *list, const char *folder)
 {
-	const struct listing *listing = listing_of(&builder->listings, folder, false);
+	const struct home_listing *listing = listing_of(&builder->listings, folder, false);
 
 	for (size_t i = 0; i < listing->names.count; i++) {
 		if (listing->types[i] != DT_LNK && listing->types[i] != DT_UNKNOWN)

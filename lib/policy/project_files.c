@@ -12,7 +12,8 @@
 static const char *const ignore_files[] = { ".cursorignore", ".aiignore", ".geminiignore" };
 
 /* Appends the srt file that @document names, since that can loosen as much as the document itself. */
-static void append_settings(const struct project *project, const struct document *document, struct buf *bytes)
+static void append_settings(const struct project *project, const struct config_document *document,
+			    struct buf *bytes)
 {
 	const char *text = json_get_string(document->object, "settings");
 	auto_free char *quoted = glob_quote(text ?: "");
@@ -28,7 +29,7 @@ static void append_settings(const struct project *project, const struct document
 }
 
 /* Gives the parsed file, and in @bytes all that trust covers. */
-static int load_config(const struct project *project, struct buf *bytes, struct document *ret)
+static int load_config(const struct project *project, struct buf *bytes, struct config_document *ret)
 {
 	auto_free char *path = path_join(project->root, PROJECT_CONFIG);
 	int r = config_read(path, PROJECT_CONFIG, bytes);
@@ -53,7 +54,7 @@ static void warn_of_skipped(const struct strings *skipped, bool was_trusted)
 static int add_config(struct builder *builder)
 {
 	const struct project *project = builder->project;
-	auto_document struct document document = { 0 };
+	auto_document struct config_document document = { 0 };
 	auto_buf struct buf bytes = { 0 };
 	int r = load_config(project, &bytes, &document);
 	if (r < 0)
@@ -131,7 +132,7 @@ int add_project_files(struct builder *builder)
 	return 0;
 }
 
-static int check_config(const struct project *project, const struct document *document)
+static int check_config(const struct project *project, const struct config_document *document)
 {
 	struct origin origin = { LAYER_PROJECT, PROJECT_CONFIG, project->root };
 	auto_builder struct builder builder = { 0 };
@@ -146,7 +147,7 @@ static int check_config(const struct project *project, const struct document *do
 
 int trust_accept(const struct project *project, json_t **ret)
 {
-	auto_document struct document document = { 0 };
+	auto_document struct config_document document = { 0 };
 	auto_buf struct buf bytes = { 0 };
 	int r = load_config(project, &bytes, &document);
 	if (r == -ENOENT)

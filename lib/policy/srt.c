@@ -8,7 +8,7 @@
 
 struct reading {
 	struct builder *builder;
-	const struct document *document;
+	const struct config_document *document;
 	struct origin origin;
 	/* The file limits connections in a way that cowl has no means for. */
 	bool closes_network;
@@ -409,7 +409,7 @@ static void deny_local_ports(json_t *policy)
 		}
 }
 
-int add_srt_document(struct builder *builder, const struct document *document)
+int add_srt_document(struct builder *builder, const struct config_document *document)
 {
 	struct reading reading = {
 		builder, document, { LAYER_SETTINGS, document->name, builder->project->cwd }, false

@@ -34,7 +34,7 @@ enum syntax {
 	SYNTAX_JSON,
 };
 
-struct scan {
+struct token_scan {
 	const char *text;
 	const char *end;
 	enum syntax syntax;
@@ -92,21 +92,21 @@ bool name_means_token(const char *name, size_t length)
 	       (words > 1 && is_listed(token_suffix_words, last, last_length, false));
 }
 
-static const char *skip(const struct scan *scan, const char *at, const char *set)
+static const char *skip(const struct token_scan *scan, const char *at, const char *set)
 {
 	while (at < scan->end && is_one_of(*at, set))
 		at++;
 	return at;
 }
 
-static const char *until(const struct scan *scan, const char *at, const char *set)
+static const char *until(const struct token_scan *scan, const char *at, const char *set)
 {
 	while (at < scan->end && !is_one_of(*at, set))
 		at++;
 	return at;
 }
 
-static bool starts(const struct scan *scan, const char *at, const char *prefix)
+static bool starts(const struct token_scan *scan, const char *at, const char *prefix)
 {
 	size_t length = strlen(prefix);
 
@@ -114,7 +114,7 @@ static bool starts(const struct scan *scan, const char *at, const char *prefix)
 }
 
 /* Returns @end, where the search goes on. */
-static const char *add(struct scan *scan, const char *start, const char *end, char *filler)
+static const char *add(struct token_scan *scan, const char *start, const char *end, char *filler)
 {
 	*array_push(scan->tokens->items, scan->tokens->count) =
 		(struct token){ start - scan->text, end - scan->text, filler ?: xstrdup("") };
@@ -122,7 +122,7 @@ static const char *add(struct scan *scan, const char *start, const char *end, ch
 }
 
 /* A reference to a variable, a command or a file tells where the token is, and is none itself. */
-static bool is_harmless(const struct scan *scan, const char *value, const char *end)
+static bool is_harmless(const struct token_scan *scan, const char *value, const char *end)
 {
 	size_t length = end - value;
 
@@ -132,13 +132,13 @@ static bool is_harmless(const struct scan *scan, const char *value, const char *
 	       (length < 4 && skip(scan, value, "0123456789") == end);
 }
 
-static bool is_shell(const struct scan *scan)
+static bool is_shell(const struct token_scan *scan)
 {
 	return scan->syntax == SYNTAX_SHELL || scan->syntax == SYNTAX_FISH;
 }
 
 /* Finds the quote that closes the one before @at. */
-static const char *closing_quote(const struct scan *scan, const char *at, char quote)
+static const char *closing_quote(const struct token_scan *scan, const char *at, char quote)
 {
 	for (const char *next = at; next < scan->end; next++) {
 		if (*next == quote)
@@ -149,7 +149,7 @@ static const char *closing_quote(const struct scan *scan, const char *at, char q
 }
 
 /* Whether @at is in the first word of its line, as the name in "//host/:_password=" is. */
-static bool starts_line(const struct scan *scan, const char *at)
+static bool starts_line(const struct token_scan *scan, const char *at)
 {
 	while (at > scan->text && (is_name_byte(at[-1]) || is_one_of(at[-1], "/:@")))
 		at--;
@@ -158,7 +158,7 @@ static bool starts_line(const struct scan *scan, const char *at)
 	return at == scan->text || at[-1] == '\n';
 }
 
-static const char *bare_value_end(const struct scan *scan, const char *name, const char *value,
+static const char *bare_value_end(const struct token_scan *scan, const char *name, const char *value,
 				  bool is_header)
 {
 	const char *end = until(scan, value, "\r\n");
@@ -171,7 +171,7 @@ static const char *bare_value_end(const struct scan *scan, const char *name, con
 }
 
 /* A script's assignment keeps whatever the jail's environment has, which may be the gate's placeholder. */
-static char *filler_for(const struct scan *scan, const char *name, size_t length)
+static char *filler_for(const struct token_scan *scan, const char *name, size_t length)
 {
 	if (!is_shell(scan) || memchr(name, '-', length) || memchr(name, '.', length))
 		return NULL;
@@ -179,7 +179,7 @@ static char *filler_for(const struct scan *scan, const char *name, size_t length
 }
 
 /* Whether "setenv" or fish's "set -gx" comes before @name, which then needs no '='. */
-static bool follows_set_command(const struct scan *scan, const char *name)
+static bool follows_set_command(const struct token_scan *scan, const char *name)
 {
 	const char *line = name;
 
@@ -191,7 +191,7 @@ static bool follows_set_command(const struct scan *scan, const char *name)
 }
 
 /* Where the value given to the name before @at starts, or NULL if it is given none. */
-static const char *value_after(const struct scan *scan, const char *name, const char *at)
+static const char *value_after(const struct token_scan *scan, const char *name, const char *at)
 {
 	bool quoted = at < scan->end && is_one_of(*at, "\"'");
 	const char *sign = skip(scan, at + quoted, " \t");
@@ -210,7 +210,7 @@ static const char *value_after(const struct scan *scan, const char *name, const 
 	return NULL;
 }
 
-static const char *take_quoted(struct scan *scan, const char *name, size_t length, const char *value)
+static const char *take_quoted(struct token_scan *scan, const char *name, size_t length, const char *value)
 {
 	const char *quote = value + (*value == '$');
 	const char *end = closing_quote(scan, quote + 1, *quote);
@@ -223,7 +223,7 @@ static const char *take_quoted(struct scan *scan, const char *name, size_t lengt
 	return add(scan, quote + 1, end, *quote == '"' ? filler_for(scan, name, length) : NULL);
 }
 
-static const char *take_bare(struct scan *scan, const char *name, size_t length, const char *value)
+static const char *take_bare(struct token_scan *scan, const char *name, size_t length, const char *value)
 {
 	bool is_header = name[length] == ':' && !starts_line(scan, name);
 	const char *end = bare_value_end(scan, name, value, is_header);
@@ -235,7 +235,7 @@ static const char *take_bare(struct scan *scan, const char *name, size_t length,
 }
 
 /* The items of a YAML list that starts on the line after @at. */
-static const char *take_items(struct scan *scan, const char *at)
+static const char *take_items(struct token_scan *scan, const char *at)
 {
 	const char *last = NULL;
 
@@ -248,14 +248,14 @@ static const char *take_items(struct scan *scan, const char *at)
 }
 
 /* What follows ":-" in a script's ${NAME:-default}. */
-static const char *take_default(struct scan *scan, const char *at)
+static const char *take_default(struct token_scan *scan, const char *at)
 {
 	const char *end = until(scan, at, "}\r\n");
 
 	return is_harmless(scan, at, end) || memchr(at, '$', end - at) ? NULL : add(scan, at, end, NULL);
 }
 
-static const char *take_assignment(struct scan *scan, const char *name, const char *name_end)
+static const char *take_assignment(struct token_scan *scan, const char *name, const char *name_end)
 {
 	size_t length = name_end - name;
 
@@ -282,7 +282,7 @@ static const char *take_assignment(struct scan *scan, const char *name, const ch
 	return scan->syntax == SYNTAX_JSON && *name_end == '"' ? NULL : take_bare(scan, name, length, value);
 }
 
-static const char *take_element(struct scan *scan, const char *name, const char *name_end)
+static const char *take_element(struct token_scan *scan, const char *name, const char *name_end)
 {
 	if (name == scan->text || name[-1] != '<' || !starts(scan, name_end, ">") ||
 	    !name_means_token(name, name_end - name))
@@ -298,7 +298,7 @@ static const char *take_element(struct scan *scan, const char *name, const char 
 }
 
 /* Over http the user part alone may be the token. Over ssh it is a needed name, such as "git". */
-static const char *take_url_user(struct scan *scan, const char *scheme, const char *scheme_end)
+static const char *take_url_user(struct token_scan *scan, const char *scheme, const char *scheme_end)
 {
 	if (!starts(scan, scheme_end, "://"))
 		return NULL;
@@ -311,7 +311,7 @@ static const char *take_url_user(struct scan *scan, const char *scheme, const ch
 									      : NULL;
 }
 
-static const char *take_prefixed_key(struct scan *scan, const char *word, const char *end)
+static const char *take_prefixed_key(struct token_scan *scan, const char *word, const char *end)
 {
 	for (const char *const *prefix = key_prefixes; end - word > MIN_PREFIXED_BYTES && *prefix; prefix++) {
 		const char *rest = word + strlen(*prefix);
@@ -326,7 +326,7 @@ static const char *take_prefixed_key(struct scan *scan, const char *word, const 
 }
 
 /* An armoured key on lines of its own. */
-static const char *take_private_key(struct scan *scan, const char *word)
+static const char *take_private_key(struct token_scan *scan, const char *word)
 {
 	const char *line_end = starts(scan, word, "-----BEGIN ") ? until(scan, word, "\n") : NULL;
 	if (!line_end || !memmem(word, line_end - word, "PRIVATE KEY", strlen("PRIVATE KEY")))
@@ -356,7 +356,7 @@ static enum syntax syntax_of(const char *path)
 
 void tokens_find(const char *path, const char *text, size_t length, struct tokens *ret)
 {
-	struct scan scan = { text, text + length, syntax_of(path), ret };
+	struct token_scan scan = { text, text + length, syntax_of(path), ret };
 
 	*ret = (struct tokens){ 0 };
 	for (const char *at = text; at < scan.end;) {

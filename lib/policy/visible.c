@@ -97,7 +97,7 @@ static void reveal_program(struct builder *builder, const char *path)
 static void search_folder(struct builder *builder, const char *folder, bool may_be_mount,
 			  struct strings *below)
 {
-	const struct listing *listing = listing_of(&builder->listings, folder, may_be_mount);
+	const struct home_listing *listing = listing_of(&builder->listings, folder, may_be_mount);
 	bool is_home = streq(folder, builder->project->home);
 
 	for (size_t i = 0; i < listing->names.count; i++) {

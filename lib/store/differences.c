@@ -5,16 +5,16 @@
 #include "lib/base/path.h"
 #include "lib/store/image.h"
 
-struct folder {
+struct folder_to_compare {
 	const char *path;
 	struct place place;
 };
 
-struct walk {
+struct differences_walk {
 	struct view *view;
 	/* A side that its source does not know is NULL. */
 	struct differences found;
-	struct folder *folders;
+	struct folder_to_compare *folders;
 	size_t folder_count;
 };
 
@@ -24,7 +24,7 @@ void differences_free(struct differences *list)
 	*list = (struct differences){ 0 };
 }
 
-static void walk_free(struct walk *walk)
+static void walk_free(struct differences_walk *walk)
 {
 	differences_free(&walk->found);
 	free(walk->folders);
@@ -47,7 +47,7 @@ static bool follows_host(const struct place *place)
 	return !place->slot || (record_is_anchor(place->record) && place->record != place->slot->record);
 }
 
-static void visit(struct walk *walk, const char *temporary_path, const struct place *place)
+static void visit(struct differences_walk *walk, const char *temporary_path, const struct place *place)
 {
 	struct view *view = walk->view;
 	const struct record *record = place->record;
@@ -61,11 +61,12 @@ static void visit(struct walk *walk, const char *temporary_path, const struct pl
 		return;
 	if (place->slot)
 		place->slot->walked_at = view->walks;
-	*array_push(walk->folders, walk->folder_count) = (struct folder){ path, *place };
+	*array_push(walk->folders, walk->folder_count) = (struct folder_to_compare){ path, *place };
 }
 
 /* The host's name for a linked file that moved with its folder is not the node's origin. */
-static int leave_linked_name(struct walk *walk, const struct folder *folder, const char *name)
+static int leave_linked_name(struct differences_walk *walk, const struct folder_to_compare *folder,
+			     const char *name)
 {
 	auto_free char *origin = path_join(folder->place.record->origin, name);
 	auto_with(record_free) struct record host = { 0 };
@@ -79,7 +80,7 @@ static int leave_linked_name(struct walk *walk, const struct folder *folder, con
 	return r;
 }
 
-static int visit_name(struct walk *walk, const struct folder *folder, const char *name)
+static int visit_name(struct differences_walk *walk, const struct folder_to_compare *folder, const char *name)
 {
 	auto_free char *path = path_join(folder->path, name);
 	const struct slot *parent = folder->place.slot;
@@ -99,7 +100,7 @@ static int visit_name(struct walk *walk, const struct folder *folder, const char
 	return 0;
 }
 
-static int walk_folder(struct walk *walk, struct folder folder)
+static int walk_folder(struct differences_walk *walk, struct folder_to_compare folder)
 {
 	auto_strings struct strings names = { 0 };
 	int r = 0;
@@ -116,7 +117,7 @@ static int walk_folder(struct walk *walk, struct folder folder)
 	return r;
 }
 
-static int walk_tree(struct walk *walk)
+static int walk_tree(struct differences_walk *walk)
 {
 	const struct project *project = walk->view->store->session->project;
 	struct place root;
@@ -144,7 +145,7 @@ static const struct record *changed_base(struct view *view, const struct record 
 	return base;
 }
 
-static int check_other_name(struct walk *walk, const char *path)
+static int check_other_name(struct differences_walk *walk, const char *path)
 {
 	struct view *view = walk->view;
 	struct place place;
@@ -163,7 +164,7 @@ static int check_other_name(struct walk *walk, const char *path)
 	return 0;
 }
 
-static int scan_folder(struct walk *walk, const char *path, struct strings *folders)
+static int scan_folder(struct differences_walk *walk, const char *path, struct strings *folders)
 {
 	auto_close int fd = open_without_links(path, O_RDONLY | O_DIRECTORY);
 	auto_closedir DIR *dir = fd < 0 ? NULL : fdopendir(fd);
@@ -192,7 +193,7 @@ static int scan_folder(struct walk *walk, const char *path, struct strings *fold
 }
 
 /* Only the project is searched: a package store that shares the file is not meant to change with it. */
-static int find_other_names(struct walk *walk)
+static int find_other_names(struct differences_walk *walk)
 {
 	const struct slot *slot = walk->view->image.linked;
 	auto_strings struct strings folders = { 0 };
@@ -246,7 +247,7 @@ static int join(struct view *view, struct differences *list)
 
 int view_held_paths(struct view *view, struct differences *ret)
 {
-	auto_with(walk_free) struct walk walk = { view };
+	auto_with(walk_free) struct differences_walk walk = { view };
 	const struct slot *bases = image_slot(&view->image, NODE_BASES);
 
 	for (const struct link *link = bases->links; link; link = link->hh.next)

@@ -18,7 +18,7 @@
 
 /* Entries are copied out before they are visited, since a visitor may wait for a pager. While a query is
  * open, SQLite's log grows with every commit; where there is no log, nothing can be committed. */
-struct page {
+struct journal_page {
 	struct journal_entry *items;
 	size_t count;
 };
@@ -47,7 +47,7 @@ enum op op_from_name(const char *name)
 	return op;
 }
 
-static void page_free(struct page *page)
+static void page_free(struct journal_page *page)
 {
 	for (size_t i = 0; i < page->count; i++) {
 		const struct journal_entry *entry = &page->items[i];
@@ -61,7 +61,7 @@ static void page_free(struct page *page)
 }
 
 static int read_page(struct store *store, const char *sql, const struct journal_query *query, size_t room,
-		     struct page *page)
+		     struct journal_page *page)
 {
 	auto_rows sqlite3_stmt *row = NULL;
 	int r = db_query(store, &row, sql, "ii", query->since, query->until);
@@ -90,7 +90,7 @@ static int read_page(struct store *store, const char *sql, const struct journal_
 	return MIN(r, 0);
 }
 
-static int visit_page(const struct page *page, journal_visitor *visit, void *context)
+static int visit_page(const struct journal_page *page, journal_visitor *visit, void *context)
 {
 	int r = 0;
 
@@ -109,7 +109,7 @@ int journal_each(struct store *store, const struct journal_query *query, journal
 	int r = rest.until ? 0 : db_integer(store, &rest.until, "SELECT max(seq) + 1 FROM journal", "");
 	/* Many callers want only the first entry. */
 	for (size_t room = 1; r == 0; room = MIN(room * 2, PAGE_ENTRIES)) {
-		auto_page struct page page = { 0 };
+		auto_page struct journal_page page = { 0 };
 
 		r = read_page(store, sql, &rest, room, &page) ?: visit_page(&page, visit, context);
 		if (page.count < room)
@@ -125,7 +125,7 @@ int journal_each(struct store *store, const struct journal_query *query, journal
 int checkpoints_each(struct store *store, journal_visitor *visit, void *context)
 {
 	const struct journal_query all = { .until = INT64_MAX };
-	auto_page struct page page = { 0 };
+	auto_page struct journal_page page = { 0 };
 
 	return read_page(store, CHECKPOINT_RANGE, &all, SIZE_MAX, &page) ?: visit_page(&page, visit, context);
 }

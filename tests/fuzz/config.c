@@ -11,7 +11,7 @@ static const struct project project = {
 	.home = (char *)"/nowhere/home",
 };
 
-static void read_as(const struct document *document, bool srt)
+static void read_as(const struct config_document *document, bool srt)
 {
 	auto_builder struct builder builder = { .project = &project };
 	struct origin origin = { LAYER_USER, "input", project.root };
@@ -31,7 +31,7 @@ static void read_as(const struct document *document, bool srt)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	auto_document struct document document = { 0 };
+	auto_document struct config_document document = { 0 };
 	auto_buf struct buf bytes = { 0 };
 
 	buf_add(&bytes, data, size);

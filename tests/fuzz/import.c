@@ -51,7 +51,7 @@ static bool rows_are_readable(const struct buf *text)
 	const struct store store = { &nowhere };
 	auto_fclose FILE *in = fmemopen(text->data, text->length, "r");
 	auto_archive struct archive *archive = archive_new(in);
-	struct row row;
+	struct archive_row row;
 
 	archive->store = &store;
 	while (archive_read(archive, &row) == 0)

@@ -118,7 +118,7 @@ static size_t shown_bytes(const struct document *document, char sign)
 	size_t bytes = 0;
 	size_t reached = 0;
 
-	for (const struct row *row = document->rows; row < document->rows + document->count; row++)
+	for (const struct document_row *row = document->rows; row < document->rows + document->count; row++)
 		for (const struct cell *cell = row->cells; cell < row->cells + 2; cell++) {
 			if (!cell->line || cell->line->sign != sign)
 				continue;

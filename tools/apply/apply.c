@@ -4,24 +4,24 @@
 #include "tools/apply/plan.h"
 #include "tools/ui/terminal.h"
 
-static void landing_free(struct landing *landing)
+static void commit_plan_free(struct commit_plan *commit_plan)
 {
-	for (size_t i = 0; i < landing->commit_count; i++)
-		free(landing->commits[i].subject);
-	free(landing->commits);
-	git_step_free(&landing->step);
-	entry_edits_free(&landing->touched);
-	strings_free(&landing->kept_branches);
-	work_close(&landing->work);
-	free(landing->root);
+	for (size_t i = 0; i < commit_plan->commit_count; i++)
+		free(commit_plan->commits[i].subject);
+	free(commit_plan->commits);
+	git_step_free(&commit_plan->step);
+	entry_edits_free(&commit_plan->touched);
+	strings_free(&commit_plan->kept_branches);
+	work_close(&commit_plan->work);
+	free(commit_plan->root);
 }
 
 void plan_free(struct plan *plan)
 {
 	transaction_free(&plan->transaction);
-	for (size_t i = 0; i < plan->landing_count; i++)
-		landing_free(&plan->landings[i]);
-	free(plan->landings);
+	for (size_t i = 0; i < plan->commit_plan_count; i++)
+		commit_plan_free(&plan->commit_plans[i]);
+	free(plan->commit_plans);
 	outcomes_foreach(outcome, plan) {
 		record_free(&outcome->host);
 		buf_free(&outcome->merged);
@@ -69,13 +69,14 @@ static char *summarise(const struct plan *plan)
 		any_file = any_file || is_taken;
 	}
 	bool any = any_file;
-	for (size_t i = 0; i < plan->landing_count; i++) {
-		const struct landing *landing = &plan->landings[i];
+	for (size_t i = 0; i < plan->commit_plan_count; i++) {
+		const struct commit_plan *commit_plan = &plan->commit_plans[i];
 
-		commits += landing->commit_count;
-		any = any || landing->carries || landing->commit_count ||
-		      (landing->thaws &&
-		       (landing->work->commits || landing->work->is_gone || landing->work->is_new));
+		commits += commit_plan->commit_count;
+		any = any || commit_plan->carries || commit_plan->commit_count ||
+		      (commit_plan->follows_host &&
+		       (commit_plan->work->commits || commit_plan->work->is_gone ||
+			commit_plan->work->is_new));
 	}
 	if (files && commits)
 		return xformat("%s as %s", counted(files, "file").text, counted(commits, "commit").text);
@@ -163,11 +164,11 @@ int apply_as_patches(struct changes *changes, struct strings *out)
 	request.picks = picks;
 
 	int r = make_plan(&plan);
-	for (size_t i = 0; i < plan.landing_count; i++)
-		for (size_t n = 0; r == 0 && n < plan.landings[i].commit_count; n++) {
+	for (size_t i = 0; i < plan.commit_plan_count; i++)
+		for (size_t n = 0; r == 0 && n < plan.commit_plans[i].commit_count; n++) {
 			auto_buf struct buf patch = { 0 };
 
-			r = commit_patch(plan.landings[i].work->repo, &plan.landings[i].commits[n].id,
+			r = commit_patch(plan.commit_plans[i].work->repo, &plan.commit_plans[i].commits[n].id,
 					 PATCH_MAIL, &patch);
 			if (r == 0 && patch.length)
 				strings_push(out, buf_take(&patch));

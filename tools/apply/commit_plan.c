@@ -37,25 +37,25 @@ static void find_roots(const struct plan *plan, struct strings *roots)
 }
 
 /* Gives each outcome the innermost repository around it. */
-static void list_landings(struct plan *plan)
+static void list_commit_plans(struct plan *plan)
 {
 	auto_strings struct strings roots = { 0 };
 
 	find_roots(plan, &roots);
 	for (size_t i = roots.count; i-- > 0;)
-		array_push(plan->landings, plan->landing_count)->root = xstrdup(roots.items[i]);
+		array_push(plan->commit_plans, plan->commit_plan_count)->root = xstrdup(roots.items[i]);
 	outcomes_foreach(outcome, plan)
-		for (size_t i = 0; !outcome->landing && i < plan->landing_count; i++) {
-			const char *name = path_below(outcome->path, plan->landings[i].root);
+		for (size_t i = 0; !outcome->commit_plan && i < plan->commit_plan_count; i++) {
+			const char *name = path_below(outcome->path, plan->commit_plans[i].root);
 
 			if (name && *name)
-				outcome->landing = &plan->landings[i];
+				outcome->commit_plan = &plan->commit_plans[i];
 		}
 }
 
-static bool is_project(const struct plan *plan, const struct landing *landing)
+static bool is_project(const struct plan *plan, const struct commit_plan *commit_plan)
 {
-	return streq(landing->root, plan->workspace->project.root);
+	return streq(commit_plan->root, plan->workspace->project.root);
 }
 
 struct involvement {
@@ -65,12 +65,12 @@ struct involvement {
 	bool has_committable;
 };
 
-static struct involvement involvement_of(const struct plan *plan, const struct landing *landing)
+static struct involvement involvement_of(const struct plan *plan, const struct commit_plan *commit_plan)
 {
 	struct involvement found = { 0 };
 
 	outcomes_foreach(outcome, plan) {
-		if (outcome->change->area == AREA_GIT || !path_below(outcome->path, landing->root))
+		if (outcome->change->area == AREA_GIT || !path_below(outcome->path, commit_plan->root))
 			continue;
 		found.has_files |= !S_ISDIR(outcome->after->mode);
 		found.has_chosen |= outcome->chosen;
@@ -79,25 +79,25 @@ static struct involvement involvement_of(const struct plan *plan, const struct l
 	return found;
 }
 
-static bool is_involved(const struct plan *plan, const struct landing *landing,
+static bool is_involved(const struct plan *plan, const struct commit_plan *commit_plan,
 			const struct involvement *found)
 {
 	const struct apply_request *request = plan->request;
 
-	if (is_project(plan, landing))
+	if (is_project(plan, commit_plan))
 		return request->whole_project || found->has_committable;
 	if (request->branch)
 		return false;
 	return found->has_chosen || (request->whole_project && !found->has_files &&
-				     path_below(landing->root, plan->workspace->project.root));
+				     path_below(commit_plan->root, plan->workspace->project.root));
 }
 
-static void add_left_behind(struct plan *plan, const struct landing *landing, const char *line)
+static void add_left_behind(struct plan *plan, const struct commit_plan *commit_plan, const char *line)
 {
-	auto_free char *shown = project_show_path(&plan->workspace->project, landing->root);
+	auto_free char *shown = project_show_path(&plan->workspace->project, commit_plan->root);
 
 	strings_push(&plan->left_behind,
-		     is_project(plan, landing) ? xstrdup(line) : xformat("%s in %s", line, shown));
+		     is_project(plan, commit_plan) ? xstrdup(line) : xformat("%s in %s", line, shown));
 }
 
 /* The files stand for the commits that lead to HEAD. Nothing stands for those of another branch. */
@@ -111,9 +111,9 @@ static bool is_side_branch(const struct work *work, const char *name)
 }
 
 /* Names the commits, branches and tags that were not carried. */
-static void name_what_stays(struct plan *plan, struct landing *landing)
+static void name_what_stays(struct plan *plan, struct commit_plan *commit_plan)
 {
-	struct work *work = landing->work;
+	struct work *work = commit_plan->work;
 	auto_strings struct strings lines = { 0 };
 	auto_strings struct strings refs = { 0 };
 
@@ -135,9 +135,9 @@ static void name_what_stays(struct plan *plan, struct landing *landing)
 					     ref_short_name(*name), refs_find(&work->now, *name)->id.hex));
 	strings_foreach(name, &refs)
 		if (is_side_branch(work, *name))
-			strings_add(&landing->kept_branches, *name);
+			strings_add(&commit_plan->kept_branches, *name);
 	strings_foreach(line, &lines)
-		add_left_behind(plan, landing, *line);
+		add_left_behind(plan, commit_plan, *line);
 }
 
 static bool has_git_work(const struct work *work)
@@ -151,11 +151,11 @@ static bool has_git_work(const struct work *work)
 	return any;
 }
 
-static int find_touched(struct plan *plan, struct landing *landing)
+static int find_touched(struct plan *plan, struct commit_plan *commit_plan)
 {
-	const struct carry_options options = { .rules = plan->workspace->paths };
+	const struct replay_options options = { .rules = plan->workspace->paths };
 	auto_entry_edits struct entry_edits all = { 0 };
-	struct work *work = landing->work;
+	struct work *work = commit_plan->work;
 	struct oid base;
 	struct oid now;
 	int r = commit_tree(work->repo, &work->base.head.id, &base)
@@ -167,26 +167,27 @@ static int find_touched(struct plan *plan, struct landing *landing)
 		const struct entry_edit *edit = &all.items[i];
 		auto_free char *path = path_join(work->root, edit->path);
 
-		if (carry_withholds(work, &options, edit->path))
+		if (replay_withholds(work, &options, edit->path))
 			plan_note(plan, path,
 				  "is left out of the commits: the session saw a substitute for it");
 		else
-			entry_edits_add(&landing->touched, edit->path, &edit->before, &edit->after);
+			entry_edits_add(&commit_plan->touched, edit->path, &edit->before, &edit->after);
 	}
 	return r;
 }
 
 /* Commits come along only with all the files that they changed. */
-static bool choice_covers_commits(const struct plan *plan, const struct landing *landing)
+static bool choice_covers_commits(const struct plan *plan, const struct commit_plan *commit_plan)
 {
-	bool concerns = plan->request->whole_project || !is_project(plan, landing);
+	bool concerns = plan->request->whole_project || !is_project(plan, commit_plan);
 
-	for (size_t i = 0; i < landing->touched.count; i++) {
-		auto_free char *path = path_join(landing->root, landing->touched.items[i].path);
+	for (size_t i = 0; i < commit_plan->touched.count; i++) {
+		auto_free char *path = path_join(commit_plan->root, commit_plan->touched.items[i].path);
 		const struct outcome *outcome = plan_find(plan, path);
 
 		/* The folder of a submodule that was removed stays, for the repository in it. */
-		if (landing->touched.items[i].before.mode == MODE_SUBMODULE && plan->request->whole_project)
+		if (commit_plan->touched.items[i].before.mode == MODE_SUBMODULE &&
+		    plan->request->whole_project)
 			continue;
 		if (outcome && (!outcome->chosen || (outcome->pick && outcome->pick->partial)))
 			return false;
@@ -195,54 +196,55 @@ static bool choice_covers_commits(const struct plan *plan, const struct landing 
 	return concerns;
 }
 
-static struct carry_options carry_options_for(const struct plan *plan, const struct landing *landing,
-					      struct work **inner)
+static struct replay_options replay_options_for(const struct plan *plan,
+						const struct commit_plan *commit_plan, struct work **inner)
 {
 	enum resolution resolution = plan->request->resolution;
-	struct carry_options options = {
+	struct replay_options options = {
 		.favor = resolution == RESOLVE_KEEP_MINE      ? MERGE_MINE
 			 : resolution == RESOLVE_TAKE_SESSION ? MERGE_SESSION
 							      : MERGE_MARKERS,
-		.sign = commits_are_signed(landing->work->repo) && !plan->request->dry_run,
+		.sign = commits_are_signed(commit_plan->work->repo) && !plan->request->dry_run,
 		.inner = inner,
 		.rules = plan->workspace->paths,
 		.after_apply = session_has_entry(plan->workspace->store,
 						 &(struct journal_query){ .ops = OP_BIT(OP_APPLY) }) > 0,
 	};
 
-	for (const struct landing *earlier = plan->landings; earlier < landing; earlier++)
-		if (earlier->carries && path_below(earlier->root, landing->root))
+	for (const struct commit_plan *earlier = plan->commit_plans; earlier < commit_plan; earlier++)
+		if (earlier->carries && path_below(earlier->root, commit_plan->root))
 			inner[options.inner_count++] = earlier->work;
 	return options;
 }
 
-static void list_carried(struct landing *landing)
+static void list_carried(struct commit_plan *commit_plan)
 {
-	for (struct own_commit *own = landing->work->commits; own; own = own->hh.next) {
+	for (struct own_commit *own = commit_plan->work->commits; own; own = own->hh.next) {
 		const struct landed_commit *last =
-			landing->commit_count ? &landing->commits[landing->commit_count - 1] : NULL;
-		bool is_dropped = oid_equal(&own->becomes, &landing->work->host.head.id) ||
+			commit_plan->commit_count ? &commit_plan->commits[commit_plan->commit_count - 1]
+						  : NULL;
+		bool is_dropped = oid_equal(&own->becomes, &commit_plan->work->host.head.id) ||
 				  (last && oid_equal(&own->becomes, &last->id));
 
 		if (own->carried && !is_dropped)
-			landing_add_commit(landing, &own->becomes, own->commit.message);
+			commit_plan_add_commit(commit_plan, &own->becomes, own->commit.message);
 	}
 }
 
-static void stay_on_host_head(struct landing *landing)
+static void stay_on_host_head(struct commit_plan *commit_plan)
 {
-	const struct work *work = landing->work;
+	const struct work *work = commit_plan->work;
 	const struct head *host = &work->host.head;
 	const char *branch = work->is_new && work->now.head.branch ? work->now.head.branch : host->branch;
 
 	for (struct own_commit *own = work->commits; own; own = own->hh.next)
 		own->carried = false;
-	entry_edits_free(&landing->touched);
-	ref_moves_free(&landing->step.moves);
-	landing->step.moves.head_from = (struct head){ xstrdup_or_null(host->branch), host->id };
-	landing->step.moves.head_to = (struct head){ xstrdup_or_null(branch), host->id };
-	landing->carries = false;
-	landing->tip = host->id;
+	entry_edits_free(&commit_plan->touched);
+	ref_moves_free(&commit_plan->step.moves);
+	commit_plan->step.moves.head_from = (struct head){ xstrdup_or_null(host->branch), host->id };
+	commit_plan->step.moves.head_to = (struct head){ xstrdup_or_null(branch), host->id };
+	commit_plan->carries = false;
+	commit_plan->tip = host->id;
 }
 
 static int refuse_unready(const struct work *work)
@@ -252,69 +254,71 @@ static int refuse_unready(const struct work *work)
 	return work->busy ? fail(-EDECISION, "the session is in the middle of %s", work->busy) : 0;
 }
 
-static void mention_unsigned_tags(struct plan *plan, const struct landing *landing)
+static void mention_unsigned_tags(struct plan *plan, const struct commit_plan *commit_plan)
 {
-	const struct ref_moves *moves = &landing->step.moves;
+	const struct ref_moves *moves = &commit_plan->step.moves;
 
-	for (size_t i = 0; i < moves->count && repo_flag(landing->work->repo, "tag.gpgsign", false); i++)
+	for (size_t i = 0; i < moves->count && repo_flag(commit_plan->work->repo, "tag.gpgsign", false); i++)
 		if (after_prefix(moves->items[i].name, TAGS))
 			strings_push(&plan->notes,
 				     xformat("the tag '%s' is not signed; 'git tag -sf' makes it again",
 					     ref_short_name(moves->items[i].name)));
 }
 
-static int carry(struct plan *plan, struct landing *landing, bool is_essential)
+static int carry(struct plan *plan, struct commit_plan *commit_plan, bool is_essential)
 {
-	auto_free struct work **inner = xresize(NULL, plan->landing_count, sizeof(*inner));
-	const struct carry_options options = carry_options_for(plan, landing, inner);
-	int r = refuse_unready(landing->work) ?: carry_all(landing->work, &options, &landing->step.moves);
+	auto_free struct work **inner = xresize(NULL, plan->commit_plan_count, sizeof(*inner));
+	const struct replay_options options = replay_options_for(plan, commit_plan, inner);
+	int r = refuse_unready(commit_plan->work)
+			?: replay_all(commit_plan->work, &options, &commit_plan->step.moves);
 
-	landing->carries = r == 0;
-	if (landing->carries)
-		mention_unsigned_tags(plan, landing);
-	landing->tip = landing->step.moves.head_to.id;
+	commit_plan->carries = r == 0;
+	if (commit_plan->carries)
+		mention_unsigned_tags(plan, commit_plan);
+	commit_plan->tip = commit_plan->step.moves.head_to.id;
 	if (r != -EDECISION && r != -EBADE)
 		return r;
 	if (!is_essential || (r == -EBADE && plan->request->resolution == RESOLVE_MARKERS)) {
 		strings_push(&plan->notes, xformat("%s, so only files were applied", error_message(r)));
 		error_clear();
-		stay_on_host_head(landing);
-		name_what_stays(plan, landing);
+		stay_on_host_head(commit_plan);
+		name_what_stays(plan, commit_plan);
 		return 0;
 	}
 	hint("nothing was changed; %s",
-	     landing->work->damage ? "--squash makes one commit of its files" : OTHER_WAYS);
+	     commit_plan->work->damage ? "--squash makes one commit of its files" : OTHER_WAYS);
 	if (r == -EBADE)
 		hint("--keep-mine, --take-session or --markers settles the conflict");
 	return -EDECISION;
 }
 
-static int check_host_is_idle(const struct landing *landing)
+static int check_host_is_idle(const struct commit_plan *commit_plan)
 {
-	const char *busy = operation_in_progress(landing->work->repo->git_dir, NULL, NULL);
+	const char *busy = operation_in_progress(commit_plan->work->repo->git_dir, NULL, NULL);
 
 	if (!busy)
 		return 0;
 
-	int r = fail(-EDECISION, "cannot commit: you are in the middle of %s in '%s'", busy, landing->root);
+	int r = fail(-EDECISION, "cannot commit: you are in the middle of %s in '%s'", busy,
+		     commit_plan->root);
 	hint("finish it first, or apply with --no-commit or --branch NAME");
 	return r;
 }
 
-static int land_on_head(struct plan *plan, struct landing *landing, bool commits_rest)
+static int land_on_head(struct plan *plan, struct commit_plan *commit_plan, bool commits_rest)
 {
-	struct work *work = landing->work;
-	struct ref_moves *moves = &landing->step.moves;
+	struct work *work = commit_plan->work;
+	struct ref_moves *moves = &commit_plan->step.moves;
 	bool waits = false;
-	int r = check_host_is_idle(landing);
+	int r = check_host_is_idle(commit_plan);
 
 	if (r == 0 && plan->request->style == COMMIT_AS_MADE && has_git_work(work)) {
-		r = find_touched(plan, landing);
-		waits = !choice_covers_commits(plan, landing);
+		r = find_touched(plan, commit_plan);
+		waits = !choice_covers_commits(plan, commit_plan);
 		if (r == 0 && !waits)
-			r = carry(plan, landing, commits_rest || is_project(plan, landing));
+			r = carry(plan, commit_plan, commits_rest || is_project(plan, commit_plan));
 	} else if (r == 0) {
-		name_what_stays(plan, landing);
+		name_what_stays(plan, commit_plan);
 	}
 	if (r < 0)
 		return r;
@@ -322,27 +326,27 @@ static int land_on_head(struct plan *plan, struct landing *landing, bool commits
 		strings_add(
 			&plan->notes,
 			"the session's own commits and refs stay pending until all their files are applied");
-	if (!landing->carries)
-		stay_on_host_head(landing);
-	list_carried(landing);
-	landing->thaws = !waits;
+	if (!commit_plan->carries)
+		stay_on_host_head(commit_plan);
+	list_carried(commit_plan);
+	commit_plan->follows_host = !waits;
 	if (waits && work->is_new)
 		return 0;
 
-	r = commits_rest ? commit_leftovers(plan, landing) : 0;
-	moves->head_to.id = landing->tip;
+	r = commits_rest ? commit_uncommitted(plan, commit_plan) : 0;
+	moves->head_to.id = commit_plan->tip;
 	if (moves->head_to.branch)
 		ref_moves_set(moves, moves->head_to.branch,
-			      &refs_find(&work->host, moves->head_to.branch)->id, &landing->tip);
-	return r < 0 ? r : plan_index(plan, landing);
+			      &refs_find(&work->host, moves->head_to.branch)->id, &commit_plan->tip);
+	return r < 0 ? r : plan_index(plan, commit_plan);
 }
 
-static int land_on_branch(struct plan *plan, struct landing *landing)
+static int land_on_branch(struct plan *plan, struct commit_plan *commit_plan)
 {
 	static const struct oid none;
-	struct work *work = landing->work;
+	struct work *work = commit_plan->work;
 	auto_free char *name = xformat(BRANCHES "%s", plan->request->branch);
-	const struct carry_options options = carry_options_for(plan, landing, NULL);
+	const struct replay_options options = replay_options_for(plan, commit_plan, NULL);
 	int r = 0;
 
 	if (oid_is_set(&refs_find(&work->host, name)->id) || streq(name, work->host.head.branch ?: "")) {
@@ -350,74 +354,74 @@ static int land_on_branch(struct plan *plan, struct landing *landing)
 		hint("--branch makes a new one; choose another name");
 		return r;
 	}
-	landing->tip = work->base.head.id;
-	landing->thaws = true;
+	commit_plan->tip = work->base.head.id;
+	commit_plan->follows_host = true;
 	if (plan->request->style == COMMIT_AS_MADE && work_moved_head(work)) {
-		r = find_touched(plan, landing);
-		landing->thaws = landing->carries = choice_covers_commits(plan, landing);
+		r = find_touched(plan, commit_plan);
+		commit_plan->follows_host = commit_plan->carries = choice_covers_commits(plan, commit_plan);
 	}
-	if (r == 0 && landing->carries)
-		r = carry_head_in_place(work, &options, &landing->tip);
+	if (r == 0 && commit_plan->carries)
+		r = replay_head_in_place(work, &options, &commit_plan->tip);
 	else
-		entry_edits_free(&landing->touched);
-	if (r == 0 && landing->thaws)
-		name_what_stays(plan, landing);
-	list_carried(landing);
+		entry_edits_free(&commit_plan->touched);
+	if (r == 0 && commit_plan->follows_host)
+		name_what_stays(plan, commit_plan);
+	list_carried(commit_plan);
 	if (r == 0)
-		r = commit_leftovers(plan, landing);
-	if (landing->commit_count || landing->carries)
-		ref_moves_set(&landing->step.moves, name, &none, &landing->tip);
+		r = commit_uncommitted(plan, commit_plan);
+	if (commit_plan->commit_count || commit_plan->carries)
+		ref_moves_set(&commit_plan->step.moves, name, &none, &commit_plan->tip);
 	return r;
 }
 
-static int land(struct plan *plan, struct landing *landing)
+static int land(struct plan *plan, struct commit_plan *commit_plan)
 {
-	const struct involvement found = involvement_of(plan, landing);
+	const struct involvement found = involvement_of(plan, commit_plan);
 	bool files_only = plan->request->style == COMMIT_NONE;
 
-	if (!is_involved(plan, landing, &found))
+	if (!is_involved(plan, commit_plan, &found))
 		return 0;
-	int r = work_open(&plan->files, landing->root, &landing->work);
+	int r = work_open(&plan->files, commit_plan->root, &commit_plan->work);
 	if (r < 0 && files_only) {
 		error_clear();
 		return 0;
 	}
 	if (r < 0 && r != -ENOEXEC)
 		hint("'cowl apply --no-commit' applies the files without git");
-	if (r == 0 && !landing->work && found.has_committable && !files_only)
-		plan_note(plan, landing->root,
+	if (r == 0 && !commit_plan->work && found.has_committable && !files_only)
+		plan_note(plan, commit_plan->root,
 			  "is not committed: it has a .git that is no repository of its own");
-	if (r < 0 || !landing->work)
+	if (r < 0 || !commit_plan->work)
 		return r;
 
-	struct work *work = landing->work;
-	if (files_only || (work->is_gone && !is_project(plan, landing))) {
-		landing->thaws = !has_git_work(work) && !work->busy;
-		if (!landing->thaws)
+	struct work *work = commit_plan->work;
+	if (files_only || (work->is_gone && !is_project(plan, commit_plan))) {
+		commit_plan->follows_host = !has_git_work(work) && !work->busy;
+		if (!commit_plan->follows_host)
 			strings_add(&plan->notes, "the session's own commits and refs stay pending");
 	} else if (plan->request->branch) {
-		r = work->is_new ? 0 : land_on_branch(plan, landing);
+		r = work->is_new ? 0 : land_on_branch(plan, commit_plan);
 	} else if (found.has_committable || has_git_work(work)) {
-		r = land_on_head(plan, landing, found.has_committable || is_project(plan, landing));
+		r = land_on_head(plan, commit_plan, found.has_committable || is_project(plan, commit_plan));
 	} else {
-		landing->thaws = !work->busy;
+		commit_plan->follows_host = !work->busy;
 	}
 	if (work->is_gone)
-		plan_note(plan, landing->root, "keeps its repository, which the session had deleted");
-	for (size_t i = 0; landing->thaws && i < work->left_behind.count; i++)
-		add_left_behind(plan, landing, work->left_behind.items[i]);
+		plan_note(plan, commit_plan->root, "keeps its repository, which the session had deleted");
+	for (size_t i = 0; commit_plan->follows_host && i < work->left_behind.count; i++)
+		add_left_behind(plan, commit_plan, work->left_behind.items[i]);
 	return r;
 }
 
 /* With --branch, only what the new commit can hold leaves the session. */
 static int check_branch_fates(struct plan *plan)
 {
-	const struct landing *own = NULL;
+	const struct commit_plan *own = NULL;
 
-	for (size_t i = 0; i < plan->landing_count; i++)
-		if (is_project(plan, &plan->landings[i]) && plan->landings[i].work &&
-		    !plan->landings[i].work->is_new)
-			own = &plan->landings[i];
+	for (size_t i = 0; i < plan->commit_plan_count; i++)
+		if (is_project(plan, &plan->commit_plans[i]) && plan->commit_plans[i].work &&
+		    !plan->commit_plans[i].work->is_new)
+			own = &plan->commit_plans[i];
 	if (!own && !plan->workspace->project.git_dir)
 		return fail(-EUSAGE, "--branch needs a git repository, and the project is none");
 	outcomes_foreach(outcome, plan) {
@@ -425,7 +429,7 @@ static int check_branch_fates(struct plan *plan)
 		bool is_empty_folder = S_ISDIR(mode) && outcome->change->listed;
 
 		if (outcome->fate == FATE_BRANCH &&
-		    (outcome->landing != own || is_empty_folder || S_ISFIFO(mode)))
+		    (outcome->commit_plan != own || is_empty_folder || S_ISFIFO(mode)))
 			outcome->fate = FATE_PENDING;
 	}
 	return 0;
@@ -436,8 +440,8 @@ int plan_land(struct plan *plan)
 	int r = git_files_load(plan->workspace->store, plan->workspace->view, &plan->files);
 
 	if (r == 0)
-		list_landings(plan);
-	for (size_t i = 0; r == 0 && i < plan->landing_count; i++)
-		r = land(plan, &plan->landings[i]);
+		list_commit_plans(plan);
+	for (size_t i = 0; r == 0 && i < plan->commit_plan_count; i++)
+		r = land(plan, &plan->commit_plans[i]);
 	return r == 0 && plan->request->branch ? check_branch_fates(plan) : r;
 }

@@ -32,13 +32,13 @@ static int ask(const struct plan *plan, size_t held)
 /* A file that the session only committed is no change, and so has no risk of its own. */
 int plan_mention_swept(struct plan *plan)
 {
-	const struct survey_findings *findings = NULL;
+	const struct git_findings *findings = NULL;
 	size_t count = 0;
 	bool carries = false;
 
-	for (size_t i = 0; i < plan->landing_count; i++)
-		carries = carries || plan->landings[i].carries;
-	int r = carries ? survey_find(plan->changes->survey, &findings) : 0;
+	for (size_t i = 0; i < plan->commit_plan_count; i++)
+		carries = carries || plan->commit_plans[i].carries;
+	int r = carries ? git_summary_find(plan->changes->git_summary, &findings) : 0;
 	for (size_t i = 0; r == 0 && carries && i < findings->commit_count; i++)
 		strings_foreach(path, &findings->commits[i].swept)
 			if (!plan_find(plan, *path) && count++ < FLAGS_SHOWN)

@@ -72,7 +72,7 @@ static void warn_of_commits(const struct plan *plan)
 {
 	outcomes_foreach(outcome, plan) {
 		if (!outcome->chosen || !change_is_committable(outcome->change) ||
-		    survey_commits_change(plan->changes->survey, outcome->path) <= 0)
+		    git_summary_commits_change(plan->changes->git_summary, outcome->path) <= 0)
 			continue;
 
 		auto_free char *shown = project_show_path(&plan->workspace->project, outcome->path);

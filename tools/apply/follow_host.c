@@ -24,7 +24,7 @@ static int share_objects(struct edit *edit, const struct difference *item)
 	return access(item->path, F_OK) == 0 ? edit_follow_host(edit, item->path) : 0;
 }
 
-static int thaw_folder(struct edit *edit, const struct work *work, const char *folder)
+static int follow_host_in_folder(struct edit *edit, const struct work *work, const char *folder)
 {
 	const struct differences held = git_files_below(work->files, folder);
 	auto_free char *last = xstrdup("");
@@ -73,7 +73,7 @@ static int keep_stash(struct edit *edit, const struct work *work)
 	return r;
 }
 
-int thaw_git(struct edit *edit, const struct work *work)
+int git_follow_host(struct edit *edit, const struct work *work)
 {
 	auto_free char *dot_git = path_join(work->root, ".git");
 	bool is_linked = !streq(work->git_dir, work->common_dir);
@@ -85,9 +85,9 @@ int thaw_git(struct edit *edit, const struct work *work)
 			r = edit_follow_host_below(edit, work->common_dir);
 		return r < 0 ? r : edit_follow_host_below(edit, dot_git);
 	}
-	r = thaw_folder(edit, work, work->git_dir);
+	r = follow_host_in_folder(edit, work, work->git_dir);
 	if (r == 0 && is_linked)
-		r = thaw_folder(edit, work, work->common_dir);
+		r = follow_host_in_folder(edit, work, work->common_dir);
 	return r == 0 && work->has_strays ? keep_stash(edit, work) : r;
 }
 

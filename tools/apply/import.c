@@ -5,16 +5,16 @@
 #include "tools/git/index.h"
 #include "tools/git/objects.h"
 
-static int import_objects(const struct landing *landing)
+static int import_objects(const struct commit_plan *commit_plan)
 {
-	const struct git_step *step = &landing->step;
-	const struct refs *host = &landing->work->host;
+	const struct git_step *step = &commit_plan->step;
+	const struct refs *host = &commit_plan->work->host;
 	auto_buf struct buf revisions = { 0 };
 
 	for (size_t i = 0; i < step->moves.count; i++)
 		buf_printf(&revisions, "%s\n", step->moves.items[i].to.hex);
-	if (oid_is_set(&landing->tip))
-		buf_printf(&revisions, "%s\n", landing->tip.hex);
+	if (oid_is_set(&commit_plan->tip))
+		buf_printf(&revisions, "%s\n", commit_plan->tip.hex);
 	for (size_t i = 0; i < step->index.count; i++)
 		if (S_ISREG(step->index.items[i].after.mode))
 			buf_printf(&revisions, "%s\n", step->index.items[i].after.id.hex);
@@ -22,8 +22,8 @@ static int import_objects(const struct landing *landing)
 		buf_printf(&revisions, "^%s\n", host->items[i].id.hex);
 	if (oid_is_set(&host->head.id))
 		buf_printf(&revisions, "^%s\n", host->head.id.hex);
-	int r = landing->carries ? work_import_lfs(landing->work) : 0;
-	return r < 0 ? r : objects_import(landing->work->repo, &revisions);
+	int r = commit_plan->carries ? work_import_lfs(commit_plan->work) : 0;
+	return r < 0 ? r : objects_import(commit_plan->work->repo, &revisions);
 }
 
 static int add_tree(struct plan *plan, const char *path, const char *source)
@@ -42,16 +42,16 @@ static int add_tree(struct plan *plan, const char *path, const char *source)
 }
 
 /* A new repository is completed where it was made, and then arrives like any other folder. */
-static int add_new_repository(struct plan *plan, const struct landing *landing)
+static int add_new_repository(struct plan *plan, const struct commit_plan *commit_plan)
 {
-	struct repo *repo = landing->work->repo;
+	struct repo *repo = commit_plan->work->repo;
 	auto_free char *index = path_join(repo->git_dir, "index");
-	auto_free char *dot_git = path_join(landing->root, ".git");
+	auto_free char *dot_git = path_join(commit_plan->root, ".git");
 	auto_free char *made = realpath(repo->git_dir, NULL);
-	int r = refs_move(repo, &landing->step.moves, "cowl: new repository", true);
+	int r = refs_move(repo, &commit_plan->step.moves, "cowl: new repository", true);
 
 	if (r == 0)
-		r = index_write_edited(repo, &landing->step.index, index);
+		r = index_write_edited(repo, &commit_plan->step.index, index);
 	return r < 0 ? r : add_tree(plan, dot_git, made ?: repo->git_dir);
 }
 
@@ -60,25 +60,26 @@ int plan_import(struct plan *plan)
 	struct transaction *transaction = &plan->transaction;
 	int r = 0;
 
-	for (size_t i = 0; r == 0 && i < plan->landing_count; i++) {
-		struct landing *landing = &plan->landings[i];
-		bool is_made = landing->work && landing->work->is_new;
+	for (size_t i = 0; r == 0 && i < plan->commit_plan_count; i++) {
+		struct commit_plan *commit_plan = &plan->commit_plans[i];
+		bool is_made = commit_plan->work && commit_plan->work->is_new;
 
-		if (!landing->work)
+		if (!commit_plan->work)
 			continue;
-		if (is_made ? !landing->thaws
-			    : !landing->step.moves.count && !ref_moves_change_head(&landing->step.moves))
+		if (is_made ? !commit_plan->follows_host
+			    : !commit_plan->step.moves.count &&
+				      !ref_moves_change_head(&commit_plan->step.moves))
 			continue;
-		r = import_objects(landing);
+		r = import_objects(commit_plan);
 		if (r == 0 && is_made) {
-			r = add_new_repository(plan, landing);
+			r = add_new_repository(plan, commit_plan);
 		} else if (r == 0) {
 			struct git_step *step = array_push(transaction->repos, transaction->repo_count);
 
-			*step = landing->step;
-			step->root = xstrdup(landing->root);
-			step->repo = landing->work->repo;
-			landing->step = (struct git_step){ 0 };
+			*step = commit_plan->step;
+			step->root = xstrdup(commit_plan->root);
+			step->repo = commit_plan->work->repo;
+			commit_plan->step = (struct git_step){ 0 };
 		}
 	}
 	return r;

@@ -74,8 +74,8 @@ char *apply_default_message(const struct changes *changes, const struct pick *pi
 
 		if (change_is_committable(change) && !change_is_folder(change))
 			entry_edits_add(&edits, path_below(change->path, changes->workspace->project.root),
-					&(struct entry){ change->before->mode },
-					&(struct entry){ change->after->mode });
+					&(struct git_entry){ change->before->mode },
+					&(struct git_entry){ change->after->mode });
 	}
 	return describe(&edits);
 }
@@ -154,7 +154,7 @@ static int edit_message(const struct repo *repo, const struct entry_edits *edits
 	return 0;
 }
 
-int plan_message(struct plan *plan, const struct landing *landing, const struct entry_edits *edits)
+int plan_message(struct plan *plan, const struct commit_plan *commit_plan, const struct entry_edits *edits)
 {
 	const struct apply_request *request = plan->request;
 	bool edited = request->edit_message && !request->dry_run;
@@ -165,12 +165,12 @@ int plan_message(struct plan *plan, const struct landing *landing, const struct 
 	free(plan->message);
 	if (request->message)
 		plan->message = tidy(request->message, false);
-	else if (request->style == COMMIT_SQUASH && landing->work->commits)
-		plan->message = describe_squash(landing->work, edits);
+	else if (request->style == COMMIT_SQUASH && commit_plan->work->commits)
+		plan->message = describe_squash(commit_plan->work, edits);
 	else
 		plan->message = describe(edits);
 	if (edited)
-		r = edit_message(landing->work->repo, edits, &plan->message);
+		r = edit_message(commit_plan->work->repo, edits, &plan->message);
 	return r == 0 && !*plan->message
 		       ? fail(-ECANCELED, "nothing was applied: the commit message is empty")
 		       : r;

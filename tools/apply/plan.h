@@ -3,7 +3,7 @@
  *   choose.c    which paths are concerned
  *   consent.c   whether the risky ones may go
  *   resolve.c   what each path becomes
- *   landing.c   where the refs of each repository go; leftover.c makes the last commit and the index
+ *   commit_plan.c   where the refs of each repository go; uncommitted.c makes the last commit and the index
  *   import.c    the objects that those need
  *   settle.c    what the session holds afterwards
  *   report.c    what the user is told
@@ -51,7 +51,7 @@ struct outcome {
 	/* The jail has changed it again since the view was taken. */
 	bool written_since;
 	/* The repository whose work tree holds it, or NULL. */
-	struct landing *landing;
+	struct commit_plan *commit_plan;
 };
 
 struct landed_commit {
@@ -60,13 +60,13 @@ struct landed_commit {
 };
 
 /* What happens in one repository. */
-struct landing {
+struct commit_plan {
 	char *root;
 	/* NULL if the session has only a worktree or a broken repository here. */
 	struct work *work;
 	/* Whether the session's commits and refs come along, and whether its git state is given up after. */
 	bool carries;
-	bool thaws;
+	bool follows_host;
 	/* What the session's commits changed, if they come along. */
 	struct entry_edits touched;
 	struct git_step step;
@@ -88,8 +88,8 @@ struct plan {
 	size_t count;
 	struct git_files files;
 	/* Submodules come before the repository that holds them. */
-	struct landing *landings;
-	size_t landing_count;
+	struct commit_plan *commit_plans;
+	size_t commit_plan_count;
 	struct transaction transaction;
 	/* Records that the swaps point to. */
 	struct record **records;
@@ -133,7 +133,7 @@ void plan_report(struct plan *plan);
 /* Lists them on standard error if there are several; a single one fits into the message. */
 void print_obstacles(const struct strings *lines);
 /* The message for the commit of what the session left uncommitted. */
-int plan_message(struct plan *plan, const struct landing *landing, const struct entry_edits *edits);
+int plan_message(struct plan *plan, const struct commit_plan *commit_plan, const struct entry_edits *edits);
 
 /* apply_changes() and discard_changes() for a caller that holds the project's lock. */
 int apply_locked(struct changes *changes, const struct apply_request *request);

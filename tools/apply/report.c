@@ -53,7 +53,7 @@ static bool is_taken(const struct outcome *outcome)
 	return outcome->chosen && outcome->fate != FATE_PENDING && !outcome->to && outcome->change->listed;
 }
 
-static void count_leftovers(const struct plan *plan, struct tally tallies[LEFT_KINDS])
+static void count_pending(const struct plan *plan, struct tally tallies[LEFT_KINDS])
 {
 	outcomes_foreach(outcome, plan) {
 		const struct change *change = outcome->change;
@@ -83,7 +83,7 @@ static void print_line(enum tint tint, const char *lead, const char *text)
 	putchar('\n');
 }
 
-static void print_leftovers(const struct tally tallies[LEFT_KINDS])
+static void print_pending(const struct tally tallies[LEFT_KINDS])
 {
 	bool any = false;
 
@@ -103,21 +103,21 @@ static void print_leftovers(const struct tally tallies[LEFT_KINDS])
 	}
 }
 
-/* The landing's step has moved into the transaction if that was run. */
-static const struct ref_moves *moves_of(const struct plan *plan, const struct landing *landing)
+/* The commit plan's step has moved into the transaction if that was run. */
+static const struct ref_moves *moves_of(const struct plan *plan, const struct commit_plan *commit_plan)
 {
 	for (size_t i = 0; i < plan->transaction.repo_count; i++)
-		if (streq(plan->transaction.repos[i].root, landing->root))
+		if (streq(plan->transaction.repos[i].root, commit_plan->root))
 			return &plan->transaction.repos[i].moves;
-	return &landing->step.moves;
+	return &commit_plan->step.moves;
 }
 
-static void describe_refs(const struct plan *plan, const struct landing *landing, struct strings *out)
+static void describe_refs(const struct plan *plan, const struct commit_plan *commit_plan, struct strings *out)
 {
-	const struct ref_moves *moves = moves_of(plan, landing);
+	const struct ref_moves *moves = moves_of(plan, commit_plan);
 	const char *branch = moves->head_to.branch;
 
-	if (landing->work && landing->work->is_new && landing->thaws)
+	if (commit_plan->work && commit_plan->work->is_new && commit_plan->follows_host)
 		strings_add(out, "new repository");
 	for (size_t i = 0; i < moves->count; i++) {
 		const struct ref_move *move = &moves->items[i];
@@ -133,22 +133,23 @@ static void describe_refs(const struct plan *plan, const struct landing *landing
 					 : xstrdup("switched to a detached HEAD"));
 }
 
-static void print_landing(const struct plan *plan, const struct landing *landing)
+static void print_commit_plan(const struct plan *plan, const struct commit_plan *commit_plan)
 {
-	auto_free char *shown = project_show_path(&plan->workspace->project, landing->root);
-	auto_free char *lead = streq(landing->root, plan->workspace->project.root) ? xstrdup("  ")
-										   : xformat("  %s: ", shown);
-	size_t first = landing->commit_count > LINES_SHOWN ? landing->commit_count - LINES_SHOWN : 0;
+	auto_free char *shown = project_show_path(&plan->workspace->project, commit_plan->root);
+	auto_free char *lead = streq(commit_plan->root, plan->workspace->project.root)
+				       ? xstrdup("  ")
+				       : xformat("  %s: ", shown);
+	size_t first = commit_plan->commit_count > LINES_SHOWN ? commit_plan->commit_count - LINES_SHOWN : 0;
 	auto_strings struct strings refs = { 0 };
 
 	if (first)
 		print_line(TINT_DIM, lead, counted(first, "earlier commit").text);
-	for (size_t i = first; i < landing->commit_count; i++) {
+	for (size_t i = first; i < commit_plan->commit_count; i++) {
 		paint(stdout, TINT_YELLOW, "%s%.12s ", lead,
-		      plan->request->dry_run ? "commit" : landing->commits[i].id.hex);
-		print_line(TINT_PLAIN, "", landing->commits[i].subject);
+		      plan->request->dry_run ? "commit" : commit_plan->commits[i].id.hex);
+		print_line(TINT_PLAIN, "", commit_plan->commits[i].subject);
 	}
-	describe_refs(plan, landing, &refs);
+	describe_refs(plan, commit_plan, &refs);
 	strings_foreach(line, &refs)
 		print_line(TINT_PLAIN, lead, *line);
 }
@@ -174,8 +175,8 @@ static void print_text(const struct plan *plan, const struct tally tallies[LEFT_
 			print_line(TINT_PLAIN, " ", shown);
 		}
 	}
-	for (size_t i = 0; i < plan->landing_count; i++)
-		print_landing(plan, &plan->landings[i]);
+	for (size_t i = 0; i < plan->commit_plan_count; i++)
+		print_commit_plan(plan, &plan->commit_plans[i]);
 	strings_foreach(note, &plan->notes)
 		print_line(TINT_YELLOW, "note: ", *note);
 	if (plan->left_behind.count) {
@@ -185,7 +186,7 @@ static void print_text(const struct plan *plan, const struct tally tallies[LEFT_
 	}
 	strings_foreach(line, &plan->left_behind)
 		print_line(TINT_PLAIN, "  ", *line);
-	print_leftovers(tallies);
+	print_pending(tallies);
 }
 
 static json_t *pack_lines(const struct strings *lines)
@@ -214,12 +215,12 @@ static void print_json(const struct plan *plan, const struct tally tallies[LEFT_
 		json_set_path(item, "path", shown);
 		json_array_append_new(changes, item);
 	}
-	for (size_t i = 0; i < plan->landing_count; i++) {
-		const struct landing *landing = &plan->landings[i];
+	for (size_t i = 0; i < plan->commit_plan_count; i++) {
+		const struct commit_plan *commit_plan = &plan->commit_plans[i];
 
-		describe_refs(plan, landing, &refs);
-		for (const struct landed_commit *commit = landing->commits;
-		     commit && commit < landing->commits + landing->commit_count; commit++)
+		describe_refs(plan, commit_plan, &refs);
+		for (const struct landed_commit *commit = commit_plan->commits;
+		     commit && commit < commit_plan->commits + commit_plan->commit_count; commit++)
 			json_array_append_new(commits,
 					      json_pack("{ss so}", "id", commit->id.hex, "subject",
 							json_text(commit->subject, strlen(commit->subject))));
@@ -240,7 +241,7 @@ void plan_report(struct plan *plan)
 {
 	struct tally tallies[LEFT_KINDS] = { 0 };
 
-	count_leftovers(plan, tallies);
+	count_pending(plan, tallies);
 	if (plan->request->json)
 		print_json(plan, tallies);
 	else

@@ -65,11 +65,13 @@ int plan_note_later_writes(struct edit *edit, void *context)
 		if (r == 0 && outcome->chosen && (r = view_stat(view, outcome->path, &now)) == 0)
 			outcome->written_since = !record_is_same_version(now, outcome->after);
 	}
-	for (size_t i = 0; r >= 0 && i < plan->landing_count; i++) {
-		struct landing *landing = &plan->landings[i];
+	for (size_t i = 0; r >= 0 && i < plan->commit_plan_count; i++) {
+		struct commit_plan *commit_plan = &plan->commit_plans[i];
 
-		r = landing->thaws ? git_used_since(edit, landing->work, plan->workspace->point) : 0;
-		landing->written_since = r > 0;
+		r = commit_plan->follows_host
+			    ? git_used_since(edit, commit_plan->work, plan->workspace->point)
+			    : 0;
+		commit_plan->written_since = r > 0;
 	}
 	return r < 0 ? r : find_whether_applied(plan);
 }
@@ -96,14 +98,14 @@ static int settle(struct edit *edit, const struct outcome *outcome)
 	return edit_set_base(edit, outcome->path, outcome->after);
 }
 
-static int thaw(struct edit *edit, const struct landing *landing)
+static int thaw(struct edit *edit, const struct commit_plan *commit_plan)
 {
-	int r = thaw_git(edit, landing->work);
+	int r = git_follow_host(edit, commit_plan->work);
 
-	for (size_t i = 0; r == 0 && i < landing->kept_branches.count; i++) {
-		const char *name = landing->kept_branches.items[i];
-		auto_free char *path = path_join(landing->work->common_dir, name);
-		auto_free char *text = xformat("%s\n", refs_find(&landing->work->now, name)->id.hex);
+	for (size_t i = 0; r == 0 && i < commit_plan->kept_branches.count; i++) {
+		const char *name = commit_plan->kept_branches.items[i];
+		auto_free char *path = path_join(commit_plan->work->common_dir, name);
+		auto_free char *text = xformat("%s\n", refs_find(&commit_plan->work->now, name)->id.hex);
 		struct record record;
 
 		r = edit_store_bytes(edit, text, strlen(text), 0644, &record)
@@ -120,11 +122,12 @@ int plan_settle(struct edit *edit, void *context)
 	outcomes_foreach(outcome, plan)
 		if (r == 0 && outcome->chosen)
 			r = settle(edit, outcome);
-	for (size_t i = 0; r == 0 && i < plan->landing_count; i++) {
-		const struct landing *landing = &plan->landings[i];
+	for (size_t i = 0; r == 0 && i < plan->commit_plan_count; i++) {
+		const struct commit_plan *commit_plan = &plan->commit_plans[i];
 
-		if (landing->thaws)
-			r = landing->written_since ? rebase_git(edit, landing->work) : thaw(edit, landing);
+		if (commit_plan->follows_host)
+			r = commit_plan->written_since ? rebase_git(edit, commit_plan->work)
+						       : thaw(edit, commit_plan);
 	}
 	return r;
 }

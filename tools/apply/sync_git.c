@@ -26,7 +26,7 @@ static bool same_refs(const struct refs *a, const struct refs *b)
 }
 
 /* An index that git cannot read from here, such as a split one, is taken to stage nothing. */
-static bool read_index(const struct work *work, enum side side, struct index *index)
+static bool read_index(const struct work *work, enum repo_side side, struct git_index *index)
 {
 	auto_free char *copy = path_join(work->repo->scratch, "their-index");
 	const struct record *record = git_file(work->files, side, work->git_dir, "index");
@@ -40,9 +40,9 @@ static bool read_index(const struct work *work, enum side side, struct index *in
 /* Adds what the session has staged itself, where the replay left the file as its commits had it. */
 static int add_staged(const struct work *work, const struct oid *tip_tree, struct entry_edits *edits)
 {
-	auto_index struct index base = { 0 };
-	auto_index struct index now = { 0 };
-	const struct index *const sides[] = { &now, &base };
+	auto_index struct git_index base = { 0 };
+	auto_index struct git_index now = { 0 };
+	const struct git_index *const sides[] = { &now, &base };
 	struct oid head_tree;
 
 	read_index(work, SIDE_BASE, &base);
@@ -53,9 +53,9 @@ static int add_staged(const struct work *work, const struct oid *tip_tree, struc
 	for (size_t side = 0; side < countof(sides); side++)
 		for (size_t i = 0; r == 0 && i < sides[side]->count; i++) {
 			const char *path = sides[side]->items[i].path;
-			const struct entry *staged = &index_find(&now, path)->entry;
-			struct entry committed;
-			struct entry replayed;
+			const struct git_entry *staged = &index_find(&now, path)->entry;
+			struct git_entry committed;
+			struct git_entry replayed;
 
 			if (entry_equal(staged, &index_find(&base, path)->entry) || (side && staged->mode))
 				continue;
@@ -73,7 +73,7 @@ static int write_index(struct replayed *replayed)
 	const struct work *work = replayed->work;
 	auto_entry_edits struct entry_edits edits = { 0 };
 	auto_entry_edits struct entry_edits staged = { 0 };
-	auto_index struct index host = { 0 };
+	auto_index struct git_index host = { 0 };
 	struct oid host_tree;
 	struct oid tip_tree;
 
@@ -144,10 +144,10 @@ static int replay(struct replayed *replayed)
 		return fail(-EINPROGRESS, "you are in the middle of %s", host_busy);
 
 	const struct journal_query applies = { .ops = OP_BIT(OP_APPLY) };
-	const struct carry_options options = { MERGE_MARKERS, .for_session = true,
-					       .after_apply =
-						       session_has_entry(work->files->store, &applies) > 0 };
-	int r = carry_all(work, &options, &replayed->moves);
+	const struct replay_options options = { MERGE_MARKERS, .for_session = true,
+						.after_apply =
+							session_has_entry(work->files->store, &applies) > 0 };
+	int r = replay_all(work, &options, &replayed->moves);
 	keep_other_refs(replayed);
 	if (r == 0 && (replayed->moves.count || ref_moves_change_head(&replayed->moves)) &&
 	    git_file(work->files, SIDE_SESSION, work->common_dir, "reftable")->mode)
@@ -250,7 +250,7 @@ int replay_store(struct edit *edit, const struct replayed *replayed)
 
 	/* Its objects are all kept if it has anything that may name them. */
 	work->has_strays = work->has_strays || has_own;
-	int r = thaw_git(edit, work);
+	int r = git_follow_host(edit, work);
 	if (r < 0 || !has_own)
 		return r;
 

@@ -13,9 +13,9 @@
 /* What the functions below return besides 0 and -errno. */
 #define ENTANGLED 1
 
-struct builder {
+struct commit_builder {
 	struct plan *plan;
-	struct landing *landing;
+	struct commit_plan *commit_plan;
 	struct repo *repo;
 	struct oid head_tree;
 	struct oid parent_tree;
@@ -27,13 +27,13 @@ struct builder {
 };
 
 /* One path in the commit that the host is on, and in the parent of the new one. */
-struct site {
+struct commit_site {
 	const char *name;
-	struct entry head;
-	struct entry parent;
+	struct git_entry head;
+	struct git_entry parent;
 };
 
-static void builder_free(struct builder *builder)
+static void builder_free(struct commit_builder *builder)
 {
 	blobs_close(&builder->old_blobs);
 	blobs_close(&builder->new_blobs);
@@ -45,11 +45,11 @@ static bool is_leaf(uint32_t mode)
 	return S_ISREG(mode) || S_ISLNK(mode);
 }
 
-static bool belongs(const struct landing *landing, const struct outcome *outcome)
+static bool belongs(const struct commit_plan *commit_plan, const struct outcome *outcome)
 {
 	bool is_hidden = (outcome->change->before->flags | outcome->change->after->flags) & RECORD_UNREADABLE;
 
-	return outcome->chosen && !is_hidden && outcome->landing == landing &&
+	return outcome->chosen && !is_hidden && outcome->commit_plan == commit_plan &&
 	       change_is_committable(outcome->change) &&
 	       (is_leaf(outcome->before->mode) || is_leaf(outcome->after->mode) ||
 		is_leaf(outcome->host.mode));
@@ -60,32 +60,33 @@ static const struct version *final_version(const struct outcome *outcome)
 	return outcome->fate == FATE_BRANCH ? &outcome->wanted : &outcome->result;
 }
 
-static int locate(const struct builder *builder, const char *path, struct site *ret)
+static int locate(const struct commit_builder *builder, const char *path, struct commit_site *ret)
 {
-	ret->name = path_below(path, builder->landing->root);
+	ret->name = path_below(path, builder->commit_plan->root);
 	return tree_lookup(builder->repo, &builder->head_tree, ret->name, &ret->head)
 		       ?: tree_lookup(builder->repo, &builder->parent_tree, ret->name, &ret->parent);
 }
 
-static int store_old(const struct builder *builder, const struct site *site, const struct record *record,
-		     struct entry *ret)
+static int store_old(const struct commit_builder *builder, const struct commit_site *site,
+		     const struct record *record, struct git_entry *ret)
 {
 	const struct version version = version_of(builder->plan->workspace->store, record);
 
 	return blobs_store(builder->old_blobs, site->name, &version, &site->head, ret);
 }
 
-static int store_new(const struct builder *builder, const struct site *site, const struct version *version,
-		     struct entry *ret)
+static int store_new(const struct commit_builder *builder, const struct commit_site *site,
+		     const struct version *version, struct git_entry *ret)
 {
 	return blobs_store(builder->new_blobs ?: builder->old_blobs, site->name, version, &site->parent, ret);
 }
 
 /* Makes, on the parent, the step from the host's file to the result. */
-static int from_host_side(const struct builder *builder, const struct outcome *outcome,
-			  const struct site *site, const struct entry *result, struct entry *ret)
+static int from_host_side(const struct commit_builder *builder, const struct outcome *outcome,
+			  const struct commit_site *site, const struct git_entry *result,
+			  struct git_entry *ret)
 {
-	struct entry mine;
+	struct git_entry mine;
 
 	if (!site->head.mode && !site->parent.mode && is_leaf(outcome->host.mode)) {
 		*ret = site->parent;
@@ -98,12 +99,12 @@ static int from_host_side(const struct builder *builder, const struct outcome *o
 }
 
 /* Makes, on the parent, the step from the session's last commit, or its base, to its file. */
-static int from_session_side(const struct builder *builder, const struct outcome *outcome,
-			     const struct site *site, enum merge_favor favor, struct entry *ret)
+static int from_session_side(const struct commit_builder *builder, const struct outcome *outcome,
+			     const struct commit_site *site, enum merge_favor favor, struct git_entry *ret)
 {
-	const struct entry_edit *committed = entry_edits_find(&builder->landing->touched, site->name);
-	struct entry start = committed ? committed->after : site->parent;
-	struct entry wanted;
+	const struct entry_edit *committed = entry_edits_find(&builder->commit_plan->touched, site->name);
+	struct git_entry start = committed ? committed->after : site->parent;
+	struct git_entry wanted;
 	int r = store_new(builder, site, &outcome->wanted, &wanted);
 
 	/* The bytes of a large file that was deleted are not kept. */
@@ -113,11 +114,11 @@ static int from_session_side(const struct builder *builder, const struct outcome
 }
 
 /* The user's uncommitted work does not get committed by being moved. */
-static int from_old_name(const struct builder *builder, const struct outcome *from, const struct entry *moved,
-			 struct entry *ret)
+static int from_old_name(const struct commit_builder *builder, const struct outcome *from,
+			 const struct git_entry *moved, struct git_entry *ret)
 {
-	struct site site;
-	struct entry mine = { 0 };
+	struct commit_site site;
+	struct git_entry mine = { 0 };
 	int r = locate(builder, from->path, &site);
 
 	if (r == 0 && !site.head.mode && !site.parent.mode)
@@ -132,10 +133,11 @@ static int from_old_name(const struct builder *builder, const struct outcome *fr
 }
 
 /* The same where a commit of the session made the move, unless that has swept the user's work in. */
-static int from_committed_move(const struct builder *builder, const struct outcome *from,
-			       const struct site *site, const struct entry *moved, struct entry *ret)
+static int from_committed_move(const struct commit_builder *builder, const struct outcome *from,
+			       const struct commit_site *site, const struct git_entry *moved,
+			       struct git_entry *ret)
 {
-	struct entry without;
+	struct git_entry without;
 	int r = from_old_name(builder, from, &site->parent, &without);
 
 	if (r == 0 && entry_equal(&without, &site->parent))
@@ -144,10 +146,10 @@ static int from_committed_move(const struct builder *builder, const struct outco
 	return r < 0 ? r : 0;
 }
 
-static int for_branch(const struct builder *builder, const struct outcome *outcome, const struct site *site,
-		      struct entry *ret)
+static int for_branch(const struct commit_builder *builder, const struct outcome *outcome,
+		      const struct commit_site *site, struct git_entry *ret)
 {
-	struct entry mine;
+	struct git_entry mine;
 	int r = from_session_side(builder, outcome, site, MERGE_MARKERS, ret);
 
 	if (r != ENTANGLED)
@@ -160,10 +162,10 @@ static int for_branch(const struct builder *builder, const struct outcome *outco
 	return r ?: from_session_side(builder, outcome, site, MERGE_SESSION, ret);
 }
 
-static int find_entry(const struct builder *builder, const struct outcome *outcome, const struct site *site,
-		      struct entry *ret_file, struct entry *ret)
+static int find_entry(const struct commit_builder *builder, const struct outcome *outcome,
+		      const struct commit_site *site, struct git_entry *ret_file, struct git_entry *ret)
 {
-	bool is_committed = entry_edits_find(&builder->landing->touched, site->name);
+	bool is_committed = entry_edits_find(&builder->commit_plan->touched, site->name);
 	bool is_users_alone = !site->head.mode && !site->parent.mode && is_leaf(outcome->host.mode);
 	int r = is_users_alone && !outcome->overrules
 			? 0
@@ -196,7 +198,7 @@ static int find_entry(const struct builder *builder, const struct outcome *outco
 	return r;
 }
 
-static void leave_out(struct builder *builder, struct outcome *outcome, const char *reason)
+static void leave_out(struct commit_builder *builder, struct outcome *outcome, const char *reason)
 {
 	bool to_branch = outcome->fate == FATE_BRANCH;
 
@@ -207,11 +209,11 @@ static void leave_out(struct builder *builder, struct outcome *outcome, const ch
 			  to_branch ? "stays pending" : "is changed but not committed", reason);
 }
 
-static int add_outcome(struct builder *builder, struct outcome *outcome)
+static int add_outcome(struct commit_builder *builder, struct outcome *outcome)
 {
-	struct entry file = { 0 };
-	struct entry entry;
-	struct site site;
+	struct git_entry file = { 0 };
+	struct git_entry entry;
+	struct commit_site site;
 	int r = locate(builder, outcome->path, &site) ?: find_entry(builder, outcome, &site, &file, &entry);
 
 	if (r == ENTANGLED)
@@ -225,16 +227,16 @@ static int add_outcome(struct builder *builder, struct outcome *outcome)
 	if (!entry_equal(&entry, &site.parent))
 		entry_edits_add(&builder->edits, site.name, &site.parent, &entry);
 	if (outcome->differs && file.mode && entry_equal(&entry, &file))
-		strings_add(&builder->landing->step.clean_paths, site.name);
+		strings_add(&builder->commit_plan->step.clean_paths, site.name);
 	return 0;
 }
 
 /* The parent's entry without what it changed and the user's file @mine lacks; as it is, if that is unclear.
  */
-static int keep_what_host_has(const struct builder *builder, const struct site *site,
-			      const struct entry *mine, struct entry *ret)
+static int keep_what_host_has(const struct commit_builder *builder, const struct commit_site *site,
+			      const struct git_entry *mine, struct git_entry *ret)
 {
-	struct entry both;
+	struct git_entry both;
 	int r = entry_merge(builder->repo, &site->head, mine, &site->parent, MERGE_MARKERS, &both)
 			?: entry_merge(builder->repo, &both, &site->parent, mine, MERGE_MARKERS, ret);
 
@@ -244,12 +246,12 @@ static int keep_what_host_has(const struct builder *builder, const struct site *
 }
 
 /* A commit changed this path, and the session then put the file back as it was. */
-static int add_reverted(struct builder *builder, const struct entry_edit *committed)
+static int add_reverted(struct commit_builder *builder, const struct entry_edit *committed)
 {
-	auto_free char *path = path_join(builder->landing->root, committed->path);
+	auto_free char *path = path_join(builder->commit_plan->root, committed->path);
 	auto_with(record_free) struct record host = { 0 };
-	struct entry mine;
-	struct site site;
+	struct git_entry mine;
+	struct commit_site site;
 	int r = plan_find(builder->plan, path) ? 1 : locate(builder, path, &site);
 
 	if (r != 0 || !site.parent.mode || site.parent.mode == MODE_SUBMODULE)
@@ -260,7 +262,7 @@ static int add_reverted(struct builder *builder, const struct entry_edit *commit
 	if (!host.mode && repo_flag(builder->repo, "core.sparsecheckout", false))
 		return 0;
 
-	struct entry kept;
+	struct git_entry kept;
 	r = store_old(builder, &site, &host, &mine) ?: keep_what_host_has(builder, &site, &mine, &kept);
 	if (r == 0 && !entry_equal(&kept, &site.parent))
 		entry_edits_add(&builder->edits, site.name, &site.parent, &kept);
@@ -268,13 +270,13 @@ static int add_reverted(struct builder *builder, const struct entry_edit *commit
 }
 
 /* A submodule's entry follows its HEAD, unless the user had moved that without committing it. */
-static int add_submodule(struct builder *builder, const struct landing *inner)
+static int add_submodule(struct commit_builder *builder, const struct commit_plan *inner)
 {
-	const struct entry entry = { MODE_SUBMODULE, inner->tip };
-	struct site site;
+	const struct git_entry entry = { MODE_SUBMODULE, inner->tip };
+	struct commit_site site;
 
 	if (!inner->work || !oid_is_set(&inner->tip) || oid_equal(&inner->tip, &inner->work->host.head.id) ||
-	    !path_below(inner->root, builder->landing->root))
+	    !path_below(inner->root, builder->commit_plan->root))
 		return 0;
 	int r = locate(builder, inner->root, &site);
 	if (r < 0 || entry_equal(&entry, &site.parent))
@@ -289,17 +291,17 @@ static int add_submodule(struct builder *builder, const struct landing *inner)
 	return 0;
 }
 
-static int open_blobs(struct builder *builder)
+static int open_blobs(struct commit_builder *builder)
 {
-	const struct landing *landing = builder->landing;
+	const struct commit_plan *commit_plan = builder->commit_plan;
 	auto_strings struct strings names = { 0 };
 	int r = 0;
 
 	builder->old_blobs = blobs_open(builder->repo);
 	outcomes_foreach(outcome, builder->plan) {
-		if (r < 0 || !belongs(landing, outcome))
+		if (r < 0 || !belongs(commit_plan, outcome))
 			continue;
-		strings_add(&names, path_below(outcome->path, landing->root));
+		strings_add(&names, path_below(outcome->path, commit_plan->root));
 		if (!streq(path_name(outcome->path), ".gitattributes") || outcome->marked)
 			continue;
 		if (!builder->new_blobs)
@@ -307,28 +309,28 @@ static int open_blobs(struct builder *builder)
 		r = blobs_replace_attributes(builder->new_blobs, names.items[names.count - 1],
 					     final_version(outcome));
 	}
-	for (size_t i = 0; i < landing->touched.count; i++)
-		strings_add(&names, landing->touched.items[i].path);
+	for (size_t i = 0; i < commit_plan->touched.count; i++)
+		strings_add(&names, commit_plan->touched.items[i].path);
 	if (r == 0 && builder->new_blobs)
 		r = blobs_prepare(builder->new_blobs, &names);
 	return r < 0 ? r : blobs_prepare(builder->old_blobs, &names);
 }
 
-static int collect_edits(struct builder *builder)
+static int collect_edits(struct commit_builder *builder)
 {
 	struct plan *plan = builder->plan;
-	const struct landing *landing = builder->landing;
+	const struct commit_plan *commit_plan = builder->commit_plan;
 	auto_progress struct progress progress = { "Adding files to git", plan->count };
 	int r = open_blobs(builder);
 
 	outcomes_foreach(outcome, plan) {
-		if (r == 0 && belongs(landing, outcome) && !outcome->marked)
+		if (r == 0 && belongs(commit_plan, outcome) && !outcome->marked)
 			r = add_outcome(builder, outcome);
 		progress_advance(&progress, 1);
 	}
-	for (size_t i = 0; r == 0 && i < landing->touched.count; i++)
-		r = add_reverted(builder, &landing->touched.items[i]);
-	for (const struct landing *inner = plan->landings; r == 0 && inner < landing; inner++)
+	for (size_t i = 0; r == 0 && i < commit_plan->touched.count; i++)
+		r = add_reverted(builder, &commit_plan->touched.items[i]);
+	for (const struct commit_plan *inner = plan->commit_plans; r == 0 && inner < commit_plan; inner++)
 		r = add_submodule(builder, inner);
 	if (builder->entangled > NOTES_SHOWN)
 		strings_push(&plan->notes,
@@ -338,20 +340,20 @@ static int collect_edits(struct builder *builder)
 	return r;
 }
 
-void landing_add_commit(struct landing *landing, const struct oid *id, const char *message)
+void commit_plan_add_commit(struct commit_plan *commit_plan, const struct oid *id, const char *message)
 {
-	*array_push(landing->commits, landing->commit_count) =
+	*array_push(commit_plan->commits, commit_plan->commit_count) =
 		(struct landed_commit){ *id, commit_subject(message) };
 }
 
-int commit_leftovers(struct plan *plan, struct landing *landing)
+int commit_uncommitted(struct plan *plan, struct commit_plan *commit_plan)
 {
-	struct repo *repo = landing->work->repo;
-	auto_with(builder_free) struct builder builder = { plan, landing, repo };
-	struct oid parent = landing->tip;
+	struct repo *repo = commit_plan->work->repo;
+	auto_with(builder_free) struct commit_builder builder = { plan, commit_plan, repo };
+	struct oid parent = commit_plan->tip;
 	struct commit commit = { .parents = &parent, .parent_count = oid_is_set(&parent) };
 
-	int r = commit_tree(repo, &landing->work->host.head.id, &builder.head_tree);
+	int r = commit_tree(repo, &commit_plan->work->host.head.id, &builder.head_tree);
 	if (r == 0)
 		r = commit_tree(repo, &parent, &builder.parent_tree);
 	if (r == 0)
@@ -362,13 +364,13 @@ int commit_leftovers(struct plan *plan, struct landing *landing)
 	if (r == -EDECISION)
 		hint("commit your own changes there first, or apply with --no-commit");
 	if (r == 0)
-		r = plan_message(plan, landing, &builder.edits);
+		r = plan_message(plan, commit_plan, &builder.edits);
 	commit.message = plan->message;
 	if (r == 0)
 		r = commit_write(repo, &commit, commits_are_signed(repo) && !plan->request->dry_run,
-				 &landing->tip);
+				 &commit_plan->tip);
 	if (r == 0)
-		landing_add_commit(landing, &landing->tip, commit.message);
+		commit_plan_add_commit(commit_plan, &commit_plan->tip, commit.message);
 	return r;
 }
 
@@ -377,18 +379,18 @@ static bool staged_is_file(struct plan *plan, struct blobs *blobs, const struct 
 			   const struct staged *staged)
 {
 	const struct version version = version_of(plan->workspace->store, &outcome->host);
-	struct entry file;
+	struct git_entry file;
 
 	return blobs_store(blobs, staged->path ?: outcome->path, &version, &staged->entry, &file) == 0 &&
 	       entry_equal(&file, &staged->entry);
 }
 
 /* Turns @edit, which takes HEAD to the tip, into the edit of an entry that the user has staged. */
-static int merge_staged(struct plan *plan, struct landing *landing, const struct staged *staged,
+static int merge_staged(struct plan *plan, struct commit_plan *commit_plan, const struct staged *staged,
 			struct entry_edit *edit)
 {
-	struct repo *repo = landing->work->repo;
-	auto_free char *path = path_join(landing->root, edit->path);
+	struct repo *repo = commit_plan->work->repo;
+	auto_free char *path = path_join(commit_plan->root, edit->path);
 	auto_blobs struct blobs *blobs = blobs_open(repo);
 	const struct outcome *outcome = plan_find(plan, path);
 	enum resolution resolution = plan->request->resolution;
@@ -415,17 +417,17 @@ static void drop_clean_path(struct strings *paths, const char *path)
 			**clean = '\0';
 }
 
-int plan_index(struct plan *plan, struct landing *landing)
+int plan_index(struct plan *plan, struct commit_plan *commit_plan)
 {
-	struct repo *repo = landing->work->repo;
-	struct entry_edits *edits = &landing->step.index;
+	struct repo *repo = commit_plan->work->repo;
+	struct entry_edits *edits = &commit_plan->step.index;
 	bool is_sparse = repo_flag(repo, "core.sparsecheckout", false);
-	auto_index struct index index = { 0 };
+	auto_index struct git_index index = { 0 };
 	struct oid head_tree;
 	struct oid tip_tree;
 
-	int r = commit_tree(repo, &landing->work->host.head.id, &head_tree)
-			?: commit_tree(repo, &landing->tip, &tip_tree);
+	int r = commit_tree(repo, &commit_plan->work->host.head.id, &head_tree)
+			?: commit_tree(repo, &commit_plan->tip, &tip_tree);
 	if (r == 0)
 		r = tree_compare(repo, &head_tree, &tip_tree, edits);
 	if (r == 0 && edits->count)
@@ -437,16 +439,16 @@ int plan_index(struct plan *plan, struct landing *landing)
 	for (size_t i = 0; r == 0 && i < edits->count; i++) {
 		struct entry_edit *edit = &edits->items[i];
 		const struct staged *staged = index_find(&index, edit->path);
-		auto_free char *path = path_join(landing->root, edit->path);
+		auto_free char *path = path_join(commit_plan->root, edit->path);
 
 		if (!entry_equal(&staged->entry, &edit->before)) {
-			r = merge_staged(plan, landing, staged, edit);
-			drop_clean_path(&landing->step.clean_paths, edit->path);
+			r = merge_staged(plan, commit_plan, staged, edit);
+			drop_clean_path(&commit_plan->step.clean_paths, edit->path);
 		}
 		edit->before = staged->entry;
 		edit->sparse = is_sparse && !plan_find(plan, path) && access(path, F_OK) < 0;
 	}
-	strings_foreach(clean, &landing->step.clean_paths)
+	strings_foreach(clean, &commit_plan->step.clean_paths)
 		if (!entry_edits_find(edits, *clean))
 			**clean = '\0';
 	return r;

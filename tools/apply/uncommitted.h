@@ -3,8 +3,8 @@
 
 #include "tools/apply/plan.h"
 
-/* Makes that commit on @landing's tip, if there is anything to commit, and moves the tip to it. */
-int commit_leftovers(struct plan *plan, struct landing *landing);
+/* Makes that commit on @commit_plan's tip, if there is anything to commit, and moves the tip to it. */
+int commit_uncommitted(struct plan *plan, struct commit_plan *commit_plan);
 /* Lists the edits that take the host's index to the tip, keeping what the user has staged. */
-int plan_index(struct plan *plan, struct landing *landing);
-void landing_add_commit(struct landing *landing, const struct oid *id, const char *message);
+int plan_index(struct plan *plan, struct commit_plan *commit_plan);
+void commit_plan_add_commit(struct commit_plan *commit_plan, const struct oid *id, const char *message);

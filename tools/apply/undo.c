@@ -89,7 +89,7 @@ static int refuse_edits(const struct strings *edited)
 
 static int plan_files(struct undo *undo)
 {
-	auto_free char *keep = ledger_folder(undo->done.project, undo->done.id);
+	auto_free char *keep = undo_record_folder(undo->done.project, undo->done.id);
 	int r = 0;
 
 	undo->sources = xalloc((undo->done.files.count + 1) * sizeof(*undo->sources));
@@ -119,7 +119,7 @@ static int drop_pruned_entries(struct git_step *step)
 
 	for (size_t i = 0; r == 0 && i < step->index.count; i++) {
 		struct entry_edit *edit = &step->index.items[i];
-		struct entry committed;
+		struct git_entry committed;
 
 		buf_resize(&bytes, 0);
 		r = tree_lookup(step->repo, &tree, edit->path, &committed);
@@ -229,12 +229,12 @@ static int undo_discard(const struct project *project, const char *tag, const ch
 static int undo_record(const struct project *project, const char *id, const char *name, bool json)
 {
 	auto_with(undo_free) struct undo undo = { 0 };
-	auto_free char *path = ledger_record(project, id);
+	auto_free char *path = undo_record_path(project, id);
 	auto_session struct session *session = NULL;
-	int r = ledger_load(project, path, &undo.done);
+	int r = undo_record_load(project, path, &undo.done);
 
 	if (r == -ENOENT || r == -ENODATA)
-		return ledger_remove(project, id) ?: -EAGAIN;
+		return undo_record_remove(project, id) ?: -EAGAIN;
 	if (r == 0)
 		r = check_order(name, undo.done.op, undo.done.session);
 	if (r == 0)
@@ -248,7 +248,7 @@ static int undo_record(const struct project *project, const char *id, const char
 int undo_last(const struct project *project, const char *name, bool json)
 {
 	auto_strings struct strings ids = { 0 };
-	int r = ledger_list_undoable(project, &ids) ?: -EAGAIN;
+	int r = undo_record_list_undoable(project, &ids) ?: -EAGAIN;
 
 	for (size_t i = ids.count; r == -EAGAIN && i-- > 0;)
 		r = (strchr(ids.items[i], '-') ? undo_discard : undo_record)(project, ids.items[i], name,
@@ -273,15 +273,15 @@ int undo_expire(const struct project *project, int64_t time)
 {
 	auto_free char *intent = path_join(project->state_dir, INTENT_FILE);
 	auto_strings struct strings ids = { 0 };
-	int r = access(intent, F_OK) == 0 ? 0 : ledger_list(project, &ids);
+	int r = access(intent, F_OK) == 0 ? 0 : undo_record_list(project, &ids);
 
 	for (size_t i = ids.count; r == 0 && i-- > 0;) {
 		auto_transaction struct transaction done = { 0 };
-		auto_free char *path = ledger_record(project, ids.items[i]);
+		auto_free char *path = undo_record_path(project, ids.items[i]);
 
 		bool expired = strtoll(ids.items[i], NULL, 10) < time;
-		if (expired || (ledger_load(project, path, &done) == 0 && !has_session(&done)))
-			r = ledger_remove(project, ids.items[i]);
+		if (expired || (undo_record_load(project, path, &done) == 0 && !has_session(&done)))
+			r = undo_record_remove(project, ids.items[i]);
 	}
 	return r;
 }

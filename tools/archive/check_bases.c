@@ -10,14 +10,14 @@
 #include "tools/archive/rows.h"
 
 /* A set of paths is a JSON object with those keys. */
-struct replay {
+struct backward_replay {
 	struct view *view;
 	/* From "NODE/" or "PARENT/NAME" to the set of bases that depend on it. */
 	json_t *watchers;
 	json_t *due;
 };
 
-static void replay_free(struct replay *replay)
+static void replay_free(struct backward_replay *replay)
 {
 	view_close(&replay->view);
 	json_decref(replay->watchers);
@@ -29,7 +29,7 @@ static char *key_of(int64_t node, const char *name)
 	return xformat("%" PRId64 "/%s", node, name);
 }
 
-static void watch(struct replay *replay, int64_t node, const char *name, const char *path)
+static void watch(struct backward_replay *replay, int64_t node, const char *name, const char *path)
 {
 	auto_free char *key = key_of(node, name);
 
@@ -38,7 +38,7 @@ static void watch(struct replay *replay, int64_t node, const char *name, const c
 	json_object_set_new_nocheck(json_object_get(replay->watchers, key), path, json_true());
 }
 
-static void wake(struct replay *replay, int64_t node, const char *name)
+static void wake(struct backward_replay *replay, int64_t node, const char *name)
 {
 	auto_free char *key = key_of(node, name);
 
@@ -46,7 +46,7 @@ static void wake(struct replay *replay, int64_t node, const char *name)
 	json_object_del(replay->watchers, key);
 }
 
-static void watch_the_way(struct replay *replay, const char *path)
+static void watch_the_way(struct backward_replay *replay, const char *path)
 {
 	const struct project *project = replay->view->store->session->project;
 	const char *in_home = path_below(path, project->home);
@@ -62,7 +62,7 @@ static void watch_the_way(struct replay *replay, const char *path)
 	}
 }
 
-static int check_base(struct replay *replay, const char *path)
+static int check_base(struct backward_replay *replay, const char *path)
 {
 	struct view *view = replay->view;
 	const struct record *shown;
@@ -79,7 +79,7 @@ static int check_base(struct replay *replay, const char *path)
 	return r;
 }
 
-static int check_due(struct replay *replay)
+static int check_due(struct backward_replay *replay)
 {
 	const char *root = replay->view->store->session->project->root;
 	int r = 0;
@@ -95,7 +95,7 @@ static int check_due(struct replay *replay)
 
 static void take_node(const struct record *record, void *context)
 {
-	struct replay *replay = context;
+	struct backward_replay *replay = context;
 	const struct record *later = image_record(&replay->view->image, (struct binding){ record->id });
 
 	if (!later || later->mode != record->mode || later->flags != record->flags ||
@@ -106,7 +106,7 @@ static void take_node(const struct record *record, void *context)
 
 static void take_entry(int64_t parent, const char *name, struct binding binding, void *context)
 {
-	struct replay *replay = context;
+	struct backward_replay *replay = context;
 
 	if (parent == NODE_BASES)
 		json_object_set_new_nocheck(replay->due, name, json_true());
@@ -117,7 +117,8 @@ static void take_entry(int64_t parent, const char *name, struct binding binding,
 
 int archive_check_bases(struct store *store)
 {
-	auto_with(replay_free) struct replay replay = { .watchers = json_object(), .due = json_object() };
+	auto_with(replay_free) struct backward_replay replay = { .watchers = json_object(),
+								 .due = json_object() };
 	auto_rows sqlite3_stmt *points = NULL;
 
 	int r = view_open(store, INT64_MAX, &replay.view);

@@ -77,7 +77,7 @@ static struct note *add_note(struct export *export, int64_t id)
 	return note;
 }
 
-static int each_node(struct export *export, int (*visit)(struct export *export, struct row *row))
+static int each_node(struct export *export, int (*visit)(struct export *export, struct archive_row *row))
 {
 	auto_rows sqlite3_stmt *rows = NULL;
 	int r = db_query(export->store, &rows,
@@ -87,7 +87,7 @@ static int each_node(struct export *export, int (*visit)(struct export *export, 
 
 	while (r == 0 && (r = db_step(export->store, rows)) > 0) {
 		auto_with(record_free) struct record record = rows_read_record(export->store, rows);
-		struct row row = { ROW_NODE, .record = record };
+		struct archive_row row = { ROW_NODE, .record = record };
 
 		row.seq = sqlite3_column_int64(rows, sqlite3_column_count(rows) - 1);
 		r = visit(export, &row);
@@ -95,7 +95,7 @@ static int each_node(struct export *export, int (*visit)(struct export *export, 
 	return r;
 }
 
-static int each_entry(struct export *export, int (*visit)(struct export *export, struct row *row))
+static int each_entry(struct export *export, int (*visit)(struct export *export, struct archive_row *row))
 {
 	auto_rows sqlite3_stmt *rows = NULL;
 	int r = db_query(export->store, &rows,
@@ -106,7 +106,7 @@ static int each_entry(struct export *export, int (*visit)(struct export *export,
 	while (r == 0 && (r = db_step(export->store, rows)) > 0) {
 		const int64_t parent = sqlite3_column_int64(rows, 1);
 		auto_free char *path = parent ? NULL : db_decode_path(export->store, db_text(rows, 2));
-		struct row row = {
+		struct archive_row row = {
 			.kind = parent == NODE_BASES ? ROW_BASE : ROW_ENTRY,
 			.seq = sqlite3_column_int64(rows, 0),
 			.parent = parent,
@@ -143,7 +143,7 @@ static bool is_hosts_git_object(const struct project *project, const struct reco
 	       !strstr(record->origin, "/refs/") && strlen(path_name(record->origin)) >= SHORTEST_OBJECT_NAME;
 }
 
-static int study_node(struct export *export, struct row *row)
+static int study_node(struct export *export, struct archive_row *row)
 {
 	const struct record *record = &row->record;
 
@@ -168,7 +168,7 @@ static int compare_texts(const void *a, const void *b)
 }
 
 /* Editors save by renaming a new file over the old, so what took a secret's place is one too. */
-static int study_entry(struct export *export, struct row *row)
+static int study_entry(struct export *export, struct archive_row *row)
 {
 	const char *folder = find_note(export, row->parent)->folder;
 
@@ -189,7 +189,7 @@ static void note_content(struct export *export, const struct content *content)
 		*array_push(export->contents, export->content_count) = *content;
 }
 
-static int write_node(struct export *export, struct row *row)
+static int write_node(struct export *export, struct archive_row *row)
 {
 	const struct note *note = find_note(export, row->record.id);
 	struct record *record = &row->record;
@@ -211,7 +211,7 @@ static int write_node(struct export *export, struct row *row)
 	return archive_write(export->archive, row);
 }
 
-static int write_entry(struct export *export, struct row *row)
+static int write_entry(struct export *export, struct archive_row *row)
 {
 	if (find_note(export, row->binding.node)->pinned)
 		row->binding = NO_BINDING;
@@ -222,8 +222,8 @@ static int write_journal_entry(const struct journal_entry *entry, void *context)
 {
 	struct export *export = context;
 
-	return archive_write(export->archive,
-			     &(struct row){ ROW_JOURNAL, .journal = *entry, .name = op_name(entry->op) });
+	return archive_write(export->archive, &(struct archive_row){ ROW_JOURNAL, .journal = *entry,
+								     .name = op_name(entry->op) });
 }
 
 static int write_commands(struct export *export)
@@ -237,8 +237,8 @@ static int write_commands(struct export *export)
 		const struct command command = { sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
 						 sqlite3_column_int64(rows, 2), cwd };
 
-		r = archive_write(export->archive,
-				  &(struct row){ ROW_COMMAND, .command = command, .argv = db_text(rows, 4) });
+		r = archive_write(export->archive, &(struct archive_row){ ROW_COMMAND, .command = command,
+									  .argv = db_text(rows, 4) });
 	}
 	return r;
 }
@@ -248,7 +248,7 @@ static int write_data(struct export *export, int64_t number, int64_t start, int6
 {
 	auto_release struct open_file *file = NULL;
 	auto_free char *bytes = xresize(NULL, MIN(DATA_STEP, end - start), 1);
-	struct row row = { ROW_DATA, .file = number, .bytes = bytes };
+	struct archive_row row = { ROW_DATA, .file = number, .bytes = bytes };
 	int r = content_open(export->store, number, &file);
 
 	while (r == 0 && (row.offset = lseek(file->fd, start, SEEK_DATA)) >= 0 && row.offset < end) {
@@ -266,7 +266,8 @@ static int write_data(struct export *export, int64_t number, int64_t start, int6
 		return fail_errno(last_error(), "cannot read the session's content");
 	if (r < 0 || start == end)
 		return r;
-	return archive_write(export->archive, &(struct row){ ROW_DATA, .file = number, .offset = end });
+	return archive_write(export->archive,
+			     &(struct archive_row){ ROW_DATA, .file = number, .offset = end });
 }
 
 static int compare_contents(const void *first, const void *second)
@@ -281,7 +282,7 @@ static int compare_contents(const void *first, const void *second)
 
 static int write_layer(struct export *export, sqlite3_stmt *layer)
 {
-	struct row row = { ROW_LAYER, .file = sqlite3_column_int64(layer, 0) };
+	struct archive_row row = { ROW_LAYER, .file = sqlite3_column_int64(layer, 0) };
 
 	row.record.content = (struct content){ sqlite3_column_int64(layer, 1), sqlite3_column_int64(layer, 2),
 					       sqlite3_column_int64(layer, 3) };
@@ -379,12 +380,13 @@ static int write_far_git(struct export *export)
 	const int64_t least = MIN(git.own_node, git.shared_node);
 	if (least < NODE_FIRST_FREE)
 		return (int)MIN(least, 0);
-	return archive_write(export->archive, &(struct row){ ROW_GIT, .git = git });
+	return archive_write(export->archive, &(struct archive_row){ ROW_GIT, .git = git });
 }
 
 static int write_rows(struct export *export)
 {
-	const struct row header = { ROW_HEADER, ARCHIVE_FORMAT, .name = export->store->session->name };
+	const struct archive_row header = { ROW_HEADER, ARCHIVE_FORMAT,
+					    .name = export->store->session->name };
 	int r = archive_write(export->archive, &header);
 
 	if (r == 0)
@@ -401,7 +403,7 @@ static int write_rows(struct export *export)
 		r = write_layers(export);
 	if (r == 0)
 		r = write_contents(export);
-	return r < 0 ? r : archive_write(export->archive, &(struct row){ ROW_END });
+	return r < 0 ? r : archive_write(export->archive, &(struct archive_row){ ROW_END });
 }
 
 int archive_export(struct session *session, const struct paths *usual_rules, FILE *out,

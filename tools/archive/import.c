@@ -49,7 +49,7 @@ static void import_free(struct import *import)
 int archive_open(FILE *in, struct archive **ret)
 {
 	auto_archive struct archive *archive = archive_new(in);
-	struct row header;
+	struct archive_row header;
 
 	int r = archive_read(archive, &header);
 	if (r < 0)
@@ -129,7 +129,7 @@ static const char *find_fault(const struct project *project, const struct record
 	return NULL;
 }
 
-static int import_node(struct import *import, struct row *row)
+static int import_node(struct import *import, struct archive_row *row)
 {
 	struct record *record = &row->record;
 	const char *fault = record->mode ? find_fault(import->store->session->project, record) : NULL;
@@ -148,7 +148,7 @@ static int import_node(struct import *import, struct row *row)
 			: rows_put_node(import->store, record);
 }
 
-static int import_entry(struct import *import, struct row *row)
+static int import_entry(struct import *import, struct archive_row *row)
 {
 	if (row->kind == ROW_ENTRY && !name_is_valid(row->name))
 		return archive_refuse(import->archive, "a file cannot be called '%s'", row->name);
@@ -159,7 +159,7 @@ static int import_entry(struct import *import, struct row *row)
 		       : rows_put_entry(import->store, row->parent, row->name, row->binding);
 }
 
-static int import_journal(struct import *import, struct row *row)
+static int import_journal(struct import *import, struct archive_row *row)
 {
 	row->journal.op = op_from_name(row->name);
 	if (row->journal.op == OP_UNKNOWN)
@@ -171,7 +171,7 @@ static int import_journal(struct import *import, struct row *row)
 	return r == -EUCLEAN ? archive_refuse(import->archive, "the journal has that number twice") : r;
 }
 
-static int import_command(struct import *import, struct row *row)
+static int import_command(struct import *import, struct archive_row *row)
 {
 	const struct command *command = &row->command;
 
@@ -195,7 +195,7 @@ static bool ranges_are_sound(const char *ranges, size_t length)
 	return length % (2 * sizeof(bound)) == 0 && previous <= ARCHIVE_MAX_FILE_SIZE;
 }
 
-static int import_layer(struct import *import, struct row *row)
+static int import_layer(struct import *import, struct archive_row *row)
 {
 	const struct content *below = &row->record.content;
 	const struct buf ranges = { row->byte_count ? (char *)row->bytes : NULL, row->byte_count };
@@ -206,7 +206,7 @@ static int import_layer(struct import *import, struct row *row)
 	return layer_put_row(import->store, &(struct layer_row){ row->file, *below, ranges });
 }
 
-static int import_data(struct import *import, struct row *row)
+static int import_data(struct import *import, struct archive_row *row)
 {
 	const int64_t end = row->offset + row->byte_count;
 	int r = 0;
@@ -228,7 +228,7 @@ static int import_data(struct import *import, struct row *row)
 	return r < 0 ? fail_errno(r, "its content cannot be stored") : 0;
 }
 
-static int import_git(struct import *import, struct row *row)
+static int import_git(struct import *import, struct archive_row *row)
 {
 	const struct project *project = import->store->session->project;
 
@@ -256,7 +256,7 @@ static char *translated(struct import *import, const char *path)
 }
 
 /* Returns whether the row is still wanted. */
-static bool translate_row(struct import *import, struct row *row)
+static bool translate_row(struct import *import, struct archive_row *row)
 {
 	row->record.origin = translated(import, row->record.origin) ?: row->record.origin;
 	row->journal.path = translated(import, row->journal.path) ?: row->journal.path;
@@ -268,12 +268,12 @@ static bool translate_row(struct import *import, struct row *row)
 
 static int import_rows(struct import *import)
 {
-	static int (*const importers[ROW_END])(struct import *, struct row *) = {
+	static int (*const importers[ROW_END])(struct import *, struct archive_row *) = {
 		[ROW_COMMAND] = import_command, [ROW_JOURNAL] = import_journal, [ROW_NODE] = import_node,
 		[ROW_ENTRY] = import_entry,     [ROW_BASE] = import_entry,      [ROW_LAYER] = import_layer,
 		[ROW_DATA] = import_data,       [ROW_GIT] = import_git,
 	};
-	struct row row;
+	struct archive_row row;
 	int r;
 
 	while ((r = archive_read(import->archive, &row)) == 0 && row.kind != ROW_END) {

@@ -34,9 +34,9 @@ struct field {
 
 /* clang-format off */
 #define NUMBER(key, member, least, most) \
-	{ key, FIELD_NUMBER, offsetof(struct row, member), sizeof((struct row){ 0 }.member), least, most }
-#define TEXT(key, member, least, most) { key, FIELD_TEXT, offsetof(struct row, member), 0, least, most }
-#define PATH(key, member, least) { key, FIELD_PATH, offsetof(struct row, member), 0, least, MAX_PATH }
+	{ key, FIELD_NUMBER, offsetof(struct archive_row, member), sizeof((struct archive_row){ 0 }.member), least, most }
+#define TEXT(key, member, least, most) { key, FIELD_TEXT, offsetof(struct archive_row, member), 0, least, most }
+#define PATH(key, member, least) { key, FIELD_PATH, offsetof(struct archive_row, member), 0, least, MAX_PATH }
 #define TIME(key, member) NUMBER(key, member, -MAX_TIME, MAX_TIME)
 #define SIZE(key, member) NUMBER(key, member, 0, ARCHIVE_MAX_FILE_SIZE)
 #define REPLACED_BY NUMBER("replaced_by", seq, 0, MAX_ID)
@@ -181,7 +181,7 @@ void archive_close(struct archive **archive)
 	free(take(*archive));
 }
 
-static int64_t get_number(const struct row *row, const struct field *field)
+static int64_t get_number(const struct archive_row *row, const struct field *field)
 {
 	const void *at = (const char *)row + field->offset;
 
@@ -190,7 +190,7 @@ static int64_t get_number(const struct row *row, const struct field *field)
 	return field->size == sizeof(uint32_t) ? *(const uint32_t *)at : *(const int64_t *)at;
 }
 
-static void set_number(struct row *row, const struct field *field, int64_t value)
+static void set_number(struct archive_row *row, const struct field *field, int64_t value)
 {
 	void *at = (char *)row + field->offset;
 
@@ -203,7 +203,7 @@ static void set_number(struct row *row, const struct field *field, int64_t value
 }
 
 /* What import would refuse is refused here, while the user can still do something about it. */
-static int put_field(const struct archive *archive, const struct row *row, const struct field *field,
+static int put_field(const struct archive *archive, const struct archive_row *row, const struct field *field,
 		     json_t *object)
 {
 	const char *text = NULL;
@@ -234,11 +234,11 @@ static int put_bytes(struct archive *archive, const char *bytes, size_t length)
 	return 0;
 }
 
-int archive_write(struct archive *archive, const struct row *row)
+int archive_write(struct archive *archive, const struct archive_row *row)
 {
 	auto_json json_t *object = json_pack("{ss}", "row", kinds[row->kind].name);
 	auto_free char *digest = row->kind == ROW_END ? digest_so_far(archive->checksum) : NULL;
-	const struct row end = { ROW_END, .digest = digest };
+	const struct archive_row end = { ROW_END, .digest = digest };
 
 	fields_foreach(field, row->kind)
 	{
@@ -284,7 +284,7 @@ static char *decode_path(const struct archive *archive, const char *stored)
 }
 
 static int take_field(struct archive *archive, const json_t *object, const struct field *field,
-		      struct row *row)
+		      struct archive_row *row)
 {
 	const json_t *value = json_object_get(object, field->key);
 	auto_free char *text = field->type == FIELD_NUMBER ? NULL : json_exact_value(value);
@@ -323,7 +323,7 @@ static int read_line(struct archive *archive)
 	return 0;
 }
 
-static int parse_line(struct archive *archive, struct row *row)
+static int parse_line(struct archive *archive, struct archive_row *row)
 {
 	auto_json json_t *object = json_loadb(archive->line.data, archive->line.length, 0, NULL);
 	const char *name = json_get_string(object, "row");
@@ -341,10 +341,10 @@ static int parse_line(struct archive *archive, struct row *row)
 	return 0;
 }
 
-int archive_read(struct archive *archive, struct row *ret)
+int archive_read(struct archive *archive, struct archive_row *ret)
 {
 	struct buf *line = &archive->line;
-	struct row row = { 0 };
+	struct archive_row row = { 0 };
 
 	archive->row_number++;
 	strings_free(&archive->texts);

@@ -12,7 +12,7 @@
 /* The most raw bytes after one line. */
 #define ARCHIVE_MAX_BYTES (INT64_C(64) << 20)
 
-enum row_kind {
+enum archive_row_kind {
 	ROW_HEADER,
 	ROW_GIT,
 	ROW_COMMAND,
@@ -26,8 +26,8 @@ enum row_kind {
 };
 
 /* Paths are absolute, as on the machine that holds the row. */
-struct row {
-	enum row_kind kind;
+struct archive_row {
+	enum archive_row_kind kind;
 	int64_t format;
 	/* Of a node, entry or base: 0 for the present one, else the journal entry that replaced it. */
 	int64_t seq;
@@ -64,8 +64,8 @@ struct archive {
 
 never_null struct archive *archive_new(FILE *file);
 /* Both see to the digest of ROW_END. A row that is read has passed the table's checks. */
-int archive_write(struct archive *archive, const struct row *row);
-int archive_read(struct archive *archive, struct row *ret);
+int archive_write(struct archive *archive, const struct archive_row *row);
+int archive_read(struct archive *archive, struct archive_row *ret);
 /* Describes a fault of the file, and gives -EBADMSG. */
 int archive_refuse(const struct archive *archive, const char *format, ...) printf_like(2);
 

@@ -244,8 +244,8 @@ static void pair_renames(struct changes *changes)
 int changes_from(struct workspace *workspace, struct view *view, const struct differences *differences,
 		 enum changes_flags flags, struct changes *ret)
 {
-	auto_changes struct changes changes = { workspace, view, survey_open(workspace->store, view) };
-	auto_ignores struct ignores ignores = { workspace, view, changes.survey };
+	auto_changes struct changes changes = { workspace, view, git_summary_open(workspace->store, view) };
+	auto_ignores struct ignores ignores = { workspace, view, changes.git_summary };
 
 	changes.items = xalloc((differences->count + 1) * sizeof(*changes.items));
 	for (size_t i = 0; i < differences->count; i++) {
@@ -329,7 +329,7 @@ int changes_load(struct workspace *workspace, enum changes_flags flags, struct c
 void changes_free(struct changes *changes)
 {
 	inspector_free(&changes->inspector);
-	survey_close(&changes->survey);
+	git_summary_close(&changes->git_summary);
 	differences_free(&changes->differences);
 	strings_free(&changes->texts);
 	free(changes->items);

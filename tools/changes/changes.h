@@ -63,7 +63,7 @@ struct changes {
 	struct workspace *workspace;
 	/* The tree after the changes, and what git has to say about it. */
 	struct view *view;
-	struct survey *survey;
+	struct git_summary *git_summary;
 	/* In the order of path_compare() on their paths. Folders are among them. A folder is never paired as
 	 * a rename, nor is a file that replaced another or whose old path is in use again. */
 	struct change *items;
@@ -72,7 +72,7 @@ struct changes {
 	struct strings texts;
 	struct differences differences;
 	/* The rules and caches behind change_inspect(). */
-	struct inspector *inspector;
+	struct risk_inspector *inspector;
 };
 
 enum changes_flags {

@@ -91,7 +91,9 @@ static int try_merge(struct changes *changes, struct change *change, const struc
 		return conflict(change, "you changed it, and the session deleted it");
 
 	/* What the session moved or made executable is not this content. Once committed, git's rule holds. */
-	int r = is_only_moved(changes, change) ? survey_commits_change(changes->survey, change->path) : 1;
+	int r = is_only_moved(changes, change)
+			? git_summary_commits_change(changes->git_summary, change->path)
+			: 1;
 	if (r <= 0)
 		return r < 0 ? r : conflict_under_move(change);
 	r = change_merge(changes, change, NULL, MERGE_MARKERS, &merged);

@@ -65,7 +65,7 @@ static void add_host_file(struct ignore_level *level, const char *folder, const 
 static void add_host_lists(const struct ignores *ignores, struct ignore_level *level)
 {
 	const struct project *project = &ignores->workspace->project;
-	const char *chosen = survey_setting(ignores->survey, "core.excludesfile");
+	const char *chosen = git_summary_setting(ignores->git_summary, "core.excludesfile");
 	const char *config = getenv("XDG_CONFIG_HOME");
 	bool is_root = streq(level->folder, project->root);
 
@@ -196,7 +196,7 @@ int ignores_check(struct ignores *ignores, const char *path, bool is_folder, boo
 	if (!rules_exclude(ignores, path, is_folder))
 		return 0;
 
-	int tracked = is_folder ? 0 : survey_tracks(ignores->survey, path, is_new);
+	int tracked = is_folder ? 0 : git_summary_tracks(ignores->git_summary, path, is_new);
 	return tracked < 0 ? tracked : !tracked;
 }
 

@@ -4,11 +4,11 @@
 #include "tools/changes/workspace.h"
 #include "tools/git/summary.h"
 
-/* Start it as { workspace, view, survey }. */
+/* Start it as { workspace, view, summary }. */
 struct ignores {
 	const struct workspace *workspace;
 	struct view *view;
-	struct survey *survey;
+	struct git_summary *git_summary;
 	/* The folders from the project's root down to that of the last question. */
 	struct ignore_level *levels;
 	size_t depth;

@@ -26,7 +26,7 @@ struct cover {
 	enum reach reach;
 };
 
-struct builder {
+struct risk_rules_builder {
 	const struct project *project;
 	const char *hooks;
 	struct risk_rules *rules;
@@ -111,7 +111,8 @@ static int read_rules(struct risk_rules *rules)
 
 /* ---- Finding what each rule covers */
 
-static void add_cover(struct builder *builder, const char *pattern, enum reach reach, bool in_dependencies)
+static void add_cover(struct risk_rules_builder *builder, const char *pattern, enum reach reach,
+		      bool in_dependencies)
 {
 	struct risk_rules *rules = builder->rules;
 
@@ -122,8 +123,8 @@ static void add_cover(struct builder *builder, const char *pattern, enum reach r
 }
 
 /* Covers @rest, a pattern, below the pattern @start, and links in place of the folders between them. */
-static void cover_below(struct builder *builder, const char *start, const char *rest, enum reach reach,
-			bool in_dependencies)
+static void cover_below(struct risk_rules_builder *builder, const char *start, const char *rest,
+			enum reach reach, bool in_dependencies)
 {
 	auto_free char *pattern = path_join(start, rest);
 
@@ -136,7 +137,8 @@ static void cover_below(struct builder *builder, const char *start, const char *
 	}
 }
 
-static void cover_path(struct builder *builder, const char *path, const char *rest, enum reach reach)
+static void cover_path(struct risk_rules_builder *builder, const char *path, const char *rest,
+		       enum reach reach)
 {
 	auto_free char *quoted = glob_quote(path);
 	auto_free char *pattern = path_join(quoted, rest);
@@ -145,7 +147,8 @@ static void cover_path(struct builder *builder, const char *path, const char *re
 }
 
 /* Covers every step from the host's @path to the file that it means, which need not exist. */
-static void cover_links_from(struct builder *builder, const char *path, const char *rest, enum reach reach)
+static void cover_links_from(struct risk_rules_builder *builder, const char *path, const char *rest,
+			     enum reach reach)
 {
 	auto_free char *step = xstrdup(path);
 
@@ -165,7 +168,8 @@ static void cover_links_from(struct builder *builder, const char *path, const ch
 }
 
 /* Tools that manage dotfiles and hooks link single files into such folders. */
-static void cover_links_in(struct builder *builder, const char *folder, int depth, enum reach reach)
+static void cover_links_in(struct risk_rules_builder *builder, const char *folder, int depth,
+			   enum reach reach)
 {
 	auto_closedir DIR *dir = opendir(folder);
 
@@ -182,7 +186,8 @@ static void cover_links_in(struct builder *builder, const char *folder, int dept
 	}
 }
 
-static void cover_host_links(struct builder *builder, const char *folder, const char *rest, enum reach reach)
+static void cover_host_links(struct risk_rules_builder *builder, const char *folder, const char *rest,
+			     enum reach reach)
 {
 	size_t literal = strcspn(rest, "*?[");
 
@@ -208,7 +213,8 @@ static void cover_host_links(struct builder *builder, const char *folder, const 
 		cover_links_in(builder, path, 1, reach);
 }
 
-static void cover_in(struct builder *builder, const char *folder, const char *rest, enum reach reach)
+static void cover_in(struct risk_rules_builder *builder, const char *folder, const char *rest,
+		     enum reach reach)
 {
 	if (!folder || folder[0] != '/')
 		return;
@@ -219,8 +225,8 @@ static void cover_in(struct builder *builder, const char *folder, const char *re
 	cover_host_links(builder, clean, rest, reach);
 }
 
-static void cover_xdg(struct builder *builder, const char *variable, const char *usual, const char *rest,
-		      enum reach reach)
+static void cover_xdg(struct risk_rules_builder *builder, const char *variable, const char *usual,
+		      const char *rest, enum reach reach)
 {
 	auto_free char *in_home = path_join(usual, rest);
 
@@ -228,7 +234,7 @@ static void cover_xdg(struct builder *builder, const char *variable, const char 
 	cover_in(builder, getenv(variable), rest, reach);
 }
 
-static void cover_search_path(struct builder *builder, const char *rest, enum reach reach)
+static void cover_search_path(struct risk_rules_builder *builder, const char *rest, enum reach reach)
 {
 	auto_strings struct strings folders = { 0 };
 	const char *path = getenv("PATH");
@@ -241,7 +247,7 @@ static void cover_search_path(struct builder *builder, const char *rest, enum re
 	}
 }
 
-static void cover_word(struct builder *builder, const char *word)
+static void cover_word(struct risk_rules_builder *builder, const char *word)
 {
 	const struct project *project = builder->project;
 	enum reach reach = has_suffix(word, "/") ? REACH_BELOW : REACH_ITSELF;
@@ -268,7 +274,8 @@ static void cover_word(struct builder *builder, const char *word)
 	}
 }
 
-static void cover_included(struct builder *builder, const char *includer, const struct strings *keywords)
+static void cover_included(struct risk_rules_builder *builder, const char *includer,
+			   const struct strings *keywords)
 {
 	auto_strings struct strings paths = { 0 };
 
@@ -280,7 +287,7 @@ static void cover_included(struct builder *builder, const char *includer, const 
 	}
 }
 
-static void cover_rule(struct builder *builder, const struct risk_rule *rule)
+static void cover_rule(struct risk_rules_builder *builder, const struct risk_rule *rule)
 {
 	strings_foreach(word, &rule->words)
 		cover_word(builder, *word);
@@ -291,7 +298,7 @@ static void cover_rule(struct builder *builder, const struct risk_rule *rule)
 
 int risk_rules_load(const struct project *project, const char *hooks, struct risk_rules *rules)
 {
-	struct builder builder = { project, hooks, rules };
+	struct risk_rules_builder builder = { project, hooks, rules };
 
 	int r = read_rules(rules);
 	if (r < 0)

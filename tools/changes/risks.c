@@ -10,7 +10,7 @@
 #define MASS_DELETION 20
 #define LINK_HOPS 40
 
-struct inspector {
+struct risk_inspector {
 	struct risk_rules rules;
 	bool *matched;
 	/* The reason that each deletion shares when there are very many, else NULL. */
@@ -56,7 +56,7 @@ static bool counts_as_deletion(const struct change *change)
 static char *find_hooks_folder(struct changes *changes)
 {
 	const struct project *project = &changes->workspace->project;
-	const char *setting = survey_setting(changes->survey, "core.hookspath");
+	const char *setting = git_summary_setting(changes->git_summary, "core.hookspath");
 
 	if (!setting || !*setting)
 		return NULL;
@@ -67,7 +67,7 @@ static char *find_hooks_folder(struct changes *changes)
 
 static int start_inspector(struct changes *changes)
 {
-	auto_with(inspector_free) struct inspector *inspector = xalloc(sizeof(*inspector));
+	auto_with(inspector_free) struct risk_inspector *inspector = xalloc(sizeof(*inspector));
 	auto_free char *hooks = find_hooks_folder(changes);
 	size_t deletions = 0;
 
@@ -88,7 +88,7 @@ static int start_inspector(struct changes *changes)
 	return 0;
 }
 
-void inspector_free(struct inspector **inspector)
+void inspector_free(struct risk_inspector **inspector)
 {
 	if (!*inspector)
 		return;
@@ -246,11 +246,11 @@ static int check_users_work(struct changes *changes, struct change *change)
 	if (change->area != AREA_PROJECT || change->ignored)
 		return 0;
 	if (change->host != HOST_SAME && !change_is_only_move(changes, change))
-		r = survey_wiped(changes->survey, change->from ?: change->path, change->before,
-				 change->after);
+		r = git_summary_wiped(changes->git_summary, change->from ?: change->path, change->before,
+				      change->after);
 	if (r > 0)
 		change_add_risk(changes, change, RISK_HELD, "wipes work of yours that is not committed");
-	if (r == 0 && (r = survey_swept(changes->survey, change->path)) > 0)
+	if (r == 0 && (r = git_summary_swept(changes->git_summary, change->path)) > 0)
 		change_add_risk(changes, change, RISK_FLAGGED, "was committed with work of yours in it");
 	return r < 0 ? r : 0;
 }

@@ -7,4 +7,4 @@
 int assess_name(struct changes *changes, struct change *change);
 /* Adds what takes more work: its content, where a link leads, and what it does to the user's own work. */
 int assess_content(struct changes *changes, struct change *change);
-void inspector_free(struct inspector **inspector);
+void inspector_free(struct risk_inspector **inspector);

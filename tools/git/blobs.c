@@ -229,7 +229,7 @@ static bool holds_crlf(const struct buf *text)
 
 /* Asking git costs far more than seeing that it would change nothing. */
 static bool needs_converting(struct blobs *blobs, unsigned conversion, const struct version *version,
-			     const struct entry *known)
+			     const struct git_entry *known)
 {
 	auto_buf struct buf text = { 0 };
 	auto_buf struct buf stored = { 0 };
@@ -250,7 +250,7 @@ static bool needs_converting(struct blobs *blobs, unsigned conversion, const str
 	return !same && !(conversion & CONVERT_AUTO);
 }
 
-static uint32_t git_mode(const struct repo *repo, uint32_t mode, const struct entry *known)
+static uint32_t git_mode(const struct repo *repo, uint32_t mode, const struct git_entry *known)
 {
 	if (!S_ISREG(mode))
 		return S_ISLNK(mode) ? MODE_LINK : 0;
@@ -262,9 +262,9 @@ static uint32_t git_mode(const struct repo *repo, uint32_t mode, const struct en
 }
 
 int blobs_store(struct blobs *blobs, const char *path, const struct version *version,
-		const struct entry *known, struct entry *ret)
+		const struct git_entry *known, struct git_entry *ret)
 {
-	struct entry entry = { git_mode(blobs->repo, version->mode, known) };
+	struct git_entry entry = { git_mode(blobs->repo, version->mode, known) };
 	int r = 0;
 
 	if (S_ISREG(entry.mode) && !find(blobs, path))

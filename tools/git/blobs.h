@@ -19,4 +19,4 @@ int blobs_prepare(struct blobs *blobs, const struct strings *paths);
 /* Stores @version, of the file at @path that git knows as @known. Whatever git cannot hold, such as a folder,
  * gives a mode of 0. */
 int blobs_store(struct blobs *blobs, const char *path, const struct version *version,
-		const struct entry *known, struct entry *ret);
+		const struct git_entry *known, struct git_entry *ret);

@@ -10,7 +10,7 @@
 #include "tools/text/hunks.h"
 
 /* A line is "TAG MODE NAME STAGE\tPATH". */
-static void add_line(struct index *index, const char *line)
+static void add_line(struct git_index *index, const char *line)
 {
 	struct staged staged = { .sparse = toupper(line[0]) == 'S', .assumed_unchanged = islower(line[0]) };
 	char *space;
@@ -24,7 +24,7 @@ static void add_line(struct index *index, const char *line)
 		index->unmerged = true;
 }
 
-int index_read(struct repo *repo, const char *file, struct index *index)
+int index_read(struct repo *repo, const char *file, struct git_index *index)
 {
 	auto_free char *variable = file ? xformat("GIT_INDEX_FILE=%s", file) : NULL;
 	int r = git_run(repo, &(struct git_call){ WORDS("ls-files", "--stage", "-v", "-z"),
@@ -35,11 +35,11 @@ int index_read(struct repo *repo, const char *file, struct index *index)
 	return r;
 }
 
-void index_free(struct index *index)
+void index_free(struct git_index *index)
 {
 	free(index->items);
 	buf_free(&index->text);
-	*index = (struct index){ 0 };
+	*index = (struct git_index){ 0 };
 }
 
 static int compare_path(const void *path, const void *staged)
@@ -47,7 +47,7 @@ static int compare_path(const void *path, const void *staged)
 	return strcmp(path, ((const struct staged *)staged)->path);
 }
 
-const struct staged *index_find(const struct index *index, const char *path)
+const struct staged *index_find(const struct git_index *index, const char *path)
 {
 	static const struct staged absent;
 	const struct staged *found =
@@ -97,7 +97,7 @@ static int update(struct repo *repo, const char *file, const char *const *words,
 
 int index_write_edited(struct repo *repo, const struct entry_edits *edits, const char *to)
 {
-	auto_index struct index index = { 0 };
+	auto_index struct git_index index = { 0 };
 	auto_buf struct buf removals = { 0 };
 	auto_buf struct buf additions = { 0 };
 	auto_buf struct buf sparse = { 0 };

@@ -5,12 +5,12 @@
 
 struct staged {
 	const char *path;
-	struct entry entry;
+	struct git_entry entry;
 	bool sparse;
 	bool assumed_unchanged;
 };
 
-struct index {
+struct git_index {
 	/* Sorted by bytes. */
 	struct staged *items;
 	size_t count;
@@ -22,10 +22,10 @@ struct index {
 #define auto_index auto_with(index_free)
 
 /* Fills @index, which starts as { 0 }, from @file, or with NULL from the repository's own. */
-int index_read(struct repo *repo, const char *file, struct index *index);
-void index_free(struct index *index);
+int index_read(struct repo *repo, const char *file, struct git_index *index);
+void index_free(struct git_index *index);
 /* Never NULL; the entry's mode is 0 if the index lacks @path. */
-const struct staged *index_find(const struct index *index, const char *path);
+const struct staged *index_find(const struct git_index *index, const char *path);
 
 /* Writes, as the new file @to, the repository's index with @edits made. -EDECISION if an entry is no longer
  * what its edit has as @before. */

@@ -5,7 +5,7 @@
 
 int work_import_lfs(const struct work *work)
 {
-	static const struct entry unknown;
+	static const struct git_entry unknown;
 	static char rule[] = "large filter=lfs -text\n";
 	const struct buf attributes = { rule, strlen(rule) };
 	auto_free char *folder = path_join(work->common_dir, "lfs/objects");
@@ -21,7 +21,7 @@ int work_import_lfs(const struct work *work)
 					 &(struct version){ S_IFREG, .bytes = &attributes });
 	for (size_t i = 0; r == 0 && i < held.count; i++) {
 		const struct version version = version_of(work->files->store, held.items[i].after);
-		struct entry pointer;
+		struct git_entry pointer;
 
 		if (S_ISREG(version.mode) && !held.items[i].unchanged)
 			r = blobs_store(blobs, "large", &version, &unknown, &pointer);

@@ -9,7 +9,7 @@
 /* Commits that the session made on @anchor are made again on @onto. Both are the same if nothing moves. */
 struct replay {
 	struct work *work;
-	const struct carry_options *options;
+	const struct replay_options *options;
 	struct oid anchor;
 	struct oid onto;
 };
@@ -38,7 +38,7 @@ static int new_parent(const struct replay *replay, const struct oid *parent, str
 	return r < 0 ? r : 0;
 }
 
-static void rename_submodule(const struct carry_options *options, struct entry *entry)
+static void rename_submodule(const struct replay_options *options, struct git_entry *entry)
 {
 	for (size_t i = 0; entry->mode == MODE_SUBMODULE && i < options->inner_count; i++)
 		entry->id = carried_name(options->inner[i], &entry->id);
@@ -52,7 +52,7 @@ static int conflict(const struct own_commit *own, const char *path)
 		    own->id.hex, subject, path);
 }
 
-enum sight {
+enum commit_visibility {
 	SIGHT_NONE,
 	/* The session has changed the host's present file further. */
 	SIGHT_BUILT_ON,
@@ -60,7 +60,7 @@ enum sight {
 	SIGHT_SAME,
 };
 
-static enum sight sight_of(const struct replay *replay, const char *name)
+static enum commit_visibility sight_of(const struct replay *replay, const char *name)
 {
 	struct view *view = replay->work->files->view;
 	auto_free char *path = path_join(replay->work->root, name);
@@ -77,10 +77,10 @@ static enum sight sight_of(const struct replay *replay, const char *name)
 
 /* Turns @edit into what it does to @mine. Steps towards a file that the host has committed already are moot.
  * Returns 0, 1 for a conflict, or -errno. */
-static int move_edit(const struct replay *replay, const struct entry *mine, struct entry_edit *edit)
+static int move_edit(const struct replay *replay, const struct git_entry *mine, struct entry_edit *edit)
 {
 	bool may_be_moot = replay->options->on_head && !entry_equal(mine, &edit->before);
-	enum sight sight = may_be_moot ? sight_of(replay, edit->path) : SIGHT_NONE;
+	enum commit_visibility sight = may_be_moot ? sight_of(replay, edit->path) : SIGHT_NONE;
 	int r = sight == SIGHT_SAME ? 1
 				    : entry_merge(replay->work->repo, &edit->before, mine, &edit->after,
 						  replay->options->favor, &edit->after);
@@ -91,7 +91,7 @@ static int move_edit(const struct replay *replay, const struct entry *mine, stru
 	return 0;
 }
 
-bool carry_withholds(const struct work *work, const struct carry_options *options, const char *name)
+bool replay_withholds(const struct work *work, const struct replay_options *options, const char *name)
 {
 	auto_free char *path = options->rules ? path_join(work->root, name) : NULL;
 
@@ -104,7 +104,7 @@ static size_t drop_withheld(const struct replay *replay, struct entry_edits *edi
 	size_t kept = 0;
 
 	for (size_t i = 0; i < edits->count; i++)
-		if (carry_withholds(replay->work, replay->options, edits->items[i].path))
+		if (replay_withholds(replay->work, replay->options, edits->items[i].path))
 			free(edits->items[i].path);
 		else
 			edits->items[kept++] = edits->items[i];
@@ -116,10 +116,11 @@ static size_t drop_withheld(const struct replay *replay, struct entry_edits *edi
 
 /* The session has renamed a file that the host has edited: those edits go to the new name. */
 static int follow_sessions_rename(const struct replay *replay, struct renames *renames,
-				  struct entry_edits *edits, struct entry_edit *old, const struct entry *mine)
+				  struct entry_edits *edits, struct entry_edit *old,
+				  const struct git_entry *mine)
 {
 	const char *name = NULL;
-	struct entry merged;
+	struct git_entry merged;
 	int r = renames_follow(renames, old->path, &name);
 	const struct entry_edit *new = name ? entry_edits_find(edits, name) : NULL;
 
@@ -139,7 +140,7 @@ static int follow_hosts_rename(struct renames *renames, const struct entry_edits
 			       struct entry_edit *edit, const char **ret)
 {
 	const char *name = NULL;
-	struct entry mine;
+	struct git_entry mine;
 	int r = renames_follow(renames, edit->path, &name);
 
 	if (r < 0 || !name || entry_edits_find(edits, name))
@@ -166,7 +167,7 @@ static int follow_renames(const struct replay *replay, const struct own_commit *
 
 	for (size_t i = 0; r == 0 && i < edits->count; i++) {
 		struct entry_edit *edit = &edits->items[i];
-		struct entry mine;
+		struct git_entry mine;
 
 		r = tree_lookup(repo, to, edit->path, &mine);
 		if (r < 0 || !S_ISREG(edit->before.mode) || entry_equal(&mine, &edit->before))
@@ -211,7 +212,7 @@ static int move_changes(const struct replay *replay, const struct own_commit *ow
 	r = follow_renames(replay, own, &from_tree, &to_tree, &edits);
 	for (size_t i = 0; r == 0 && i < edits.count; i++) {
 		struct entry_edit *edit = &edits.items[i];
-		struct entry mine;
+		struct git_entry mine;
 
 		rename_submodule(replay->options, &edit->before);
 		rename_submodule(replay->options, &edit->after);
@@ -228,7 +229,7 @@ static int move_changes(const struct replay *replay, const struct own_commit *ow
 	return changes_something && oid_equal(ret_tree, &to_tree);
 }
 
-static int carry_commit(const struct replay *replay, struct own_commit *own)
+static int replay_commit(const struct replay *replay, struct own_commit *own)
 {
 	static const struct oid none;
 	const struct commit *old = &own->commit;
@@ -284,7 +285,7 @@ static void mark_ancestors(struct work *work, const struct oid *tip)
 		}
 }
 
-static int carry_line(const struct replay *replay, const struct oid *tip, struct oid *ret)
+static int replay_line(const struct replay *replay, const struct oid *tip, struct oid *ret)
 {
 	auto_progress struct progress progress = { "Carrying commits", HASH_COUNT(replay->work->commits) };
 	int r = 0;
@@ -292,7 +293,7 @@ static int carry_line(const struct replay *replay, const struct oid *tip, struct
 	mark_ancestors(replay->work, tip);
 	for (struct own_commit *own = replay->work->commits; r == 0 && own; own = own->hh.next) {
 		if (own->marked && !own->carried && !own->published)
-			r = carry_commit(replay, own);
+			r = replay_commit(replay, own);
 		progress_advance(&progress, 1);
 	}
 	*ret = carried_name(replay->work, tip);
@@ -301,7 +302,7 @@ static int carry_line(const struct replay *replay, const struct oid *tip, struct
 
 /* The session took a branch from @base to @now while the host took it to @host. Returns 1 with where it goes,
  * 0 if the two cannot be joined, or -errno. */
-static int join(struct work *work, const struct carry_options *options, const struct oid *base,
+static int join(struct work *work, const struct replay_options *options, const struct oid *base,
 		const struct oid *now, const struct oid *host, struct oid *ret)
 {
 	struct replay replay = { work, options, *base, *host };
@@ -322,7 +323,7 @@ static int join(struct work *work, const struct carry_options *options, const st
 	if (r > 0)
 		replay.anchor = *host;
 	if (r >= 0)
-		r = carry_line(&replay, now, ret);
+		r = replay_line(&replay, now, ret);
 	return r < 0 ? r : commit_descends(repo, ret, host);
 }
 
@@ -342,8 +343,8 @@ static int joins_hosts_branch(struct work *work)
 }
 
 /* Finds the commit that HEAD leads to afterwards. */
-static int carry_head(struct work *work, const struct carry_options *options, bool joins_branch,
-		      struct oid *ret)
+static int replay_head(struct work *work, const struct replay_options *options, bool joins_branch,
+		       struct oid *ret)
 {
 	const struct head *base = &work->base.head;
 	const struct head *now = &work->now.head;
@@ -351,7 +352,7 @@ static int carry_head(struct work *work, const struct carry_options *options, bo
 	struct oid anchor = base->id;
 
 	if (same_branch(host, base) && oid_equal(&host->id, &base->id))
-		return carry_line(&(struct replay){ work, options }, &now->id, ret);
+		return replay_line(&(struct replay){ work, options }, &now->id, ret);
 	if (!same_branch(host, base) && !same_branch(host, now) && !joins_branch)
 		return fail(-EDECISION,
 			    "the session's commits began on %s, and you have switched to %s since",
@@ -379,8 +380,8 @@ static int retarget_tag(struct work *work, const struct buf *text, const struct 
 	return object_write(work->repo, OBJECT_TAG, &new, ret);
 }
 
-static int carry_tag(struct work *work, const struct carry_options *options, const struct oid *id,
-		     struct oid *ret)
+static int replay_tag(struct work *work, const struct replay_options *options, const struct oid *id,
+		      struct oid *ret)
 {
 	auto_buf struct buf text = { 0 };
 	struct oid target = *id;
@@ -389,7 +390,7 @@ static int carry_tag(struct work *work, const struct carry_options *options, con
 
 	if (type == OBJECT_TAG)
 		oid_parse(after_prefix(buf_text(&text), "object ") ?: "", &target);
-	int r = type < 0 ? type : carry_line(&(struct replay){ work, options }, &target, &carried);
+	int r = type < 0 ? type : replay_line(&(struct replay){ work, options }, &target, &carried);
 	if (r < 0)
 		return r;
 	if (type == OBJECT_TAG && !oid_equal(&target, &carried))
@@ -405,8 +406,8 @@ static int refuse(const char *deed, const char *name)
 }
 
 /* Finds where a branch or tag goes that the session changed. */
-static int carry_ref(struct work *work, const struct carry_options *options, const char *name,
-		     struct oid *ret)
+static int replay_ref(struct work *work, const struct replay_options *options, const char *name,
+		      struct oid *ret)
 {
 	const struct oid *base = &refs_find(&work->base, name)->id;
 	const struct oid *now = &refs_find(&work->now, name)->id;
@@ -419,10 +420,10 @@ static int carry_ref(struct work *work, const struct carry_options *options, con
 	if (!oid_is_set(now))
 		return refuse("deleted", name);
 	if (after_prefix(name, TAGS))
-		return is_free || options->for_session ? carry_tag(work, options, now, ret)
+		return is_free || options->for_session ? replay_tag(work, options, now, ret)
 						       : refuse("moved", name);
 	if (is_free)
-		return carry_line(&(struct replay){ work, options }, now, ret);
+		return replay_line(&(struct replay){ work, options }, now, ret);
 
 	int r = commit_descends(work->repo, now, base);
 	if (r == 0)
@@ -435,7 +436,7 @@ static int carry_ref(struct work *work, const struct carry_options *options, con
 	return r < 0 ? r : 0;
 }
 
-static int add_move(const struct work *work, const struct carry_options *options, const char *name,
+static int add_move(const struct work *work, const struct replay_options *options, const char *name,
 		    const struct oid *to, struct ref_moves *moves)
 {
 	const struct ref *host = refs_find(&work->host, name);
@@ -450,7 +451,7 @@ static int add_move(const struct work *work, const struct carry_options *options
 
 /* The files will be those of the new HEAD, so the branch that HEAD ends on must go there and lose nothing by
  * it. */
-static int settle_branch(struct work *work, const struct carry_options *options, struct ref_moves *moves)
+static int settle_branch(struct work *work, const struct replay_options *options, struct ref_moves *moves)
 {
 	const struct oid *tip = &moves->head_to.id;
 	const char *name = moves->head_to.branch;
@@ -472,12 +473,12 @@ static int settle_branch(struct work *work, const struct carry_options *options,
 	return add_move(work, options, name, tip, moves);
 }
 
-int carry_all(struct work *work, const struct carry_options *options, struct ref_moves *moves)
+int replay_all(struct work *work, const struct replay_options *options, struct ref_moves *moves)
 {
 	bool moved_head = work_moved_head(work);
 	const int joins_branch = moved_head ? joins_hosts_branch(work) : 0;
 	const struct head *end = moved_head && !joins_branch ? &work->now.head : &work->host.head;
-	struct carry_options on_head = *options;
+	struct replay_options on_head = *options;
 	auto_strings struct strings names = { 0 };
 
 	if (joins_branch < 0)
@@ -485,7 +486,7 @@ int carry_all(struct work *work, const struct carry_options *options, struct ref
 	moves->head_from = (struct head){ xstrdup_or_null(work->host.head.branch), work->host.head.id };
 	moves->head_to = (struct head){ xstrdup_or_null(end->branch), end->id };
 	on_head.on_head = true;
-	int r = moved_head ? carry_head(work, &on_head, joins_branch, &moves->head_to.id) : 0;
+	int r = moved_head ? replay_head(work, &on_head, joins_branch, &moves->head_to.id) : 0;
 
 	work_changed_refs(work, &names);
 	for (size_t i = 0; r == 0 && i < names.count; i++) {
@@ -494,7 +495,7 @@ int carry_all(struct work *work, const struct carry_options *options, struct ref
 
 		if (!ref_is_carried(name))
 			continue;
-		r = carry_ref(work, options, name, &to);
+		r = replay_ref(work, options, name, &to);
 		if (r == 0 && !moved_head && streq(name, end->branch ?: "") && !oid_equal(&to, &end->id))
 			return fail(-EDECISION,
 				    "the session moved the branch '%s', which you have switched to since",
@@ -505,7 +506,7 @@ int carry_all(struct work *work, const struct carry_options *options, struct ref
 	return r == 0 && moved_head && end->branch ? settle_branch(work, options, moves) : r;
 }
 
-int carry_head_in_place(struct work *work, const struct carry_options *options, struct oid *ret)
+int replay_head_in_place(struct work *work, const struct replay_options *options, struct oid *ret)
 {
-	return carry_line(&(struct replay){ work, options }, &work->now.head.id, ret);
+	return replay_line(&(struct replay){ work, options }, &work->now.head.id, ret);
 }

@@ -6,7 +6,7 @@
 #include "tools/git/session_repo.h"
 #include "tools/git/tree.h"
 
-struct carry_options {
+struct replay_options {
 	/* MERGE_MARKERS makes a conflict an error. */
 	enum merge_favor favor;
 	bool sign;
@@ -25,8 +25,8 @@ struct carry_options {
 
 /* Fills @moves, which starts as { 0 }. Its head_to.id is the commit that HEAD leads to afterwards.
  * -EDECISION if that cannot be done without changing the host's history, and -EBADE if commits conflict. */
-int carry_all(struct work *work, const struct carry_options *options, struct ref_moves *moves);
+int replay_all(struct work *work, const struct replay_options *options, struct ref_moves *moves);
 /* The session's HEAD on the parents that it has, signed if need be. */
-int carry_head_in_place(struct work *work, const struct carry_options *options, struct oid *ret);
+int replay_head_in_place(struct work *work, const struct replay_options *options, struct oid *ret);
 /* Whether changes to @name, relative to the work tree, are taken out of the commits. */
-bool carry_withholds(const struct work *work, const struct carry_options *options, const char *name);
+bool replay_withholds(const struct work *work, const struct replay_options *options, const char *name);

@@ -40,7 +40,7 @@ struct repo {
 	char *program;
 	/* What objects.c, tree.c and commit.c keep between calls. */
 	struct objects *objects;
-	struct tree *trees;
+	struct git_tree_object *trees;
 	char *author;
 	char *committer;
 };

@@ -49,7 +49,7 @@ struct differences git_files_below(const struct git_files *files, const char *pa
 			   : (struct differences){ 0 };
 }
 
-const struct record *git_file(const struct git_files *files, enum side side, const char *folder,
+const struct record *git_file(const struct git_files *files, enum repo_side side, const char *folder,
 			      const char *name)
 {
 	static const struct record absent;
@@ -64,7 +64,7 @@ const struct record *git_file(const struct git_files *files, enum side side, con
 	return record;
 }
 
-void git_file_read(const struct git_files *files, enum side side, const char *folder, const char *name,
+void git_file_read(const struct git_files *files, enum repo_side side, const char *folder, const char *name,
 		   struct buf *out)
 {
 	const struct record *record = git_file(files, side, folder, name);

@@ -45,7 +45,7 @@ static int find_files(const struct git_files *files, const char *folder, struct 
 	return r;
 }
 
-static int read_ref_files(const struct work *work, enum side side, struct refs *refs)
+static int read_ref_files(const struct work *work, enum repo_side side, struct refs *refs)
 {
 	auto_free char *folder = path_join(work->common_dir, "refs");
 	auto_strings struct strings paths = { 0 };
@@ -73,7 +73,7 @@ static int read_ref_files(const struct work *work, enum side side, struct refs *
 	return r;
 }
 
-static int copy_tables(const struct work *work, enum side side, const char *from, const char *to)
+static int copy_tables(const struct work *work, enum repo_side side, const char *from, const char *to)
 {
 	auto_free char *folder = path_join(from, "reftable");
 	auto_strings struct strings paths = { 0 };
@@ -91,7 +91,7 @@ static int copy_tables(const struct work *work, enum side side, const char *from
 
 /* Only git reads reftables. It gets copies of them, in a git directory that holds nothing else of the
  * session's. A linked worktree has a second set, for its HEAD. */
-static int read_tables(const struct work *work, enum side side, const char *from, struct refs *refs)
+static int read_tables(const struct work *work, enum repo_side side, const char *from, struct refs *refs)
 {
 	const char *format =
 		work->repo->hex_length == SHA1_HEX_LENGTH ? "--object-format=sha1" : "--object-format=sha256";
@@ -120,7 +120,7 @@ static int read_tables(const struct work *work, enum side side, const char *from
 	return r;
 }
 
-int work_read_refs(struct work *work, enum side side, struct refs *refs)
+int work_read_refs(struct work *work, enum repo_side side, struct refs *refs)
 {
 	if (!git_file(work->files, side, work->common_dir, "reftable/tables.list")->mode)
 		return read_ref_files(work, side, refs);

@@ -24,17 +24,17 @@ struct differences git_files_below(const struct git_files *files, const char *pa
 /* Adds the work trees in which the session moved HEAD or a ref, or with @with_frozen only holds them. */
 void git_files_roots(const struct git_files *files, bool with_frozen, struct strings *out);
 
-enum side {
+enum repo_side {
 	/* As the session found it. */
 	SIDE_BASE,
 	SIDE_SESSION,
 };
 
 /* Never NULL; the mode is 0 if nothing is there. */
-const struct record *git_file(const struct git_files *files, enum side side, const char *folder,
+const struct record *git_file(const struct git_files *files, enum repo_side side, const char *folder,
 			      const char *name);
 /* Appends that file's text. What is missing, or no regular file of a sensible size, is empty. */
-void git_file_read(const struct git_files *files, enum side side, const char *folder, const char *name,
+void git_file_read(const struct git_files *files, enum repo_side side, const char *folder, const char *name,
 		   struct buf *out);
 /* Copies a regular file to the new @path, with the folders above it. */
 int git_file_copy(const struct git_files *files, const struct record *record, const char *path);
@@ -97,5 +97,5 @@ int work_describe_refs(const struct work *work, struct strings *out);
 int work_import_lfs(const struct work *work);
 
 /* For work.c. */
-int work_read_refs(struct work *work, enum side side, struct refs *refs);
+int work_read_refs(struct work *work, enum repo_side side, struct refs *refs);
 void work_find_strays(struct work *work);

@@ -15,7 +15,7 @@
 #include "tools/text/hunks.h"
 
 /* One repository, of which each part is loaded when it is first needed. */
-struct site {
+struct summarized_repo {
 	char *root;
 	/* NULL unless the session moved HEAD or a ref. */
 	struct work *work;
@@ -23,7 +23,7 @@ struct site {
 	/* NULL if there is none that git can open. */
 	struct repo *repo;
 	struct blobs *blobs;
-	struct index index;
+	struct git_index index;
 	bool has_index;
 	/* The tree of HEAD as the session found it, and what the session's commits changed in it. */
 	struct oid base_tree;
@@ -34,30 +34,30 @@ struct site {
 	struct strings swept;
 };
 
-struct survey {
+struct git_summary {
 	struct store *store;
 	struct view *view;
 	const struct project *project;
 	struct git_files files;
-	struct site **sites;
+	struct summarized_repo **sites;
 	size_t site_count;
 	bool has_works;
-	struct survey_findings findings;
+	struct git_findings findings;
 	bool has_findings;
 	/* The folder that was last asked about, and its repository. */
 	char *last_folder;
-	struct site *last_site;
+	struct summarized_repo *last_site;
 };
 
-struct survey *survey_open(struct store *store, struct view *view)
+struct git_summary *git_summary_open(struct store *store, struct view *view)
 {
-	struct survey *survey = xalloc(sizeof(*survey));
+	struct git_summary *git_summary = xalloc(sizeof(*git_summary));
 
-	*survey = (struct survey){ store, view, store_session(store)->project };
-	return survey;
+	*git_summary = (struct git_summary){ store, view, store_session(store)->project };
+	return git_summary;
 }
 
-static void site_free(struct site *site)
+static void site_free(struct summarized_repo *site)
 {
 	blobs_close(&site->blobs);
 	index_free(&site->index);
@@ -69,70 +69,70 @@ static void site_free(struct site *site)
 	free(site);
 }
 
-void survey_close(struct survey **variable)
+void git_summary_close(struct git_summary **variable)
 {
-	auto_free struct survey *survey = take(*variable);
+	auto_free struct git_summary *git_summary = take(*variable);
 
-	if (!survey)
+	if (!git_summary)
 		return;
-	for (size_t i = 0; i < survey->findings.commit_count; i++) {
-		struct surveyed_commit *commit = &survey->findings.commits[i];
+	for (size_t i = 0; i < git_summary->findings.commit_count; i++) {
+		struct session_commit *commit = &git_summary->findings.commits[i];
 
 		free(commit->id);
 		free(commit->subject);
 		free(commit->author);
 		strings_free(&commit->swept);
 	}
-	free(survey->findings.commits);
-	strings_free(&survey->findings.refs);
-	strings_free(&survey->findings.left_behind);
-	for (size_t i = 0; i < survey->site_count; i++)
-		site_free(survey->sites[i]);
-	free(survey->sites);
-	free(survey->last_folder);
-	git_files_free(&survey->files);
+	free(git_summary->findings.commits);
+	strings_free(&git_summary->findings.refs);
+	strings_free(&git_summary->findings.left_behind);
+	for (size_t i = 0; i < git_summary->site_count; i++)
+		site_free(git_summary->sites[i]);
+	free(git_summary->sites);
+	free(git_summary->last_folder);
+	git_files_free(&git_summary->files);
 }
 
-static struct site *find_site(const struct survey *survey, const char *root)
+static struct summarized_repo *find_site(const struct git_summary *git_summary, const char *root)
 {
-	for (size_t i = 0; i < survey->site_count; i++)
-		if (streq(survey->sites[i]->root, root))
-			return survey->sites[i];
+	for (size_t i = 0; i < git_summary->site_count; i++)
+		if (streq(git_summary->sites[i]->root, root))
+			return git_summary->sites[i];
 	return NULL;
 }
 
-static struct site *add_site(struct survey *survey, const char *root)
+static struct summarized_repo *add_site(struct git_summary *git_summary, const char *root)
 {
-	struct site *site = xalloc(sizeof(*site));
+	struct summarized_repo *site = xalloc(sizeof(*site));
 
 	site->root = xstrdup(root);
-	*array_push(survey->sites, survey->site_count) = site;
+	*array_push(git_summary->sites, git_summary->site_count) = site;
 	return site;
 }
 
 /* A repository that git refuses is no reason to show nothing of the session. */
-static int load_works(struct survey *survey)
+static int load_works(struct git_summary *git_summary)
 {
 	auto_strings struct strings roots = { 0 };
 
-	if (survey->has_works)
+	if (git_summary->has_works)
 		return 0;
-	int r = git_files_load(survey->store, survey->view, &survey->files);
+	int r = git_files_load(git_summary->store, git_summary->view, &git_summary->files);
 	if (r < 0)
 		return r;
-	survey->has_works = true;
-	git_files_roots(&survey->files, false, &roots);
+	git_summary->has_works = true;
+	git_files_roots(&git_summary->files, false, &roots);
 	strings_foreach(root, &roots) {
 		/* The clones that package managers keep in the home are nobody's work. */
-		if (!path_below(*root, survey->project->root))
+		if (!path_below(*root, git_summary->project->root))
 			continue;
 
-		struct site *site = add_site(survey, *root);
-		r = work_open(&survey->files, *root, &site->work);
+		struct summarized_repo *site = add_site(git_summary, *root);
+		r = work_open(&git_summary->files, *root, &site->work);
 		if (r < 0) {
-			strings_push(&survey->findings.left_behind,
+			strings_push(&git_summary->findings.left_behind,
 				     xformat("commits that cannot be read: %s", error_message(r)));
-			survey->findings.holds_work = true;
+			git_summary->findings.holds_work = true;
 			error_clear();
 		}
 		site->repo = site->work ? site->work->repo : NULL;
@@ -140,41 +140,41 @@ static int load_works(struct survey *survey)
 	return 0;
 }
 
-static struct site *site_at(struct survey *survey, const char *folder)
+static struct summarized_repo *site_at(struct git_summary *git_summary, const char *folder)
 {
-	struct site *site = find_site(survey, folder);
+	struct summarized_repo *site = find_site(git_summary, folder);
 
-	if (site || !path_below(folder, survey->project->root))
+	if (site || !path_below(folder, git_summary->project->root))
 		return site;
 	if (repo_exists(folder)) {
-		site = add_site(survey, folder);
-		if (repo_open(survey->project, folder, &site->own_repo) < 0)
+		site = add_site(git_summary, folder);
+		if (repo_open(git_summary->project, folder, &site->own_repo) < 0)
 			error_clear();
 		site->repo = site->own_repo;
 		return site;
 	}
 	auto_free char *parent = path_parent(folder);
-	return streq(parent, folder) ? NULL : site_at(survey, parent);
+	return streq(parent, folder) ? NULL : site_at(git_summary, parent);
 }
 
 /* Gives NULL if @path is in no repository. */
-static int site_of(struct survey *survey, const char *path, struct site **ret)
+static int site_of(struct git_summary *git_summary, const char *path, struct summarized_repo **ret)
 {
 	auto_free char *folder = path_parent(path);
-	int r = load_works(survey);
+	int r = load_works(git_summary);
 	if (r < 0)
 		return r;
 
-	if (!survey->last_folder || !streq(survey->last_folder, folder)) {
-		survey->last_site = site_at(survey, folder);
-		free(survey->last_folder);
-		survey->last_folder = take(folder);
+	if (!git_summary->last_folder || !streq(git_summary->last_folder, folder)) {
+		git_summary->last_site = site_at(git_summary, folder);
+		free(git_summary->last_folder);
+		git_summary->last_folder = take(folder);
 	}
-	*ret = survey->last_site && survey->last_site->repo ? survey->last_site : NULL;
+	*ret = git_summary->last_site && git_summary->last_site->repo ? git_summary->last_site : NULL;
 	return 0;
 }
 
-static int load_trees(struct site *site)
+static int load_trees(struct summarized_repo *site)
 {
 	auto_free char *name = NULL;
 	struct oid tree;
@@ -202,9 +202,9 @@ static int load_trees(struct site *site)
 	return r < 0 ? r : tree_compare(site->repo, &site->base_tree, &tree, &site->committed);
 }
 
-static int is_committed(struct site *site, const char *name)
+static int is_committed(struct summarized_repo *site, const char *name)
 {
-	struct entry entry = { 0 };
+	struct git_entry entry = { 0 };
 	int r = load_trees(site);
 
 	if (r == 0)
@@ -212,10 +212,10 @@ static int is_committed(struct site *site, const char *name)
 	return r < 0 ? r : entry.mode || entry_edits_find(&site->committed, name);
 }
 
-int survey_tracks(struct survey *survey, const char *path, bool is_new)
+int git_summary_tracks(struct git_summary *git_summary, const char *path, bool is_new)
 {
-	struct site *site = NULL;
-	int r = site_of(survey, path, &site);
+	struct summarized_repo *site = NULL;
+	int r = site_of(git_summary, path, &site);
 
 	if (r < 0 || !site)
 		return r;
@@ -233,7 +233,7 @@ int survey_tracks(struct survey *survey, const char *path, bool is_new)
 }
 
 /* Most files are byte for byte what was committed, and telling so takes no process for their attributes. */
-static bool is_exactly(struct store *store, const struct record *file, const struct entry *entry)
+static bool is_exactly(struct store *store, const struct record *file, const struct git_entry *entry)
 {
 	auto_buf struct buf bytes = { 0 };
 	git_oid id;
@@ -248,10 +248,11 @@ static bool is_exactly(struct store *store, const struct record *file, const str
 
 /* Whether the user's file @before is neither in the commit that the session found nor in the host's: 1, 0 or
  * -errno. */
-static int find_users_work(struct survey *survey, struct site *site, const char *name,
-			   const struct record *before, struct entry *ret_clean, struct entry *ret_dirty)
+static int find_users_work(struct git_summary *git_summary, struct summarized_repo *site, const char *name,
+			   const struct record *before, struct git_entry *ret_clean,
+			   struct git_entry *ret_dirty)
 {
-	const struct version version = version_of(survey->store, before);
+	const struct version version = version_of(git_summary->store, before);
 	int r = load_trees(site);
 
 	if (r == 0)
@@ -263,7 +264,7 @@ static int find_users_work(struct survey *survey, struct site *site, const char 
 	/* What a sparse checkout leaves out was not deleted by anyone. */
 	if (!before->mode && repo_flag(site->repo, "core.sparsecheckout", false))
 		return 0;
-	if (is_exactly(survey->store, before, ret_clean))
+	if (is_exactly(git_summary->store, before, ret_clean))
 		return 0;
 	if (blobs_store(site->blobs, name, &version, ret_clean, ret_dirty) < 0) {
 		error_clear();
@@ -272,16 +273,16 @@ static int find_users_work(struct survey *survey, struct site *site, const char 
 	if (entry_equal(ret_clean, ret_dirty))
 		return 0;
 
-	struct entry committed;
+	struct git_entry committed;
 	r = tree_lookup(site->repo, &site->host_tree, name, &committed);
 	return r < 0 ? r : !entry_equal(&committed, ret_dirty);
 }
 
 /* Whether @later lacks all that @dirty had changed in @clean: 1, 0 or -errno. */
-static int lacks_work(struct repo *repo, const struct entry *clean, const struct entry *dirty,
-		      const struct entry *later)
+static int lacks_work(struct repo *repo, const struct git_entry *clean, const struct git_entry *dirty,
+		      const struct git_entry *later)
 {
-	struct entry without;
+	struct git_entry without;
 
 	if (!later->mode)
 		return dirty->mode != 0;
@@ -294,35 +295,35 @@ static int lacks_work(struct repo *repo, const struct entry *clean, const struct
 
 /* Whether the host's file still holds, uncommitted, what @before had as @work. A base may differ from HEAD
  * only because there have been commits since. */
-static int host_has_work(struct survey *survey, struct site *site, const char *path,
-			 const struct record *before, const struct entry *work)
+static int host_has_work(struct git_summary *git_summary, struct summarized_repo *site, const char *path,
+			 const struct record *before, const struct git_entry *work)
 {
 	auto_with(record_free) struct record host = { 0 };
-	struct entry clean = { 0 };
-	struct entry dirty = { 0 };
-	int r = view_host_moved(survey->view, path, before);
+	struct git_entry clean = { 0 };
+	struct git_entry dirty = { 0 };
+	int r = view_host_moved(git_summary->view, path, before);
 
 	if (r <= 0)
 		return r < 0 ? r : 1;
 	r = record_from_host(path, &host);
 	if (r < 0)
 		return fail_errno(r, "cannot look at '%s'", path);
-	r = find_users_work(survey, site, path_below(path, site->root), &host, &clean, &dirty);
+	r = find_users_work(git_summary, site, path_below(path, site->root), &host, &clean, &dirty);
 	if (r <= 0)
 		return r;
 	r = lacks_work(site->repo, &clean, work, &dirty);
 	return r < 0 ? r : !r;
 }
 
-int survey_wiped(struct survey *survey, const char *path, const struct record *before,
-		 const struct record *after)
+int git_summary_wiped(struct git_summary *git_summary, const char *path, const struct record *before,
+		      const struct record *after)
 {
-	const struct version version = version_of(survey->store, after);
-	struct site *site = NULL;
-	struct entry clean = { 0 };
-	struct entry dirty = { 0 };
-	struct entry later = { 0 };
-	int r = site_of(survey, path, &site);
+	const struct version version = version_of(git_summary->store, after);
+	struct summarized_repo *site = NULL;
+	struct git_entry clean = { 0 };
+	struct git_entry dirty = { 0 };
+	struct git_entry later = { 0 };
+	int r = site_of(git_summary, path, &site);
 
 	if (r < 0 || !site || (site->work && site->work->is_new))
 		return r;
@@ -337,9 +338,9 @@ int survey_wiped(struct survey *survey, const char *path, const struct record *b
 		if (r < 0 || (!clean.mode && !later.mode))
 			return r < 0 ? r : 1;
 	}
-	r = find_users_work(survey, site, name, before, &clean, &dirty);
+	r = find_users_work(git_summary, site, name, before, &clean, &dirty);
 	if (r > 0)
-		r = host_has_work(survey, site, path, before, &dirty);
+		r = host_has_work(git_summary, site, path, before, &dirty);
 	if (r <= 0)
 		return r;
 	r = blobs_store(site->blobs, name, &version, &clean, &later);
@@ -347,13 +348,13 @@ int survey_wiped(struct survey *survey, const char *path, const struct record *b
 }
 
 /* What the user had at @path when the session came to it; NULL if the session put something there itself. */
-static int find_users_file(struct survey *survey, const char *path, const struct record **ret)
+static int find_users_file(struct git_summary *git_summary, const char *path, const struct record **ret)
 {
 	const struct record *seen = NULL;
 	struct stat st;
 
-	*ret = view_base(survey->view, path);
-	int r = *ret ? 0 : view_stat(survey->view, path, &seen);
+	*ret = view_base(git_summary->view, path);
+	int r = *ret ? 0 : view_stat(git_summary->view, path, &seen);
 	if (r == 0 && seen &&
 	    (seen->mode ? !seen->id && streq(seen->origin ?: "", path) : stat_without_links(path, &st) < 0))
 		*ret = seen;
@@ -361,19 +362,19 @@ static int find_users_file(struct survey *survey, const char *path, const struct
 }
 
 /* Whether the commit's @edit holds work that the user had not committed: 1, 0 or -errno. */
-static int sweeps(struct survey *survey, struct site *site, struct renames *renames,
+static int sweeps(struct git_summary *git_summary, struct summarized_repo *site, struct renames *renames,
 		  const struct entry_edit *edit)
 {
-	struct entry after = edit->after;
+	struct git_entry after = edit->after;
 	auto_free char *path = path_join(site->root, edit->path);
 	const struct record *before = NULL;
-	struct entry clean = { 0 };
-	struct entry dirty = { 0 };
-	int r = find_users_file(survey, path, &before);
+	struct git_entry clean = { 0 };
+	struct git_entry dirty = { 0 };
+	int r = find_users_file(git_summary, path, &before);
 
 	if (r < 0 || !before || edit->after.mode == MODE_SUBMODULE)
 		return r;
-	r = find_users_work(survey, site, edit->path, before, &clean, &dirty);
+	r = find_users_work(git_summary, site, edit->path, before, &clean, &dirty);
 	if (r <= 0 || !entry_equal(&clean, &edit->before))
 		return r < 0 ? r : 0;
 
@@ -387,8 +388,8 @@ static int sweeps(struct survey *survey, struct site *site, struct renames *rena
 	return r < 0 ? r : !r;
 }
 
-static int find_swept(struct survey *survey, struct site *site, const struct own_commit *own,
-		      struct strings *out)
+static int find_swept(struct git_summary *git_summary, struct summarized_repo *site,
+		      const struct own_commit *own, struct strings *out)
 {
 	auto_entry_edits struct entry_edits edits = { 0 };
 	struct oid parent_tree = { 0 };
@@ -401,7 +402,7 @@ static int find_swept(struct survey *survey, struct site *site, const struct own
 
 	auto_renames struct renames renames = { site->repo, parent_tree, own->commit.tree };
 	for (size_t i = 0; r >= 0 && i < edits.count; i++)
-		if ((r = sweeps(survey, site, &renames, &edits.items[i])) > 0) {
+		if ((r = sweeps(git_summary, site, &renames, &edits.items[i])) > 0) {
 			const char *moved = NULL;
 
 			r = edits.items[i].after.mode ? 0
@@ -412,9 +413,11 @@ static int find_swept(struct survey *survey, struct site *site, const struct own
 	return r < 0 ? r : 0;
 }
 
-static int add_commit(struct survey *survey, struct site *site, const struct own_commit *own)
+static int add_commit(struct git_summary *git_summary, struct summarized_repo *site,
+		      const struct own_commit *own)
 {
-	struct surveyed_commit *commit = array_push(survey->findings.commits, survey->findings.commit_count);
+	struct session_commit *commit =
+		array_push(git_summary->findings.commits, git_summary->findings.commit_count);
 	const char *author = own->commit.author;
 	const char *time = strrchr(author, '>') ? strrchr(author, '>') + 1 : strchr(author, '\0');
 	int64_t seconds = strtoll(time, NULL, 10);
@@ -424,23 +427,23 @@ static int add_commit(struct survey *survey, struct site *site, const struct own
 	commit->author = xstrndup(author, time - author);
 	commit->time = time_to_ns((struct timespec){ seconds });
 	commit->root = site->root;
-	return find_swept(survey, site, own, &commit->swept);
+	return find_swept(git_summary, site, own, &commit->swept);
 }
 
-static void add_lines(const struct survey *survey, const struct site *site, const struct strings *lines,
-		      struct strings *out)
+static void add_lines(const struct git_summary *git_summary, const struct summarized_repo *site,
+		      const struct strings *lines, struct strings *out)
 {
-	const char *place = path_below(site->root, survey->project->root);
+	const char *place = path_below(site->root, git_summary->project->root);
 
 	strings_foreach(line, lines)
 		strings_push(out, *place ? xformat("%s in %s", *line, place) : xstrdup(*line));
 }
 
-static int add_findings(struct survey *survey, struct site *site)
+static int add_findings(struct git_summary *git_summary, struct summarized_repo *site)
 {
-	struct survey_findings *findings = &survey->findings;
+	struct git_findings *findings = &git_summary->findings;
 	const struct work *work = site->work;
-	bool is_nested = !streq(site->root, survey->project->root);
+	bool is_nested = !streq(site->root, git_summary->project->root);
 	auto_strings struct strings refs = { 0 };
 	auto_strings struct strings damage = { 0 };
 
@@ -451,35 +454,35 @@ static int add_findings(struct survey *survey, struct site *site)
 	int r = work_describe_refs(work, &refs);
 	for (const struct own_commit *own = work->commits; r == 0 && own && !work->damage; own = own->hh.next)
 		if (!own->published || !work->is_new || (!is_nested && !own->hh.next))
-			r = add_commit(survey, site, own);
-	add_lines(survey, site, &refs, &findings->refs);
-	add_lines(survey, site, &damage, &findings->left_behind);
-	add_lines(survey, site, &work->left_behind, &findings->left_behind);
+			r = add_commit(git_summary, site, own);
+	add_lines(git_summary, site, &refs, &findings->refs);
+	add_lines(git_summary, site, &damage, &findings->left_behind);
+	add_lines(git_summary, site, &work->left_behind, &findings->left_behind);
 	strings_sort_unique(&site->swept);
 	findings->holds_work |= work->commits || refs.count || work->has_strays || work->damage;
 	return r;
 }
 
-int survey_find(struct survey *survey, const struct survey_findings **ret)
+int git_summary_find(struct git_summary *git_summary, const struct git_findings **ret)
 {
-	int r = load_works(survey);
+	int r = load_works(git_summary);
 
-	for (size_t i = 0; r == 0 && !survey->has_findings && i < survey->site_count; i++)
-		if (survey->sites[i]->work)
-			r = add_findings(survey, survey->sites[i]);
-	survey->has_findings = true;
-	*ret = &survey->findings;
+	for (size_t i = 0; r == 0 && !git_summary->has_findings && i < git_summary->site_count; i++)
+		if (git_summary->sites[i]->work)
+			r = add_findings(git_summary, git_summary->sites[i]);
+	git_summary->has_findings = true;
+	*ret = &git_summary->findings;
 	return r;
 }
 
-int survey_commits_change(struct survey *survey, const char *path)
+int git_summary_commits_change(struct git_summary *git_summary, const char *path)
 {
-	struct site *site = NULL;
-	int r = load_works(survey);
+	struct summarized_repo *site = NULL;
+	int r = load_works(git_summary);
 
-	if (r < 0 || !survey->site_count)
+	if (r < 0 || !git_summary->site_count)
 		return r;
-	r = site_of(survey, path, &site);
+	r = site_of(git_summary, path, &site);
 	if (r < 0 || !site || !site->work)
 		return r;
 	return load_trees(site) ?: entry_edits_find(&site->committed, path_below(path, site->root)) != NULL;
@@ -490,34 +493,34 @@ static int compare_text(const void *text, const void *item)
 	return strcmp(text, *(char *const *)item);
 }
 
-int survey_swept(struct survey *survey, const char *path)
+int git_summary_swept(struct git_summary *git_summary, const char *path)
 {
-	const struct survey_findings *findings;
-	int r = survey_find(survey, &findings);
+	const struct git_findings *findings;
+	int r = git_summary_find(git_summary, &findings);
 
-	for (size_t i = 0; r == 0 && i < survey->site_count; i++) {
-		const struct strings *swept = &survey->sites[i]->swept;
+	for (size_t i = 0; r == 0 && i < git_summary->site_count; i++) {
+		const struct strings *swept = &git_summary->sites[i]->swept;
 
 		r = swept->count && bsearch(path, swept->items, swept->count, sizeof(char *), compare_text);
 	}
 	return r;
 }
 
-int survey_patch(struct survey *survey, const struct surveyed_commit *commit, enum patch_form form,
-		 struct buf *out)
+int git_summary_patch(struct git_summary *git_summary, const struct session_commit *commit,
+		      enum patch_form form, struct buf *out)
 {
 	struct oid id = { 0 };
 
 	oid_parse(commit->id, &id);
-	return commit_patch(find_site(survey, commit->root)->repo, &id, form, out);
+	return commit_patch(find_site(git_summary, commit->root)->repo, &id, form, out);
 }
 
-const char *survey_setting(struct survey *survey, const char *key)
+const char *git_summary_setting(struct git_summary *git_summary, const char *key)
 {
-	auto_free char *inside = path_join(survey->project->root, ".git");
-	struct site *site = NULL;
+	auto_free char *inside = path_join(git_summary->project->root, ".git");
+	struct summarized_repo *site = NULL;
 
-	if (site_of(survey, inside, &site) < 0)
+	if (site_of(git_summary, inside, &site) < 0)
 		error_clear();
 	return site ? repo_setting(site->repo, key) : NULL;
 }

@@ -6,15 +6,15 @@
 #include "lib/store/view.h"
 #include "tools/git/commit.h"
 
-struct survey;
+struct git_summary;
 
-#define auto_survey auto_with(survey_close)
+#define auto_git_summary auto_with(git_summary_close)
 
-/* @view must outlive the survey. */
-never_null struct survey *survey_open(struct store *store, struct view *view);
-void survey_close(struct survey **variable);
+/* @view must outlive the summary. */
+never_null struct git_summary *git_summary_open(struct store *store, struct view *view);
+void git_summary_close(struct git_summary **variable);
 
-struct surveyed_commit {
+struct session_commit {
 	char *id;
 	char *subject;
 	/* "Name <address>" */
@@ -27,10 +27,10 @@ struct surveyed_commit {
 	struct strings swept;
 };
 
-/* All of it lives as long as the survey. */
-struct survey_findings {
+/* All of it lives as long as the summary. */
+struct git_findings {
 	/* The session's commits that the host lacks, parents first. */
-	struct surveyed_commit *commits;
+	struct session_commit *commits;
 	size_t commit_count;
 	/* One line each, such as "new branch 'x'", "ends on branch 'x'" or "rewrote branch 'main'". */
 	struct strings refs;
@@ -40,24 +40,24 @@ struct survey_findings {
 	bool holds_work;
 };
 
-int survey_find(struct survey *survey, const struct survey_findings **ret);
+int git_summary_find(struct git_summary *git_summary, const struct git_findings **ret);
 
-int survey_patch(struct survey *survey, const struct surveyed_commit *commit, enum patch_form form,
-		 struct buf *out);
+int git_summary_patch(struct git_summary *git_summary, const struct session_commit *commit,
+		      enum patch_form form, struct buf *out);
 
 /* These four give 1, 0 or -errno. */
 
 /* Whether git tracks @path, on the host or by a commit of the session. The first call lists the index,
  * unless the file @is_new, for which the commits are asked. */
-int survey_tracks(struct survey *survey, const char *path, bool is_new);
+int git_summary_tracks(struct git_summary *git_summary, const char *path, bool is_new);
 /* Whether the commits that lead to the session's HEAD change @path. */
-int survey_commits_change(struct survey *survey, const char *path);
+int git_summary_commits_change(struct git_summary *git_summary, const char *path);
 /* Whether a commit of the session holds work at @path that the user had not committed. */
-int survey_swept(struct survey *survey, const char *path);
+int git_summary_swept(struct git_summary *git_summary, const char *path);
 /* Whether going from @before to @after drops work at @path that the user has not committed. Ask only about
  * paths that git does not ignore, and for a rename about its old path, with what is at the new one. */
-int survey_wiped(struct survey *survey, const char *path, const struct record *before,
-		 const struct record *after);
+int git_summary_wiped(struct git_summary *git_summary, const char *path, const struct record *before,
+		      const struct record *after);
 
-/* The value of the host's git setting @key, given in lower case, or NULL. It lives as long as the survey. */
-const char *survey_setting(struct survey *survey, const char *key);
+/* The value of the host's git setting @key, given in lower case, or NULL. It lives as long as the summary. */
+const char *git_summary_setting(struct git_summary *git_summary, const char *key);

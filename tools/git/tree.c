@@ -11,7 +11,7 @@
 
 struct member {
 	const char *name;
-	struct entry entry;
+	struct git_entry entry;
 };
 
 struct members {
@@ -19,7 +19,7 @@ struct members {
 	size_t count;
 };
 
-struct tree {
+struct git_tree_object {
 	struct oid id;
 	struct buf bytes;
 	/* Sorted by name alone; the names point into the bytes. */
@@ -27,11 +27,11 @@ struct tree {
 	UT_hash_handle hh;
 };
 
-static const struct entry nothing;
+static const struct git_entry nothing;
 static const struct oid empty_tree;
 
-struct entry_edit *entry_edits_add(struct entry_edits *edits, const char *path, const struct entry *before,
-				   const struct entry *after)
+struct entry_edit *entry_edits_add(struct entry_edits *edits, const char *path,
+				   const struct git_entry *before, const struct git_entry *after)
 {
 	struct entry_edit *edit = array_push(edits->items, edits->count);
 
@@ -83,7 +83,7 @@ static int compare_as_git(const void *a, const void *b)
 	       ((unsigned char)right->name[at] ?: (right->entry.mode == MODE_TREE) * '/');
 }
 
-static int parse(const struct repo *repo, struct tree *tree)
+static int parse(const struct repo *repo, struct git_tree_object *tree)
 {
 	const char *at = buf_text(&tree->bytes);
 	const char *end = at + tree->bytes.length;
@@ -108,7 +108,7 @@ static int parse(const struct repo *repo, struct tree *tree)
 	return 0;
 }
 
-static void tree_free(struct tree *tree)
+static void tree_free(struct git_tree_object *tree)
 {
 	buf_free(&tree->bytes);
 	free(tree->members.items);
@@ -117,7 +117,7 @@ static void tree_free(struct tree *tree)
 
 static int load(struct repo *repo, const struct oid *id, struct members *ret)
 {
-	struct tree *tree = NULL;
+	struct git_tree_object *tree = NULL;
 
 	*ret = (struct members){ 0 };
 	if (!oid_is_set(id))
@@ -141,18 +141,18 @@ static int load(struct repo *repo, const struct oid *id, struct members *ret)
 
 void trees_forget(struct repo *repo)
 {
-	struct tree *tree = repo->trees;
+	struct git_tree_object *tree = repo->trees;
 
 	HASH_CLEAR(hh, repo->trees);
 	while (tree) {
-		struct tree *next = tree->hh.next;
+		struct git_tree_object *next = tree->hh.next;
 
 		tree_free(tree);
 		tree = next;
 	}
 }
 
-static const struct entry *find(const struct members *members, const char *name)
+static const struct git_entry *find(const struct members *members, const char *name)
 {
 	const struct member key = { name };
 	const struct member *found =
@@ -162,20 +162,20 @@ static const struct entry *find(const struct members *members, const char *name)
 	return found ? &found->entry : &nothing;
 }
 
-static const struct oid *as_folder(const struct entry *entry)
+static const struct oid *as_folder(const struct git_entry *entry)
 {
 	return entry->mode == MODE_TREE ? &entry->id : &empty_tree;
 }
 
-static const struct entry *as_leaf(const struct entry *entry)
+static const struct git_entry *as_leaf(const struct git_entry *entry)
 {
 	return entry->mode == MODE_TREE ? &nothing : entry;
 }
 
-int tree_lookup(struct repo *repo, const struct oid *tree, const char *path, struct entry *ret)
+int tree_lookup(struct repo *repo, const struct oid *tree, const char *path, struct git_entry *ret)
 {
 	auto_free char *copy = xstrdup(path);
-	const struct entry *entry = &nothing;
+	const struct git_entry *entry = &nothing;
 
 	for (char *rest = copy, *name; (name = strsep(&rest, "/")); tree = as_folder(entry)) {
 		struct members members;
@@ -189,7 +189,7 @@ int tree_lookup(struct repo *repo, const struct oid *tree, const char *path, str
 	return 0;
 }
 
-struct comparison {
+struct tree_comparison {
 	struct repo *repo;
 	struct entry_edits *out;
 	struct buf path;
@@ -197,10 +197,10 @@ struct comparison {
 	size_t depth;
 };
 
-static int compare_trees(struct comparison *state, const struct oid *before, const struct oid *after);
+static int compare_trees(struct tree_comparison *state, const struct oid *before, const struct oid *after);
 
-static int compare_members(struct comparison *state, const char *name, const struct entry *before,
-			   const struct entry *after)
+static int compare_members(struct tree_comparison *state, const char *name, const struct git_entry *before,
+			   const struct git_entry *after)
 {
 	size_t length = state->path.length;
 
@@ -218,7 +218,7 @@ static int compare_members(struct comparison *state, const char *name, const str
 	return r;
 }
 
-static int compare_trees(struct comparison *state, const struct oid *before, const struct oid *after)
+static int compare_trees(struct tree_comparison *state, const struct oid *before, const struct oid *after)
 {
 	struct members old = { 0 };
 	struct members new = { 0 };
@@ -240,7 +240,7 @@ static int compare_trees(struct comparison *state, const struct oid *before, con
 int tree_compare(struct repo *repo, const struct oid *before, const struct oid *after,
 		 struct entry_edits *out)
 {
-	struct comparison state = { repo, out };
+	struct tree_comparison state = { repo, out };
 	int r = compare_trees(&state, before, after);
 
 	buf_free(&state.path);
@@ -287,10 +287,11 @@ static struct span first_group(struct span span)
 	return (struct span){ span.items, count, end + 1 };
 }
 
-static int edit_member(struct repo *repo, const struct entry *old, struct span group, struct entry *ret)
+static int edit_member(struct repo *repo, const struct git_entry *old, struct span group,
+		       struct git_entry *ret)
 {
 	const char *path = group.items[0].path;
-	struct entry leaf = *as_leaf(old);
+	struct git_entry leaf = *as_leaf(old);
 	struct oid folder = *as_folder(old);
 
 	if (strlen(path) < group.offset) {
@@ -303,7 +304,7 @@ static int edit_member(struct repo *repo, const struct entry *old, struct span g
 	if (leaf.mode && oid_is_set(&folder))
 		return fail(-EDECISION, "'%.*s' would be both a file and a folder", (int)group.offset - 1,
 			    path);
-	*ret = oid_is_set(&folder) ? (struct entry){ MODE_TREE, folder } : leaf;
+	*ret = oid_is_set(&folder) ? (struct git_entry){ MODE_TREE, folder } : leaf;
 	return 0;
 }
 
@@ -318,7 +319,7 @@ static int edit_folder(struct repo *repo, const struct oid *tree, struct span sp
 	while (r == 0 && span.count) {
 		struct span group = first_group(span);
 		char *name = xstrndup(group.items[0].path + span.offset, group.offset - 1 - span.offset);
-		struct entry entry = { 0 };
+		struct git_entry entry = { 0 };
 
 		strings_push(&names, name);
 		r = edit_member(repo, find(&old, name), group, &entry);
@@ -351,7 +352,7 @@ int tree_edit(struct repo *repo, const struct oid *tree, const struct entry_edit
 	return edit_folder(repo, &base, (struct span){ edits->items, edits->count }, ret);
 }
 
-static int merge_blobs(struct repo *repo, const struct entry *const sides[3], enum merge_favor favor,
+static int merge_blobs(struct repo *repo, const struct git_entry *const sides[3], enum merge_favor favor,
 		       struct oid *ret)
 {
 	struct buf texts[3] = { 0 };
@@ -370,10 +371,10 @@ static int merge_blobs(struct repo *repo, const struct entry *const sides[3], en
 	return r > 0 || r == -EFBIG ? 1 : r;
 }
 
-int entry_merge(struct repo *repo, const struct entry *base, const struct entry *mine,
-		const struct entry *session, enum merge_favor favor, struct entry *ret)
+int entry_merge(struct repo *repo, const struct git_entry *base, const struct git_entry *mine,
+		const struct git_entry *session, enum merge_favor favor, struct git_entry *ret)
 {
-	struct entry merged = { mine->mode == base->mode ? session->mode : mine->mode };
+	struct git_entry merged = { mine->mode == base->mode ? session->mode : mine->mode };
 	int r = 1;
 
 	if (entry_equal(base, mine) || entry_equal(mine, session) || entry_equal(base, session)) {
@@ -387,7 +388,7 @@ int entry_merge(struct repo *repo, const struct entry *base, const struct entry 
 		else if (oid_equal(&base->id, &session->id))
 			merged.id = mine->id;
 		else
-			r = merge_blobs(repo, (const struct entry *[]){ base, mine, session }, favor,
+			r = merge_blobs(repo, (const struct git_entry *[]){ base, mine, session }, favor,
 					&merged.id);
 	}
 	if (r < 0 || (r > 0 && favor == MERGE_MARKERS))

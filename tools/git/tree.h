@@ -12,20 +12,20 @@
 #define MODE_SUBMODULE 0160000
 
 /* A file, link or submodule. A mode of 0 means that nothing is there. */
-struct entry {
+struct git_entry {
 	uint32_t mode;
 	struct oid id;
 };
 
-static inline bool entry_equal(const struct entry *a, const struct entry *b)
+static inline bool entry_equal(const struct git_entry *a, const struct git_entry *b)
 {
 	return a->mode == b->mode && (!a->mode || oid_equal(&a->id, &b->id));
 }
 
 struct entry_edit {
 	char *path;
-	struct entry before;
-	struct entry after;
+	struct git_entry before;
+	struct git_entry after;
 	/* In an index: the entry is to be marked skip-worktree. */
 	bool sparse;
 };
@@ -37,8 +37,8 @@ struct entry_edits {
 
 #define auto_entry_edits auto_with(entry_edits_free)
 
-struct entry_edit *entry_edits_add(struct entry_edits *edits, const char *path, const struct entry *before,
-				   const struct entry *after);
+struct entry_edit *entry_edits_add(struct entry_edits *edits, const char *path,
+				   const struct git_entry *before, const struct git_entry *after);
 /* Puts them in the order of path_compare(), which entry_edits_find() and tree_edit() need. */
 void entry_edits_sort(struct entry_edits *edits);
 const struct entry_edit *entry_edits_find(const struct entry_edits *edits, const char *path);
@@ -48,7 +48,7 @@ void entry_edits_free(struct entry_edits *edits);
 bool git_allows_path(const char *path, uint32_t mode);
 
 /* A folder counts as nothing. */
-int tree_lookup(struct repo *repo, const struct oid *tree, const char *path, struct entry *ret);
+int tree_lookup(struct repo *repo, const struct oid *tree, const char *path, struct git_entry *ret);
 /* Adds what differs to the empty @out, sorted. */
 int tree_compare(struct repo *repo, const struct oid *before, const struct oid *after,
 		 struct entry_edits *out);
@@ -57,5 +57,5 @@ int tree_edit(struct repo *repo, const struct oid *tree, const struct entry_edit
 void trees_forget(struct repo *repo);
 
 /* Merges three ways. Returns 0, 1 for a conflict, which only MERGE_MARKERS leaves, or -errno. */
-int entry_merge(struct repo *repo, const struct entry *base, const struct entry *mine,
-		const struct entry *session, enum merge_favor favor, struct entry *ret);
+int entry_merge(struct repo *repo, const struct git_entry *base, const struct git_entry *mine,
+		const struct git_entry *session, enum merge_favor favor, struct git_entry *ret);

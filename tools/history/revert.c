@@ -13,7 +13,7 @@
 #include "tools/text/merge.h"
 
 /* In a set of paths: one that was touched, or a folder above such a one. */
-struct mark {
+struct path_state {
 	char *path;
 	bool touched;
 	UT_hash_handle hh;
@@ -22,7 +22,7 @@ struct mark {
 struct stretch {
 	int64_t first;
 	int64_t last;
-	struct mark *paths;
+	struct path_state *paths;
 };
 
 struct move {
@@ -48,7 +48,7 @@ struct revert {
 	struct stretch *stretches;
 	size_t count;
 	/* What others have touched since the last stretch began, and whether that has ended it. */
-	struct mark *others;
+	struct path_state *others;
 	bool interrupted;
 	/* Renames by others since the first stretch began. */
 	struct move *moves;
@@ -62,10 +62,10 @@ struct revert {
 	struct rewind_result *result;
 };
 
-static void marks_add(struct mark **set, const char *path)
+static void marks_add(struct path_state **set, const char *path)
 {
 	for (size_t length = path ? strlen(path) : 0; length > 0;) {
-		struct mark *mark;
+		struct path_state *mark;
 
 		HASH_FIND(hh, *set, path, length, mark);
 		if (!mark) {
@@ -80,10 +80,10 @@ static void marks_add(struct mark **set, const char *path)
 }
 
 /* Whether @path is at or below something that was touched or, with @or_above, above it. */
-static bool marks_cover(struct mark *set, const char *path, bool or_above)
+static bool marks_cover(struct path_state *set, const char *path, bool or_above)
 {
 	for (size_t length = path ? strlen(path) : 0; length > 0;) {
-		struct mark *mark;
+		struct path_state *mark;
 
 		HASH_FIND(hh, set, path, length, mark);
 		if (mark && (mark->touched || (or_above && !path[length])))
@@ -94,13 +94,13 @@ static bool marks_cover(struct mark *set, const char *path, bool or_above)
 	return false;
 }
 
-static void marks_clear(struct mark **set)
+static void marks_clear(struct path_state **set)
 {
-	struct mark *mark = *set;
+	struct path_state *mark = *set;
 
 	HASH_CLEAR(hh, *set);
 	while (mark) {
-		auto_free struct mark *done = mark;
+		auto_free struct path_state *done = mark;
 
 		mark = done->hh.next;
 		free(done->path);
@@ -157,7 +157,7 @@ static int choose_commands(struct revert *revert, int64_t id)
 	return 0;
 }
 
-static bool meets(struct mark *set, const struct journal_entry *entry)
+static bool meets(struct path_state *set, const struct journal_entry *entry)
 {
 	return marks_cover(set, entry->path, true) || marks_cover(set, entry->from, true);
 }

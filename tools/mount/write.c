@@ -10,7 +10,7 @@
 #include "tools/mount/mountfs.h"
 
 /* One edit of one path. */
-struct step {
+struct mount_edit {
 	struct mountfs *fs;
 	struct edit *edit;
 	char *path;
@@ -18,7 +18,7 @@ struct step {
 	const struct record *now;
 };
 
-static void step_end(struct step *step)
+static void step_end(struct mount_edit *step)
 {
 	edit_end(&step->edit);
 	free(step->path);
@@ -39,7 +39,7 @@ static int check_writable(const struct workspace *workspace, const char *path)
 		       : 0;
 }
 
-static int step_begin_at(struct step *step, const char *path)
+static int step_begin_at(struct mount_edit *step, const char *path)
 {
 	step->fs = mountfs_get();
 	step->path = xstrdup(path);
@@ -51,7 +51,7 @@ static int step_begin_at(struct step *step, const char *path)
 }
 
 /* For a @name that must be there, or must not. */
-static int step_begin(struct step *step, const char *name, bool exists)
+static int step_begin(struct mount_edit *step, const char *name, bool exists)
 {
 	auto_free char *path = name ? path_join(mountfs_get()->workspace->project.root, name + 1) : NULL;
 	int r = path ? step_begin_at(step, path) : -ESTALE;
@@ -61,7 +61,7 @@ static int step_begin(struct step *step, const char *name, bool exists)
 	return r;
 }
 
-static int step_journal(struct step *step, struct journal_entry entry)
+static int step_journal(struct mount_edit *step, struct journal_entry entry)
 {
 	entry.path = entry.path ? entry.path : step->path;
 	entry.node = step->now->id;
@@ -71,14 +71,14 @@ static int step_journal(struct step *step, struct journal_entry entry)
 }
 
 /* Commits if @result is no failure, and gives the reply. */
-static int step_commit(struct step *step, int result)
+static int step_commit(struct mount_edit *step, int result)
 {
 	if (result == 0)
 		result = session_set_applied(step->fs->workspace->session, false);
 	return mountfs_reply(result < 0 ? result : edit_commit(step->edit));
 }
 
-static int step_put(struct step *step, struct journal_entry entry, const struct record *record)
+static int step_put(struct mount_edit *step, struct journal_entry entry, const struct record *record)
 {
 	int r = step_journal(step, entry);
 
@@ -97,7 +97,7 @@ static int make(const char *name, enum op op, mode_t mode, const char *target)
 		.mtime = now,
 		.target = (char *)target,
 	};
-	auto_step struct step step = { 0 };
+	auto_step struct mount_edit step = { 0 };
 	int r = step_begin(&step, name, false);
 
 	return r != 0 ? mountfs_reply(r) : step_put(&step, (struct journal_entry){ .op = op }, &record);
@@ -145,7 +145,7 @@ static void move_spools(struct mountfs *fs, const char *from, const char *to)
 
 static int remove_name(const char *name)
 {
-	auto_step struct step step = { 0 };
+	auto_step struct mount_edit step = { 0 };
 	int r = step_begin(&step, name, true);
 	if (r != 0)
 		return mountfs_reply(r);
@@ -185,7 +185,7 @@ static int copy_tree(struct edit *edit, const char *from, const char *to)
 static int rename_name(const char *name, const char *new_name, unsigned flags)
 {
 	auto_free char *to = path_join(mountfs_get()->workspace->project.root, new_name + 1);
-	auto_step struct step step = { 0 };
+	auto_step struct mount_edit step = { 0 };
 
 	/* The kernel has seen to RENAME_NOREPLACE. */
 	int r = flags & ~RENAME_NOREPLACE ? -EINVAL : step_begin(&step, name, true);
@@ -209,7 +209,7 @@ static int rename_name(const char *name, const char *new_name, unsigned flags)
 
 static int set_mode(const char *name, mode_t mode, struct fuse_file_info *info)
 {
-	auto_step struct step step = { 0 };
+	auto_step struct mount_edit step = { 0 };
 	int r = step_begin(&step, name, true);
 	if (r != 0)
 		return mountfs_reply(r);
@@ -228,7 +228,7 @@ static int set_owner(const char *name, uid_t uid, gid_t gid, struct fuse_file_in
 
 static int store_spool(struct spool *spool)
 {
-	auto_step struct step step = { 0 };
+	auto_step struct mount_edit step = { 0 };
 	struct record record;
 
 	if (!spool || !spool->changed || !spool->path)
@@ -249,7 +249,7 @@ static int store_spool(struct spool *spool)
 
 static int set_times(const char *name, const struct timespec times[2], struct fuse_file_info *info)
 {
-	auto_step struct step step = { 0 };
+	auto_step struct mount_edit step = { 0 };
 	auto_free char *path = NULL;
 	const struct record *found;
 

@@ -299,7 +299,7 @@ json_t *change_json(const struct project *project, const struct change *change)
 	return object;
 }
 
-json_t *commit_json(const struct project *project, const struct surveyed_commit *commit)
+json_t *commit_json(const struct project *project, const struct session_commit *commit)
 {
 	json_t *object = json_object();
 	json_t *swept = json_array();

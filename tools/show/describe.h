@@ -31,7 +31,7 @@ json_t *command_json(const struct command *command);
 json_t *entry_json(const struct project *project, const struct commands *commands,
 		   const struct journal_entry *entry);
 json_t *change_json(const struct project *project, const struct change *change);
-json_t *commit_json(const struct project *project, const struct surveyed_commit *commit);
+json_t *commit_json(const struct project *project, const struct session_commit *commit);
 
 /* NULL for one that cowl started. An imported journal may claim anything, but this never leads in a circle.
  */

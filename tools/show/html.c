@@ -23,19 +23,19 @@
 #define OPEN_LINES 400
 #define STYLE_LIMIT (1024UL * 1024)
 
-struct page {
+struct html_page {
 	struct buf html;
 	struct workspace *workspace;
 	struct changes changes;
 	struct outline outline;
 	struct authors authors;
 	struct timeline timeline;
-	struct reach reach;
+	struct side_effects effects;
 };
 
-static void page_free(struct page *page)
+static void page_free(struct html_page *page)
 {
-	reach_free(&page->reach);
+	side_effects_free(&page->effects);
 	timeline_free(&page->timeline);
 	authors_free(&page->authors);
 	outline_free(&page->outline);
@@ -44,7 +44,7 @@ static void page_free(struct page *page)
 }
 
 /* The one way by which anything from the session gets onto the page. */
-static void add_bytes(struct page *page, const char *bytes, size_t length)
+static void add_bytes(struct html_page *page, const char *bytes, size_t length)
 {
 	auto_buf struct buf shown = { 0 };
 
@@ -57,7 +57,7 @@ static void add_bytes(struct page *page, const char *bytes, size_t length)
 }
 
 /* Adds @markup, with the next argument, a string, as text in place of each '%'. */
-static void add(struct page *page, const char *markup, ...)
+static void add(struct html_page *page, const char *markup, ...)
 {
 	va_list arguments;
 
@@ -80,7 +80,7 @@ static const char *tint_class(enum tint tint)
 	return names[tint];
 }
 
-static int add_head(struct page *page)
+static int add_head(struct html_page *page)
 {
 	auto_free char *file = install_data("review.css");
 	const char *name = page->workspace->session->name;
@@ -104,7 +104,7 @@ static int add_head(struct page *page)
 	return 0;
 }
 
-static void add_fact(struct page *page, const char *label, const struct strings *values)
+static void add_fact(struct html_page *page, const char *label, const struct strings *values)
 {
 	if (!values->count)
 		return;
@@ -114,7 +114,7 @@ static void add_fact(struct page *page, const char *label, const struct strings 
 	add(page, "</td></tr>\n");
 }
 
-static void add_summary(struct page *page)
+static void add_summary(struct html_page *page)
 {
 	const struct outline *outline = &page->outline;
 
@@ -134,13 +134,13 @@ static void add_summary(struct page *page)
 		add(page, "<tr><td>No pending changes.</td></tr>\n");
 	add_fact(page, "Refs", &outline->git->refs);
 	add_fact(page, "Not applied", &outline->git->left_behind);
-	add_fact(page, "Shared files written", &page->reach.shared);
-	add_fact(page, "Reached", &page->reach.hosts);
-	add_fact(page, "Denied", &page->reach.refused);
+	add_fact(page, "Shared files written", &page->effects.shared);
+	add_fact(page, "Reached", &page->effects.hosts);
+	add_fact(page, "Denied", &page->effects.refused);
 	add(page, "</table>\n");
 }
 
-static void add_reasons(struct page *page, const struct change *change)
+static void add_reasons(struct html_page *page, const struct change *change)
 {
 	const struct command *author = author_of(&page->authors, &page->changes, change);
 	auto_free char *command = command_text(author, COMMAND_LIMIT);
@@ -155,7 +155,7 @@ static void add_reasons(struct page *page, const struct change *change)
 		    command);
 }
 
-static void add_risks(struct page *page)
+static void add_risks(struct html_page *page)
 {
 	const struct item *items = page->outline.items;
 	size_t i = 0;
@@ -170,7 +170,7 @@ static void add_risks(struct page *page)
 	add(page, i ? "</ul>\n" : "<li>No rule matched, and nothing conflicts.</li></ul>\n");
 }
 
-static void add_words(struct page *page, const struct diff_line *line, const struct diff_line *partner)
+static void add_words(struct html_page *page, const struct diff_line *line, const struct diff_line *partner)
 {
 	size_t whole = line->length - (line->text[line->length - 1] == '\n');
 	size_t length = whole < BYTES_PER_LINE ? whole : BYTES_PER_LINE;
@@ -194,7 +194,7 @@ static void add_words(struct page *page, const struct diff_line *line, const str
 		add(page, "<em> no line break at the end</em>");
 }
 
-static void add_line(struct page *page, const struct diff_line *line, const struct diff_line *partner)
+static void add_line(struct html_page *page, const struct diff_line *line, const struct diff_line *partner)
 {
 	const char *class = line->sign == '+' ? "new" : line->sign == '-' ? "old" : "";
 
@@ -205,12 +205,12 @@ static void add_line(struct page *page, const struct diff_line *line, const stru
 	add(page, "</td></tr>\n");
 }
 
-static bool has_room(const struct page *page, size_t lines)
+static bool has_room(const struct html_page *page, size_t lines)
 {
 	return lines < LINES_PER_FILE && page->html.length < DIFF_BYTES;
 }
 
-static void add_hunks(struct page *page, const struct file_diff *diff)
+static void add_hunks(struct html_page *page, const struct file_diff *diff)
 {
 	size_t shown = 0;
 
@@ -235,7 +235,7 @@ static void add_hunks(struct page *page, const struct file_diff *diff)
 		    counted(diff->line_count - shown, "more line").text);
 }
 
-static int add_file(struct page *page, size_t index)
+static int add_file(struct html_page *page, size_t index)
 {
 	const struct change *change = page->outline.items[index].change;
 	auto_free char *title = change_title(&page->workspace->project, change);
@@ -264,12 +264,12 @@ static int add_file(struct page *page, size_t index)
 	return 0;
 }
 
-static int add_commit(struct page *page, const struct surveyed_commit *commit)
+static int add_commit(struct html_page *page, const struct session_commit *commit)
 {
 	auto_free char *id = xstrndup(commit->id, 12);
 	auto_buf struct buf patch = { 0 };
 
-	int r = survey_patch(page->changes.survey, commit, PATCH_PLAIN, &patch);
+	int r = git_summary_patch(page->changes.git_summary, commit, PATCH_PLAIN, &patch);
 	if (r < 0)
 		return r;
 
@@ -291,7 +291,7 @@ static int add_commit(struct page *page, const struct surveyed_commit *commit)
 	return 0;
 }
 
-static int add_section(struct page *page, const struct outline_entry *section)
+static int add_section(struct html_page *page, const struct outline_entry *section)
 {
 	const struct outline *outline = &page->outline;
 	int r = 0;
@@ -315,14 +315,14 @@ static int add_section(struct page *page, const struct outline_entry *section)
 
 static void add_entry(const struct journal_entry *entry, void *context)
 {
-	struct page *page = context;
+	struct html_page *page = context;
 	auto_free char *subject = entry_subject(&page->workspace->project, entry);
 
 	add(page, "<li><span class=\"%\">%</span> <code>%</code></li>\n", tint_class(entry_tint(entry)),
 	    op_name(entry->op), subject);
 }
 
-static int add_step(struct page *page, const struct step *step)
+static int add_step(struct html_page *page, const struct step *step)
 {
 	auto_free char *title = step_title(&page->timeline, step, COMMAND_LIMIT);
 	struct phrase rest;
@@ -346,7 +346,7 @@ static int add_step(struct page *page, const struct step *step)
 	return r;
 }
 
-static int add_body(struct page *page)
+static int add_body(struct html_page *page)
 {
 	int r = 0;
 
@@ -378,7 +378,7 @@ static int save(const struct buf *html, const char *file)
 
 int html_write(struct workspace *workspace, const char *file)
 {
-	auto_with(page_free) struct page page = { .workspace = workspace };
+	auto_with(page_free) struct html_page page = { .workspace = workspace };
 
 	int r = changes_load(workspace, CHANGES_SKIM_FOLDED, &page.changes);
 	if (r >= 0)
@@ -388,7 +388,7 @@ int html_write(struct workspace *workspace, const char *file)
 	if (r >= 0)
 		r = timeline_load(&page.timeline, workspace->store, workspace->point);
 	if (r >= 0)
-		r = reach_collect(workspace->store, 0, &page.reach);
+		r = side_effects_collect(workspace->store, 0, &page.effects);
 	if (r >= 0)
 		r = add_head(&page);
 	if (r >= 0)

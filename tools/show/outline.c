@@ -106,7 +106,7 @@ static void add_tree(struct outline *outline, size_t first, size_t end, size_t n
 static void add_section(struct outline *outline, enum section section, size_t first, size_t end)
 {
 	struct outline_entry heading = { ENTRY_SECTION, section, 0, first, end };
-	const struct survey_findings *git = outline->git;
+	const struct git_findings *git = outline->git;
 	bool has_git_news = git->commit_count || git->refs.count || git->left_behind.count;
 
 	heading.closed = section == SECTION_IGNORED && end - first > OPEN_IGNORED_LIMIT;
@@ -146,7 +146,7 @@ int outline_build(struct outline *outline, struct changes *changes)
 {
 	outline_clear(outline);
 
-	int r = survey_find(changes->survey, &outline->git);
+	int r = git_summary_find(changes->git_summary, &outline->git);
 	if (r < 0)
 		return r;
 	collect_items(outline, changes);

@@ -46,7 +46,7 @@ struct outline {
 	struct folds folds;
 	struct item *items;
 	size_t item_count;
-	const struct survey_findings *git;
+	const struct git_findings *git;
 	struct outline_entry *entries;
 	size_t count;
 	/* The keys of the sections and folders that the user has opened or closed. */

@@ -109,7 +109,7 @@ static int hash_with_git(const char *git_dir, const struct buf *bytes, char id[L
 static int blob_id(struct changes *changes, const struct record *record, const struct buf *bytes,
 		   char id[LONGEST_ID + 1])
 {
-	const char *format = survey_setting(changes->survey, "extensions.objectformat");
+	const char *format = git_summary_setting(changes->git_summary, "extensions.objectformat");
 	const char *git_dir = changes->workspace->project.git_dir;
 	bool sha256 = git_dir && format && streq(format, "sha256");
 	git_oid oid;

@@ -5,16 +5,16 @@
 #include "tools/changes/pathspec.h"
 
 /* Start it as { 0 }, then parse into its spec. */
-struct trail {
+struct path_history {
 	struct pathspec spec;
 	struct former_name *names;
 	size_t name_count;
 };
 
-#define auto_trail auto_with(trail_free)
+#define auto_path_history auto_with(path_history_free)
 
 /* Learns the earlier names. Without this, only the typed paths match. */
-int trail_trace(struct trail *trail, struct store *store);
+int path_history_trace(struct path_history *path_history, struct store *store);
 /* A rename of a folder above a typed path concerns it too. */
-bool trail_concerns(struct trail *trail, const struct journal_entry *entry);
-void trail_free(struct trail *trail);
+bool path_history_concerns(struct path_history *path_history, const struct journal_entry *entry);
+void path_history_free(struct path_history *path_history);

@@ -13,11 +13,11 @@ struct seen_text {
 
 struct collection {
 	const struct project *project;
-	struct reach *reach;
+	struct side_effects *effects;
 };
 
 /* Takes @text, which may be NULL. Returns whether it was new. */
-static bool add_once(struct reach *reach, struct strings *list, char *text)
+static bool add_once(struct side_effects *effects, struct strings *list, char *text)
 {
 	auto_free char *owned = text;
 	struct seen_text *seen;
@@ -26,12 +26,12 @@ static bool add_once(struct reach *reach, struct strings *list, char *text)
 		return false;
 
 	auto_free char *key = xformat("%p%s", (void *)list, text);
-	HASH_FIND_STR(reach->seen, key, seen);
+	HASH_FIND_STR(effects->seen, key, seen);
 	if (seen)
 		return false;
 	seen = xalloc(sizeof(*seen) + strlen(key) + 1);
 	memcpy(seen->key, key, strlen(key) + 1);
-	HASH_ADD_STR(reach->seen, key, seen);
+	HASH_ADD_STR(effects->seen, key, seen);
 	strings_push(list, take(owned));
 	return true;
 }
@@ -46,12 +46,12 @@ static char *host_and_port(const struct journal_entry *entry)
 
 static void note_refusal(const struct collection *collection, const struct journal_entry *entry)
 {
-	struct reach *reach = collection->reach;
+	struct side_effects *effects = collection->effects;
 
 	if (entry->path) {
-		add_once(reach, &reach->refused, project_show_path(collection->project, entry->path));
+		add_once(effects, &effects->refused, project_show_path(collection->project, entry->path));
 		if (entry->rule)
-			add_once(reach, &reach->options,
+			add_once(effects, &effects->options,
 				 policy_lifting_option(collection->project, entry->path, entry->rule,
 						       entry->detail ? entry->detail : "read"));
 	} else if (entry->host) {
@@ -59,48 +59,48 @@ static void note_refusal(const struct collection *collection, const struct journ
 		/* The option may be pasted into a shell, and the name came from the jail. */
 		bool is_plain = !entry->host[strspn(entry->host, HOST_CHARACTERS)];
 
-		add_once(reach, &reach->refused, xstrdup(host));
+		add_once(effects, &effects->refused, xstrdup(host));
 		if (is_plain && entry->rule && streq(entry->rule, "not allowed"))
-			add_once(reach, &reach->options, xformat("--allow %s", host));
+			add_once(effects, &effects->options, xformat("--allow %s", host));
 	}
 }
 
 static int note_entry(const struct journal_entry *entry, void *context)
 {
 	const struct collection *collection = context;
-	struct reach *reach = collection->reach;
+	struct side_effects *effects = collection->effects;
 	bool failed = entry->detail && after_prefix(entry->detail, "failed");
 
 	if (entry->op == OP_DENIED)
 		note_refusal(collection, entry);
 	else if (entry->op == OP_CONNECT && entry->host && !failed)
-		add_once(reach, &reach->hosts, host_and_port(entry));
+		add_once(effects, &effects->hosts, host_and_port(entry));
 	else if (entry->path && entry->rule)
-		add_once(reach, &reach->shared, project_show_path(collection->project, entry->path));
+		add_once(effects, &effects->shared, project_show_path(collection->project, entry->path));
 	return 0;
 }
 
-int reach_collect(struct store *store, int64_t since, struct reach *reach)
+int side_effects_collect(struct store *store, int64_t since, struct side_effects *effects)
 {
 	const struct journal_query query = { since, 0,
 					     OPS_THAT_CHANGE_FILES | OP_BIT(OP_CONNECT) | OP_BIT(OP_DENIED) };
-	struct collection collection = { store_session(store)->project, reach };
+	struct collection collection = { store_session(store)->project, effects };
 
 	return journal_each(store, &query, note_entry, &collection);
 }
 
-void reach_free(struct reach *reach)
+void side_effects_free(struct side_effects *effects)
 {
-	struct seen_text *seen = reach->seen;
+	struct seen_text *seen = effects->seen;
 
-	HASH_CLEAR(hh, reach->seen);
+	HASH_CLEAR(hh, effects->seen);
 	while (seen) {
 		auto_free struct seen_text *done = seen;
 
 		seen = done->hh.next;
 	}
-	strings_free(&reach->hosts);
-	strings_free(&reach->shared);
-	strings_free(&reach->refused);
-	strings_free(&reach->options);
+	strings_free(&effects->hosts);
+	strings_free(&effects->shared);
+	strings_free(&effects->refused);
+	strings_free(&effects->options);
 }

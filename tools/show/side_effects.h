@@ -4,7 +4,7 @@
 #include "lib/store/journal.h"
 
 /* Start it as { 0 }. Each list is in the order of first occurrence, has no repeats and is not escaped. */
-struct reach {
+struct side_effects {
 	struct strings hosts;
 	/* Paths as users see them. */
 	struct strings shared;
@@ -15,8 +15,8 @@ struct reach {
 	struct seen_text *seen;
 };
 
-#define auto_reach auto_with(reach_free)
+#define auto_side_effects auto_with(side_effects_free)
 
 /* From the journal entry @since on. */
-int reach_collect(struct store *store, int64_t since, struct reach *reach);
-void reach_free(struct reach *reach);
+int side_effects_collect(struct store *store, int64_t since, struct side_effects *effects);
+void side_effects_free(struct side_effects *effects);

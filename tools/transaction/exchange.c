@@ -1,4 +1,4 @@
-/* Exchanging slots and targets, and going back. */
+/* Exchanging staged files and targets, and going back. */
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
@@ -25,45 +25,46 @@ static int move_to_free_name(int folder, const char *from, const char *to)
 
 /* NFS and others cannot exchange. There the target goes by way of a third name, as a link if it is a file, so
  * that it is never missing; mend_exchange() sorts out what a kill leaves. */
-static int exchange(int folder, const char *slot, const char *name)
+static int exchange(int folder, const char *staged_file, const char *name)
 {
-	auto_free char *aside = xformat("%s~", slot);
-	int r = or_errno(renameat2(folder, slot, folder, name, RENAME_EXCHANGE));
+	auto_free char *aside = xformat("%s~", staged_file);
+	int r = or_errno(renameat2(folder, staged_file, folder, name, RENAME_EXCHANGE));
 	struct stat st;
 
 	if (r != -EINVAL)
 		return r;
-	if (!exists(folder, slot, &st) || S_ISDIR(st.st_mode) || linkat(folder, name, folder, aside, 0) < 0)
+	if (!exists(folder, staged_file, &st) || S_ISDIR(st.st_mode) ||
+	    linkat(folder, name, folder, aside, 0) < 0)
 		r = or_errno(renameat(folder, name, folder, aside));
 	else
 		r = 0;
 	if (r == 0)
-		r = or_errno(renameat(folder, slot, folder, name));
-	return r < 0 ? r : or_errno(renameat(folder, aside, folder, slot));
+		r = or_errno(renameat(folder, staged_file, folder, name));
+	return r < 0 ? r : or_errno(renameat(folder, aside, folder, staged_file));
 }
 
-static int mend_exchange(int folder, const char *slot, const char *name)
+static int mend_exchange(int folder, const char *staged_file, const char *name)
 {
-	auto_free char *aside = xformat("%s~", slot);
+	auto_free char *aside = xformat("%s~", staged_file);
 	struct stat st;
 
 	if (!exists(folder, aside, &st))
 		return 0;
-	if (!exists(folder, slot, &st))
-		return or_errno(renameat(folder, aside, folder, slot));
+	if (!exists(folder, staged_file, &st))
+		return or_errno(renameat(folder, aside, folder, staged_file));
 	if (!exists(folder, name, &st))
 		return or_errno(renameat(folder, aside, folder, name));
 	return or_errno(unlinkat(folder, aside, 0));
 }
 
-/* Whether the old side of the swap @top, in its slot, or its new side, in place, is as recorded: 1, 0,
+/* Whether the old side of the swap @top, in its staged file, or its new side, in place, is as recorded: 1, 0,
  * -errno. */
 static int is_intact(const struct swaps *swaps, size_t top, bool new_side)
 {
 	for (size_t i = top, end = swaps_end_of(swaps, top); i < end; i++) {
 		const struct swap *swap = &swaps->items[i];
 		const struct file_state *state = new_side ? &swap->new : &swap->old;
-		auto_free char *path = new_side ? xstrdup(swap->path) : slot_path(swaps, swap);
+		auto_free char *path = new_side ? xstrdup(swap->path) : staged_path(swaps, swap);
 		auto_free char *unlisted = NULL;
 		struct stat st;
 
@@ -100,15 +101,16 @@ static int change_file_mode(int folder, const struct swap *swap, const struct fi
 
 static int carry_out(const struct swaps *swaps, const struct swap *swap, int folder)
 {
-	const struct slot_name slot = slot_name(swaps, swap->top);
+	const struct staged_name staged_file = staged_name(swaps, swap->top);
 	const char *name = path_name(swap->path);
 	int r;
 
 	if (swap->kind == SWAP_FILE_MODE)
 		return change_file_mode(folder, swap, &swap->old, swap->new.mode);
 	if (!swap->old.mode)
-		return move_to_free_name(folder, slot.text, name);
-	r = swap->new.mode ? exchange(folder, slot.text, name) : move_to_free_name(folder, name, slot.text);
+		return move_to_free_name(folder, staged_file.text, name);
+	r = swap->new.mode ? exchange(folder, staged_file.text, name)
+			   : move_to_free_name(folder, name, staged_file.text);
 	if (r < 0)
 		return r;
 	/* Looking afterwards leaves no moment in which a save could slip through. */
@@ -147,7 +149,7 @@ static int copy_old(const struct swaps *swaps, size_t top, const char *keep)
 
 	for (size_t i = top, end = swaps_end_of(swaps, top); r == 0 && i < end; i++) {
 		auto_with(record_free) struct record old = { 0 };
-		auto_free char *from = slot_path(swaps, &swaps->items[i]);
+		auto_free char *from = staged_path(swaps, &swaps->items[i]);
 		auto_free char *to = swap_kept_path(swaps, &swaps->items[i], keep);
 
 		r = record_from_host(from, &old);
@@ -171,7 +173,7 @@ int swaps_retire(const struct swaps *swaps, const char *keep)
 
 		if (swap->kind != SWAP_EXCHANGE || !swap->old.mode)
 			continue;
-		r = or_errno(renameat(cursor_beside(&cursor, swap->path), slot_name(swaps, i).text, keep_fd,
+		r = or_errno(renameat(cursor_beside(&cursor, swap->path), staged_name(swaps, i).text, keep_fd,
 				      name));
 		/* Another file system, or a read-only folder, which cannot change its parent. */
 		if (r == -EXDEV || r == -EACCES) {
@@ -241,9 +243,9 @@ int swaps_flush(const struct swaps *swaps)
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && !many && i < swaps->count; i++) {
-		auto_free char *slot = slot_path(swaps, &swaps->items[i]);
+		auto_free char *staged_file = staged_path(swaps, &swaps->items[i]);
 
-		r = flush(slot, false, &flushed);
+		r = flush(staged_file, false, &flushed);
 	}
 	for (size_t i = 0; r == 0 && i < swaps->count; i++) {
 		auto_free char *folder = path_parent(swaps->items[i].path);
@@ -259,9 +261,9 @@ int swaps_flush(const struct swaps *swaps)
 
 static int leave_beside(const struct swaps *swaps, const struct swap *swap, int folder)
 {
-	const struct slot_name slot = slot_name(swaps, swap->top);
-	auto_free char *name = xformat("%.200s.before-%s", path_name(swap->path), slot.text + 1);
-	int r = move_to_free_name(folder, slot.text, name);
+	const struct staged_name staged_file = staged_name(swaps, swap->top);
+	auto_free char *name = xformat("%.200s.before-%s", path_name(swap->path), staged_file.text + 1);
+	int r = move_to_free_name(folder, staged_file.text, name);
 
 	if (r == 0)
 		notice("'%s' has changed since, and stays as it is; what was there before is beside it, as "
@@ -270,28 +272,28 @@ static int leave_beside(const struct swaps *swaps, const struct swap *swap, int 
 	return r;
 }
 
-/* Brings the old file back into its slot. Returns whether the swap has happened, or -errno. */
+/* Brings the old file back into its staged file. Returns whether the swap has happened, or -errno. */
 static int has_happened(const struct swaps *swaps, const struct swap *swap, int folder, const char *keep)
 {
-	const struct slot_name slot = slot_name(swaps, swap->top);
+	const struct staged_name staged_file = staged_name(swaps, swap->top);
 	auto_free char *kept = swap_kept_path(swaps, swap, keep);
-	int r = mend_exchange(folder, slot.text, path_name(swap->path));
+	int r = mend_exchange(folder, staged_file.text, path_name(swap->path));
 	struct stat st;
 
 	if (r == 0)
-		r = or_errno(fstatat(folder, slot.text, &st, AT_SYMLINK_NOFOLLOW));
+		r = or_errno(fstatat(folder, staged_file.text, &st, AT_SYMLINK_NOFOLLOW));
 	if (r == 0)
 		return !swap->new.mode || (int64_t)st.st_ino != swap->new.ino;
 	if (r != -ENOENT || !swap->old.mode)
 		return r == -ENOENT ? 1 : r;
-	r = or_errno(renameat(AT_FDCWD, kept, folder, slot.text));
+	r = or_errno(renameat(AT_FDCWD, kept, folder, staged_file.text));
 	/* What is kept on another file system is only a copy, and the file itself is back already. */
 	return r == 0 ? 1 : r == -ENOENT || r == -EXDEV ? 0 : r;
 }
 
 static int reverse(const struct swaps *swaps, const struct swap *swap, int folder, const char *keep)
 {
-	const struct slot_name slot = slot_name(swaps, swap->top);
+	const struct staged_name staged_file = staged_name(swaps, swap->top);
 	const char *name = path_name(swap->path);
 	struct stat st;
 
@@ -304,15 +306,15 @@ static int reverse(const struct swaps *swaps, const struct swap *swap, int folde
 	if (r <= 0)
 		return r;
 	if (!exists(folder, name, &st))
-		return swap->old.mode ? move_to_free_name(folder, slot.text, name) : 0;
+		return swap->old.mode ? move_to_free_name(folder, staged_file.text, name) : 0;
 
 	r = swap->new.mode && (int64_t)st.st_ino == swap->new.ino ? is_intact(swaps, swap->top, true) : 0;
 	if (r == 0 && swap->old.mode)
 		return leave_beside(swaps, swap, folder);
 	if (r <= 0)
 		return r;
-	return swap->old.mode ? exchange(folder, slot.text, name)
-			      : move_to_free_name(folder, name, slot.text);
+	return swap->old.mode ? exchange(folder, staged_file.text, name)
+			      : move_to_free_name(folder, name, staged_file.text);
 }
 
 static bool is_gone(int error)
@@ -344,18 +346,19 @@ int swaps_clear(const struct swaps *swaps, bool new_modes)
 	int r = open_folders(swaps);
 	struct stat st;
 
-	/* What could not be opened has no slots in it. */
+	/* What could not be opened has no staged files in it. */
 	if (r == -EPERM) {
 		error_clear();
 		r = 0;
 	}
 	for (size_t i = 0; r == 0 && i < swaps->count; i++) {
 		const struct swap *swap = &swaps->items[i];
-		const struct slot_name slot = slot_name(swaps, i);
+		const struct staged_name staged_file = staged_name(swaps, i);
 		int folder = swap->kind == SWAP_EXCHANGE ? cursor_beside(&cursor, swap->path) : -ENOENT;
 
-		if (folder >= 0 && exists(folder, slot.text, &st) && (r = remove_tree(folder, slot.text)) < 0)
-			return fail_errno(r, "cannot remove '%s/%s'", cursor.folder, slot.text);
+		if (folder >= 0 && exists(folder, staged_file.text, &st) &&
+		    (r = remove_tree(folder, staged_file.text)) < 0)
+			return fail_errno(r, "cannot remove '%s/%s'", cursor.folder, staged_file.text);
 	}
 	return r < 0 ? r : set_folder_modes(swaps, new_modes);
 }

@@ -1,4 +1,4 @@
-/* Planning the swaps and filling their slots. Nothing that the user has is changed yet. */
+/* Planning the swaps and filling their staged files. Nothing that the user has is changed yet. */
 #include <sys/xattr.h>
 
 #include "lib/base/clock.h"
@@ -275,7 +275,7 @@ static char *find_link(struct staging *staging, const struct swap *swap)
 		return NULL;
 	HASH_FIND(hh, staging->first_names, &source->record->id, sizeof(int64_t), first);
 	if (first)
-		return slot_path(staging->swaps, first->swap);
+		return staged_path(staging->swaps, first->swap);
 	first = &staging->room[HASH_COUNT(staging->first_names)];
 	*first = (struct first_name){ source->record->id, swap };
 	HASH_ADD(hh, staging->first_names, node, sizeof(int64_t), first);
@@ -292,26 +292,26 @@ static const char *find_model(const struct swap *swap)
 	return record && record->origin && !streq(record->origin, swap->path) ? record->origin : NULL;
 }
 
-static int stage(struct staging *staging, struct swap *swap, const char *slot)
+static int stage(struct staging *staging, struct swap *swap, const char *staged_file)
 {
 	auto_free char *other = find_link(staging, swap);
-	int folder = cursor_beside(&staging->cursor, slot);
+	int folder = cursor_beside(&staging->cursor, staged_file);
 	struct stat st = { 0 };
 	int r = 0;
 
 	if (folder < 0)
 		return folder;
 	if (!other || linkat(cursor_beside(&staging->link_cursor, other), path_name(other), folder,
-			     path_name(slot), 0) < 0)
-		r = make_from(&staging->cursor, slot, &swap->source, find_model(swap), swap->touch);
+			     path_name(staged_file), 0) < 0)
+		r = make_from(&staging->cursor, staged_file, &swap->source, find_model(swap), swap->touch);
 	if (r == 0)
-		r = or_errno(fstatat(folder, path_name(slot), &st, AT_SYMLINK_NOFOLLOW));
+		r = or_errno(fstatat(folder, path_name(staged_file), &st, AT_SYMLINK_NOFOLLOW));
 	if (r < 0)
 		return r;
 	/* Some file systems have modes of their own. */
 	swap->new = (struct file_state){ S_ISDIR(st.st_mode) ? swap->new.mode : st.st_mode,
 					 (int64_t)st.st_ino, st.st_size, time_to_ns(st.st_mtim),
-					 digest_of(folder, path_name(slot), &st) };
+					 digest_of(folder, path_name(staged_file), &st) };
 	return 0;
 }
 
@@ -320,12 +320,12 @@ static bool needs_staging(const struct swap *swap)
 	return swap->new.mode && (swap->kind == SWAP_EXCHANGE || swap->kind == SWAP_INSIDE);
 }
 
-static int close_new_folder(struct staging *staging, const struct swap *swap, const char *slot)
+static int close_new_folder(struct staging *staging, const struct swap *swap, const char *staged_file)
 {
-	int folder = cursor_beside(&staging->cursor, slot);
-	int r = folder < 0 ? folder : set_times(folder, path_name(slot), swap->source.record);
+	int folder = cursor_beside(&staging->cursor, staged_file);
+	int r = folder < 0 ? folder : set_times(folder, path_name(staged_file), swap->source.record);
 
-	return r < 0 ? r : set_mode(slot, swap->new.mode);
+	return r < 0 ? r : set_mode(staged_file, swap->new.mode);
 }
 
 static int cannot_stage(int error, const struct swap *swap)
@@ -350,11 +350,11 @@ int swaps_stage(struct swaps *swaps)
 
 	for (size_t i = 0; r == 0 && i < swaps->count; i++) {
 		struct swap *swap = &swaps->items[i];
-		auto_free char *slot = slot_path(swaps, swap);
+		auto_free char *staged_file = staged_path(swaps, swap);
 
 		if (swaps_interrupted)
 			return fail(-EINTR, "interrupted");
-		if (needs_staging(swap) && (r = stage(&staging, swap, slot)) < 0)
+		if (needs_staging(swap) && (r = stage(&staging, swap, staged_file)) < 0)
 			return cannot_stage(r, swap);
 		if (swap->kind == SWAP_FILE_MODE) {
 			swap->new = swap->old;
@@ -364,10 +364,10 @@ int swaps_stage(struct swaps *swaps)
 	}
 	for (size_t i = swaps->count; r == 0 && i-- > 0;) {
 		const struct swap *swap = &swaps->items[i];
-		auto_free char *slot = slot_path(swaps, swap);
+		auto_free char *staged_file = staged_path(swaps, swap);
 
 		if (needs_staging(swap) && S_ISDIR(swap->new.mode) &&
-		    (r = close_new_folder(&staging, swap, slot)) < 0)
+		    (r = close_new_folder(&staging, swap, staged_file)) < 0)
 			return cannot_stage(r, swap);
 	}
 	return r;

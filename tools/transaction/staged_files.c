@@ -29,19 +29,19 @@ void cursor_close(struct cursor *cursor)
 	close_fd(&cursor->fd);
 }
 
-struct slot_name slot_name(const struct swaps *swaps, size_t top)
+struct staged_name staged_name(const struct swaps *swaps, size_t top)
 {
-	struct slot_name name;
+	struct staged_name name;
 
 	snprintf(name.text, sizeof(name.text), ".cowl-%.30s-%zu", swaps->id, top);
 	return name;
 }
 
-char *slot_path(const struct swaps *swaps, const struct swap *swap)
+char *staged_path(const struct swaps *swaps, const struct swap *swap)
 {
 	const char *top = swaps->items[swap->top].path;
 
-	return xformat("%.*s%s%s", (int)(path_name(top) - top), top, slot_name(swaps, swap->top).text,
+	return xformat("%.*s%s%s", (int)(path_name(top) - top), top, staged_name(swaps, swap->top).text,
 		       swap->path + strlen(top));
 }
 

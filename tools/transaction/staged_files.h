@@ -19,13 +19,13 @@ struct cursor {
 int cursor_beside(struct cursor *cursor, const char *path);
 void cursor_close(struct cursor *cursor);
 
-struct slot_name {
+struct staged_name {
 	char text[64];
 };
 
-struct slot_name slot_name(const struct swaps *swaps, size_t top);
-/* Where @swap lies while it is in its slot. */
-never_null char *slot_path(const struct swaps *swaps, const struct swap *swap);
+struct staged_name staged_name(const struct swaps *swaps, size_t top);
+/* Where @swap lies while it is in its staged file. */
+never_null char *staged_path(const struct swaps *swaps, const struct swap *swap);
 /* The number of the first swap after @first that does not lie below it. */
 size_t swaps_end_of(const struct swaps *swaps, size_t first);
 

@@ -1,8 +1,9 @@
 /* Changing the host's files so that a kill at any moment loses nothing.
  *
- * 1. What is new is built completely in a slot: a hidden name beside its target. A new folder is one slot.
- * 2. One rename exchanges slot and target. Nothing is edited in place, and nothing is deleted.
- * 3. So the inode in a slot tells whether its swap has happened, and swapping back undoes it.
+ * 1. What is new is built completely in a staged file: a hidden name beside its target. A new folder is one
+ * staged file.
+ * 2. One rename exchanges staged file and target. Nothing is edited in place, and nothing is deleted.
+ * 3. So the inode in a staged file tells whether its swap has happened, and swapping back undoes it.
  * 4. What was displaced moves to a folder of the project's state, where undo finds it.
  *
  * No link is followed. All calls describe their failures. */
@@ -37,7 +38,7 @@ struct swap {
 	/* All but the mode is known only once it is staged. */
 	struct file_state new;
 	enum swap_kind kind;
-	/* The number of the swap whose slot holds it. */
+	/* The number of the swap whose staged file holds it. */
 	size_t top;
 
 	/* The rest is for staging, and is not recorded. */
@@ -49,7 +50,7 @@ struct swap {
 };
 
 struct swaps {
-	/* Makes the names of the slots unique. */
+	/* Makes the names of the staged files unique. */
 	const char *id;
 	/* Once planned, in the order of path_compare(). */
 	struct swap *items;
@@ -79,7 +80,7 @@ int swaps_flush(const struct swaps *swaps);
 
 /* Brings back all that was displaced. What the user has changed since stays, with the old one beside it. */
 int swaps_reverse(const struct swaps *swaps, const char *keep);
-/* Removes the slots, and gives folders their new modes or their old ones. */
+/* Removes the staged files, and gives folders their new modes or their old ones. */
 int swaps_clear(const struct swaps *swaps, bool new_modes);
 
 /* Where @swap's old file lies below @keep. */

@@ -120,7 +120,7 @@ int transaction_find_session(const struct transaction *transaction, struct sessi
 static int finish(const struct transaction *transaction, const struct session *session)
 {
 	auto_free char *intent = intent_path(transaction->project);
-	auto_free char *record = ledger_record(transaction->project, transaction->id);
+	auto_free char *record = undo_record_path(transaction->project, transaction->id);
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < transaction->repo_count; i++)
@@ -130,20 +130,21 @@ static int finish(const struct transaction *transaction, const struct session *s
 	if (r == 0)
 		r = session_set_applied(session, transaction->leaves_applied);
 	if (r == 0 && transaction->undoes)
-		r = session_make_current(session) ?: ledger_remove(transaction->project, transaction->undoes);
+		r = session_make_current(session)
+			    ?: undo_record_remove(transaction->project, transaction->undoes);
 	if (r == 0 && (transaction->undoes ? unlink(intent) : rename(intent, record)) < 0)
 		return fail_errno(last_error(), "cannot move '%s'", intent);
 	return r;
 }
 
 /* How far a transaction may have come. */
-enum extent {
+enum step_extent {
 	EXTENT_STAGED,
 	EXTENT_REFS,
 	EXTENT_KILLED,
 };
 
-static int reverse_refs(const struct transaction *transaction, struct git_step *step, enum extent extent)
+static int reverse_refs(const struct transaction *transaction, struct git_step *step, enum step_extent extent)
 {
 	if (!repo_exists(step->root))
 		return 0;
@@ -161,14 +162,14 @@ static int reverse_refs(const struct transaction *transaction, struct git_step *
 	return r < 0 ? r : 0;
 }
 
-static int reverse(struct transaction *transaction, enum extent extent)
+static int reverse(struct transaction *transaction, enum step_extent extent)
 {
 	auto_free char *intent = intent_path(transaction->project);
-	auto_free char *keep = ledger_folder(transaction->project, transaction->id);
+	auto_free char *keep = undo_record_folder(transaction->project, transaction->id);
 	int r = transaction->staged ? swaps_reverse(&transaction->files, keep) : 0;
 
 	if (r == 0)
-		r = ledger_remove(transaction->project, transaction->id);
+		r = undo_record_remove(transaction->project, transaction->id);
 	if (r == 0)
 		r = swaps_clear(&transaction->files, false);
 	for (size_t i = transaction->repo_count; r == 0 && i-- > 0;) {
@@ -190,7 +191,7 @@ static int recover(const struct project *project)
 
 	if (access(intent, F_OK) < 0)
 		return 0;
-	int r = ledger_load(project, intent, &transaction);
+	int r = undo_record_load(project, intent, &transaction);
 	/* The power failed before anything had been changed. */
 	if (r == -ENODATA && unlink(intent) == 0) {
 		error_clear();
@@ -242,7 +243,7 @@ static int open_entry(struct transaction *transaction, struct store *store, stru
 static int stage(struct transaction *transaction, struct edit *edit)
 {
 	auto_free char *intent = intent_path(transaction->project);
-	auto_free char *keep = ledger_folder(transaction->project, transaction->id);
+	auto_free char *keep = undo_record_folder(transaction->project, transaction->id);
 	struct swaps *files = &transaction->files;
 	int r = 0;
 
@@ -250,7 +251,7 @@ static int stage(struct transaction *transaction, struct edit *edit)
 		if (files->items[i].kind == SWAP_EXCHANGE && files->items[i].old.mode)
 			r = edit_detach(edit, files->items[i].path);
 	if (r == 0 && files->count)
-		r = ledger_save(transaction, intent, false);
+		r = undo_record_save(transaction, intent, false);
 	if (r == 0 && !transaction->undoes && (r = make_folders(AT_FDCWD, keep, 0700)) < 0)
 		return fail_errno(r, "cannot make '%s'", keep);
 	if (r == 0)
@@ -260,7 +261,7 @@ static int stage(struct transaction *transaction, struct edit *edit)
 	if (r < 0)
 		return r;
 	transaction->staged = true;
-	r = ledger_save(transaction, intent, true);
+	r = undo_record_save(transaction, intent, true);
 	for (size_t i = 0; r == 0 && i < transaction->repo_count; i++)
 		r = index_prepare(transaction, &transaction->repos[i]);
 	return r;
@@ -269,7 +270,7 @@ static int stage(struct transaction *transaction, struct edit *edit)
 static int change_host(const struct transaction *transaction)
 {
 	auto_free char *reason = xformat("cowl: %s of %s", op_name(transaction->op), transaction->session);
-	auto_free char *keep = ledger_folder(transaction->project, transaction->id);
+	auto_free char *keep = undo_record_folder(transaction->project, transaction->id);
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < transaction->repo_count; i++)
@@ -288,7 +289,7 @@ static int change_host(const struct transaction *transaction)
 }
 
 /* Keeps the description of @error, whatever going back has to say. */
-static int give_up(struct transaction *transaction, int error, enum extent extent)
+static int give_up(struct transaction *transaction, int error, enum step_extent extent)
 {
 	auto_free char *message = xstrdup(error_message(error));
 	auto_strings struct strings hints = { 0 };

@@ -43,7 +43,7 @@ struct transaction {
 	bool leaves_applied;
 	/* For an undo: the record that it takes back. */
 	char *undoes;
-	/* Whether the slots are full, and the host may have been changed. */
+	/* Whether the staged files are full, and the host may have been changed. */
 	bool staged;
 	struct swaps files;
 	struct git_step *repos;
@@ -80,13 +80,13 @@ int session_has_entry(struct store *store, const struct journal_query *query);
 
 /* The records. Paths are the caller's to free. */
 
-never_null char *ledger_folder(const struct project *project, const char *id);
-never_null char *ledger_record(const struct project *project, const char *id);
-int ledger_save(const struct transaction *transaction, const char *path, bool durable);
+never_null char *undo_record_folder(const struct project *project, const char *id);
+never_null char *undo_record_path(const struct project *project, const char *id);
+int undo_record_save(const struct transaction *transaction, const char *path, bool durable);
 /* Fills @transaction, which starts as { 0 }. */
-int ledger_load(const struct project *project, const char *path, struct transaction *transaction);
+int undo_record_load(const struct project *project, const char *path, struct transaction *transaction);
 /* Adds the ids, oldest first. */
-int ledger_list(const struct project *project, struct strings *out);
+int undo_record_list(const struct project *project, struct strings *out);
 /* The same, and in their places the tags of the discarded sessions, which need no record. */
-int ledger_list_undoable(const struct project *project, struct strings *out);
-int ledger_remove(const struct project *project, const char *id);
+int undo_record_list_undoable(const struct project *project, struct strings *out);
+int undo_record_remove(const struct project *project, const char *id);

@@ -8,7 +8,7 @@
 #include "lib/base/path.h"
 #include "tools/transaction/transaction.h"
 
-#define LEDGER_FORMAT 1
+#define UNDO_RECORD_FORMAT 1
 
 void transaction_init(struct transaction *transaction, const struct session *session, enum op op)
 {
@@ -16,7 +16,7 @@ void transaction_init(struct transaction *transaction, const struct session *ses
 	int64_t id = clock_ns(CLOCK_REALTIME);
 
 	/* The clock may have been set back. */
-	if (ledger_list_undoable(session->project, &ids) == 0 && ids.count &&
+	if (undo_record_list_undoable(session->project, &ids) == 0 && ids.count &&
 	    id <= strtoll(ids.items[ids.count - 1], NULL, 10))
 		id = strtoll(ids.items[ids.count - 1], NULL, 10) + 1;
 	*transaction = (struct transaction){ session->project, .session = xstrdup(session->name), .op = op };
@@ -48,17 +48,17 @@ void transaction_free(struct transaction *transaction)
 	*transaction = (struct transaction){ 0 };
 }
 
-char *ledger_folder(const struct project *project, const char *id)
+char *undo_record_folder(const struct project *project, const char *id)
 {
 	return xformat("%s/undo/%s", project->state_dir, id);
 }
 
-char *ledger_record(const struct project *project, const char *id)
+char *undo_record_path(const struct project *project, const char *id)
 {
 	return xformat("%s/undo/%s/record", project->state_dir, id);
 }
 
-int ledger_list(const struct project *project, struct strings *out)
+int undo_record_list(const struct project *project, struct strings *out)
 {
 	auto_free char *folder = path_join(project->state_dir, "undo");
 	int r = list_folder(AT_FDCWD, folder, out);
@@ -67,7 +67,7 @@ int ledger_list(const struct project *project, struct strings *out)
 	return r < 0 && r != -ENOENT ? fail_errno(r, "cannot list '%s'", folder) : 0;
 }
 
-int ledger_list_undoable(const struct project *project, struct strings *out)
+int undo_record_list_undoable(const struct project *project, struct strings *out)
 {
 	auto_strings struct strings tags = { 0 };
 	int r = session_list_discarded(project, &tags);
@@ -76,13 +76,13 @@ int ledger_list_undoable(const struct project *project, struct strings *out)
 	strings_foreach(tag, &tags)
 		if (strtoll(*tag, NULL, 10) > INT32_MAX && strchr(*tag, '-'))
 			strings_add(out, *tag);
-	return r < 0 ? r : ledger_list(project, out);
+	return r < 0 ? r : undo_record_list(project, out);
 }
 
-int ledger_remove(const struct project *project, const char *id)
+int undo_record_remove(const struct project *project, const char *id)
 {
-	auto_free char *folder = ledger_folder(project, id);
-	auto_free char *record = ledger_record(project, id);
+	auto_free char *folder = undo_record_folder(project, id);
+	auto_free char *record = undo_record_path(project, id);
 	/* The record first: without all its files it must never be used. */
 	int r = remove_tree(AT_FDCWD, record);
 
@@ -173,9 +173,10 @@ static json_t *pack_step(const struct git_step *step)
 			 "refs", refs, "index", index);
 }
 
-static struct entry entry_at(const json_t *array, size_t index)
+static struct git_entry entry_at(const json_t *array, size_t index)
 {
-	return (struct entry){ json_integer_value(json_array_get(array, index)), oid_at(array, index + 1) };
+	return (struct git_entry){ json_integer_value(json_array_get(array, index)),
+				   oid_at(array, index + 1) };
 }
 
 static bool unpack_step(const json_t *packed, struct git_step *step)
@@ -206,7 +207,7 @@ static bool unpack_step(const json_t *packed, struct git_step *step)
 	return step->root;
 }
 
-int ledger_save(const struct transaction *transaction, const char *path, bool durable)
+int undo_record_save(const struct transaction *transaction, const char *path, bool durable)
 {
 	json_t *files = json_array();
 	json_t *repos = json_array();
@@ -217,7 +218,7 @@ int ledger_save(const struct transaction *transaction, const char *path, bool du
 		json_array_append_new(repos, pack_step(&transaction->repos[i]));
 
 	auto_json json_t *record = json_pack(
-		"{si ss so ss sI sI so sb so sb so so}", "format", LEDGER_FORMAT, "id", transaction->id,
+		"{si ss so ss sI sI so sb so sb so so}", "format", UNDO_RECORD_FORMAT, "id", transaction->id,
 		"session", json_exact(transaction->session), "op", op_name(transaction->op), "seq",
 		(json_int_t)transaction->seq, "time", (json_int_t)transaction->time, "summary",
 		optional_text(transaction->summary), "leaves_applied", transaction->leaves_applied, "undoes",
@@ -256,7 +257,7 @@ static bool unpack(const json_t *record, struct transaction *transaction)
 	return sound && name_is_valid(transaction->id) && transaction->session;
 }
 
-int ledger_load(const struct project *project, const char *path, struct transaction *transaction)
+int undo_record_load(const struct project *project, const char *path, struct transaction *transaction)
 {
 	auto_buf struct buf text = { 0 };
 	int r = read_file(AT_FDCWD, path, SIZE_MAX - 1, &text);
@@ -266,7 +267,7 @@ int ledger_load(const struct project *project, const char *path, struct transact
 
 	auto_json json_t *record = json_loadb(buf_text(&text), text.length, 0, NULL);
 	transaction->project = project;
-	if (json_get_integer(record, "format") > LEDGER_FORMAT)
+	if (json_get_integer(record, "format") > UNDO_RECORD_FORMAT)
 		return fail(-EPROTO, "'%s' was written by a newer cowl", path);
 	if (!record || !unpack(record, transaction))
 		return fail(text.length ? -EUCLEAN : -ENODATA, "'%s' is damaged", path);

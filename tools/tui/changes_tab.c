@@ -122,7 +122,7 @@ static void draw_entry(const struct review *review, size_t index, struct pen *pe
 		  decision == DECIDE_LEAVE ? ' ' : decision);
 	pen_fill(pen, pen->x + (entry->kind != ENTRY_SECTION) + depth);
 	if (entry->kind == ENTRY_COMMIT) {
-		const struct surveyed_commit *commit = &review->outline.git->commits[entry->first];
+		const struct session_commit *commit = &review->outline.git->commits[entry->first];
 
 		pen_print(pen, commit->swept.count ? TINT_ALARM : TINT_YELLOW, "%.7s ", commit->id);
 		pen_head(pen, TINT_PLAIN, commit->subject);
@@ -166,7 +166,7 @@ static void go_past(struct review *review, const struct outline_entry *entry)
 
 static void mark_commits(struct review *review, bool wanted)
 {
-	const struct survey_findings *git = review->outline.git;
+	const struct git_findings *git = review->outline.git;
 
 	free(take(review->marks.commits));
 	if (wanted && git->commit_count)

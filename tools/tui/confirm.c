@@ -8,7 +8,7 @@
 
 struct confirmation {
 	struct review *review;
-	struct agenda agenda;
+	struct marked_changes marked;
 	/* The user's, or else one written from the changes. */
 	struct buf message;
 };
@@ -16,13 +16,13 @@ struct confirmation {
 static void confirmation_free(struct confirmation *confirmation)
 {
 	buf_free(&confirmation->message);
-	agenda_free(&confirmation->agenda);
+	marked_changes_free(&confirmation->marked);
 }
 
 static bool can_commit(const struct confirmation *confirmation)
 {
 	return confirmation->review->workspace->project.git_dir &&
-	       (confirmation->agenda.touches_project || confirmation->agenda.whole_project);
+	       (confirmation->marked.touches_project || confirmation->marked.whole_project);
 }
 
 static size_t count_hunks(const char *hunks, char decision)
@@ -124,7 +124,7 @@ static void describe_commit(const struct confirmation *confirmation, struct docu
 	else if (commits)
 		document_note(document, TINT_PLAIN, "The session's %s will come first%s.",
 			      counted(commits, "commit").text,
-			      confirmation->agenda.whole_project ? ""
+			      confirmation->marked.whole_project ? ""
 								 : ", unless you left out part of its work");
 	document_note(document, TINT_BOLD, "Commit message%s",
 		      commits && review->commit_style == COMMIT_AS_MADE ? " for what is left uncommitted"
@@ -132,12 +132,12 @@ static void describe_commit(const struct confirmation *confirmation, struct docu
 	describe_message(&confirmation->message, document);
 }
 
-static void describe_agenda(const struct confirmation *confirmation, struct document *document)
+static void describe_marked_changes(const struct confirmation *confirmation, struct document *document)
 {
 	const struct review *review = confirmation->review;
-	const struct agenda *agenda = &confirmation->agenda;
+	const struct marked_changes *marked = &confirmation->marked;
 
-	for (const struct pick *pick = agenda->apply.items; pick < agenda->apply.items + agenda->apply.count;
+	for (const struct pick *pick = marked->apply.items; pick < marked->apply.items + marked->apply.count;
 	     pick++)
 		if (pick->change->host == HOST_CONFLICT && !pick->resolution && !pick->settled) {
 			auto_free char *title = change_title(&review->workspace->project, pick->change);
@@ -152,7 +152,7 @@ static void describe_agenda(const struct confirmation *confirmation, struct docu
 	describe_decided(review, DECIDE_DISCARD, "Discard from the session", document);
 	describe_left(review, document);
 	document_note(document, TINT_DIM, "'cowl undo' takes %s back.",
-		      agenda->apply.count && agenda->discard.count ? "the discard, and then the apply,"
+		      marked->apply.count && marked->discard.count ? "the discard, and then the apply,"
 								   : "this");
 }
 
@@ -219,12 +219,12 @@ static bool converse(struct confirmation *confirmation)
 	for (;;) {
 		auto_document struct document document = { screen_width() };
 
-		describe_agenda(confirmation, &document);
+		describe_marked_changes(confirmation, &document);
 
 		int key = dialog_page(review, "What will happen", &document, &position, hints);
 		if (key == PRESS_ESCAPE || key == 'q' || key == PRESS_QUIT)
 			return false;
-		if (key == PRESS_ENTER && !confirmation->agenda.unsettled)
+		if (key == PRESS_ENTER && !confirmation->marked.unsettled)
 			return true;
 		if (key == PRESS_ENTER)
 			review_say(review, TINT_ALARM,
@@ -242,17 +242,17 @@ static bool converse(struct confirmation *confirmation)
 static int carry_out(struct confirmation *confirmation)
 {
 	struct review *review = confirmation->review;
-	const struct agenda *agenda = &confirmation->agenda;
+	const struct marked_changes *marked = &confirmation->marked;
 	/* Each held file was marked by hand, and has just been shown with its reason. */
 	const struct apply_request request = {
-		agenda->apply.items,           agenda->apply.count,
-		agenda->whole_project,         buf_text(&confirmation->message),
+		marked->apply.items,           marked->apply.count,
+		marked->whole_project,         buf_text(&confirmation->message),
 		.style = review->commit_style, .allow_risky = true
 	};
 
 	screen_pause();
 
-	int r = agenda_carry_out(&review->changes, agenda, &request);
+	int r = marked_changes_carry_out(&review->changes, marked, &request);
 	if (r < 0) {
 		error_report(r);
 		ask_letter("Press Enter to go back to the review.", "", 0);
@@ -269,17 +269,17 @@ static int carry_out(struct confirmation *confirmation)
 int confirm_marks(struct review *review)
 {
 	auto_with(confirmation_free) struct confirmation confirmation = { review };
-	struct agenda *agenda = &confirmation.agenda;
+	struct marked_changes *marked = &confirmation.marked;
 
-	int r = agenda_make(&review->marks, &review->outline, agenda);
+	int r = marked_changes_make(&review->marks, &review->outline, marked);
 	if (r < 0)
 		return r;
-	if (!agenda->apply.count && !agenda->discard.count && !agenda->whole_project)
+	if (!marked->apply.count && !marked->discard.count && !marked->whole_project)
 		return fail(-ENOENT,
 			    "Nothing is marked yet: a marks a file to apply, and A the whole project");
 
 	auto_free char *written =
-		apply_default_message(&review->changes, agenda->apply.items, agenda->apply.count);
+		apply_default_message(&review->changes, marked->apply.items, marked->apply.count);
 	buf_puts(&confirmation.message, review->commit_message ? review->commit_message : written);
 	if (converse(&confirmation))
 		r = carry_out(&confirmation);

@@ -226,7 +226,7 @@ static void describe_fold(const struct review *review, const struct item *item, 
 	note_rest(document, item->fold->files);
 }
 
-static void describe_refs(const struct survey_findings *git, struct document *document)
+static void describe_refs(const struct git_findings *git, struct document *document)
 {
 	for (size_t i = 0; i < git->commit_count; i++)
 		document_note(document, TINT_PLAIN, "%.7s %s", git->commits[i].id, git->commits[i].subject);
@@ -267,7 +267,7 @@ static void describe_group(const struct review *review, const struct outline_ent
 	note_rest(document, entry->end - entry->first);
 }
 
-static int describe_commit(struct review *review, const struct surveyed_commit *commit,
+static int describe_commit(struct review *review, const struct session_commit *commit,
 			   struct document *document)
 {
 	auto_buf struct buf patch = { 0 };
@@ -282,7 +282,7 @@ static int describe_commit(struct review *review, const struct surveyed_commit *
 	}
 	document_gap(document);
 
-	int r = survey_patch(review->changes.survey, commit, PATCH_PLAIN, &patch);
+	int r = git_summary_patch(review->changes.git_summary, commit, PATCH_PLAIN, &patch);
 	if (r >= 0)
 		document_patch(document, &patch);
 	return r;

@@ -200,6 +200,6 @@ int dialog_question(struct review *review)
 int dialog_editor(struct review *review, const char *path, struct buf *text)
 {
 	screen_pause();
-	return editor_change(survey_setting(review->changes.survey, "core.editor"), path_name(path),
+	return editor_change(git_summary_setting(review->changes.git_summary, "core.editor"), path_name(path),
 			     TEXT_LIMIT, text);
 }

@@ -9,9 +9,9 @@
 #define NARROWEST_TEXT 8
 
 /* What all rows of one diff share. */
-struct layout {
+struct document_layout {
 	struct document *document;
-	struct row row;
+	struct document_row row;
 	bool hide_cr;
 };
 
@@ -25,7 +25,7 @@ void document_clear(struct document *document)
 	*document = (struct document){ document->width, document->side_by_side };
 }
 
-int document_text_width(const struct document *document, const struct row *row)
+int document_text_width(const struct document *document, const struct document_row *row)
 {
 	/* The first column is the cursor's. The last stays free, or an accent could not join the letter
 	 * before. */
@@ -48,7 +48,7 @@ static const struct diff_line *keep_text(struct document *document, const char *
 	return line;
 }
 
-static void add_note(struct document *document, struct row row, const char *text, size_t length)
+static void add_note(struct document *document, struct document_row row, const char *text, size_t length)
 {
 	const struct diff_line *line = keep_text(document, text, length);
 	size_t from = 0;
@@ -75,16 +75,16 @@ void document_note(struct document *document, enum tint tint, const char *format
 
 	size_t indent = strspn(text, " ");
 	indent = indent < (size_t)document->width / 2 && indent < UINT8_MAX ? indent : 0;
-	add_note(document, (struct row){ .hunk = NO_HUNK, .tint = tint, .margin = indent }, text + indent,
-		 strlen(text + indent));
+	add_note(document, (struct document_row){ .hunk = NO_HUNK, .tint = tint, .margin = indent },
+		 text + indent, strlen(text + indent));
 }
 
 void document_gap(struct document *document)
 {
-	const struct row *last = document->count ? &document->rows[document->count - 1] : NULL;
+	const struct document_row *last = document->count ? &document->rows[document->count - 1] : NULL;
 
 	if (last && (last->kind != ROW_NOTE || last->cells[0].line->length))
-		add_note(document, (struct row){ .hunk = NO_HUNK }, "", 0);
+		add_note(document, (struct document_row){ .hunk = NO_HUNK }, "", 0);
 }
 
 void document_patch(struct document *document, const struct buf *text)
@@ -92,7 +92,7 @@ void document_patch(struct document *document, const struct buf *text)
 	const char *end = buf_text(text) + text->length;
 
 	for (const char *line = buf_text(text), *stop; line < end; line = stop + 1) {
-		struct row row = { .hunk = NO_HUNK, .tint = patch_line_tint(line) };
+		struct document_row row = { .hunk = NO_HUNK, .tint = patch_line_tint(line) };
 
 		stop = memchr(line, '\n', end - line);
 		stop = stop ? stop : end;
@@ -108,7 +108,7 @@ static bool ends_with(const struct diff_line *line, const char *ending)
 }
 
 /* Moves @cell on to the next piece of its line, or blanks it if none is left. */
-static bool next_piece(const struct layout *layout, struct cell *cell, bool first)
+static bool next_piece(const struct document_layout *layout, struct cell *cell, bool first)
 {
 	const struct diff_line *line = cell->line;
 	if (!line)
@@ -125,10 +125,10 @@ static bool next_piece(const struct layout *layout, struct cell *cell, bool firs
 	return true;
 }
 
-static void add_lines(const struct layout *layout, const struct line_run *run, const struct diff_line *left,
-		      const struct diff_line *right)
+static void add_lines(const struct document_layout *layout, const struct line_run *run,
+		      const struct diff_line *left, const struct diff_line *right)
 {
-	struct row row = layout->row;
+	struct document_row row = layout->row;
 	bool unended = (left && !ends_with(left, "\n")) || (right && !ends_with(right, "\n"));
 
 	row.cells[0] = (struct cell){ left, left ? line_run_partner(run, left) : NULL };
@@ -147,12 +147,12 @@ static void add_lines(const struct layout *layout, const struct line_run *run, c
 		if (left && right && ends_with(left, "\n") != ends_with(right, "\n"))
 			side = ends_with(left, "\n") ? " on the right" : " on the left";
 		auto_free char *text = xformat("\\ no line break at the end%s", side);
-		add_note(layout->document, (struct row){ .hunk = row.hunk, .tint = TINT_DIM }, text,
+		add_note(layout->document, (struct document_row){ .hunk = row.hunk, .tint = TINT_DIM }, text,
 			 strlen(text));
 	}
 }
 
-static void add_run(const struct layout *layout, const struct line_run *run)
+static void add_run(const struct document_layout *layout, const struct line_run *run)
 {
 	if (layout->row.kind == ROW_UNIFIED) {
 		for (const struct diff_line *line = run->removed; line < run->end; line++)
@@ -166,7 +166,8 @@ static void add_run(const struct layout *layout, const struct line_run *run)
 			  i < run->added_count ? run->added + i : NULL);
 }
 
-static void add_hunk(const struct layout *layout, const struct file_diff *diff, const struct hunk *hunk)
+static void add_hunk(const struct document_layout *layout, const struct file_diff *diff,
+		     const struct hunk *hunk)
 {
 	struct document *document = layout->document;
 	const struct diff_line *line = diff->lines + hunk->first_line;
@@ -175,7 +176,7 @@ static void add_hunk(const struct layout *layout, const struct file_diff *diff, 
 	struct cell cell = { keep_text(document, title, strlen(title)), NULL, 0, strlen(title) };
 
 	*array_push(document->rows, document->count) =
-		(struct row){ { cell }, layout->row.hunk, ROW_HUNK, TINT_CYAN };
+		(struct document_row){ { cell }, layout->row.hunk, ROW_HUNK, TINT_CYAN };
 	while (line < end) {
 		struct line_run run = line_run_at(line, end);
 
@@ -199,7 +200,9 @@ static bool all_crlf(const struct file_diff *diff)
 
 void document_diff(struct document *document, struct file_diff *diff, bool markable)
 {
-	struct layout layout = { document, { .hunk = NO_HUNK, .kind = ROW_UNIFIED }, all_crlf(diff) };
+	struct document_layout layout = { document,
+					  { .hunk = NO_HUNK, .kind = ROW_UNIFIED },
+					  all_crlf(diff) };
 
 	if (diff->hunk_count) {
 		const struct hunk *last = &diff->hunks[diff->hunk_count - 1];

@@ -16,7 +16,7 @@ struct cell {
 	uint32_t to;
 };
 
-enum row_kind {
+enum document_row_kind {
 	ROW_NOTE,
 	ROW_HUNK,
 	ROW_UNIFIED,
@@ -24,7 +24,7 @@ enum row_kind {
 	ROW_SPLIT,
 };
 
-struct row {
+struct document_row {
 	struct cell cells[2];
 	/* Which of the markable hunks it belongs to, or NO_HUNK. */
 	int hunk;
@@ -38,7 +38,7 @@ struct row {
 struct document {
 	int width;
 	bool side_by_side;
-	struct row *rows;
+	struct document_row *rows;
 	size_t count;
 	/* Of the diff whose hunks can be marked; 0 if there is none. */
 	size_t hunk_count;
@@ -63,7 +63,7 @@ void document_patch(struct document *document, const struct buf *text);
 void document_diff(struct document *document, struct file_diff *diff, bool markable);
 
 /* The cells left for text beside a diff's line numbers. */
-int document_text_width(const struct document *document, const struct row *row);
+int document_text_width(const struct document *document, const struct document_row *row);
 /* Where @query is next found in the cell's line, starting between @from and the cell's end; or -1. It ignores
  * case unless it has a capital. */
 ssize_t cell_find(const struct cell *cell, size_t from, const char *query);

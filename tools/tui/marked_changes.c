@@ -4,8 +4,8 @@
 #include "tools/changes/texts.h"
 
 /* The old text with those hunks whose decision is, or with @invert is not, @decision. */
-static const struct buf *text_with(struct agenda *agenda, const struct file_diff *diff, const char *hunks,
-				   char decision, bool invert)
+static const struct buf *text_with(struct marked_changes *marked, const struct file_diff *diff,
+				   const char *hunks, char decision, bool invert)
 {
 	auto_free bool *chosen = xalloc(diff->hunk_count + 1);
 	struct buf *text = xalloc(sizeof(*text));
@@ -13,11 +13,11 @@ static const struct buf *text_with(struct agenda *agenda, const struct file_diff
 	for (size_t i = 0; i < diff->hunk_count; i++)
 		chosen[i] = (hunks[i] == decision) != invert;
 	file_diff_choose(diff, chosen, text);
-	return *array_push(agenda->texts, agenda->text_count) = text;
+	return *array_push(marked->texts, marked->text_count) = text;
 }
 
 static int pick_hunks(struct changes *changes, struct change *change, const char *hunks,
-		      struct agenda *agenda)
+		      struct marked_changes *marked)
 {
 	auto_file_diff struct file_diff diff = { 0 };
 
@@ -29,36 +29,36 @@ static int pick_hunks(struct changes *changes, struct change *change, const char
 			    change->path);
 
 	if (strchr(hunks, DECIDE_APPLY))
-		*array_push(agenda->apply.items, agenda->apply.count) =
-			(struct pick){ change, text_with(agenda, &diff, hunks, DECIDE_APPLY, false) };
+		*array_push(marked->apply.items, marked->apply.count) =
+			(struct pick){ change, text_with(marked, &diff, hunks, DECIDE_APPLY, false) };
 	if (strchr(hunks, DECIDE_DISCARD))
-		*array_push(agenda->discard.items, agenda->discard.count) =
-			(struct pick){ change, text_with(agenda, &diff, hunks, DECIDE_DISCARD, true) };
+		*array_push(marked->discard.items, marked->discard.count) =
+			(struct pick){ change, text_with(marked, &diff, hunks, DECIDE_DISCARD, true) };
 	return 0;
 }
 
-static void pick_whole(struct change *change, const struct mark *mark, struct agenda *agenda)
+static void pick_whole(struct change *change, const struct mark *mark, struct marked_changes *marked)
 {
-	struct picks *picks = mark->decision == DECIDE_APPLY ? &agenda->apply : &agenda->discard;
+	struct picks *picks = mark->decision == DECIDE_APPLY ? &marked->apply : &marked->discard;
 
 	*array_push(picks->items, picks->count) =
 		(struct pick){ change, NULL, mark->resolution, mark->has_text ? &mark->text : NULL };
 }
 
 static int pick_item(struct changes *changes, const struct item *item, const struct mark *mark,
-		     struct agenda *agenda)
+		     struct marked_changes *marked)
 {
 	if (item->change && mark->hunks)
-		return pick_hunks(changes, item->change, mark->hunks, agenda);
+		return pick_hunks(changes, item->change, mark->hunks, marked);
 	if (item->change)
-		pick_whole(item->change, mark, agenda);
+		pick_whole(item->change, mark, marked);
 	for (size_t i = item->fold ? item->fold->first : 0; item->fold && i < item->fold->end; i++)
 		if (changes->items[i].listed && fold_holds(item->fold, &changes->items[i]))
-			pick_whole(&changes->items[i], mark, agenda);
+			pick_whole(&changes->items[i], mark, marked);
 	return 0;
 }
 
-int agenda_make(struct marks *marks, const struct outline *outline, struct agenda *agenda)
+int marked_changes_make(struct marks *marks, const struct outline *outline, struct marked_changes *marked)
 {
 	bool whole = true;
 
@@ -66,34 +66,34 @@ int agenda_make(struct marks *marks, const struct outline *outline, struct agend
 		const struct mark *mark = marks_find(marks, item);
 
 		whole &= !item_is_committable(item) || (mark && mark->decision == DECIDE_APPLY);
-		int r = mark && mark->decision != DECIDE_LEAVE ? pick_item(marks->changes, item, mark, agenda)
+		int r = mark && mark->decision != DECIDE_LEAVE ? pick_item(marks->changes, item, mark, marked)
 							       : 0;
 		if (r < 0)
 			return r;
 	}
-	for (const struct pick *pick = agenda->apply.items; pick < agenda->apply.items + agenda->apply.count;
+	for (const struct pick *pick = marked->apply.items; pick < marked->apply.items + marked->apply.count;
 	     pick++) {
 		int r = change_inspect(marks->changes, pick->change);
 		if (r < 0)
 			return r;
-		agenda->touches_project |= change_is_committable(pick->change);
-		agenda->unsettled +=
+		marked->touches_project |= change_is_committable(pick->change);
+		marked->unsettled +=
 			pick->change->host == HOST_CONFLICT && !pick->resolution && !pick->settled;
 	}
-	agenda->whole_project = whole && (agenda->touches_project || marks->commits);
+	marked->whole_project = whole && (marked->touches_project || marks->commits);
 	return 0;
 }
 
-void agenda_free(struct agenda *agenda)
+void marked_changes_free(struct marked_changes *marked)
 {
-	for (size_t i = 0; i < agenda->text_count; i++) {
-		buf_free(agenda->texts[i]);
-		free(agenda->texts[i]);
+	for (size_t i = 0; i < marked->text_count; i++) {
+		buf_free(marked->texts[i]);
+		free(marked->texts[i]);
 	}
-	free(agenda->texts);
-	free(agenda->apply.items);
-	free(agenda->discard.items);
-	*agenda = (struct agenda){ 0 };
+	free(marked->texts);
+	free(marked->apply.items);
+	free(marked->discard.items);
+	*marked = (struct marked_changes){ 0 };
 }
 
 /* Whether the session still has the very file that was reviewed. */
@@ -108,7 +108,7 @@ static bool is_as_reviewed(const struct change *now, const struct change *review
 
 /* Applying some hunks may have rewritten the session's file, with the user's own edits merged in. */
 static int carry_over(struct changes *changes, const struct pick *old, struct change *now,
-		      struct agenda *agenda)
+		      struct marked_changes *marked)
 {
 	struct store *store = changes->workspace->store;
 	auto_buf struct buf reviewed = { 0 };
@@ -116,7 +116,7 @@ static int carry_over(struct changes *changes, const struct pick *old, struct ch
 	struct pick pick = { now };
 
 	if (old->partial) {
-		struct buf *kept = *array_push(agenda->texts, agenda->text_count) = xalloc(sizeof(*kept));
+		struct buf *kept = *array_push(marked->texts, marked->text_count) = xalloc(sizeof(*kept));
 
 		if (record_read(store, old->change->after, TEXT_LIMIT, &reviewed) < 0 ||
 		    record_read(store, now->after, TEXT_LIMIT, &present) < 0 ||
@@ -126,7 +126,7 @@ static int carry_over(struct changes *changes, const struct pick *old, struct ch
 	} else if (!is_as_reviewed(now, old->change)) {
 		return -ESTALE;
 	}
-	*array_push(agenda->discard.items, agenda->discard.count) = pick;
+	*array_push(marked->discard.items, marked->discard.count) = pick;
 	return 0;
 }
 
@@ -135,7 +135,7 @@ static int discard_as_reviewed(const struct workspace *reviewed, const struct pi
 {
 	auto_workspace struct workspace workspace = { 0 };
 	auto_changes struct changes changes = { 0 };
-	auto_agenda struct agenda agenda = { 0 };
+	auto_marked_changes struct marked_changes marked = { 0 };
 
 	int r = workspace_open_named(reviewed->project.root, reviewed->session->name, &workspace);
 	if (r >= 0)
@@ -146,21 +146,21 @@ static int discard_as_reviewed(const struct workspace *reviewed, const struct pi
 	for (const struct pick *old = picks->items; old < picks->items + picks->count; old++) {
 		struct change *now = changes_find(&changes, old->change->path);
 
-		if (now && carry_over(&changes, old, now, &agenda) < 0) {
+		if (now && carry_over(&changes, old, now, &marked) < 0) {
 			auto_free char *path = project_show_path(&workspace.project, now->path);
 
 			notice("'%s' has changed since you marked it, so it is not discarded", path);
 		}
 	}
-	return agenda.discard.count ? discard_changes(&changes, agenda.discard.items, agenda.discard.count)
+	return marked.discard.count ? discard_changes(&changes, marked.discard.items, marked.discard.count)
 				    : 0;
 }
 
-int agenda_carry_out(struct changes *changes, const struct agenda *agenda,
-		     const struct apply_request *request)
+int marked_changes_carry_out(struct changes *changes, const struct marked_changes *marked,
+			     const struct apply_request *request)
 {
-	int r = agenda->apply.count || agenda->whole_project ? apply_changes(changes, request) : 0;
+	int r = marked->apply.count || marked->whole_project ? apply_changes(changes, request) : 0;
 
-	return r < 0 || !agenda->discard.count ? r
-					       : discard_as_reviewed(changes->workspace, &agenda->discard);
+	return r < 0 || !marked->discard.count ? r
+					       : discard_as_reviewed(changes->workspace, &marked->discard);
 }

@@ -9,7 +9,7 @@ struct picks {
 };
 
 /* Start it as { 0 }. It points into the marks and their change set. */
-struct agenda {
+struct marked_changes {
 	struct picks apply;
 	struct picks discard;
 	/* Nothing that a plain apply would take stays behind. */
@@ -23,12 +23,12 @@ struct agenda {
 	size_t text_count;
 };
 
-#define auto_agenda auto_with(agenda_free)
+#define auto_marked_changes auto_with(marked_changes_free)
 
-int agenda_make(struct marks *marks, const struct outline *outline, struct agenda *agenda);
-void agenda_free(struct agenda *agenda);
+int marked_changes_make(struct marks *marks, const struct outline *outline, struct marked_changes *marked);
+void marked_changes_free(struct marked_changes *marked);
 
 /* Applies, and then discards, so that a refused apply changes nothing. Prints as those verbs do. The change
  * set is out of date afterwards, whatever the result. */
-int agenda_carry_out(struct changes *changes, const struct agenda *agenda,
-		     const struct apply_request *request);
+int marked_changes_carry_out(struct changes *changes, const struct marked_changes *marked,
+			     const struct apply_request *request);

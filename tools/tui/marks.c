@@ -154,7 +154,7 @@ static void free_table(struct mark *table)
 
 size_t marks_prune(struct marks *marks, const struct outline *outline)
 {
-	const struct survey_findings *git = outline->git;
+	const struct git_findings *git = outline->git;
 	struct marks old = *marks;
 	size_t dropped = 0;
 

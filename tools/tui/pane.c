@@ -98,7 +98,8 @@ static void draw_text(struct pen *pen, int tint, const struct cell *cell, const 
 	}
 }
 
-static void draw_number(struct pen *pen, const struct row *row, const struct cell *cell, uint32_t number)
+static void draw_number(struct pen *pen, const struct document_row *row, const struct cell *cell,
+			uint32_t number)
 {
 	if (number && !cell->from)
 		pen_print(pen, TINT_DIM, "%*u ", row->margin, number);
@@ -116,7 +117,7 @@ static void draw_line(struct pen *pen, const struct cell *cell, const char *quer
 	draw_text(pen, tint, cell, query);
 }
 
-static void draw_split(struct pen *pen, const struct row *row, const char *query)
+static void draw_split(struct pen *pen, const struct document_row *row, const char *query)
 {
 	int middle = pen->x + (pen->end - pen->x - 1) / 2;
 	struct pen halves[] = { { pen->y, pen->x, middle }, { pen->y, middle + 1, pen->end } };
@@ -132,7 +133,7 @@ static void draw_split(struct pen *pen, const struct row *row, const char *query
 	}
 }
 
-static void draw_row(struct pen *pen, const struct row *row, char decision, const char *query)
+static void draw_row(struct pen *pen, const struct document_row *row, char decision, const char *query)
 {
 	const struct cell *cell = &row->cells[0];
 
@@ -156,7 +157,7 @@ void pane_draw(const struct document *document, const struct position *position,
 {
 	for (size_t i = position->top; i < document->count && (ssize_t)(i - position->top) < box.height;
 	     i++) {
-		const struct row *row = &document->rows[i];
+		const struct document_row *row = &document->rows[i];
 		struct pen pen = { box.y + (int)(i - position->top), box.x, box.x + box.width };
 		char decision = DECIDE_LEAVE;
 

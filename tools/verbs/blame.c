@@ -18,7 +18,7 @@ struct turn {
 
 struct blame {
 	struct workspace workspace;
-	struct trail trail;
+	struct path_history path_history;
 	struct commands commands;
 	/* The file's node, which its other hard links share; or 0. */
 	int64_t node;
@@ -30,7 +30,7 @@ static void blame_free(struct blame *blame)
 {
 	free(blame->turns);
 	commands_free(&blame->commands);
-	trail_free(&blame->trail);
+	path_history_free(&blame->path_history);
 	workspace_close(&blame->workspace);
 }
 
@@ -39,7 +39,8 @@ static int note_entry(const struct journal_entry *entry, void *context)
 	struct blame *blame = context;
 	struct turn *turn = blame->count ? &blame->turns[blame->count - 1] : NULL;
 
-	if (!(blame->node && entry->node == blame->node) && !trail_concerns(&blame->trail, entry))
+	if (!(blame->node && entry->node == blame->node) &&
+	    !path_history_concerns(&blame->path_history, entry))
 		return 0;
 	if (!turn || turn->command != entry->command) {
 		turn = array_push(blame->turns, blame->count);
@@ -61,10 +62,10 @@ static int find_turns(struct blame *blame)
 	int r = workspace_look(workspace);
 	if (r < 0)
 		return r;
-	if (view_stat(workspace->view, blame->trail.spec.items[0].path, &record) >= 0 &&
+	if (view_stat(workspace->view, blame->path_history.spec.items[0].path, &record) >= 0 &&
 	    S_ISREG(record->mode))
 		blame->node = record->id;
-	r = trail_trace(&blame->trail, workspace->store);
+	r = path_history_trace(&blame->path_history, workspace->store);
 	if (r >= 0)
 		r = journal_each(workspace->store, &query, note_entry, blame);
 	return r < 0 ? r : commands_load(workspace->store, &blame->commands);
@@ -125,7 +126,7 @@ static int run_blame(const struct args *args)
 	if (r >= 0)
 		r = workspace_open(args, &blame.workspace);
 	if (r >= 0)
-		r = pathspec_parse(&blame.workspace.project, args->words, &blame.trail.spec);
+		r = pathspec_parse(&blame.workspace.project, args->words, &blame.path_history.spec);
 	if (r >= 0)
 		r = find_turns(&blame);
 	if (r < 0)

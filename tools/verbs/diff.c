@@ -213,7 +213,7 @@ static int print_json(struct comparison *comparison, bool with_patches)
 	return 0;
 }
 
-static void print_commit(const struct surveyed_commit *commit, const struct buf *patch)
+static void print_commit(const struct session_commit *commit, const struct buf *patch)
 {
 	const char *end = buf_text(patch) + patch->length;
 
@@ -243,16 +243,16 @@ static int print_commits(const struct args *args, struct comparison *comparison)
 	enum patch_form form = comparison->options.binary ? PATCH_BINARY : PATCH_PLAIN;
 	auto_json json_t *report =
 		json_pack("{sss[]}", "session", comparison->workspace.session->name, "commits");
-	const struct survey_findings *findings;
+	const struct git_findings *findings;
 
-	int r = survey_find(comparison->changes.survey, &findings);
+	int r = git_summary_find(comparison->changes.git_summary, &findings);
 	for (size_t i = 0; r >= 0 && i < findings->commit_count; i++) {
-		const struct surveyed_commit *commit = &findings->commits[i];
+		const struct session_commit *commit = &findings->commits[i];
 		auto_buf struct buf patch = { 0 };
 
 		/* The host's objects may hold what the jail is refused; git inside shows it all the rest. */
-		r = survey_patch(comparison->changes.survey, commit,
-				 args_has(args, "stat") || answering_jail() ? PATCH_STAT : form, &patch);
+		r = git_summary_patch(comparison->changes.git_summary, commit,
+				      args_has(args, "stat") || answering_jail() ? PATCH_STAT : form, &patch);
 		if (r >= 0 && args_has(args, "json")) {
 			json_t *object = commit_json(&comparison->workspace.project, commit);
 

@@ -81,9 +81,10 @@ static int is_spent(const struct sweep *sweep, struct workspace *workspace)
 		if (changes.items[i].listed && !changes.items[i].folded)
 			return 0;
 
-	auto_survey struct survey *survey = survey_open(workspace->store, workspace->view);
-	const struct survey_findings *git;
-	r = survey_find(survey, &git);
+	auto_git_summary struct git_summary *git_summary =
+		git_summary_open(workspace->store, workspace->view);
+	const struct git_findings *git;
+	r = git_summary_find(git_summary, &git);
 	return r < 0 ? r : !git->holds_work;
 }
 

@@ -7,7 +7,7 @@
 #include "tools/verbs/show.h"
 #include "tools/verbs/verbs.h"
 
-struct listing {
+struct session_listing {
 	const char *state;
 	bool current;
 	int64_t last_used;
@@ -43,7 +43,7 @@ static int note_time(const struct journal_entry *entry, void *time)
 	return 1;
 }
 
-static int count_changes(struct workspace *workspace, struct listing *listing)
+static int count_changes(struct workspace *workspace, struct session_listing *listing)
 {
 	const struct journal_query newest = { .newest_first = true };
 	auto_changes struct changes changes = { 0 };
@@ -59,11 +59,11 @@ static int count_changes(struct workspace *workspace, struct listing *listing)
 }
 
 /* One session that cannot be read must not hide the rest. */
-static struct listing examine(const char *root, const char *name)
+static struct session_listing examine(const char *root, const char *name)
 {
 	auto_workspace struct workspace workspace = { 0 };
 	auto_session struct session *current = NULL;
-	struct listing listing = { "unreadable" };
+	struct session_listing listing = { "unreadable" };
 	struct stat st;
 
 	int r = workspace_open_named(root, name, &workspace);
@@ -85,7 +85,7 @@ static struct listing examine(const char *root, const char *name)
 	return listing;
 }
 
-static json_t *listing_json(const char *root, const char *name, const struct listing *listing)
+static json_t *listing_json(const char *root, const char *name, const struct session_listing *listing)
 {
 	json_t *object = json_pack("{sssssbsosIsIsI}", "name", name, "state", listing->state, "current",
 				   listing->current, "last_used", time_json(listing->last_used), "changes",
@@ -96,7 +96,7 @@ static json_t *listing_json(const char *root, const char *name, const struct lis
 	return object;
 }
 
-static void print_listing(const char *name, int width, const struct listing *listing)
+static void print_listing(const char *name, int width, const struct session_listing *listing)
 {
 	auto_buf struct buf changes = { 0 };
 
@@ -132,7 +132,7 @@ static int list_project(const char *root, bool titled, json_t *json)
 	strings_foreach(name, &names)
 		width = strlen(*name) > width ? strlen(*name) : width;
 	strings_foreach(name, &names) {
-		struct listing listing = examine(root, *name);
+		struct session_listing listing = examine(root, *name);
 
 		if (json)
 			json_array_append_new(json, listing_json(root, *name, &listing));

@@ -13,7 +13,7 @@
 
 struct log {
 	struct workspace workspace;
-	struct trail trail;
+	struct path_history path_history;
 	struct commands commands;
 	struct journal_query query;
 	bool json;
@@ -30,7 +30,7 @@ static void log_free(struct log *log)
 {
 	free(log->involved);
 	commands_free(&log->commands);
-	trail_free(&log->trail);
+	path_history_free(&log->path_history);
 	workspace_close(&log->workspace);
 }
 
@@ -38,7 +38,7 @@ static bool is_wanted(struct log *log, const struct journal_entry *entry)
 {
 	if (entry->op == OP_DENIED && log->only_denied_hosts && !entry->host)
 		return false;
-	return trail_concerns(&log->trail, entry);
+	return path_history_concerns(&log->path_history, entry);
 }
 
 static void print_heading(struct log *log, const struct journal_entry *entry)
@@ -152,11 +152,11 @@ static int read_filters(const struct args *args, struct log *log)
 	log->query.ops = ops ? ops : (OP_BIT(OP_UNKNOWN + 1) - 1) & ~OP_BIT(OP_READ);
 	log->only_denied_hosts = args_has(args, "net") && !args_has(args, "denied");
 
-	int r = pathspec_parse(&log->workspace.project, args->words, &log->trail.spec);
+	int r = pathspec_parse(&log->workspace.project, args->words, &log->path_history.spec);
 	if (r >= 0 && since)
 		r = journal_find_point(log->workspace.store, since, &log->query.since);
 	if (r >= 0 && args->word_count && args_has(args, "follow"))
-		r = trail_trace(&log->trail, log->workspace.store);
+		r = path_history_trace(&log->path_history, log->workspace.store);
 	return r;
 }
 

@@ -15,7 +15,7 @@ struct status {
 	struct changes changes;
 	struct folds folds;
 	struct authors authors;
-	const struct survey_findings *git;
+	const struct git_findings *git;
 	/* Names every file, however many. */
 	bool all;
 	/* The heading that the next line must print first, or NULL. */
@@ -144,7 +144,7 @@ static void print_commits(struct status *status)
 	const struct project *project = &status->workspace.project;
 
 	for (size_t i = 0; i < status->git->commit_count; i++) {
-		const struct surveyed_commit *commit = &status->git->commits[i];
+		const struct session_commit *commit = &status->git->commits[i];
 		auto_free char *root = project_show_path(project, commit->root);
 
 		start_line(status);
@@ -235,7 +235,7 @@ static int run_status(const struct args *args)
 		return r;
 	r = changes_load(&status.workspace, json || status.all ? 0 : CHANGES_SKIM_FOLDED, &status.changes);
 	if (r >= 0)
-		r = survey_find(status.changes.survey, &status.git);
+		r = git_summary_find(status.changes.git_summary, &status.git);
 	if (r < 0)
 		return r;
 

@@ -24,8 +24,8 @@ struct summary {
 	struct changes changes;
 	struct folds folds;
 	struct authors authors;
-	struct reach reach;
-	const struct survey_findings *git;
+	struct side_effects effects;
+	const struct git_findings *git;
 	/* The changes that have a line of their own in status, by area, and the ignored ones apart. */
 	size_t files[AREA_OTHER + 1];
 	size_t ignored;
@@ -33,7 +33,7 @@ struct summary {
 
 static void summary_free(struct summary *summary)
 {
-	reach_free(&summary->reach);
+	side_effects_free(&summary->effects);
 	authors_free(&summary->authors);
 	folds_free(&summary->folds);
 	changes_free(&summary->changes);
@@ -181,11 +181,11 @@ static int gather(struct summary *summary, int64_t since)
 	int r = changes_load(&summary->workspace, CHANGES_SKIM_FOLDED, &summary->changes);
 
 	if (r >= 0)
-		r = survey_find(summary->changes.survey, &summary->git);
+		r = git_summary_find(summary->changes.git_summary, &summary->git);
 	if (r >= 0)
 		r = authors_find(&summary->changes, change_stands_out, &summary->authors);
 	if (r >= 0)
-		r = reach_collect(summary->workspace.store, since, &summary->reach);
+		r = side_effects_collect(summary->workspace.store, since, &summary->effects);
 	if (r < 0)
 		return r;
 
@@ -213,7 +213,7 @@ static bool needs_a_decision(const struct summary *summary)
 static void print_headline(const struct summary *summary, bool throwaway)
 {
 	const char *name = summary->workspace.session->name;
-	bool shared = summary->reach.shared.count;
+	bool shared = summary->effects.shared.count;
 
 	if (!needs_a_decision(summary))
 		notice("%s has no changes to review", name);
@@ -259,10 +259,10 @@ static int run_summary(const struct args *args)
 	for (enum area area = 0; r >= 0 && area <= AREA_OTHER; area++)
 		r = print_area(&summary, area);
 	print_names("refs", &summary.git->refs, ", ", "cowl status");
-	print_names("shared", &summary.reach.shared, ", ", "cowl log");
-	print_names("reached", &summary.reach.hosts, ", ", "cowl log --net");
-	print_names("denied", &summary.reach.refused, ", ", "cowl log --denied");
-	print_names("to allow", &summary.reach.options, " ", "cowl explain");
+	print_names("shared", &summary.effects.shared, ", ", "cowl log");
+	print_names("reached", &summary.effects.hosts, ", ", "cowl log --net");
+	print_names("denied", &summary.effects.refused, ", ", "cowl log --denied");
+	print_names("to allow", &summary.effects.options, " ", "cowl explain");
 	if (r < 0 || throwaway || !needs_a_decision(&summary))
 		return r;
 	if (can_ask() && !session_is_running(session))

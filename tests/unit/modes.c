@@ -10,12 +10,12 @@
 static void assert_undone_by(const char *output, const char *expected)
 {
 	for (size_t split = 0; split <= strlen(output); split++) {
-		struct screen screen = { 0 };
+		struct modes screen = { 0 };
 		auto_buf struct buf undo = { 0 };
 
-		screen_follow(&screen, output, split);
-		screen_follow(&screen, output + split, strlen(output) - split);
-		screen_undo(&screen, &undo);
+		modes_follow(&screen, output, split);
+		modes_follow(&screen, output + split, strlen(output) - split);
+		modes_undo(&screen, &undo);
 		assert_string_equal(buf_text(&undo), expected);
 	}
 }
