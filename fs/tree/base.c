@@ -1,7 +1,7 @@
 /* How a host file becomes the session's: its base is kept, it gets an id, and its name gets a binding. */
 #include <sys/param.h>
 
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 
 /* From here on the node's bytes no longer depend on the host. */
 static void use_keeping(struct node *node, struct keeping *keeping)

@@ -1,7 +1,7 @@
 /* Keeps SQLite off the request path. Operations add to a batch in memory; one thread cuts it and commits. */
 #pragma once
 
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 
 /* A batch is cut early at the first size, and operations wait at the second. */
 #define BATCH_LARGE_BYTES (2UL << 20)

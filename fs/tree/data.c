@@ -2,7 +2,7 @@
 #include <linux/falloc.h>
 #include <sys/param.h>
 
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 #include "lib/store/hostfile.h"
 
 /* What ext4 allows. */

@@ -1,5 +1,5 @@
 /* A folder's entries as a whole: loading, listing and counting them. */
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 #include "lib/base/search.h"
 
 /* "." and ".." come first. */

@@ -1,6 +1,6 @@
 /* Git under a live host. A repository's HEAD, index and refs follow the host until the session really changes
  * one of them, and are then frozen together; see lib/edit/git_state.h. */
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 #include "lib/base/error.h"
 #include "lib/edit/edit.h"
 #include "lib/edit/git_state.h"

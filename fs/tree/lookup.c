@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <sys/param.h>
 
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 #include "lib/store/hostfile.h"
 
 static void take_verdict(struct node *node, const struct verdict *verdict)

@@ -1,7 +1,7 @@
 /* Making, linking and removing names. */
 #include <sys/param.h>
 
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 
 /* What ext4 allows. */
 #define LINK_LIMIT 65000

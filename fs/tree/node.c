@@ -1,5 +1,5 @@
 /* Nodes and entries in memory: their lifetimes, paths and attributes. */
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 
 /* For what no watch covers, and for file systems that can change without an event. */
 #define UNWATCHED_SECONDS 0.1

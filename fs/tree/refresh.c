@@ -1,5 +1,5 @@
 /* Looking names up again after something has changed outside the jail. */
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 
 void nodes_release(struct nodes *nodes)
 {

@@ -1,5 +1,5 @@
 /* rename(), which moves an entry and copies nothing, however much lies below it. */
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 
 struct side {
 	struct node *parent;

@@ -1,6 +1,6 @@
 /* Refusing changes that the rules forbid, and journaling refusals. The mode bits refuse most of them first,
  * but a program can own a file and ask to change those. */
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 
 /* Past this many different refusals in a run, more are not journaled. */
 #define DENIALS_LIMIT 10000

@@ -1,6 +1,6 @@
 /* Shared files, such as an agent's login. They never have an id: each change goes to the host at once and is
  * journaled, and what a change would destroy is kept outside the session first. */
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 #include "lib/session/shared_versions.h"
 #include "lib/store/hostfile.h"
 

@@ -1,7 +1,7 @@
 /* Running out of room: on the disk, or under --disk. Writers get ENOSPC while the journal still has space. */
 #include <sys/param.h>
 
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 #include "lib/base/error.h"
 #include "lib/store/prune.h"
 

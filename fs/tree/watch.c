@@ -1,7 +1,7 @@
 /* Following the host through inotify. Only folders that the jail has looked into are watched. */
 #include <sys/inotify.h>
 
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 
 #define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)
 #define FILE_EVENTS (IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE)

@@ -1,5 +1,5 @@
 /* Opening and closing the tree, its lock, and lending the store to another writer. */
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 #include "lib/base/error.h"
 #include "lib/store/hostfile.h"
 

@@ -1,6 +1,6 @@
 /* Bringing memory up to date with what another writer did to the store. Wherever it can, a node stays the one
  * that the kernel knows, so that open files and current folders follow a rollback. */
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 #include "lib/store/hostfile.h"
 
 /* A name to look up again once memory agrees with the store. */

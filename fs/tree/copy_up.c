@@ -1,7 +1,7 @@
 /* Reading a host file's bytes, and copying them ahead of its first change. */
 #include <sys/param.h>
 
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 #include "lib/store/hostfile.h"
 
 /* A larger file that is only deleted, renamed or emptied is known by its identity. */

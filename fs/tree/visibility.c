@@ -2,7 +2,7 @@
  */
 #include <sys/sysmacros.h>
 
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 #include "lib/store/hostfile.h"
 
 /* A file that has changed this lately may well be replaced again, and is worth a descriptor even in a

@@ -1,5 +1,5 @@
 /* The list of what the kernel must forget. Telling it can wait for a request, so another thread does that. */
-#include "fs/tree/inside.h"
+#include "fs/tree/state.h"
 
 static void add(struct node *node, struct stale what)
 {
