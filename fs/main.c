@@ -11,13 +11,13 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/session/daemon.h"
+#include "lib/store/open_files.h"
 
 static struct project project;
 static struct server server = { .stop_fd = -EBADF };
 static struct control *control;
 static pthread_t cache_threads[2];
 static size_t cache_thread_count;
-static int64_t first_seq;
 static int root_fd = -EBADF;
 
 static void run_linker(void (*job)(void *), void *argument)
@@ -64,10 +64,7 @@ static int open_session(const json_t *request)
 	server.session->lock_fd = DAEMON_LOCK_FD;
 	server.stop_fd = eventfd(0, EFD_CLOEXEC);
 	r = server.stop_fd < 0 ? last_error() : open_tree(request);
-	if (r < 0)
-		return r;
-	first_seq = server.tree->store->counters.seq;
-	return control_listen(&server, &control);
+	return r < 0 ? r : control_listen(&server, &control);
 }
 
 /* Landlock holds for the threads that start after it, so the few that need more rights start first. */
@@ -152,11 +149,10 @@ static void leave_stats(void)
 
 static json_t *describe_run(struct tree *tree)
 {
-	const uint32_t notable = OPS_THAT_CHANGE_FILES | OP_BIT(OP_CONNECT) | OP_BIT(OP_DENIED);
+	const struct run_summary run = tree_finish_run(tree);
 
-	return json_pack("{sI sI sb sb}", "since", (json_int_t)first_seq, "until",
-			 (json_int_t)tree->store->counters.seq, "pending", tree_wind_up(tree), "notable",
-			 (tree->ops_seen & notable) != 0);
+	return json_pack("{sI sI sb sb}", "since", (json_int_t)run.since, "until", (json_int_t)run.until,
+			 "pending", run.pending, "notable", run.notable);
 }
 
 /* Only a leak checker gains from freeing what the process is about to lose anyway. */
@@ -183,8 +179,8 @@ static void abandon_kernel_state(void)
 {
 	struct wire_fds slow = { { root_fd }, root_fd >= 0 };
 
-	if (server.tree->inotify_fd >= 0)
-		slow.items[slow.count++] = server.tree->inotify_fd;
+	if (tree_host_events_fd(server.tree) >= 0)
+		slow.items[slow.count++] = tree_host_events_fd(server.tree);
 	wire_abandon(&slow);
 }
 

@@ -6,7 +6,8 @@
 void *follow_host_thread(void *argument)
 {
 	struct server *server = argument;
-	struct pollfd events[] = { { server->stop_fd, POLLIN }, { server->tree->inotify_fd, POLLIN } };
+	struct pollfd events[] = { { server->stop_fd, POLLIN },
+				   { tree_host_events_fd(server->tree), POLLIN } };
 
 	while (poll(events, countof(events), -1) < 0 || !events[0].revents)
 		tree_follow_host(server->tree);
@@ -14,7 +15,7 @@ void *follow_host_thread(void *argument)
 }
 
 /* Failure means that the kernel has already forgotten it, or that the mount has gone. */
-static void notify(struct fuse_session *fuse, const struct stale *stale, fuse_ino_t number)
+static void notify(struct fuse_session *fuse, const struct invalidation *stale, fuse_ino_t number)
 {
 	if (stale->name)
 		fuse_lowlevel_notify_inval_entry(fuse, number, stale->name, strlen(stale->name));
@@ -27,13 +28,11 @@ void *notify_thread(void *argument)
 	struct server *server = argument;
 	struct tree *tree = tree_lock(server->tree);
 
-	for (struct stale *stale; (stale = tree_next_stale(tree));) {
-		fuse_ino_t number = node_to_fuse(stale->node);
-
+	for (const struct invalidation *stale; (stale = tree_next_invalidation(tree));) {
 		tree_unlock(&tree);
-		notify(server->fuse, stale, number);
+		notify(server->fuse, stale, node_to_fuse(tree, stale->node));
 		tree_lock(tree);
-		tree_stale_done(tree, stale);
+		tree_invalidation_done(tree);
 	}
 	tree_unlock(&tree);
 	return NULL;

@@ -13,11 +13,6 @@ static atomic_uint waiting;
 static const struct node *refused;
 static int64_t refused_at;
 
-static bool needs_consent(const struct node *node)
-{
-	return node->ask && !node->asked;
-}
-
 static void put_question(struct server *server, struct node *node, pid_t tid)
 {
 	struct tree *tree = server->tree;
@@ -30,9 +25,10 @@ static void put_question(struct server *server, struct node *node, pid_t tid)
 		path ? ask(server->session, &(struct question){ QUESTION_PATH, path, line }) : ANSWER_NO;
 	tree_lock(tree);
 
-	node->asked = answer != ANSWER_NO;
-	if (node->asked)
+	if (answer != ANSWER_NO) {
+		node_give_consent(node);
 		return;
+	}
 	refused = node;
 	refused_at = clock_ns(CLOCK_MONOTONIC);
 	tree_journal_denial(node, "", node_rule(node), "read", command);
@@ -42,19 +38,19 @@ int obtain_consent(struct server *server, struct node *node, pid_t tid)
 {
 	struct tree *tree = server->tree;
 
-	if (!needs_consent(node))
+	if (!node_needs_consent(node))
 		return 0;
 	pool_about_to_wait();
 	waiting++;
 	tree_unlock(&tree);
 	pthread_mutex_lock(&asking);
 	tree_lock(tree);
-	if (needs_consent(node) &&
+	if (node_needs_consent(node) &&
 	    (refused != node || clock_ns(CLOCK_MONOTONIC) - refused_at > REFUSAL_LASTS_NS))
 		put_question(server, node, tid);
 	pthread_mutex_unlock(&asking);
 	waiting--;
-	return needs_consent(node) ? -EACCES : 0;
+	return node_needs_consent(node) ? -EACCES : 0;
 }
 
 bool consent_is_pending(void)

@@ -17,13 +17,13 @@ static struct tree *tree_of(fuse_req_t request)
 
 static struct node *node_of(fuse_req_t request, fuse_ino_t number)
 {
-	return number == FUSE_ROOT_ID ? tree_of(request)->root
+	return number == FUSE_ROOT_ID ? tree_root(tree_of(request))
 				      : (struct node *)(uintptr_t)number; // NOLINT(performance-no-int-to-ptr)
 }
 
-fuse_ino_t node_to_fuse(const struct node *node)
+fuse_ino_t node_to_fuse(const struct tree *tree, const struct node *node)
 {
-	return node == node->tree->root ? FUSE_ROOT_ID : (uintptr_t)node;
+	return node == tree_root(tree) ? FUSE_ROOT_ID : (uintptr_t)node;
 }
 
 static int64_t author(fuse_req_t request, enum activity activity)
@@ -33,16 +33,16 @@ static int64_t author(fuse_req_t request, enum activity activity)
 }
 
 /* Counts as a lookup, which only a FORGET takes back. */
-static struct fuse_entry_param introduce(struct node *parent, struct node *node)
+static struct fuse_entry_param describe_entry(struct node *parent, struct node *node)
 {
 	struct fuse_entry_param entry = {
-		.ino = node_to_fuse(node),
+		.ino = (uintptr_t)node,
 		.attr_timeout = node_timeout(node),
 		.entry_timeout = folder_timeout(parent),
 	};
 
 	node_stat(node, &entry.attr);
-	node->lookups++;
+	node_count_lookup(node);
 	return entry;
 }
 
@@ -80,7 +80,7 @@ static int look_up(fuse_req_t request, struct node *parent, const char *name, st
 
 	int r = tree_lookup(parent, name, &node, ret_rule);
 	if (r == 0)
-		*ret = introduce(parent, node);
+		*ret = describe_entry(parent, node);
 	else if (r == -ENOENT)
 		*ret = (struct fuse_entry_param){ .entry_timeout = folder_timeout(parent) };
 	return r == -ENOENT ? 0 : r;
@@ -98,7 +98,7 @@ void answer_lookup(fuse_req_t request, struct node *parent, const char *name)
 	int r = look_up(request, parent, name, &entry, &rule);
 
 	if (S_ISREG(entry.attr.st_mode) && !is_warmers(request))
-		scan_note_file(parent);
+		scan_note_file(tree_of(request), parent);
 	if (rule && !is_warmers(request)) {
 		int64_t command = author(request, ACTIVITY_OPENING);
 		with_lock(tree_of(request));
@@ -132,7 +132,7 @@ static void on_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_i
 {
 	struct node *node = node_of(request, number);
 	struct tree *tree = tree_lock(tree_of(request));
-	bool listing_outdated = tree_revalidate(node) && node->folder;
+	bool listing_outdated = tree_revalidate(node);
 	double timeout = node_timeout(node);
 	struct stat st;
 
@@ -161,8 +161,8 @@ static int change_attributes(struct node *node, const struct stat *wanted, int c
 		time_wanted(changes, FUSE_SET_ATTR_MTIME, FUSE_SET_ATTR_MTIME_NOW, wanted->st_mtim),
 	};
 
-	if ((changes & FUSE_SET_ATTR_UID && wanted->st_uid != node->tree->uid) ||
-	    (changes & FUSE_SET_ATTR_GID && wanted->st_gid != node->tree->gid))
+	if ((changes & FUSE_SET_ATTR_UID && wanted->st_uid != getuid()) ||
+	    (changes & FUSE_SET_ATTR_GID && wanted->st_gid != getgid()))
 		return -EPERM;
 	if (!(changes & FUSE_SET_ATTR_SIZE))
 		return tree_set_attributes(node, &attributes, command);
@@ -200,10 +200,10 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *wante
 static void on_readlink(fuse_req_t request, fuse_ino_t number)
 {
 	with_lock(tree_of(request));
-	const struct node *node = node_of(request, number);
+	const char *target = node_link_target(node_of(request, number));
 
-	if (node->record.target && S_ISLNK(node->record.mode))
-		fuse_reply_readlink(request, node->record.target);
+	if (target)
+		fuse_reply_readlink(request, target);
 	else
 		fuse_reply_err(request, EINVAL);
 }
@@ -217,7 +217,7 @@ static void make(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t
 
 	int r = tree_make(node_of(request, parent), name, mode, target, command, &node);
 	if (r == 0)
-		entry = introduce(node_of(request, parent), node);
+		entry = describe_entry(node_of(request, parent), node);
 	node_unpin(&node);
 	tree_unlock(&tree);
 	/* The kernel had the name as absent, and the host has made it since. This has it look again. */
@@ -247,7 +247,7 @@ static void on_link(fuse_req_t request, fuse_ino_t number, fuse_ino_t parent, co
 
 	int r = tree_link(node_of(request, number), node_of(request, parent), name, command);
 	if (r == 0)
-		entry = introduce(node_of(request, parent), node_of(request, number));
+		entry = describe_entry(node_of(request, parent), node_of(request, number));
 	tree_unlock(&tree);
 	reply_entry(request, r, &entry);
 }
@@ -292,9 +292,8 @@ static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info
 /* The kernel keeps what it has read, so only a file's first reader is ever seen. */
 static void note_first_read(fuse_req_t request, struct node *node)
 {
-	struct tree *tree = node->tree;
+	struct tree *tree = tree_of(request);
 
-	node->read_noted = true;
 	tree_unlock(&tree);
 	int64_t command = author(request, ACTIVITY_OPENING);
 	tree_lock(tree);
@@ -311,7 +310,7 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t length, off_t 
 	ssize_t got = obtain_consent(server_of(request), node, fuse_req_ctx(request)->pid);
 	if (got == 0)
 		got = tree_read(node, bytes, length, offset);
-	if (got >= 0 && !node->read_noted)
+	if (got >= 0 && node_claim_first_read(node))
 		note_first_read(request, node);
 	tree_unlock(&tree);
 	if (got < 0)
@@ -392,7 +391,7 @@ static bool add_to_page(const char *name, struct node *node, int64_t cookie, voi
 	if (streq(name, ".") || streq(name, ".."))
 		node_stat(node, &entry.attr);
 	else
-		entry = introduce(page->folder, node);
+		entry = describe_entry(page->folder, node);
 	page->used +=
 		fuse_add_direntry_plus(page->request, page->bytes + page->used, needed, name, &entry, cookie);
 	return true;
@@ -407,7 +406,6 @@ static void on_readdirplus(fuse_req_t request, fuse_ino_t number, size_t size, o
 	struct tree *tree = tree_lock(tree_of(request));
 	int r = tree_list(page.folder, cookie, add_to_page, &page);
 
-	page.folder->folder->listed = true;
 	tree_unlock(&tree);
 	if (r < 0 && !page.used)
 		reply_status(request, r);

@@ -63,7 +63,7 @@ void flush_mappings(struct server *server)
 		worker_run(server->mapping_scanner, scan_jail, &scan);
 
 	with_lock(server->tree);
-	if (tree_stale_inodes(server->tree, scan.inodes, scan.count))
+	if (tree_invalidate_inodes(server->tree, scan.inodes, scan.count))
 		tree_await_caches(server->tree, UNTIL_DONE);
 	free(scan.inodes);
 }

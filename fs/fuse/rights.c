@@ -22,7 +22,7 @@ int give_up_rights(struct server *server)
 	auto_strings struct strings readable = { 0 };
 	auto_strings struct strings writable = { 0 };
 
-	strings_foreach(path, paths_shared(server->tree->paths))
+	strings_foreach(path, paths_shared(tree_rules(server->tree)))
 		strings_push(&writable, folder_to_write(*path));
 	strings_add(&writable, server->session->project->state_dir);
 	strings_add(&readable, "/");

@@ -6,9 +6,6 @@
 /* A lookup earns one, and other work costs two. */
 #define CREDIT_OF_SCAN 32
 #define CREDIT_LIMIT 64
-/* A folder's size tells roughly how many entries it has. A large one must earn its listing. */
-#define SMALL_FOLDER_BYTES 4096
-#define BYTES_PER_LOOKUP 2048
 #define WAITING_LIMIT 64
 /* The listing cannot come if the lookup's owner has the folder locked, as for a rename. */
 #define PATIENCE_NS (5 * NS_PER_MS)
@@ -28,11 +25,11 @@ static struct {
 	atomic_int_fast64_t deadline;
 } scan = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
-void scan_note_file(struct node *folder)
+void scan_note_file(struct tree *tree, struct node *folder)
 {
-	with_lock(folder->tree);
+	with_lock(tree);
 
-	folder->folder->files_looked_up++;
+	folder_count_file_lookup(folder);
 	if (scan.credit < CREDIT_LIMIT)
 		scan.credit++;
 }
@@ -43,20 +40,6 @@ void scan_note_other_work(void)
 		scan.credit -= 2;
 }
 
-/* Gives the path of @node if it is worth listing, which it is only once. */
-static char *claim_listing(struct node *node)
-{
-	with_lock(node->tree);
-	struct folder *folder = node->folder;
-
-	if (!folder || folder->listed || folder->made_up || folder->watch < 0 ||
-	    !(node->record.flags & RECORD_ON_HOST) || node_is_foreign(node) ||
-	    node->record.size > SMALL_FOLDER_BYTES + (int64_t)folder->files_looked_up * BYTES_PER_LOOKUP)
-		return NULL;
-	folder->listed = true;
-	return node_path(node, "");
-}
-
 static void renew_patience(void)
 {
 	scan.deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
@@ -64,7 +47,12 @@ static void renew_patience(void)
 
 bool scan_puts_off(fuse_req_t request, struct node *folder, const char *name)
 {
-	auto_free char *path = scan.credit >= CREDIT_OF_SCAN ? claim_listing(folder) : NULL;
+	if (scan.credit < CREDIT_OF_SCAN)
+		return false;
+
+	struct tree *tree = tree_lock(((struct server *)fuse_req_userdata(request))->tree);
+	auto_free char *path = folder_claim_listing(folder);
+	tree_unlock(&tree);
 	if (!path)
 		return false;
 

@@ -6,7 +6,7 @@
 #include "fs/fuse/server.h"
 
 /* Tells of a lookup that found a file in @folder, and of a request that a scan would not send. */
-void scan_note_file(struct node *folder);
+void scan_note_file(struct tree *tree, struct node *folder);
 void scan_note_other_work(void);
 /* Returns whether it has taken over the lookup, which it later hands to answer_lookup(). */
 bool scan_puts_off(fuse_req_t request, struct node *folder, const char *name);

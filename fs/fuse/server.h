@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fuse_lowlevel.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "fs/procs/commands.h"
@@ -30,7 +31,7 @@ struct server {
 
 /* handlers.c */
 extern const struct fuse_lowlevel_ops server_operations;
-fuse_ino_t node_to_fuse(const struct node *node);
+fuse_ino_t node_to_fuse(const struct tree *tree, const struct node *node);
 void answer_lookup(fuse_req_t request, struct node *parent, const char *name);
 
 /* stats.c: {"requests": {NAME: COUNT...}, "ahead": N, "nodes": N, "pid": N} */

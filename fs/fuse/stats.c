@@ -64,5 +64,5 @@ json_t *server_stats(struct server *server)
 
 	with_lock(server->tree);
 	return json_pack("{so sI sI si}", "requests", requests, "ahead", (json_int_t)server->requests_ahead,
-			 "nodes", (json_int_t)server->tree->node_count, "pid", getpid());
+			 "nodes", (json_int_t)tree_node_count(server->tree), "pid", getpid());
 }

@@ -73,7 +73,7 @@ static bool is_worth_entering(const char *folder, const struct dirent64 *entry)
 
 	auto_free char *path = path_join(folder, entry->d_name);
 	with_lock(warmer.server->tree);
-	return !paths_folded(warmer.server->tree->paths, path, S_IFDIR);
+	return !paths_folded(tree_rules(warmer.server->tree), path, S_IFDIR);
 }
 
 /* Adds those worth entering to @subfolders, unless that is NULL. */

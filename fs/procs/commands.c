@@ -1,10 +1,12 @@
 #include "fs/procs/commands.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "fs/procs/proc_files.h"
 #include "fs/procs/unconfined_worker.h"
 #include "lib/base/clock.h"
+#include "lib/base/hash.h"
 #include "lib/base/io.h"
 
 #define READ_DEADLINE_NS NS_PER_SECOND

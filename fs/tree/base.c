@@ -1,26 +1,30 @@
-/* How a host file becomes the session's: its base is kept, it gets an id, and its name gets a binding. */
+#include "fs/tree/base.h"
+
 #include <sys/param.h>
 
-#include "fs/tree/state.h"
+#include "fs/tree/attributes.h"
+#include "fs/tree/batch.h"
+#include "fs/tree/folder.h"
+#include "fs/tree/space.h"
 
 /* From here on the node's bytes no longer depend on the host. */
-static void use_keeping(struct node *node, struct keeping *keeping)
+static void use_copy(struct node *node, struct host_copy *copy)
 {
 	struct record *record = &node->record;
 
 	if (!S_ISREG(record->mode) && !node->folder)
 		record->flags &= ~RECORD_ON_HOST;
-	if (!keeping || !keeping->kept || !(record->flags & RECORD_ON_HOST))
+	if (!copy || !copy->made || !(record->flags & RECORD_ON_HOST))
 		return;
-	keeping->kept = false;
-	record->content = keeping->content;
+	copy->made = false;
+	record->content = copy->content;
 	record->size = record->content.length;
-	record->host.size = keeping->host.size;
-	record->host.mtime = keeping->host.mtime;
-	record->host.ctime = keeping->host.ctime;
+	record->host.size = copy->host.size;
+	record->host.mtime = copy->host.mtime;
+	record->host.ctime = copy->host.ctime;
 	record->flags &= ~RECORD_ON_HOST;
 	free(take(record->target));
-	node_held(node)->sealed = record->content.length;
+	node_write_state(node)->sealed = record->content.length;
 	node_drop_descriptors(node);
 }
 
@@ -80,7 +84,34 @@ void folder_anchor(struct node *folder)
 	}
 }
 
-void entry_cover(struct entry *entry, struct keeping *keeping)
+void folder_touch(struct node *folder, int subfolders)
+{
+	folder->record.mtime = folder->record.ctime = clock_ns(CLOCK_REALTIME);
+
+	if (folder->record.nlink > 1)
+		folder->record.nlink += subfolders;
+	node_mark_dirty(folder);
+}
+
+void folder_add_name(struct node *parent, const char *name, struct node *node)
+{
+	struct entry *entry = entry_get(parent, name);
+
+	entry_bind(entry, node);
+	node_place(node, entry);
+	folder_touch(parent, node->folder ? 1 : 0);
+}
+
+struct entry *entry_of(struct node *parent, const char *name, const struct node *node)
+{
+	struct entry *entry = entry_find(parent, name);
+
+	if (!entry || entry->node != node || !folder_is_reachable(parent))
+		return NULL;
+	return entry_follows_host(entry) || entry->binding.node == node->record.id ? entry : NULL;
+}
+
+void entry_cover(struct entry *entry, struct host_copy *copy)
 {
 	struct node *node = entry->node;
 	auto_free char *folder = folder_host_path(entry->parent);
@@ -92,7 +123,7 @@ void entry_cover(struct entry *entry, struct keeping *keeping)
 	if (node->folder) {
 		store_base(node->tree, node->record.origin, &node->record);
 	} else if (!node->record.id) {
-		use_keeping(node, keeping);
+		use_copy(node, copy);
 		store_base(node->tree, path ? path : node->record.origin, &node->record);
 	} else if (path && record_from_host(path, &host) == 0 && host.mode) {
 		/* Another name of a linked file, whose node no longer is what the host has. */
@@ -116,13 +147,13 @@ static bool has_bound_name(const struct node *node)
 }
 
 /* Binds the names that led to the node through the host. @except is about to be deleted instead. */
-static void claim_names(struct node *node, struct keeping *keeping, const struct entry *except)
+static void claim_names(struct node *node, struct host_copy *copy, const struct entry *except)
 {
 	const bool is_new = !node->record.id;
 
 	for (struct entry *entry = node->entries; entry; entry = entry->alias)
 		if (can_be_claimed(entry) && (!except || entry == except))
-			entry_cover(entry, keeping);
+			entry_cover(entry, copy);
 	if (is_new) {
 		char *origin = node_origin(node);
 
@@ -146,7 +177,7 @@ static bool is_nameless_host_file(const struct node *node)
 	return !node->record.id && !entry;
 }
 
-static void begin_change(struct node *node, struct keeping *keeping, const struct entry *leaving)
+static void begin_change(struct node *node, struct host_copy *copy, const struct entry *leaving)
 {
 	const bool was_stored = node->record.id;
 
@@ -161,17 +192,18 @@ static void begin_change(struct node *node, struct keeping *keeping, const struc
 		folder_anchor(node);
 	else if (!node->gone &&
 		 (leaving || !was_stored || (node->record.flags & RECORD_LINKED && !has_bound_name(node))))
-		claim_names(node, keeping, leaving);
-	use_keeping(node, keeping);
+		claim_names(node, copy, leaving);
+	use_copy(node, copy);
 	node->record.flags &= ~RECORD_FROZEN;
 	if (!node->gone)
-		node_held(node)->sealed = MAX(node_held(node)->sealed, node->record.content.length);
+		node_write_state(node)->sealed =
+			MAX(node_write_state(node)->sealed, node->record.content.length);
 	node_mark_dirty(node);
 }
 
-void node_begin_change(struct node *node, struct keeping *keeping)
+void node_begin_change(struct node *node, struct host_copy *copy)
 {
-	begin_change(node, keeping, NULL);
+	begin_change(node, copy, NULL);
 }
 
 void folder_take_over(struct node *folder)
@@ -182,7 +214,7 @@ void folder_take_over(struct node *folder)
 	folder->record.flags |= RECORD_OWN_MODE;
 }
 
-void entry_unlink(struct entry *entry, struct keeping *keeping)
+void entry_unlink(struct entry *entry, struct host_copy *copy)
 {
 	auto_node struct node *node = node_pin(entry->node);
 	bool is_last = node->folder || node->record.nlink <= 1;
@@ -191,12 +223,12 @@ void entry_unlink(struct entry *entry, struct keeping *keeping)
 		entry_cover(entry, NULL);
 	/* A host file that just goes needs its base and no node. */
 	if (node->record.id || !is_last)
-		begin_change(node, keeping, entry);
+		begin_change(node, copy, entry);
 	else if (!node->folder)
-		entry_cover(entry, keeping);
+		entry_cover(entry, copy);
 	entry_bind(entry, NULL);
 	if (is_last && node->record.id) {
-		node->held->deleted = true;
+		node->writes->deleted = true;
 		space_note_dropped(node->tree, &node->record.content);
 	}
 	if (is_last)

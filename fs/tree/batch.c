@@ -1,5 +1,6 @@
 #include "fs/tree/batch.h"
 
+#include "fs/tree/attributes.h"
 #include "lib/base/error.h"
 #include "lib/store/layer.h"
 
@@ -30,6 +31,20 @@ struct row {
 		};
 	};
 };
+
+void committer_note_work(struct committer *committer)
+{
+	if (!committer->has_work)
+		pthread_cond_signal(&committer->wake);
+	committer->has_work = true;
+}
+
+void committer_hurry(struct committer *committer)
+{
+	if (!committer->hurry)
+		pthread_cond_signal(&committer->wake);
+	committer->hurry = true;
+}
 
 static struct row *add_row(struct tree *tree, enum row_kind kind, size_t text_bytes)
 {
@@ -71,6 +86,14 @@ int64_t tree_journal(struct tree *tree, const struct journal_entry *entry)
 	return seq;
 }
 
+int64_t journal_change(enum op op, struct node *node, const char *name, int64_t command)
+{
+	auto_free char *path = node_path(node, name);
+
+	return tree_journal(node->tree,
+			    &(struct journal_entry){ .op = op, .command = command, .path = path });
+}
+
 void journal_set_node(const struct node *node)
 {
 	struct committer *committer = node->tree->committer;
@@ -102,11 +125,6 @@ void batch_note_change(struct tree *tree)
 	tree->committer->changed = tree->committer->number;
 }
 
-int batch_await_changes(struct tree *tree)
-{
-	return tree->committer->changed > tree->committer->committed ? tree_flush(tree, false) : 0;
-}
-
 void batch_node_history(struct tree *tree, const struct record *before)
 {
 	batch_note_change(tree);
@@ -133,44 +151,44 @@ void batch_entry(struct tree *tree, int64_t parent, const char *name, struct bin
 void node_mark_dirty(struct node *node)
 {
 	struct committer *committer = node->tree->committer;
-	struct held *held = node_held(node);
+	struct write_state *writes = node_write_state(node);
 
-	if (held->dirty || node->gone)
+	if (writes->dirty || node->gone)
 		return;
-	held->dirty = true;
-	held->next_dirty = committer->dirty;
+	writes->dirty = true;
+	writes->next_dirty = committer->dirty;
 	committer->dirty = node_pin(node);
 	committer_note_work(committer);
 }
 
 static void save_byte_count(struct node *node)
 {
-	struct held *held = node->held;
+	struct write_state *writes = node->writes;
 
-	if (held->write_seq && held->write_bytes != held->write_bytes_saved)
-		tree_journal_bytes(node->tree, held->write_seq, held->write_bytes, 0);
-	held->write_bytes_saved = held->write_bytes;
+	if (writes->write_seq && writes->write_bytes != writes->write_bytes_saved)
+		tree_journal_bytes(node->tree, writes->write_seq, writes->write_bytes, 0);
+	writes->write_bytes_saved = writes->write_bytes;
 }
 
 void node_end_version(struct node *node)
 {
-	if (!node->held)
+	if (!node->writes)
 		return;
 	save_byte_count(node);
-	node->held->write_seq = 0;
+	node->writes->write_seq = 0;
 }
 
 static void save_node(struct node *node)
 {
-	struct held *held = node->held;
+	struct write_state *writes = node->writes;
 
-	held->dirty = false;
-	held->saved_length = node->record.content.length;
+	writes->dirty = false;
+	writes->saved_length = node->record.content.length;
 	save_byte_count(node);
 	if (!node->record.id)
 		return;
 	node_count_blocks(node);
-	batch_node(node->tree, held->deleted ? &(struct record){ node->record.id } : &node->record);
+	batch_node(node->tree, writes->deleted ? &(struct record){ node->record.id } : &node->record);
 }
 
 struct batch batch_cut(struct committer *committer)
@@ -178,7 +196,7 @@ struct batch batch_cut(struct committer *committer)
 	struct tree *tree = committer->tree;
 	struct layer_row layer;
 
-	for (struct node *node = take(committer->dirty); node; node = node->held->next_dirty) {
+	for (struct node *node = take(committer->dirty); node; node = node->writes->next_dirty) {
 		save_node(node);
 		*array_push(committer->open.nodes.items, committer->open.nodes.count) = node;
 	}

@@ -1,7 +1,8 @@
-/* Keeps SQLite off the request path. Operations add to a batch in memory; one thread cuts it and commits. */
+/* Keeps SQLite off the path of a request. Operations add rows to a batch in memory, and the thread of
+ * committer.c cuts the batch and writes it as one transaction. */
 #pragma once
 
-#include "fs/tree/state.h"
+#include "fs/tree/node.h"
 
 /* A batch is cut early at the first size, and operations wait at the second. */
 #define BATCH_LARGE_BYTES (2UL << 20)
@@ -44,14 +45,28 @@ struct committer {
 	uint64_t failures;
 };
 
-/* batch.c */
+/* Journals @op on @name in @node. */
+int64_t journal_change(enum op op, struct node *node, const char *name, int64_t command);
+/* Names the node of the latest journal entry, which it may not have had when that was made. */
+void journal_set_node(const struct node *node);
+/* History is kept under the number of the latest journal entry. */
+void batch_node_history(struct tree *tree, const struct record *before);
+/* For a base, which has no node in memory. */
+void batch_node(struct tree *tree, const struct record *record);
+void batch_entry(struct tree *tree, int64_t parent, const char *name, struct binding before,
+		 struct binding after);
+void node_mark_dirty(struct node *node);
+/* Notes a change that a kill would lose until it is committed; rows for the tree do so by themselves. */
+void batch_note_change(struct tree *tree);
+/* Ends the folding of writes into one journal entry. */
+void node_end_version(struct node *node);
+
 /* Ends the open batch, adding the nodes that have changed as they are now. */
 struct batch batch_cut(struct committer *committer);
 /* One transaction. Needs no lock. */
 int batch_write(struct store *store, const struct batch *batch);
 void batch_release(struct tree *tree, struct batch *batch);
 
-/* committer.c */
 void committer_note_work(struct committer *committer);
 /* Has the open batch cut without waiting for more. */
 void committer_hurry(struct committer *committer);

@@ -1,24 +1,12 @@
-/* The thread that commits batches, and waiting for it. */
+#include "fs/tree/committer.h"
+
 #include "fs/tree/batch.h"
+#include "fs/tree/space.h"
 #include "lib/base/error.h"
 
 /* Leaves the commit itself time within the 50 ms that are promised. */
 #define BATCH_WAIT_NS (30 * NS_PER_MS)
 #define RETRY_WAIT_NS (250 * NS_PER_MS)
-
-void committer_note_work(struct committer *committer)
-{
-	if (!committer->has_work)
-		pthread_cond_signal(&committer->wake);
-	committer->has_work = true;
-}
-
-void committer_hurry(struct committer *committer)
-{
-	if (!committer->hurry)
-		pthread_cond_signal(&committer->wake);
-	committer->hurry = true;
-}
 
 static void wait_at_most(struct committer *committer, int64_t ns)
 {
@@ -124,7 +112,7 @@ int tree_stop(struct tree *tree)
 	tree_lock(tree);
 	committer->finish = tree->stopping = true;
 	pthread_cond_signal(&committer->wake);
-	pthread_cond_broadcast(&tree->stale_added);
+	pthread_cond_broadcast(&tree->invalidation_added);
 	pthread_cond_broadcast(&tree->progress);
 	tree_unlock(&tree);
 	if (committer->started)
@@ -198,4 +186,15 @@ int tree_admit(struct tree *tree)
 	if (tree->stopping)
 		return -EROFS;
 	return committer->error == 0 || committer->error == -ENOSPC ? committer->error : -EIO;
+}
+
+int committer_await_changes(struct tree *tree)
+{
+	return tree->committer->changed > tree->committer->committed ? tree_flush(tree, false) : 0;
+}
+
+int tree_mark_point(struct tree *tree, int64_t *ret_point)
+{
+	*ret_point = tree->versions_since = tree->store->counters.seq;
+	return tree_flush(tree, false);
 }

@@ -1,17 +1,21 @@
-/* Reading a host file's bytes, and copying them ahead of its first change. */
+#include "fs/tree/copy_up.h"
+
 #include <sys/param.h>
 
-#include "fs/tree/state.h"
+#include "fs/tree/invalidation.h"
+#include "fs/tree/node.h"
+#include "fs/tree/quota.h"
+#include "fs/tree/space.h"
 #include "lib/store/hostfile.h"
 
 /* A larger file that is only deleted, renamed or emptied is known by its identity. */
 #define BASE_KEEP_LIMIT (4L * 1024 * 1024)
 
-#define PRECIOUS_FROM (1024 * 1024L)
+#define LARGE_FILE_BYTES (1024 * 1024L)
 /* A file that the host keeps writing to is taken as it is in the end. */
 #define COPY_TRIES 3
 
-static bool is_disguised(const struct node *node)
+static bool is_scrubbed_or_substituted(const struct node *node)
 {
 	return node->record.flags & (RECORD_SCRUBBED | RECORD_SUBSTITUTED);
 }
@@ -20,45 +24,16 @@ static int check_unchanged(const struct node *node, int fd)
 {
 	struct stat st;
 
-	if (is_disguised(node))
+	if (is_scrubbed_or_substituted(node))
 		return 0;
 	if (fstat(fd, &st) < 0)
 		return last_error();
 	return host_still_holds(node->record.origin, &node->record, &st) ? 0 : -ESTALE;
 }
 
-/* The numbers under which a node's two descriptors are cached. */
-static int64_t bytes_number(const struct node *node)
+static int reopen_lookup_fd(struct node *node)
 {
-	return -(int64_t)((uintptr_t)node >> 3);
-}
-
-static int64_t name_number(const struct node *node)
-{
-	return bytes_number(node) - 1;
-}
-
-void node_drop_descriptors(struct node *node)
-{
-	files_drop(&node->tree->store->files, bytes_number(node));
-	files_drop(&node->tree->store->files, name_number(node));
-}
-
-void node_hold_name(struct node *node, struct sight *sight)
-{
-	/* On another file system it would keep the user from unmounting. */
-	if (!sight->fd || node->record.id || node->record.flags != RECORD_ON_HOST ||
-	    node->record.host.ino != sight->record.host.ino || node_is_foreign(node))
-		return;
-
-	struct open_file *held = files_add(&node->tree->store->files, name_number(node), sight->fd, false);
-	sight->fd = 0;
-	files_release(&held);
-}
-
-static int reopen_held_name(struct node *node)
-{
-	auto_release struct open_file *held = files_find(&node->tree->store->files, name_number(node));
+	auto_release struct open_file *held = files_find(&node->tree->store->files, node_lookup_fd_key(node));
 	auto_free char *path = held ? xformat("/proc/self/fd/%d", held->fd) : NULL;
 	int fd = path && node->record.flags == RECORD_ON_HOST ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
 							      : -1;
@@ -69,10 +44,10 @@ static int reopen_held_name(struct node *node)
 int node_open_host(struct node *node, bool once, struct open_file **ret)
 {
 	struct tree *tree = node->tree;
-	const int64_t number = bytes_number(node);
+	const int64_t number = node_read_fd_key(node);
 	const bool exact = node->record.id;
 
-	if (node->access == ACCESS_UNREADABLE || (node->ask && !node->asked))
+	if (node->access == ACCESS_UNREADABLE || node_needs_consent(node))
 		return -EACCES;
 	if ((*ret = files_find(&tree->store->files, number)))
 		return exact ? check_unchanged(node, (*ret)->fd) : 0;
@@ -81,25 +56,25 @@ int node_open_host(struct node *node, bool once, struct open_file **ret)
 	auto_free char *path = node_origin(node);
 	if (!path)
 		return -ESTALE;
-	tree_step_out(tree, node);
+	tree_unlock_for_io(tree, node);
 	int fd = host_open(path, &record, exact);
 	tree_lock(tree);
 	if (fd == -ESTALE && !exact)
-		fd = reopen_held_name(node);
+		fd = reopen_lookup_fd(node);
 	if (fd < 0)
 		return fd;
-	if (once || is_disguised(node) || record.host.ino != node->record.host.ino)
+	if (once || is_scrubbed_or_substituted(node) || record.host.ino != node->record.host.ino)
 		*ret = files_wrap(fd);
 	else
-		*ret = files_add(&tree->store->files, number, fd, record.size >= PRECIOUS_FROM);
+		*ret = files_add(&tree->store->files, number, fd, record.size >= LARGE_FILE_BYTES);
 	return 0;
 }
 
-void keeping_drop(struct keeping *keeping)
+void host_copy_drop(struct host_copy *copy)
 {
-	if (keeping->kept && keeping->content.file && keeping->content.offset == 0)
-		content_delete(keeping->tree->store, keeping->content.file);
-	keeping->kept = false;
+	if (copy->made && copy->content.file && copy->content.offset == 0)
+		content_delete(copy->tree->store, copy->content.file);
+	copy->made = false;
 }
 
 static int copy_large(struct node *node, int fd, int64_t size, struct content *ret)
@@ -110,7 +85,7 @@ static int copy_large(struct node *node, int fd, int64_t size, struct content *r
 	int r = content_create(tree->store, &file);
 	if (r < 0)
 		return r;
-	tree_step_out(tree, size > PRECIOUS_FROM ? NULL : node);
+	tree_unlock_for_io(tree, size > LARGE_FILE_BYTES ? NULL : node);
 	r = copy_range(fd, 0, file->fd, 0, size);
 	tree_lock(tree);
 	if (r == 0)
@@ -124,7 +99,7 @@ static int copy_small(struct node *node, int fd, int64_t size, struct content *r
 {
 	auto_free char *bytes = xalloc(size);
 
-	tree_step_out(node->tree, node);
+	tree_unlock_for_io(node->tree, node);
 	ssize_t got = pread_all(fd, bytes, size, 0);
 	tree_lock(node->tree);
 	return got < 0 ? (int)got : content_add_bytes(node->tree->store, bytes, size, ret);
@@ -140,17 +115,18 @@ static int take_host_state(struct node *node, int fd)
 		return last_error();
 	if (record->id)
 		return 0;
-	if (record->size != st.st_size || (!is_disguised(node) && record->mtime != time_to_ns(st.st_mtim)))
-		tree_stale_node(node, false);
+	if (record->size != st.st_size ||
+	    (!is_scrubbed_or_substituted(node) && record->mtime != time_to_ns(st.st_mtim)))
+		invalidate_node(node, false);
 	record->size = st.st_size;
-	if (!is_disguised(node)) {
+	if (!is_scrubbed_or_substituted(node)) {
 		record->host = host_id_from_stat(&st);
 		record->mtime = record->host.mtime;
 	}
 	return 0;
 }
 
-static int copy_once(struct node *node, struct keeping *ret)
+static int copy_once(struct node *node, struct host_copy *ret)
 {
 	auto_release struct open_file *file = NULL;
 	struct tree *tree = node->tree;
@@ -166,7 +142,7 @@ static int copy_once(struct node *node, struct keeping *ret)
 		r = (size > CONTENT_SMALL ? copy_large : copy_small)(node, file->fd, size, &ret->content);
 	if (r < 0)
 		return space_check(tree, r);
-	ret->kept = true;
+	ret->made = true;
 	ret->host = copied;
 	return check_unchanged(node, file->fd) < 0 || !host_id_same_content(&copied, &node->record.host)
 		       ? -EAGAIN
@@ -184,7 +160,7 @@ static bool is_worth_keeping(const struct node *node)
 	       !is_git_object(path, node->record.mode);
 }
 
-int node_keep(struct node *node, bool needed, struct keeping *ret)
+int node_copy_up(struct node *node, bool needed, struct host_copy *ret)
 {
 	int r = -EAGAIN;
 
@@ -193,15 +169,15 @@ int node_keep(struct node *node, bool needed, struct keeping *ret)
 	    (!needed && !is_worth_keeping(node)))
 		return 0;
 	for (int tries = 0; r == -EAGAIN && tries < COPY_TRIES; tries++) {
-		keeping_drop(ret);
-		r = space_admit(node->tree, MIN(node->record.size, node->record.blocks * 512));
+		host_copy_drop(ret);
+		r = quota_admit(node->tree, MIN(node->record.size, node->record.blocks * 512));
 		if (r == 0)
 			r = copy_once(node, ret);
 	}
 	if (r == -EAGAIN && !node->record.id)
 		r = 0;
 	if (r < 0 || !(node->record.flags & RECORD_ON_HOST))
-		keeping_drop(ret);
+		host_copy_drop(ret);
 	/* Deleting must work on a full disk, and on a file that cannot be read. */
 	if (!needed)
 		return 0;

@@ -1,8 +1,16 @@
-/* A file's bytes and attributes. */
+/* The operations that read and change a file's bytes and attributes. */
 #include <linux/falloc.h>
 #include <sys/param.h>
 
-#include "fs/tree/state.h"
+#include "fs/tree/batch.h"
+#include "fs/tree/committer.h"
+#include "fs/tree/copy_up.h"
+#include "fs/tree/git.h"
+#include "fs/tree/invalidation.h"
+#include "fs/tree/quota.h"
+#include "fs/tree/rules.h"
+#include "fs/tree/share.h"
+#include "fs/tree/space.h"
 #include "lib/store/hostfile.h"
 
 /* What ext4 allows. */
@@ -15,7 +23,7 @@ static ssize_t read_host(struct node *node, void *bytes, size_t length, off_t of
 
 	if (r < 0)
 		return r;
-	tree_step_out(node->tree, node);
+	tree_unlock_for_io(node->tree, node);
 	ssize_t got = pread_all(file->fd, bytes, length, offset);
 	tree_lock(node->tree);
 	return got;
@@ -33,7 +41,7 @@ static ssize_t read_stored(struct node *node, void *bytes, size_t length, off_t 
 		int r = content_piece(tree->store, &content, offset + done, (int64_t)length - done, &piece);
 		if (r < 0)
 			return r == -EMFILE ? r : -EIO;
-		tree_step_out(tree, node);
+		tree_unlock_for_io(tree, node);
 		r = piece_read(&piece, (char *)bytes + done);
 		tree_lock(tree);
 		if (r < 0)
@@ -45,7 +53,7 @@ static ssize_t read_stored(struct node *node, void *bytes, size_t length, off_t 
 
 ssize_t tree_read(struct node *node, void *bytes, size_t length, off_t offset)
 {
-	if (node->access == ACCESS_UNREADABLE || (node->ask && !node->asked))
+	if (node->access == ACCESS_UNREADABLE || node_needs_consent(node))
 		return -EACCES;
 	if (node->record.flags & RECORD_PRUNED)
 		return -EIO;
@@ -58,6 +66,14 @@ ssize_t tree_read(struct node *node, void *bytes, size_t length, off_t offset)
 		if (id == node->record.id && on_host == !!(node->record.flags & RECORD_ON_HOST))
 			return got;
 	}
+}
+
+bool node_claim_first_read(struct node *node)
+{
+	bool first = !node->read_noted;
+
+	node->read_noted = true;
+	return first;
 }
 
 void tree_journal_read(struct node *node, int64_t command)
@@ -81,7 +97,7 @@ off_t tree_seek(struct node *node, off_t offset, int whence)
 	int r = node_open_host(node, false, &file);
 	if (r < 0)
 		return r;
-	tree_step_out(node->tree, node);
+	tree_unlock_for_io(node->tree, node);
 	off_t found = lseek(file->fd, offset, whence);
 	found = found < 0 ? last_error() : found;
 	tree_lock(node->tree);
@@ -90,15 +106,15 @@ off_t tree_seek(struct node *node, off_t offset, int whence)
 
 static struct draft draft_of(struct node *node)
 {
-	return (struct draft){ &node->record.content, &node_held(node)->sealed };
+	return (struct draft){ &node->record.content, &node_write_state(node)->sealed };
 }
 
 /* Starts a new version of @node under a journal entry, unless it has no name to journal it by. */
-static int64_t begin_version(struct node *node, enum op op, struct keeping *keeping, int64_t command)
+static int64_t begin_version(struct node *node, enum op op, struct host_copy *copy, int64_t command)
 {
 	int64_t seq = node->gone ? 0 : journal_change(op, node, "", command);
 
-	node_begin_change(node, keeping);
+	node_begin_change(node, copy);
 	if (seq)
 		journal_set_node(node);
 	return node->gone ? 0 : seq;
@@ -106,35 +122,35 @@ static int64_t begin_version(struct node *node, enum op op, struct keeping *keep
 
 static bool continues_version(const struct node *node, int64_t command)
 {
-	const struct held *held = node->held;
+	const struct write_state *writes = node->writes;
 
 	if (node->gone)
 		return !(node->record.flags & RECORD_ON_HOST);
-	return held && held->write_seq >= node->tree->versions_since &&
-	       (command == held->write_command || command == COMMAND_UNKNOWN);
+	return writes && writes->write_seq >= node->tree->versions_since &&
+	       (command == writes->write_command || command == COMMAND_UNKNOWN);
 }
 
 /* Readies @node for a change of its bytes that adds up to @bytes. */
 static int begin_write(struct node *node, int64_t bytes, int64_t command)
 {
-	auto_keeping struct keeping keeping = { 0 };
+	auto_host_copy struct host_copy copy = { 0 };
 
 	int r = check_node_writable(node, command);
 	if (r == 0)
-		r = space_admit(node->tree, bytes);
+		r = quota_admit(node->tree, bytes);
 	if (r < 0 || continues_version(node, command))
 		return r;
 	r = git_before_write(node);
 	if (r == 0)
-		r = node_keep(node, true, &keeping);
-	if (r < 0 || (node->record.flags & RECORD_ON_HOST && !keeping.kept))
+		r = node_copy_up(node, true, &copy);
+	if (r < 0 || (node->record.flags & RECORD_ON_HOST && !copy.made))
 		return r < 0 ? r : -ESTALE;
 
-	struct held *held = node_held(node);
-	command = command == COMMAND_UNKNOWN ? held->write_command : command;
-	held->write_seq = begin_version(node, OP_WRITE, &keeping, command);
-	held->write_command = command;
-	held->write_bytes = held->write_bytes_saved = 0;
+	struct write_state *writes = node_write_state(node);
+	command = command == COMMAND_UNKNOWN ? writes->write_command : command;
+	writes->write_seq = begin_version(node, OP_WRITE, &copy, command);
+	writes->write_command = command;
+	writes->write_bytes = writes->write_bytes_saved = 0;
 	return 0;
 }
 
@@ -147,9 +163,9 @@ static int begin_write_at(struct node *node, off_t offset, off_t length, int64_t
 
 	if (r < 0 || node->gone)
 		return r;
-	if (offset < node->held->saved_length &&
+	if (offset < node->writes->saved_length &&
 	    content_overwritten(tree->store, draft_of(node), offset, length)) {
-		r = batch_await_changes(tree);
+		r = committer_await_changes(tree);
 		if (r == 0)
 			r = begin_write(node, bytes, command);
 	}
@@ -163,8 +179,8 @@ static int end_write(struct node *node, int64_t file_before, int result, bool mo
 	struct record *record = &node->record;
 
 	if (node->gone && record->content.file != file_before && record->content.offset == 0)
-		node_held(node)->scratch = record->content.file;
-	node_held(node)->blocks_stale = true;
+		node_write_state(node)->scratch = record->content.file;
+	node_write_state(node)->blocks_stale = true;
 	if (result == 0)
 		record->ctime = clock_ns(CLOCK_REALTIME);
 	if (result == 0 && moves_mtime)
@@ -189,14 +205,14 @@ int tree_write(struct node *node, const void *bytes, size_t length, off_t offset
 	/* The kernel's idea of the end is old if the host or a rollback has just changed the file. */
 	if (append && offset != record->size) {
 		offset = record->size;
-		tree_stale_node(node, false);
+		invalidate_node(node, false);
 	}
 
 	const int64_t file = record->content.file;
 	r = content_write(node->tree->store, draft_of(node), bytes, length, offset);
 	if (r == 0) {
 		record->size = MAX(record->size, offset + (off_t)length);
-		node->held->write_bytes += (int64_t)length;
+		node->writes->write_bytes += (int64_t)length;
 	}
 	return end_write(node, file, r, true);
 }
@@ -237,7 +253,7 @@ static void touch_quietly(struct node *node, bool mtime)
 
 int tree_truncate(struct node *node, off_t size, int64_t command)
 {
-	auto_keeping struct keeping keeping = { 0 };
+	auto_host_copy struct host_copy copy = { 0 };
 	struct record *record = &node->record;
 
 	if (node->access == ACCESS_SHARED)
@@ -247,7 +263,7 @@ int tree_truncate(struct node *node, off_t size, int64_t command)
 
 	int r = check_node_writable(node, command);
 	if (r == 0)
-		r = size ? space_admit_entry(node->tree) : tree_admit(node->tree);
+		r = size ? quota_admit_entry(node->tree) : tree_admit(node->tree);
 	if (r == 0 && record->id && record->size == size && !(record->flags & RECORD_ON_HOST)) {
 		touch_quietly(node, true);
 		return 0;
@@ -255,11 +271,11 @@ int tree_truncate(struct node *node, off_t size, int64_t command)
 	if (r == 0)
 		r = git_before_write(node);
 	if (r == 0)
-		r = node_keep(node, size > 0, &keeping);
-	if (r < 0 || (size > 0 && record->flags & RECORD_ON_HOST && !keeping.kept))
+		r = node_copy_up(node, size > 0, &copy);
+	if (r < 0 || (size > 0 && record->flags & RECORD_ON_HOST && !copy.made))
 		return r < 0 ? r : -ESTALE;
 
-	begin_version(node, OP_TRUNCATE, &keeping, command);
+	begin_version(node, OP_TRUNCATE, &copy, command);
 	space_note_dropped(node->tree, &record->content);
 	/* All that was secret or unasked about it is gone with its bytes. */
 	if (record->flags & RECORD_ON_HOST) {
@@ -289,7 +305,7 @@ static bool is_hosts_git_object(const struct node *node)
 
 int tree_set_attributes(struct node *node, const struct attributes *attributes, int64_t command)
 {
-	auto_keeping struct keeping keeping = { 0 };
+	auto_host_copy struct host_copy copy = { 0 };
 	struct record *record = &node->record;
 	const bool sets_mode = attributes->mode >= 0 && (uint32_t)attributes->mode != (record->mode & 07777);
 	const bool sets_times =
@@ -300,15 +316,15 @@ int tree_set_attributes(struct node *node, const struct attributes *attributes, 
 
 	int r = check_node_writable(node, command);
 	if (r == 0)
-		r = space_admit_entry(node->tree);
+		r = quota_admit_entry(node->tree);
 	if (r < 0)
 		return r;
 	if (!sets_mode && (!sets_times || is_hosts_git_object(node))) {
 		touch_quietly(node, sets_times);
 		return 0;
 	}
-	node_keep(node, false, &keeping);
-	begin_version(node, OP_ATTR, &keeping, command);
+	node_copy_up(node, false, &copy);
+	begin_version(node, OP_ATTR, &copy, command);
 	if (sets_mode && node->folder)
 		folder_take_over(node);
 	if (sets_mode)

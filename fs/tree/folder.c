@@ -1,22 +1,9 @@
-/* A folder's entries as a whole: loading, listing and counting them. */
-#include "fs/tree/state.h"
-#include "lib/base/search.h"
+#include "fs/tree/folder.h"
 
-/* "." and ".." come first. */
-#define FIRST_COOKIE 3
+#include "fs/tree/node.h"
+#include "fs/tree/visibility.h"
 
-struct listed {
-	int64_t cookie;
-	const char *name;
-};
-
-/* The names that a folder had when a listing began, in the order of their cookies. A cookie is a hash of the
- * name, so a reader's place holds whatever comes and goes, and across a new listing. */
-struct listing {
-	unsigned users;
-	struct strings names;
-	struct listed *items;
-};
+#define WATCHED_EVENTS (NAME_EVENTS | FILE_EVENTS | FOLDER_EVENTS | IN_EXCL_UNLINK)
 
 static void remember_binding(int64_t parent, const char *name, struct binding binding, void *folder)
 {
@@ -35,11 +22,67 @@ int folder_load(struct node *folder)
 	return 0;
 }
 
-char *folder_host_path(const struct node *folder)
+void node_place(struct node *node, struct entry *entry)
 {
-	if (folder->record.flags & RECORD_ON_HOST)
-		return xstrdup(folder->record.origin);
-	return folder->folder->pinned ? node_path(folder, "") : NULL;
+	const struct tree *tree = node->tree;
+
+	entry_set_node(entry, node);
+	if (!node->folder)
+		return;
+
+	auto_free char *path = node_path(node, "");
+	const char *git_dir = tree->project->git_common_dir;
+	node->folder->in_git =
+		entry->parent->folder->in_git || streq(entry->name, ".git") ||
+		(path && git_dir && (streq(path, git_dir) || streq(path, tree->project->git_dir)));
+	node->folder->has_rules_below = path && paths_pin_folder(tree->paths, path);
+}
+
+static size_t read_limit(const char *path)
+{
+	auto_buf struct buf text = { 0 };
+
+	return read_file(AT_FDCWD, path, 64, &text) == 0 ? strtoul(buf_text(&text), NULL, 10) : 8192;
+}
+
+void watch_open(struct tree *tree)
+{
+	tree->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	/* The user's editor needs watches too. */
+	tree->watch_limit = read_limit("/proc/sys/fs/inotify/max_user_watches") / 2;
+}
+
+static int add_watch(int inotify_fd, const char *path)
+{
+	auto_close int fd = open_without_links(path, O_PATH | O_DIRECTORY);
+	char by_descriptor[32];
+
+	if (fd < 0)
+		return fd;
+	snprintf(by_descriptor, sizeof(by_descriptor), "/proc/self/fd/%d", fd);
+	return or_errno(inotify_add_watch(inotify_fd, by_descriptor, WATCHED_EVENTS));
+}
+
+void folder_watch(struct node *node)
+{
+	struct tree *tree = node->tree;
+	struct folder *folder = node->folder;
+	auto_free char *path = folder->watch || folder->made_up ? NULL : folder_host_path(node);
+	int watch = -ENOSPC;
+
+	if (!path)
+		return;
+	if (tree->inotify_fd >= 0 && tree->by_watch.count < tree->watch_limit) {
+		tree_unlock_for_io(tree, node);
+		watch = add_watch(tree->inotify_fd, path);
+		tree_lock(tree);
+	}
+	if (folder->watch)
+		return;
+	/* A folder that the host lacks may yet come. */
+	folder->watch = watch == -ENOENT ? 0 : watch;
+	if (watch > 0)
+		index_add(&tree->by_watch, folder);
 }
 
 static int read_host_folder(const char *path, bool folders_only, struct strings *out)
@@ -70,10 +113,10 @@ static int add_host_names(struct node *folder, bool folders_only, struct strings
 	int r = 0;
 
 	if (path && folder->folder->made_up) {
-		skeleton_names(folder->tree, path, &names);
+		made_up_names(folder->tree, path, &names);
 		strings_sort_unique(&names);
 	} else if (path) {
-		tree_step_out(folder->tree, folder);
+		tree_unlock_for_io(folder->tree, folder);
 		r = read_host_folder(path, folders_only, &names);
 		tree_lock(folder->tree);
 	}
@@ -99,27 +142,6 @@ int folder_names(struct node *folder, struct strings *out)
 		if (entry->binding.node > 0)
 			strings_add(out, entry->name);
 	return r;
-}
-
-int folder_is_empty(struct node *folder)
-{
-	auto_strings struct strings names = { 0 };
-	int r = folder_names(folder, &names);
-
-	for (size_t i = 0; r == 0 && i < names.count; i++) {
-		auto_node struct node *child = NULL;
-
-		r = tree_resolve(folder, names.items[i], -1, &child);
-		if (r == 0)
-			return 0;
-		r = r == -ENOENT ? 0 : r;
-	}
-	if (r < 0)
-		return r;
-
-	/* What an earlier run changed and today's rules hide is still the session's work. */
-	r = folder_holds_something(folder);
-	return r < 0 ? r : !r;
 }
 
 int folder_holds_something(struct node *folder)
@@ -179,100 +201,5 @@ int folder_count_links(struct node *node)
 		count += entry->binding.node > 0 && entry->binding.is_folder;
 	node->record.nlink = as_on_host ? host_links : count + subfolders.count;
 	folder->counted = true;
-	return 0;
-}
-
-static void listing_release(struct listing **variable)
-{
-	struct listing *listing = take(*variable);
-
-	if (!listing || --listing->users)
-		return;
-	strings_free(&listing->names);
-	free(listing->items);
-	free(listing);
-}
-
-void folder_drop_listing(struct folder *folder)
-{
-	listing_release(&folder->listing);
-}
-
-static int compare_cookies(const void *a, const void *b)
-{
-	int64_t first = ((const struct listed *)a)->cookie;
-	int64_t second = ((const struct listed *)b)->cookie;
-
-	return (first > second) - (first < second);
-}
-
-static int start_listing(struct node *folder)
-{
-	auto_with(listing_release) struct listing *listing = xalloc(sizeof(*listing));
-
-	listing->users = 1;
-	int r = folder_names(folder, &listing->names);
-	if (r < 0)
-		return r;
-	listing->items = xresize(NULL, listing->names.count, sizeof(*listing->items));
-	for (size_t i = 0; i < listing->names.count; i++) {
-		const char *name = listing->names.items[i];
-
-		listing->items[i] = (struct listed){ (int64_t)(hash_text(name) >> 2) + FIRST_COOKIE, name };
-	}
-	qsort(listing->items, listing->names.count, sizeof(*listing->items), compare_cookies);
-	folder_drop_listing(folder->folder);
-	folder->folder->listing = take(listing);
-	return 0;
-}
-
-static size_t first_after(const struct listing *listing, int64_t cookie)
-{
-	const struct listed next = { cookie < INT64_MAX ? cookie + 1 : cookie };
-
-	return search_place(&next, listing->items, listing->names.count, sizeof(next), compare_cookies);
-}
-
-static int open_host_folder(struct node *folder)
-{
-	auto_free char *path = folder->folder->made_up ? NULL : folder_host_path(folder);
-
-	if (!path)
-		return -ENOENT;
-	tree_step_out(folder->tree, folder);
-	int fd = open_without_links(path, O_PATH | O_DIRECTORY);
-	tree_lock(folder->tree);
-	return fd;
-}
-
-int tree_list(struct node *folder, int64_t cookie, entry_taker *add, void *context)
-{
-	int r = cookie == 0 || !folder->folder->listing ? start_listing(folder) : 0;
-	if (r < 0)
-		return r;
-
-	auto_with(listing_release) struct listing *listing = folder->folder->listing;
-	size_t next = first_after(listing, cookie);
-	listing->users++;
-	if ((cookie < 1 && !add(".", folder, 1, context)) ||
-	    (cookie < 2 && !add("..", folder->entries ? folder->entries->parent : folder, 2, context)))
-		return 0;
-	if (next == listing->names.count) {
-		if (cookie)
-			folder_drop_listing(folder->folder);
-		return 0;
-	}
-
-	auto_close int dir_fd = open_host_folder(folder);
-	for (bool room = true; room && next < listing->names.count; next++) {
-		auto_node struct node *child = NULL;
-
-		/* One entry that cannot be looked at must not hide the others. */
-		r = tree_resolve(folder, listing->items[next].name, dir_fd < 0 ? -1 : dir_fd, &child);
-		if (r == 0)
-			room = add(listing->items[next].name, child, listing->items[next].cookie, context);
-		else if (r == -EMFILE || r == -ENFILE || r == -ENOMEM)
-			return r;
-	}
 	return 0;
 }

@@ -1,13 +1,12 @@
-/* Git under a live host. A repository's HEAD, index and refs follow the host until the session really changes
- * one of them, and are then frozen together; see lib/edit/git_state.h. */
-#include "fs/tree/state.h"
-#include "lib/base/error.h"
+#include "fs/tree/git.h"
+
+#include "fs/tree/committer.h"
+#include "fs/tree/node.h"
 #include "lib/edit/edit.h"
 #include "lib/edit/git_state.h"
 #include "lib/git/index_file.h"
 
 struct git_state {
-	struct strings frozen;
 	/* The host's index as it was when git last took the lock on one, which it does before it reads it. */
 	char *locked_dir;
 	int locked_index_fd;
@@ -30,17 +29,11 @@ static struct git_state *state_of(struct tree *tree)
 	return tree->git;
 }
 
-void git_forget_frozen(struct tree *tree)
-{
-	if (tree->git)
-		strings_free(&tree->git->frozen);
-}
-
 void git_forget(struct tree *tree)
 {
+	strings_free(&tree->frozen_git_dirs);
 	if (!tree->git)
 		return;
-	git_forget_frozen(tree);
 	close_fd(&tree->git->locked_index_fd);
 	free(tree->git->locked_dir);
 	free(take(tree->git));
@@ -61,13 +54,13 @@ static bool is_frozen(struct tree *tree, const char *git_dir)
 	auto_with(record_free) struct record base = { 0 };
 	struct binding binding;
 
-	if (strings_has(&state_of(tree)->frozen, git_dir))
+	if (strings_has(&tree->frozen_git_dirs, git_dir))
 		return true;
 	if (!tree->has_rows || rows_get_entry(tree->store, NODE_BASES, head, &binding) < 0 ||
 	    binding.node <= 0 || rows_get_node(tree->store, binding.node, &base) < 0 ||
 	    !(base.flags & RECORD_FROZEN))
 		return false;
-	strings_add(&tree->git->frozen, git_dir);
+	strings_add(&tree->frozen_git_dirs, git_dir);
 	return true;
 }
 
@@ -145,7 +138,7 @@ static bool is_only_refreshed(struct node *incoming, const char *git_dir)
 	if (fd < 0 || fstat(fd, &st) < 0 || !S_ISREG(incoming->record.mode) || incoming->record.origin ||
 	    record_read(incoming->tree->store, &incoming->record, GIT_INDEX_LIMIT, &ours) < 0)
 		return false;
-	tree_step_out(incoming->tree, incoming);
+	tree_unlock_for_io(incoming->tree, incoming);
 	bool same = read_index(fd, &theirs) == 0 && git_index_same_staging(&ours, &theirs);
 	tree_lock(incoming->tree);
 	state_of(incoming->tree)->refreshed_from = host_id_from_stat(&st);
@@ -250,18 +243,4 @@ void git_mark_refreshed(struct node *index)
 {
 	index->record.flags |= RECORD_REFRESHED;
 	index->record.host = state_of(index->tree)->refreshed_from;
-}
-
-void git_drop_refreshed(struct entry *entry, struct node *index)
-{
-	/* History needs a number, but nobody did anything that the journal should list. */
-	index->tree->store->counters.seq++;
-	node_begin_change(index, NULL);
-	index->held->deleted = true;
-	entry_bind(entry, NULL);
-	if (entry->node)
-		entry_lose_node(entry);
-	else
-		entry_set_node(entry, NULL);
-	node_set_gone(index);
 }

@@ -1,78 +1,85 @@
-/* The list of what the kernel must forget. Telling it can wait for a request, so another thread does that. */
-#include "fs/tree/state.h"
+#include "fs/tree/invalidation.h"
 
-static void add(struct node *node, struct stale what)
+#include "fs/tree/attributes.h"
+#include "fs/tree/node.h"
+
+struct queued_invalidation {
+	struct invalidation what;
+	/* The name leads to another node now, so it goes even if that is a folder in use. */
+	bool replaced;
+	struct queued_invalidation *prev, *next;
+};
+
+/* Only what the kernel knows can be in its caches. */
+static void add(struct node *node, const char *name, bool attributes_only, bool replaced)
 {
 	struct tree *tree = node->tree;
-	struct stale *stale = xalloc(sizeof(*stale));
 
-	*stale = what;
-	stale->node = node_pin(node);
-	DL_APPEND(tree->stale, stale);
-	pthread_cond_signal(&tree->stale_added);
+	if (!node->lookups && node != tree->root)
+		return;
+
+	struct queued_invalidation *item = xalloc(sizeof(*item));
+	*item = (struct queued_invalidation){ { node_pin(node), xstrdup_or_null(name), attributes_only },
+					      replaced };
+	DL_APPEND(tree->invalidations, item);
+	pthread_cond_signal(&tree->invalidation_added);
 }
 
-static bool kernel_knows(const struct node *node)
+void invalidate_node(struct node *node, bool attributes_only)
 {
-	return node->lookups || node == node->tree->root;
+	add(node, NULL, attributes_only, false);
 }
 
-void tree_stale_node(struct node *node, bool attributes_only)
+void invalidate_name(struct node *parent, const char *name, bool replaced)
 {
-	if (kernel_knows(node))
-		add(node, (struct stale){ .attributes_only = attributes_only });
-}
-
-void tree_stale_name(struct node *parent, const char *name, bool replaced)
-{
-	if (kernel_knows(parent))
-		add(parent, (struct stale){ .name = xstrdup(name), .replaced = replaced });
+	add(parent, name, false, replaced);
 }
 
 /* Forgetting the name of a folder in use would break getcwd() in it and detach the mounts below. */
-static bool is_harmful(const struct stale *stale)
+static bool is_harmful(const struct queued_invalidation *item)
 {
 	const struct entry *entry =
-		stale->name && !stale->replaced ? entry_find(stale->node, stale->name) : NULL;
+		item->what.name && !item->replaced ? entry_find(item->what.node, item->what.name) : NULL;
 
 	return entry && entry->node && entry->node->folder && entry->node->lookups;
 }
 
-struct stale *tree_next_stale(struct tree *tree)
+const struct invalidation *tree_next_invalidation(struct tree *tree)
 {
 	while (!tree->stopping) {
-		if (!tree->stale)
-			pthread_cond_wait(&tree->stale_added, &tree->lock);
-		else if (is_harmful(tree->stale))
-			tree_stale_done(tree, tree->stale);
+		if (!tree->invalidations)
+			pthread_cond_wait(&tree->invalidation_added, &tree->lock);
+		else if (is_harmful(tree->invalidations))
+			tree_invalidation_done(tree);
 		else
-			return tree->stale;
+			return &tree->invalidations->what;
 	}
 	return NULL;
 }
 
-void tree_stale_done(struct tree *tree, struct stale *stale)
+void tree_invalidation_done(struct tree *tree)
 {
-	DL_DELETE(tree->stale, stale);
-	node_unpin(&stale->node);
-	free(stale->name);
-	free(stale);
-	tree->stale_done++;
-	if (tree->stale_done == tree->stale_awaited || !tree->stale)
+	auto_free struct queued_invalidation *item = tree->invalidations;
+
+	DL_DELETE(tree->invalidations, item);
+	node_unpin(&item->what.node);
+	free(item->what.name);
+	tree->invalidations_done++;
+	if (tree->invalidations_done == tree->invalidations_awaited || !tree->invalidations)
 		pthread_cond_broadcast(&tree->progress);
 }
 
 void tree_await_caches(struct tree *tree, int64_t ns)
 {
 	const struct timespec deadline = time_from_ns(clock_ns(CLOCK_MONOTONIC) + ns);
-	const struct stale *stale;
+	const struct queued_invalidation *item;
 	uint64_t last;
 
 	/* Only for what is listed now: a busy host could keep the list from ever emptying. */
-	DL_COUNT(tree->stale, stale, last);
-	last += tree->stale_done;
-	while (tree->stale_done < last && !tree->stopping) {
-		tree->stale_awaited = last;
+	DL_COUNT(tree->invalidations, item, last);
+	last += tree->invalidations_done;
+	while (tree->invalidations_done < last && !tree->stopping) {
+		tree->invalidations_awaited = last;
 		if (pthread_cond_clockwait(&tree->progress, &tree->lock, CLOCK_MONOTONIC, &deadline) != 0)
 			break;
 	}
@@ -85,7 +92,7 @@ static int compare_inodes(const void *a, const void *b)
 	return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-bool tree_stale_inodes(struct tree *tree, int64_t *inodes, size_t count)
+bool tree_invalidate_inodes(struct tree *tree, int64_t *inodes, size_t count)
 {
 	auto_nodes struct nodes folders = { 0 };
 
@@ -100,8 +107,8 @@ bool tree_stale_inodes(struct tree *tree, int64_t *inodes, size_t count)
 						: 0;
 
 			if (inode && bsearch(&inode, inodes, count, sizeof(*inodes), compare_inodes))
-				tree_stale_node(entry->node, false);
+				invalidate_node(entry->node, false);
 		}
 	}
-	return tree->stale;
+	return tree->invalidations;
 }

@@ -1,9 +1,13 @@
-/* From a name to its node. Every lookup asks the host afresh, so this is also how the tree follows the host:
- * a watch only has to look a name up again. */
+#include "fs/tree/lookup.h"
+
 #include <limits.h>
 #include <sys/param.h>
 
-#include "fs/tree/state.h"
+#include "fs/tree/base.h"
+#include "fs/tree/folder.h"
+#include "fs/tree/invalidation.h"
+#include "fs/tree/node.h"
+#include "fs/tree/visibility.h"
 #include "lib/store/hostfile.h"
 
 static void take_verdict(struct node *node, const struct verdict *verdict)
@@ -14,7 +18,7 @@ static void take_verdict(struct node *node, const struct verdict *verdict)
 		access = ACCESS_READ_ONLY;
 	/* Pages that were read under the old rule must go too. */
 	if (node->access != access || node->ask != verdict->ask)
-		tree_stale_node(node, false);
+		invalidate_node(node, false);
 	node->access = access;
 	node->ask = verdict->ask;
 }
@@ -42,30 +46,14 @@ static bool apply_rules(struct node *node, const struct node *parent, const char
 	return true;
 }
 
-void node_place(struct node *node, struct entry *entry)
-{
-	const struct tree *tree = node->tree;
-
-	entry_set_node(entry, node);
-	if (!node->folder)
-		return;
-
-	auto_free char *path = node_path(node, "");
-	const char *git_dir = tree->project->git_common_dir;
-	node->folder->in_git =
-		entry->parent->folder->in_git || streq(entry->name, ".git") ||
-		(path && git_dir && (streq(path, git_dir) || streq(path, tree->project->git_dir)));
-	node->folder->pinned = path && paths_pin_folder(tree->paths, path);
-}
-
 void entry_lose_node(struct entry *entry)
 {
 	auto_node struct node *node = node_pin(entry->node);
 
 	if (node->lookups)
-		tree_stale_name(entry->parent, entry->name, true);
-	tree_stale_node(entry->parent, false);
-	tree_stale_node(node, true);
+		invalidate_name(entry->parent, entry->name, true);
+	invalidate_node(entry->parent, false);
+	invalidate_node(node, true);
 	entry_set_node(entry, NULL);
 	if (!node->entries && (!node->record.id || node->folder))
 		node_set_gone(node);
@@ -91,7 +79,7 @@ static int attach(struct node *parent, const char *name, struct node *node)
 	return 0;
 }
 
-static int settle_absent(struct node *parent, const char *name)
+static int resolve_absent(struct node *parent, const char *name)
 {
 	struct entry *entry = entry_find(parent, name);
 
@@ -100,17 +88,17 @@ static int settle_absent(struct node *parent, const char *name)
 	return -ENOENT;
 }
 
-static bool is_same_host_file(const struct node *node, const struct sight *sight, bool watched)
+static bool is_same_host_file(const struct node *node, const struct visible_file *seen, bool watched)
 {
 	const struct record *old = &node->record;
-	const struct record *now = &sight->record;
+	const struct record *now = &seen->record;
 
 	if ((old->mode & S_IFMT) != (now->mode & S_IFMT) || old->id >= NODE_FIRST_FREE || node->gone)
 		return false;
 	if (S_ISDIR(now->mode))
 		return true;
 	if (old->host.ino != now->host.ino || old->host.dev != now->host.dev ||
-	    (node->birth && node->birth != sight->birth))
+	    (node->birth && node->birth != seen->birth))
 		return false;
 	if (S_ISLNK(now->mode))
 		return streq(old->target, now->target);
@@ -118,21 +106,21 @@ static bool is_same_host_file(const struct node *node, const struct sight *sight
 	return watched || host_id_same_content(&old->host, &now->host);
 }
 
-static void rewatch_if_replaced(struct node *folder, const struct sight *sight)
+static void rewatch_if_replaced(struct node *folder, const struct visible_file *seen)
 {
-	if (folder->record.host.ino != sight->record.host.ino ||
-	    (folder->birth && folder->birth != sight->birth))
+	if (folder->record.host.ino != seen->record.host.ino ||
+	    (folder->birth && folder->birth != seen->birth))
 		folder_unwatch(folder->folder, folder->tree);
-	folder->birth = sight->birth;
+	folder->birth = seen->birth;
 }
 
 /* Updates a folder that has entries of the session's as well as the host's. */
-static void follow_folder(struct node *node, const struct sight *sight)
+static void follow_folder(struct node *node, const struct visible_file *seen)
 {
 	struct record *record = &node->record;
-	const struct record *host = &sight->record;
+	const struct record *host = &seen->record;
 
-	rewatch_if_replaced(node, sight);
+	rewatch_if_replaced(node, seen);
 	record->host.dev = host->host.dev;
 	node->folder->host_links = host->nlink;
 	if (host_id_untouched(&record->host, &host->host) &&
@@ -146,26 +134,26 @@ static void follow_folder(struct node *node, const struct sight *sight)
 	record->ctime = MAX(record->ctime, host->ctime);
 	record->host = host->host;
 	node->folder->counted = false;
-	tree_stale_node(node, false);
+	invalidate_node(node, false);
 }
 
-static void follow_file(struct node *node, struct sight *sight)
+static void follow_file(struct node *node, struct visible_file *seen)
 {
 	const struct record *old = &node->record;
-	struct record *now = &sight->record;
+	struct record *now = &seen->record;
 	bool same_bytes = host_id_untouched(&old->host, &now->host) && old->flags == now->flags &&
 			  old->size == now->size;
 
 	if (node->folder)
-		rewatch_if_replaced(node, sight);
-	node->birth = sight->birth;
+		rewatch_if_replaced(node, seen);
+	node->birth = seen->birth;
 	if (same_bytes && old->mode == now->mode && old->nlink == now->nlink)
 		return;
 	if (old->flags != now->flags || now->flags != RECORD_ON_HOST)
 		node_drop_descriptors(node);
 	if (node->folder)
 		node->folder->counted = true;
-	tree_stale_node(node, same_bytes);
+	invalidate_node(node, same_bytes);
 	now->origin = now->origin ? now->origin : take(node->record.origin);
 	node_replace_record(node, now);
 }
@@ -182,21 +170,21 @@ static struct node *load_linked(struct tree *tree, const struct host_id *host)
 }
 
 /* The node that another name of this host file already leads to. A stored one comes before the host's. */
-static struct node *find_linked(struct tree *tree, const struct sight *sight, bool watched)
+static struct node *find_linked(struct tree *tree, const struct visible_file *seen, bool watched)
 {
-	const struct host_id *host = &sight->record.host;
+	const struct host_id *host = &seen->record.host;
 	struct node *unstored = NULL;
 	struct node *node = NULL;
 
-	if (S_ISDIR(sight->record.mode) || sight->record.nlink < 2 ||
-	    sight->verdict.access != ACCESS_STAGED || sight->verdict.protected || sight->verdict.ask)
+	if (S_ISDIR(seen->record.mode) || seen->record.nlink < 2 || seen->verdict.access != ACCESS_STAGED ||
+	    seen->verdict.protected || seen->verdict.ask)
 		return NULL;
 	while ((node = index_find(&tree->by_host_ino, host->ino, node))) {
 		if (node->gone || node->access != ACCESS_STAGED || node->ask)
 			continue;
 		if (node->record.id && host_id_same_content(&node->record.host, host))
 			return node_pin(node);
-		if (is_same_host_file(node, sight, watched))
+		if (is_same_host_file(node, seen, watched))
 			unstored = node;
 	}
 	node = load_linked(tree, host);
@@ -204,46 +192,61 @@ static struct node *find_linked(struct tree *tree, const struct sight *sight, bo
 }
 
 /* The home and the project have their ids from the start, and a row once they have been changed. */
-static struct node *new_host_node(struct tree *tree, const char *path, struct sight *sight)
+static struct node *new_host_node(struct tree *tree, const char *path, struct visible_file *seen)
 {
-	int64_t fixed = S_ISDIR(sight->record.mode) ? fixed_node_at(tree->project, path) : 0;
+	int64_t fixed = S_ISDIR(seen->record.mode) ? fixed_node_at(tree->project, path) : 0;
 	struct node *node = NULL;
 
 	if (fixed && node_load(tree, fixed, &node) == 0)
 		return node;
-	if (S_ISDIR(sight->record.mode) && !sight->record.origin)
-		sight->record.origin = xstrdup(path);
-	sight->record.id = fixed;
-	node = node_new(tree, &sight->record);
-	node->birth = sight->birth;
+	if (S_ISDIR(seen->record.mode) && !seen->record.origin)
+		seen->record.origin = xstrdup(path);
+	seen->record.id = fixed;
+	node = node_new(tree, &seen->record);
+	node->birth = seen->birth;
 	if (node->folder)
 		node->folder->made_up = !node->record.host.ino;
 	return node;
 }
 
-static int settle_host(struct node *parent, const char *name, const char *path, struct sight *sight,
-		       struct node **ret)
+/* Keeps the descriptor of @seen for a while. The kernel does not say when it opens a file, but it looks a
+ * replaced one up first, so this lets a program read what it opened even if the host replaces it again. */
+static void keep_lookup_fd(struct node *node, struct visible_file *seen)
+{
+	/* On another file system it would keep the user from unmounting. */
+	if (!seen->fd || node->record.id || node->record.flags != RECORD_ON_HOST ||
+	    node->record.host.ino != seen->record.host.ino || node_is_foreign(node))
+		return;
+
+	struct open_file *held =
+		files_add(&node->tree->store->files, node_lookup_fd_key(node), seen->fd, false);
+	seen->fd = 0;
+	files_release(&held);
+}
+
+static int resolve_host(struct node *parent, const char *name, const char *path, struct visible_file *seen,
+			struct node **ret)
 {
 	const struct entry *entry = entry_find(parent, name);
 	struct node *known = entry ? entry->node : NULL;
 	auto_node struct node *node = NULL;
 
-	if (!sight->record.mode)
-		return settle_absent(parent, name);
-	node = find_linked(parent->tree, sight, parent->folder->watch > 0);
+	if (!seen->record.mode)
+		return resolve_absent(parent, name);
+	node = find_linked(parent->tree, seen, parent->folder->watch > 0);
 	if (!node && known &&
-	    is_same_host_file(known, sight, known->access == ACCESS_SHARED || parent->folder->watch > 0))
+	    is_same_host_file(known, seen, known->access == ACCESS_SHARED || parent->folder->watch > 0))
 		node = node_pin(known);
 
 	bool is_new = !node;
 	if (is_new)
-		node = new_host_node(parent->tree, path, sight);
+		node = new_host_node(parent->tree, path, seen);
 	if (node->folder && node->record.id && node->record.host.ino)
-		follow_folder(node, sight);
+		follow_folder(node, seen);
 	else if (!node->record.id && !is_new)
-		follow_file(node, sight);
-	take_verdict(node, &sight->verdict);
-	node_hold_name(node, sight);
+		follow_file(node, seen);
+	take_verdict(node, &seen->verdict);
+	keep_lookup_fd(node, seen);
 
 	int r = attach(parent, name, node);
 	if (r == 0)
@@ -251,47 +254,62 @@ static int settle_host(struct node *parent, const char *name, const char *path, 
 	return r;
 }
 
-static int look_at(struct node *parent, const char *path, int dir_fd, struct sight *ret)
+static int look_at(struct node *parent, const char *path, int dir_fd, struct visible_file *ret)
 {
 	struct tree *tree = parent->tree;
 	int r = 0;
 
-	if (!parent->folder->made_up || skeleton_is_root(tree, path))
-		r = sight_take(parent, path, dir_fd, ret);
+	if (!parent->folder->made_up || is_visible_root(tree, path))
+		r = visible_file_read(parent, path, dir_fd, ret);
 	if (r == 0 && !ret->record.mode && parent->folder->made_up)
-		skeleton_describe(tree, path, ret);
+		made_up_describe(tree, path, ret);
 	return r;
 }
 
+/* A git index that the jail only refreshed goes once the host's has changed. */
+static void drop_refreshed_index(struct entry *entry, struct node *index)
+{
+	/* History needs a number, but nobody did anything that the journal should list. */
+	index->tree->store->counters.seq++;
+	node_begin_change(index, NULL);
+	index->writes->deleted = true;
+	entry_bind(entry, NULL);
+	if (entry->node)
+		entry_lose_node(entry);
+	else
+		entry_set_node(entry, NULL);
+	node_set_gone(index);
+}
+
 /* Whether a stored node stays, now that the host's side of it is known. */
-static int outlasts_host(struct node *stored, struct entry *entry, struct sight *sight)
+static int stays_stored(struct node *stored, struct entry *entry, struct visible_file *seen)
 {
 	if (!stored->folder) {
-		if (host_id_same_content(&stored->record.host, &sight->record.host))
+		if (host_id_same_content(&stored->record.host, &seen->record.host))
 			return 1;
-		git_drop_refreshed(entry, stored);
+		drop_refreshed_index(entry, stored);
 		return 0;
 	}
-	if (S_ISDIR(sight->record.mode)) {
-		stored->folder->made_up = !sight->record.host.ino;
-		if (sight->record.host.ino)
-			follow_folder(stored, sight);
+	if (S_ISDIR(seen->record.mode)) {
+		stored->folder->made_up = !seen->record.host.ino;
+		if (seen->record.host.ino)
+			follow_folder(stored, seen);
 		else
-			stored->birth = sight->birth;
+			stored->birth = seen->birth;
 		return 1;
 	}
 	return record_is_anchor(&stored->record) ? folder_holds_something(stored) : 1;
 }
 
-static int settle_stored(struct node *parent, const char *name, struct node *stored, struct node **ret)
+static int resolve_stored(struct node *parent, const char *name, struct node *stored, struct node **ret)
 {
 	const char *origin = stored->record.origin;
-	bool may_be_here = !parent->folder->made_up || (origin && skeleton_is_root(parent->tree, origin));
+	bool may_be_here = !parent->folder->made_up || (origin && is_visible_root(parent->tree, origin));
 
 	if (stored->folder && stored->folder->made_up)
 		stored->access = ACCESS_READ_ONLY;
 	else if (!may_be_here || !apply_rules(stored, parent, name))
-		return settle_absent(parent, name);
+		return resolve_absent(parent, name);
 
 	int r = attach(parent, name, stored);
 	if (r == 0)
@@ -306,18 +324,18 @@ static int try_resolve(struct node *parent, const char *name, int dir_fd, struct
 	struct entry *entry = entry_find(parent, name);
 	const struct binding binding = entry ? entry->binding : NO_BINDING;
 	const unsigned changes = parent->folder->changes;
-	auto_with(sight_free) struct sight sight = { 0 };
+	auto_with(visible_file_free) struct visible_file seen = { 0 };
 	auto_node struct node *stored = NULL;
 
 	int r = binding.node > 0 ? node_load(parent->tree, binding.node, &stored) : 0;
 	if (r < 0 && r != -ENOENT)
 		return r;
 	if (stored && !record_is_open_folder(&stored->record) && !(stored->record.flags & RECORD_REFRESHED))
-		return settle_stored(parent, name, stored, ret);
+		return resolve_stored(parent, name, stored, ret);
 
 	auto_free char *folder = folder_host_path(parent);
 	if (!stored && (!folder || binding.node == BINDING_DELETED))
-		return settle_absent(parent, name);
+		return resolve_absent(parent, name);
 
 	auto_free char *own = folder ? path_join(folder, name) : NULL;
 	auto_free char *path = xstrdup_or_null(stored && stored->folder ? stored->record.origin : own);
@@ -325,18 +343,18 @@ static int try_resolve(struct node *parent, const char *name, int dir_fd, struct
 		return -EIO;
 
 	bool in_place = own && streq(path, own);
-	r = look_at(parent, path, in_place ? dir_fd : -1, &sight);
+	r = look_at(parent, path, in_place ? dir_fd : -1, &seen);
 	if (changes != parent->folder->changes)
 		return -EAGAIN;
 	if (r == 0 && stored)
-		r = outlasts_host(stored, entry, &sight);
+		r = stays_stored(stored, entry, &seen);
 	if (r < 0 || (r > 0 && stored))
-		return r < 0 ? r : settle_stored(parent, name, stored, ret);
-	if (!in_place || (!(parent->record.flags & RECORD_ON_HOST) && sight.verdict.access != ACCESS_SHARED))
-		return settle_absent(parent, name);
-	if (ret_hiding_rule && !verdict_shows(&sight.verdict))
-		*ret_hiding_rule = sight.verdict.rule;
-	return settle_host(parent, name, own, &sight, ret);
+		return r < 0 ? r : resolve_stored(parent, name, stored, ret);
+	if (!in_place || (!(parent->record.flags & RECORD_ON_HOST) && seen.verdict.access != ACCESS_SHARED))
+		return resolve_absent(parent, name);
+	if (ret_hiding_rule && !verdict_shows(&seen.verdict))
+		*ret_hiding_rule = seen.verdict.rule;
+	return resolve_host(parent, name, own, &seen, ret);
 }
 
 static int resolve(struct node *parent, const char *name, int dir_fd, struct node **ret,
@@ -382,7 +400,7 @@ static void ask_for_attributes(struct node *folder)
 	auto_free char *path = folder_host_path(folder);
 	struct stat st;
 
-	tree_step_out(folder->tree, folder);
+	tree_unlock_for_io(folder->tree, folder);
 	stat_without_links(path, &st);
 	tree_lock(folder->tree);
 }
@@ -402,5 +420,5 @@ bool tree_revalidate(struct node *node)
 			folder_watch(node);
 		tree_resolve(parent, name, -1, &found);
 	}
-	return !host_id_untouched(&before, &node->record.host);
+	return node->folder && !host_id_untouched(&before, &node->record.host);
 }

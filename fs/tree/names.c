@@ -1,27 +1,15 @@
-/* Making, linking and removing names. */
-#include <sys/param.h>
-
-#include "fs/tree/state.h"
+/* The operations that make, link and remove a name. */
+#include "fs/tree/batch.h"
+#include "fs/tree/copy_up.h"
+#include "fs/tree/git.h"
+#include "fs/tree/listing.h"
+#include "fs/tree/lookup.h"
+#include "fs/tree/quota.h"
+#include "fs/tree/rules.h"
+#include "fs/tree/share.h"
 
 /* What ext4 allows. */
 #define LINK_LIMIT 65000
-
-int64_t journal_change(enum op op, struct node *node, const char *name, int64_t command)
-{
-	auto_free char *path = node_path(node, name);
-
-	return tree_journal(node->tree,
-			    &(struct journal_entry){ .op = op, .command = command, .path = path });
-}
-
-void folder_touch(struct node *folder, int subfolders)
-{
-	folder->record.mtime = folder->record.ctime = clock_ns(CLOCK_REALTIME);
-
-	if (folder->record.nlink > 1)
-		folder->record.nlink += subfolders;
-	node_mark_dirty(folder);
-}
 
 static int check_absent(struct node *parent, const char *name)
 {
@@ -65,16 +53,6 @@ static struct node *new_node(struct node *parent, mode_t mode, const char *targe
 	return node_new(parent->tree, &record);
 }
 
-void folder_add_name(struct node *parent, const char *name, struct node *node)
-{
-	struct entry *entry = entry_get(parent, name);
-
-	entry_bind(entry, node);
-	node_place(node, entry);
-	folder_touch(parent, node->folder ? 1 : 0);
-	git_note_name(parent, name, true);
-}
-
 int tree_make(struct node *parent, const char *name, mode_t mode, const char *target, int64_t command,
 	      struct node **ret)
 {
@@ -85,7 +63,7 @@ int tree_make(struct node *parent, const char *name, mode_t mode, const char *ta
 
 	int r = check_name_writable(parent, name, mode, command, &shared);
 	if (r == 0)
-		r = space_admit(parent->tree, 0);
+		r = quota_admit(parent->tree, 0);
 	if (r == 0 && shared)
 		return share_make(parent, name, mode, command, ret);
 	if (r == 0 && !S_ISDIR(mode))
@@ -101,6 +79,7 @@ int tree_make(struct node *parent, const char *name, mode_t mode, const char *ta
 	journal_change(op_for(mode), parent, name, command);
 	node_store_new(node);
 	folder_add_name(parent, name, node);
+	git_note_name(parent, name, true);
 	journal_set_node(node);
 	*ret = node;
 	return 0;
@@ -108,7 +87,7 @@ int tree_make(struct node *parent, const char *name, mode_t mode, const char *ta
 
 int tree_link(struct node *node, struct node *parent, const char *name, int64_t command)
 {
-	auto_keeping struct keeping keeping = { 0 };
+	auto_host_copy struct host_copy copy = { 0 };
 	bool shared = false;
 
 	int r = check_name_writable(parent, name, node->record.mode, command, &shared);
@@ -117,11 +96,11 @@ int tree_link(struct node *node, struct node *parent, const char *name, int64_t 
 	/* As between file systems, where tools know to copy instead. */
 	if (shared || node->access != ACCESS_STAGED)
 		return -EXDEV;
-	r = space_admit(parent->tree, 0);
+	r = quota_admit(parent->tree, 0);
 	if (r == 0)
 		r = git_before_change(parent, name, NULL);
 	if (r == 0)
-		r = node_keep(node, false, &keeping);
+		r = node_copy_up(node, false, &copy);
 	if (r == 0)
 		r = check_absent(parent, name);
 	if (r < 0 || node->gone)
@@ -133,42 +112,20 @@ int tree_link(struct node *node, struct node *parent, const char *name, int64_t 
 	auto_free char *from = node_path(node, "");
 	tree_journal(node->tree, &(struct journal_entry){
 					 .op = OP_LINK, .command = command, .path = path, .from = from });
-	node_begin_change(node, &keeping);
+	node_begin_change(node, &copy);
 	if (node->gone)
 		return -ESTALE;
 	node->record.nlink++;
 	node->record.ctime = clock_ns(CLOCK_REALTIME);
 	folder_add_name(parent, name, node);
+	git_note_name(parent, name, true);
 	journal_set_node(node);
 	return 0;
 }
 
-int check_removable(struct node *node, int64_t command)
-{
-	if (node->record.id && node->record.id < NODE_FIRST_FREE)
-		return -EBUSY;
-	return check_node_writable(node, command);
-}
-
-int check_empty(struct node *folder)
-{
-	int r = folder_is_empty(folder);
-
-	return r == 0 ? -ENOTEMPTY : MIN(r, 0);
-}
-
-struct entry *entry_of(struct node *parent, const char *name, const struct node *node)
-{
-	struct entry *entry = entry_find(parent, name);
-
-	if (!entry || entry->node != node || !folder_is_reachable(parent))
-		return NULL;
-	return entry_follows_host(entry) || entry->binding.node == node->record.id ? entry : NULL;
-}
-
 int tree_remove(struct node *parent, const char *name, bool folder, int64_t command)
 {
-	auto_keeping struct keeping keeping = { 0 };
+	auto_host_copy struct host_copy copy = { 0 };
 	auto_node struct node *node = NULL;
 	bool shared = false;
 
@@ -187,13 +144,13 @@ int tree_remove(struct node *parent, const char *name, bool folder, int64_t comm
 	if (r == 0 && node->access == ACCESS_SHARED)
 		return share_remove(parent, name, node, command);
 	if (r == 0)
-		r = folder ? check_empty(node) : node_keep(node, false, &keeping);
+		r = folder ? check_empty(node) : node_copy_up(node, false, &copy);
 
 	struct entry *entry = entry_of(parent, name, node);
 	if (r < 0 || !entry)
 		return r < 0 ? r : -ESTALE;
 	journal_change(folder ? OP_RMDIR : OP_DELETE, parent, name, command);
-	entry_unlink(entry, &keeping);
+	entry_unlink(entry, &copy);
 	folder_touch(parent, folder ? -1 : 0);
 	git_note_name(parent, name, false);
 	journal_set_node(node);

@@ -1,11 +1,8 @@
-/* Nodes and entries in memory: their lifetimes, paths and attributes. */
-#include "fs/tree/state.h"
+#include "fs/tree/node.h"
 
-/* For what no watch covers, and for file systems that can change without an event. */
-#define UNWATCHED_SECONDS 0.1
-#define FOREIGN_SECONDS 1.0
+#include <sys/inotify.h>
 
-static void file_under_numbers(struct node *node)
+static void add_to_indexes(struct node *node)
 {
 	const struct record *record = &node->record;
 
@@ -17,7 +14,7 @@ static void file_under_numbers(struct node *node)
 		index_add(&node->tree->by_host_ino, node);
 }
 
-static void unfile(struct node *node)
+static void remove_from_indexes(struct node *node)
 {
 	if (node->record.id)
 		index_remove(&node->tree->by_id, node);
@@ -36,25 +33,25 @@ struct node *node_new(struct tree *tree, struct record *record)
 		node->folder->node = node;
 		node->folder->loaded = node->folder->counted = !record->id;
 	}
-	file_under_numbers(node);
+	add_to_indexes(node);
 	tree->node_count++;
 	return node;
 }
 
 void node_replace_record(struct node *node, struct record *record)
 {
-	unfile(node);
+	remove_from_indexes(node);
 	record_free(&node->record);
 	node->record = *record;
 	record->origin = record->target = NULL;
-	file_under_numbers(node);
+	add_to_indexes(node);
 }
 
 void node_set_id(struct node *node, int64_t id)
 {
-	unfile(node);
+	remove_from_indexes(node);
 	node->record.id = id;
-	file_under_numbers(node);
+	add_to_indexes(node);
 }
 
 int node_load(struct tree *tree, int64_t id, struct node **ret)
@@ -74,13 +71,13 @@ int node_load(struct tree *tree, int64_t id, struct node **ret)
 	return 0;
 }
 
-struct held *node_held(struct node *node)
+struct write_state *node_write_state(struct node *node)
 {
-	if (!node->held) {
-		node->held = xalloc(sizeof(*node->held));
-		node->held->sealed = node->record.content.length;
+	if (!node->writes) {
+		node->writes = xalloc(sizeof(*node->writes));
+		node->writes->sealed = node->record.content.length;
 	}
-	return node->held;
+	return node->writes;
 }
 
 void node_set_gone(struct node *node)
@@ -88,14 +85,14 @@ void node_set_gone(struct node *node)
 	if (node->gone)
 		return;
 	node->gone = true;
-	node_held(node)->node = node;
-	DL_APPEND(node->tree->nameless, node->held);
+	node_write_state(node)->node = node;
+	DL_APPEND(node->tree->nameless, node->writes);
 }
 
 void node_set_named(struct node *node)
 {
 	if (node->gone)
-		DL_DELETE(node->tree->nameless, node->held);
+		DL_DELETE(node->tree->nameless, node->writes);
 	node->gone = false;
 }
 
@@ -118,7 +115,7 @@ static void free_if_empty(struct entry *entry)
 		free_entry(entry);
 }
 
-static void unalias(struct entry *entry)
+static void detach_from_node(struct entry *entry)
 {
 	struct entry **at = &entry->node->entries;
 
@@ -128,6 +125,45 @@ static void unalias(struct entry *entry)
 	entry->node = NULL;
 }
 
+void listing_release(struct listing **variable)
+{
+	struct listing *listing = take(*variable);
+
+	if (!listing || --listing->users)
+		return;
+	strings_free(&listing->names);
+	free(listing->items);
+	free(listing);
+}
+
+void folder_unwatch(struct folder *folder, struct tree *tree)
+{
+	int64_t watch = folder->watch;
+
+	if (watch > 0)
+		index_remove(&tree->by_watch, folder);
+	folder->watch = 0;
+	/* Two nodes can show one host folder, and then share its watch. */
+	if (watch > 0 && tree->inotify_fd >= 0 && !index_find(&tree->by_watch, watch, NULL))
+		inotify_rm_watch(tree->inotify_fd, (int)watch);
+}
+
+int64_t node_read_fd_key(const struct node *node)
+{
+	return -(int64_t)((uintptr_t)node >> 3);
+}
+
+int64_t node_lookup_fd_key(const struct node *node)
+{
+	return node_read_fd_key(node) - 1;
+}
+
+void node_drop_descriptors(struct node *node)
+{
+	files_drop(&node->tree->store->files, node_read_fd_key(node));
+	files_drop(&node->tree->store->files, node_lookup_fd_key(node));
+}
+
 static void free_node(struct node *node)
 {
 	struct tree *tree = node->tree;
@@ -135,20 +171,20 @@ static void free_node(struct node *node)
 	if (node->folder) {
 		while (node->folder->entries)
 			free_entry(node->folder->entries);
-		folder_drop_listing(node->folder);
+		listing_release(&node->folder->listing);
 		folder_unwatch(node->folder, tree);
 		free(node->folder);
 	}
 	node_set_named(node);
-	if (node->held) {
+	if (node->writes) {
 		/* What was written to a nameless file is in no history. */
-		if (node->held->scratch && node->held->scratch == node->record.content.file)
-			content_delete(tree->store, node->held->scratch);
-		free(node->held->last_path);
-		free(node->held);
+		if (node->writes->scratch && node->writes->scratch == node->record.content.file)
+			content_delete(tree->store, node->writes->scratch);
+		free(node->writes->last_path);
+		free(node->writes);
 	}
 	node_drop_descriptors(node);
-	unfile(node);
+	remove_from_indexes(node);
 	record_free(&node->record);
 	tree->node_count--;
 	free(node);
@@ -163,7 +199,7 @@ static void collect(struct node *node)
 		bool has_more_names = entry && entry->alias;
 
 		if (entry) {
-			unalias(entry);
+			detach_from_node(entry);
 			free_if_empty(entry);
 			parent->pins--;
 		}
@@ -186,10 +222,33 @@ void node_unpin(struct node **variable)
 	collect(node);
 }
 
+void node_count_lookup(struct node *node)
+{
+	node->lookups++;
+}
+
 void node_forget(struct node *node, uint64_t lookups)
 {
 	node->lookups -= lookups < node->lookups ? lookups : node->lookups;
 	collect(node);
+}
+
+void nodes_release(struct nodes *nodes)
+{
+	while (nodes->count)
+		node_unpin(&nodes->items[--nodes->count]);
+	free(take(nodes->items));
+}
+
+void nodes_add_folders(struct nodes *nodes, struct node *top)
+{
+	size_t next = nodes->count;
+
+	*array_push(nodes->items, nodes->count) = node_pin(top);
+	for (; next < nodes->count; next++)
+		for (struct entry *entry = nodes->items[next]->folder->entries; entry; entry = entry->next)
+			if (entry->node && entry->node->folder)
+				*array_push(nodes->items, nodes->count) = node_pin(entry->node);
 }
 
 void node_destroy(struct node *node)
@@ -198,12 +257,12 @@ void node_destroy(struct node *node)
 		struct node *child = entry->node;
 
 		if (child)
-			unalias(entry);
+			detach_from_node(entry);
 		if (child && !child->entries)
 			node_destroy(child);
 	}
 	if (node->entries)
-		unalias(node->entries);
+		detach_from_node(node->entries);
 	free_node(node);
 }
 
@@ -241,7 +300,7 @@ struct entry *entry_get(struct node *parent, const char *name)
 }
 
 /* What the entry told about its node must now be kept with the node. */
-static void keep_whereabouts(struct entry *entry)
+static void remember_paths(struct entry *entry)
 {
 	struct node *node = entry->node;
 
@@ -252,8 +311,8 @@ static void keep_whereabouts(struct entry *entry)
 	if (!node->gone && !node->folder && node->record.nlink > 1) {
 		char *path = node_path(node, "");
 
-		free(node_held(node)->last_path);
-		node->held->last_path = path;
+		free(node_write_state(node)->last_path);
+		node->writes->last_path = path;
 	}
 }
 
@@ -264,8 +323,8 @@ void entry_set_node(struct entry *entry, struct node *node)
 	auto_node struct node *old_parent = old ? parent : NULL;
 
 	if (old) {
-		keep_whereabouts(entry);
-		unalias(entry);
+		remember_paths(entry);
+		detach_from_node(entry);
 	}
 	if (node) {
 		entry->node = node;
@@ -308,7 +367,7 @@ char *node_path(const struct node *node, const char *name)
 	for (; at->entries; at = at->entries->parent)
 		length += strlen(at->entries->name) + 1;
 	if (at != node->tree->root)
-		return node->held ? xstrdup_or_null(node->held->last_path) : NULL;
+		return node->writes ? xstrdup_or_null(node->writes->last_path) : NULL;
 	if (!length)
 		return xstrdup("/");
 
@@ -322,6 +381,13 @@ char *node_path(const struct node *node, const char *name)
 	return path;
 }
 
+char *folder_host_path(const struct node *folder)
+{
+	if (folder->record.flags & RECORD_ON_HOST)
+		return xstrdup(folder->record.origin);
+	return folder->folder->has_rules_below ? node_path(folder, "") : NULL;
+}
+
 char *node_origin(const struct node *node)
 {
 	const struct entry *entry = node->entries;
@@ -331,85 +397,4 @@ char *node_origin(const struct node *node)
 
 	auto_free char *folder = folder_host_path(entry->parent);
 	return folder ? path_join(folder, entry->name) : xstrdup_or_null(node->record.origin);
-}
-
-int64_t node_inode(const struct node *node)
-{
-	const struct record *record = &node->record;
-	const struct host_id *host = &record->host;
-
-	if (!host->ino)
-		return INODE_OF_SESSION | (record->id ? record->id : node->birth);
-	if (host->dev == node->tree->project_dev)
-		return host->ino;
-
-	uint64_t device = (uint64_t)host->dev * UINT64_C(0x9e3779b97f4a7c15) >> 48 << 35;
-	return INODE_OF_OTHER_DEVICE | (int64_t)((device ^ (uint64_t)host->ino) % INODE_OF_OTHER_DEVICE);
-}
-
-bool node_is_foreign(const struct node *node)
-{
-	int64_t dev = node->record.host.dev;
-
-	return node->record.flags & RECORD_ON_HOST && dev && dev != node->tree->project_dev &&
-	       dev != node->tree->home_dev;
-}
-
-bool node_is_writable(const struct node *node)
-{
-	return node->access == ACCESS_STAGED || node->access == ACCESS_SHARED;
-}
-
-void node_count_blocks(struct node *node)
-{
-	if (!node->held || !node->held->blocks_stale)
-		return;
-	node->record.blocks = content_blocks(node->tree->store, &node->record.content);
-	node->held->blocks_stale = false;
-}
-
-void node_stat(struct node *node, struct stat *ret)
-{
-	const struct record *record = &node->record;
-	mode_t mode = record->mode;
-
-	if (node->access == ACCESS_UNREADABLE && !S_ISLNK(mode))
-		mode &= S_IFMT | (S_ISDIR(mode) ? 0555 : 0111);
-	else if (!node_is_writable(node) && !S_ISLNK(mode))
-		mode &= ~0222U;
-	node_count_blocks(node);
-	*ret = (struct stat){
-		.st_ino = node_inode(node),
-		.st_mode = mode,
-		.st_nlink = node->gone ? 0 : record->nlink,
-		.st_uid = node->tree->uid,
-		.st_gid = node->tree->gid,
-		.st_size = record->size,
-		.st_blocks = record->blocks,
-		.st_blksize = node->folder ? 4096 : 128 * 1024,
-		.st_atim = time_from_ns(record->atime),
-		.st_mtim = time_from_ns(record->mtime),
-		.st_ctim = time_from_ns(record->ctime),
-	};
-}
-
-double folder_timeout(const struct node *folder)
-{
-	if (folder->folder->made_up || !(folder->record.flags & RECORD_ON_HOST || folder->folder->pinned))
-		return FOREVER;
-	if (folder->folder->watch <= 0)
-		return UNWATCHED_SECONDS;
-	return node_is_foreign(folder) ? FOREIGN_SECONDS : FOREVER;
-}
-
-double node_timeout(const struct node *node)
-{
-	if (node->folder)
-		return folder_timeout(node);
-	if (!node->entries || (node->record.id && !(node->record.flags & RECORD_REFRESHED)))
-		return FOREVER;
-	/* A root that is a file has no folder of the jail's through which to watch it. */
-	if (node->entries->parent->folder->made_up && node->record.host.ino)
-		return UNWATCHED_SECONDS;
-	return folder_timeout(node->entries->parent);
 }

@@ -1,39 +1,16 @@
-/* Opening and closing the tree, its lock, and lending the store to another writer. */
-#include "fs/tree/state.h"
+/* Opens and closes the tree, and loads its rules. */
+#include "fs/tree/committer.h"
+#include "fs/tree/folder.h"
+#include "fs/tree/git.h"
+#include "fs/tree/lease.h"
+#include "fs/tree/node.h"
+#include "fs/tree/quota.h"
+#include "fs/tree/refresh.h"
+#include "fs/tree/rules.h"
+#include "fs/tree/space.h"
+#include "fs/tree/visibility.h"
 #include "lib/base/error.h"
 #include "lib/store/hostfile.h"
-
-static void await_lease_end(struct tree *tree)
-{
-	while (tree->leased)
-		pthread_cond_wait(&tree->progress, &tree->lock);
-}
-
-struct tree *tree_lock(struct tree *tree)
-{
-	pthread_mutex_lock(&tree->lock);
-	await_lease_end(tree);
-	return tree;
-}
-
-void tree_unlock(struct tree **tree)
-{
-	pthread_mutex_unlock(&(*tree)->lock);
-}
-
-void tree_step_out(struct tree *tree, const struct node *node)
-{
-	if (!node || node_is_foreign(node))
-		tree->options.about_to_wait();
-	pthread_mutex_unlock(&tree->lock);
-}
-
-void tree_wait(struct tree *tree)
-{
-	tree->options.about_to_wait();
-	pthread_cond_wait(&tree->progress, &tree->lock);
-	await_lease_end(tree);
-}
 
 static int load_rules(struct tree *tree)
 {
@@ -55,29 +32,20 @@ static int64_t device_of(const char *path)
 	return stat(path, &st) == 0 ? (int64_t)st.st_dev : 0;
 }
 
-static int become_writer(struct tree *tree)
-{
-	int r = store_become_writer(tree->store);
-
-	tree->has_rows = tree->store->db;
-	tree->versions_since = tree->store->counters.seq;
-	return r == 0 && tree->has_rows ? rows_has_linked_nodes(tree->store, &tree->has_linked) : r;
-}
-
 static int make_root(struct tree *tree)
 {
-	auto_with(sight_free) struct sight sight = { 0 };
-	bool made_up = !skeleton_is_root(tree, "/");
+	auto_with(visible_file_free) struct visible_file seen = { 0 };
+	bool made_up = !is_visible_root(tree, "/");
 	int r = 0;
 
 	if (made_up)
-		skeleton_describe(tree, "/", &sight);
+		made_up_describe(tree, "/", &seen);
 	else
-		r = record_from_host("/", &sight.record);
+		r = record_from_host("/", &seen.record);
 	if (r < 0)
 		return r;
-	sight.record.id = fixed_node_at(tree->project, "/");
-	tree->root = node_new(tree, &sight.record);
+	seen.record.id = fixed_node_at(tree->project, "/");
+	tree->root = node_new(tree, &seen.record);
 	tree->root->access = made_up ? ACCESS_READ_ONLY : paths_decide(tree->paths, "/", S_IFDIR).access;
 	tree->root->folder->made_up = made_up;
 	return 0;
@@ -90,7 +58,7 @@ int tree_open(struct session *session, struct tree_options *options, struct tree
 	*tree = (struct tree){
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.progress = PTHREAD_COND_INITIALIZER,
-		.stale_added = PTHREAD_COND_INITIALIZER,
+		.invalidation_added = PTHREAD_COND_INITIALIZER,
 		.options = *options,
 		.project = session->project,
 		.by_id = INDEX_OF(struct node, record.id, next_by_id),
@@ -107,7 +75,7 @@ int tree_open(struct session *session, struct tree_options *options, struct tree
 
 	int r = store_open_lazily(session, &tree->store);
 	if (r == 0)
-		r = become_writer(tree);
+		r = tree_become_writer(tree);
 	if (r == 0)
 		r = load_rules(tree);
 	if (r == 0)
@@ -118,10 +86,19 @@ int tree_open(struct session *session, struct tree_options *options, struct tree
 		tree_free(tree);
 		return r;
 	}
+	tree->first_seq = tree->store->counters.seq;
 	space_open(tree);
 	watch_open(tree);
 	*ret = tree;
 	return 0;
+}
+
+struct run_summary tree_finish_run(struct tree *tree)
+{
+	const uint32_t notable = OPS_THAT_CHANGE_FILES | OP_BIT(OP_CONNECT) | OP_BIT(OP_DENIED);
+
+	return (struct run_summary){ tree->first_seq, tree->store->counters.seq, quota_finish_run(tree),
+				     tree->ops_seen & notable };
 }
 
 void tree_close_store(struct tree *tree)
@@ -137,8 +114,8 @@ static void destroy_nodes(struct tree *tree)
 {
 	struct nodes folders = { 0 };
 
-	while (tree->stale)
-		tree_stale_done(tree, tree->stale);
+	while (tree->invalidations)
+		tree_invalidation_done(tree);
 	nodes_add_folders(&folders, tree->root);
 	while (folders.count)
 		node_destroy(folders.items[--folders.count]);
@@ -168,45 +145,6 @@ void tree_free(struct tree *tree)
 	strings_free(&tree->options.folders);
 	strings_free(&tree->options.links);
 	free(tree);
-}
-
-int tree_mark_point(struct tree *tree, int64_t *ret_point)
-{
-	*ret_point = tree->versions_since = tree->store->counters.seq;
-	return tree_flush(tree, false);
-}
-
-int tree_lease(struct tree *tree, int64_t *ret_point)
-{
-	tree->options.about_to_wait();
-	tree->leased = true;
-	*ret_point = tree->versions_since = tree->store->counters.seq;
-
-	int r = committer_drain(tree);
-	if (r < 0) {
-		tree->leased = false;
-		pthread_cond_broadcast(&tree->progress);
-		return r;
-	}
-	pthread_mutex_unlock(&tree->lock);
-	return 0;
-}
-
-void tree_end_lease(struct tree *tree, int64_t point)
-{
-	pthread_mutex_lock(&tree->lock);
-	tree->leased = false;
-	pthread_cond_broadcast(&tree->progress);
-	git_forget_frozen(tree);
-
-	int r = become_writer(tree);
-	if (r == 0)
-		r = refresh_from_store(tree, point);
-	/* Going on would write over what the other writer did. */
-	if (r < 0) {
-		error_report(r);
-		_exit(EXIT_FAILED);
-	}
 }
 
 int tree_reload_policy(struct tree *tree)

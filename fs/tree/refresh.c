@@ -1,23 +1,9 @@
-/* Looking names up again after something has changed outside the jail. */
-#include "fs/tree/state.h"
+#include "fs/tree/refresh.h"
 
-void nodes_release(struct nodes *nodes)
-{
-	while (nodes->count)
-		node_unpin(&nodes->items[--nodes->count]);
-	free(take(nodes->items));
-}
-
-void nodes_add_folders(struct nodes *nodes, struct node *top)
-{
-	size_t next = nodes->count;
-
-	*array_push(nodes->items, nodes->count) = node_pin(top);
-	for (; next < nodes->count; next++)
-		for (struct entry *entry = nodes->items[next]->folder->entries; entry; entry = entry->next)
-			if (entry->node && entry->node->folder)
-				*array_push(nodes->items, nodes->count) = node_pin(entry->node);
-}
+#include "fs/tree/folder.h"
+#include "fs/tree/invalidation.h"
+#include "fs/tree/lookup.h"
+#include "fs/tree/node.h"
 
 void refresh_name(struct node *parent, const char *name)
 {
@@ -26,7 +12,7 @@ void refresh_name(struct node *parent, const char *name)
 
 	/* The kernel can only have it as absent. */
 	if (!entry || !entry->node || !entry->node->lookups)
-		tree_stale_name(parent, name, false);
+		invalidate_name(parent, name, false);
 	if (!entry || !entry->node)
 		return;
 
@@ -52,7 +38,7 @@ static void refresh_entries(struct node *folder)
 	strings_sort_unique(&names);
 	strings_foreach(name, &names)
 		refresh_name(folder, *name);
-	tree_stale_node(folder, false);
+	invalidate_node(folder, false);
 }
 
 void refresh_folder(struct node *top)
@@ -68,5 +54,63 @@ void refresh_folder(struct node *top)
 		/* A foreign one may be dead, and its short timeouts catch up anyway. */
 		if (i == 0 || (looked_into && !node_is_foreign(folder)))
 			refresh_entries(folder);
+	}
+}
+
+static void refresh_itself(struct node *folder)
+{
+	if (!folder->entries)
+		return;
+
+	auto_node struct node *parent = node_pin(folder->entries->parent);
+	auto_free char *name = xstrdup(folder->entries->name);
+	refresh_name(parent, name);
+}
+
+static void follow_event(struct node *folder, const struct inotify_event *event)
+{
+	const struct entry *entry = event->len ? entry_find(folder, event->name) : NULL;
+
+	folder->folder->changes++;
+	if (event->mask & (FOLDER_EVENTS | IN_IGNORED | IN_UNMOUNT)) {
+		folder_unwatch(folder->folder, folder->tree);
+		refresh_itself(folder);
+		refresh_folder(folder);
+	} else if (!event->len) {
+		refresh_itself(folder);
+	} else if (event->mask & NAME_EVENTS) {
+		refresh_name(folder, event->name);
+		refresh_itself(folder);
+		invalidate_node(folder, false);
+	} else if (entry && entry->node) {
+		/* Two writes within one tick of the host's clock leave the same times. */
+		if (!entry->node->record.id && !entry->node->folder && entry->node->access != ACCESS_SHARED)
+			invalidate_node(entry->node, false);
+		refresh_name(folder, event->name);
+	}
+}
+
+static void dispatch(struct tree *tree, const struct inotify_event *event)
+{
+	with_lock(tree);
+	auto_nodes struct nodes folders = { 0 };
+
+	if (event->mask & IN_Q_OVERFLOW)
+		refresh_folder(tree->root);
+	for (struct folder *folder = NULL; (folder = index_find(&tree->by_watch, event->wd, folder));)
+		*array_push(folders.items, folders.count) = node_pin(folder->node);
+	for (size_t i = 0; i < folders.count; i++)
+		follow_event(folders.items[i], event);
+}
+
+void tree_follow_host(struct tree *tree)
+{
+	_Alignas(struct inotify_event) char block[16 * 1024];
+	ssize_t length = read(tree->inotify_fd, block, sizeof(block));
+	const struct inotify_event *event;
+
+	for (ssize_t at = 0; at < length; at += (ssize_t)(sizeof(*event) + event->len)) {
+		event = (const struct inotify_event *)(block + at);
+		dispatch(tree, event);
 	}
 }

@@ -1,6 +1,8 @@
-/* Bringing memory up to date with what another writer did to the store. Wherever it can, a node stays the one
- * that the kernel knows, so that open files and current folders follow a rollback. */
-#include "fs/tree/state.h"
+#include "fs/tree/reload.h"
+
+#include "fs/tree/invalidation.h"
+#include "fs/tree/node.h"
+#include "fs/tree/refresh.h"
 #include "lib/store/hostfile.h"
 
 /* A name to look up again once memory agrees with the store. */
@@ -10,7 +12,7 @@ struct outdated {
 	char *name;
 };
 
-struct catch_up {
+struct reload {
 	struct tree *tree;
 	/* The rows that the other writer changed. */
 	struct image changed;
@@ -18,19 +20,19 @@ struct catch_up {
 	size_t outdated_count;
 };
 
-static void catch_up_free(struct catch_up *catch_up)
+static void reload_free(struct reload *reload)
 {
-	for (size_t i = 0; i < catch_up->outdated_count; i++) {
-		node_unpin(&catch_up->outdated[i].folder);
-		free(catch_up->outdated[i].name);
+	for (size_t i = 0; i < reload->outdated_count; i++) {
+		node_unpin(&reload->outdated[i].folder);
+		free(reload->outdated[i].name);
 	}
-	free(catch_up->outdated);
-	image_free(&catch_up->changed);
+	free(reload->outdated);
+	image_free(&reload->changed);
 }
 
-static void outdate(struct catch_up *catch_up, struct node *folder, const char *name)
+static void outdate(struct reload *reload, struct node *folder, const char *name)
 {
-	*array_push(catch_up->outdated, catch_up->outdated_count) =
+	*array_push(reload->outdated, reload->outdated_count) =
 		(struct outdated){ node_pin(folder), xstrdup_or_null(name) };
 }
 
@@ -39,7 +41,7 @@ static void note_node(const struct record *record, void *image)
 	image_slot(image, record->id)->in_history = true;
 }
 
-static void drop_bindings(struct catch_up *catch_up, struct node *folder)
+static void drop_bindings(struct reload *reload, struct node *folder)
 {
 	struct entry *entry;
 	struct entry *next;
@@ -47,7 +49,7 @@ static void drop_bindings(struct catch_up *catch_up, struct node *folder)
 	DL_FOREACH_SAFE(folder->folder->entries, entry, next) {
 		if (entry->binding.node == BINDING_NONE)
 			continue;
-		outdate(catch_up, folder, entry->name);
+		outdate(reload, folder, entry->name);
 		entry->binding = NO_BINDING;
 		if (!entry->node)
 			entry_set_node(entry, NULL);
@@ -62,7 +64,7 @@ static bool shows_same_bytes(const struct record *a, const struct record *b)
 }
 
 /* Gives a node that the kernel may hold open another version of itself, or another node's identity. */
-static void become(struct catch_up *catch_up, struct node *node, struct record *record)
+static void become(struct reload *reload, struct node *node, struct record *record)
 {
 	const struct record *old = &node->record;
 	bool same_id = old->id == record->id;
@@ -73,21 +75,21 @@ static void become(struct catch_up *catch_up, struct node *node, struct record *
 
 		if (!same_source) {
 			folder_unwatch(node->folder, node->tree);
-			outdate(catch_up, node, NULL);
+			outdate(reload, node, NULL);
 		}
 		if (!same_id)
-			drop_bindings(catch_up, node);
+			drop_bindings(reload, node);
 		node->folder->loaded = !record->id || (same_id && node->folder->loaded);
 		node->folder->counted = false;
 		node->folder->changes++;
 	}
-	tree_stale_node(node, !node->folder && shows_same_bytes(old, record));
+	invalidate_node(node, !node->folder && shows_same_bytes(old, record));
 	node_drop_descriptors(node);
 	node_replace_record(node, record);
 	node_set_named(node);
-	if (node->held)
-		*node->held =
-			(struct held){ node->record.content.length, .last_path = node->held->last_path };
+	if (node->writes)
+		*node->writes = (struct write_state){ node->record.content.length,
+						      .last_path = node->writes->last_path };
 }
 
 static bool can_stand_for(const struct node *node, const struct record *host)
@@ -104,7 +106,7 @@ static bool can_stand_for(const struct node *node, const struct record *host)
 }
 
 /* A node whose row has gone is the host's again, if that has a file for it to be. */
-static void return_to_host(struct catch_up *catch_up, struct node *node)
+static void return_to_host(struct reload *reload, struct node *node)
 {
 	auto_with(record_free) struct record host = { 0 };
 	const struct entry *entry = node->entries;
@@ -118,29 +120,29 @@ static void return_to_host(struct catch_up *catch_up, struct node *node)
 	    can_stand_for(node, &host)) {
 		host.id = node->record.id < NODE_FIRST_FREE ? node->record.id : 0;
 		node->birth = 0;
-		become(catch_up, node, &host);
+		become(reload, node, &host);
 		return;
 	}
 	node->birth = node->record.id;
 	node_set_id(node, 0);
 	node_set_gone(node);
 	if (node->folder)
-		drop_bindings(catch_up, node);
+		drop_bindings(reload, node);
 }
 
-static int reload_node(struct catch_up *catch_up, struct node *node)
+static int reload_node(struct reload *reload, struct node *node)
 {
 	auto_with(record_free) struct record record = { 0 };
-	int r = rows_get_node(catch_up->tree->store, node->record.id, &record);
+	int r = rows_get_node(reload->tree->store, node->record.id, &record);
 
 	if (r < 0)
 		return r;
 	for (const struct entry *entry = node->entries; entry; entry = entry->alias)
-		outdate(catch_up, entry->parent, entry->name);
+		outdate(reload, entry->parent, entry->name);
 	if ((record.mode & S_IFMT) == (node->record.mode & S_IFMT))
-		become(catch_up, node, &record);
+		become(reload, node, &record);
 	else
-		return_to_host(catch_up, node);
+		return_to_host(reload, node);
 	return 0;
 }
 
@@ -156,10 +158,10 @@ static bool can_become(const struct node *node, const struct record *record)
 	       record->host.ino == node->record.host.ino;
 }
 
-static int reload_binding(struct catch_up *catch_up, struct node *folder, const char *name)
+static int reload_binding(struct reload *reload, struct node *folder, const char *name)
 {
 	auto_with(record_free) struct record record = { 0 };
-	struct store *store = catch_up->tree->store;
+	struct store *store = reload->tree->store;
 	struct binding binding;
 
 	int r = rows_get_entry(store, folder->record.id, name, &binding);
@@ -171,59 +173,58 @@ static int reload_binding(struct catch_up *catch_up, struct node *folder, const 
 
 	struct entry *entry = entry_get(folder, name);
 	entry->binding = binding;
-	outdate(catch_up, folder, name);
+	outdate(reload, folder, name);
 	if (!entry->node)
 		entry_set_node(entry, NULL);
 	else if (can_become(entry->node, &record))
-		become(catch_up, entry->node, &record);
+		become(reload, entry->node, &record);
 	return 0;
 }
 
-static int reload_folder(struct catch_up *catch_up, struct node *folder)
+static int reload_folder(struct reload *reload, struct node *folder)
 {
-	const struct slot *slot =
-		folder->record.id ? image_find(&catch_up->changed, folder->record.id) : NULL;
+	const struct slot *slot = folder->record.id ? image_find(&reload->changed, folder->record.id) : NULL;
 	int r = 0;
 
 	if (!slot || !slot->links)
 		return 0;
 	folder->folder->changes++;
 	folder->folder->counted = false;
-	tree_stale_node(folder, false);
+	invalidate_node(folder, false);
 	for (const struct link *link = slot->links; r == 0 && link; link = link->hh.next)
 		if (name_is_valid(link->name))
-			r = reload_binding(catch_up, folder, link->name);
+			r = reload_binding(reload, folder, link->name);
 	return r;
 }
 
 /* A linked node that is back takes over the names of its host file, though no entry says so. */
-static int reclaim_linked(struct catch_up *catch_up, int64_t id)
+static int reclaim_linked(struct reload *reload, int64_t id)
 {
 	auto_with(record_free) struct record record = { 0 };
-	struct tree *tree = catch_up->tree;
+	struct tree *tree = reload->tree;
 
 	int r = tree->has_linked && tree->by_host_ino.count ? rows_get_node(tree->store, id, &record) : 0;
 	if (r < 0 || !(record.flags & RECORD_LINKED))
 		return r;
 	for (struct node *node = NULL; (node = index_find(&tree->by_host_ino, record.host.ino, node));)
 		for (const struct entry *entry = node->entries; entry; entry = entry->alias)
-			outdate(catch_up, entry->parent, entry->name);
+			outdate(reload, entry->parent, entry->name);
 	return 0;
 }
 
-static bool has_changed(const struct catch_up *catch_up, const struct node *node)
+static bool has_changed(const struct reload *reload, const struct node *node)
 {
 	const struct slot *slot =
-		node && node->record.id ? image_find(&catch_up->changed, node->record.id) : NULL;
+		node && node->record.id ? image_find(&reload->changed, node->record.id) : NULL;
 
 	return slot && slot->in_history;
 }
 
 /* Never lets go of the lock, so no request meets a tree that is half way. Parents go first, since what a name
  * comes to mean depends on its folder. */
-static int reload_all(struct catch_up *catch_up)
+static int reload_all(struct reload *reload)
 {
-	struct tree *tree = catch_up->tree;
+	struct tree *tree = reload->tree;
 	auto_nodes struct nodes folders = { 0 };
 	int r = 0;
 
@@ -232,34 +233,34 @@ static int reload_all(struct catch_up *catch_up)
 		struct node *folder = folders.items[i];
 
 		for (struct entry *entry = folder->folder->entries; r == 0 && entry; entry = entry->next)
-			if (has_changed(catch_up, entry->node) && entry->node->entries == entry)
-				r = reload_node(catch_up, entry->node);
+			if (has_changed(reload, entry->node) && entry->node->entries == entry)
+				r = reload_node(reload, entry->node);
 		if (r == 0)
-			r = reload_folder(catch_up, folder);
+			r = reload_folder(reload, folder);
 	}
 	/* What is left is open in the jail under no name. */
-	for (const struct slot *slot = catch_up->changed.slots; r == 0 && slot; slot = slot->next) {
+	for (const struct slot *slot = reload->changed.slots; r == 0 && slot; slot = slot->next) {
 		struct node *node = slot->in_history ? index_find(&tree->by_id, slot->id, NULL) : NULL;
 
 		if (node && !node->entries && node != tree->root)
-			r = reload_node(catch_up, node);
+			r = reload_node(reload, node);
 		if (r == 0 && slot->in_history && (!node || node->by_host_ino))
-			r = reclaim_linked(catch_up, slot->id);
+			r = reclaim_linked(reload, slot->id);
 	}
 	return r;
 }
 
-int refresh_from_store(struct tree *tree, int64_t point)
+int reload_from_store(struct tree *tree, int64_t point)
 {
-	auto_with(catch_up_free) struct catch_up catch_up = { tree };
+	auto_with(reload_free) struct reload reload = { tree };
 
 	int r = tree->has_rows ? rows_each_history(tree->store, point, INT64_MAX, note_node, image_set_entry,
-						   &catch_up.changed)
+						   &reload.changed)
 			       : 0;
-	if (r == 0 && catch_up.changed.slots)
-		r = reload_all(&catch_up);
-	for (size_t i = 0; r == 0 && i < catch_up.outdated_count; i++) {
-		const struct outdated *item = &catch_up.outdated[i];
+	if (r == 0 && reload.changed.slots)
+		r = reload_all(&reload);
+	for (size_t i = 0; r == 0 && i < reload.outdated_count; i++) {
+		const struct outdated *item = &reload.outdated[i];
 
 		if (item->name)
 			refresh_name(item->folder, item->name);

@@ -1,18 +1,25 @@
 /* rename(), which moves an entry and copies nothing, however much lies below it. */
-#include "fs/tree/state.h"
+#include "fs/tree/batch.h"
+#include "fs/tree/copy_up.h"
+#include "fs/tree/git.h"
+#include "fs/tree/listing.h"
+#include "fs/tree/lookup.h"
+#include "fs/tree/quota.h"
+#include "fs/tree/rules.h"
+#include "fs/tree/share.h"
 
 struct side {
 	struct node *parent;
 	const char *name;
 	/* Pinned; NULL if the name is free. */
 	struct node *node;
-	struct keeping keeping;
+	struct host_copy copy;
 	bool shared;
 };
 
 static void side_release(struct side *side)
 {
-	keeping_drop(&side->keeping);
+	host_copy_drop(&side->copy);
 	node_unpin(&side->node);
 }
 
@@ -47,7 +54,7 @@ static int check_folder_may_move(const struct node *node, const struct side *to)
 	if (path_below(node->tree->project->root, from_path) ||
 	    path_below(node->tree->project->home, from_path))
 		return -EBUSY;
-	return node->folder->pinned || paths_pin_folder(node->tree->paths, to_path) ? -EXDEV : 0;
+	return node->folder->has_rules_below || paths_pin_folder(node->tree->paths, to_path) ? -EXDEV : 0;
 }
 
 static int check_rules(struct side *from, struct side *to, bool exchange, int64_t command)
@@ -78,7 +85,7 @@ static void begin_move(struct side *side)
 	if (side->node->folder)
 		folder_take_over(side->node);
 	else
-		node_begin_change(side->node, &side->keeping);
+		node_begin_change(side->node, &side->copy);
 	/* A linked file may have been stored through another of its names. */
 	entry_cover(entry_find(side->parent, side->name), NULL);
 	side->node->record.ctime = clock_ns(CLOCK_REALTIME);
@@ -92,6 +99,12 @@ static void leave(struct side *side)
 	entry_set_node(entry, NULL);
 	folder_touch(side->parent, side->node->folder ? -1 : 0);
 	git_note_name(side->parent, side->name, false);
+}
+
+static void arrive(const struct side *side, struct node *node)
+{
+	folder_add_name(side->parent, side->name, node);
+	git_note_name(side->parent, side->name, true);
 }
 
 static void move(struct side *from, struct side *to, bool exchange, int64_t command)
@@ -109,13 +122,13 @@ static void move(struct side *from, struct side *to, bool exchange, int64_t comm
 		begin_move(to);
 		leave(to);
 	} else if (to->node) {
-		entry_unlink(entry_find(to->parent, to->name), &to->keeping);
+		entry_unlink(entry_find(to->parent, to->name), &to->copy);
 		folder_touch(to->parent, to->node->folder ? -1 : 0);
 	}
 	leave(from);
-	folder_add_name(to->parent, to->name, from->node);
+	arrive(to, from->node);
 	if (exchange)
-		folder_add_name(from->parent, from->name, to->node);
+		arrive(from, to->node);
 	journal_set_node(from->node);
 }
 
@@ -144,7 +157,7 @@ int tree_rename(struct node *parent, const char *name, struct node *new_parent, 
 	if (flags & ~(RENAME_EXCHANGE | RENAME_NOREPLACE))
 		return -EINVAL;
 
-	int r = space_admit_entry(parent->tree);
+	int r = quota_admit_entry(parent->tree);
 	int refreshed = r < 0 ? r : resolve_both(&from, &to);
 	if (refreshed < 0)
 		return refreshed;
@@ -161,9 +174,9 @@ int tree_rename(struct node *parent, const char *name, struct node *new_parent, 
 								     new_name, to.node, command },
 					       to.shared);
 	if (r == 0)
-		r = node_keep(from.node, false, &from.keeping);
+		r = node_copy_up(from.node, false, &from.copy);
 	if (r == 0 && to.node && !refreshed)
-		r = node_keep(to.node, false, &to.keeping);
+		r = node_copy_up(to.node, false, &to.copy);
 	if (r < 0 || !still_holds(&from) || !still_holds(&to))
 		return r < 0 ? r : -ESTALE;
 

@@ -1,6 +1,6 @@
-/* Refusing changes that the rules forbid, and journaling refusals. The mode bits refuse most of them first,
- * but a program can own a file and ask to change those. */
-#include "fs/tree/state.h"
+#include "fs/tree/rules.h"
+
+#include "fs/tree/attributes.h"
 
 /* Past this many different refusals in a run, more are not journaled. */
 #define DENIALS_LIMIT 10000
@@ -59,6 +59,13 @@ int check_node_writable(struct node *node, int64_t command)
 		return 0;
 	tree_journal_denial(node, "", node_rule(node), "write", command);
 	return -EACCES;
+}
+
+int check_removable(struct node *node, int64_t command)
+{
+	if (node->record.id && node->record.id < NODE_FIRST_FREE)
+		return -EBUSY;
+	return check_node_writable(node, command);
 }
 
 static bool forbids_writing(const struct verdict *verdict)

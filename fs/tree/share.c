@@ -1,8 +1,11 @@
-/* Shared files, such as an agent's login. They never have an id: each change goes to the host at once and is
- * journaled, and what a change would destroy is kept outside the session first. */
-#include "fs/tree/state.h"
+#include "fs/tree/share.h"
+
+#include "fs/tree/batch.h"
+#include "fs/tree/copy_up.h"
+#include "fs/tree/git.h"
+#include "fs/tree/invalidation.h"
+#include "fs/tree/lookup.h"
 #include "lib/session/shared_versions.h"
-#include "lib/store/hostfile.h"
 
 #define SHARED_RULE "shared"
 
@@ -58,7 +61,7 @@ static int keep_previous(struct node *node)
 }
 
 /* So that the watch finds nothing new in the jail's own change. */
-static int catch_up(struct node *node, int fd, int result)
+static int follow_own_change(struct node *node, int fd, int result)
 {
 	struct stat st;
 
@@ -132,7 +135,7 @@ static int publish(struct node *node, int folder, const char *name)
 
 	if (!record.origin)
 		record.origin = node_origin(node);
-	if (record.flags & (RECORD_SCRUBBED | RECORD_SUBSTITUTED) || (node->ask && !node->asked))
+	if (record.flags & (RECORD_SCRUBBED | RECORD_SUBSTITUTED) || node_needs_consent(node))
 		return -EXDEV;
 
 	auto_close int fd =
@@ -190,27 +193,26 @@ static int move_into_shared(const struct share_move *move, const char *from, int
 	folder_touch(move->parent, 0);
 	if (node->record.id)
 		batch_node(node->tree, &(struct record){ node->record.id });
-	node->held->deleted = false;
+	node->writes->deleted = false;
 	node_set_named(node);
 	node_set_id(node, 0);
 	arrive_shared(move);
-	tree_stale_node(node, true);
-	return catch_up(node, fd, 0);
+	invalidate_node(node, true);
+	return follow_own_change(node, fd, 0);
 }
 
 /* The node takes its bytes into the store and becomes a file that the session made. */
 static int move_out_of_shared(const struct share_move *move, const char *from)
 {
-	auto_keeping struct keeping keeping = { 0 };
-	auto_keeping struct keeping replaced = { 0 };
+	auto_host_copy struct host_copy copy = { 0 };
+	auto_host_copy struct host_copy replaced = { 0 };
 	auto_close int folder = open_parent(from);
 	struct node *node = move->node;
 
-	int r = folder < 0 ? folder : node_keep(node, true, &keeping);
+	int r = folder < 0 ? folder : node_copy_up(node, true, &copy);
 	if (r == 0 && move->old)
-		r = node_keep(move->old, false, &replaced);
-	if (r == 0 &&
-	    (!keeping.kept || (move->old && !entry_of(move->new_parent, move->new_name, move->old))))
+		r = node_copy_up(move->old, false, &replaced);
+	if (r == 0 && (!copy.made || (move->old && !entry_of(move->new_parent, move->new_name, move->old))))
 		r = -ESTALE;
 	if (r == 0)
 		r = keep_previous(node);
@@ -227,16 +229,17 @@ static int move_out_of_shared(const struct share_move *move, const char *from)
 	struct record own = node->record;
 	own.flags = 0;
 	own.nlink = 1;
-	own.content = keeping.content;
+	own.content = copy.content;
 	own.host = (struct host_id){ 0 };
 	own.origin = own.target = NULL;
-	keeping.kept = false;
+	copy.made = false;
 	node_replace_record(node, &own);
 	node_set_named(node);
 	node->access = ACCESS_STAGED;
-	node_held(node)->sealed = own.content.length;
+	node_write_state(node)->sealed = own.content.length;
 	node_store_new(node);
 	folder_add_name(move->new_parent, move->new_name, node);
+	git_note_name(move->new_parent, move->new_name, true);
 	return 0;
 }
 
@@ -263,26 +266,27 @@ int share_rename(const struct share_move *move, bool to_shared)
 int share_write(struct node *node, const void *bytes, size_t length, off_t offset, int64_t command)
 {
 	auto_close int fd = open_shared(node, O_WRONLY | (offset < 0 ? O_APPEND : 0));
-	struct held *held = node_held(node);
+	struct write_state *writes = node_write_state(node);
 	int r = fd < 0 ? fd : tree_admit(node->tree);
 
 	/* As on any disk, nobody will see what is written to a deleted file. */
 	if (node->gone)
 		return 0;
-	if (r == 0 && (!held->write_seq || (held->write_command != command && command != COMMAND_UNKNOWN))) {
+	if (r == 0 &&
+	    (!writes->write_seq || (writes->write_command != command && command != COMMAND_UNKNOWN))) {
 		node_end_version(node);
-		held->write_seq = journal_shared(OP_WRITE, node, "", NULL, command);
-		held->write_command = command;
-		held->write_bytes = held->write_bytes_saved = 0;
+		writes->write_seq = journal_shared(OP_WRITE, node, "", NULL, command);
+		writes->write_command = command;
+		writes->write_bytes = writes->write_bytes_saved = 0;
 		r = offset >= 0 && offset < node->record.size ? keep_previous(node) : 0;
 	}
 	if (r == 0)
 		r = pwrite_all(fd, bytes, length, offset);
 	if (r < 0)
 		return r;
-	held->write_bytes += (int64_t)length;
+	writes->write_bytes += (int64_t)length;
 	node_mark_dirty(node);
-	return catch_up(node, fd, 0);
+	return follow_own_change(node, fd, 0);
 }
 
 int share_truncate(struct node *node, off_t size, int64_t command)
@@ -294,7 +298,7 @@ int share_truncate(struct node *node, off_t size, int64_t command)
 		return r;
 	node_end_version(node);
 	journal_shared(OP_TRUNCATE, node, "", NULL, command);
-	return catch_up(node, fd, or_errno(ftruncate(fd, size)));
+	return follow_own_change(node, fd, or_errno(ftruncate(fd, size)));
 }
 
 int share_set_attributes(struct node *node, const struct attributes *attributes, int64_t command)
@@ -312,7 +316,7 @@ int share_set_attributes(struct node *node, const struct attributes *attributes,
 		r = or_errno(futimens(fd, times));
 	if (r == 0)
 		journal_shared(OP_ATTR, node, "", NULL, command);
-	return catch_up(node, fd, r);
+	return follow_own_change(node, fd, r);
 }
 
 int share_sync(struct node *node)
@@ -321,7 +325,7 @@ int share_sync(struct node *node)
 
 	if (fd < 0)
 		return node->gone ? 0 : fd;
-	tree_step_out(node->tree, NULL);
+	tree_unlock_for_io(node->tree, NULL);
 	int r = or_errno(fsync(fd));
 	tree_lock(node->tree);
 	return r;

@@ -1,6 +1,9 @@
-/* What the files of the tree share among themselves. */
+/* The data that all files of the tree share, and the one lock that guards it. */
 #pragma once
 
+#include <pthread.h>
+
+#include "fs/tree/index.h"
 #include "fs/tree/tree.h"
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
@@ -8,259 +11,157 @@
 #include "lib/store/content.h"
 #include "lib/store/image.h"
 
-/* ---- tree.c */
+struct listed {
+	int64_t cookie;
+	const char *name;
+};
 
-/* Lets go of the lock for a look at @node on the host, or with NULL for anything slow. tree_lock() ends it.
- */
-void tree_step_out(struct tree *tree, const struct node *node);
+/* The names that a folder had when a listing began, in the order of their cookies. A cookie is a hash of the
+ * name, so a reader's place holds whatever comes and goes, and across a new listing. */
+struct listing {
+	unsigned users;
+	struct strings names;
+	struct listed *items;
+};
+
+/* One name in a folder. It exists while it has a binding or a node in memory. */
+struct entry {
+	struct node *parent;
+	struct node *node;
+	/* The node's next name. */
+	struct entry *alias;
+	struct binding binding;
+	/* In the folder's list, and in the tree's index. A table for each folder would take more memory. */
+	struct entry *prev, *next;
+	int64_t key;
+	struct entry *next_by_name;
+	char name[];
+};
+
+struct folder {
+	struct entry *entries;
+	struct listing *listing;
+	/* Raised at every change of an entry and every event on the host, so that a look at it can be redone.
+	 */
+	unsigned changes;
+	/* The entries with a binding are in memory; record.nlink is right. */
+	bool loaded;
+	bool counted;
+	/* The host folder's link count, or 0. */
+	uint32_t host_links;
+	/* Above the visible roots, where nothing comes from the host. */
+	bool made_up;
+	/* In a git directory. */
+	bool in_git;
+	/* A rule names a path below, so it cannot move, and shared files show in it even if it is new. */
+	bool has_rules_below;
+	/* Whether the kernel has been given a listing, and how many files it has looked up without one. */
+	bool listed;
+	uint32_t files_looked_up;
+	/* The inotify watch: 0 before the first look inside, and negative if there is none to be had. */
+	int64_t watch;
+	struct node *node;
+	struct folder *next_by_watch;
+};
+
+/* What only a node that has been changed needs. */
+struct write_state {
+	int64_t sealed;
+	/* The journal entry that writes are being folded into, if any, and whose they are. */
+	int64_t write_seq;
+	int64_t write_command;
+	int64_t write_bytes;
+	int64_t write_bytes_saved;
+	/* A content file that was made after the node lost its last name. */
+	int64_t scratch;
+	/* The length of the content in the latest batch that was cut. */
+	int64_t saved_length;
+	bool blocks_stale;
+	bool dirty;
+	bool deleted;
+	struct node *next_dirty;
+	/* For a file whose remaining names are not in memory. */
+	char *last_path;
+	/* In the tree's list, while the node is gone. */
+	struct node *node;
+	struct write_state *prev, *next;
+};
+
+struct node {
+	/* The origin of a host file is left NULL while its entry tells it. */
+	struct record record;
+	struct tree *tree;
+	struct entry *entries;
+	struct folder *folder;
+	struct write_state *writes;
+	struct node *next_by_id;
+	struct node *next_by_host_ino;
+	/* The host file's birth time, which tells a new file from an old one with the same inode number.
+	 * For a node with no host file and no id, what its inode number is made from. */
+	int64_t birth;
+	uint64_t lookups;
+	uint32_t pins;
+	enum access access : 3;
+	bool ask : 1;
+	bool asked : 1;
+	bool read_noted : 1;
+	bool by_host_ino : 1;
+	/* It has no name left anywhere, so nothing more about it is stored. */
+	bool gone : 1;
+};
+
+struct tree {
+	pthread_mutex_t lock;
+	/* Signals a commit, the end of a lease, and that the kernel has been told of invalidations. */
+	pthread_cond_t progress;
+	pthread_cond_t invalidation_added;
+	/* Another writer has the store. */
+	bool leased;
+	bool stopping;
+
+	struct tree_options options;
+	const struct project *project;
+	struct store *store;
+	bool has_rows;
+	bool has_linked;
+	const struct paths *paths;
+	/* Every set of rules so far, since a thread may be using an earlier one. */
+	struct paths **all_paths;
+	size_t all_paths_count;
+
+	struct node *root;
+	size_t node_count;
+	struct write_state *nameless;
+	struct index by_id;
+	struct index by_host_ino;
+	struct index by_name;
+	struct index by_watch;
+	int64_t project_dev;
+	int64_t home_dev;
+	uid_t uid;
+	gid_t gid;
+
+	struct queued_invalidation *invalidations;
+	uint64_t invalidations_done;
+	uint64_t invalidations_awaited;
+	int inotify_fd;
+	size_t watch_limit;
+	/* Writes before this journal number are in versions that have ended. */
+	int64_t versions_since;
+	/* The run's first journal number, and its ops so far as OP_BIT()s. */
+	int64_t first_seq;
+	uint32_t ops_seen;
+	struct committer *committer;
+	struct space *space;
+	struct denial *denials;
+	struct git_state *git;
+	/* The git directories that were found frozen since the last lease. */
+	struct strings frozen_git_dirs;
+};
+
+/* On another file system than the home and the project, which may be slow or dead. */
+bool node_is_foreign(const struct node *node);
+/* Releases the lock to look at @node on the host, or with NULL for anything slow. tree_lock() follows. */
+void tree_unlock_for_io(struct tree *tree, const struct node *node);
 /* Waits for tree->progress, and then for any lease to end. */
 void tree_wait(struct tree *tree);
-
-/* ---- node.c */
-
-/* A pinned node with @record, whose strings it takes over. */
-never_null struct node *node_new(struct tree *tree, struct record *record);
-/* Gives @node another record, taken over likewise, and files it under its new numbers. */
-void node_replace_record(struct node *node, struct record *record);
-void node_set_id(struct node *node, int64_t id);
-/* The stored node @id, from memory or from the store. */
-int node_load(struct tree *tree, int64_t id, struct node **ret);
-never_null struct held *node_held(struct node *node);
-/* Says that @node has no name any more, or that it has one again. */
-void node_set_gone(struct node *node);
-void node_set_named(struct node *node);
-
-int64_t node_inode(const struct node *node);
-bool node_is_writable(const struct node *node);
-/* Brings record.blocks up to date after writes. */
-void node_count_blocks(struct node *node);
-/* Frees a folder and the files in it, whatever refers to them. */
-void node_destroy(struct node *node);
-
-/* False once the host or the jail has deleted it, or a folder above it. */
-bool folder_is_reachable(const struct node *folder);
-
-struct entry *entry_find(const struct node *parent, const char *name);
-/* Finds or adds one. The caller must give a new one a node or a binding. */
-never_null struct entry *entry_get(struct node *parent, const char *name);
-/* Puts @node, or NULL, behind the name. An entry that is left with nothing is freed. */
-void entry_set_node(struct entry *entry, struct node *node);
-/* Whether the name leads to the host's file because the session has not taken it over. */
-bool entry_follows_host(const struct entry *entry);
-
-/* ---- lookup.c */
-
-/* tree_lookup(), with a descriptor for the parent's host folder or -1. */
-int tree_resolve(struct node *parent, const char *name, int dir_fd, struct node **ret);
-/* entry_set_node(), and what follows for a folder from where it lies. */
-void node_place(struct node *node, struct entry *entry);
-/* Takes the node off @entry because the host or another writer did, and tells the kernel. */
-void entry_lose_node(struct entry *entry);
-
-/* ---- sight.c */
-
-/* One look at a host path, through the rules. */
-struct sight {
-	struct record record;
-	int64_t birth;
-	struct verdict verdict;
-	/* An O_PATH descriptor for the file, if looking took one; else 0. */
-	int fd;
-};
-
-void sight_free(struct sight *sight);
-/* Steps out to look at @path, which is in the folder @dir_fd if that is not -1. @near is its folder. */
-int sight_take(const struct node *near, const char *path, int dir_fd, struct sight *ret);
-/* Whether @path is made up, and if so as what. */
-bool skeleton_describe(const struct tree *tree, const char *path, struct sight *ret);
-/* Adds the made-up names and the visible roots in the folder @path. */
-void skeleton_names(const struct tree *tree, const char *path, struct strings *out);
-bool skeleton_is_root(const struct tree *tree, const char *path);
-
-/* ---- folder.c */
-
-int folder_load(struct node *folder);
-/* The host folder whose entries may show in @folder, or NULL. */
-char *folder_host_path(const struct node *folder);
-/* Adds the names that may be in @folder; tree_resolve() tells which are. */
-int folder_names(struct node *folder, struct strings *out);
-/* 1, 0 or -errno. */
-int folder_is_empty(struct node *folder);
-int folder_holds_something(struct node *folder);
-int folder_count_links(struct node *node);
-void folder_drop_listing(struct folder *folder);
-
-/* ---- watch.c */
-
-/* Starts watching the host's side of @node, if that has not been tried. */
-void folder_watch(struct node *node);
-void folder_unwatch(struct folder *folder, struct tree *tree);
-void watch_open(struct tree *tree);
-
-/* ---- refresh.c */
-
-/* Looks at @name again, and makes the kernel do so. */
-void refresh_name(struct node *parent, const char *name);
-/* The same for every name in @top and in the folders below it. */
-void refresh_folder(struct node *top);
-/* Pins and lists @top and the folders in memory below it, parents first. */
-struct nodes {
-	struct node **items;
-	size_t count;
-};
-void nodes_release(struct nodes *nodes);
-#define auto_nodes auto_with(nodes_release)
-void nodes_add_folders(struct nodes *nodes, struct node *top);
-
-/* ---- catch_up.c */
-
-/* Brings memory up to date with what another writer did from the journal number @point on. */
-int refresh_from_store(struct tree *tree, int64_t point);
-
-/* ---- batch.c and committer.c */
-
-int committer_open(struct tree *tree);
-void committer_free(struct tree *tree);
-/* Waits until nothing is left to commit, for a caller that has set tree->leased. */
-int committer_drain(struct tree *tree);
-/* Names the node of the latest journal entry, which it may not have had when that was made. */
-void journal_set_node(const struct node *node);
-/* History is kept under the number of the latest journal entry. */
-void batch_node_history(struct tree *tree, const struct record *before);
-/* For a base, which has no node in memory. */
-void batch_node(struct tree *tree, const struct record *record);
-void batch_entry(struct tree *tree, int64_t parent, const char *name, struct binding before,
-		 struct binding after);
-void node_mark_dirty(struct node *node);
-/* Notes a change that a kill would lose until it is committed; rows for the tree do so by themselves. */
-void batch_note_change(struct tree *tree);
-/* Waits until every such change so far is committed. */
-int batch_await_changes(struct tree *tree);
-/* Ends the folding of writes into one journal entry. */
-void node_end_version(struct node *node);
-/* The connection that writes. Only for the holder of a lease. */
-struct store *committer_store(struct tree *tree);
-
-/* ---- space.c */
-
-void space_open(struct tree *tree);
-/* tree_admit() for an operation that adds @bytes of content: also -ENOSPC if there is no room for them. */
-int space_admit(struct tree *tree, int64_t bytes);
-/* tree_admit() for one that adds only to the journal. It may be needed to make room, so it gets -ENOSPC only
- * well past --disk. */
-int space_admit_entry(struct tree *tree);
-/* Notes that the disk is full if @result says so, and returns @result. */
-int space_check(struct tree *tree, int result);
-/* Gives the journal the space that was held back, if @error says that the disk is full and there is any. */
-bool space_release_reserve(struct tree *tree, int error);
-/* Notes that @content is now only in history. */
-void space_note_dropped(struct tree *tree, const struct content *content);
-
-/* ---- keep.c */
-
-/* A host file's bytes, copied ahead of its first change. */
-struct keeping {
-	struct tree *tree;
-	bool kept;
-	struct content content;
-	struct host_id host;
-};
-
-void keeping_drop(struct keeping *keeping);
-#define auto_keeping auto_with(keeping_drop)
-
-/* Takes the descriptor of @sight for a while. The kernel does not say when it opens a file, but it looks a
- * replaced one up first, so this lets a program read what it opened even if the host replaces it again. */
-void node_hold_name(struct node *node, struct sight *sight);
-void node_drop_descriptors(struct node *node);
-/* Holds a descriptor for the bytes of @node, which are on the host. Unless they are needed only @once it is
- * cached, so that they outlast the host's name for them. May step out. */
-int node_open_host(struct node *node, bool once, struct open_file **ret);
-/* Copies the bytes if they are still on the host: always if @needed, else if they are worth having as a base.
- * May step out. */
-int node_keep(struct node *node, bool needed, struct keeping *ret);
-
-/* ---- base.c */
-
-/* Stores @node as it is, as the version that the latest journal entry replaces, and marks it dirty.
- * @keeping, which may be NULL, is used up. */
-void node_begin_change(struct node *node, struct keeping *keeping);
-/* The same for a folder whose mode or name is about to change, which then stops following the host's. */
-void folder_take_over(struct node *folder);
-/* Gives a new node its id. */
-void node_store_new(struct node *node);
-/* Gives a folder and those above it ids, without changing them. */
-void folder_anchor(struct node *folder);
-/* Records the base of a name that is about to be deleted or replaced, if it follows the host. */
-void entry_cover(struct entry *entry, struct keeping *keeping);
-/* Makes the stored name lead to @node, or to nothing. */
-void entry_bind(struct entry *entry, struct node *node);
-/* Takes a name from its node, as unlink and rename do, after a journal entry and node_keep(). */
-void entry_unlink(struct entry *entry, struct keeping *keeping);
-
-/* ---- names.c */
-
-/* Binds a free name to a stored node. */
-void folder_add_name(struct node *parent, const char *name, struct node *node);
-void folder_touch(struct node *folder, int subfolders);
-/* The entry for @name, if it still leads to @node. */
-struct entry *entry_of(struct node *parent, const char *name, const struct node *node);
-int check_removable(struct node *node, int64_t command);
-int check_empty(struct node *folder);
-/* Journals @op on @name in @node. */
-int64_t journal_change(enum op op, struct node *node, const char *name, int64_t command);
-
-/* ---- rules.c */
-
-/* Each entry holds its whole path, so without a limit nesting would cost by its square. */
-#define PATH_BYTES_LIMIT (128UL * 1024)
-
-/* Each returns 0, or journals the refusal and returns -EACCES. */
-int check_node_writable(struct node *node, int64_t command);
-/* Also gives whether the name is shared with the host. */
-int check_name_writable(struct node *parent, const char *name, mode_t mode, int64_t command,
-			bool *ret_shared);
-void denials_free(struct tree *tree);
-
-/* ---- share.c: the same operations on shared files, which go to the host */
-
-int share_make(struct node *parent, const char *name, mode_t mode, int64_t command, struct node **ret);
-int share_remove(struct node *parent, const char *name, struct node *node, int64_t command);
-
-struct share_move {
-	struct node *node;
-	struct node *parent;
-	const char *name;
-	struct node *new_parent;
-	const char *new_name;
-	/* What has the new name now, or NULL. */
-	struct node *old;
-	int64_t command;
-};
-
-/* Either side may be the shared one. */
-int share_rename(const struct share_move *move, bool to_shared);
-int share_write(struct node *node, const void *bytes, size_t length, off_t offset, int64_t command);
-int share_truncate(struct node *node, off_t size, int64_t command);
-int share_set_attributes(struct node *node, const struct attributes *attributes, int64_t command);
-int share_sync(struct node *node);
-
-/* ---- git.c */
-
-/* Freezes the repository if @name in @parent is part of its HEAD, index and refs. @incoming is the file about
- * to be renamed there, or NULL. Returns 1 if that is only a refreshed index, else 0 or -errno. May step out.
- */
-int git_before_change(struct node *parent, const char *name, struct node *incoming);
-int git_before_write(struct node *node);
-/* Lets a new folder for objects show the host's as well, since the host's git may come to use the same one.
- */
-void git_adopt_folder(struct node *folder, const struct node *parent, const char *name);
-/* Follows whether git holds its lock on an index. */
-void git_note_name(struct node *parent, const char *name, bool exists);
-/* Marks the index that git_before_change() found only refreshed. */
-void git_mark_refreshed(struct node *index);
-/* Drops a refreshed index, which the host's has outdated. */
-void git_drop_refreshed(struct entry *entry, struct node *index);
-/* Another writer may have frozen or thawed a repository. */
-void git_forget_frozen(struct tree *tree);
-void git_forget(struct tree *tree);

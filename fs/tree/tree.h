@@ -1,4 +1,8 @@
-/* The merged tree that the jail sees: the session's nodes over the host's files. It knows nothing of FUSE.
+/* The merged tree that the jail sees: the session's changes over the host's files. This is all that the rest
+ * of cowl-fs may use of fs/tree/, which knows nothing of FUSE. scripts/lib/layers.txt has the order of its
+ * files.
+ *
+ * A node is a file, folder or link, and an entry is one name of it. A node is "stored" once it has an id.
  *
  * 1. One lock covers the tree. Every call here needs it unless it says otherwise.
  * 2. No host file is touched under that lock. A call that looks at the host lets go of it meanwhile, so each
@@ -9,112 +13,17 @@
  * 5. A batch is cut under the lock, so the store always holds the tree as it was between two operations. */
 #pragma once
 
-#include <pthread.h>
 #include <sys/statvfs.h>
 
-#include "fs/tree/index.h"
 #include "lib/policy/paths.h"
-#include "lib/store/rows.h"
+#include "lib/store/journal.h"
 
 /* Bits of the inode numbers that the jail sees. Both stay below 2^53, where JavaScript stops being exact. */
 #define INODE_OF_SESSION (INT64_C(1) << 52)
 #define INODE_OF_OTHER_DEVICE (INT64_C(1) << 51)
 
-/* One name in a folder. It exists while it has a binding or a node in memory. */
-struct entry {
-	struct node *parent;
-	struct node *node;
-	/* The node's next name. */
-	struct entry *alias;
-	struct binding binding;
-	/* In the folder's list, and in the tree's index. A table for each folder would take more memory. */
-	struct entry *prev, *next;
-	int64_t key;
-	struct entry *next_by_name;
-	char name[];
-};
-
-struct folder {
-	struct entry *entries;
-	struct listing *listing;
-	/* Raised at every change of an entry and every event on the host, so that a look at it can be redone.
-	 */
-	unsigned changes;
-	/* The entries with a binding are in memory; record.nlink is right. */
-	bool loaded;
-	bool counted;
-	/* The host folder's link count, or 0. */
-	uint32_t host_links;
-	/* Above the visible roots, where nothing comes from the host. */
-	bool made_up;
-	/* In a git directory. */
-	bool in_git;
-	/* A rule names a path below, so it cannot move, and shared files show in it even if it is new. */
-	bool pinned;
-	/* Whether the kernel has been given a listing, and how many files it has looked up without one. */
-	bool listed;
-	uint32_t files_looked_up;
-	/* The inotify watch: 0 before the first look inside, and negative if there is none to be had. */
-	int64_t watch;
-	struct node *node;
-	struct folder *next_by_watch;
-};
-
-/* What only a node that has been changed needs. */
-struct held {
-	int64_t sealed;
-	/* The journal entry that writes are being folded into, if any, and whose they are. */
-	int64_t write_seq;
-	int64_t write_command;
-	int64_t write_bytes;
-	int64_t write_bytes_saved;
-	/* A content file that was made after the node lost its last name. */
-	int64_t scratch;
-	/* The length of the content in the latest batch that was cut. */
-	int64_t saved_length;
-	bool blocks_stale;
-	bool dirty;
-	bool deleted;
-	struct node *next_dirty;
-	/* For a file whose remaining names are not in memory. */
-	char *last_path;
-	/* In the tree's list, while the node is gone. */
-	struct node *node;
-	struct held *prev, *next;
-};
-
-struct node {
-	/* The origin of a host file is left NULL while its entry tells it. */
-	struct record record;
-	struct tree *tree;
-	struct entry *entries;
-	struct folder *folder;
-	struct held *held;
-	struct node *next_by_id;
-	struct node *next_by_host_ino;
-	/* The host file's birth time, which tells a new file from an old one with the same inode number.
-	 * For a node with no host file and no id, what its inode number is made from. */
-	int64_t birth;
-	uint64_t lookups;
-	uint32_t pins;
-	enum access access : 3;
-	bool ask : 1;
-	bool asked : 1;
-	bool read_noted : 1;
-	bool by_host_ino : 1;
-	/* It has no name left anywhere, so nothing more about it is stored. */
-	bool gone : 1;
-};
-
-/* Something that the kernel has cached and must forget: a name in @node, or with no name @node's own data. */
-struct stale {
-	struct node *node;
-	char *name;
-	/* The name leads to another node now, so it goes even if that is a folder in use. */
-	bool replaced;
-	bool attributes_only;
-	struct stale *prev, *next;
-};
+struct tree;
+struct node;
 
 struct tree_options {
 	/* Mount points, and links as PATH and TARGET in turn, to make up above the visible roots. */
@@ -127,59 +36,24 @@ struct tree_options {
 	void (*run_unconfined)(void (*job)(void *), void *argument);
 };
 
-struct tree {
-	pthread_mutex_t lock;
-	/* Signals a commit, the end of a lease, and that the stale list has emptied. */
-	pthread_cond_t progress;
-	pthread_cond_t stale_added;
-	/* Another writer has the store. */
-	bool leased;
-	bool stopping;
-
-	struct tree_options options;
-	const struct project *project;
-	struct store *store;
-	bool has_rows;
-	bool has_linked;
-	const struct paths *paths;
-	/* Every set of rules so far, since a thread may be using an earlier one. */
-	struct paths **all_paths;
-	size_t all_paths_count;
-
-	struct node *root;
-	size_t node_count;
-	struct held *nameless;
-	struct index by_id;
-	struct index by_host_ino;
-	struct index by_name;
-	struct index by_watch;
-	int64_t project_dev;
-	int64_t home_dev;
-	uid_t uid;
-	gid_t gid;
-
-	struct stale *stale;
-	uint64_t stale_done;
-	uint64_t stale_awaited;
-	int inotify_fd;
-	size_t watch_limit;
-	/* Writes before this journal number are in versions that have ended. */
-	int64_t versions_since;
-	/* The journal's ops since the start, as OP_BIT()s. */
-	uint32_t ops_seen;
-	struct committer *committer;
-	struct space *space;
-	struct denial *denials;
-	struct git_state *git;
-};
-
 /* Neither needs the lock. @options is taken over. Opening starts no thread; tree_start() does. */
 int tree_open(struct session *session, struct tree_options *options, struct tree **ret);
 int tree_start(struct tree *tree);
 /* Commits what is left and stops that thread. Called without the lock. */
 int tree_stop(struct tree *tree);
-/* Afterwards: keeps history within its budget, and tells whether the session may hold changes. */
-bool tree_wind_up(struct tree *tree);
+
+struct run_summary {
+	/* The journal numbers of the run, without the last. */
+	int64_t since;
+	int64_t until;
+	/* Whether the session may hold changes, and whether the run changed, reached or was refused anything.
+	 */
+	bool pending;
+	bool notable;
+};
+
+/* After tree_stop(). Also cuts history to its budget. */
+struct run_summary tree_finish_run(struct tree *tree);
 /* Leaves the database as one file, ready for the next writer. */
 void tree_close_store(struct tree *tree);
 void tree_free(struct tree *tree);
@@ -189,10 +63,19 @@ struct tree *tree_lock(struct tree *tree);
 void tree_unlock(struct tree **tree);
 #define with_lock(of) auto_with(tree_unlock) __attribute__((unused)) struct tree *locked_ = tree_lock(of)
 
-/* A node that a call returns is pinned. Declare it after with_lock(), so that it is let go first. */
-struct node *node_pin(struct node *node);
+/* This one needs no lock. */
+struct node *tree_root(const struct tree *tree);
+const struct paths *tree_rules(const struct tree *tree);
+size_t tree_node_count(const struct tree *tree);
+
+/* ---- Nodes */
+
+/* A node that a call returns is pinned, which keeps it in memory. Declare it after with_lock(), so that it is
+ * unpinned before the lock is released. */
 void node_unpin(struct node **variable);
 #define auto_node auto_with(node_unpin)
+/* The kernel's references keep it in memory too: one for each reply that names it, until FORGET. */
+void node_count_lookup(struct node *node);
 void node_forget(struct node *node, uint64_t lookups);
 
 /* The jail's path of @name in @node, or with "" of @node itself; NULL if it has none any more. */
@@ -202,8 +85,11 @@ char *node_origin(const struct node *node);
 /* The rule that decides what may be done with @node, or NULL. */
 const char *node_rule(const struct node *node);
 void node_stat(struct node *node, struct stat *ret);
-/* On another file system than the home and the project, which may be slow or dead. */
-bool node_is_foreign(const struct node *node);
+/* NULL unless it is a symbolic link. */
+const char *node_link_target(const struct node *node);
+/* Whether it lies under --ask, and the user has not yet let the jail read it. */
+bool node_needs_consent(const struct node *node);
+void node_give_consent(struct node *node);
 /* For how many seconds the kernel may keep a name in @folder, or the attributes of @node. */
 #define FOREVER 1e9
 double folder_timeout(const struct node *folder);
@@ -213,11 +99,16 @@ double node_timeout(const struct node *node);
 
 /* With -ENOENT it also gives the rule that hides a host file of that name, or NULL. */
 int tree_lookup(struct node *parent, const char *name, struct node **ret, const char **ret_hiding_rule);
-/* Looks at the host again if nothing watches @node. Returns whether the kernel's copy of it is outdated. */
+/* Looks at the host again if nothing watches @node. Returns whether it is a folder whose listing in
+ * the kernel is outdated. */
 bool tree_revalidate(struct node *node);
 typedef bool entry_taker(const char *name, struct node *node, int64_t cookie, void *context);
 /* Calls @add for the entries after @cookie, "." and ".." first, until it returns false. */
 int tree_list(struct node *folder, int64_t cookie, entry_taker *add, void *context);
+/* Gives the path of @node if listing it ahead of the jail would pay, judged by the lookups counted in it.
+ * Gives NULL otherwise, and once it has been listed or claimed. */
+char *folder_claim_listing(struct node *node);
+void folder_count_file_lookup(struct node *folder);
 ssize_t tree_read(struct node *node, void *bytes, size_t length, off_t offset);
 off_t tree_seek(struct node *node, off_t offset, int whence);
 int tree_statfs(struct tree *tree, struct statvfs *ret);
@@ -259,15 +150,15 @@ int64_t tree_journal(struct tree *tree, const struct journal_entry *entry);
 /* Journals that @rule refused to @verb, "read" or "write", @name in @node. */
 void tree_journal_denial(struct node *node, const char *name, const char *rule, const char *verb,
 			 int64_t command);
-/* Journals a read, unless commits are failing. */
+/* True once for each node. Its caller then journals the read, which does nothing while commits are failing.
+ */
+bool node_claim_first_read(struct node *node);
 void tree_journal_read(struct node *node, int64_t command);
 void tree_journal_bytes(struct tree *tree, int64_t seq, int64_t bytes, int64_t bytes_received);
 /* Adds or replaces a command, which it takes over. With id 0 it gets a new one. Returns the id. */
 int64_t tree_journal_command(struct tree *tree, struct command *command);
 
-/* Waits until all so far is committed, and if @durable on disk. */
-int tree_flush(struct tree *tree, bool durable);
-/* The same for fsync() on @node. */
+/* fsync(): waits until all so far is on disk. */
 int tree_sync(struct node *node);
 /* Ends every version and commits. Gives the point that is now. */
 int tree_mark_point(struct tree *tree, int64_t *ret_point);
@@ -279,16 +170,22 @@ int tree_reload_policy(struct tree *tree);
 
 /* ---- The kernel's caches and the host */
 
-void tree_stale_node(struct node *node, bool attributes_only);
-void tree_stale_name(struct node *parent, const char *name, bool replaced);
-/* Waits for the oldest stale thing; NULL once the tree stops. Hand it to tree_stale_done() afterwards. */
-struct stale *tree_next_stale(struct tree *tree);
-void tree_stale_done(struct tree *tree, struct stale *stale);
+/* What the kernel must drop from its caches: a name in @node, or with no name @node's own data. */
+struct invalidation {
+	struct node *node;
+	char *name;
+	bool attributes_only;
+};
+
+/* Waits for the oldest one; NULL once the tree stops. It stays valid until tree_invalidation_done(). */
+const struct invalidation *tree_next_invalidation(struct tree *tree);
+void tree_invalidation_done(struct tree *tree);
 /* Waits until the kernel has been told of everything, for at most @ns. */
 void tree_await_caches(struct tree *tree, int64_t ns);
 #define UNTIL_DONE (3600 * INT64_C(1000000000))
-/* Marks stale the files that show one of these inode numbers, which makes the kernel write their pages.
- * Sorts @inodes. Returns whether anything is stale. */
-bool tree_stale_inodes(struct tree *tree, int64_t *inodes, size_t count);
-/* Reads and follows the events that inotify_fd has. Called without the lock. */
+/* Invalidates the files that show one of these inode numbers, which makes the kernel write their pages.
+ * Sorts @inodes. Returns whether any invalidation is waiting. */
+bool tree_invalidate_inodes(struct tree *tree, int64_t *inodes, size_t count);
+/* Call the second whenever the descriptor, which may be negative, is readable. Neither needs the lock. */
+int tree_host_events_fd(const struct tree *tree);
 void tree_follow_host(struct tree *tree);

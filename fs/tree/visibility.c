@@ -1,20 +1,19 @@
-/* What a path is before the session changes it: the host's file as the rules show it, or something made up.
- */
+#include "fs/tree/visibility.h"
+
 #include <sys/sysmacros.h>
 
-#include "fs/tree/state.h"
 #include "lib/store/hostfile.h"
 
 /* A file that has changed this lately may well be replaced again, and is worth a descriptor even in a
  * listing. */
 #define BUSY_FILE_NS (5 * NS_PER_SECOND)
 
-void sight_free(struct sight *sight)
+void visible_file_free(struct visible_file *seen)
 {
-	record_free(&sight->record);
-	if (sight->fd)
-		close(sight->fd);
-	sight->fd = 0;
+	record_free(&seen->record);
+	if (seen->fd)
+		close(seen->fd);
+	seen->fd = 0;
 }
 
 static int64_t to_ns(struct statx_timestamp time)
@@ -28,7 +27,7 @@ static int64_t made_up_birth(const char *path)
 	return (int64_t)(hash_text(path) >> 24) | INT64_C(1) << 48;
 }
 
-static int look(int fd, const char *name, bool may_wait, struct sight *ret)
+static int look(int fd, const char *name, bool may_wait, struct visible_file *ret)
 {
 	/* From a local folder, cached attributes do: a dead mount in it then holds up no listing. */
 	int flags =
@@ -72,7 +71,7 @@ static int open_same_file(int dir_fd, const char *name, const struct record *rec
 }
 
 static int look_through_rules(const struct paths *paths, const char *path, int dir_fd, bool may_wait,
-			      struct sight *ret)
+			      struct visible_file *ret)
 {
 	auto_close int fd = dir_fd < 0 ? open_without_links(path, O_PATH | O_NOFOLLOW) : -EBADF;
 	int r = dir_fd < 0 ? fd : 0;
@@ -98,21 +97,21 @@ static int look_through_rules(const struct paths *paths, const char *path, int d
 	return host_disguise(path, &ret->verdict, &ret->record);
 }
 
-int sight_take(const struct node *near, const char *path, int dir_fd, struct sight *ret)
+int visible_file_read(const struct node *near, const char *path, int dir_fd, struct visible_file *ret)
 {
 	struct tree *tree = near->tree;
 	const struct paths *paths = tree->paths;
 	bool foreign = node_is_foreign(near);
 
-	sight_free(ret);
-	*ret = (struct sight){ 0 };
-	tree_step_out(tree, near);
+	visible_file_free(ret);
+	*ret = (struct visible_file){ 0 };
+	tree_unlock_for_io(tree, near);
 	int r = look_through_rules(paths, path, dir_fd, foreign, ret);
 	tree_lock(tree);
 	return r;
 }
 
-bool skeleton_is_root(const struct tree *tree, const char *path)
+bool is_visible_root(const struct tree *tree, const char *path)
 {
 	return strings_has(paths_roots(tree->paths), path);
 }
@@ -128,7 +127,7 @@ static bool leads_to_any(const char *path, const struct strings *list, size_t st
 	return false;
 }
 
-bool skeleton_describe(const struct tree *tree, const char *path, struct sight *ret)
+bool made_up_describe(const struct tree *tree, const char *path, struct visible_file *ret)
 {
 	const struct strings *links = &tree->options.links;
 	struct record record = { .mode = S_IFDIR | 0755, .flags = RECORD_ON_HOST, .nlink = 1, .size = 4096 };
@@ -145,8 +144,8 @@ bool skeleton_describe(const struct tree *tree, const char *path, struct sight *
 		return false;
 	}
 	record.origin = xstrdup(path);
-	sight_free(ret);
-	*ret = (struct sight){ record, made_up_birth(path), { ACCESS_READ_ONLY } };
+	visible_file_free(ret);
+	*ret = (struct visible_file){ record, made_up_birth(path), { ACCESS_READ_ONLY } };
 	return true;
 }
 
@@ -160,7 +159,7 @@ static void add_first_steps(const char *path, const struct strings *list, size_t
 	}
 }
 
-void skeleton_names(const struct tree *tree, const char *path, struct strings *out)
+void made_up_names(const struct tree *tree, const char *path, struct strings *out)
 {
 	add_first_steps(path, paths_roots(tree->paths), 1, out);
 	add_first_steps(path, &tree->options.folders, 1, out);

@@ -1,4 +1,4 @@
-"""Checks the #include lines of the C files given against layers.txt, and that no type's name is used twice."""
+"""Checks the includes and calls of the C files given against layers.txt, and that no type's name is used twice."""
 import re
 import sys
 from collections.abc import Iterator
@@ -36,9 +36,23 @@ def include_faults(path: str, text: str, table: Table) -> Iterator[str]:
                 yield f'includes {other}, which lies above it'
 
 
+def call_faults(paths: list[str], folder: str, parts: list[str]) -> Iterator[str]:
+    """The files of one folder share a library and may share a header, so only this finds a call upwards."""
+    code = {path: re.sub(r'/\*.*?\*/', '', Path(path).read_text(), flags=re.S)
+            for path in paths if str(Path(path).parent) == folder and path.endswith('.c')}
+    for upper, text in code.items():
+        defined = set(re.findall(r'^(?!static)\w.*?(\w+)\(', text, re.M))
+        for lower in code:
+            if (rank(lower, folder, parts) or 0) > (rank(upper, folder, parts) or 0):
+                for name in sorted(defined.intersection(re.findall(r'\w+', code[lower]))):
+                    yield f'{lower} calls {name} in {upper}, which lies above it'
+
+
 def faults(paths: list[str]) -> Iterator[str]:
     table = read_table()
     defined: dict[str, str] = {}
+    for folder, parts in table.items():
+        yield from call_faults(paths, folder, parts)
     for path in paths:
         if path.split('/')[0] not in table:
             continue
