@@ -38,7 +38,10 @@ struct repo {
 	/* The output of git config --list -z. */
 	struct buf settings;
 	char *program;
-	/* What objects.c, tree.c and commit.c keep between calls. */
+	/* The key that switches off each hook which the configuration defines. */
+	struct strings hooks_off;
+	/* What objects.c, tree.c, attributes.c and commit.c keep between calls. */
+	struct git_server *merge_rules;
 	struct objects *objects;
 	struct git_tree_object *trees;
 	char *author;

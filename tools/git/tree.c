@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
 #include "lib/base/path.h"
+#include "tools/git/attributes.h"
 #include "tools/git/objects.h"
 
 /* A few small trees that name each other many times can stand for billions of files. */
@@ -352,18 +353,21 @@ int tree_edit(struct repo *repo, const struct oid *tree, const struct entry_edit
 	return edit_folder(repo, &base, (struct span){ edits->items, edits->count }, ret);
 }
 
-static int merge_blobs(struct repo *repo, const struct git_entry *const sides[3], enum merge_favor favor,
-		       struct oid *ret)
+static int merge_blobs(struct repo *repo, const char *name, const struct git_entry *const sides[3],
+		       enum merge_favor favor, struct oid *ret)
 {
 	struct buf texts[3] = { 0 };
 	auto_buf struct buf merged = { 0 };
+	const int rule = name ? merge_rule_of(repo, name) : MERGE_AS_TEXT;
 	int r = 0;
 
+	if (rule < 0 || rule == MERGE_AS_BINARY)
+		return rule < 0 ? rule : 1;
 	for (size_t i = 0; r == 0 && i < countof(texts); i++)
 		if (S_ISREG(sides[i]->mode))
 			r = object_read_as(repo, &sides[i]->id, OBJECT_BLOB, &texts[i]);
 	if (r == 0)
-		r = merge_texts(&texts[0], &texts[1], &texts[2], favor, &merged);
+		r = merge_texts(&texts[0], &texts[1], &texts[2], rule == MERGE_AS_UNION ? MERGE_UNION : favor, &merged);
 	for (size_t i = 0; i < countof(texts); i++)
 		buf_free(&texts[i]);
 	if (r == MERGE_CLEAN)
@@ -371,7 +375,7 @@ static int merge_blobs(struct repo *repo, const struct git_entry *const sides[3]
 	return r > 0 || r == -EFBIG ? 1 : r;
 }
 
-int entry_merge(struct repo *repo, const struct git_entry *base, const struct git_entry *mine,
+int entry_merge_at(struct repo *repo, const char *name, const struct git_entry *base, const struct git_entry *mine,
 		const struct git_entry *session, enum merge_favor favor, struct git_entry *ret)
 {
 	struct git_entry merged = { mine->mode == base->mode ? session->mode : mine->mode };
@@ -388,11 +392,17 @@ int entry_merge(struct repo *repo, const struct git_entry *base, const struct gi
 		else if (oid_equal(&base->id, &session->id))
 			merged.id = mine->id;
 		else
-			r = merge_blobs(repo, (const struct git_entry *[]){ base, mine, session }, favor,
+			r = merge_blobs(repo, name, (const struct git_entry *[]){ base, mine, session }, favor,
 					&merged.id);
 	}
 	if (r < 0 || (r > 0 && favor == MERGE_MARKERS))
 		return r;
 	*ret = r == 0 ? merged : favor == MERGE_MINE ? *mine : *session;
 	return 0;
+}
+
+int entry_merge(struct repo *repo, const struct git_entry *base, const struct git_entry *mine,
+		const struct git_entry *session, enum merge_favor favor, struct git_entry *ret)
+{
+	return entry_merge_at(repo, NULL, base, mine, session, favor, ret);
 }

@@ -56,6 +56,10 @@ int tree_compare(struct repo *repo, const struct oid *before, const struct oid *
 int tree_edit(struct repo *repo, const struct oid *tree, const struct entry_edits *edits, struct oid *ret);
 void trees_forget(struct repo *repo);
 
+/* Merges two edits of the file @name as its "merge" attribute says; otherwise like entry_merge(). */
+int entry_merge_at(struct repo *repo, const char *name, const struct git_entry *base,
+		   const struct git_entry *mine, const struct git_entry *session, enum merge_favor favor,
+		   struct git_entry *ret);
 /* Merges three ways. Returns 0, 1 for a conflict, which only MERGE_MARKERS leaves, or -errno. */
 int entry_merge(struct repo *repo, const struct git_entry *base, const struct git_entry *mine,
 		const struct git_entry *session, enum merge_favor favor, struct git_entry *ret);

@@ -13,6 +13,12 @@ static git_merge_file_input merge_input(const struct buf *text)
 static int merge_lines(const struct buf *base, const struct buf *mine, const struct buf *session,
 		       enum merge_favor favor, struct buf *out)
 {
+	static const git_merge_file_favor_t favors[] = {
+		[MERGE_MARKERS] = GIT_MERGE_FILE_FAVOR_NORMAL,
+		[MERGE_MINE] = GIT_MERGE_FILE_FAVOR_OURS,
+		[MERGE_SESSION] = GIT_MERGE_FILE_FAVOR_THEIRS,
+		[MERGE_UNION] = GIT_MERGE_FILE_FAVOR_UNION,
+	};
 	const git_merge_file_input inputs[] = { merge_input(base), merge_input(mine), merge_input(session) };
 	git_merge_file_options options = GIT_MERGE_FILE_OPTIONS_INIT;
 	git_merge_file_result result;
@@ -21,8 +27,7 @@ static int merge_lines(const struct buf *base, const struct buf *mine, const str
 	options.our_label = "yours";
 	options.their_label = "session";
 	options.flags = GIT_MERGE_FILE_STYLE_DIFF3;
-	if (favor != MERGE_MARKERS)
-		options.favor = favor == MERGE_MINE ? GIT_MERGE_FILE_FAVOR_OURS : GIT_MERGE_FILE_FAVOR_THEIRS;
+	options.favor = favors[favor];
 
 	/* It fails for want of memory alone. */
 	libgit2_start();

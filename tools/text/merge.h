@@ -8,6 +8,8 @@ enum merge_favor {
 	MERGE_MARKERS,
 	MERGE_MINE,
 	MERGE_SESSION,
+	/* The user's lines, then the session's. */
+	MERGE_UNION,
 };
 
 enum merge_outcome {
