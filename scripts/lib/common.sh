@@ -110,6 +110,20 @@ build_for_races() {
 	cp -Pf "$top/build/$1"/{cowl,cowl-gate,cowl-review,data,libbase.a} "$top/build/races/cowl-fs" "$bin"
 }
 
+# install_new_git: sets COWL_NEW_GIT to a folder whose bin/git is conda-forge's newest, for tests/new-git.bats. That
+# takes micromamba; without it, the machine's own git serves if it is 2.54 or later. Fails if there is neither.
+install_new_git() {
+	COWL_NEW_GIT=${COWL_NEW_GIT:-$(cache_folder git)/prefix}
+	if [[ ! -x $COWL_NEW_GIT/bin/git ]] && type -P micromamba >/dev/null; then
+		say 'installing the newest git'
+		quietly micromamba create -y -p "$COWL_NEW_GIT" -c conda-forge 'git>=2.54'
+	elif [[ ! -x $COWL_NEW_GIT/bin/git ]]; then
+		printf '%s\n' 'git version 2.54' "$(/usr/bin/git --version)" | sort -CV || return
+		COWL_NEW_GIT=/usr
+	fi
+	export COWL_NEW_GIT
+}
+
 # cache_folder NAME: prints a folder for large inputs that are worth keeping, which the test user can write.
 cache_folder() {
 	local folder=/var/tmp/cowl-cache-$EUID

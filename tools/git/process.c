@@ -24,6 +24,9 @@ struct git_server {
 static const char *const fixed_settings[] = {
 	"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.safecrlf=false", "gc.auto=0",
 	"maintenance.auto=false",
+	/* The events that git's plumbing raises. From git 2.55 on, this also stops hooks that an include brings
+	 * in after repo.c has looked. */
+	"hook.reference-transaction.enabled=false", "hook.post-index-change.enabled=false",
 };
 
 /* Set when cowl is started from a hook or an alias, for what may be another repository. */
@@ -78,6 +81,7 @@ static void build_environment(const struct repo *repo, const struct git_call *ca
 			strings_add(out, *variable);
 	}
 	set_variable(out, xstrdup("GIT_NO_REPLACE_OBJECTS=1"));
+	set_variable(out, xstrdup("COWL_FALSE=false"));
 	if (!call->may_fetch)
 		set_variable(out, xstrdup("GIT_ALLOW_PROTOCOL="));
 	if (!call->discover) {
@@ -90,13 +94,16 @@ static void build_environment(const struct repo *repo, const struct git_call *ca
 		set_variable(out, xstrdup(*extra));
 }
 
-static void build_words(const struct git_call *call, struct strings *out)
+static void build_words(const struct repo *repo, const struct git_call *call, struct strings *out)
 {
 	strings_add(out, "git");
 	for (size_t i = 0; i < countof(fixed_settings); i++) {
 		strings_add(out, "-c");
 		strings_add(out, fixed_settings[i]);
 	}
+	/* Unlike -c, this takes a name that holds "=". */
+	strings_foreach(key, &repo->hooks_off)
+		strings_push(out, xformat("--config-env=%s=COWL_FALSE", *key));
 	for (size_t i = 0; call->settings && i < call->settings->count; i++) {
 		strings_add(out, "-c");
 		strings_add(out, call->settings->items[i]);
@@ -117,7 +124,7 @@ static int start(const struct repo *repo, const struct git_call *call, const int
 	/* The work tree of a repository that the session made is not on the host yet. */
 	if (!placed.work_tree)
 		placed.work_tree = access(repo->root, X_OK) == 0 ? repo->root : repo->scratch;
-	build_words(&placed, &words);
+	build_words(repo, &placed, &words);
 	build_environment(repo, &placed, &environment);
 
 	posix_spawn_file_actions_init(&actions);

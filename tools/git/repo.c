@@ -144,13 +144,25 @@ static int prepare_quarantine(const struct repo *repo)
 	return r < 0 ? fail_errno(r, "cannot write in '%s'", repo->scratch) : 0;
 }
 
-static int load(struct repo *repo)
+/* Git 2.54 runs hooks that are defined in configuration, and can only be told to skip them by name. */
+static void find_hooks(struct repo *repo)
 {
-	int r = prepare_quarantine(repo);
+	for (const char *setting = NULL; (setting = next_setting(repo, setting));) {
+		auto_free char *key = xstrndup(setting, strcspn(setting, "\n"));
 
-	if (r == 0)
-		r = git_run(repo, &(struct git_call){ WORDS("config", "--list", "-z", "--show-scope"),
-						      .output = &repo->settings });
+		if (after_prefix(key, "hook.") && has_suffix(key, ".event"))
+			strings_push(&repo->hooks_off,
+				     xformat("%.*s.enabled", (int)(strrchr(key, '.') - key), key));
+	}
+	strings_sort_unique(&repo->hooks_off);
+}
+
+static int read_settings(struct repo *repo)
+{
+	buf_resize(&repo->settings, 0);
+
+	int r = git_run(repo, &(struct git_call){ WORDS("config", "--list", "-z", "--show-scope"),
+						  .output = &repo->settings });
 	if (r < 0)
 		return r;
 
@@ -162,6 +174,7 @@ static int load(struct repo *repo)
 			buf_add(&kept, setting, strlen(setting) + 1);
 	buf_free(&repo->settings);
 	repo->settings = kept;
+	find_hooks(repo);
 
 	const char *format = repo_setting(repo, "extensions.objectformat");
 	repo->hex_length = format && streq(format, "sha256") ? SHA256_HEX_LENGTH : SHA1_HEX_LENGTH;
@@ -215,7 +228,7 @@ int repo_open(const struct project *project, const char *root, struct repo **ret
 	repo->common_dir = take(found.git_common_dir);
 	r = check_owner(repo);
 	if (r == 0)
-		r = load(repo);
+		r = prepare_quarantine(repo) ?: read_settings(repo);
 	if (r == 0)
 		*ret = take(repo);
 	return r;
@@ -232,10 +245,12 @@ int repo_create(const struct project *project, const char *root, size_t hex_leng
 
 	repo->git_dir = path_join(repo->scratch, "made/.git");
 	repo->common_dir = xstrdup(repo->git_dir);
-	r = git_run(repo, &(struct git_call){ WORDS("init", "-q", format, "made"), .work_tree = repo->scratch,
-					      .discover = true });
+	/* Making a repository runs the hooks of the user's own configuration. */
+	r = read_settings(repo)
+		    ?: git_run(repo, &(struct git_call){ WORDS("init", "-q", format, "made"),
+							 .work_tree = repo->scratch, .discover = true });
 	if (r == 0)
-		r = load(repo);
+		r = prepare_quarantine(repo) ?: read_settings(repo);
 	if (r == 0)
 		*ret = take(repo);
 	return r;
@@ -262,6 +277,8 @@ void repo_close(struct repo **variable)
 		return;
 	trees_forget(repo);
 	objects_close(repo);
+	git_server_stop(&repo->merge_rules);
+	strings_free(&repo->hooks_off);
 	scratch_remove(&repo->scratch_fd, &repo->scratch);
 	buf_free(&repo->settings);
 	free(repo->root);
