@@ -240,3 +240,28 @@ make_origin() {
 	jail 'echo ~/other/.git/objects >>.git/objects/info/alternates'
 	assert_contains "$(cowl status)" 'read another repository'
 }
+
+@test "objects that git fsck only warns about are accepted" {
+	make_repo
+	jail 'tree=$(git rev-parse HEAD^{tree})
+		padded=$(python3 -c "import sys; sys.stdout.buffer.write(b\"040000 old\0\" + bytes.fromhex(\"$tree\"))" |
+			git hash-object -w -t tree --literally --stdin)
+		git branch old $(git commit-tree -m Old $padded)'
+	cowl apply
+	assert_contains "$(git fsck 2>&1)" zeroPaddedFilemode
+	assert_equal "$(git ls-tree -r --name-only old)" old/numbers.txt
+}
+
+@test "commits are merged as the merge attributes say" {
+	printf '%s\n' 'NEWS merge=union' 'numbers.txt -merge' >.gitattributes
+	echo top >NEWS
+	make_repo
+	jail 'echo session >>NEWS; git commit -qam News'
+	echo mine >>NEWS
+	git commit -qam Mine
+	assert_lines "$(jail 'git show HEAD:NEWS')" top mine session
+	jail "$(set_line 2 session); git commit -qm Numbers numbers.txt"
+	edit_line 19 mine
+	git commit -qam Again
+	assert_refused numbers.txt cowl sync
+}

@@ -22,6 +22,21 @@ static int list_objects(struct repo *repo, const struct buf *revisions, struct s
 	return r;
 }
 
+/* git index-pack refuses what git fsck only warns about, and old histories are full of that. Names such as
+ * ".git" and "..", which fsck also only warns about, stay refused. Before git 2.44 only --strict takes such a
+ * list, and as that fails in a partial clone it comes second. */
+static int check_pack(struct repo *repo, const char *pack)
+{
+	const char *lenient = "--strict=zeroPaddedFilemode=ignore,badFilemode=ignore,nullSha1=ignore,"
+			      "nulInCommit=ignore";
+
+	if (git_run(repo, &(struct git_call){ WORDS("index-pack", "--stdin", "--fsck-objects"),
+					      .input_file = pack }) == 0)
+		return 0;
+	error_clear();
+	return git_run(repo, &(struct git_call){ WORDS("index-pack", "--stdin", lenient), .input_file = pack });
+}
+
 int objects_admit(struct repo *repo, const char *untrusted, const struct buf *revisions)
 {
 	auto_free char *pack = path_join(repo->scratch, "admitted.pack");
@@ -34,8 +49,7 @@ int objects_admit(struct repo *repo, const char *untrusted, const struct buf *re
 						  .output_file = pack });
 
 	if (r == 0)
-		r = git_run(repo, &(struct git_call){ WORDS("index-pack", "--stdin", "--fsck-objects"),
-						      .input_file = pack });
+		r = check_pack(repo, pack);
 	unlink(pack);
 	return r < 0 ? r : list_objects(repo, revisions, &reached);
 }
