@@ -48,7 +48,7 @@ load apply
 	jail_wait
 }
 
-@test "commits that conflict, or a switch of branch, change nothing and stop a run" {
+@test "commits that conflict, or a switch of branch, change nothing, and a run goes on" {
 	make_repo
 	jail "$(set_line 5 session); git commit -qam Session"
 	journal=$(cowl log --json)
@@ -60,9 +60,9 @@ load apply
 	git commit -qam Mine
 	assert_status 3 cowl sync
 	assert_contains "$output" --branch
-	assert_status 125 jail true
-	assert_contains "$output" --new
 	assert_equal "$(cowl log --json)" "$journal"
+	assert_status 0 jail 'grep session numbers.txt'
+	assert_contains "$output" 'goes on without a sync'
 }
 
 @test "a session that only staged something follows a switch of branch" {
@@ -155,4 +155,19 @@ load apply
 	cowl apply
 	assert_lines "$(words new/file)" session mine
 	assert_settled
+}
+
+@test "a file that the user commits in a folder which the session made, remade or removed shows" {
+	mkdir -p remade removed/deep
+	touch remade/old removed/deep/old
+	make_repo
+	for folder in made remade removed/deep; do
+		jail --new 'mkdir -p made; touch made/new; rm -r remade removed; mkdir remade; touch remade/new'
+		mkdir -p $folder
+		touch $folder/mine
+		git add $folder
+		git commit -qm Mine
+		assert_lines "$(jail "git status --porcelain $folder/mine; ls $folder/mine $folder/old 2>/dev/null || true")" \
+			$folder/mine
+	done
 }

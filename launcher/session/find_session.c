@@ -131,7 +131,9 @@ static int sync_with_host(struct session *session)
 	if (r > 0) {
 		session_unlock(session);
 		r = process_run((const char *[]){ "cowl-review", "sync", "-s", session->name, "-q", NULL });
-		if (r == EXIT_DONE)
+		if (r == EXIT_DECISION)
+			notice("the run goes on without a sync");
+		if (r == EXIT_DONE || r == EXIT_DECISION)
 			return session_lock(session);
 		if (r > 0)
 			r = fail(-ECANCELED, "cannot continue the session '%s' on what the host has now",

@@ -296,34 +296,3 @@ int view_host_moved(struct view *view, const char *path, const struct record *be
 		r = record_same_content(view->store, before, &host);
 	return r < 0 ? r : !r;
 }
-
-static bool host_touched(const char *path, const struct record *base)
-{
-	bool frozen = base->flags & RECORD_FROZEN;
-	struct stat st;
-
-	if (frozen ? path_has_part(path, "objects") : S_ISDIR(base->mode))
-		return false;
-	if (stat_without_links(path, &st) < 0)
-		return true;
-
-	const struct host_id now = host_id_from_stat(&st);
-	return !host_id_untouched(&now, &base->host);
-}
-
-int store_host_moved(struct store *store)
-{
-	auto_rows sqlite3_stmt *row = NULL;
-	int r = db_query(
-		store, &row,
-		"SELECT " NODE_COLUMNS ", name FROM entries JOIN nodes ON id = node WHERE parent = 0", "");
-
-	while (r >= 0 && (r = db_step(store, row)) > 0) {
-		auto_with(record_free) struct record base = rows_read_record(store, row);
-		auto_free char *path = db_decode_path(store, db_text(row, sqlite3_column_count(row) - 1));
-
-		if (path && host_touched(path, &base))
-			return 1;
-	}
-	return r;
-}

@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/json.h"
 #include "lib/base/path.h"
+#include "tools/apply/sync_folders.h"
 #include "tools/apply/sync_git.h"
 #include "tools/changes/texts.h"
 #include "tools/git/renames.h"
@@ -174,6 +175,19 @@ static int release_unchanged(struct sync *sync)
 	return r;
 }
 
+static int show_shut_out(struct sync *sync, const struct changes *changes)
+{
+	auto_differences struct differences held = { 0 };
+	auto_strings struct strings paths = { 0 };
+	int r = view_differences(sync->workspace->view, DIFFERENCES_WITH_UNCHANGED, &held);
+
+	if (r == 0)
+		find_shut_out(changes, &held, &paths);
+	for (size_t i = 0; r == 0 && i < paths.count; i++)
+		r = open_entry(sync) ?: edit_follow_host(sync->edit, paths.items[i]);
+	return r;
+}
+
 static int sync_files(struct sync *sync)
 {
 	auto_changes struct changes changes = { 0 };
@@ -182,7 +196,7 @@ static int sync_files(struct sync *sync)
 	for (size_t i = 0; r == 0 && i < changes.count; i++)
 		if (changes.items[i].area != AREA_GIT || changes.items[i].listed)
 			r = sync_change(sync, &changes, &changes.items[i]);
-	return r < 0 ? r : release_unchanged(sync);
+	return r ?: release_unchanged(sync) ?: show_shut_out(sync, &changes);
 }
 
 static void report(const struct sync *sync, enum sync_output output)

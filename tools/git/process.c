@@ -22,11 +22,15 @@ struct git_server {
 };
 
 static const char *const fixed_settings[] = {
-	"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.safecrlf=false", "gc.auto=0",
+	"core.hooksPath=/dev/null",
+	"core.fsmonitor=false",
+	"core.safecrlf=false",
+	"gc.auto=0",
 	"maintenance.auto=false",
-	/* The events that git's plumbing raises. From git 2.55 on, this also stops hooks that an include brings
-	 * in after repo.c has looked. */
-	"hook.reference-transaction.enabled=false", "hook.post-index-change.enabled=false",
+	/* The events that git's plumbing raises. From git 2.55 on, this also stops hooks that an include
+	 * brings in after repo.c has looked. */
+	"hook.reference-transaction.enabled=false",
+	"hook.post-index-change.enabled=false",
 };
 
 /* Set when cowl is started from a hook or an alias, for what may be another repository. */

@@ -34,7 +34,8 @@ static int check_pack(struct repo *repo, const char *pack)
 					      .input_file = pack }) == 0)
 		return 0;
 	error_clear();
-	return git_run(repo, &(struct git_call){ WORDS("index-pack", "--stdin", lenient), .input_file = pack });
+	return git_run(repo,
+		       &(struct git_call){ WORDS("index-pack", "--stdin", lenient), .input_file = pack });
 }
 
 int objects_admit(struct repo *repo, const char *untrusted, const struct buf *revisions)

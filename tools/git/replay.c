@@ -82,8 +82,8 @@ static int move_edit(const struct replay *replay, const struct git_entry *mine, 
 	bool may_be_moot = replay->options->on_head && !entry_equal(mine, &edit->before);
 	enum commit_visibility sight = may_be_moot ? sight_of(replay, edit->path) : SIGHT_NONE;
 	int r = sight == SIGHT_SAME ? 1
-				    : entry_merge_at(replay->work->repo, edit->path, &edit->before, mine, &edit->after,
-						  replay->options->favor, &edit->after);
+				    : entry_merge_at(replay->work->repo, edit->path, &edit->before, mine,
+						     &edit->after, replay->options->favor, &edit->after);
 
 	if (r <= 0 || sight == SIGHT_NONE)
 		return r;
@@ -126,7 +126,8 @@ static int follow_sessions_rename(const struct replay *replay, struct renames *r
 
 	if (r < 0 || !new)
 		return r;
-	r = entry_merge_at(replay->work->repo, old->path, &old->before, mine, &new->after, replay->options->favor, &merged);
+	r = entry_merge_at(replay->work->repo, old->path, &old->before, mine, &new->after,
+			   replay->options->favor, &merged);
 	if (r == 0) {
 		edits->items[new - edits->items].after = merged;
 		old->before = *mine;
@@ -147,7 +148,7 @@ static int follow_hosts_rename(struct renames *renames, const struct entry_edits
 		return r;
 	r = tree_lookup(renames->repo, &renames->after, name, &mine)
 		    ?: entry_merge_at(renames->repo, name, &edit->before, &mine, &edit->after, MERGE_MARKERS,
-				   &edit->after);
+				      &edit->after);
 	if (r == 0) {
 		edit->before = mine;
 		*ret = name;

@@ -367,7 +367,8 @@ static int merge_blobs(struct repo *repo, const char *name, const struct git_ent
 		if (S_ISREG(sides[i]->mode))
 			r = object_read_as(repo, &sides[i]->id, OBJECT_BLOB, &texts[i]);
 	if (r == 0)
-		r = merge_texts(&texts[0], &texts[1], &texts[2], rule == MERGE_AS_UNION ? MERGE_UNION : favor, &merged);
+		r = merge_texts(&texts[0], &texts[1], &texts[2], rule == MERGE_AS_UNION ? MERGE_UNION : favor,
+				&merged);
 	for (size_t i = 0; i < countof(texts); i++)
 		buf_free(&texts[i]);
 	if (r == MERGE_CLEAN)
@@ -375,8 +376,9 @@ static int merge_blobs(struct repo *repo, const char *name, const struct git_ent
 	return r > 0 || r == -EFBIG ? 1 : r;
 }
 
-int entry_merge_at(struct repo *repo, const char *name, const struct git_entry *base, const struct git_entry *mine,
-		const struct git_entry *session, enum merge_favor favor, struct git_entry *ret)
+int entry_merge_at(struct repo *repo, const char *name, const struct git_entry *base,
+		   const struct git_entry *mine, const struct git_entry *session, enum merge_favor favor,
+		   struct git_entry *ret)
 {
 	struct git_entry merged = { mine->mode == base->mode ? session->mode : mine->mode };
 	int r = 1;
@@ -392,8 +394,8 @@ int entry_merge_at(struct repo *repo, const char *name, const struct git_entry *
 		else if (oid_equal(&base->id, &session->id))
 			merged.id = mine->id;
 		else
-			r = merge_blobs(repo, name, (const struct git_entry *[]){ base, mine, session }, favor,
-					&merged.id);
+			r = merge_blobs(repo, name, (const struct git_entry *[]){ base, mine, session },
+					favor, &merged.id);
 	}
 	if (r < 0 || (r > 0 && favor == MERGE_MARKERS))
 		return r;
