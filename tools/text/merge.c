@@ -44,13 +44,11 @@ static int merge_lines(const struct buf *base, const struct buf *mine, const str
 int merge_texts(const struct buf *base, const struct buf *mine, const struct buf *session,
 		enum merge_favor favor, struct buf *out)
 {
-	const struct buf *winner = NULL;
+	bool session_wins = buf_equal(base, mine) || buf_equal(mine, session);
 
-	if (buf_equal(base, mine) || buf_equal(mine, session))
-		winner = session;
-	else if (buf_equal(base, session))
-		winner = mine;
-	if (winner) {
+	if (session_wins || buf_equal(base, session)) {
+		const struct buf *winner = session_wins ? session : mine;
+
 		buf_add(out, buf_text(winner), winner->length);
 		return MERGE_CLEAN;
 	}
