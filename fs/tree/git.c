@@ -47,6 +47,14 @@ static bool host_has(const char *folder, const char *name)
 	return stat_without_links(path, &st) == 0;
 }
 
+static bool is_host_git_dir(struct node *folder, const char *path)
+{
+	tree_unlock_for_io(folder->tree, folder);
+	bool is = host_has(path, "HEAD") && (host_has(path, "objects") || host_has(path, "commondir"));
+	tree_lock(folder->tree);
+	return is;
+}
+
 /* Freezing is always committed at once, so the store knows. */
 static bool is_frozen(struct tree *tree, const char *git_dir)
 {
@@ -64,21 +72,22 @@ static bool is_frozen(struct tree *tree, const char *git_dir)
 	return true;
 }
 
-/* The host's git directory that still follows the host and whose unit @path is a part of, or NULL. */
+/* The host's git directory whose HEAD, index or refs @path is among, unless that is frozen; or NULL. */
 static char *live_git_dir(struct node *parent, const char *path)
 {
-	for (struct node *at = parent; at && at->folder->in_git;
-	     at = at->entries ? at->entries->parent : NULL) {
-		const char *folder = at->record.origin;
-		const char *name = record_is_open_folder(&at->record) ? path_below(path, folder) : NULL;
+	auto_nodes struct nodes above = { 0 };
 
-		if (!name || !git_unit_has(name))
-			continue;
-		if (is_frozen(parent->tree, folder))
-			return NULL;
-		if (host_has(folder, "HEAD") &&
-		    (host_has(folder, "objects") || host_has(folder, "commondir")))
-			return xstrdup(folder);
+	for (struct node *at = parent; at && at->folder->in_git;
+	     at = at->entries ? at->entries->parent : NULL)
+		*array_push(above.items, above.count) = node_pin(at);
+	for (size_t i = 0; i < above.count; i++) {
+		auto_free char *folder = xstrdup_or_null(above.items[i]->record.origin);
+		const char *name =
+			record_is_open_folder(&above.items[i]->record) ? path_below(path, folder) : NULL;
+
+		if (name && git_unit_has(name) &&
+		    (is_frozen(parent->tree, folder) || is_host_git_dir(above.items[i], folder)))
+			return is_frozen(parent->tree, folder) ? NULL : take(folder);
 	}
 	return NULL;
 }
@@ -90,16 +99,23 @@ static int open_host_index(const char *git_dir)
 	return open_without_links(path, O_RDONLY | O_NONBLOCK);
 }
 
-static void note_index_lock(struct node *git_dir)
+/* Replaces the index that is held open by that of @git_dir, if @locked. */
+static void note_index_lock(struct node *git_dir, bool locked)
 {
 	struct git_state *git = state_of(git_dir->tree);
+	char *path =
+		locked && record_is_open_folder(&git_dir->record) ? xstrdup(git_dir->record.origin) : NULL;
+	int fd = take_fd(&git->locked_index_fd);
 
-	close_fd(&git->locked_index_fd);
 	free(take(git->locked_dir));
-	if (!record_is_open_folder(&git_dir->record))
-		return;
-	git->locked_dir = xstrdup(git_dir->record.origin);
-	git->locked_index_fd = open_host_index(git->locked_dir);
+	tree_unlock_for_io(git_dir->tree, git_dir);
+	close_fd(&fd);
+	fd = path ? open_host_index(path) : -EBADF;
+	tree_lock(git_dir->tree);
+	close_fd(&git->locked_index_fd);
+	free(git->locked_dir);
+	git->locked_dir = path;
+	git->locked_index_fd = fd;
 }
 
 static int read_index(int fd, struct buf *out)
@@ -109,39 +125,55 @@ static int read_index(int fd, struct buf *out)
 	return read_all(fd, GIT_INDEX_LIMIT, out);
 }
 
-/* Whether the user staged or committed while the jail's git held its lock, which the host's does not see. */
-static bool index_moved_under_lock(struct tree *tree, const char *git_dir)
+static bool host_index_differs(const char *git_dir, int old_fd)
 {
-	struct git_state *git = state_of(tree);
+	auto_close int fd = open_host_index(git_dir);
 	auto_buf struct buf then = { 0 };
 	auto_buf struct buf now = { 0 };
 	struct stat old;
 	struct stat current;
 
-	if (!git->locked_dir || !streq(git->locked_dir, git_dir) || fstat(git->locked_index_fd, &old) < 0)
+	if (fstat(old_fd, &old) < 0 || fstat(fd, &current) < 0 || current.st_ino == old.st_ino)
+		return false;
+	return read_index(old_fd, &then) < 0 || read_index(fd, &now) < 0 ||
+	       !git_index_same_staging(&then, &now);
+}
+
+/* Whether the user staged or committed while the jail's git held its lock, which the host's does not see. */
+static bool index_moved_under_lock(struct tree *tree)
+{
+	struct git_state *git = state_of(tree);
+	auto_free char *git_dir = xstrdup_or_null(git->locked_dir);
+
+	if (!git_dir)
 		return false;
 
-	auto_close int fd = open_host_index(git_dir);
-	if (fd < 0 || fstat(fd, &current) < 0 || current.st_ino == old.st_ino)
-		return false;
-	return read_index(git->locked_index_fd, &then) < 0 || read_index(fd, &now) < 0 ||
-	       !git_index_same_staging(&then, &now);
+	int fd = fcntl(git->locked_index_fd, F_DUPFD_CLOEXEC, 0);
+	tree_unlock_for_io(tree, NULL);
+	bool moved = host_index_differs(git_dir, fd);
+	close_fd(&fd);
+	tree_lock(tree);
+	return moved;
 }
 
 static bool is_only_refreshed(struct node *incoming, const char *git_dir)
 {
-	auto_close int fd = open_host_index(git_dir);
 	auto_buf struct buf ours = { 0 };
 	auto_buf struct buf theirs = { 0 };
 	struct stat st;
 
-	if (fd < 0 || fstat(fd, &st) < 0 || !S_ISREG(incoming->record.mode) || incoming->record.origin ||
+	if (!S_ISREG(incoming->record.mode) || incoming->record.origin ||
+	    incoming->record.flags & RECORD_ON_HOST ||
 	    record_read(incoming->tree->store, &incoming->record, GIT_INDEX_LIMIT, &ours) < 0)
 		return false;
-	tree_unlock_for_io(incoming->tree, incoming);
-	bool same = read_index(fd, &theirs) == 0 && git_index_same_staging(&ours, &theirs);
+	tree_unlock_for_io(incoming->tree, NULL);
+	int fd = open_host_index(git_dir);
+	bool same =
+		fstat(fd, &st) == 0 && read_index(fd, &theirs) == 0 && git_index_same_staging(&ours, &theirs);
+	close_fd(&fd);
 	tree_lock(incoming->tree);
-	state_of(incoming->tree)->refreshed_from = host_id_from_stat(&st);
+	if (same)
+		state_of(incoming->tree)->refreshed_from = host_id_from_stat(&st);
 	return same;
 }
 
@@ -183,11 +215,6 @@ static int freeze_repository(struct tree *tree, const char *git_dir)
 	return r == -ESTALE ? -EBUSY : r;
 }
 
-static bool holds_index_lock(struct tree *tree)
-{
-	return tree->git && tree->git->locked_dir;
-}
-
 int git_before_change(struct node *parent, const char *name, struct node *incoming)
 {
 	struct tree *tree = parent->tree;
@@ -198,7 +225,7 @@ int git_before_change(struct node *parent, const char *name, struct node *incomi
 		return 0;
 	if (incoming && streq(name, "index") && is_only_refreshed(incoming, git_dir))
 		return 1;
-	if (holds_index_lock(tree) && index_moved_under_lock(tree, tree->git->locked_dir))
+	if (index_moved_under_lock(tree))
 		return -EBUSY;
 	return freeze_repository(tree, git_dir);
 }
@@ -227,16 +254,8 @@ void git_adopt_folder(struct node *folder, const struct node *parent, const char
 
 void git_note_name(struct node *parent, const char *name, bool exists)
 {
-	struct git_state *git = parent->tree->git;
-
-	if (!parent->folder->in_git || !streq(name, "index.lock"))
-		return;
-	if (exists) {
-		note_index_lock(parent);
-	} else if (git) {
-		close_fd(&git->locked_index_fd);
-		free(take(git->locked_dir));
-	}
+	if (parent->folder->in_git && streq(name, "index.lock"))
+		note_index_lock(parent, exists);
 }
 
 void git_mark_refreshed(struct node *index)

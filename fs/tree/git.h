@@ -13,7 +13,7 @@ int git_before_write(struct node *node);
 /* Lets a new folder for objects show the host's as well, since the host's git may come to use the same one.
  */
 void git_adopt_folder(struct node *folder, const struct node *parent, const char *name);
-/* Follows whether git holds its lock on an index. */
+/* Follows whether git holds its lock on an index. May release the lock, so call it last in an operation. */
 void git_note_name(struct node *parent, const char *name, bool exists);
 /* Marks the index that git_before_change() found only refreshed. */
 void git_mark_refreshed(struct node *index);

@@ -79,8 +79,8 @@ int tree_make(struct node *parent, const char *name, mode_t mode, const char *ta
 	journal_change(op_for(mode), parent, name, command);
 	node_store_new(node);
 	folder_add_name(parent, name, node);
-	git_note_name(parent, name, true);
 	journal_set_node(node);
+	git_note_name(parent, name, true);
 	*ret = node;
 	return 0;
 }
@@ -118,8 +118,8 @@ int tree_link(struct node *node, struct node *parent, const char *name, int64_t 
 	node->record.nlink++;
 	node->record.ctime = clock_ns(CLOCK_REALTIME);
 	folder_add_name(parent, name, node);
-	git_note_name(parent, name, true);
 	journal_set_node(node);
+	git_note_name(parent, name, true);
 	return 0;
 }
 
@@ -152,7 +152,7 @@ int tree_remove(struct node *parent, const char *name, bool folder, int64_t comm
 	journal_change(folder ? OP_RMDIR : OP_DELETE, parent, name, command);
 	entry_unlink(entry, &copy);
 	folder_touch(parent, folder ? -1 : 0);
-	git_note_name(parent, name, false);
 	journal_set_node(node);
+	git_note_name(parent, name, false);
 	return 0;
 }

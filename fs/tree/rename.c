@@ -98,13 +98,6 @@ static void leave(struct side *side)
 	entry_bind(entry, NULL);
 	entry_set_node(entry, NULL);
 	folder_touch(side->parent, side->node->folder ? -1 : 0);
-	git_note_name(side->parent, side->name, false);
-}
-
-static void arrive(const struct side *side, struct node *node)
-{
-	folder_add_name(side->parent, side->name, node);
-	git_note_name(side->parent, side->name, true);
 }
 
 static void move(struct side *from, struct side *to, bool exchange, int64_t command)
@@ -126,9 +119,9 @@ static void move(struct side *from, struct side *to, bool exchange, int64_t comm
 		folder_touch(to->parent, to->node->folder ? -1 : 0);
 	}
 	leave(from);
-	arrive(to, from->node);
+	folder_add_name(to->parent, to->name, from->node);
 	if (exchange)
-		arrive(from, to->node);
+		folder_add_name(from->parent, from->name, to->node);
 	journal_set_node(from->node);
 }
 
@@ -190,5 +183,7 @@ int tree_rename(struct node *parent, const char *name, struct node *new_parent, 
 	move(&from, &to, exchange, command);
 	if (refreshed && !exchange)
 		git_mark_refreshed(from.node);
+	git_note_name(parent, name, exchange);
+	git_note_name(new_parent, new_name, true);
 	return 0;
 }

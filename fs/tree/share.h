@@ -1,5 +1,6 @@
 /* Shared files, such as an agent's login. They never have an id: each change goes to the host at once and is
- * journaled, and what a change would destroy is kept outside the session first. */
+ * journaled, and what a change would destroy is kept outside the session first. Every call here releases
+ * the lock while it is at the host, so inotify may report its change before it has updated the tree. */
 #pragma once
 
 #include "fs/tree/state.h"
