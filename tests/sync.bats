@@ -171,3 +171,14 @@ load apply
 			$folder/mine
 	done
 }
+
+@test "a staged hunk stays staged in a file that the user has committed to, and renamed" {
+	make_repo
+	jail "$(set_line 2 staged); git add numbers.txt; $(set_line 10 unstaged)"
+	edit_line 19 mine
+	git commit -qam Mine
+	assert_lines "$(jail 'git status --porcelain; git show :numbers.txt | grep "[a-z]"')" 'MM numbers.txt' staged mine
+	git mv numbers.txt moved.txt
+	git commit -qm Move
+	assert_lines "$(jail 'git status --porcelain; git show :moved.txt | grep "[a-z]"')" 'MM moved.txt' staged mine
+}

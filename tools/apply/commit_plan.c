@@ -294,7 +294,7 @@ static int carry(struct plan *plan, struct commit_plan *commit_plan, bool is_ess
 
 static int check_host_is_idle(const struct commit_plan *commit_plan)
 {
-	const char *busy = operation_in_progress(commit_plan->work->repo->git_dir, NULL, NULL);
+	const char *busy = host_operation(commit_plan->work->repo);
 
 	if (!busy)
 		return 0;

@@ -3,6 +3,8 @@
 #include "lib/base/path.h"
 #include "tools/apply/follow_host.h"
 #include "tools/apply/plan.h"
+#include "tools/apply/put_git.h"
+#include "tools/git/reftables.h"
 
 bool record_is_same_version(const struct record *a, const struct record *b)
 {
@@ -114,6 +116,24 @@ static int thaw(struct edit *edit, const struct commit_plan *commit_plan)
 	return r;
 }
 
+/* Reftables cannot follow the host in some refs and not in others. So the session keeps them all, and those
+ * that were applied become its base. The next sync replays the rest. */
+static int settle_reftables(struct edit *edit, const struct commit_plan *commit_plan)
+{
+	static const struct oid none;
+	const struct work *work = commit_plan->work;
+	const struct oid *stash = &refs_find(&work->now, STASH)->id;
+	auto_ref_moves struct ref_moves pending = { 0 };
+
+	if (!oid_equal(stash, &refs_find(&work->base, STASH)->id))
+		ref_moves_set(&pending, STASH, stash, &none);
+	strings_foreach(name, &commit_plan->kept_branches)
+		ref_moves_set(&pending, *name, &refs_find(&work->now, *name)->id, &none);
+	return pending.count || commit_plan->written_since
+		       ? put_base_tables(edit, work, SIDE_SESSION, &pending)
+		       : git_follow_host(edit, work);
+}
+
 int plan_settle(struct edit *edit, void *context)
 {
 	struct plan *plan = context;
@@ -125,7 +145,10 @@ int plan_settle(struct edit *edit, void *context)
 	for (size_t i = 0; r == 0 && i < plan->commit_plan_count; i++) {
 		const struct commit_plan *commit_plan = &plan->commit_plans[i];
 
-		if (commit_plan->follows_host)
+		if (commit_plan->follows_host && !commit_plan->work->is_new &&
+		    work_has_reftables(commit_plan->work))
+			r = settle_reftables(edit, commit_plan);
+		else if (commit_plan->follows_host)
 			r = commit_plan->written_since ? rebase_git(edit, commit_plan->work)
 						       : thaw(edit, commit_plan);
 	}

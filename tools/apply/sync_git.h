@@ -8,8 +8,9 @@
 struct replayed {
 	struct work *work;
 	struct ref_moves moves;
-	/* Files in the repo's scratch folder. With no index, the session has nothing of its own to stage. */
-	struct strings packs;
+	/* What the session gets from the quarantine, for objects_pack(). */
+	struct buf objects;
+	/* A file in the repo's scratch folder; NULL if the session has nothing of its own to stage. */
 	char *index;
 	size_t commit_count;
 };

@@ -140,7 +140,7 @@ static int plan_repo(const struct project *project, struct git_step *step)
 	if (r < 0)
 		return r;
 
-	const char *busy = step->index.count ? operation_in_progress(step->repo->git_dir, NULL, NULL) : NULL;
+	const char *busy = step->index.count ? host_operation(step->repo) : NULL;
 	return busy ? fail(-EDECISION, "you are in the middle of %s", busy) : drop_pruned_entries(step);
 }
 

@@ -5,6 +5,7 @@
 
 #include "lib/base/path.h"
 #include "lib/store/content.h"
+#include "tools/apply/put_git.h"
 #include "tools/text/hunks.h"
 
 void session_undo_free(struct session_undo *undo)
@@ -97,14 +98,37 @@ static char *head_value(const struct head *head)
 	return head->branch ? xformat("ref: %s", head->branch) : xstrdup(head->id.hex);
 }
 
+static int rebase_reftables(struct edit *edit, const struct session_undo *undo, const struct git_step *back)
+{
+	const struct ref_moves *all = &back->moves;
+	auto_ref_moves struct ref_moves moves = { 0 };
+	auto_git_files struct git_files files = { 0 };
+	auto_work struct work *work = NULL;
+	int r = git_files_load(undo->store, undo->now, &files) ?: work_open(&files, back->root, &work);
+
+	if (r < 0 || !work || work->damage)
+		return r;
+	for (size_t i = 0; i < all->count; i++)
+		if (oid_equal(&refs_find(&work->base, all->items[i].name)->id, &all->items[i].from))
+			ref_moves_set(&moves, all->items[i].name, &all->items[i].from, &all->items[i].to);
+	if (same_branch(&work->base.head, &all->head_from)) {
+		moves.head_from = (struct head){ xstrdup_or_null(all->head_from.branch), all->head_from.id };
+		moves.head_to = (struct head){ xstrdup_or_null(all->head_to.branch), all->head_to.id };
+	}
+	return put_base_tables(edit, work, SIDE_BASE, &moves);
+}
+
 /* The applied commits count as the session's own again. */
 static int rebase_refs(struct edit *edit, const struct session_undo *undo, const struct git_step *back)
 {
 	const struct ref_moves *moves = &back->moves;
 	auto_free char *applied = head_value(&moves->head_from);
 	auto_free char *restored = head_value(&moves->head_to);
+	auto_free char *tables = path_join(back->repo->common_dir, "reftable/tables.list");
 	int r = 0;
 
+	if (has_new_base(undo, tables))
+		return rebase_reftables(edit, undo, back);
 	for (size_t i = 0; r == 0 && i < moves->count; i++)
 		r = rebase_ref(edit, undo, back->repo->common_dir, moves->items[i].name,
 			       moves->items[i].from.hex, moves->items[i].to.hex);

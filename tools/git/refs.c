@@ -266,22 +266,57 @@ void refs_break_locks(const struct repo *repo, const struct ref_moves *moves, in
 		break_lock(repo->common_dir, moves->items[i].name, &moves->items[i], time);
 	break_lock(repo->git_dir, "HEAD", &head, time);
 	break_lock(repo->common_dir, "packed-refs", &head, time);
+	break_lock(repo->git_dir, "reftable/tables.list", &head, time);
+	break_lock(repo->common_dir, "reftable/tables.list", &head, time);
+}
+
+static const struct {
+	const char *name;
+	const char *operation;
+	/* Reftables hold it, where the repository has them. */
+	bool is_ref;
+} operation_marks[] = {
+	{ "rebase-merge", "a rebase" },      { "rebase-apply", "a rebase" },
+	{ "MERGE_HEAD", "a merge" },         { "CHERRY_PICK_HEAD", "a cherry-pick", true },
+	{ "REVERT_HEAD", "a revert", true }, { "BISECT_LOG", "a bisection" },
+};
+
+const char *operation_named(const char *name)
+{
+	for (size_t i = 0; i < countof(operation_marks); i++)
+		if (streq(name, operation_marks[i].name))
+			return operation_marks[i].operation;
+	return NULL;
 }
 
 const char *operation_in_progress(const char *git_dir, bool (*has)(const char *path, void *context),
 				  void *context)
 {
-	static const char *const marks[][2] = {
-		{ "rebase-merge", "a rebase" }, { "rebase-apply", "a rebase" },
-		{ "MERGE_HEAD", "a merge" },    { "CHERRY_PICK_HEAD", "a cherry-pick" },
-		{ "REVERT_HEAD", "a revert" },  { "BISECT_LOG", "a bisection" },
-	};
+	for (size_t i = 0; i < countof(operation_marks); i++) {
+		auto_free char *path = path_join(git_dir, operation_marks[i].name);
 
-	for (size_t i = 0; i < countof(marks); i++) {
-		auto_free char *path = path_join(git_dir, marks[i][0]);
-
-		if (has ? has(path, context) : access(path, F_OK) == 0)
-			return marks[i][1];
+		if (has(path, context))
+			return operation_marks[i].operation;
 	}
 	return NULL;
+}
+
+static bool host_has(const char *path, void *context)
+{
+	return access(path, F_OK) == 0;
+}
+
+const char *host_operation(struct repo *repo)
+{
+	const bool has_reftables = streq(repo_setting(repo, "extensions.refstorage") ?: "", "reftable");
+	const char *found = operation_in_progress(repo->git_dir, host_has, NULL);
+
+	for (size_t i = 0; !found && has_reftables && i < countof(operation_marks); i++) {
+		const struct git_call call = { WORDS("rev-parse", "-q", "--verify", operation_marks[i].name),
+					       .may_deny = true };
+
+		if (operation_marks[i].is_ref && git_run(repo, &call) == 0)
+			found = operation_marks[i].operation;
+	}
+	return found;
 }

@@ -27,6 +27,8 @@ struct refs {
 	/* Sorted by name. Symbolic ones are left out. */
 	struct ref *items;
 	size_t count;
+	/* What a session's reftables say that git is in the middle of, or NULL. */
+	const char *busy;
 };
 
 #define auto_refs auto_with(refs_free)
@@ -78,7 +80,10 @@ int refs_move(struct repo *repo, const struct ref_moves *moves, const char *reas
 /* Removes the locks that a killed refs_move() of these moves, in either direction, has left since @time. */
 void refs_break_locks(const struct repo *repo, const struct ref_moves *moves, int64_t time);
 
-/* What git is in the middle of, such as "a merge", or NULL. @has tells whether a path exists; NULL asks the
- * host. */
+/* What git is in the middle of while it has the file or ref @name, such as "a merge"; or NULL. */
+const char *operation_named(const char *name);
+/* What git is in the middle of, or NULL, going by files alone. @has tells whether a path exists. */
 const char *operation_in_progress(const char *git_dir, bool (*has)(const char *path, void *context),
 				  void *context);
+/* The same for the host, in whichever way it keeps its refs. */
+const char *host_operation(struct repo *repo);

@@ -2,7 +2,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "tools/git/process.h"
+#include "tools/git/reftables.h"
 #include "tools/git/session_repo.h"
 #include "tools/ui/terminal.h"
 
@@ -73,61 +73,23 @@ static int read_ref_files(const struct work *work, enum repo_side side, struct r
 	return r;
 }
 
-static int copy_tables(const struct work *work, enum repo_side side, const char *from, const char *to)
-{
-	auto_free char *folder = path_join(from, "reftable");
-	auto_strings struct strings paths = { 0 };
-	int r = find_files(work->files, folder, &paths);
-
-	for (size_t i = 0; r == 0 && i < paths.count; i++) {
-		const struct record *record = git_file(work->files, side, paths.items[i], "");
-		auto_free char *copy = path_join(to, path_below(paths.items[i], from));
-
-		if (S_ISREG(record->mode))
-			r = git_file_copy(work->files, record, copy);
-	}
-	return r;
-}
-
-/* Only git reads reftables. It gets copies of them, in a git directory that holds nothing else of the
- * session's. A linked worktree has a second set, for its HEAD. */
-static int read_tables(const struct work *work, enum repo_side side, const char *from, struct refs *refs)
-{
-	const char *format =
-		work->repo->hex_length == SHA1_HEX_LENGTH ? "--object-format=sha1" : "--object-format=sha256";
-	auto_free char *folder = path_join(work->repo->scratch, "tables");
-	auto_free char *tables = path_join(folder, "reftable");
-	auto_buf struct buf text = { 0 };
-	struct repo copy = *work->repo;
-
-	remove_tree(AT_FDCWD, folder);
-	int r = git_run(work->repo, &(struct git_call){ WORDS("init", "-q", "--bare", "--ref-format=reftable",
-							      format, folder),
-							.work_tree = copy.scratch, .discover = true });
-	remove_tree(AT_FDCWD, tables);
-	if (r == 0)
-		r = copy_tables(work, side, from, folder);
-	copy.git_dir = folder;
-	if (r == 0 && streq(from, work->common_dir))
-		r = git_run(&copy, &(struct git_call){
-					   WORDS("for-each-ref", "--format=%(objectname) %(refname)"),
-					   .environment = WORDS("GIT_REF_PARANOIA=1"), .output = &text });
-	add_listed(refs, &text);
-	if (r == 0 && streq(from, work->git_dir))
-		r = head_read(&copy, &refs->head);
-	if (refs->head.branch)
-		refs->head.id = refs_find(refs, refs->head.branch)->id;
-	return r;
-}
-
 int work_read_refs(struct work *work, enum repo_side side, struct refs *refs)
 {
-	if (!git_file(work->files, side, work->common_dir, "reftable/tables.list")->mode)
-		return read_ref_files(work, side, refs);
+	if (git_file(work->files, side, work->common_dir, "reftable/tables.list")->mode)
+		return reftables_read(work, side, refs);
+	return read_ref_files(work, side, refs);
+}
 
-	int r = read_tables(work, side, work->common_dir, refs);
-	return r < 0 || streq(work->git_dir, work->common_dir) ? r
-							       : read_tables(work, side, work->git_dir, refs);
+/* Like git_file_read(), but it also finds the logs that reftables hold. */
+static void read_text(const struct work *work, enum repo_side side, const char *folder, const char *name,
+		      struct buf *out)
+{
+	const char *ref = after_prefix(name, "logs/");
+
+	if (!ref || !work_has_reftables(work))
+		git_file_read(work->files, side, folder, name, out);
+	else if (reftables_read_log(work, side, ref, out) < 0)
+		error_clear();
 }
 
 /* Adds the lines of a file that its base lacks. */
@@ -137,8 +99,8 @@ static void new_lines(const struct work *work, const char *folder, const char *n
 	auto_buf struct buf text = { 0 };
 	auto_strings struct strings lines = { 0 };
 
-	git_file_read(work->files, SIDE_BASE, folder, name, &base);
-	git_file_read(work->files, SIDE_SESSION, folder, name, &text);
+	read_text(work, SIDE_BASE, folder, name, &base);
+	read_text(work, SIDE_SESSION, folder, name, &text);
 
 	const char *added = after_prefix(buf_text(&text), buf_text(&base));
 	strings_split(&lines, added ?: buf_text(&text), "\n");
@@ -175,7 +137,7 @@ static void find_stashes(struct work *work)
 		auto_buf struct buf base = { 0 };
 
 		/* Dropping a stash rewrites the line of the next. */
-		git_file_read(work->files, SIDE_BASE, work->common_dir, "logs/" STASH, &base);
+		read_text(work, SIDE_BASE, work->common_dir, "logs/" STASH, &base);
 		if (!strstr(buf_text(&base), entry.to.hex))
 			strings_push(&work->left_behind,
 				     xformat("stash %.12s (%s)", entry.to.hex, entry.message));

@@ -83,8 +83,7 @@ static bool is_object_file(const char *name)
 	       !name[3 + strspn(name + 3, "0123456789abcdef")];
 }
 
-/* Pinned objects are those that the host had when the session began to commit, and may have pruned since. */
-static int copy_objects(const struct work *work, const char *to, bool pinned)
+int work_copy_objects(const struct work *work, const char *to, bool pinned)
 {
 	auto_free char *folder = path_join(work->common_dir, "objects");
 	const struct differences held = git_files_below(work->files, folder);
@@ -104,7 +103,7 @@ static int copy_objects(const struct work *work, const char *to, bool pinned)
 	return r;
 }
 
-static int admit(const struct work *work, const struct buf *revisions)
+int work_admit(const struct work *work, const struct buf *revisions)
 {
 	auto_free char *untrusted = path_join(work->repo->scratch, "untrusted");
 	int r = make_folders(work->repo->scratch_fd, "untrusted/info", 0700);
@@ -114,9 +113,9 @@ static int admit(const struct work *work, const struct buf *revisions)
 				    "untrusted/info/alternates", 0));
 	if (r < 0)
 		return fail_errno(r, "cannot make '%s'", untrusted);
-	r = copy_objects(work, untrusted, false);
+	r = work_copy_objects(work, untrusted, false);
 	if (r == 0 && objects_admit(work->repo, untrusted, revisions) < 0) {
-		r = copy_objects(work, untrusted, true);
+		r = work_copy_objects(work, untrusted, true);
 		if (r == 0)
 			r = objects_admit(work->repo, untrusted, revisions);
 	}
@@ -208,7 +207,7 @@ static int take_commits(struct work *work)
 	add_tips(work, &work->base, "", &revisions);
 	exclude_host(work, &revisions);
 
-	int r = admit(work, &revisions);
+	int r = work_admit(work, &revisions);
 	if (r < 0 && oid_is_set(&work->base.head.id) && strstr(error_message(r), work->base.head.id.hex))
 		return fail(r,
 			    "this repository lacks %.12s, the commit that the session started from; fetch it "
@@ -263,6 +262,8 @@ static void read_session(struct work *work)
 		if (r == 0)
 			r = take_commits(work);
 		work->busy = operation_in_progress(work->git_dir, session_has, (void *)work->files);
+		if (!work->busy && !work->base.busy)
+			work->busy = work->now.busy;
 	}
 	if (r < 0) {
 		work->damage = xstrdup(error_message(r));

@@ -92,6 +92,12 @@ bool ref_is_carried(const char *name);
 /* Adds one line for each change of HEAD, a branch or a tag, but for plain commits on the current branch. */
 int work_describe_refs(const struct work *work, struct strings *out);
 
+/* Checks the session's objects that @revisions reach, as objects_admit() takes them, into the quarantine. */
+int work_admit(const struct work *work, const struct buf *revisions);
+/* Copies the session's own object files, unchecked, into the folder @to. With @pinned it copies instead those
+ * that the host had when the session began to commit, and has pruned since. */
+int work_copy_objects(const struct work *work, const char *to, bool pinned);
+
 /* Hands the large files that the session's git-lfs stored to the host's, which names them by their content.
  */
 int work_import_lfs(const struct work *work);
