@@ -6,9 +6,9 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 
 #include "lib/base/error.h"
+#include "lib/base/process.h"
 #include "lib/base/wire.h"
 #include "lib/confine/confine.h"
 #include "lib/net/gate_protocol.h"
@@ -154,7 +154,7 @@ void jail_helper_stop(void)
 	if (jail_helper_pid <= 0)
 		return;
 	shutdown(listening_desk.wire[0], SHUT_RDWR);
-	TEMP_FAILURE_RETRY(waitpid(jail_helper_pid, NULL, 0));
+	process_wait(jail_helper_pid);
 }
 
 static int send_order(struct desk *desk, struct order order)

@@ -16,12 +16,11 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/base/spawn.h"
 #include "lib/base/wire.h"
 #include "lib/confine/confine.h"
 #include "lib/net/gate_protocol.h"
 
-#define WIRE SPAWN_PASSED_FD
+#define WIRE GATE_WIRE_FD
 
 struct offer {
 	enum socket_role role;

@@ -5,13 +5,13 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 #include "lib/ask/ask.h"
 #include "lib/base/buf.h"
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/base/io.h"
+#include "lib/base/process.h"
 #include "lib/base/spawn.h"
 
 struct prompter {
@@ -122,7 +122,7 @@ static int wait_for_dialog(const struct prompter *prompter, const struct questio
 	struct pollfd fds[] = { { pid_fd, POLLIN },
 				{ prompter->wire, POLLIN },
 				{ prompter->listener.fd, POLLIN } };
-	int r = pid_fd < 0 ? pid_fd : 0, status = 0;
+	int r = pid_fd < 0 ? pid_fd : 0;
 
 	while (r == 0 && !fds[0].revents) {
 		poll(fds, countof(fds), ASK_SECONDS * 1000);
@@ -135,8 +135,9 @@ static int wait_for_dialog(const struct prompter *prompter, const struct questio
 		if (poll(fds, 1, 1000) < 1)
 			kill(pid, SIGKILL);
 	}
-	waitpid(pid, &status, 0);
-	return r < 0 ? r : WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+
+	int status = process_wait(pid);
+	return r < 0 ? r : status;
 }
 
 static enum answer read_choice(int output_fd)
@@ -161,7 +162,9 @@ static int show(const struct prompter *prompter, const struct question *question
 
 	dialog->command(prompter->session, question, &argv);
 
-	pid_t pid = argv.count ? spawn_detached((const char *const *)argv.items, output_fd, -1, -1) : -1;
+	const struct spawn spawn = { (const char *const *)argv.items,
+				     SPAWN_FDS(SPAWN_NULL, output_fd, SPAWN_NULL), .detached = true };
+	pid_t pid = argv.count ? spawn_start(&spawn) : -1;
 	if (pid < 0)
 		return -ENOTSUP;
 

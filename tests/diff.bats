@@ -39,6 +39,15 @@ patch_gives_the_same_tree() {
 	patch_gives_the_same_tree --object-format=sha256
 }
 
+@test "a patch is made without the git that a relative folder on PATH leads to" {
+	make_repo --object-format=sha256
+	printf '#!/bin/sh\ntouch "%s/ran"\n' "$OUTSIDE" >git
+	chmod +x git
+	jail "printf 'a\\0' >binary"
+	assert_contains "$(PATH=.:$PATH cowl diff --binary)" "..$(printf 'a\0' | git hash-object --stdin)"
+	assert_absent "$OUTSIDE/ran"
+}
+
 @test "paths are typed as in git, and options choose the area" {
 	echo '*.log' >.gitignore
 	mkdir src

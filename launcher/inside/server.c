@@ -13,6 +13,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
+#include "lib/base/process.h"
 
 /* Further connections wait in the socket's queue. */
 #define MAX_AT_ONCE 8
@@ -173,6 +174,6 @@ void inside_close(struct inside *inside)
 	/* It may not have its own group yet. An edit that is cut short is undone. */
 	kill(inside->server, SIGKILL);
 	kill(-inside->server, SIGKILL);
-	TEMP_FAILURE_RETRY(waitpid(inside->server, NULL, 0));
+	process_wait(inside->server);
 	inside->server = 0;
 }

@@ -4,11 +4,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
-#include <sys/wait.h>
 
 #include "launcher/net/plan.h"
 #include "lib/base/error.h"
 #include "lib/base/install.h"
+#include "lib/base/process.h"
 #include "lib/base/spawn.h"
 #include "lib/base/wire.h"
 #include "lib/net/certificates.h"
@@ -65,7 +65,8 @@ static int start_child(const struct gate *gate, const char *job, const json_t *m
 	auto_close int far = pair[1];
 	r = wire_send(near, message, fds);
 	if (r >= 0)
-		r = spawn_detached(argv, -1, STDERR_FILENO, far);
+		r = spawn_start(&(struct spawn){ argv, SPAWN_FDS(SPAWN_NULL, SPAWN_NULL, STDERR_FILENO, far),
+						 .detached = true });
 	if (r < 0)
 		return fail_errno(r, "cannot start '%s'", program);
 	*ret = (struct gate_child){ r, take_fd(&near) };
@@ -228,7 +229,7 @@ static void stop_child(struct gate_child *child)
 	shutdown(child->wire, SHUT_WR);
 	if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ child->wire, POLLRDHUP }, 1, STOP_WAIT_MS)) == 0)
 		kill(child->pid, SIGKILL);
-	TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, 0));
+	process_wait(child->pid);
 	close_fd(&child->wire);
 }
 

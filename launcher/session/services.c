@@ -1,33 +1,26 @@
 #include "launcher/session/services.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/base/process.h"
+#include "lib/base/spawn.h"
 #include "lib/policy/policy.h"
 #include "lib/session/daemon.h"
 
 static int spawn_daemon(struct services *services, int wire_fd)
 {
 	auto_free char *path = install_program("cowl-fs");
-	/* Above both targets, so that neither move overwrites the other's source. */
-	auto_close int wire_copy = fcntl(wire_fd, F_DUPFD_CLOEXEC, DAEMON_LOCK_FD + 1);
-	auto_close int lock_copy = fcntl(services->session->lock_fd, F_DUPFD_CLOEXEC, DAEMON_LOCK_FD + 1);
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
 
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, wire_copy, DAEMON_WIRE_FD);
-	posix_spawn_file_actions_adddup2(&actions, lock_copy, DAEMON_LOCK_FD);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-	int error = posix_spawn(&services->daemon, path, &actions, &attributes, (char *[]){ path, NULL },
-				environ);
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	return error ? process_missing(-error, path) : 0;
+	_Static_assert(DAEMON_WIRE_FD == 3 && DAEMON_LOCK_FD == 4, "the order of the descriptors below");
+	pid_t pid = spawn_start(&(struct spawn){ (const char *[]){ path, NULL },
+						 SPAWN_FDS(0, 1, 2, wire_fd, services->session->lock_fd),
+						 .detached = true });
+	if (pid < 0)
+		return process_missing(pid, path);
+	services->daemon = pid;
+	return 0;
 }
 
 static int start_daemon(struct services *services)

@@ -1,7 +1,6 @@
 /* The side that answers. */
 #include <inttypes.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 #include "lib/ask/folder.h"
 #include "lib/base/clock.h"
@@ -90,14 +89,16 @@ static int run_allow(const struct session *session, const char *subject, bool sa
 	const char *argv[10] = { cowl, "allow", "-s", session->name, "-C", session->project->root, "--save" };
 	auto_close int output_fd = or_errno(memfd_create("output", MFD_CLOEXEC));
 	auto_buf struct buf output = { 0 };
-	int status = 0;
 
 	argv[6 + save] = "--";
 	argv[7 + save] = subject;
 
-	pid_t pid = output_fd < 0 ? output_fd : spawn_detached(argv, output_fd, output_fd, -1);
-	if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
-		return fail_errno(pid < 0 ? pid : last_error(), "cannot run '%s'", cowl);
+	int status = output_fd < 0
+			     ? output_fd
+			     : spawn_run(&(struct spawn){ argv, SPAWN_FDS(SPAWN_NULL, output_fd, output_fd),
+							  .detached = true });
+	if (status < 0)
+		return fail_errno(status, "cannot run '%s'", cowl);
 	if (status == 0)
 		return 0;
 
@@ -122,10 +123,10 @@ static int open_in_browser(const char *address)
 {
 	/* The shell leaves the browser to init, and the address stays one word. */
 	const char *argv[] = { "sh", "-c", "command -v xdg-open && { xdg-open \"$0\" & }", address, NULL };
-	pid_t pid = after_prefix(address, "https://") ? spawn_detached(argv, -1, -1, -1) : -EINVAL;
-	int status = 0;
+	const struct spawn spawn = { argv, "/bin/sh", SPAWN_FDS(SPAWN_NULL, SPAWN_NULL, SPAWN_NULL),
+				     .detached = true };
 
-	if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 || status != 0)
+	if (!after_prefix(address, "https://") || spawn_run(&spawn) != 0)
 		return fail(-ENOEXEC, "cannot start a browser with xdg-open; open %s yourself", address);
 	return 0;
 }

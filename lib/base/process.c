@@ -1,12 +1,12 @@
 #include "lib/base/process.h"
 
-#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/base/io.h"
+#include "lib/base/spawn.h"
 
 static char *title_start;
 static char *arguments_end;
@@ -43,20 +43,17 @@ int process_execute(const char *const *argv)
 int process_run(const char *const *argv)
 {
 	auto_free char *path = install_program(argv[0]);
-	pid_t pid;
-	int error = posix_spawn(&pid, path, NULL, NULL, (char *const *)argv, environ);
+	pid_t pid = spawn_start(&(struct spawn){ argv, path });
 
-	return error ? process_missing(-error, path) : process_wait(pid);
+	return pid < 0 ? process_missing(pid, path) : process_wait(pid);
 }
 
 void process_detach(const char *const *argv)
 {
-	if (fork() != 0)
-		return;
-	setsid();
-	if (process_silence(STDIN_FILENO, STDERR_FILENO) == 0)
-		process_execute(argv);
-	_exit(EXIT_FAILED);
+	auto_free char *path = install_program(argv[0]);
+
+	(void)spawn_start(&(struct spawn){ argv, path, SPAWN_FDS(SPAWN_NULL, SPAWN_NULL, SPAWN_NULL),
+					   .detached = true });
 }
 
 void process_close_others(int kept)

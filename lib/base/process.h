@@ -1,4 +1,4 @@
-/* Starting and waiting for cowl's own processes. */
+/* Waiting for children, running cowl's other programs, and what a process shows of itself in /proc. */
 #pragma once
 
 #include <sys/types.h>

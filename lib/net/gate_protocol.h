@@ -1,6 +1,6 @@
 /* What the launcher and cowl-gate agree on.
  *
- * The launcher starts `cowl-gate serve|prompt ROOT SESSION` with a wire on SPAWN_PASSED_FD, and sends it one
+ * The launcher starts `cowl-gate serve|prompt ROOT SESSION` with a wire on GATE_WIRE_FD, and sends it one
  * message. The program ends, having journaled everything, when that wire is shut.
  *
  *   serve    {"secrets": [{"name", "placeholder", "hosts": [PATTERN...]}], "headers": [NAME...]}, with the
@@ -11,6 +11,8 @@
  * to read them, so a run that never uses the network never starts one.
  */
 #pragma once
+
+#define GATE_WIRE_FD 3
 
 enum socket_role {
 	/* Follows the last offer, and has no descriptor. */

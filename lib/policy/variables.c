@@ -25,10 +25,12 @@ static char *slug(const char *path)
 }
 
 /* Through md5sum, since only one profile needs it and linking a library for it would slow every start. */
-static char *md5(const char *text)
+static char *md5(const struct project *project, const char *text)
 {
 	auto_buf struct buf digest = { 0 };
-	int r = spawn_filter((const char *[]){ "md5sum", NULL }, text, strlen(text), &digest);
+	auto_free char *program = spawn_find("md5sum", project_untrusted_folder(project));
+	int r = program ? spawn_filter((const char *[]){ program, NULL }, text, strlen(text), &digest)
+			: -ENOENT;
 
 	return r == 0 && digest.length >= MD5_DIGITS ? xstrndup(digest.data, MD5_DIGITS) : NULL;
 }
@@ -80,7 +82,7 @@ char *variable_value(const struct project *project, const char *name)
 	if (streq(name, "COWL_FOLDER_SLUG"))
 		return slug(project->cwd);
 	if (streq(name, "COWL_FOLDER_MD5"))
-		return md5(project->cwd);
+		return md5(project, project->cwd);
 	if (streq(name, "COWL_GEMINI_PROJECT"))
 		return gemini_project(project);
 

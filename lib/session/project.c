@@ -241,3 +241,8 @@ char *project_show_path(const struct project *project, const char *path)
 	rest = path_below(path, project->home);
 	return rest ? path_join("~", rest) : xstrdup(path);
 }
+
+const char *project_untrusted_folder(const struct project *project)
+{
+	return path_below(project->home, project->root) ? NULL : project->root;
+}

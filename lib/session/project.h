@@ -42,3 +42,6 @@ enum area project_area(const struct project *project, const char *path);
 const char *area_name(enum area area);
 /* @path as users see it: relative to the project, as ~/... in the home, else absolute. Not escaped. */
 never_null char *project_show_path(const struct project *project, const char *path);
+
+/* The folder from which the host must not start programs; NULL for a project that holds the whole home. */
+const char *project_untrusted_folder(const struct project *project);

@@ -1,14 +1,14 @@
 #include "tools/git/process.h"
 
 #include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/process.h"
+#include "lib/base/spawn.h"
 
 #define COMPLAINT_LIMIT 600
 
@@ -43,18 +43,11 @@ static const char *const dropped_variables[] = {
 
 int git_find_program(const struct project *project, char **ret)
 {
-	auto_strings struct strings folders = { 0 };
+	char *program = spawn_find("git", project_untrusted_folder(project));
 
-	strings_split(&folders, getenv("PATH") ?: "/usr/bin:/bin", ":");
-	strings_foreach(folder, &folders) {
-		auto_free char *program = path_join(*folder, "git");
-		bool in_project =
-			path_below(*folder, project->root) && !path_below(project->home, project->root);
-
-		if (**folder == '/' && !in_project && access(program, X_OK) == 0) {
-			*ret = take(program);
-			return 0;
-		}
+	if (program) {
+		*ret = program;
+		return 0;
 	}
 	int r = fail(-ENOEXEC, "cannot work with the repository: git is not on your PATH");
 	hint("install git; 'cowl apply --no-commit' applies the files without it");
@@ -116,13 +109,10 @@ static void build_words(const struct repo *repo, const struct git_call *call, st
 		strings_add(out, *word);
 }
 
-static int start(const struct repo *repo, const struct git_call *call, const int fds[3], pid_t *ret)
+static pid_t start(const struct repo *repo, const struct git_call *call, const int fds[3])
 {
 	auto_strings struct strings words = { 0 };
 	auto_strings struct strings environment = { 0 };
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t signals;
 	struct git_call placed = *call;
 
 	/* The work tree of a repository that the session made is not on the host yet. */
@@ -131,31 +121,9 @@ static int start(const struct repo *repo, const struct git_call *call, const int
 	build_words(repo, &placed, &words);
 	build_environment(repo, &placed, &environment);
 
-	posix_spawn_file_actions_init(&actions);
-	for (int i = 0; i < 3; i++)
-		posix_spawn_file_actions_adddup2(&actions, fds[i], i);
-	posix_spawn_file_actions_addchdir_np(&actions, placed.work_tree);
-	posix_spawnattr_init(&attributes);
-	sigemptyset(&signals);
-	posix_spawnattr_setsigmask(&attributes, &signals);
-	sigaddset(&signals, SIGPIPE);
-	posix_spawnattr_setsigdefault(&attributes, &signals);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-	int r = -posix_spawn(ret, repo->program, &actions, &attributes, words.items, environment.items);
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	return r < 0 ? fail_errno(r, "cannot run '%s'", repo->program) : 0;
-}
-
-static int wait_for(pid_t pid)
-{
-	int status = 0;
-
-	while (waitpid(pid, &status, 0) < 0)
-		if (errno != EINTR)
-			return 128;
-	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	pid_t pid = spawn_start(&(struct spawn){ (const char *const *)words.items, repo->program,
+						 environment.items, placed.work_tree, fds, 3 });
+	return pid < 0 ? fail_errno(pid, "cannot run '%s'", repo->program) : pid;
 }
 
 static int complain(const char *verb, int errors_fd)
@@ -195,17 +163,17 @@ int git_run(const struct repo *repo, const struct git_call *call)
 	auto_close int output = open_output(call);
 	auto_close int errors = or_errno(memfd_create("git-errors", MFD_CLOEXEC));
 	const int fds[] = { input, output, errors };
-	pid_t pid;
 
 	for (size_t i = 0; i < countof(fds); i++)
 		if (fds[i] < 0)
 			return fail_errno(fds[i], "cannot run git %s", call->words[0]);
-	int r = start(repo, call, fds, &pid);
+
+	int r = start(repo, call, fds);
 	if (r < 0)
 		return r;
 
-	int status = wait_for(pid);
-	if (status > (call->may_deny ? 1 : 0))
+	int status = process_wait(r);
+	if (status < 0 || status > (call->may_deny ? 1 : 0))
 		return complain(call->words[0], errors);
 	if (call->output)
 		r = lseek(output, 0, SEEK_SET) < 0 ? last_error()
@@ -229,15 +197,14 @@ int git_server_start(const struct repo *repo, const struct git_call *call, struc
 {
 	auto_close int errors = memfd_create("git-errors", MFD_CLOEXEC);
 	int pair[2];
-	pid_t pid;
 
 	if (errors < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
 		return fail_errno(last_error(), "cannot run git %s", call->words[0]);
 	auto_close int ours = pair[0];
 	auto_close int theirs = pair[1];
-	int r = start(repo, call, (int[]){ theirs, theirs, errors }, &pid);
-	if (r < 0)
-		return r;
+	pid_t pid = start(repo, call, (int[]){ theirs, theirs, errors });
+	if (pid < 0)
+		return pid;
 
 	struct git_server *server = xalloc(sizeof(*server));
 	*server = (struct git_server){ pid, fdopen(take_fd(&ours), "r"), take_fd(&errors),
@@ -255,7 +222,7 @@ void git_server_stop(struct git_server **variable)
 	if (!server)
 		return;
 	close_file(&server->answers);
-	wait_for(server->pid);
+	process_wait(server->pid);
 	close_fd(&server->errors_fd);
 	free(server->verb);
 	free(server->line);

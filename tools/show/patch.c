@@ -1,9 +1,7 @@
 #include "tools/show/patch.h"
 
 #include <git2.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
+#include <openssl/evp.h>
 
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
@@ -82,36 +80,27 @@ static void print_modes(unsigned before, unsigned after, FILE *out)
 }
 
 /* libgit2 has no SHA-256. */
-static int hash_with_git(const char *git_dir, const struct buf *bytes, char id[LONGEST_ID + 1])
+static int hash_sha256(const struct buf *bytes, char id[LONGEST_ID + 1])
 {
-	char *argv[] = {
-		"git", "--git-dir", (char *)git_dir, "hash-object", "--no-filters", "--stdin", NULL
-	};
-	auto_close int input = memfd_create("blob", MFD_CLOEXEC);
-	auto_close int output = memfd_create("id", MFD_CLOEXEC);
-	posix_spawn_file_actions_t actions;
-	pid_t pid;
+	auto_free char *head = xformat("blob %zu", bytes->length);
+	unsigned char digest[LONGEST_ID / 2];
+	EVP_MD_CTX *context = EVP_MD_CTX_new();
+	bool done = context && EVP_DigestInit(context, EVP_sha256()) &&
+		    EVP_DigestUpdate(context, head, strlen(head) + 1) &&
+		    EVP_DigestUpdate(context, bytes->data, bytes->length) &&
+		    EVP_DigestFinal(context, digest, NULL);
 
-	int r = input < 0 || output < 0 ? last_error() : pwrite_all(input, bytes->data, bytes->length, 0);
-	if (r < 0)
-		return r;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	r = -posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	if (r < 0)
-		return r;
-	waitpid(pid, NULL, 0);
-	return pread_all(output, id, LONGEST_ID, 0) == LONGEST_ID ? 0 : -EIO;
+	EVP_MD_CTX_free(context);
+	for (size_t i = 0; done && i < sizeof(digest); i++)
+		snprintf(id + 2 * i, 3, "%02x", digest[i]);
+	return done ? 0 : -EIO;
 }
 
 static int blob_id(struct changes *changes, const struct record *record, const struct buf *bytes,
 		   char id[LONGEST_ID + 1])
 {
 	const char *format = git_summary_setting(changes->git_summary, "extensions.objectformat");
-	const char *git_dir = changes->workspace->project.git_dir;
-	bool sha256 = git_dir && format && streq(format, "sha256");
+	bool sha256 = changes->workspace->project.git_dir && format && streq(format, "sha256");
 	git_oid oid;
 
 	memset(id, 0, LONGEST_ID + 1);
@@ -119,7 +108,7 @@ static int blob_id(struct changes *changes, const struct record *record, const s
 	if (!record->mode)
 		return 0;
 	if (sha256)
-		return hash_with_git(git_dir, bytes, id);
+		return hash_sha256(bytes, id);
 	if (git_odb_hash(&oid, buf_text(bytes), bytes->length, GIT_OBJECT_BLOB) < 0)
 		return -EIO;
 	git_oid_fmt(id, &oid);

@@ -2,12 +2,11 @@
 
 #include <ctype.h>
 #include <signal.h>
-#include <spawn.h>
-#include <sys/wait.h>
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/spawn.h"
 
 static void stay(int signal_number)
 {
@@ -16,17 +15,14 @@ static void stay(int signal_number)
 int editor_run(const char *editor, const char *path)
 {
 	auto_free char *script = xformat("%s \"$@\"", editor);
-	char *argv[] = { "sh", "-c", script, (char *)editor, (char *)path, NULL };
+	const char *argv[] = { "sh", "-c", script, editor, path, NULL };
 	struct sigaction old;
-	int status = 0;
-	pid_t pid;
 
 	/* Ctrl-C is for the editor. Unlike SIG_IGN, a handler is not inherited. */
 	sigaction(SIGINT, &(struct sigaction){ .sa_handler = stay }, &old);
-	bool ran = posix_spawn(&pid, "/bin/sh", NULL, NULL, argv, environ) == 0 &&
-		   TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid;
+	int status = spawn_run(&(struct spawn){ argv, "/bin/sh" });
 	sigaction(SIGINT, &old, NULL);
-	return ran && status == 0 ? 0 : fail(-ECANCELED, "the editor '%s' failed", editor);
+	return status == 0 ? 0 : fail(-ECANCELED, "the editor '%s' failed", editor);
 }
 
 static const char *choose_editor(const char *configured)

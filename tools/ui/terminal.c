@@ -3,14 +3,14 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 #include <termios.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
+#include "lib/base/process.h"
+#include "lib/base/spawn.h"
 #include "lib/base/strings.h"
 
 #define PROGRESS_DELAY (500 * NS_PER_MS)
@@ -110,8 +110,7 @@ void paint(FILE *out, enum tint tint, const char *format, ...)
 static void wait_for_pager(void)
 {
 	close(STDOUT_FILENO);
-	while (waitpid(pager, NULL, 0) < 0 && errno == EINTR)
-		continue;
+	process_wait(pager);
 }
 
 static void finish_pager(void)
@@ -127,29 +126,17 @@ static void outlive_pager(int signal_number)
 	raise(signal_number);
 }
 
-static bool is_on_path(const char *program)
-{
-	auto_strings struct strings folders = { 0 };
-	const char *path = getenv("PATH");
-
-	strings_split(&folders, path ? path : "", ":");
-	strings_foreach(folder, &folders) {
-		auto_free char *candidate = xformat("%s/%s", *folder, program);
-
-		if (access(candidate, X_OK) == 0)
-			return true;
-	}
-	return false;
-}
-
 static const char *pager_command(void)
 {
 	const char *command = getenv("COWL_PAGER");
 
 	if (!command)
 		command = getenv("PAGER");
-	if (!command)
-		command = is_on_path("less") ? "less" : "";
+	if (!command) {
+		auto_free char *less = spawn_find("less", NULL);
+
+		command = less ? "less" : "";
+	}
 	return *command && !streq(command, "cat") ? command : NULL;
 }
 
@@ -165,21 +152,20 @@ void pager_start(void)
 
 	/* If the pager is not installed, the output must still appear. */
 	auto_free char *script = xformat("%s\n[ $? != 127 ] || exec cat", command);
-	char *argv[] = { "sh", "-c", script, NULL };
-	posix_spawn_file_actions_t actions;
 	setenv("LESS", "FRX", 0);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
-	if (posix_spawn(&pager, "/bin/sh", &actions, NULL, argv, environ) == 0) {
+
+	pid_t pid = spawn_start(&(struct spawn){ (const char *[]){ "sh", "-c", script, NULL }, "/bin/sh",
+						 SPAWN_FDS(ends[0]) });
+	if (pid > 0) {
 		const struct sigaction action = { .sa_handler = outlive_pager, .sa_flags = SA_RESETHAND };
 
+		pager = pid;
 		fflush(stdout);
 		dup2(ends[1], STDOUT_FILENO);
 		atexit(finish_pager);
 		sigaction(SIGINT, &action, NULL);
 		sigaction(SIGPIPE, &action, NULL);
 	}
-	posix_spawn_file_actions_destroy(&actions);
 	close(ends[0]);
 	close(ends[1]);
 }
