@@ -265,3 +265,12 @@ make_origin() {
 	git commit -qam Again
 	assert_refused numbers.txt cowl sync
 }
+
+@test "with core.ignoreCase, ignore rules match in any case" {
+	printf '%s\n' '*.LOG' 'Scratch/' >.gitignore
+	make_repo
+	git config core.ignoreCase true
+	jail 'mkdir scratch; touch a.log scratch/b new'
+	cowl apply -m New
+	assert_lines "$(git show --format= --name-only)" new
+}

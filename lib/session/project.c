@@ -219,6 +219,8 @@ enum area project_area(const struct project *project, const char *path)
 		return AREA_GIT;
 	if (in_project)
 		return *in_project && has_git_part(in_project - 1) ? AREA_GIT : AREA_PROJECT;
+	if (has_git_part(path))
+		return AREA_GIT;
 	return in_home ? AREA_HOME : AREA_OTHER;
 }
 

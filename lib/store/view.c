@@ -48,6 +48,12 @@ void view_close(struct view **view)
 	free(take(*view));
 }
 
+bool view_is_tool_data(const struct view *view, const char *path, mode_t mode)
+{
+	return view->paths && !path_below(path, view->store->session->project->root) &&
+	       (paths_folded(view->paths, path, mode) || paths_routine(view->paths, path, mode));
+}
+
 const char *fixed_node_path(const struct project *project, int64_t id)
 {
 	if (id == NODE_PROJECT)

@@ -11,6 +11,9 @@ struct view;
 /* Host files are seen as the session's latest run saw them: hidden ones are absent, mixed ones scrubbed. */
 int view_open(struct store *store, int64_t point, struct view **ret);
 void view_close(struct view **view);
+/* Whether @path lies outside the project, in a cache or among an agent's bookkeeping. The clones that tools
+ * keep there are nobody's work. */
+bool view_is_tool_data(const struct view *view, const char *path, mode_t mode);
 
 /* What the jail sees at @path, following no link. If nothing is there, the record's mode is 0. */
 int view_stat(struct view *view, const char *path, const struct record **ret);

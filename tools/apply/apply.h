@@ -48,6 +48,8 @@ struct apply_request {
 	bool may_ask;
 	bool dry_run;
 	bool json;
+	/* The repositories outside the project that were asked for as a whole, or NULL. */
+	const struct strings *other_roots;
 };
 
 /* Applies what the set's view showed, whatever the jail has written since. Takes the project's lock. The set

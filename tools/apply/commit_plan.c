@@ -22,12 +22,13 @@ static void find_roots(const struct plan *plan, struct strings *roots)
 	git_files_roots(&plan->files, true, roots);
 	strings_add(&folders, project);
 	outcomes_foreach(outcome, plan)
-		if (outcome->chosen && change_is_committable(outcome->change) &&
-		    !streq(outcome->path, project))
+		if (outcome->chosen && change_is_versioned(outcome->change) && !streq(outcome->path, project))
 			strings_push(&folders, path_parent(outcome->path));
 	strings_sort_unique(&folders);
 	for (size_t i = 0, count = folders.count; i < count; i++)
-		for (const char *at = folders.items[i] + strlen(project); *at && (at = strchr(at + 1, '/'));)
+		for (const char *at =
+			     folders.items[i] + (path_below(folders.items[i], project) ? strlen(project) : 0);
+		     *at && (at = strchr(at + 1, '/'));)
 			strings_push(&folders, xstrndup(folders.items[i], at - folders.items[i]));
 	strings_sort_unique(&folders);
 	strings_foreach(folder, &folders)
@@ -58,6 +59,13 @@ static bool is_project(const struct plan *plan, const struct commit_plan *commit
 	return streq(commit_plan->root, plan->workspace->project.root);
 }
 
+/* A repository of the user's outside the project, as opposed to a tool's or one that the session made. */
+static bool is_users_other(const struct plan *plan, const struct commit_plan *commit_plan)
+{
+	return !path_below(commit_plan->root, plan->workspace->project.root) && !commit_plan->work->is_new &&
+	       !view_is_tool_data(plan->workspace->view, commit_plan->root, S_IFDIR);
+}
+
 struct involvement {
 	bool has_files;
 	bool has_chosen;
@@ -74,7 +82,7 @@ static struct involvement involvement_of(const struct plan *plan, const struct c
 			continue;
 		found.has_files |= !S_ISDIR(outcome->after->mode);
 		found.has_chosen |= outcome->chosen;
-		found.has_committable |= outcome->chosen && change_is_committable(outcome->change);
+		found.has_committable |= outcome->chosen && change_is_versioned(outcome->change);
 	}
 	return found;
 }
@@ -86,10 +94,12 @@ static bool is_involved(const struct plan *plan, const struct commit_plan *commi
 
 	if (is_project(plan, commit_plan))
 		return request->whole_project || found->has_committable;
+	if (!path_below(commit_plan->root, plan->workspace->project.root))
+		return found->has_chosen || (!found->has_files && request->other_roots &&
+					     strings_has(request->other_roots, commit_plan->root));
 	if (request->branch)
 		return false;
-	return found->has_chosen || (request->whole_project && !found->has_files &&
-				     path_below(commit_plan->root, plan->workspace->project.root));
+	return found->has_chosen || (request->whole_project && !found->has_files);
 }
 
 static void add_left_behind(struct plan *plan, const struct commit_plan *commit_plan, const char *line)
@@ -316,7 +326,9 @@ static int land_on_head(struct plan *plan, struct commit_plan *commit_plan, bool
 		r = find_touched(plan, commit_plan);
 		waits = !choice_covers_commits(plan, commit_plan);
 		if (r == 0 && !waits)
-			r = carry(plan, commit_plan, commits_rest || is_project(plan, commit_plan));
+			r = carry(plan, commit_plan,
+				  commits_rest || is_project(plan, commit_plan) ||
+					  is_users_other(plan, commit_plan));
 	} else if (r == 0) {
 		name_what_stays(plan, commit_plan);
 	}
@@ -399,7 +411,7 @@ static int land(struct plan *plan, struct commit_plan *commit_plan)
 		commit_plan->follows_host = !has_git_work(work) && !work->busy;
 		if (!commit_plan->follows_host)
 			strings_add(&plan->notes, "the session's own commits and refs stay pending");
-	} else if (plan->request->branch) {
+	} else if (plan->request->branch && is_project(plan, commit_plan)) {
 		r = work->is_new ? 0 : land_on_branch(plan, commit_plan);
 	} else if (found.has_committable || has_git_work(work)) {
 		r = land_on_head(plan, commit_plan, found.has_committable || is_project(plan, commit_plan));

@@ -48,6 +48,25 @@ static const char *dropped_git_dir(const struct plan *plan)
 	return NULL;
 }
 
+static int drop_other_git_dirs(struct edit *edit, const struct plan *plan)
+{
+	auto_strings struct strings git_dirs = { 0 };
+	int r = 0;
+
+	outcomes_foreach(outcome, plan) {
+		char *git_dir = outcome->pick && outcome->change->area == AREA_GIT && !outcome->change->listed
+					? other_git_dir(&plan->workspace->project, outcome->path)
+					: NULL;
+
+		if (git_dir)
+			strings_push(&git_dirs, git_dir);
+	}
+	strings_sort_unique(&git_dirs);
+	for (size_t i = 0; r == 0 && i < git_dirs.count; i++)
+		r = edit_follow_host_below(edit, git_dirs.items[i]);
+	return r;
+}
+
 static int drop(struct edit *edit, void *context)
 {
 	struct plan *plan = context;
@@ -63,6 +82,9 @@ static int drop(struct edit *edit, void *context)
 		else if (!outcome->to)
 			r = keep_text(edit, outcome);
 	}
+
+	if (r == 0)
+		r = drop_other_git_dirs(edit, plan);
 
 	const char *git_dir = dropped_git_dir(plan);
 	return r == 0 && git_dir ? edit_follow_host_below(edit, git_dir) : r;

@@ -72,7 +72,7 @@ char *apply_default_message(const struct changes *changes, const struct pick *pi
 	for (size_t i = 0; i < count; i++) {
 		const struct change *change = picks[i].change;
 
-		if (change_is_committable(change) && !change_is_folder(change))
+		if (change_is_versioned(change) && !change_is_folder(change))
 			entry_edits_add(&edits, path_below(change->path, changes->workspace->project.root),
 					&(struct git_entry){ change->before->mode },
 					&(struct git_entry){ change->after->mode });

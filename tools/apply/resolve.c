@@ -392,7 +392,7 @@ static void add_swap(struct plan *plan, const struct outcome *outcome)
 	const struct record *host = &outcome->host;
 	struct swap *swap = swaps_add(&plan->transaction.files, outcome->path, host, result);
 
-	swap->touch = change_is_committable(outcome->change) && host->mode;
+	swap->touch = change_is_versioned(outcome->change) && host->mode;
 	swap->mode_only = S_ISREG(host->mode) && S_ISREG(result->mode) && host->mode != result->mode &&
 			  host->nlink == 1 && !result->bytes &&
 			  same_content(result->store, host, result->record);

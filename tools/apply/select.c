@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "tools/changes/pathspec.h"
+#include "tools/git/session_repo.h"
 
 void selection_free(struct selection *selection)
 {
@@ -12,6 +13,7 @@ void selection_free(struct selection *selection)
 	}
 	free(selection->texts);
 	free(selection->picks);
+	strings_free(&selection->other_roots);
 }
 
 struct filter {
@@ -88,6 +90,30 @@ static void add_picks(struct filter *filter, struct changes *changes, struct sel
 	}
 }
 
+/* A repository outside the project may hold commits and no changed file. A discard drops those commits. */
+static void add_other_repositories(struct filter *filter, struct changes *changes,
+				   struct selection *selection)
+{
+	const struct project *project = &changes->workspace->project;
+
+	for (struct change *change = changes->items; change < changes->items + changes->count; change++) {
+		auto_free char *git_dir =
+			change->area == AREA_GIT ? other_git_dir(project, change->path) : NULL;
+		auto_free char *root = git_dir ? path_parent(git_dir) : NULL;
+
+		if (!root ||
+		    pathspec_match(&filter->spec, filter->for_discard ? git_dir : root) == PATHSPEC_NO)
+			continue;
+		if (filter->home ? !filter->all && !path_below(root, project->home)
+				 : !filter->all && (filter->ignored || !filter->has_paths))
+			continue;
+		if (filter->for_discard)
+			array_push(selection->picks, selection->count)->change = change;
+		else if (!strings_has(&selection->other_roots, root))
+			strings_add(&selection->other_roots, root);
+	}
+}
+
 /* A dependency folder of which a part is excluded stays whole, in the session. */
 static void drop_broken_folders(struct changes *changes, const struct pathspec *exclusions,
 				struct selection *selection)
@@ -157,6 +183,7 @@ int select_changes(const struct args *args, struct changes *changes, bool for_di
 	if (!selection->count && filter.has_paths && !has_area &&
 	    pathspec_match(&filter.spec, project->root) == PATHSPEC_NO)
 		add_picks(&filter, changes, selection, true);
+	add_other_repositories(&filter, changes, selection);
 	if (!for_discard)
 		drop_broken_folders(changes, &exclusions, selection);
 	r = check_paths_exist(&filter, changes);

@@ -7,6 +7,8 @@ struct selection {
 	struct pick *picks;
 	size_t count;
 	bool whole_project;
+	/* The repositories outside the project that were asked for as a whole. */
+	struct strings other_roots;
 	/* The texts that partial picks point to. */
 	struct buf **texts;
 	size_t text_count;

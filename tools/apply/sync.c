@@ -57,7 +57,9 @@ static int plan_repos(struct sync *sync)
 	if (r == 0)
 		git_files_roots(&sync->files, true, &roots);
 	for (size_t i = 0; r == 0 && i < roots.count; i++)
-		r = replay_plan(&sync->files, roots.items[i], array_push(sync->repos, sync->repo_count));
+		if (!view_is_tool_data(sync->workspace->view, roots.items[i], S_IFDIR))
+			r = replay_plan(&sync->files, roots.items[i],
+					array_push(sync->repos, sync->repo_count));
 	if (r != -EDECISION && r != -EBADE)
 		return r;
 	r = fail(-EDECISION, "cannot bring '%s' up to date: %s", sync->workspace->session->name,

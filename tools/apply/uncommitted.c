@@ -50,7 +50,7 @@ static bool belongs(const struct commit_plan *commit_plan, const struct outcome 
 	bool is_hidden = (outcome->change->before->flags | outcome->change->after->flags) & RECORD_UNREADABLE;
 
 	return outcome->chosen && !is_hidden && outcome->commit_plan == commit_plan &&
-	       change_is_committable(outcome->change) &&
+	       change_is_versioned(outcome->change) &&
 	       (is_leaf(outcome->before->mode) || is_leaf(outcome->after->mode) ||
 		is_leaf(outcome->host.mode));
 }

@@ -83,7 +83,7 @@ static const char *inside_git_directory(const struct project *project, const cha
 		rest = path_below(path, project->git_dir);
 	if (rest)
 		return rest;
-	rest = strstr(path + strlen(project->root) - 1, "/.git/");
+	rest = strstr(path_below(path, project->root) ? path + strlen(project->root) - 1 : path, "/.git/");
 	return rest ? rest + strlen("/.git/") : "";
 }
 
@@ -98,6 +98,15 @@ static bool is_hook_or_configuration(const struct project *project, const struct
 		if (path_has_part(inside, names[i]))
 			return true;
 	return !*inside || has_suffix(inside, "info/attributes") || has_suffix(inside, "info/alternates");
+}
+
+/* Whether @path is in the git directory of a clone that a tool keeps for itself. */
+static bool is_in_tools_clone(const struct changes *changes, const char *path)
+{
+	const char *git_dir = strstr(path, "/.git/") ?: strrchr(path, '/');
+	auto_free char *root = xstrndup(path, git_dir > path ? (size_t)(git_dir - path) : 1);
+
+	return view_is_tool_data(changes->view, root, S_IFDIR);
 }
 
 /* Spares the rules for all but the first of a dependency folder's many files. */
@@ -118,15 +127,23 @@ static int classify(struct changes *changes, struct ignores *ignores, struct cha
 	change->kind = kind_of(workspace->store, change->before, change->after);
 	change->area = same_fold ? AREA_PROJECT : project_area(&workspace->project, change->path);
 	if (change->area == AREA_GIT) {
-		change->listed = is_hook_or_configuration(&workspace->project, change);
+		change->listed = is_hook_or_configuration(&workspace->project, change) &&
+				 !is_in_tools_clone(changes, change->path);
 		return 0;
 	}
 
 	change->folded = same_fold ? change[-1].folded : paths_folded(workspace->paths, change->path, mode);
 	change->routine = change->area != AREA_PROJECT && paths_routine(workspace->paths, change->path, mode);
 	change->listed = !change->routine;
-	if (change->area != AREA_PROJECT)
-		return 0;
+	if (change->area != AREA_PROJECT) {
+		int r = change->folded || change->routine
+				? 0
+				: ignores_versions(ignores, change->path, S_ISDIR(mode),
+						   !change->before->mode);
+
+		change->in_other_repository = r > 0;
+		return r < 0 ? r : 0;
+	}
 
 	int r = ignores_check(ignores, change->path, S_ISDIR(mode), !change->before->mode);
 	change->ignored = r > 0;
@@ -144,6 +161,11 @@ static void unlist_filled_folders(struct changes *changes)
 bool change_is_committable(const struct change *change)
 {
 	return change->area == AREA_PROJECT && !change->ignored;
+}
+
+bool change_is_versioned(const struct change *change)
+{
+	return change_is_committable(change) || change->in_other_repository;
 }
 
 /* A folder named like a cache may well hold sources. */
@@ -201,8 +223,8 @@ static void pair_by_journal(struct changes *changes)
 	auto_moves struct moves moves = { changes->workspace->store };
 
 	for (struct change *old = changes->items; old < changes->items + changes->count; old++) {
-		bool is_candidate = old->kind == CHANGE_DELETED && change_is_committable(old) &&
-				    S_ISREG(old->before->mode);
+		bool is_candidate =
+			old->kind == CHANGE_DELETED && change_is_versioned(old) && S_ISREG(old->before->mode);
 		auto_free char *path = is_candidate ? moves_follow(&moves, old->path) : NULL;
 		struct change *new = path ? changes_find(changes, path) : NULL;
 

@@ -41,6 +41,8 @@ struct change {
 	enum area area;
 	/* Only ever set in the project area. */
 	bool ignored;
+	/* Outside the project, in a repository that does not ignore it. */
+	bool in_other_repository;
 	/* Whether status names it or counts it in a fold. Not so for a folder that has changes below it, an
 	 * agent's bookkeeping, and all of a git directory but hooks and configuration. */
 	bool listed;
@@ -110,6 +112,8 @@ struct change *changes_find(const struct changes *changes, const char *path);
 bool change_is_folder(const struct change *change);
 /* Whether a plain apply takes it. */
 bool change_is_committable(const struct change *change);
+/* Whether applying it commits it, where there is a repository: the project or any other. */
+bool change_is_versioned(const struct change *change);
 bool change_is_only_move(const struct changes *changes, const struct change *change);
 /* "added", "modified" and so on. */
 const char *change_kind_name(enum change_kind kind);

@@ -1,5 +1,7 @@
 #include "tools/changes/ignore.h"
 
+#include <ctype.h>
+
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
@@ -16,6 +18,8 @@ struct ignore_level {
 	bool in_repository;
 	/* The top of a work tree, where the rules from above end. */
 	bool is_top;
+	/* The repository has core.ignoreCase, and the rules are in lower case. */
+	bool ignores_case;
 };
 
 struct last_match {
@@ -31,6 +35,13 @@ static void trim_line(char *line)
 	while (length && line[length - 1] == ' ' && (length < 2 || line[length - 2] != '\\'))
 		length--;
 	line[length] = '\0';
+}
+
+static char *lower_case(char *text)
+{
+	for (char *at = text; *at; at++)
+		*at = isascii(*at) ? (char)tolower(*at) : *at;
+	return text;
 }
 
 static void add_rules(struct ignore_level *level, struct buf *text)
@@ -49,7 +60,8 @@ static void add_rules(struct ignore_level *level, struct buf *text)
 		auto_free char *pattern = glob_in_folder(level->folder, line + !excludes);
 		if (!level->rules)
 			level->rules = globset_new();
-		globset_add(level->rules, pattern, 2 * ++level->rule_count + excludes, 0);
+		globset_add(level->rules, level->ignores_case ? lower_case(pattern) : pattern,
+			    2 * ++level->rule_count + excludes, 0);
 	}
 }
 
@@ -65,10 +77,13 @@ static void add_host_file(struct ignore_level *level, const char *folder, const 
 static void add_host_lists(const struct ignores *ignores, struct ignore_level *level)
 {
 	const struct project *project = &ignores->workspace->project;
-	const char *chosen = git_summary_setting(ignores->git_summary, "core.excludesfile");
+	const struct repo *repo = git_summary_repo(ignores->git_summary, level->folder)
+					  ?: git_summary_repo(ignores->git_summary, project->root);
+	const char *chosen = repo ? repo_setting(repo, "core.excludesfile") : NULL;
 	const char *config = getenv("XDG_CONFIG_HOME");
 	bool is_root = streq(level->folder, project->root);
 
+	level->ignores_case = repo && repo_flag(repo, "core.ignorecase", false);
 	if (chosen && path_below(chosen, "~"))
 		add_host_file(level, project->home, path_below(chosen, "~"));
 	else if (chosen)
@@ -142,22 +157,31 @@ static bool rules_exclude(const struct ignores *ignores, const char *path, bool 
 	if (ignores->depth && ignores->levels[ignores->depth - 1].ignored)
 		return true;
 	for (size_t i = ignores->depth; i--;) {
+		auto_free char *lower = ignores->levels[i].ignores_case ? lower_case(xstrdup(path)) : NULL;
 		struct last_match match = { strlen(path) };
 
 		if (ignores->levels[i].rules)
-			globset_match(ignores->levels[i].rules, path, is_folder, keep_last, &match);
+			globset_match(ignores->levels[i].rules, lower ?: path, is_folder, keep_last, &match);
 		if (match.id || ignores->levels[i].is_top)
 			return match.id % 2;
 	}
 	return false;
 }
 
+static bool is_outside(const struct ignores *ignores)
+{
+	return ignores->depth && !streq(ignores->levels[0].folder, ignores->workspace->project.root);
+}
+
 static void enter_folder(struct ignores *ignores, const char *path, size_t length)
 {
 	struct ignore_level level = { xstrndup(path, length) };
 
-	level.ignored = rules_exclude(ignores, level.folder, true);
+	/* A repository outside the project stands for itself, whatever one around it ignores. */
+	level.ignored = rules_exclude(ignores, level.folder, true) &&
+			!(is_outside(ignores) && look_up(ignores->view, level.folder, ".git"));
 	level.in_repository = ignores->depth && ignores->levels[ignores->depth - 1].in_repository;
+	level.ignores_case = ignores->depth && ignores->levels[ignores->depth - 1].ignores_case;
 	if (!level.ignored)
 		read_level(ignores, &level);
 	if (ignores->depth == ignores->room)
@@ -173,16 +197,19 @@ static void leave_folder(struct ignores *ignores)
 	globset_free(&level->rules);
 }
 
-static void go_to_parent_of(struct ignores *ignores, const char *path)
+static void go_to_parent_of(struct ignores *ignores, const char *path, const char *root)
 {
-	const char *root = ignores->workspace->project.root;
 	const char *rest;
 
+	while (ignores->depth && !streq(ignores->levels[0].folder, root))
+		leave_folder(ignores);
 	if (!ignores->depth)
 		enter_folder(ignores, root, strlen(root));
 	while (!(rest = path_below(path, ignores->levels[ignores->depth - 1].folder)) || !*rest)
 		leave_folder(ignores);
-	for (; !ignores->levels[ignores->depth - 1].ignored && (rest = strchr(rest, '/')); rest++)
+	for (; (is_outside(ignores) || !ignores->levels[ignores->depth - 1].ignored) &&
+	       (rest = strchr(rest, '/'));
+	     rest++)
 		enter_folder(ignores, path, rest - path);
 }
 
@@ -192,12 +219,30 @@ int ignores_check(struct ignores *ignores, const char *path, bool is_folder, boo
 
 	if (!rest || !*rest)
 		return 0;
-	go_to_parent_of(ignores, path);
+	go_to_parent_of(ignores, path, ignores->workspace->project.root);
 	if (!rules_exclude(ignores, path, is_folder))
 		return 0;
 
 	int tracked = is_folder ? 0 : git_summary_tracks(ignores->git_summary, path, is_new);
 	return tracked < 0 ? tracked : !tracked;
+}
+
+int ignores_versions(struct ignores *ignores, const char *path, bool is_folder, bool is_new)
+{
+	const struct ignore_level *top = NULL;
+
+	if (streq(path, "/"))
+		return 0;
+	go_to_parent_of(ignores, path, "/");
+	for (size_t i = 0; i < ignores->depth; i++)
+		top = ignores->levels[i].is_top ? &ignores->levels[i] : top;
+	if (!top)
+		return 0;
+	/* Most of a home is in no commit, though nothing ignores it. */
+	if (!path_below(ignores->workspace->project.home, top->folder) &&
+	    !rules_exclude(ignores, path, is_folder))
+		return 1;
+	return is_folder ? 0 : git_summary_tracks(ignores->git_summary, path, is_new);
 }
 
 void ignores_free(struct ignores *ignores)

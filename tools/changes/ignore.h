@@ -19,4 +19,6 @@ struct ignores {
 
 /* Whether git ignores @path, which lies in the project: 1, 0 or -errno. Quickest in the order of paths. */
 int ignores_check(struct ignores *ignores, const char *path, bool is_folder, bool is_new);
+/* For a @path outside the project: whether a repository holds it and would commit it. 1, 0 or -errno. */
+int ignores_versions(struct ignores *ignores, const char *path, bool is_folder, bool is_new);
 void ignores_free(struct ignores *ignores);

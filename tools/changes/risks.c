@@ -243,7 +243,7 @@ static int check_users_work(struct changes *changes, struct change *change)
 {
 	int r = 0;
 
-	if (change->area != AREA_PROJECT || change->ignored)
+	if (!change_is_versioned(change))
 		return 0;
 	if (change->host != HOST_SAME && !change_is_only_move(changes, change))
 		r = git_summary_wiped(changes->git_summary, change->from ?: change->path, change->before,

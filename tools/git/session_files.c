@@ -132,3 +132,13 @@ void git_files_roots(const struct git_files *files, bool with_frozen, struct str
 	}
 	strings_sort_unique(out);
 }
+
+char *other_git_dir(const struct project *project, const char *path)
+{
+	const char *name = strstr(path, "/.git/") ?: has_suffix(path, "/.git") ? strrchr(path, '/') : NULL;
+
+	if (!name || path_below(path, project->root) ||
+	    (project->git_dir && path_below(path, project->git_common_dir)))
+		return NULL;
+	return xstrndup(path, name - path + strlen("/.git"));
+}

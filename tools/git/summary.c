@@ -123,8 +123,7 @@ static int load_works(struct git_summary *git_summary)
 	git_summary->has_works = true;
 	git_files_roots(&git_summary->files, false, &roots);
 	strings_foreach(root, &roots) {
-		/* The clones that package managers keep in the home are nobody's work. */
-		if (!path_below(*root, git_summary->project->root))
+		if (view_is_tool_data(git_summary->view, *root, S_IFDIR))
 			continue;
 
 		struct summarized_repo *site = add_site(git_summary, *root);
@@ -144,7 +143,7 @@ static struct summarized_repo *site_at(struct git_summary *git_summary, const ch
 {
 	struct summarized_repo *site = find_site(git_summary, folder);
 
-	if (site || !path_below(folder, git_summary->project->root))
+	if (site)
 		return site;
 	if (repo_exists(folder)) {
 		site = add_site(git_summary, folder);
@@ -154,7 +153,9 @@ static struct summarized_repo *site_at(struct git_summary *git_summary, const ch
 		return site;
 	}
 	auto_free char *parent = path_parent(folder);
-	return streq(parent, folder) ? NULL : site_at(git_summary, parent);
+	return streq(parent, folder) || streq(folder, git_summary->project->root)
+		       ? NULL
+		       : site_at(git_summary, parent);
 }
 
 /* Gives NULL if @path is in no repository. */
@@ -433,10 +434,10 @@ static int add_commit(struct git_summary *git_summary, struct summarized_repo *s
 static void add_lines(const struct git_summary *git_summary, const struct summarized_repo *site,
 		      const struct strings *lines, struct strings *out)
 {
-	const char *place = path_below(site->root, git_summary->project->root);
+	auto_free char *place = project_show_path(git_summary->project, site->root);
 
 	strings_foreach(line, lines)
-		strings_push(out, *place ? xformat("%s in %s", *line, place) : xstrdup(*line));
+		strings_push(out, !streq(place, ".") ? xformat("%s in %s", *line, place) : xstrdup(*line));
 }
 
 static int add_findings(struct git_summary *git_summary, struct summarized_repo *site)
@@ -515,12 +516,19 @@ int git_summary_patch(struct git_summary *git_summary, const struct session_comm
 	return commit_patch(find_site(git_summary, commit->root)->repo, &id, form, out);
 }
 
-const char *git_summary_setting(struct git_summary *git_summary, const char *key)
+const struct repo *git_summary_repo(struct git_summary *git_summary, const char *root)
 {
-	auto_free char *inside = path_join(git_summary->project->root, ".git");
+	auto_free char *inside = path_join(root, ".git");
 	struct summarized_repo *site = NULL;
 
 	if (site_of(git_summary, inside, &site) < 0)
 		error_clear();
-	return site ? repo_setting(site->repo, key) : NULL;
+	return site ? site->repo : NULL;
+}
+
+const char *git_summary_setting(struct git_summary *git_summary, const char *key)
+{
+	const struct repo *repo = git_summary_repo(git_summary, git_summary->project->root);
+
+	return repo ? repo_setting(repo, key) : NULL;
 }

@@ -105,6 +105,7 @@ static int run_apply(const struct args *args)
 		.picks = selection.picks,
 		.pick_count = selection.count,
 		.whole_project = selection.whole_project,
+		.other_roots = &selection.other_roots,
 		.message = message,
 		.edit_message = !message && can_ask() && !args_has(args, "json"),
 		.style = args_has(args, "no-commit") ? COMMIT_NONE
