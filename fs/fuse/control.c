@@ -1,6 +1,9 @@
 #include "fs/fuse/control.h"
 
 #include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "fs/fuse/consent.h"
@@ -9,6 +12,9 @@
 #include "lib/session/daemon.h"
 
 #define CLIENT_LIMIT 48
+/* How many renewals the holder of a lease may miss before it is continued, and before it is killed. */
+#define MISSES_TO_CONTINUE 3
+#define MISSES_TO_KILL 20
 #define PENDING_WAIT_NS (100 * NS_PER_MS)
 
 struct control {
@@ -17,8 +23,13 @@ struct control {
 	pthread_t acceptor;
 	bool started;
 	pthread_mutex_t lock;
-	pthread_cond_t client_left;
+	pthread_cond_t changed;
 	size_t clients;
+	/* The requests other than pings that are being answered, and whether more are taken. */
+	size_t requests;
+	bool stopping;
+	/* Readable once the socket closes. */
+	int closed_fd;
 };
 
 struct control_client {
@@ -45,11 +56,29 @@ static int on_now(struct control_client *client, const json_t *request, json_t *
 	return r;
 }
 
-/* Whatever the client sends next ends the lease, as does its death. */
+/* The store cannot be taken from a holder that may wake up and write on. So one that falls silent is first
+ * continued, in case it was stopped, and then killed, which every verb is built to survive. */
+static void await_release(int fd)
+{
+	for (int misses = 0;; misses++) {
+		auto_json json_t *message = NULL;
+
+		if (poll(&(struct pollfd){ fd, POLLIN }, 1, LEASE_RENEW_MS) > 0) {
+			if (wire_receive(fd, &message, NULL) < 0 || !json_object_get(message, "renew"))
+				return;
+			misses = 0;
+		} else if (misses == MISSES_TO_KILL) {
+			notice("a cowl command that held up the jail stopped responding, and was killed");
+			wire_signal_peer(fd, SIGKILL);
+		} else if (misses >= MISSES_TO_CONTINUE) {
+			wire_signal_peer(fd, SIGCONT);
+		}
+	}
+}
+
 static int on_lease(struct control_client *client, const json_t *request, json_t **ret)
 {
 	struct server *server = client->control->server;
-	auto_json json_t *release = NULL;
 	int64_t point;
 
 	flush_mappings(server);
@@ -61,7 +90,7 @@ static int on_lease(struct control_client *client, const json_t *request, json_t
 
 	auto_json json_t *granted = point_reply(point);
 	if (wire_send(client->fd, granted, NULL) == 0)
-		wire_receive(client->fd, &release, NULL);
+		await_release(client->fd);
 	tree_end_lease(server->tree, point);
 	tree_await_caches(server->tree, UNTIL_DONE);
 	return 0;
@@ -118,6 +147,18 @@ static int on_policy(struct control_client *client, const json_t *request, json_
 	return r;
 }
 
+/* The blocks that were read and written show a long copy, during which nothing else moves. */
+static int on_ping(struct control_client *client, const json_t *request, json_t **ret)
+{
+	struct server *server = client->control->server;
+	struct rusage usage = { 0 };
+
+	getrusage(RUSAGE_SELF, &usage);
+	json_int_t activity = tree_activity(server->tree) + (int64_t)server_request_count(server);
+	*ret = json_pack("{sI}", "activity", activity + usage.ru_inblock + usage.ru_oublock);
+	return 0;
+}
+
 static int on_stats(struct control_client *client, const json_t *request, json_t **ret)
 {
 	*ret = server_stats(client->control->server);
@@ -128,12 +169,40 @@ static const struct {
 	const char *op;
 	int (*handle)(struct control_client *client, const json_t *request, json_t **ret);
 } requests[] = {
-	{ "now", on_now },     { "lease", on_lease },   { "record", on_record },
-	{ "count", on_count }, { "policy", on_policy }, { "stats", on_stats },
+	{ "now", on_now },       { "lease", on_lease }, { "record", on_record }, { "count", on_count },
+	{ "policy", on_policy }, { "stats", on_stats }, { "ping", on_ping },
 };
+
+/* Returns false once the socket closes. */
+static bool await_input(const struct control *control, int fd)
+{
+	struct pollfd events[] = { { control->closed_fd, POLLIN }, { fd, POLLIN } };
+
+	return TEMP_FAILURE_RETRY(poll(events, countof(events), -1)) > 0 && !events[0].revents;
+}
+
+/* Changes one of the control's two counts. Returns whether it still takes requests. */
+static bool add_to(struct control *control, size_t *count, int change)
+{
+	pthread_mutex_lock(&control->lock);
+	*count += change;
+	bool open = !control->stopping;
+	pthread_cond_broadcast(&control->changed);
+	pthread_mutex_unlock(&control->lock);
+	return open;
+}
+
+static void await_count(struct control *control, const size_t *count, size_t at_most)
+{
+	pthread_mutex_lock(&control->lock);
+	while (*count > at_most)
+		pthread_cond_wait(&control->changed, &control->lock);
+	pthread_mutex_unlock(&control->lock);
+}
 
 static int answer(struct control_client *client)
 {
+	struct control *control = client->control;
 	auto_json json_t *request = NULL;
 	auto_json json_t *reply = NULL;
 
@@ -145,37 +214,24 @@ static int answer(struct control_client *client)
 	size_t i = 0;
 	while (i < countof(requests) && (!op || !streq(op, requests[i].op)))
 		i++;
-	r = i < countof(requests) ? requests[i].handle(client, request, &reply)
-				  : fail(-EINVAL, "the session's daemon knows no such request");
+	if (i == countof(requests))
+		return wire_send_error(client->fd,
+				       fail(-EINVAL, "the session's daemon knows no such request"));
+
+	const int counts = requests[i].handle != on_ping;
+	const bool taken = add_to(control, &control->requests, counts) || !counts;
+	r = taken ? requests[i].handle(client, request, &reply) : 0;
+	add_to(control, &control->requests, -counts);
+	/* A hang-up tells the client that the store is complete, so it must wait for the last commit. */
+	if (!taken) {
+		await_input(control, -EBADF);
+		return -ESHUTDOWN;
+	}
 	if (r < 0)
 		return wire_send_error(client->fd, r);
 	if (!reply)
 		reply = json_object();
 	return wire_send(client->fd, reply, NULL);
-}
-
-/* Returns false once the daemon is stopping. */
-static bool await_input(const struct control *control, int fd)
-{
-	struct pollfd events[] = { { control->server->stop_fd, POLLIN }, { fd, POLLIN } };
-
-	return TEMP_FAILURE_RETRY(poll(events, countof(events), -1)) > 0 && !events[0].revents;
-}
-
-static void count_clients(struct control *control, int change)
-{
-	pthread_mutex_lock(&control->lock);
-	control->clients += change;
-	pthread_cond_broadcast(&control->client_left);
-	pthread_mutex_unlock(&control->lock);
-}
-
-static void await_clients(struct control *control, size_t at_most)
-{
-	pthread_mutex_lock(&control->lock);
-	while (control->clients > at_most)
-		pthread_cond_wait(&control->client_left, &control->lock);
-	pthread_mutex_unlock(&control->lock);
 }
 
 static void end_client(struct control_client *client)
@@ -184,7 +240,7 @@ static void end_client(struct control_client *client)
 
 	close(client->fd);
 	free(client);
-	count_clients(control, -1);
+	add_to(control, &control->clients, -1);
 }
 
 static void *serve_client(void *argument)
@@ -209,25 +265,26 @@ static void *accept_clients(void *argument)
 
 		struct control_client *client = xalloc(sizeof(*client));
 		*client = (struct control_client){ control, fd };
-		count_clients(control, 1);
+		add_to(control, &control->clients, 1);
 		if (pthread_create(&thread, NULL, serve_client, client) == 0)
 			pthread_detach(thread);
 		else
 			end_client(client);
-		await_clients(control, CLIENT_LIMIT);
+		await_count(control, &control->clients, CLIENT_LIMIT);
 	}
 	return NULL;
 }
 
 int control_listen(struct server *server, struct control **ret)
 {
-	int fd = wire_listen(server->session->dir_fd, SESSION_CONTROL);
+	auto_close int closed_fd = or_errno(eventfd(0, EFD_CLOEXEC));
+	int fd = closed_fd < 0 ? closed_fd : wire_listen(server->session->dir_fd, SESSION_CONTROL);
 
 	if (fd < 0)
 		return fail_errno(fd, "cannot listen in '%s'", server->session->path);
 	*ret = xalloc(sizeof(**ret));
 	**ret = (struct control){ server, fd, .lock = PTHREAD_MUTEX_INITIALIZER,
-				  .client_left = PTHREAD_COND_INITIALIZER };
+				  .changed = PTHREAD_COND_INITIALIZER, .closed_fd = take_fd(&closed_fd) };
 	return 0;
 }
 
@@ -241,9 +298,10 @@ int control_start(struct control *control)
 
 void control_stop(struct control *control)
 {
-	if (control->started)
-		pthread_join(control->acceptor, NULL);
-	await_clients(control, 0);
+	pthread_mutex_lock(&control->lock);
+	control->stopping = true;
+	pthread_mutex_unlock(&control->lock);
+	await_count(control, &control->requests, 0);
 }
 
 void control_close(struct control **variable)
@@ -253,5 +311,10 @@ void control_close(struct control **variable)
 	if (!control)
 		return;
 	unlinkat(control->server->session->dir_fd, SESSION_CONTROL, 0);
+	eventfd_write(control->closed_fd, 1);
+	if (control->started)
+		pthread_join(control->acceptor, NULL);
+	await_count(control, &control->clients, 0);
 	close(control->listen_fd);
+	close(control->closed_fd);
 }

@@ -36,6 +36,8 @@ void answer_lookup(fuse_req_t request, struct node *parent, const char *name);
 
 /* stats.c: {"requests": {NAME: COUNT...}, "ahead": N, "nodes": N, "pid": N} */
 json_t *server_stats(struct server *server);
+/* How many requests the jail has sent. */
+uint64_t server_request_count(struct server *server);
 
 /* Each of these is a thread's whole life, given the server. */
 /* caches.c: turns the host's events into lookups, and tells the kernel what to forget. */

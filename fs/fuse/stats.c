@@ -46,6 +46,15 @@ static const char *const opcode_names[OPCODE_LIMIT] = {
 	NAMED(COPY_FILE_RANGE),
 };
 
+uint64_t server_request_count(struct server *server)
+{
+	uint64_t total = 0;
+
+	for (size_t opcode = 0; opcode < OPCODE_LIMIT; opcode++)
+		total += server->requests[opcode];
+	return total;
+}
+
 json_t *server_stats(struct server *server)
 {
 	json_t *requests = json_object();

@@ -55,15 +55,6 @@ bool warmer_is_thread(pid_t tid)
 	return tid && (tid == warmer.tid || tid == warmer.second_tid);
 }
 
-static uint64_t jail_requests(void)
-{
-	uint64_t total = 0;
-
-	for (size_t opcode = 0; opcode < OPCODE_LIMIT; opcode++)
-		total += warmer.server->requests[opcode];
-	return total;
-}
-
 /* Not into another file system, which may be dead, nor where git does not look. */
 static bool is_worth_entering(const char *folder, const struct dirent64 *entry)
 {
@@ -166,7 +157,8 @@ static bool await_turn(void)
 	static uint64_t seen;
 	bool goes_on = stand_by(0);
 
-	for (uint64_t before = seen; goes_on && (seen = jail_requests()) != before; before = seen)
+	for (uint64_t before = seen; goes_on && (seen = server_request_count(warmer.server)) != before;
+	     before = seen)
 		goes_on = stand_by(QUIET_NS);
 	return goes_on && warmer.entries_listed < FREE_ENTRIES;
 }

@@ -98,6 +98,16 @@ static bool read_name(int fd, char name[16])
 	return pread(fd, name, 16, 0) > 0;
 }
 
+/* A leader is part of cowl: a fork of the jail's init that never executes anything. Any process can take its
+ * name or become a child of init, but none can get init's memory back after an exec. */
+static bool is_leader(const struct command_tracker *tracker, const struct process *process)
+{
+	struct process init;
+
+	return process->parent == tracker->init_pid && process->forked &&
+	       process_read(tracker->init_pid, &init) == 0 && init.image == process->image;
+}
+
 static void inquire(void *argument)
 {
 	struct inquiry *inquiry = argument;
@@ -109,8 +119,7 @@ static void inquire(void *argument)
 	read_name(inquiry->thread.name_fd, inquiry->thread.name);
 	for (pid_t pid = process_of_thread(inquiry->tid);
 	     pid > 1 && pid != tracker->init_pid && inquiry->count < ANCESTORS_LIMIT; pid = process.parent) {
-		if (process_read(pid, &process) < 0 ||
-		    (process.is_leader && process.parent == tracker->init_pid))
+		if (process_read(pid, &process) < 0 || is_leader(tracker, &process))
 			break;
 
 		bool is_known = has_command(tracker, &process);

@@ -58,7 +58,6 @@ int process_read(pid_t pid, struct process *ret)
 	char *at = length < 0 ? NULL : strrchr(text, ')');
 	if (!at || strlen(at) < 4)
 		return -ESRCH;
-	*at = '\0';
 	at += 3;
 	for (size_t field = FIELD_STATE + 1; field < countof(fields); field++)
 		fields[field] = strtoull(at, &at, 10);
@@ -68,7 +67,6 @@ int process_read(pid_t pid, struct process *ret)
 		.started = fields[FIELD_STARTED],
 		.image = fields[FIELD_STACK] ^ fields[FIELD_CODE] * 31 ^ fields[FIELD_ARGUMENTS] * 1021,
 		.forked = fields[FIELD_FLAGS] & FLAG_FORKED,
-		.is_leader = has_suffix(text, " (cowl-leader"),
 	};
 	return 0;
 }

@@ -15,8 +15,6 @@ struct process {
 	uint64_t image;
 	/* Forked, and running its parent's program still. */
 	bool forked;
-	/* Part of cowl, between the jail's init and a command. */
-	bool is_leader;
 	struct strings argv;
 	char *cwd;
 };

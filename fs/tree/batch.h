@@ -36,6 +36,8 @@ struct committer {
 	uint64_t durable;
 	/* The latest batch with a change to the tree. */
 	uint64_t changed;
+	/* When the commit that is under way began, or 0. */
+	int64_t writing_since;
 	bool has_work;
 	bool hurry;
 	bool finish;

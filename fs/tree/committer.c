@@ -1,11 +1,15 @@
 #include "fs/tree/committer.h"
 
+#include <sys/param.h>
+
 #include "fs/tree/batch.h"
 #include "fs/tree/space.h"
 #include "lib/base/error.h"
 
 /* Leaves the commit itself time within the 50 ms that are promised. */
 #define BATCH_WAIT_NS (30 * NS_PER_MS)
+/* A disk that takes longer over one commit counts as stuck. */
+#define SLOW_DISK_NS (60 * NS_PER_SECOND)
 #define RETRY_WAIT_NS (250 * NS_PER_MS)
 
 static void wait_at_most(struct committer *committer, int64_t ns)
@@ -22,10 +26,12 @@ static int try_commit(struct committer *committer, const struct batch *batch)
 {
 	struct tree *tree = committer->tree;
 
+	committer->writing_since = clock_ns(CLOCK_MONOTONIC);
 	pthread_mutex_unlock(&tree->lock);
 	int r = batch_write(committer->store, batch);
 	int synced = r == 0 && batch->durable ? db_sync(committer->store) : 0;
 	pthread_mutex_lock(&tree->lock);
+	committer->writing_since = 0;
 	if (r == 0 && batch->durable && synced == 0)
 		committer->durable = committer->number - 1;
 	return r;
@@ -132,6 +138,15 @@ void committer_free(struct tree *tree)
 	store_close(&tree->committer->store);
 	free(tree->committer->error_text);
 	free(take(tree->committer));
+}
+
+int64_t committer_activity(const struct tree *tree)
+{
+	const struct committer *committer = tree->committer;
+	const int64_t since = committer->writing_since;
+
+	return (int64_t)committer->committed +
+	       (since ? MIN(clock_ns(CLOCK_MONOTONIC) - since, SLOW_DISK_NS) : 0);
 }
 
 struct store *committer_store(struct tree *tree)

@@ -11,5 +11,7 @@ int tree_flush(struct tree *tree, bool durable);
 int committer_await_changes(struct tree *tree);
 /* Waits until nothing is left to commit, for a caller that has set tree->leased. */
 int committer_drain(struct tree *tree);
+/* Its part of tree_activity(). */
+int64_t committer_activity(const struct tree *tree);
 /* The connection that writes. Only for the holder of a lease. */
 struct store *committer_store(struct tree *tree);

@@ -1,8 +1,13 @@
 #include "fs/tree/lease.h"
 
+#include <poll.h>
+
 #include "fs/tree/committer.h"
+#include "fs/tree/refresh.h"
 #include "fs/tree/reload.h"
 #include "lib/base/error.h"
+
+#define RETRY_MS 250
 
 int tree_become_writer(struct tree *tree)
 {
@@ -25,13 +30,14 @@ int tree_lease(struct tree *tree, int64_t *ret_point)
 		pthread_cond_broadcast(&tree->progress);
 		return r;
 	}
+	tree->lease_granted = true;
 	pthread_mutex_unlock(&tree->lock);
 	return 0;
 }
 
-void tree_end_lease(struct tree *tree, int64_t point)
+/* A failure comes before the lock is released, so no request has seen the lease end. */
+static int take_store_back(struct tree *tree, int64_t point)
 {
-	pthread_mutex_lock(&tree->lock);
 	tree->leased = false;
 	pthread_cond_broadcast(&tree->progress);
 	strings_free(&tree->frozen_git_dirs);
@@ -39,9 +45,36 @@ void tree_end_lease(struct tree *tree, int64_t point)
 	int r = tree_become_writer(tree);
 	if (r == 0)
 		r = reload_from_store(tree, point);
-	/* Going on would write over what the other writer did. */
-	if (r < 0) {
-		error_report(r);
-		_exit(EXIT_FAILED);
-	}
+	tree->leased |= r < 0;
+	return r;
+}
+
+void tree_end_lease(struct tree *tree, int64_t point)
+{
+	pthread_mutex_lock(&tree->lock);
+	tree->lease_granted = false;
+
+	int r = take_store_back(tree, point);
+	if (r == 0)
+		return;
+
+	/* Going on would write over what the holder did, so the jail waits. All its work is committed. */
+	notice("%s; the jail is paused until its store can be read again", error_message(r));
+	do {
+		pthread_mutex_unlock(&tree->lock);
+		poll(NULL, 0, RETRY_MS);
+		pthread_mutex_lock(&tree->lock);
+	} while (take_store_back(tree, point) < 0);
+	/* An attempt that got half way has changed nodes without telling the kernel. */
+	refresh_folder(tree->root);
+}
+
+int64_t tree_activity(struct tree *tree)
+{
+	pthread_mutex_lock(&tree->lock);
+	int64_t activity = (int64_t)tree->invalidations_done + committer_activity(tree);
+	if (tree->lease_granted)
+		activity += clock_ns(CLOCK_MONOTONIC);
+	pthread_mutex_unlock(&tree->lock);
+	return activity;
 }

@@ -115,8 +115,9 @@ struct tree {
 	/* Signals a commit, the end of a lease, and that the kernel has been told of invalidations. */
 	pthread_cond_t progress;
 	pthread_cond_t invalidation_added;
-	/* Another writer has the store. */
+	/* Requests wait for another writer; that one has the store at this moment. */
 	bool leased;
+	bool lease_granted;
 	bool stopping;
 
 	struct tree_options options;

@@ -163,10 +163,14 @@ int tree_sync(struct node *node);
 /* Ends every version and commits. Gives the point that is now. */
 int tree_mark_point(struct tree *tree, int64_t *ret_point);
 /* The same, and makes the caller the store's writer: on success the lock is let go, and nobody gets it until
- * tree_end_lease(), which returns with it held and the tree up to date. */
+ * tree_end_lease(), which returns with it held and the tree up to date. While the store cannot be read,
+ * that keeps trying. */
 int tree_lease(struct tree *tree, int64_t *ret_point);
 void tree_end_lease(struct tree *tree, int64_t point);
 int tree_reload_policy(struct tree *tree);
+/* A number that keeps changing for as long as what a caller may be waiting for makes progress. Called without
+ * the lock. */
+int64_t tree_activity(struct tree *tree);
 
 /* ---- The kernel's caches and the host */
 

@@ -16,6 +16,7 @@
 
 void found_session_close(struct found_session *found)
 {
+	close_fd(&found->attendance_fd);
 	close_fd(&found->leader_fd);
 	close_fd(&found->supervisor_fd);
 	json_decref(take(found->policy));
@@ -32,6 +33,7 @@ static int ask_to_join(struct found_session *found)
 
 	auto_close int other_end = wire[1];
 	found->leader_fd = wire[0];
+	found->attendance_fd = session_attend(found->session);
 	return supervisor_call(found->supervisor_fd, "join", other_end, &found->welcome);
 }
 

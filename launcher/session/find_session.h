@@ -19,13 +19,14 @@ struct found_session {
 	pid_t supervisor;
 	int supervisor_fd;
 	int leader_fd;
+	int attendance_fd;
 	/* The supervisor's answer to "join". */
 	json_t *welcome;
 };
 
 #define FOUND_INIT                                                                                           \
 	{                                                                                                    \
-		.supervisor_fd = -EBADF, .leader_fd = -EBADF                                                 \
+		.supervisor_fd = -EBADF, .leader_fd = -EBADF, .attendance_fd = -EBADF                        \
 	}
 
 /* Picks the session @name, or with NULL the current one, which it joins only if @joins_current. On success a

@@ -1,6 +1,8 @@
 #include "launcher/session/services.h"
 
 #include <fcntl.h>
+#include <signal.h>
+#include <sys/pidfd.h>
 
 #include "lib/base/error.h"
 #include "lib/base/install.h"
@@ -8,6 +10,10 @@
 #include "lib/base/spawn.h"
 #include "lib/policy/policy.h"
 #include "lib/session/daemon.h"
+
+/* A slow disk can keep the daemon silent for long, and killing it would lose its last changes. */
+#define ENDING_PATIENCE_MS 60000
+#define CONTINUE_HINT "the session keeps what was saved; 'cowl status' shows it, and 'cowl run' continues it"
 
 static int spawn_daemon(struct services *services, int wire_fd)
 {
@@ -114,9 +120,44 @@ int services_lost_daemon(struct services *services)
 				    strsignal(status - 128))
 			     : fail(-EIO, "the file system (cowl-fs) failed; the jail has been stopped");
 
-	hint("the session keeps what was saved; 'cowl status' shows it, and 'cowl run' continues it");
+	hint(CONTINUE_HINT);
 	services->daemon = 0;
 	return r;
+}
+
+void services_ask_to_stop(struct services *services)
+{
+	services->asked_to_stop = true;
+	kill(services->daemon, SIGCONT);
+	jail_terminate(&services->jail);
+}
+
+static int kill_stuck_daemon(struct services *services)
+{
+	int r = fail(-EIO, "the file system (cowl-fs) did not answer, and was killed");
+
+	hint(CONTINUE_HINT);
+	kill(services->daemon, SIGKILL);
+	/* It may be asleep in the kernel, where even that signal waits. */
+	services->daemon = 0;
+	return r;
+}
+
+/* The jail's processes need the daemon until they are gone, to write their mapped pages. One that waits for a
+ * request which hangs, as on a dead mount, goes only when the daemon does. */
+static int end_jail_with_daemon(struct services *services)
+{
+	const int patience = services->asked_to_stop ? DAEMON_PATIENCE_MS : ENDING_PATIENCE_MS;
+	auto_close int init_fd = pidfd_open(services->jail.init, 0);
+
+	kill(services->jail.init, SIGKILL);
+	kill(services->daemon, SIGCONT);
+	if (daemon_ping(services->session, patience) == -ETIMEDOUT)
+		return kill_stuck_daemon(services);
+	if (init_fd < 0 || daemon_await(services->session, init_fd, DAEMON_PATIENCE_MS) == 0)
+		jail_end(&services->jail);
+	error_clear();
+	return 0;
 }
 
 static int commit(struct services *services, json_t *report)
@@ -124,7 +165,9 @@ static int commit(struct services *services, json_t *report)
 	auto_json json_t *reply = NULL;
 
 	tell_daemon(services, json_pack("{ss}", "op", "stop"), NULL);
-	int r = await_daemon(services, &reply);
+	int r = daemon_await(services->session, services->daemon_fd, ENDING_PATIENCE_MS) < 0
+			? kill_stuck_daemon(services)
+			: await_daemon(services, &reply);
 	if (r < 0)
 		return r;
 	json_object_update_missing(report, reply);
@@ -135,14 +178,18 @@ static int commit(struct services *services, json_t *report)
 
 int services_stop(struct services *services, int error, json_t *report)
 {
-	jail_end(&services->jail);
+	if (error == 0)
+		error = end_jail_with_daemon(services);
+	else
+		jail_end(&services->jail);
 	inside_close(&services->inside);
 	gate_close(&services->gate);
-	limits_close(&services->limits);
 	if (error == 0)
 		error = commit(services, report);
 	close_fd(&services->daemon_fd);
 	if (services->daemon > 0)
 		process_wait(services->daemon);
+	jail_end(&services->jail);
+	limits_close(&services->limits);
 	return error;
 }

@@ -14,6 +14,7 @@ struct services {
 	struct inside inside;
 	struct limits limits;
 	bool was_applied;
+	bool asked_to_stop;
 };
 
 #define SERVICES_INIT(of)                                                                                    \
@@ -25,6 +26,9 @@ struct services {
 int services_start(struct services *services, const json_t *policy);
 /* Describes the end of a daemon whose wire has closed. */
 int services_lost_daemon(struct services *services);
+/* Sends SIGTERM to the jail, for `cowl stop`. A daemon that is stuck then gets less time before it is killed.
+ */
+void services_ask_to_stop(struct services *services);
 /* Ends whatever was started, and adds the daemon's last reply to @report. Returns @error, the reason for
  * stopping, with its description kept; if that is 0, its own result. */
 int services_stop(struct services *services, int error, json_t *report);

@@ -118,7 +118,7 @@ static void stop(struct supervisor *supervisor, struct attached_client *client)
 		return;
 	supervisor->deadline = clock_ns(CLOCK_MONOTONIC) + GRACE_MS * NS_PER_MS;
 	notice("stopping the session '%s'", supervisor->services.session->name);
-	jail_terminate(&supervisor->services.jail);
+	services_ask_to_stop(&supervisor->services);
 }
 
 static void hear(struct supervisor *supervisor, struct attached_client *client)
@@ -288,6 +288,8 @@ int supervisor_connect(const struct session *session)
 {
 	int fd = wire_connect(session->dir_fd, JOIN_SOCKET);
 
+	/* A supervisor that was stopped would never answer. */
+	wire_signal_peer(fd, SIGCONT);
 	return fd == -ENOENT || fd == -ECONNREFUSED ? -ESRCH : fd;
 }
 

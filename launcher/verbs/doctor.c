@@ -14,6 +14,7 @@
 #include "lib/confine/confine.h"
 #include "lib/edit/check.h"
 #include "lib/policy/policy.h"
+#include "lib/session/daemon.h"
 
 struct doctor {
 	const struct project *project;
@@ -250,6 +251,14 @@ static int repair_store(struct session *session)
 	return r < 0 ? r : check_store(session);
 }
 
+/* Marking a point takes the daemon's lock, its commits and the kernel's caches to be in working order. */
+static int check_daemon(const struct session *session)
+{
+	int r = daemon_call(session, json_pack("{ss}", "op", "now"), NULL);
+
+	return r == -ESRCH ? 0 : r;
+}
+
 static void check_session(struct doctor *doctor, const char *name, bool repair)
 {
 	auto_session struct session *session = NULL;
@@ -257,7 +266,7 @@ static void check_session(struct doctor *doctor, const char *name, bool repair)
 	int r = session_open(doctor->project, name, &session);
 
 	if (r == 0)
-		r = check_store(session);
+		r = check_store(session) ?: check_daemon(session);
 
 	bool repairs = repair && r == -EUCLEAN;
 	if (repairs)

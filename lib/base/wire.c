@@ -1,5 +1,6 @@
 #include "lib/base/wire.h"
 
+#include <signal.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -65,9 +66,20 @@ int wire_connect(int dir_fd, const char *name)
 
 	if (fd < 0)
 		return fd;
-	if (connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
+	/* Without a limit, connect() waits for ever once a stopped listener's queue is full. */
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){ .tv_sec = 1 }, sizeof(struct timeval));
+	if (TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, sizeof(address))) < 0)
 		return last_error();
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){ 0 }, sizeof(struct timeval));
 	return take_fd(&fd);
+}
+
+void wire_signal_peer(int fd, int signal)
+{
+	struct ucred peer = { 0 };
+
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) == 0 && peer.pid > 0)
+		kill(peer.pid, signal);
 }
 
 int wire_send(int fd, const json_t *message, const struct wire_fds *fds)

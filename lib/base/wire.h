@@ -17,7 +17,10 @@ void wire_fds_close(struct wire_fds *fds);
 int wire_pair(int ret_fds[2]);
 /* The socket @name in @dir_fd, however long that folder's path. Listening replaces a stale socket. */
 int wire_listen(int dir_fd, const char *name);
+/* -EAGAIN if the listener has stopped taking connections. */
 int wire_connect(int dir_fd, const char *name);
+/* Signals the process at the other end, if that can be told. */
+void wire_signal_peer(int fd, int signal);
 
 /* Closes @fds, and leaves it to the kernel's own time to release what they were the last to hold. */
 void wire_abandon(struct wire_fds *fds);

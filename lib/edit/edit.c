@@ -7,30 +7,20 @@
 #include "lib/store/content.h"
 #include "lib/store/hostfile.h"
 
-static int take_lease(struct edit *edit)
-{
-	auto_close int fd = daemon_connect(edit->store->session);
-	int r = fd < 0 ? fd : wire_call(fd, json_pack("{ss}", "op", "lease"), NULL);
-
-	if (r == 0)
-		edit->lease_fd = take_fd(&fd);
-	return r;
-}
-
 static int become_writer(struct edit *edit)
 {
 	struct session *session = edit->store->session;
 	int r = 0;
 
-	while (session->lock_fd < 0 && edit->lease_fd < 0) {
-		r = session_lock(session);
-		edit->holds_lock = r == 0;
-		if (r == -EBUSY) {
-			error_clear();
-			r = take_lease(edit);
+	/* A run may start or end between the two attempts. */
+	while (session->lock_fd < 0 && !edit->lease) {
+		error_clear();
+		r = lease_take(session, &edit->lease);
+		if (r == -ESRCH) {
+			r = session_lock(session);
+			edit->holds_lock = r == 0;
 		}
-		/* The run may end between the two. */
-		if (r < 0 && r != -ESRCH && r != -EPIPE)
+		if (r < 0 && r != -EBUSY)
 			return r;
 	}
 	/* An edit touches many rows in one transaction, and should not spill them to the log more than once.
@@ -43,7 +33,7 @@ int edit_begin(struct store *store, struct edit **ret)
 {
 	auto_edit struct edit *edit = xalloc(sizeof(*edit));
 
-	*edit = (struct edit){ store, .lease_fd = -EBADF };
+	*edit = (struct edit){ store };
 	int r = become_writer(edit);
 	if (r < 0)
 		return r;
@@ -86,10 +76,7 @@ void edit_end(struct edit **variable)
 		return;
 	db_abort(edit->store);
 	edit->store->editing = false;
-	/* Waiting for the reply means that the jail sees the result once the verb is done. */
-	if (edit->lease_fd >= 0)
-		wire_call(edit->lease_fd, json_pack("{ss}", "op", "release"), NULL);
-	close_fd(&edit->lease_fd);
+	lease_release(&edit->lease);
 	if (edit->holds_lock)
 		session_unlock(edit->store->session);
 	view_close(&edit->view);

@@ -17,7 +17,7 @@ struct edit {
 	/* Earlier ones, whose records the caller may still hold. */
 	struct view **retired;
 	size_t retired_count;
-	int lease_fd;
+	struct lease *lease;
 	bool holds_lock;
 	bool in_transaction;
 	/* The number under which history is kept now; 0 before the first journal entry. */

@@ -1,5 +1,23 @@
 #include "lib/session/daemon.h"
 
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+
+#define PING_EVERY_MS 500
+
+struct lease {
+	const struct session *session;
+	int fd;
+	pthread_t renewer;
+	sem_t released;
+	sigset_t mask_before;
+};
+
 int daemon_connect(const struct session *session)
 {
 	int fd = wire_connect(session->dir_fd, SESSION_CONTROL);
@@ -7,16 +25,127 @@ int daemon_connect(const struct session *session)
 	return fd == -ENOENT || fd == -ECONNREFUSED ? -ESRCH : fd;
 }
 
+static bool becomes_readable(int fd, int ms)
+{
+	return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLIN }, 1, ms)) != 0;
+}
+
+int64_t daemon_ping(const struct session *session, int ms)
+{
+	auto_json json_t *request = json_pack("{ss}", "op", "ping");
+	auto_json json_t *reply = NULL;
+	auto_close int fd = daemon_connect(session);
+
+	int r = fd < 0 ? fd : wire_send(fd, request, NULL);
+	if (r == 0)
+		r = becomes_readable(fd, ms) ? wire_receive(fd, &reply, NULL) : -ETIMEDOUT;
+	if (r < 0)
+		return r == -EAGAIN ? -ETIMEDOUT : r;
+	return json_get_integer(reply, "activity");
+}
+
+static int describe_stuck(const struct session *session)
+{
+	int r = fail(-ETIMEDOUT, "the file system (cowl-fs) of the session '%s' does not answer",
+		     session->name);
+
+	hint("'cowl stop -s %s' ends the run, and keeps what was saved", session->name);
+	return r;
+}
+
+int daemon_await(const struct session *session, int fd, int ms)
+{
+	int64_t active_at = clock_ns(CLOCK_MONOTONIC);
+
+	for (int64_t before = -1; !becomes_readable(fd, PING_EVERY_MS);) {
+		const int64_t activity = daemon_ping(session, 2 * PING_EVERY_MS);
+
+		if (activity >= 0 && activity != before) {
+			before = activity;
+			active_at = clock_ns(CLOCK_MONOTONIC);
+		} else if (clock_ns(CLOCK_MONOTONIC) - active_at > ms * NS_PER_MS &&
+			   !becomes_readable(fd, 0)) {
+			return describe_stuck(session);
+		}
+	}
+	return 0;
+}
+
+/* @fd may be the error of daemon_connect(). */
+static int call_on(const struct session *session, int fd, json_t *request, json_t **ret)
+{
+	int r = fd < 0 ? fd : wire_send(fd, request, NULL);
+
+	json_decref(request);
+	if (r == 0)
+		r = daemon_await(session, fd, DAEMON_PATIENCE_MS);
+	if (r == 0)
+		r = wire_receive_reply(fd, ret);
+	if (fd == -EAGAIN)
+		return describe_stuck(session);
+	/* A daemon that hangs up instead of answering has stopped. */
+	return r == -EPIPE || r == -ECONNRESET ? -ESRCH : r;
+}
+
 int daemon_call(const struct session *session, json_t *request, json_t **ret)
 {
 	auto_close int fd = daemon_connect(session);
 
-	if (fd < 0) {
-		json_decref(request);
-		return fd;
-	}
+	return call_on(session, fd, request, ret);
+}
 
-	/* A daemon that hangs up instead of answering has stopped. */
-	int r = wire_call(fd, request, ret);
-	return r == -EPIPE ? -ESRCH : r;
+static void *renew(void *argument)
+{
+	struct lease *lease = argument;
+	auto_json json_t *renewal = json_pack("{sb}", "renew", true);
+
+	for (;;) {
+		const struct timespec next =
+			time_from_ns(clock_ns(CLOCK_MONOTONIC) + LEASE_RENEW_MS * NS_PER_MS);
+
+		if (sem_clockwait(&lease->released, CLOCK_MONOTONIC, &next) == 0)
+			return NULL;
+		wire_send(lease->fd, renewal, NULL);
+	}
+}
+
+int lease_take(const struct session *session, struct lease **ret)
+{
+	auto_close int fd = daemon_connect(session);
+	sigset_t blocked;
+
+	int r = call_on(session, fd, json_pack("{ss}", "op", "lease"), NULL);
+	if (r < 0)
+		return r;
+
+	auto_free struct lease *lease = xalloc(sizeof(*lease));
+	*lease = (struct lease){ session, fd };
+	sem_init(&lease->released, 0, 0);
+	/* The new thread inherits this mask, and so takes no signal that is meant for the verb. */
+	sigfillset(&blocked);
+	pthread_sigmask(SIG_BLOCK, &blocked, &lease->mask_before);
+	r = -pthread_create(&lease->renewer, NULL, renew, lease);
+	blocked = lease->mask_before;
+	if (r == 0)
+		sigaddset(&blocked, SIGTSTP);
+	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+	if (r < 0)
+		return fail_errno(r, "cannot start a thread");
+	take_fd(&fd);
+	*ret = take(lease);
+	return 0;
+}
+
+void lease_release(struct lease **variable)
+{
+	auto_free struct lease *lease = take(*variable);
+
+	if (!lease)
+		return;
+	sem_post(&lease->released);
+	pthread_join(lease->renewer, NULL);
+	if (call_on(lease->session, lease->fd, json_pack("{ss}", "op", "release"), NULL) == -ETIMEDOUT)
+		notice("%s, so the jail may not see this yet", error_message(-ETIMEDOUT));
+	close(lease->fd);
+	pthread_sigmask(SIG_SETMASK, &lease->mask_before, NULL);
 }

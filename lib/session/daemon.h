@@ -19,6 +19,8 @@
  *
  *   {"op": "now"}     Commits everything and starts new versions: {"point": N}.
  *   {"op": "lease"}   The same, then holds the jail's requests until {"op": "release"} or a hang-up.
+ *                     Meanwhile the holder must send {"renew": true}, which has no reply, or it is killed.
+ *   {"op": "ping"}    {"activity": N}, a number that changes while the daemon gets work done.
  *   {"op": "record", "entry": {"op": "connect" or "denied", "pid": N, "host", "port", "bytes",
  *    "bytes_received", "path", "rule", "detail"}}  Adds a journal entry: {"seq": N}. All but "op" is
  * optional.
@@ -35,7 +37,25 @@
 #define DAEMON_WIRE_FD 3
 #define DAEMON_LOCK_FD 4
 
-/* Returns a descriptor for wire_call(), or -ESRCH if the session is not running. */
+#define LEASE_RENEW_MS 500
+/* For how long a daemon may show no sign of life before it counts as stuck. */
+#define DAEMON_PATIENCE_MS 5000
+
+/* Returns a descriptor for wire_call(), -ESRCH if the session is not running, or -EAGAIN if the daemon has
+ * stopped taking connections. */
 int daemon_connect(const struct session *session);
-/* One request, which it releases, on a connection of its own. @ret may be NULL. */
+/* Returns the daemon's activity, -ETIMEDOUT if it does not tell within @ms, or another error. Describes
+ * nothing. */
+int64_t daemon_ping(const struct session *session, int ms);
+/* Waits until @fd is readable. -ETIMEDOUT, described, once the daemon has got nothing done for @ms. */
+int daemon_await(const struct session *session, int fd, int ms);
+/* One request, which it releases, on a connection of its own. @ret may be NULL. Gives -ESRCH as
+ * daemon_connect() does, and -ETIMEDOUT, described, if the daemon is stuck. */
 int daemon_call(const struct session *session, json_t *request, json_t **ret);
+
+/* Makes this process the writer of a running session, whose jail waits meanwhile. So Ctrl-Z is put off until
+ * the release. Fails as daemon_call() does. */
+struct lease;
+int lease_take(const struct session *session, struct lease **ret);
+/* Returns once the jail sees what the holder did. */
+void lease_release(struct lease **variable);

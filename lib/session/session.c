@@ -12,6 +12,10 @@
 #include "lib/base/path.h"
 #include "lib/session/daemon.h"
 
+/* The file on which every `cowl run` and `cowl shell` of a running session holds a lock. */
+#define ATTENDANCE "clients"
+/* Longer than the supervisor gives a daemon to end. */
+#define ENDING_LIMIT_NS (70 * NS_PER_SECOND)
 #define NAME_LIMIT 64
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
@@ -175,7 +179,26 @@ bool session_is_running(const struct session *session)
 {
 	auto_close int fd = daemon_connect(session);
 
-	return fd >= 0;
+	return fd >= 0 || fd == -EAGAIN;
+}
+
+/* A record lock, since that is not passed on by fork(), and goes at the very moment its holder is killed. */
+int session_attend(const struct session *session)
+{
+	auto_close int fd = openat(session->dir_fd, ATTENDANCE, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+
+	if (fd >= 0 && fcntl(fd, F_SETLK, &(struct flock){ .l_type = F_RDLCK }) == 0)
+		return take_fd(&fd);
+	unlinkat(session->dir_fd, ATTENDANCE, 0);
+	return -EBADF;
+}
+
+static bool is_unattended(const struct session *session)
+{
+	auto_close int fd = openat(session->dir_fd, ATTENDANCE, O_RDONLY | O_CLOEXEC);
+	struct flock lock = { .l_type = F_WRLCK };
+
+	return fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
 }
 
 static bool is_in_place(const struct session *session)
@@ -196,10 +219,12 @@ int session_lock(struct session *session)
 	if (fd < 0)
 		return fail_errno(last_error(), "cannot lock the session '%s'", session->name);
 	/* No blocking wait: the holder may be a run that is about to start, and would last for hours. */
-	while (flock(fd, LOCK_EX | LOCK_NB) < 0) {
+	for (const int64_t began = clock_ns(CLOCK_MONOTONIC); flock(fd, LOCK_EX | LOCK_NB) < 0;) {
 		if (errno != EWOULDBLOCK)
 			return fail_errno(last_error(), "cannot lock the session '%s'", session->name);
-		if (session_is_running(session)) {
+		/* A run that nobody attends any more is ending, as after a kill. */
+		if ((!is_unattended(session) || clock_ns(CLOCK_MONOTONIC) - began > ENDING_LIMIT_NS) &&
+		    session_is_running(session)) {
 			int r = fail(-EBUSY, "the session '%s' is running", session->name);
 
 			hint("'cowl stop -s %s' ends it", session->name);

@@ -29,10 +29,14 @@ void session_close(struct session **session);
 int session_list(const struct project *project, struct strings *out);
 int session_make_current(const struct session *session);
 
-/* Takes the writer's lock. Waits for a verb that holds it, but gives -EBUSY if the session is running. */
+/* Takes the writer's lock. Waits for a verb that holds it and for a run that is ending, but gives -EBUSY if
+ * the session is running. */
 int session_lock(struct session *session);
 void session_unlock(struct session *session);
 bool session_is_running(const struct session *session);
+/* Says that this process runs a command in the session, until it closes the descriptor, which may be
+ * negative. */
+int session_attend(const struct session *session);
 
 /* Whether an apply left it no unignored project change. Whoever applies, undoes or runs keeps this true. */
 bool session_is_applied(const struct session *session);

@@ -105,7 +105,11 @@ int store_now(struct store *store, int64_t *ret_point)
 	int r = daemon_call(store->session, json_pack("{ss}", "op", "now"), &reply);
 	/* A layer that was read earlier may have grown since. */
 	forget_content(store);
-	if (r == -ESRCH)
+	if (r == -ETIMEDOUT) {
+		notice("%s, so this is the last state that it saved", error_message(r));
+		error_clear();
+	}
+	if (r == -ESRCH || r == -ETIMEDOUT)
 		return db_integer(store, ret_point, "SELECT seq FROM counters", "");
 	if (r == 0)
 		*ret_point = json_get_integer(reply, "point");
