@@ -1,10 +1,11 @@
-/* What each chosen path becomes, given what the host has now. */
+/* The step of an apply that decides what each chosen path becomes. It carries out the verdict of conflict.h,
+ * and settles each conflict as the user chose. */
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "tools/apply/plan.h"
+#include "tools/changes/conflict.h"
 #include "tools/text/hunks.h"
-#include "tools/text/merge.h"
 #include "tools/ui/terminal.h"
 
 struct resolver {
@@ -12,6 +13,8 @@ struct resolver {
 	struct store *store;
 	/* "'PATH': REASON" */
 	struct strings conflicts;
+	/* The paths at which the host's side has won a conflict whole. */
+	struct strings kept;
 	bool any_lines;
 	bool any_missing;
 };
@@ -34,27 +37,14 @@ static void become(struct outcome *outcome, struct version version)
 	outcome->differs = version.mode || outcome->host.mode;
 }
 
-static void add_conflict(struct resolver *resolver, const char *path, const char *reason)
+static void add_conflict(struct resolver *resolver, const struct outcome *outcome,
+			 const struct judgement *judgement)
 {
-	auto_free char *shown = project_show_path(&resolver->plan->workspace->project, path);
+	auto_free char *shown = project_show_path(&resolver->plan->workspace->project, outcome->path);
 
-	strings_push(&resolver->conflicts, xformat("'%s': %s", shown, reason));
-}
-
-/* For a conflict that has no lines to merge. */
-static void settle_whole(struct resolver *resolver, struct outcome *outcome, const char *reason)
-{
-	enum resolution resolution = resolution_of(resolver->plan, outcome);
-
-	keep_host(resolver, outcome);
-	if (resolution == RESOLVE_TAKE_SESSION) {
-		become(outcome, outcome->wanted);
-		outcome->overrules = true;
-	} else if (resolution != RESOLVE_KEEP_MINE) {
-		add_conflict(resolver, outcome->path, reason);
-	} else if (!outcome->change->folded) {
-		plan_note(resolver->plan, outcome->path, "stays as you have it: %s", reason);
-	}
+	strings_push(&resolver->conflicts, xformat("'%s': %s", shown, judgement->reason));
+	resolver->any_lines |= judgement->in_lines;
+	resolver->any_missing |= outcome->before->mode && !outcome->host.mode;
 }
 
 static bool is_secret(const struct plan *plan, const char *path, uint32_t mode)
@@ -63,143 +53,82 @@ static bool is_secret(const struct plan *plan, const char *path, uint32_t mode)
 	       paths_decide(plan->workspace->paths, path, mode).access <= ACCESS_UNREADABLE;
 }
 
-static bool same_content(struct store *store, const struct record *a, const struct record *b)
+/* The plan outlives the judgement, so it takes over what the result points to. */
+static void take_result(struct plan *plan, struct outcome *outcome, struct judgement *judgement)
 {
-	return record_same_content(store, a, b) == 1;
+	struct version result = judgement->result;
+
+	if (result.bytes == &judgement->text) {
+		outcome->merged = judgement->text;
+		judgement->text = (struct buf){ 0 };
+		result.bytes = &outcome->merged;
+	}
+	if (result.record == &judgement->at_path || result.record == &judgement->at_from) {
+		struct record *copy = xalloc(sizeof(*copy));
+
+		*copy = record_copy(result.record);
+		result.record = *array_push(plan->records, plan->record_count) = copy;
+	}
+	become(outcome, result);
 }
 
-static int read_host(const struct resolver *resolver, const struct outcome *subject, struct buf *out)
+/* Returns whether the judgement's result is to be taken. */
+static bool settle_conflict(struct resolver *resolver, struct outcome *outcome, struct judgement *judgement)
 {
-	auto_buf struct buf raw = { 0 };
-	bool is_mixed =
-		subject->before->flags & RECORD_SCRUBBED ||
-		(resolver->plan->workspace->paths &&
-		 paths_decide(resolver->plan->workspace->paths, subject->path, subject->host.mode).scrub);
-	int r = record_read(resolver->store, &subject->host, TEXT_LIMIT, is_mixed ? &raw : out);
+	const enum resolution resolution = resolution_of(resolver->plan, outcome);
+	const struct buf *by_hand = outcome->pick ? outcome->pick->settled : NULL;
 
-	if (r == 0 && is_mixed)
-		scrub_tokens(subject->path, buf_text(&raw), raw.length, out);
-	return r;
-}
-
-/* @subject has the base and the host's side: it is the old path of a rename. A missing side is empty. */
-static int merge_lines(const struct resolver *resolver, struct outcome *outcome,
-		       const struct outcome *subject, enum merge_favor favor)
-{
-	const uint32_t modes[] = { subject->before->mode, subject->host.mode, outcome->wanted.mode };
-	auto_buf struct buf base = { 0 };
-	auto_buf struct buf mine = { 0 };
-	auto_buf struct buf session = { 0 };
-
-	for (size_t i = 0; i < countof(modes); i++)
-		if (modes[i] && !S_ISREG(modes[i]))
-			return MERGE_IMPOSSIBLE;
-	if ((modes[0] && record_read(resolver->store, subject->before, TEXT_LIMIT, &base) < 0) ||
-	    (modes[1] && read_host(resolver, subject, &mine) < 0) ||
-	    (modes[2] && version_read(&outcome->wanted, TEXT_LIMIT, &session) < 0))
-		return MERGE_IMPOSSIBLE;
-	buf_resize(&outcome->merged, 0);
-	return merge_texts(&base, &mine, &session, favor, &outcome->merged);
-}
-
-static uint32_t merged_mode(const struct outcome *outcome, const struct outcome *subject)
-{
-	if (!S_ISREG(outcome->wanted.mode))
-		return S_ISREG(subject->host.mode) ? subject->host.mode : S_IFREG | 0644;
-	return S_ISREG(subject->host.mode) && outcome->wanted.mode == subject->before->mode
-		       ? subject->host.mode
-		       : outcome->wanted.mode;
-}
-
-static const char *conflict_reason(const struct outcome *outcome, const struct outcome *subject, int merge)
-{
-	if (!subject->before->mode)
-		return "you and the session both made it";
-	if (!subject->host.mode)
-		return "you deleted it, and the session changed it";
-	if (!outcome->wanted.mode)
-		return "you changed it, and the session deleted it";
-	return merge == MERGE_CONFLICTS ? "you and the session changed the same lines"
-					: "you and the session both changed it, and it cannot be merged";
-}
-
-static int merge(struct resolver *resolver, struct outcome *outcome, const struct outcome *subject)
-{
-	const struct version merged = { merged_mode(outcome, subject), resolver->store, outcome->after,
-					&outcome->merged };
-	enum resolution resolution = resolution_of(resolver->plan, outcome);
-	bool has_all_sides = subject->before->mode && subject->host.mode && outcome->wanted.mode;
-	int r = merge_lines(resolver, outcome, subject, MERGE_MARKERS);
-	const char *reason = conflict_reason(outcome, subject, r);
-
-	resolver->any_lines |= r == MERGE_CONFLICTS;
-	resolver->any_missing |= subject->before->mode && !subject->host.mode;
-	if (r == MERGE_CONFLICTS && resolution == RESOLVE_MARKERS) {
+	if (by_hand && judgement->in_lines) {
+		judgement->result.bytes = by_hand;
+		return outcome->overrules = true;
+	}
+	if (resolution == RESOLVE_TAKE_SESSION)
+		return outcome->overrules = true;
+	if (resolution == RESOLVE_MARKERS && judgement->in_lines) {
 		plan_note(resolver->plan, outcome->path,
 			  "has conflict markers for you to settle, and is not committed");
-		outcome->marked = true;
-		r = MERGE_CLEAN;
-	} else if (r == MERGE_CONFLICTS && has_all_sides && resolution != RESOLVE_NOTHING) {
-		outcome->overrules = resolution == RESOLVE_TAKE_SESSION;
-		r = merge_lines(resolver, outcome, subject, outcome->overrules ? MERGE_SESSION : MERGE_MINE);
-	} else if (r == MERGE_CLEAN && !has_all_sides) {
-		r = MERGE_IMPOSSIBLE;
+		return outcome->marked = true;
 	}
-	if (r == MERGE_CLEAN)
-		become(outcome, merged);
-	else if (r > 0)
-		settle_whole(resolver, outcome, reason);
-	return r < 0 ? r : 0;
+	if (resolution != RESOLVE_KEEP_MINE)
+		add_conflict(resolver, outcome, judgement);
+	else if (!judgement->in_lines && !outcome->change->folded)
+		plan_note(resolver->plan, outcome->path, "stays as you have it: %s", judgement->reason);
+	return resolution == RESOLVE_KEEP_MINE && judgement->in_lines;
 }
 
-/* Covers what needs no merging of lines: one side changed the mode or the name alone. */
-static bool join_simply(const struct resolver *resolver, struct outcome *outcome,
-			const struct outcome *subject)
+static enum merge_favor favor_of(const struct plan *plan, const struct outcome *outcome)
 {
-	const struct record *before = subject->before;
-	struct version version = outcome->wanted;
+	const enum resolution resolution = resolution_of(plan, outcome);
 
-	if (!S_ISREG(before->mode) || !S_ISREG(subject->host.mode) || !S_ISREG(version.mode) ||
-	    before->flags & RECORD_SCRUBBED)
-		return false;
-
-	bool only_moved =
-		outcome->after->flags & RECORD_ON_HOST && streq(outcome->after->origin, subject->path);
-	if (!version.bytes && (only_moved || same_content(resolver->store, before, outcome->after)))
-		version = version_of(resolver->store, &subject->host);
-	else if (!same_content(resolver->store, before, &subject->host))
-		return false;
-	version.mode = merged_mode(outcome, subject);
-	become(outcome, version);
-	return true;
+	if (outcome->pick && outcome->pick->settled)
+		return MERGE_MARKERS;
+	return resolution == RESOLVE_KEEP_MINE      ? MERGE_MINE
+	       : resolution == RESOLVE_TAKE_SESSION ? MERGE_SESSION
+						    : MERGE_MARKERS;
 }
 
-static bool host_has_wanted(const struct resolver *resolver, const struct outcome *outcome)
+static int resolve(struct resolver *resolver, struct outcome *outcome)
 {
-	if (S_ISDIR(outcome->host.mode) && S_ISDIR(outcome->wanted.mode))
-		return !S_ISDIR(outcome->before->mode);
-	return outcome->host.mode == outcome->wanted.mode && !outcome->wanted.bytes &&
-	       (!outcome->host.mode || same_content(resolver->store, &outcome->host, outcome->after));
-}
+	struct plan *plan = resolver->plan;
+	auto_judgement struct judgement judgement = { 0 };
+	int r = change_judge(plan->changes, outcome->change, outcome->wanted.bytes, favor_of(plan, outcome),
+			     &judgement);
 
-static int resolve_moved(struct resolver *resolver, struct outcome *outcome, const struct outcome *subject)
-{
-	const struct change *change = outcome->change;
-
-	if (host_has_wanted(resolver, outcome))
-		keep_host(resolver, outcome);
-	else if (S_ISDIR(subject->host.mode) && S_ISDIR(subject->before->mode))
-		become(outcome, outcome->wanted);
-	else if (subject->host.mode && is_secret(resolver->plan, subject->path, subject->host.mode))
-		settle_whole(resolver, outcome, "you have a file there that was hidden from the session");
-	else if (outcome->pick && outcome->pick->settled) {
-		become(outcome, (struct version){ merged_mode(outcome, subject), resolver->store,
-						  outcome->after, outcome->pick->settled });
-		outcome->overrules = true;
-	} else if (change->ignored && change->folded)
-		settle_whole(resolver, outcome, "you have changed this dependency folder too");
-	else if (!join_simply(resolver, outcome, subject))
-		return merge(resolver, outcome, subject);
+	if (r < 0 || judgement.state == HOST_SAME)
+		return r;
+	if (judgement.state == HOST_WITHHELD) {
+		plan_note(plan, outcome->change->from ?: outcome->path, "stays as it is: %s",
+			  judgement.reason);
+		return 0;
+	}
+	if (judgement.state == HOST_CONFLICT && !settle_conflict(resolver, outcome, &judgement)) {
+		strings_add(&resolver->kept, outcome->path);
+		return 0;
+	}
+	take_result(plan, outcome, &judgement);
+	/* The old path of a rename goes once its content has gone to the new one. */
+	if (outcome->from && !S_ISDIR(outcome->from->host.mode))
+		become(outcome->from, outcome->from->wanted);
 	return 0;
 }
 
@@ -211,6 +140,7 @@ static int restore_tokens(struct resolver *resolver, struct outcome *outcome)
 	auto_buf struct buf edited = { 0 };
 
 	if (!outcome->differs || !S_ISREG(outcome->host.mode) ||
+	    (outcome->result.mode && !S_ISREG(outcome->result.mode)) ||
 	    !(outcome->before->flags & RECORD_SCRUBBED ||
 	      (paths && paths_decide(paths, outcome->path, S_IFREG).scrub)))
 		return 0;
@@ -223,11 +153,6 @@ static int restore_tokens(struct resolver *resolver, struct outcome *outcome)
 	if (r < 0)
 		return fail_errno(r, "cannot read '%s'", outcome->path);
 
-	if (outcome->result.mode && !S_ISREG(outcome->result.mode)) {
-		settle_whole(resolver, outcome,
-			     "replacing it would drop the tokens that were hidden from the session");
-		return 0;
-	}
 	if (!outcome->result.mode)
 		plan_note(resolver->plan, outcome->path,
 			  "stays, with only the tokens that the session could not see");
@@ -235,50 +160,6 @@ static int restore_tokens(struct resolver *resolver, struct outcome *outcome)
 	scrub_restore(outcome->path, &original, &edited, &outcome->merged);
 	become(outcome, (struct version){ outcome->result.mode ?: outcome->host.mode, resolver->store,
 					  outcome->after, &outcome->merged });
-	return 0;
-}
-
-static void check_owner(struct resolver *resolver, struct outcome *outcome)
-{
-	const struct record *host = &outcome->host;
-	enum resolution resolution = resolution_of(resolver->plan, outcome);
-
-	if (!outcome->differs || !S_ISREG(host->mode) || !S_ISREG(outcome->result.mode) || geteuid() == 0 ||
-	    host->uid == geteuid() || resolution == RESOLVE_TAKE_SESSION)
-		return;
-	keep_host(resolver, outcome);
-	if (resolution != RESOLVE_KEEP_MINE)
-		add_conflict(resolver, outcome->path, "it belongs to another user, and would become yours");
-}
-
-static int resolve(struct resolver *resolver, struct outcome *outcome)
-{
-	const struct outcome *subject = outcome->from && !outcome->host.mode ? outcome->from : outcome;
-
-	if ((outcome->change->before->flags | outcome->change->after->flags) & RECORD_UNREADABLE) {
-		plan_note(resolver->plan, subject->path, "stays as it is: it was hidden from the session");
-		keep_host(resolver, outcome);
-		return 0;
-	}
-	int r = view_host_moved(resolver->plan->workspace->view, subject->path, subject->before);
-	if (r == 0 && outcome->after->flags & RECORD_ON_HOST && join_simply(resolver, outcome, subject))
-		return 0;
-	if (r == 0)
-		become(outcome, outcome->wanted);
-	return r <= 0 ? r : resolve_moved(resolver, outcome, subject);
-}
-
-/* The old path of a rename goes if its content has gone to the new one. */
-static int resolve_old_name(struct resolver *resolver, struct outcome *outcome)
-{
-	const struct outcome *to = outcome->to;
-
-	if (to->host.mode && (to->differs || host_has_wanted(resolver, to)))
-		return resolve(resolver, outcome);
-	if (to->differs && !S_ISDIR(outcome->host.mode))
-		become(outcome, outcome->wanted);
-	else
-		keep_host(resolver, outcome);
 	return 0;
 }
 
@@ -299,23 +180,31 @@ static int find_strangers(const struct plan *plan, const char *folder, struct st
 	return r;
 }
 
-/* A file can only replace a folder in which the user has nothing of their own. */
-static int check_replaced_folder(struct resolver *resolver, struct outcome *outcome)
+static void keep_host_below(struct resolver *resolver, struct outcome *outcome, const char *folder)
+{
+	struct plan *plan = resolver->plan;
+
+	while (outcome > plan->outcomes && path_below(outcome[-1].path, folder))
+		outcome--;
+	for (; outcome < plan->outcomes + plan->count && path_below(outcome->path, folder); outcome++) {
+		keep_host(resolver, outcome);
+		if (outcome->from)
+			keep_host(resolver, outcome->from);
+	}
+}
+
+/* A folder that holds more is replaced only if the user chose the session's side. Secrets stop even that. */
+static int clear_replaced_folder(struct resolver *resolver, struct outcome *outcome)
 {
 	struct plan *plan = resolver->plan;
 	auto_strings struct strings strangers = { 0 };
 	int r = find_strangers(plan, outcome->path, &strangers);
 
-	if (r < 0 || !strangers.count)
-		return r < 0 ? fail_errno(r, "cannot list all of '%s'", outcome->path) : 0;
-
-	auto_free char *reason = xformat("the session replaced this folder, and you have '%s' in it",
-					 path_below(strangers.items[0], outcome->path));
-	settle_whole(resolver, outcome, reason);
-	for (struct outcome *below = outcome + 1, *end = plan_end_of(plan, outcome);
-	     !outcome->differs && below < end; below++)
-		keep_host(resolver, below);
-	for (size_t i = 0; r == 0 && outcome->differs && i < strangers.count; i++)
+	if (r < 0)
+		return fail_errno(r, "cannot list all of '%s'", outcome->path);
+	if (strangers.count && !outcome->overrules)
+		strings_add(&resolver->kept, outcome->path);
+	for (size_t i = 0; r == 0 && outcome->overrules && i < strangers.count; i++)
 		if (!is_secret(plan, strangers.items[i], S_IFREG) &&
 		    !path_has_part(strangers.items[i], ".git"))
 			r = plan_add_swap(plan, strangers.items[i], NULL);
@@ -325,28 +214,17 @@ static int check_replaced_folder(struct resolver *resolver, struct outcome *outc
 /* Keeping the user's version holds for all below it, and for all of a dependency folder. */
 static void spread_keeping(struct resolver *resolver)
 {
-	struct plan *plan = resolver->plan;
+	auto_free char *done = NULL;
 
-	outcomes_foreach(outcome, plan) {
+	strings_foreach(path, &resolver->kept) {
+		struct outcome *outcome = plan_find(resolver->plan, *path);
 		const struct change *change = outcome->change;
-		bool yields = outcome->chosen && outcome->fate == FATE_HOST && !outcome->differs &&
-			      !host_has_wanted(resolver, outcome);
-		bool is_dependency = change->ignored && change->folded && !outcome->to;
 
-		if (!yields || (!is_dependency && !S_ISDIR(outcome->wanted.mode)))
+		if (done && path_below(*path, done))
 			continue;
-
-		auto_free char *folder =
-			xstrndup(outcome->path, is_dependency ? change->folded : strlen(outcome->path));
-		while (outcome > plan->outcomes && path_below(outcome[-1].path, folder))
-			outcome--;
-		for (; outcome < plan->outcomes + plan->count && path_below(outcome->path, folder);
-		     outcome++) {
-			keep_host(resolver, outcome);
-			if (outcome->from)
-				keep_host(resolver, outcome->from);
-		}
-		outcome--;
+		free(done);
+		done = xstrndup(*path, change->ignored && change->folded ? change->folded : strlen(*path));
+		keep_host_below(resolver, outcome, done);
 	}
 }
 
@@ -395,7 +273,7 @@ static void add_swap(struct plan *plan, const struct outcome *outcome)
 	swap->touch = change_is_versioned(outcome->change) && host->mode;
 	swap->mode_only = S_ISREG(host->mode) && S_ISREG(result->mode) && host->mode != result->mode &&
 			  host->nlink == 1 && !result->bytes &&
-			  same_content(result->store, host, result->record);
+			  record_same_content(result->store, host, result->record) == 1;
 }
 
 static bool goes_to_host(const struct outcome *outcome)
@@ -415,18 +293,12 @@ static int resolve_all(struct resolver *resolver)
 		if (r == 0 && goes_to_host(outcome) && !outcome->to)
 			r = resolve(resolver, outcome);
 	outcomes_foreach(outcome, plan)
-		if (r == 0 && goes_to_host(outcome) && outcome->to)
-			r = resolve_old_name(resolver, outcome);
-	outcomes_foreach(outcome, plan) {
-		if (r < 0 || !goes_to_host(outcome))
-			continue;
-		r = restore_tokens(resolver, outcome);
-		check_owner(resolver, outcome);
-	}
+		if (r == 0 && goes_to_host(outcome))
+			r = restore_tokens(resolver, outcome);
 	outcomes_foreach(outcome, plan)
 		if (r == 0 && outcome->differs && S_ISDIR(outcome->host.mode) && outcome->result.mode &&
 		    !S_ISDIR(outcome->result.mode))
-			r = check_replaced_folder(resolver, outcome);
+			r = clear_replaced_folder(resolver, outcome);
 	return r;
 }
 
@@ -437,10 +309,12 @@ int plan_resolve(struct plan *plan)
 
 	if (r == 0 && resolver.conflicts.count)
 		r = report_conflicts(&resolver);
+	if (r == 0)
+		spread_keeping(&resolver);
 	strings_free(&resolver.conflicts);
+	strings_free(&resolver.kept);
 	if (r < 0)
 		return r;
-	spread_keeping(&resolver);
 	outcomes_foreach(outcome, plan) {
 		/* Ignored files may go to the host in a folder that, with --branch, nothing else makes. */
 		if (outcome->fate == FATE_BRANCH && S_ISDIR(outcome->after->mode) && !outcome->host.mode)

@@ -5,7 +5,7 @@
 #include "lib/base/path.h"
 #include "tools/apply/sync_folders.h"
 #include "tools/apply/sync_git.h"
-#include "tools/changes/texts.h"
+#include "tools/changes/conflict.h"
 #include "tools/git/renames.h"
 #include "tools/transaction/transaction.h"
 #include "tools/ui/terminal.h"
@@ -69,21 +69,18 @@ static int plan_repos(struct sync *sync)
 	return r;
 }
 
-static int put_merged(struct sync *sync, struct changes *changes, const struct change *change,
-		      const struct record *host)
+/* Shows @merged at @path, and makes the host's file at @source its base. */
+static int put_merged(struct sync *sync, const char *path, const struct version *merged, const char *source)
 {
-	auto_buf struct buf text = { 0 };
-	uint32_t mode = change->after->mode == change->before->mode ? host->mode : change->after->mode;
-	struct record record;
-	int r = change_merge(changes, change, NULL, MERGE_MARKERS, &text);
+	struct record record = *merged->record;
+	int r = open_entry(sync);
 
-	if (r != MERGE_CLEAN)
-		return r < 0 ? r : 0;
-	r = edit_store_bytes(sync->edit, text.data, text.length, mode, &record);
-	if (r == 0)
-		r = edit_put(sync->edit, change->path, &record);
+	record.mode = merged->mode;
+	if (r == 0 && merged->bytes)
+		r = edit_store_bytes(sync->edit, merged->bytes->data, merged->bytes->length, merged->mode,
+				     &record);
 	sync->merged++;
-	return r < 0 ? r : edit_rebase(sync->edit, change->from ?: change->path);
+	return r ?: edit_put(sync->edit, path, &record) ?: edit_rebase(sync->edit, source);
 }
 
 /* Gives the file that the user's commits have made of the missing @path, or NULL. */
@@ -110,7 +107,7 @@ static char *find_new_name(struct sync *sync, const char *path)
 static int follow_rename(struct sync *sync, struct changes *changes, const struct change *change)
 {
 	auto_with(record_free) struct record host = { 0 };
-	auto_buf struct buf text = { 0 };
+	auto_judgement struct judgement judgement = { 0 };
 	const struct record *seen = NULL;
 	struct view *view;
 
@@ -124,39 +121,33 @@ static int follow_rename(struct sync *sync, struct changes *changes, const struc
 		return r;
 
 	const struct change moved = { path, NULL, change->before, change->after };
-	r = change_merge(changes, &moved, NULL, MERGE_MARKERS, &text);
-	if (r != MERGE_CLEAN)
-		return r < 0 ? r : 0;
-	r = open_entry(sync) ?: put_merged(sync, changes, &moved, seen) ?: edit_follow_host(sync->edit, change->path);
+	r = change_judge(changes, &moved, NULL, MERGE_MARKERS, &judgement);
+	if (r < 0 || judgement.state == HOST_CONFLICT || judgement.state == HOST_WITHHELD)
+		return r;
+	r = put_merged(sync, path, &judgement.result, path) ?: edit_follow_host(sync->edit, change->path);
 	return r < 0 ? r : 1;
 }
 
-static int sync_change(struct sync *sync, struct changes *changes, struct change *change)
+static int sync_change(struct sync *sync, struct changes *changes, const struct change *change)
 {
-	auto_with(record_free) struct record host = { 0 };
-	const char *subject = change->from ?: change->path;
-	int r = view_host_moved(sync->workspace->view, subject, change->before);
+	auto_judgement struct judgement judgement = { 0 };
+	const char *source = change->from ?: change->path;
+	int r = view_host_moved(sync->workspace->view, source, change->before);
 
 	if (r > 0)
-		r = change_inspect(changes, change);
-	if (r < 0 || !change->inspected || change->host == HOST_UNCHANGED)
+		r = change_judge(changes, change, NULL, MERGE_MARKERS, &judgement);
+	if (r < 0)
 		return r;
-	if (change->host == HOST_CONFLICT) {
-		r = follow_rename(sync, changes, change);
-		if (r == 0 && change->listed)
-			strings_push(&sync->conflicts,
-				     project_show_path(&sync->workspace->project, change->path));
-		return r < 0 ? r : 0;
-	}
-
-	r = open_entry(sync);
-	if (r == 0 && change->host == HOST_SAME)
-		return edit_follow_host(sync->edit, change->path)
-			       ?: change->from ? edit_follow_host(sync->edit, change->from)
-					       : 0;
-	if (r == 0 && (r = record_from_host(subject, &host)) < 0)
-		return fail_errno(r, "cannot look at '%s'", subject);
-	return r < 0 || !S_ISREG(host.mode) ? r : put_merged(sync, changes, change, &host);
+	if (judgement.state == HOST_MERGES)
+		return put_merged(sync, change->path, &judgement.result, source);
+	if (judgement.state == HOST_SAME)
+		return open_entry(sync) ?: edit_follow_host(sync->edit, change->path) ?: change->from ? edit_follow_host(sync->edit, change->from) : 0;
+	if (judgement.state != HOST_CONFLICT)
+		return 0;
+	r = follow_rename(sync, changes, change);
+	if (r == 0 && change->listed)
+		strings_push(&sync->conflicts, project_show_path(&sync->workspace->project, change->path));
+	return r < 0 ? r : 0;
 }
 
 /* A file that was changed and changed back is still held, and would hide the host's edits. */

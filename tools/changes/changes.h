@@ -18,9 +18,11 @@ enum host_state {
 	HOST_UNCHANGED,
 	/* It already has what the session has. */
 	HOST_SAME,
-	/* It changed too, and change_merge() joins the two cleanly. */
+	/* It changed too, and the two join cleanly. */
 	HOST_MERGES,
 	HOST_CONFLICT,
+	/* The session could not see the host's file, which stays as it is whatever the user chooses. */
+	HOST_WITHHELD,
 };
 
 enum risk {
@@ -55,8 +57,6 @@ struct change {
 	bool inspected;
 	enum host_state host;
 	const char *conflict_reason;
-	/* The conflict is with a host file that the session could not see. Its bytes must never be shown. */
-	bool host_hidden;
 	enum risk risk;
 	const char *risk_reason;
 };

@@ -3,195 +3,365 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "tools/changes/texts.h"
+#include "lib/store/hostfile.h"
+#include "tools/changes/join.h"
+#include "tools/text/hunks.h"
 #include "tools/ui/terminal.h"
 
-#define auto_record auto_with(record_free)
+#define NEVER_APPLIED (RECORD_SUBSTITUTED | RECORD_UNREADABLE)
 
-static int conflict(struct change *change, const char *reason)
+static const struct record nothing;
+
+/* One call of change_judge(). */
+struct judging {
+	struct changes *changes;
+	const struct change *change;
+	struct store *store;
+	enum merge_favor favor;
+	struct version wanted;
+	struct judgement *judgement;
+};
+
+void judgement_free(struct judgement *judgement)
 {
-	change->host = HOST_CONFLICT;
-	change->conflict_reason = reason;
+	free(judgement->reason);
+	record_free(&judgement->at_path);
+	record_free(&judgement->at_from);
+	buf_free(&judgement->text);
+}
+
+static int conclude(const struct judging *judging, enum host_state state, const char *reason)
+{
+	struct judgement *judgement = judging->judgement;
+
+	free(judgement->reason);
+	judgement->reason = xstrdup_or_null(reason);
+	judgement->state = state;
+	judgement->in_lines = false;
 	return 0;
 }
 
+static int conflict(const struct judging *judging, const char *reason)
+{
+	return conclude(judging, HOST_CONFLICT, reason);
+}
+
+/* For a @reason that has a %s where @path goes. */
+#define conflict_at(judging, reason, path)                                                                   \
+	({                                                                                                   \
+		auto_free char *shown = project_show_path(&(judging)->changes->workspace->project, path);    \
+		auto_free char *text = xformat(reason, shown);                                               \
+		conflict(judging, text);                                                                     \
+	})
+
+/* All that the verdict knows of the other side's files comes from here. A mixed file loses its tokens. */
+static int look_at_host(struct changes *changes, const struct change *change, const char *path,
+			struct record *ret)
+{
+	int r = record_from_host(path, ret);
+
+	if (r < 0 || !S_ISREG(ret->mode))
+		return r;
+
+	const struct verdict as_seen = {
+		ACCESS_STAGED, .scrub = change->before->flags & RECORD_SCRUBBED ||
+					paths_decide(changes->workspace->paths, path, ret->mode).scrub
+	};
+	const uint32_t mode = ret->mode;
+	r = host_disguise(path, &as_seen, ret);
+	return r < 0 || ret->mode == mode ? r : -EACCES;
+}
+
+static bool is_hidden(const struct workspace *workspace, const char *path, const struct record *host)
+{
+	if (!host->mode)
+		return false;
+
+	struct verdict verdict = paths_decide(workspace->paths, path, host->mode);
+	return verdict.access <= ACCESS_UNREADABLE || verdict.substitute;
+}
+
+/* Times do not count, nor do a folder's entries. */
+static bool has_changed(struct store *store, const struct record *base, const struct record *host)
+{
+	if (host->mode != base->mode)
+		return true;
+	return record_has_bytes(host) && !host_id_untouched(&host->host, &base->host) &&
+	       record_same_content(store, base, host) != 1;
+}
+
+static bool host_has_wanted(const struct judging *judging)
+{
+	const struct record *host = &judging->judgement->at_path;
+	const struct version *wanted = &judging->wanted;
+
+	if (S_ISDIR(host->mode) && S_ISDIR(wanted->mode))
+		return !S_ISDIR(judging->change->before->mode) || host->mode == wanted->mode;
+	return host->mode == wanted->mode && !wanted->bytes &&
+	       (!host->mode || record_same_content(judging->store, host, wanted->record) == 1);
+}
+
+/* Whether the session only moved the file or changed its mode, so that it has no bytes but the host's. */
+static bool has_hosts_bytes(const struct judging *judging)
+{
+	const struct change *change = judging->change;
+
+	return !judging->wanted.bytes && S_ISREG(change->after->mode) && S_ISREG(change->before->mode) &&
+	       change->after->flags & RECORD_ON_HOST &&
+	       streq(change->after->origin ?: "", change->from ?: change->path);
+}
+
+static const char *why_not_joined(const struct judging *judging, const struct join *join, int outcome)
+{
+	if (!join->base.mode)
+		return judging->change->from ? "you made a file where the session moved this one"
+					     : "you and the session both created it";
+	if (!join->mine.mode)
+		return "you deleted it, and the session changed it";
+	if (!join->theirs.mode)
+		return "you changed it, and the session deleted it";
+	return outcome == MERGE_CONFLICTS ? "you and the session changed the same lines"
+					  : "you and the session both changed it, and it cannot be merged";
+}
+
+/* The host has made @host, at @path, of @base. */
+static int judge_both_changed(const struct judging *judging, const char *path, const struct record *base,
+			      const struct record *host)
+{
+	struct judgement *judgement = judging->judgement;
+	struct join join = { version_of(judging->store, base), version_of(judging->store, host),
+			     judging->wanted, judging->changes->git_summary, judging->change->path };
+
+	if (S_ISDIR(host->mode) && S_ISDIR(base->mode))
+		return 0;
+	/* The jail is not told that such a file exists. */
+	if (is_hidden(judging->changes->workspace, path, host))
+		return answering_jail()
+			       ? 0
+			       : conflict(judging, "you have a file here that was hidden from the session");
+	if (judging->change->ignored && judging->change->folded)
+		return conflict(judging, "you have changed this dependency folder too");
+	if (base->mode && has_hosts_bytes(judging))
+		join.theirs.record = base;
+
+	int r = join_edits(&join, judging->favor, &judgement->text, &judgement->result);
+	if (r < 0 || r == MERGE_CLEAN)
+		return r < 0 ? r : conclude(judging, HOST_MERGES, NULL);
+	conflict(judging, why_not_joined(judging, &join, r));
+	judgement->in_lines = r == MERGE_CONFLICTS;
+	return 0;
+}
+
+static int judge_in_place(const struct judging *judging)
+{
+	const struct change *change = judging->change;
+	const struct record *host = &judging->judgement->at_path;
+
+	if (!has_changed(judging->store, change->before, host))
+		return 0;
+	if (host_has_wanted(judging))
+		return conclude(judging, HOST_SAME, NULL);
+	return judge_both_changed(judging, change->path, change->before, host);
+}
+
+static int judge_rename(const struct judging *judging)
+{
+	const struct change *change = judging->change;
+	const struct record *target = &judging->judgement->at_path;
+	const struct record *source = &judging->judgement->at_from;
+	const bool source_changed = has_changed(judging->store, change->before, source);
+
+	if (!target->mode)
+		return source_changed ? judge_both_changed(judging, change->from, change->before, source) : 0;
+	if (source_changed && source->mode)
+		return conflict(judging, "you changed it, and made a file where the session moved it");
+	if (host_has_wanted(judging))
+		return conclude(judging, source->mode ? HOST_MERGES : HOST_SAME, NULL);
+	return judge_both_changed(judging, change->path, &nothing, target);
+}
+
+/* ---- What stands in the way of a result */
+
+static int compare_to_difference(const void *path, const void *difference)
+{
+	return path_compare(path, ((const struct difference *)difference)->path);
+}
+
+static bool session_removes(const struct changes *changes, const char *path)
+{
+	const struct difference *found = bsearch(path, changes->differences.items, changes->differences.count,
+						 sizeof(*found), compare_to_difference);
+
+	return found && found->before->mode && !(found->before->flags & (NEVER_APPLIED | RECORD_SCRUBBED));
+}
+
+/* The first thing in the host's @folder that the session does not remove from it, or NULL. */
+static char *find_remaining(const struct changes *changes, const char *folder)
+{
+	auto_close int fd = open_without_links(folder, O_PATH | O_DIRECTORY);
+	auto_strings struct strings names = { 0 };
+	char *found = NULL;
+
+	if (fd >= 0 && list_folder(fd, ".", &names) < 0)
+		return xstrdup(folder);
+	for (size_t i = 0; !found && i < names.count; i++) {
+		auto_free char *path = path_join(folder, names.items[i]);
+
+		found = session_removes(changes, path) ? find_remaining(changes, path) : take(path);
+	}
+	return found;
+}
+
 /* Whether a folder above @path is a link or a file on the host, and not one that the session replaces. */
-static bool way_is_blocked(struct view *view, const char *path)
+static bool way_is_blocked(const struct changes *changes, const char *path)
 {
 	auto_free char *folder = path_parent(path);
 	struct stat st;
 
 	int r = stat_without_links(folder, &st);
 	if (r == -ELOOP || r == -ENOTDIR)
-		return way_is_blocked(view, folder);
+		return way_is_blocked(changes, folder);
 	if (r < 0 || S_ISDIR(st.st_mode))
 		return false;
 
-	const struct record *base = view_base(view, folder);
+	const struct record *base = view_base(changes->view, folder);
 	return !base || !base->mode || S_ISDIR(base->mode);
 }
 
-/* Whether the host's @folder holds anything that the session did not delete from it. */
-static bool holds_more(struct view *view, const char *folder)
+/* What the session moved has no bytes, or entries, but those that the host has at its old path. */
+static bool lost_its_origin(const struct version *version)
 {
-	auto_strings struct strings names = { 0 };
-
-	if (list_folder(AT_FDCWD, folder, &names) < 0)
-		return true;
-	strings_foreach(name, &names) {
-		auto_free char *path = path_join(folder, *name);
-		const struct record *base = view_base(view, path);
-
-		if (!base || !base->mode || (S_ISDIR(base->mode) && holds_more(view, path)))
-			return true;
-	}
-	return false;
-}
-
-/* A file that was only moved or given a new mode has no bytes but the host's. */
-static bool lost_its_bytes(const struct record *record)
-{
+	const struct record *record = version->record;
 	struct stat st;
 
-	if (!S_ISREG(record->mode) || !(record->flags & RECORD_ON_HOST) || !record->origin)
+	if (version->bytes || !(record->flags & RECORD_ON_HOST) || !record->origin || !record->id ||
+	    !(S_ISREG(record->mode) || S_ISDIR(record->mode)))
 		return false;
 	if (stat_without_links(record->origin, &st) < 0)
 		return true;
-
-	struct host_id now = host_id_from_stat(&st);
-	return !host_id_same_content(&record->host, &now);
+	return S_ISDIR(record->mode) ? !S_ISDIR(st.st_mode) : !host_still_holds(record->origin, record, &st);
 }
 
-static int conflict_under_move(struct change *change)
+static bool has_tokens(struct store *store, const struct record *host)
 {
-	return conflict(change, change->kind == CHANGE_MODE
-					? "you changed it after the session changed its mode"
-					: "you changed it after the session moved it");
+	struct record whole = *host;
+	auto_buf struct buf with = { 0 };
+	auto_buf struct buf without = { 0 };
+
+	if (!(host->flags & RECORD_SCRUBBED))
+		return false;
+	whole.flags &= ~RECORD_SCRUBBED;
+	whole.size = host->host.size;
+	return record_read(store, &whole, TEXT_LIMIT, &with) < 0 ||
+	       record_read(store, host, TEXT_LIMIT, &without) < 0 || !buf_equal(&with, &without);
 }
 
-static bool host_agrees(struct store *store, const struct record *host, const struct record *after)
+static int judge_obstacles(const struct judging *judging)
 {
-	if (S_ISDIR(after->mode) || !after->mode)
-		return (host->mode & S_IFMT) == (after->mode & S_IFMT);
-	return host->mode == after->mode && record_same_content(store, host, after) == 1;
-}
+	const struct change *change = judging->change;
+	const struct record *host = &judging->judgement->at_path;
+	const struct version *result = &judging->judgement->result;
 
-static bool is_only_moved(const struct changes *changes, const struct change *change)
-{
-	return change->kind == CHANGE_MODE || change_is_only_move(changes, change);
-}
-
-static int try_merge(struct changes *changes, struct change *change, const struct record *host)
-{
-	auto_buf struct buf merged = { 0 };
-
-	if (!host->mode)
-		return conflict(change, "you deleted it, and the session changed it");
-	if (!change->after->mode)
-		return conflict(change, "you changed it, and the session deleted it");
-
-	/* What the session moved or made executable is not this content. Once committed, git's rule holds. */
-	int r = is_only_moved(changes, change)
-			? git_summary_commits_change(changes->git_summary, change->path)
-			: 1;
-	if (r <= 0)
-		return r < 0 ? r : conflict_under_move(change);
-	r = change_merge(changes, change, NULL, MERGE_MARKERS, &merged);
-	if (r < 0)
-		return r;
-	if (r == MERGE_CLEAN) {
-		change->host = HOST_MERGES;
+	if (!result->mode)
 		return 0;
-	}
-	if (!change->before->mode)
-		return conflict(change, "you and the session both created it");
-	if (is_only_moved(changes, change))
-		return conflict_under_move(change);
-	return conflict(change, r == MERGE_CONFLICTS
-					? "you and the session changed the same lines"
-					: "you and the session both changed it, and it cannot be merged");
-}
+	if (!host->mode && way_is_blocked(judging->changes, change->path))
+		return conflict(judging, "you replaced a folder above it with a link or a file");
+	if (lost_its_origin(result) &&
+	    !(S_ISDIR(result->mode) && streq(result->record->origin, change->path)))
+		return conflict_at(judging, "the session took it from '%s', which you have changed since",
+				   result->record->origin);
+	if (!S_ISREG(result->mode) && has_tokens(judging->store, host))
+		return conflict(judging,
+				"replacing it would drop the tokens that were hidden from the session");
+	if (S_ISREG(host->mode) && S_ISREG(result->mode) && geteuid() != 0 && host->uid != geteuid())
+		return conflict(judging, "it belongs to another user, and would become yours");
 
-static int compare_rename(struct changes *changes, struct change *change, const struct record *host)
-{
-	const struct workspace *workspace = changes->workspace;
-	auto_record struct record source = { 0 };
-
-	int r = record_from_host(change->from, &source);
-	if (r < 0)
-		return r;
-	if (host->mode && !source.mode && host_agrees(workspace->store, host, change->after)) {
-		change->host = HOST_SAME;
+	auto_free char *remaining = S_ISDIR(host->mode) && !S_ISDIR(result->mode)
+					    ? find_remaining(judging->changes, change->path)
+					    : NULL;
+	if (!remaining)
 		return 0;
-	}
-	if (host->mode)
-		return conflict(change, "you made a file where the session moved this one");
-
-	r = view_host_moved(workspace->view, change->from, change->before);
-	return r <= 0 ? r : try_merge(changes, change, &source);
+	return conflict_at(judging, "the session replaced this folder, and you have more in '%s'",
+			   answering_jail() ? change->path : remaining);
 }
 
-static int compare_in_place(struct changes *changes, struct change *change, const struct record *host)
+static int judge(struct judging *judging)
 {
-	const struct workspace *workspace = changes->workspace;
-	bool replaces_folder = S_ISDIR(host->mode) && change->after->mode && !S_ISDIR(change->after->mode);
+	const struct change *change = judging->change;
+	struct judgement *judgement = judging->judgement;
+	const uint32_t flags = change->before->flags | change->after->flags;
 
-	if (replaces_folder && holds_more(workspace->view, change->path))
-		return conflict(change, "the session replaced this folder, and yours holds other files");
+	if (flags & NEVER_APPLIED)
+		return conclude(judging, HOST_WITHHELD,
+				flags & RECORD_SUBSTITUTED ? "the session saw a substitute for it"
+							   : "it was hidden from the session");
 
-	int r = 1;
-	if (change->before->mode)
-		r = view_host_moved(workspace->view, change->path, change->before);
-	else if (!host->mode)
-		r = 0;
-	if (r <= 0)
-		return r;
-
-	if (host_agrees(workspace->store, host, change->after))
-		change->host = change->kind == CHANGE_MODE && host->mode != change->after->mode ? HOST_MERGES
-												: HOST_SAME;
-	else if (S_ISDIR(host->mode) && S_ISDIR(change->before->mode))
-		change->host = HOST_UNCHANGED;
-	else
-		return try_merge(changes, change, host);
-	return 0;
-}
-
-static int compare(struct changes *changes, struct change *change)
-{
-	const struct workspace *workspace = changes->workspace;
-	auto_record struct record host = { 0 };
-
-	int r = record_from_host(change->path, &host);
+	int r = look_at_host(judging->changes, change, change->path, &judgement->at_path);
+	if (r == 0 && change->from)
+		r = look_at_host(judging->changes, change, change->from, &judgement->at_from);
 	if (r < 0)
 		return r;
 
-	bool both_folders = S_ISDIR(host.mode) && S_ISDIR(change->after->mode);
-	if (host.mode && !both_folders && host_file_is_hidden(workspace, change->path, host.mode)) {
-		/* The jail is not told that such a file exists. */
-		if (answering_jail())
-			return 0;
-		change->host_hidden = true;
-		return conflict(change,
-				change->before->flags & RECORD_SUBSTITUTED
-					? "the session saw a substitute for it, so it is never applied"
-					: "you have a file here that was hidden from the session");
+	const struct record *source = change->from ? &judgement->at_from : &judgement->at_path;
+	if (has_hosts_bytes(judging) && S_ISREG(source->mode) && lost_its_origin(&judging->wanted) &&
+	    !is_hidden(judging->changes->workspace, change->from ?: change->path, source))
+		judgement->result.record = source;
+
+	r = change->from ? judge_rename(judging) : judge_in_place(judging);
+	if (r < 0 || judgement->state == HOST_SAME ||
+	    (judgement->state == HOST_CONFLICT && !judgement->in_lines))
+		return r;
+	return judge_obstacles(judging);
+}
+
+int change_judge(struct changes *changes, const struct change *change, const struct buf *instead,
+		 enum merge_favor favor, struct judgement *judgement)
+{
+	struct store *store = changes->workspace->store;
+	const uint32_t mode = change->after->mode ?: instead ? change->before->mode : 0;
+	struct judging judging = { changes,  change, store, favor, { mode, store, change->after, instead },
+				   judgement };
+
+	judgement->result = judging.wanted;
+	int r = judge(&judging);
+	if (r == -EACCES) {
+		error_clear();
+		return conflict(&judging, "your side of it cannot be read");
 	}
-	if (!host.mode && change->after->mode && way_is_blocked(workspace->view, change->path))
-		return conflict(change, "you replaced a folder above it with a link or a file");
-	if (lost_its_bytes(change->after))
-		return conflict_under_move(change);
-	return change->from ? compare_rename(changes, change, &host)
-			    : compare_in_place(changes, change, &host);
+	return r < 0 ? fail_errno(r, "cannot compare '%s' with your file", change->path) : 0;
 }
 
 int compare_with_host(struct changes *changes, struct change *change)
 {
-	int r = compare(changes, change);
+	auto_judgement struct judgement judgement = { 0 };
+	int r = change_judge(changes, change, NULL, MERGE_MARKERS, &judgement);
 
-	if (r == -EACCES) {
-		error_clear();
-		return conflict(change, "your side of it cannot be read");
-	}
-	return r < 0 ? fail_errno(r, "cannot compare '%s' with your file", change->path) : 0;
+	change->host = judgement.state;
+	change->conflict_reason = judgement.reason;
+	if (judgement.reason)
+		strings_push(&changes->texts, take(judgement.reason));
+	return r;
+}
+
+int change_merge(struct changes *changes, const struct change *change, enum merge_favor favor,
+		 struct buf *out)
+{
+	auto_judgement struct judgement judgement = { 0 };
+	int r = change_judge(changes, change, NULL, favor, &judgement);
+
+	if (r < 0 || (judgement.state != HOST_MERGES && !judgement.in_lines) ||
+	    version_read(&judgement.result, TEXT_LIMIT, out) < 0)
+		return r < 0 ? r : MERGE_IMPOSSIBLE;
+	return judgement.in_lines && favor == MERGE_MARKERS ? MERGE_CONFLICTS : MERGE_CLEAN;
+}
+
+int change_read_host(struct changes *changes, const struct change *change, struct buf *out)
+{
+	const char *path = change->from ?: change->path;
+	auto_with(record_free) struct record host = { 0 };
+	int r = look_at_host(changes, change, path, &host);
+
+	if (r < 0 || !S_ISREG(host.mode) || is_hidden(changes->workspace, path, &host))
+		return r ?: -EACCES;
+	return record_read(changes->workspace->store, &host, TEXT_LIMIT, out);
 }

@@ -1,7 +1,6 @@
 #include "tools/changes/texts.h"
 
 #include "lib/base/error.h"
-#include "lib/base/io.h"
 #include "tools/ui/terminal.h"
 
 static bool is_closed_to_jail(const struct workspace *workspace, const char *path, mode_t mode)
@@ -71,71 +70,4 @@ int change_diff(struct changes *changes, const struct change *change, unsigned c
 		return fail_errno(r, "cannot compare the versions of '%s'", change->path);
 	diff->same_bytes |= diff->form == DIFF_TEXT && !diff->hunk_count;
 	return 0;
-}
-
-bool host_file_is_hidden(const struct workspace *workspace, const char *path, mode_t mode)
-{
-	struct verdict verdict = paths_decide(workspace->paths, path, mode);
-
-	return verdict.access <= ACCESS_UNREADABLE || verdict.substitute;
-}
-
-int change_read_host(struct changes *changes, const struct change *change, struct buf *out)
-{
-	const struct workspace *workspace = changes->workspace;
-	const char *path = change->from ? change->from : change->path;
-	auto_buf struct buf text = { 0 };
-	struct stat st;
-
-	int r = stat_without_links(path, &st);
-	if (r < 0)
-		return r == -ENOTDIR || r == -ELOOP ? -ENOENT : r;
-	if (!S_ISREG(st.st_mode))
-		return -EINVAL;
-	if (host_file_is_hidden(workspace, path, st.st_mode))
-		return -EACCES;
-	if ((uint64_t)st.st_size > TEXT_LIMIT)
-		return -EFBIG;
-
-	auto_close int fd = open_without_links(path, O_RDONLY | O_NONBLOCK);
-	if (fd < 0)
-		return fd;
-	if (!paths_decide(workspace->paths, path, st.st_mode).scrub)
-		return read_all(fd, TEXT_LIMIT, out);
-
-	r = read_all(fd, TEXT_LIMIT, &text);
-	if (r >= 0)
-		scrub_tokens(path, buf_text(&text), text.length, out);
-	return r;
-}
-
-static bool means_no_text(int error)
-{
-	return error == -EACCES || error == -ENOENT || error == -EINVAL || error == -EFBIG ||
-	       error == -ESTALE || error == -ENODATA;
-}
-
-int change_merge(struct changes *changes, const struct change *change, const struct buf *instead,
-		 enum merge_favor favor, struct buf *out)
-{
-	struct store *store = changes->workspace->store;
-	auto_buf struct buf base = { 0 };
-	auto_buf struct buf mine = { 0 };
-	auto_buf struct buf session = { 0 };
-
-	if (!S_ISREG(change->after->mode) || (change->before->mode && !S_ISREG(change->before->mode)))
-		return MERGE_IMPOSSIBLE;
-
-	int r = change_read_host(changes, change, &mine);
-	if (r >= 0 && change->before->mode)
-		r = record_read(store, change->before, TEXT_LIMIT, &base);
-	if (r >= 0 && !instead)
-		r = record_read(store, change->after, TEXT_LIMIT, &session);
-	if (means_no_text(r)) {
-		error_clear();
-		return MERGE_IMPOSSIBLE;
-	}
-	if (r < 0)
-		return fail_errno(r, "cannot merge '%s'", change->path);
-	return merge_texts(&base, &mine, instead ? instead : &session, favor, out);
 }

@@ -8,9 +8,8 @@
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
 #include "lib/base/path.h"
+#include "tools/changes/join.h"
 #include "tools/history/restore.h"
-#include "tools/text/hunks.h"
-#include "tools/text/merge.h"
 
 /* In a set of paths: one that was touched, or a folder above such a one. */
 struct path_state {
@@ -59,6 +58,7 @@ struct revert {
 	struct returning *returning;
 	size_t returning_count;
 	struct edit *edit;
+	struct git_summary *git_summary;
 	struct rewind_result *result;
 };
 
@@ -118,6 +118,7 @@ static void moves_free(struct move *moves, size_t count)
 
 static void revert_free(struct revert *revert)
 {
+	git_summary_close(&revert->git_summary);
 	edit_end(&revert->edit);
 	for (size_t i = 0; i < revert->count; i++)
 		marks_clear(&revert->stretches[i].paths);
@@ -246,52 +247,24 @@ static int conflict(struct revert *revert, const char *path)
 	return 0;
 }
 
-/* 1 with @ret set to the file as it is now without the command's lines, 0 if there is no such thing. */
-static int merge_lines(struct revert *revert, const struct difference *done, const struct record *now,
-		       mode_t mode, struct record *ret)
-{
-	auto_buf struct buf base = { 0 };
-	auto_buf struct buf kept = { 0 };
-	auto_buf struct buf wanted = { 0 };
-	auto_buf struct buf merged = { 0 };
-	int r = record_read(revert->store, done->after, TEXT_LIMIT, &base);
-
-	if (r == 0)
-		r = record_read(revert->store, now, TEXT_LIMIT, &kept);
-	if (r == 0)
-		r = record_read(revert->store, done->before, TEXT_LIMIT, &wanted);
-	if (r < 0)
-		return r == -EFBIG || r == -ENODATA || r == -ESTALE ? 0 : r;
-
-	r = merge_texts(&base, &kept, &wanted, MERGE_MARKERS, &merged);
-	if (r != MERGE_CLEAN)
-		return r < 0 ? r : 0;
-	r = edit_store_bytes(revert->edit, merged.data, merged.length, mode, ret);
-	return r < 0 ? r : 1;
-}
-
+/* Joins the way back from @done with what others have made of the file since. */
 static int merge_file(struct revert *revert, const char *path, const struct difference *done,
 		      const struct record *now)
 {
-	const uint32_t changed_bits = done->before->mode ^ done->after->mode;
-	const mode_t mode = (now->mode & ~changed_bits) | (done->before->mode & changed_bits);
-	const struct record *whole = NULL;
-	struct record merged = { 0 };
+	struct store *store = revert->store;
+	const struct join join = { version_of(store, done->after), version_of(store, now),
+				   version_of(store, done->before), revert->git_summary, path };
+	auto_buf struct buf text = { 0 };
+	struct version joined;
+	int r = join_edits(&join, MERGE_MARKERS, &text, &joined);
 
-	/* Binary files merge too, when only the mode changed on one side. */
-	if (record_same_content(revert->store, done->before, done->after) > 0 ||
-	    record_same_content(revert->store, done->before, now) > 0)
-		whole = now;
-	else if (record_same_content(revert->store, done->after, now) > 0)
-		whole = done->before;
-
-	int r = whole ? 1 : merge_lines(revert, done, now, mode, &merged);
-	if (r <= 0)
+	if (r != MERGE_CLEAN)
 		return r < 0 ? r : conflict(revert, path);
-	if (whole)
-		merged = *whole;
-	merged.mode = mode;
-	return restore_path(revert->store, revert->edit, path, &merged, revert->result);
+
+	struct record record = *joined.record;
+	record.mode = joined.mode;
+	r = joined.bytes ? edit_store_bytes(revert->edit, text.data, text.length, joined.mode, &record) : 0;
+	return r < 0 ? r : restore_path(store, revert->edit, path, &record, revert->result);
 }
 
 static int leave_new_path(struct revert *revert, const struct difference *done, const struct record *now)
@@ -386,8 +359,10 @@ static int take_back(const struct difference *done, void *context)
 
 static int take_back_stretches(struct revert *revert)
 {
-	int r = 0;
+	struct view *view = NULL;
+	int r = edit_view(revert->edit, &view);
 
+	revert->git_summary = git_summary_open(revert->store, view);
 	while (r == 0 && revert->count) {
 		struct stretch *stretch = &revert->stretches[revert->count - 1];
 

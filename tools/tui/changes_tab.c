@@ -1,6 +1,7 @@
 /* The tab of changes: the list of files, and marking them. */
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "tools/changes/conflict.h"
 #include "tools/changes/texts.h"
 #include "tools/show/describe.h"
 #include "tools/tui/glyph.h"
@@ -283,7 +284,7 @@ static int settle_in_editor(struct review *review, const struct item *item)
 	if (old && old->text.length)
 		buf_add(&text, old->text.data, old->text.length);
 	else
-		r = change_merge(&review->changes, item->change, NULL, MERGE_MARKERS, &text);
+		r = change_merge(&review->changes, item->change, MERGE_MARKERS, &text);
 	if (r == MERGE_IMPOSSIBLE)
 		return fail(-EINVAL,
 			    "These two cannot be merged as text; m keeps yours, t takes the session's");

@@ -1,5 +1,6 @@
 /* What the changes tab says about a file, a conflict, a folder or a commit. */
 #include "lib/base/error.h"
+#include "tools/changes/conflict.h"
 #include "tools/changes/texts.h"
 #include "tools/show/describe.h"
 #include "tools/tui/review.h"
@@ -46,6 +47,8 @@ static void describe_heading(const struct review *review, const struct change *c
 			      change->risk == RISK_HELD ? "Held back" : "Risky", change->risk_reason);
 	if (change->host == HOST_CONFLICT)
 		document_note(document, TINT_ALARM, "Conflict: %s", change->conflict_reason);
+	else if (change->host == HOST_WITHHELD)
+		document_note(document, TINT_YELLOW, "Never applied: %s.", change->conflict_reason);
 	else if (change->host == HOST_MERGES)
 		document_note(document, TINT_YELLOW, "You changed it too; the two merge cleanly.");
 	else if (change->host == HOST_SAME)
@@ -143,8 +146,7 @@ static int describe_outcome(struct review *review, const struct item *item, cons
 	bool keep_mine = mark->resolution == RESOLVE_KEEP_MINE;
 	add_title(document, keep_mine ? "Settled: yours wins." : "Settled: the session's wins.");
 
-	int r = change_merge(&review->changes, item->change, NULL, keep_mine ? MERGE_MINE : MERGE_SESSION,
-			     &merged);
+	int r = change_merge(&review->changes, item->change, keep_mine ? MERGE_MINE : MERGE_SESSION, &merged);
 	if (r != MERGE_CLEAN)
 		return r < 0 ? r : 0;
 	document_note(document, TINT_BOLD, "Your file will change so:");
@@ -163,7 +165,7 @@ static int describe_conflict(struct review *review, const struct item *item, str
 
 	int r = describe_outcome(review, item, &mine, document);
 	if (r >= 0)
-		r = change_merge(&review->changes, change, NULL, MERGE_MARKERS, &merged);
+		r = change_merge(&review->changes, change, MERGE_MARKERS, &merged);
 	if (r == MERGE_CONFLICTS)
 		describe_clashes(&merged, document);
 	if (r >= 0 && has_mine && has_base) {

@@ -2,6 +2,7 @@
 
 #include "lib/base/error.h"
 #include "tools/changes/texts.h"
+#include "tools/text/merge.h"
 
 /* The old text with those hunks whose decision is, or with @invert is not, @decision. */
 static const struct buf *text_with(struct marked_changes *marked, const struct file_diff *diff,

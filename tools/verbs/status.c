@@ -70,6 +70,8 @@ static void print_change(struct status *status, const struct change *change)
 		paint(stdout, TINT_DIM, "  (%s)", remark);
 	if (change->host == HOST_MERGES)
 		paint(stdout, TINT_DIM, "  (merges with your edit)");
+	if (change->host == HOST_WITHHELD)
+		paint(stdout, TINT_DIM, "  (never applied: %s)", change->conflict_reason);
 	putchar('\n');
 	if (change->risk)
 		print_reason(status, change, change->risk_reason);
