@@ -151,8 +151,9 @@ static json_t *describe_run(struct tree *tree)
 {
 	const struct run_summary run = tree_finish_run(tree);
 
-	return json_pack("{sI sI sb sb}", "since", (json_int_t)run.since, "until", (json_int_t)run.until,
-			 "pending", run.pending, "notable", run.notable);
+	return json_pack("{sI sI sb sb so*}", "since", (json_int_t)run.since, "until", (json_int_t)run.until,
+			 "pending", run.pending, "notable", run.notable, "lost",
+			 run.lost_write ? json_exact(run.lost_write) : NULL);
 }
 
 /* Only a leak checker gains from freeing what the process is about to lose anyway. */

@@ -121,8 +121,8 @@ refuses() {
 	cowl gc --all
 	head -n -1 "$OUTSIDE/good" >"$OUTSIDE/cut"
 	sed s/^content/CONTENT/ "$OUTSIDE/good" >"$OUTSIDE/changed"
-	sed 's/"format":1/"format":2/' "$OUTSIDE/good" >"$OUTSIDE/newer"
-	for case in "$OUTSIDE/cut:too early" "$OUTSIDE/changed:checksum" "$OUTSIDE/newer:format 2" '/dev/zero:not a session'; do
+	sed 's/"format":2/"format":3/' "$OUTSIDE/good" >"$OUTSIDE/newer"
+	for case in "$OUTSIDE/cut:too early" "$OUTSIDE/changed:checksum" "$OUTSIDE/newer:format 3" '/dev/zero:not a session'; do
 		assert_status 1 cowl import "${case%%:*}"
 		assert_contains "$output" "${case#*:}"
 		assert_equal "$(session_folder)" ''

@@ -84,7 +84,7 @@ load files
 	assert_contains "$output" 'format 99'
 	assert_status 125 jail 'echo b >a'
 	assert_contains "$output" 'format 99'
-	sqlite3 "$(session_folder)/journal.db" 'pragma user_version = 1'
+	sqlite3 "$(session_folder)/journal.db" 'pragma user_version = 2'
 	assert_equal "$(jail 'cat a')" a
 }
 

@@ -229,7 +229,7 @@ void entry_unlink(struct entry *entry, struct host_copy *copy)
 	entry_bind(entry, NULL);
 	if (is_last && node->record.id) {
 		node->writes->deleted = true;
-		space_note_dropped(node->tree, &node->record.content);
+		space_note_dropped(node->tree, &node->record.content, node->record.content.length);
 	}
 	if (is_last)
 		node_set_gone(node);

@@ -11,6 +11,8 @@ struct host_copy {
 	bool made;
 	struct content content;
 	struct host_id host;
+	/* In the list of space.h. */
+	struct host_copy *prev, *next;
 };
 
 /* Stores @node as it is, as the version that the latest journal entry replaces, and marks it dirty.

@@ -11,7 +11,6 @@ enum row_kind {
 	ROW_NODE,
 	ROW_NODE_HISTORY,
 	ROW_ENTRY,
-	ROW_LAYER,
 };
 
 /* Owns its strings. */
@@ -22,7 +21,6 @@ struct row {
 		struct journal_entry entry;
 		struct command command;
 		struct record record;
-		struct layer_row layer;
 		struct {
 			int64_t parent;
 			char *name;
@@ -123,6 +121,7 @@ int64_t tree_journal_command(struct tree *tree, struct command *command)
 void batch_note_change(struct tree *tree)
 {
 	tree->committer->changed = tree->committer->number;
+	committer_note_work(tree->committer);
 }
 
 void batch_node_history(struct tree *tree, const struct record *before)
@@ -194,16 +193,16 @@ static void save_node(struct node *node)
 struct batch batch_cut(struct committer *committer)
 {
 	struct tree *tree = committer->tree;
-	struct layer_row layer;
 
 	for (struct node *node = take(committer->dirty); node; node = node->writes->next_dirty) {
 		save_node(node);
 		*array_push(committer->open.nodes.items, committer->open.nodes.count) = node;
 	}
-	while (layer_take_row(tree->store, &layer))
-		add_row(tree, ROW_LAYER, 0)->layer = layer;
 
 	struct batch batch = committer->open;
+	batch.layers = tree->store->unsaved_layers;
+	tree->store->unsaved_layers = (struct layer_list){ 0 };
+	tree->store->counters.batch++;
 	batch.counters = tree->store->counters;
 	committer->files_saved = batch.counters.file;
 	if (batch.durable) {
@@ -232,8 +231,6 @@ static int write_row(struct store *store, const struct row *row)
 		return rows_put_node(store, &row->record);
 	case ROW_NODE_HISTORY:
 		return rows_put_node_history(store, row->seq, &row->record);
-	case ROW_LAYER:
-		return layer_put_row(store, &row->layer);
 	case ROW_ENTRY:
 		r = rows_put_entry_history(store, row->seq, row->parent, row->name, row->before);
 	}
@@ -249,6 +246,8 @@ int batch_write(struct store *store, const struct batch *batch)
 	r = db_begin(store, true);
 	for (size_t i = 0; r == 0 && i < batch->count; i++)
 		r = write_row(store, &batch->rows[i]);
+	if (r == 0)
+		r = layer_list_put(store, &batch->layers);
 	if (r == 0)
 		r = rows_put_counters(store, &batch->counters);
 	if (r < 0)
@@ -278,11 +277,9 @@ static void free_row_text(struct row *row)
 
 void batch_release(struct tree *tree, struct batch *batch)
 {
-	for (size_t i = 0; i < batch->count; i++) {
-		if (batch->rows[i].kind == ROW_LAYER)
-			layer_row_done(tree->store, &batch->rows[i].layer);
+	for (size_t i = 0; i < batch->count; i++)
 		free_row_text(&batch->rows[i]);
-	}
+	layer_list_free(&batch->layers);
 	free(batch->rows);
 	nodes_release(&batch->nodes);
 }

@@ -4,9 +4,8 @@
 
 #include "fs/tree/node.h"
 
-/* A batch is cut early at the first size, and operations wait at the second. */
+/* A batch is cut early at this size. Operations wait at the one that space_for_rows() gives. */
 #define BATCH_LARGE_BYTES (2UL << 20)
-#define BATCH_FULL_BYTES (8UL << 20)
 
 struct batch {
 	struct row *rows;
@@ -14,6 +13,7 @@ struct batch {
 	size_t bytes;
 	/* Pinned until the commit, so that what is loaded from the store is never behind. */
 	struct nodes nodes;
+	struct layer_list layers;
 	struct counters counters;
 	struct unsynced unsynced;
 	bool durable;

@@ -5,6 +5,7 @@
 #include "fs/tree/batch.h"
 #include "fs/tree/space.h"
 #include "lib/base/error.h"
+#include "lib/store/overwrite_log.h"
 
 /* Leaves the commit itself time within the 50 ms that are promised. */
 #define BATCH_WAIT_NS (30 * NS_PER_MS)
@@ -25,13 +26,16 @@ static void wait_at_most(struct committer *committer, int64_t ns)
 static int try_commit(struct committer *committer, const struct batch *batch)
 {
 	struct tree *tree = committer->tree;
+	const int64_t room = space_for_rows(tree);
 
 	committer->writing_since = clock_ns(CLOCK_MONOTONIC);
 	pthread_mutex_unlock(&tree->lock);
+	db_limit_log(committer->store, room / 2);
 	int r = batch_write(committer->store, batch);
 	int synced = r == 0 && batch->durable ? db_sync(committer->store) : 0;
 	pthread_mutex_lock(&tree->lock);
 	committer->writing_since = 0;
+	space_measure(tree);
 	if (r == 0 && batch->durable && synced == 0)
 		committer->durable = committer->number - 1;
 	return r;
@@ -124,7 +128,9 @@ int tree_stop(struct tree *tree)
 	if (committer->started)
 		pthread_join(committer->thread, NULL);
 	committer->started = false;
-	unlinkat(tree->store->session->dir_fd, STORE_RESERVE, 0);
+	space_shrink_reserve(tree);
+	if (!committer->error)
+		overwrite_log_delete(tree->store->session);
 	return describe_failure(committer);
 }
 
@@ -196,16 +202,23 @@ int tree_admit(struct tree *tree)
 {
 	struct committer *committer = tree->committer;
 
-	while (committer->open.bytes > BATCH_FULL_BYTES && !committer->error && !tree->stopping)
+	int64_t room;
+
+	while ((room = space_for_rows(tree)) < (int64_t)committer->open.bytes && !committer->error &&
+	       !tree->stopping) {
+		committer_hurry(committer);
 		tree_wait(tree);
+	}
 	if (tree->stopping)
 		return -EROFS;
+	if (!room)
+		return space_check(tree, -ENOSPC);
 	return committer->error == 0 || committer->error == -ENOSPC ? committer->error : -EIO;
 }
 
-int committer_await_changes(struct tree *tree)
+bool committer_has_changes(const struct tree *tree)
 {
-	return tree->committer->changed > tree->committer->committed ? tree_flush(tree, false) : 0;
+	return tree->committer->changed > tree->committer->committed;
 }
 
 int tree_mark_point(struct tree *tree, int64_t *ret_point)

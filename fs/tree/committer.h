@@ -7,8 +7,8 @@ int committer_open(struct tree *tree);
 void committer_free(struct tree *tree);
 /* Waits until all so far is committed, and if @durable on disk. */
 int tree_flush(struct tree *tree, bool durable);
-/* Waits for the changes that batch_note_change() was told of. */
-int committer_await_changes(struct tree *tree);
+/* Whether a change that batch_note_change() was told of is not committed yet. */
+bool committer_has_changes(const struct tree *tree);
 /* Waits until nothing is left to commit, for a caller that has set tree->leased. */
 int committer_drain(struct tree *tree);
 /* Its part of tree_activity(). */

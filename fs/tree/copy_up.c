@@ -70,11 +70,20 @@ int node_open_host(struct node *node, bool once, struct open_file **ret)
 	return 0;
 }
 
-void host_copy_drop(struct host_copy *copy)
+static void delete_copy(struct host_copy *copy)
 {
 	if (copy->made && copy->content.file && copy->content.offset == 0)
 		content_delete(copy->tree->store, copy->content.file);
 	copy->made = false;
+	copy->content = (struct content){ 0 };
+}
+
+void host_copy_drop(struct host_copy *copy)
+{
+	delete_copy(copy);
+	if (copy->prev)
+		DL_DELETE(copy->tree->space->copies, copy);
+	copy->prev = NULL;
 }
 
 static int copy_large(struct node *node, int fd, int64_t size, struct content *ret)
@@ -85,6 +94,7 @@ static int copy_large(struct node *node, int fd, int64_t size, struct content *r
 	int r = content_create(tree->store, &file);
 	if (r < 0)
 		return r;
+	*ret = (struct content){ file->number, 0, size };
 	tree_unlock_for_io(tree, size > LARGE_FILE_BYTES ? NULL : node);
 	r = copy_range(fd, 0, file->fd, 0, size);
 	tree_lock(tree);
@@ -168,8 +178,10 @@ int node_copy_up(struct node *node, bool needed, struct host_copy *ret)
 	if (!S_ISREG(node->record.mode) || !(node->record.flags & RECORD_ON_HOST) ||
 	    (!needed && !is_worth_keeping(node)))
 		return 0;
+	if (!ret->prev)
+		DL_APPEND(node->tree->space->copies, ret);
 	for (int tries = 0; r == -EAGAIN && tries < COPY_TRIES; tries++) {
-		host_copy_drop(ret);
+		delete_copy(ret);
 		r = quota_admit(node->tree, MIN(node->record.size, node->record.blocks * 512));
 		if (r == 0)
 			r = copy_once(node, ret);

@@ -2,6 +2,7 @@
 #include <linux/falloc.h>
 #include <sys/param.h>
 
+#include "fs/tree/attributes.h"
 #include "fs/tree/batch.h"
 #include "fs/tree/committer.h"
 #include "fs/tree/copy_up.h"
@@ -12,9 +13,13 @@
 #include "fs/tree/share.h"
 #include "fs/tree/space.h"
 #include "lib/store/hostfile.h"
+#include "lib/store/overwrite_log.h"
 
 /* What ext4 allows. */
 #define FILE_SIZE_LIMIT ((INT64_C(1) << 44) - 4096)
+/* Past either, waiting for a commit is cheaper than keeping what is overwritten. */
+#define LOGGED_WRITE_LIMIT (64 * 1024L)
+#define LOGGED_BATCH_LIMIT (1024 * 1024L)
 
 static ssize_t read_host(struct node *node, void *bytes, size_t length, off_t offset)
 {
@@ -31,14 +36,14 @@ static ssize_t read_host(struct node *node, void *bytes, size_t length, off_t of
 
 static ssize_t read_stored(struct node *node, void *bytes, size_t length, off_t offset)
 {
-	const struct content content = node->record.content;
 	struct tree *tree = node->tree;
 
 	length = MIN((off_t)length, MAX(node->record.size - offset, 0));
 	for (int64_t done = 0; done < (int64_t)length;) {
 		auto_piece struct piece piece = { 0 };
 
-		int r = content_piece(tree->store, &content, offset + done, (int64_t)length - done, &piece);
+		int r = content_piece(tree->store, &node->record.content, offset + done,
+				      (int64_t)length - done, &piece);
 		if (r < 0)
 			return r == -EMFILE ? r : -EIO;
 		tree_unlock_for_io(tree, node);
@@ -150,28 +155,33 @@ static int begin_write(struct node *node, int64_t bytes, int64_t command)
 	command = command == COMMAND_UNKNOWN ? writes->write_command : command;
 	writes->write_seq = begin_version(node, OP_WRITE, &copy, command);
 	writes->write_command = command;
+	node->tree->space->versions_overwritten += node->record.content.length > 0;
 	writes->write_bytes = writes->write_bytes_saved = 0;
 	return 0;
 }
 
-/* A change where the bytes lie survives a kill at once, so all before it must too, or the session would open
- * as no prefix of its history. Any other change counts only once it is committed. */
-static int begin_write_at(struct node *node, off_t offset, off_t length, int64_t bytes, int64_t command)
+/* A change where the bytes lie survives a kill at once, and any other only once it is committed. The session
+ * must open as a prefix of its history, so behind uncommitted changes an overwrite either waits or, if
+ * @may_log, goes through the overwrite log. */
+static int begin_write_at(struct node *node, off_t offset, off_t length, int64_t bytes, int64_t command,
+			  bool may_log, struct draft *ret)
 {
 	struct tree *tree = node->tree;
 	int r = begin_write(node, bytes, command);
 
-	if (r < 0 || node->gone)
+	if (r == 0 && !node->gone && offset < node->writes->saved_length && committer_has_changes(tree) &&
+	    (!may_log || length > LOGGED_WRITE_LIMIT ||
+	     overwrite_log_size(tree->store) > LOGGED_BATCH_LIMIT) &&
+	    content_overwritten(tree->store, draft_of(node), offset, length))
+		r = tree_flush(tree, false) ?: begin_write(node, bytes, command);
+	if (r < 0)
 		return r;
-	if (offset < node->writes->saved_length &&
-	    content_overwritten(tree->store, draft_of(node), offset, length)) {
-		r = committer_await_changes(tree);
-		if (r == 0)
-			r = begin_write(node, bytes, command);
-	}
-	if (r == 0 && content_overwritten(tree->store, draft_of(node), offset, length) < length)
+	*ret = draft_of(node);
+	if (committer_has_changes(tree) || content_overwritten(tree->store, *ret, offset, length) < length) {
 		batch_note_change(tree);
-	return r;
+		ret->logged = !node->gone && offset < node->writes->saved_length;
+	}
+	return 0;
 }
 
 static int end_write(struct node *node, int64_t file_before, int result, bool moves_mtime)
@@ -189,17 +199,18 @@ static int end_write(struct node *node, int64_t file_before, int result, bool mo
 	return space_check(node->tree, result);
 }
 
-int tree_write(struct node *node, const void *bytes, size_t length, off_t offset, bool append,
-	       int64_t command)
+static int write_bytes(struct node *node, const void *bytes, size_t length, off_t offset, bool append,
+		       int64_t command)
 {
 	struct record *record = &node->record;
+	struct draft draft;
 
 	if (node->access == ACCESS_SHARED)
 		return share_write(node, bytes, length, append ? -1 : offset, command);
 	if (offset > FILE_SIZE_LIMIT - (off_t)length)
 		return -EFBIG;
 
-	int r = begin_write_at(node, offset, (off_t)length, (int64_t)length, command);
+	int r = begin_write_at(node, offset, (off_t)length, (int64_t)length, command, true, &draft);
 	if (r < 0)
 		return r;
 	/* The kernel's idea of the end is old if the host or a rollback has just changed the file. */
@@ -209,12 +220,38 @@ int tree_write(struct node *node, const void *bytes, size_t length, off_t offset
 	}
 
 	const int64_t file = record->content.file;
-	r = content_write(node->tree->store, draft_of(node), bytes, length, offset);
+	r = content_write(node->tree->store, draft, bytes, length, offset);
 	if (r == 0) {
 		record->size = MAX(record->size, offset + (off_t)length);
 		node->writes->write_bytes += (int64_t)length;
 	}
 	return end_write(node, file, r, true);
+}
+
+int tree_write(struct node *node, const void *bytes, size_t length, off_t offset, bool append,
+	       int64_t command)
+{
+	struct space *space = node->tree->space;
+	int r = write_bytes(node, bytes, length, offset, append, command);
+
+	if (r < 0 && command == COMMAND_UNKNOWN && !space->lost_write) {
+		auto_free char *path = node_path(node, "");
+		auto_free char *shown = path ? project_show_path(node->tree->project, path) : NULL;
+
+		space->lost_write =
+			xformat("pages written to '%s' through mmap were refused, and are lost: %s",
+				shown ?: "a deleted file", strerror(-r));
+	}
+	return r;
+}
+
+/* A later version stores only what is written to it, so space within a file cannot be claimed ahead. */
+static int check_room_within(struct node *node, off_t length, int64_t command)
+{
+	node_count_blocks(node);
+
+	const int64_t holes = MIN(length, node->record.size - node->record.blocks * 512);
+	return check_node_writable(node, command) ?: holes > 0 ? quota_admit(node->tree, holes) : 0;
 }
 
 int tree_allocate(struct node *node, int mode, off_t offset, off_t length, int64_t command)
@@ -228,12 +265,20 @@ int tree_allocate(struct node *node, int mode, off_t offset, off_t length, int64
 	if (offset > FILE_SIZE_LIMIT - length)
 		return -EFBIG;
 
-	int r = begin_write_at(node, offset, length, clears ? 0 : length, command);
+	if (!clears && offset + length <= record->size)
+		return check_room_within(node, length, command);
+	if (!clears && offset < record->size) {
+		length -= record->size - offset;
+		offset = record->size;
+	}
+
+	struct draft draft;
+	int r = begin_write_at(node, offset, length, clears ? 0 : length, command, false, &draft);
 	if (r < 0)
 		return r;
 
 	const int64_t file = record->content.file;
-	r = (clears ? content_punch : content_reserve)(store, draft_of(node), offset, length);
+	r = (clears ? content_punch : content_reserve)(store, draft, offset, length);
 	if (r == 0 && !(mode & FALLOC_FL_KEEP_SIZE))
 		record->size = MAX(record->size, offset + length);
 	/* Asking for too much does not mean that the disk is full. */
@@ -263,7 +308,7 @@ int tree_truncate(struct node *node, off_t size, int64_t command)
 
 	int r = check_node_writable(node, command);
 	if (r == 0)
-		r = size ? quota_admit_entry(node->tree) : tree_admit(node->tree);
+		r = size ? quota_admit_entry(node->tree) : quota_admit_removal(node->tree);
 	if (r == 0 && record->id && record->size == size && !(record->flags & RECORD_ON_HOST)) {
 		touch_quietly(node, true);
 		return 0;
@@ -276,7 +321,7 @@ int tree_truncate(struct node *node, off_t size, int64_t command)
 		return r < 0 ? r : -ESTALE;
 
 	begin_version(node, OP_TRUNCATE, &copy, command);
-	space_note_dropped(node->tree, &record->content);
+	space_note_dropped(node->tree, &record->content, record->content.length - size);
 	/* All that was secret or unasked about it is gone with its bytes. */
 	if (record->flags & RECORD_ON_HOST) {
 		free(take(record->target));

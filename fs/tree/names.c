@@ -129,7 +129,7 @@ int tree_remove(struct node *parent, const char *name, bool folder, int64_t comm
 	auto_node struct node *node = NULL;
 	bool shared = false;
 
-	int r = tree_admit(parent->tree);
+	int r = quota_admit_removal(parent->tree);
 	if (r == 0 && !folder)
 		r = git_before_change(parent, name, NULL);
 	if (r >= 0)

@@ -98,7 +98,7 @@ struct run_summary tree_finish_run(struct tree *tree)
 	const uint32_t notable = OPS_THAT_CHANGE_FILES | OP_BIT(OP_CONNECT) | OP_BIT(OP_DENIED);
 
 	return (struct run_summary){ tree->first_seq, tree->store->counters.seq, quota_finish_run(tree),
-				     tree->ops_seen & notable };
+				     tree->ops_seen & notable, tree->space->lost_write };
 }
 
 void tree_close_store(struct tree *tree)
@@ -137,7 +137,7 @@ void tree_free(struct tree *tree)
 	index_free(&tree->by_watch);
 	denials_free(tree);
 	git_forget(tree);
-	free(tree->space);
+	space_free(tree);
 	while (tree->all_paths_count)
 		paths_free(&tree->all_paths[--tree->all_paths_count]);
 	free(tree->all_paths);

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "fs/tree/base.h"
 #include "fs/tree/committer.h"
 #include "fs/tree/space.h"
 #include "lib/base/error.h"
@@ -9,58 +10,129 @@
 
 #define LEEWAY_BYTES (1024L * 1024)
 #define NOTABLE_BYTES (5 * INT64_C(1000000000))
+/* Pruning reads all of history, so it waits until there is this much to gain, and this much for each entry.
+ */
+#define WORTH_PRUNING_BYTES (16L * 1024 * 1024)
+#define WORTH_PRUNING_PER_ENTRY 256
 
-/* What is open under no name is in no row, so its content must be named. */
-static void prune(struct tree *tree, int64_t wanted)
+struct contents {
+	struct content *items;
+	size_t count;
+};
+
+/* What is open under no name, or still being copied, is in no row. */
+static struct contents contents_without_rows(const struct tree *tree)
 {
-	auto_free int64_t *in_use = NULL;
-	size_t count = 0;
+	struct contents list = { 0 };
+
+	for (const struct write_state *writes = tree->nameless; writes; writes = writes->next) {
+		const struct record *record = &writes->node->record;
+
+		if (writes->node->lookups && record->content.file)
+			*array_push(list.items, list.count) = record->content;
+		if (writes->node->lookups && record->xattrs.file)
+			*array_push(list.items, list.count) = record->xattrs;
+	}
+	for (const struct host_copy *copy = tree->space->copies; copy; copy = copy->next)
+		*array_push(list.items, list.count) = copy->content;
+	return list;
+}
+
+/* Returns whether pruning again at once would free more. */
+static bool prune(struct tree *tree, int64_t wanted)
+{
+	const struct contents in_use = contents_without_rows(tree);
+	auto_free struct content *items = in_use.items;
+	const struct prune_goal goal = { HISTORY_BUDGET, wanted, items, in_use.count,
+					 &tree->store->unsynced };
+	struct space *space = tree->space;
 	int64_t point;
 
-	for (const struct write_state *writes = tree->nameless; writes; writes = writes->next)
-		if (writes->node->lookups)
-			*array_push(in_use, count) = writes->node->record.content.file;
-	tree->space->may_prune = false;
+	space->may_prune = false;
+	space->versions_overwritten = space->versions_dropped = 0;
 	if (tree_lease(tree, &point) < 0)
-		return;
+		return false;
 
-	const struct prune_goal goal = { wanted, .anywhere = true, .in_use = in_use, .in_use_count = count };
 	int r = store_prune(committer_store(tree), &goal);
 	tree_end_lease(tree, point);
-	tree->space->may_prune = r > 0 || count;
-	tree->space->has_count = false;
+	tree->store->counters.outdated = 0;
+	space->may_prune = r > 0 || in_use.count;
+	space->has_count = false;
+	space_measure(tree);
+	return r == PRUNE_MORE_LEFT;
+}
+
+/* @versions have ended since the last pruning. Only if they are many can one path have too many. */
+static bool is_over_budget(struct tree *tree, int64_t versions)
+{
+	const struct counters *counters = &tree->store->counters;
+
+	if (counters->outdated < MAX(WORTH_PRUNING_BYTES, counters->seq * WORTH_PRUNING_PER_ENTRY))
+		return false;
+	return versions > 2 * HISTORY_VERSIONS ||
+	       (counters->outdated > HISTORY_BUDGET / 16 && space_used(tree, false) > HISTORY_BUDGET);
+}
+
+/* Returns -errno, or how many bytes must go before the journal and, unless @bytes is NULL, those have room.
+ */
+static int64_t bytes_missing(struct tree *tree, const int64_t *bytes)
+{
+	space_take_reserve(tree);
+
+	int r = tree_admit(tree);
+	if (r < 0)
+		return r == -ENOSPC ? tree->space->reserve : r;
+	return bytes ? space_shortfall(tree, *bytes) : 0;
+}
+
+static int make_room(struct tree *tree, const int64_t *bytes)
+{
+	/* Freeing more than is missing puts off the next time. */
+	const int64_t ahead = MAX(RESERVE_BYTES / 4, MIN(tree->options.disk_limit, HISTORY_BUDGET) / 8);
+	struct space *space = tree->space;
+	int64_t missing = bytes_missing(tree, bytes);
+
+	if (missing == 0 && is_over_budget(tree, space->versions_overwritten)) {
+		prune(tree, 0);
+		missing = bytes_missing(tree, bytes);
+	}
+	for (bool more = space->may_prune || tree->store->counters.outdated; missing > 0 && more;) {
+		more = prune(tree, MIN(missing, INT64_MAX / 2) + ahead);
+		missing = bytes_missing(tree, bytes);
+	}
+	if (missing > 0)
+		*(space->full ? &space->refused_by_disk : &space->refused_by_limit) = true;
+	return missing > 0 ? -ENOSPC : (int)missing;
 }
 
 int quota_admit(struct tree *tree, int64_t bytes)
 {
-	int r = tree_admit(tree);
-	int64_t missing = r < 0 ? 0 : space_shortfall(tree, bytes);
+	return make_room(tree, &bytes);
+}
 
-	if (missing && tree->space->may_prune) {
-		prune(tree, MIN(missing, INT64_MAX / 2) + RESERVE_BYTES / 4);
-		missing = space_shortfall(tree, bytes);
-	}
-	tree->space->refused |= missing && tree->space->full;
-	return missing ? -ENOSPC : r;
+int quota_admit_removal(struct tree *tree)
+{
+	return make_room(tree, NULL);
 }
 
 int quota_admit_entry(struct tree *tree)
 {
 	const int64_t limit = tree->options.disk_limit;
-	int r = tree_admit(tree);
 
-	if (r < 0 || !limit || space_used(tree, false) - limit < LEEWAY_BYTES)
-		return r;
-	return quota_admit(tree, -LEEWAY_BYTES);
+	return limit && space_used(tree, false) - limit >= LEEWAY_BYTES ? quota_admit(tree, -LEEWAY_BYTES)
+									: quota_admit_removal(tree);
 }
 
 static void report_disk_use(struct tree *tree)
 {
 	const struct session *session = tree->store->session;
 
-	if (tree->space->refused)
+	if (tree->space->refused_by_disk)
 		notice("the disk that holds '%s' filled up, and some writes were refused",
 		       tree->project->state_root);
+	if (tree->space->refused_by_limit)
+		notice("the session '%s' reached the limit of --disk, and some writes were refused",
+		       session->name);
 	if (tree->store->bytes_added > NOTABLE_BYTES && space_used(tree, true) > NOTABLE_BYTES)
 		notice("the session '%s' takes %.1f GB of disk; '--disk SIZE' sets a limit", session->name,
 		       (double)space_used(tree, true) / 1e9);
@@ -70,13 +142,14 @@ bool quota_finish_run(struct tree *tree)
 {
 	bool pending = true;
 
+	if (tree->has_rows &&
+	    is_over_budget(tree, tree->space->versions_overwritten + tree->space->versions_dropped))
+		store_prune(committer_store(tree),
+			    &(struct prune_goal){ HISTORY_BUDGET, .unsynced = &tree->store->unsynced });
+	tree->space->has_count = false;
+	report_disk_use(tree);
 	if (!tree->has_rows)
 		return false;
-	/* Counting is quicker than working out what could go, and is worth it only after a run that wrote
-	 * much. */
-	if (tree->store->bytes_added > HISTORY_BUDGET / 64 && content_disk_use(tree->store) > HISTORY_BUDGET)
-		store_prune(committer_store(tree), &(struct prune_goal){ .budget = HISTORY_BUDGET });
-	report_disk_use(tree);
 	if (!(tree->ops_seen & OPS_THAT_CHANGE_FILES))
 		rows_has_entries(tree->store->db ? tree->store : committer_store(tree), &pending);
 	return pending;

@@ -2,31 +2,50 @@
 
 #include <sys/param.h>
 
+/* A full disk keeps this much for the verbs, or half of its reserve if that is less. */
+#define KEPT_FOR_VERBS (1024L * 1024)
+/* At worst a row takes so many times its size in memory on the disk: it changes a page of its own, in the log
+ * and in the database, and two batches can be under way. */
+#define ROW_GROWTH 16
+
 void space_open(struct tree *tree)
 {
 	tree->space = xalloc(sizeof(*tree->space));
 	tree->space->may_prune = tree->has_rows;
 }
 
-static int64_t free_bytes(const struct tree *tree, int64_t *ret_total)
+void space_free(struct tree *tree)
 {
-	struct statvfs fs;
-
-	if (fstatvfs(tree->store->content_fd, &fs) < 0)
-		return *ret_total = 0;
-	*ret_total = (int64_t)(fs.f_blocks * fs.f_frsize);
-	return (int64_t)(fs.f_bavail * fs.f_frsize);
+	if (tree->space)
+		free(tree->space->lost_write);
+	free(take(tree->space));
 }
 
-static void take_reserve(struct tree *tree)
+void space_measure(struct tree *tree)
 {
 	struct space *space = tree->space;
-	int64_t total;
-	int64_t available = free_bytes(tree, &total);
+	struct statvfs fs;
 
-	space->reserve = MIN(RESERVE_BYTES, total / 8);
 	/* Some file systems give no figures at all. */
-	space->full = total && available < space->reserve + space->reserve / 4;
+	if (fstatvfs(tree->store->content_fd, &fs) < 0 || !fs.f_blocks) {
+		space->available = INT64_MAX / 2;
+		space->reserve = RESERVE_BYTES;
+		return;
+	}
+	space->available = (int64_t)(fs.f_bavail * fs.f_frsize);
+	space->reserve = MAX(MIN(RESERVE_BYTES, (int64_t)(fs.f_blocks * fs.f_frsize) / 8), 1);
+	if (space->has_reserve && space->available < space->reserve / 8)
+		space_release_reserve(tree, -ENOSPC);
+}
+
+void space_take_reserve(struct tree *tree)
+{
+	struct space *space = tree->space;
+
+	if (space->has_reserve)
+		return;
+	space_measure(tree);
+	space->full = space->available < space->reserve + space->reserve / 4;
 	if (space->full)
 		return;
 
@@ -34,32 +53,54 @@ static void take_reserve(struct tree *tree)
 		openat(tree->store->session->dir_fd, STORE_RESERVE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	int r = fd < 0 ? last_error() : or_errno(fallocate(fd, 0, 0, space->reserve));
 	space->has_reserve = true;
+	space->available -= space->reserve;
 	space_release_reserve(tree, r);
 }
 
 bool space_release_reserve(struct tree *tree, int error)
 {
-	struct space *space = tree->space;
-	bool had = space->has_reserve;
-
 	if (error != -ENOSPC && error != -EDQUOT)
 		return false;
-	unlinkat(tree->store->session->dir_fd, STORE_RESERVE, 0);
-	space->has_reserve = false;
-	space->full = true;
-	return had;
+	tree->space->has_reserve = false;
+	tree->space->full = true;
+	return unlinkat(tree->store->session->dir_fd, STORE_RESERVE, 0) == 0;
+}
+
+void space_shrink_reserve(struct tree *tree)
+{
+	if (!tree->space || !tree->space->has_reserve)
+		return;
+
+	auto_close int fd = openat(tree->store->session->dir_fd, STORE_RESERVE, O_WRONLY | O_CLOEXEC);
+	if (fd >= 0 && ftruncate(fd, MIN(STORE_RESERVE_AT_REST, tree->space->reserve)) < 0)
+		unlinkat(tree->store->session->dir_fd, STORE_RESERVE, 0);
+}
+
+int64_t space_for_rows(struct tree *tree)
+{
+	struct space *space = tree->space;
+
+	/* Another program may free some at any time. */
+	if (space->full || !space->reserve)
+		space_measure(tree);
+
+	const int64_t room = space->available + (space->has_reserve ? space->reserve : 0) -
+			     MIN(KEPT_FOR_VERBS, space->reserve / 2);
+	return MAX(MIN(room, 8 * space->reserve), 0) / ROW_GROWTH;
 }
 
 int space_check(struct tree *tree, int result)
 {
 	space_release_reserve(tree, result);
-	tree->space->refused |= result == -ENOSPC || result == -EDQUOT;
+	tree->space->refused_by_disk |= result == -ENOSPC || result == -EDQUOT;
 	return result;
 }
 
-void space_note_dropped(struct tree *tree, const struct content *content)
+void space_note_dropped(struct tree *tree, const struct content *content, int64_t bytes)
 {
 	tree->space->may_prune |= content->file != 0;
+	tree->space->versions_dropped += bytes > 0;
+	tree->store->counters.outdated += MAX(bytes, 0);
 }
 
 int64_t space_used(struct tree *tree, bool exactly)
@@ -82,10 +123,8 @@ int64_t space_shortfall(struct tree *tree, int64_t bytes)
 	const int64_t limit = tree->options.disk_limit;
 	struct space *space = tree->space;
 
-	if (!space->has_reserve && (bytes || space->full))
-		take_reserve(tree);
 	if (space->full)
-		return space->reserve * 2 + bytes;
+		return space->reserve * 2 + MIN(MAX(bytes, 0), INT64_MAX / 4);
 	if (!limit || bytes <= limit - space_used(tree, false))
 		return 0;
 	return MAX(bytes - (limit - space_used(tree, true)), 0);

@@ -11,22 +11,43 @@ struct space {
 	int64_t counted;
 	int64_t added_then;
 	bool has_count;
+	/* The disk's free bytes at the last look, and how many to hold back on a disk of its size. */
+	int64_t available;
 	int64_t reserve;
 	bool has_reserve;
-	/* The reserve has been given up, and no more content is taken until it is back. */
+	/* There is no room for the reserve, and no content is taken until there is. */
 	bool full;
+
+	/* Whether pruning might free something, and how many versions have ended since it last ran. */
 	bool may_prune;
-	bool refused;
+	int64_t versions_overwritten;
+	int64_t versions_dropped;
+	/* Copies of host files that no node has yet, which pruning must spare. */
+	struct host_copy *copies;
+
+	bool refused_by_disk;
+	bool refused_by_limit;
+	/* Why the first write from a mapping was refused, which its program may never learn. */
+	char *lost_write;
 };
 
 void space_open(struct tree *tree);
+void space_free(struct tree *tree);
 /* Unless @exactly, it is the last count plus what has been added since. */
 int64_t space_used(struct tree *tree, bool exactly);
 /* How many bytes must go before @bytes more fit, on the disk and under --disk. */
 int64_t space_shortfall(struct tree *tree, int64_t bytes);
+/* How many bytes of rows may wait in memory and still be sure of room on the disk; 0 if there is none. */
+int64_t space_for_rows(struct tree *tree);
+/* Looks at the disk again, and gives up the reserve if little else is left. */
+void space_measure(struct tree *tree);
 /* Notes that the disk is full if @result says so, and returns @result. */
 int space_check(struct tree *tree, int result);
+/* Holds the reserve from here on, if the disk has room for it. */
+void space_take_reserve(struct tree *tree);
 /* Gives the journal the space that was held back, if @error says that the disk is full and there is any. */
 bool space_release_reserve(struct tree *tree, int error);
-/* Notes that @content is now only in history. */
-void space_note_dropped(struct tree *tree, const struct content *content);
+/* At the end of a run, leaves only what the verbs need. */
+void space_shrink_reserve(struct tree *tree);
+/* Notes that the last @bytes of @content are now only in history. */
+void space_note_dropped(struct tree *tree, const struct content *content, int64_t bytes);

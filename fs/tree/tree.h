@@ -50,6 +50,8 @@ struct run_summary {
 	 */
 	bool pending;
 	bool notable;
+	/* Describes a write that was lost after its program had made it, or is NULL. */
+	const char *lost_write;
 };
 
 /* After tree_stop(). Also cuts history to its budget. */

@@ -149,6 +149,22 @@ static void report(const struct found_session *found, const json_t *ended)
 	collect_garbage(found->session->project);
 }
 
+/* A write through a mapping is refused after its program has moved on, so the run must fail in its place. */
+static int fail_if_writes_were_lost(const json_t *ended, int status)
+{
+	auto_free char *lost = json_exact_value(json_object_get(ended, "lost"));
+
+	if (!lost)
+		return status;
+
+	int r = fail(-EIO, "%s", lost);
+	hint("that file is incomplete in the session; run the command again when there is room for it");
+	if (status == 0)
+		return r;
+	error_report(r);
+	return status;
+}
+
 static int attend(struct found_session *found, char *const *words)
 {
 	auto_with(command_free) struct jail_command command = { .folder = found->session->project->cwd };
@@ -178,7 +194,7 @@ static int attend(struct found_session *found, char *const *words)
 	} else if (!quiet && session_is_running(found->session)) {
 		notice("the session '%s' goes on in another terminal", found->session->name);
 	}
-	return status;
+	return fail_if_writes_were_lost(ended, status);
 }
 
 /* An apply that was killed is finished first, since the session would show the host half changed. */

@@ -115,6 +115,7 @@ static int add_node(struct heir *heir, int64_t parent, const char *name, const s
 	record.flags = S_ISDIR(record.mode) ? RECORD_OWN_MODE : 0;
 	record.nlink = 1;
 	record.origin = NULL;
+	record.xattrs = (struct content){ 0 };
 	record.host = (struct host_id){ 0 };
 	int r = share_bytes(heir, &record.content);
 	if (r == 0)
@@ -206,6 +207,8 @@ static int inherit_from(struct store *donor, struct session *fresh, const struct
 
 	/* A donor that is running must not write over what is about to be shared. */
 	int r = store_now(donor, &now);
+	auto_close int pin = r < 0 ? r : store_pin(donor, now, INT64_MAX);
+	r = pin < 0 ? pin : 0;
 	if (r == 0)
 		r = store_open(fresh, &store);
 	if (r == 0)

@@ -8,6 +8,7 @@
 #include "lib/edit/check.h"
 #include "lib/edit/damage.h"
 #include "lib/edit/internal.h"
+#include "lib/store/overwrite_log.h"
 
 #define RECOVERED_FOLDER "cowl-recovered"
 /* How often reading starts again further on, after pages that cannot be read. */
@@ -28,6 +29,7 @@ static const struct table {
 	{ "node_history", "seq", "some history is lost, so a rollback may not restore everything" },
 	{ "entry_history", "seq", "some history of names is lost, so a rollback may not restore everything" },
 	{ "layers", "file" },
+	{ "extents", "layer" },
 };
 
 static void finalize(sqlite3_stmt **statement)
@@ -51,7 +53,11 @@ static bool copy_table(sqlite3 *from, sqlite3 *to, const struct table *table)
 
 	if (sqlite3_prepare_v2(from, select, -1, &rows, NULL) != SQLITE_OK)
 		return false;
-	buf_printf(&sql, "INSERT OR IGNORE INTO %s VALUES (?", table->name);
+	/* By name, since an older format has fewer columns. */
+	buf_printf(&sql, "INSERT OR IGNORE INTO %s ", table->name);
+	for (int i = 0; i < sqlite3_column_count(rows); i++)
+		buf_printf(&sql, "%c%s", i ? ',' : '(', sqlite3_column_name(rows, i));
+	buf_puts(&sql, ") VALUES (?");
 	for (int i = 1; i < sqlite3_column_count(rows); i++)
 		buf_puts(&sql, ", ?");
 	buf_putc(&sql, ')');
@@ -146,17 +152,18 @@ static int fill(struct store *store, const char *damaged_path, struct strings *n
 			strings_add(notes, tables[i].loss);
 	r = db_run(store, "DELETE FROM entries WHERE node > 0 AND node NOT IN (SELECT id FROM nodes)", "");
 	if (r == 0)
-		r = db_run(store,
-			   "UPDATE counters SET file = ?, "
-			   "seq = 1 + max((SELECT coalesce(max(seq), 0) FROM journal), (SELECT "
-			   "coalesce(max(seq), 0) FROM node_history), (SELECT coalesce(max(seq), 0) FROM "
-			   "entry_history)), "
-			   "node = 1 + max(3, (SELECT coalesce(max(id), 0) FROM nodes), (SELECT "
-			   "coalesce(max(id), 0) FROM node_history), (SELECT coalesce(max(parent), 0) FROM "
-			   "entries)), "
-			   "command = 1 + max((SELECT coalesce(max(id), 0) FROM commands), (SELECT "
-			   "coalesce(max(command), 0) FROM journal))",
-			   "i", highest_content_file(store) + 1);
+		r = db_run(
+			store,
+			"UPDATE counters SET file = max(?, (SELECT coalesce(max(file), 0) + 1 FROM layers)), "
+			"seq = 1 + max((SELECT coalesce(max(seq), 0) FROM journal), (SELECT "
+			"coalesce(max(seq), 0) FROM node_history), (SELECT coalesce(max(seq), 0) FROM "
+			"entry_history)), "
+			"node = 1 + max(3, (SELECT coalesce(max(id), 0) FROM nodes), (SELECT "
+			"coalesce(max(id), 0) FROM node_history), (SELECT coalesce(max(parent), 0) FROM "
+			"entries)), "
+			"command = 1 + max((SELECT coalesce(max(id), 0) FROM commands), (SELECT "
+			"coalesce(max(command), 0) FROM journal))",
+			"i", highest_content_file(store) + 1);
 	return r < 0 ? r : db_commit(store, true);
 }
 
@@ -165,6 +172,8 @@ static int set_aside(const struct session *session, const char *new_name)
 	static const char *const endings[] = { "-wal", "-journal", "" };
 
 	unlinkat(session->dir_fd, STORE_DATABASE "-shm", 0);
+	/* It counts batches as the damaged database did. */
+	overwrite_log_delete(session);
 	for (size_t i = 0; i < countof(endings); i++) {
 		auto_free char *from = xformat("%s%s", STORE_DATABASE, endings[i]);
 		auto_free char *to = xformat("%s%s", new_name, endings[i]);

@@ -8,7 +8,8 @@
 	   ".atime, " of ".mtime, "
 #define MORE_FIELDS(of)                                                                                      \
 	of ".file, " of ".offset, " of ".length, " of ".host_dev, " of ".host_ino, " of ".host_size, " of    \
-	   ".host_mtime, " of ".host_ctime, " of ".origin, " of ".target"
+	   ".host_mtime, " of ".host_ctime, " of ".origin, " of ".target, " of ".xattr_file, " of            \
+	   ".xattr_offset, " of ".xattr_length"
 
 /* In order. ?1 is the point, ?2 the rollback's own number, ?3 the time and ?4 RECORD_PRUNED. */
 // clang-format off

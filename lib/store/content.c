@@ -48,12 +48,7 @@ static int find_extent(struct store *store, const struct content *content, int64
 		int r = layer_get(store, content->file, &layer);
 		if (r < 0)
 			return r;
-
-		const struct extent *next = layer_find(layer, offset);
-		if (next && next->start <= offset)
-			found = *next;
-		else
-			found = (struct extent){ offset, next ? next->start : INT64_MAX };
+		found = extent_map_at(&layer->map, offset);
 		found.end = MIN(found.end, content->length);
 	}
 	*ret = found;
@@ -115,6 +110,10 @@ int content_copy_to(struct store *store, const struct content *content, int fd)
 /* How far into @piece its first data or hole is; its length if it has none. */
 static int64_t piece_seek(const struct piece *piece, int whence)
 {
+	/* Calling it data is always allowed, and asking costs more than it tells. */
+	if (piece->file && piece->length < CONTENT_BLOCK)
+		return whence == SEEK_DATA ? 0 : piece->length;
+
 	off_t found = piece->file ? lseek(piece->file->fd, piece->offset, whence) : -1;
 
 	if (found >= 0)

@@ -1,11 +1,14 @@
-/* The bytes in content/. A file there is one of three things: a pack of small contents, one content from its
- * first byte on, or a layer. Bytes that history refers to are sealed, and are never written again. */
+/* Reads and writes the bytes of the session's files, for the daemon, the editor and export. A file in
+ * content/ is either one content from its first byte on, or a pack, to which small files and the writes of
+ * layers are appended. Bytes that history refers to are sealed, and are never written again. */
 #pragma once
 
 #include "lib/store/db.h"
 
-/* Content up to this size is copied into a pack; a later version of anything larger is a layer. */
+/* Content up to this size may lie in a pack. */
 #define CONTENT_SMALL (64 * 1024L)
+/* The unit in which a disk gives space and takes it back. */
+#define CONTENT_BLOCK 4096L
 
 /* A run of bytes that lie together. */
 struct piece {
@@ -41,6 +44,8 @@ struct draft {
 	struct content *content;
 	/* How many of its first bytes are sealed. */
 	int64_t *sealed;
+	/* Bytes that are changed where they lie go to the overwrite log first. */
+	bool logged;
 };
 
 /* How many bytes of a range a write would change where they lie now, as opposed to adding them anew. */
@@ -48,7 +53,7 @@ int64_t content_overwritten(struct store *store, struct draft draft, off_t offse
 int content_write(struct store *store, struct draft draft, const void *bytes, size_t length, off_t offset);
 /* Makes a range zeros, and a hole where it can. */
 int content_punch(struct store *store, struct draft draft, off_t offset, off_t length);
-/* Claims disk space for a range without changing a byte. */
+/* Claims disk space for a range past the end, if that is where it will be written. Changes no byte. */
 int content_reserve(struct store *store, struct draft draft, off_t offset, off_t length);
 void content_cut(struct draft draft, off_t length);
 

@@ -5,6 +5,7 @@
 #include "lib/base/io.h"
 #include "lib/store/content.h"
 #include "lib/store/layer.h"
+#include "lib/store/overwrite_log.h"
 
 /* Packed content never starts at 0, which is how it is told from content with a file of its own. */
 #define PACK_HEADER "cowlpack"
@@ -13,6 +14,8 @@
 #define PACK_FIRST_WRITE (32 * 1024L)
 /* Content that grows while others are packed behind it is moved within the pack only while it is tiny. */
 #define PACK_REGROW 1024
+/* A later version of content up to this size is a copy; of anything larger, a layer. */
+#define COPY_LIMIT (2 * CONTENT_BLOCK)
 
 static void note_unsynced(struct store *store, int64_t number)
 {
@@ -99,7 +102,8 @@ static int open_pack(struct store *store, struct open_file **ret)
 	return 0;
 }
 
-/* Starts @ret at the end of the pack with @bytes, which may be none. */
+/* Starts @ret at the end of the pack with @bytes, which may be none. Whole blocks stay whole, so that each
+ * can be freed by itself. */
 static int add_to_pack(struct store *store, const void *bytes, int64_t length, struct content *ret)
 {
 	auto_release struct open_file *pack = NULL;
@@ -107,7 +111,9 @@ static int add_to_pack(struct store *store, const void *bytes, int64_t length, s
 	if (r < 0)
 		return r;
 
-	const struct content content = { pack->number, pack->size, length };
+	const bool aligned = length && length % CONTENT_BLOCK == 0;
+	const struct content content = { pack->number,
+					 aligned ? roundup(pack->size, CONTENT_BLOCK) : pack->size, length };
 	r = put(store, pack, bytes, length, content.offset);
 	if (r == 0)
 		*ret = content;
@@ -122,164 +128,231 @@ static int move_to_pack(struct store *store, struct content *content)
 	return r < 0 ? r : add_to_pack(store, bytes, content->length, content);
 }
 
-static int move_to_new_file(struct store *store, struct content *content, bool as_layer)
+static int move_to_new_file(struct store *store, struct content *content)
 {
 	auto_release struct open_file *file = NULL;
-	struct content moved;
-	struct content_layer *layer;
 
 	int r = content_create(store, &file);
 	if (r < 0)
 		return r;
-	if (!as_layer)
-		r = content_copy_to(store, content, file->fd);
+	r = content_copy_to(store, content, file->fd);
 	if (r == 0 && content->length)
-		r = content_filled(store, file, content->length, &moved);
-	if (r == 0 && as_layer)
-		r = layer_create(store, file->number, content, &layer);
-	if (r < 0) {
+		r = content_filled(store, file, content->length, content);
+	else if (r == 0)
+		*content = (struct content){ file->number };
+	if (r < 0)
 		content_delete(store, file->number);
-		return r;
-	}
-	*content = (struct content){ file->number, as_layer ? CONTENT_LAYER : 0, content->length };
-	return 0;
+	return r;
 }
 
-/* A chain is copied out whole once that costs each of its versions no more than a small file does. */
-static bool wants_layer(struct store *store, const struct content *content)
-{
+/* Where a draft can be written: one of the two, or neither. */
+struct write_target {
+	struct open_file *file;
 	struct content_layer *layer;
+};
 
-	if (content->offset != CONTENT_LAYER)
-		return content->length > CONTENT_SMALL;
-	return layer_get(store, content->file, &layer) == 0 && layer->depth < content->length / CONTENT_SMALL;
+static void write_target_release(struct write_target *target)
+{
+	files_release(&target->file);
 }
 
-static bool fits_in_place(const struct open_file *file, struct draft draft, off_t offset, off_t end)
+#define auto_target auto_with(write_target_release)
+
+/* Growing in place is for the one content that ends where its file or layer does. */
+static int find_in_place(struct store *store, struct draft draft, off_t offset, off_t end,
+			 struct write_target *ret)
 {
 	const struct content *content = draft.content;
+	const bool grows = end > content->length;
+	auto_release struct open_file *file = NULL;
+	struct content_layer *layer;
 
-	if (!file->exclusive || offset < *draft.sealed)
-		return false;
-	if (end <= content->length)
-		return true;
-	/* Growing in place is for the one content that ends where its file does. */
-	return file->size == MAX(content->offset, 0) + content->length &&
-	       (content->offset <= 0 || end <= CONTENT_SMALL);
+	if (!content->file || offset < *draft.sealed)
+		return 0;
+	if (content->offset == CONTENT_LAYER) {
+		int r = layer_get(store, content->file, &layer);
+
+		if (r == 0 && layer->writable && (!grows || layer->length == content->length))
+			ret->layer = layer;
+		return r;
+	}
+
+	int r = content_open(store, content->file, &file);
+	if (r == 0 && file->exclusive &&
+	    (!grows ||
+	     (file->size == content->offset + content->length && (!content->offset || end <= CONTENT_SMALL))))
+		ret->file = take(file);
+	return r;
+}
+
+static bool wants_layer(struct draft draft, off_t offset)
+{
+	const int64_t length = draft.content->length;
+
+	return length > (offset < MIN(*draft.sealed, length) ? COPY_LIMIT : CONTENT_SMALL);
 }
 
 static bool belongs_in_pack(struct draft draft, off_t offset, off_t end)
 {
-	if (draft.content->length > CONTENT_SMALL || offset > draft.content->length)
+	if (offset > draft.content->length)
 		return false;
 	if (!draft.content->length)
 		return end < PACK_FIRST_WRITE;
 	return end <= (offset < *draft.sealed ? CONTENT_SMALL : PACK_REGROW);
 }
 
-/* Gives the file in which [offset, end) of the draft may be written. */
+/* Moves the draft, if it must, to where [offset, end) may be written. */
 static int make_room(struct store *store, struct draft draft, off_t offset, off_t end, bool may_pack,
-		     struct open_file **ret)
+		     struct write_target *ret)
 {
 	struct content *content = draft.content;
-	auto_release struct open_file *file = NULL;
-	int r = content->file ? content_open(store, content->file, &file) : 0;
+	int r = may_pack || content->offset <= 0 ? find_in_place(store, draft, offset, end, ret) : 0;
 
-	if (r == 0 && file && fits_in_place(file, draft, offset, end) && (may_pack || content->offset <= 0)) {
-		*ret = take(file);
-		return 0;
+	if (r < 0 || ret->file || ret->layer)
+		return r;
+	if (wants_layer(draft, offset)) {
+		r = layer_create(store, content, &ret->layer);
+		if (r == 0)
+			*content = (struct content){ ret->layer->number, CONTENT_LAYER, content->length };
+	} else {
+		r = may_pack && belongs_in_pack(draft, offset, end) ? move_to_pack(store, content)
+								    : move_to_new_file(store, content);
+		store->counters.outdated += content->length;
 	}
-	if (r == 0 && may_pack && belongs_in_pack(draft, offset, end))
-		r = move_to_pack(store, content);
-	else if (r == 0)
-		r = move_to_new_file(store, content, wants_layer(store, content));
 	if (r < 0)
 		return r;
 	*draft.sealed = 0;
-	return content_open(store, content->file, ret);
+	return ret->layer ? 0 : content_open(store, content->file, &ret->file);
 }
 
-static int claim(struct store *store, struct content *content, off_t offset, off_t end)
+/* The range from @offset on that is all the layer's own bytes, or all not; then its file is 0. */
+static struct extent own_extent_at(struct content_layer *layer, off_t offset, off_t end)
 {
-	struct content_layer *layer;
+	struct extent run = { offset, offset };
 
-	if (content->offset == CONTENT_LAYER) {
-		int r = layer_get(store, content->file, &layer);
-		if (r < 0)
-			return r;
-		layer_cover(layer, offset, end);
+	while (run.end < end) {
+		const struct extent next = extent_map_at(&layer->map, run.end);
+
+		if (next.file && next.layer == layer->number)
+			return run.end > offset
+				       ? run
+				       : (struct extent){ offset, MIN(next.end, end), next.file, next.shift };
+		run.end = MIN(next.end, end);
 	}
-	content->length = MAX(content->length, end);
-	return 0;
+	return run;
 }
 
 int64_t content_overwritten(struct store *store, struct draft draft, off_t offset, off_t length)
 {
-	const struct content *content = draft.content;
-	const off_t end = MIN(offset + length, content->length);
-	struct content_layer *layer;
+	const off_t end = MIN(offset + length, draft.content->length);
+	auto_target struct write_target target = { 0 };
 	int64_t total = 0;
 
-	if (offset < *draft.sealed || offset >= end)
+	if (offset >= end || find_in_place(store, draft, offset, offset + length, &target) < 0)
 		return 0;
-	if (content->offset != CONTENT_LAYER || layer_get(store, content->file, &layer) < 0)
-		return end - offset;
-	for (const struct extent *extent; (extent = layer_find(layer, offset)) && extent->start < end;
-	     offset = extent->end)
-		if (extent->file == content->file)
-			total += MIN(extent->end, end) - MAX(extent->start, offset);
-	return total;
+	while (target.layer && offset < end) {
+		const struct extent run = own_extent_at(target.layer, offset, end);
+
+		total += run.file ? run.end - offset : 0;
+		offset = run.end;
+	}
+	return target.file ? end - offset : total;
+}
+
+static int write_in_place(struct store *store, struct draft draft, int64_t number, const void *bytes,
+			  int64_t length, off_t offset)
+{
+	auto_release struct open_file *file = NULL;
+	int r = content_open(store, number, &file);
+
+	if (r == 0 && draft.logged && offset < file->size)
+		r = overwrite_log_add(store, file, offset, MIN(length, file->size - offset));
+	return r < 0 ? r : put(store, file, bytes, length, offset);
+}
+
+static int write_to_layer(struct store *store, struct draft draft, struct content_layer *layer,
+			  const char *bytes, off_t offset, off_t end)
+{
+	while (offset < end) {
+		const struct extent run = own_extent_at(layer, offset, end);
+		struct content added;
+
+		int r = run.file ? write_in_place(store, draft, run.file, bytes, run.end - offset,
+						  offset + run.shift)
+				 : add_to_pack(store, bytes, run.end - offset, &added);
+		if (r < 0)
+			return r;
+		if (!run.file) {
+			layer_cover(store, layer, offset, run.end, added.file, added.offset);
+			store->counters.outdated += MAX(MIN(run.end, draft.content->length) - offset, 0);
+		}
+		bytes += run.end - offset;
+		offset = run.end;
+	}
+	return 0;
 }
 
 int content_write(struct store *store, struct draft draft, const void *bytes, size_t length, off_t offset)
 {
-	auto_release struct open_file *file = NULL;
+	auto_target struct write_target target = { 0 };
+	struct content *content = draft.content;
 	const off_t end = offset + (off_t)length;
 
 	if (!length)
 		return 0;
 
-	int r = make_room(store, draft, offset, end, true, &file);
+	int r = make_room(store, draft, offset, end, true, &target);
 	if (r == 0)
-		r = put(store, file, bytes, length, MAX(draft.content->offset, 0) + offset);
-	if (r < 0 && !draft.content->length)
+		r = target.layer ? write_to_layer(store, draft, target.layer, bytes, offset, end)
+				 : write_in_place(store, draft, content->file, bytes, (int64_t)length,
+						  content->offset + offset);
+	if (r == 0)
+		content->length = MAX(content->length, end);
+	else if (!content->length)
 		content_cut(draft, 0);
-	return r < 0 ? r : claim(store, draft.content, offset, end);
+	return r;
 }
 
 int content_punch(struct store *store, struct draft draft, off_t offset, off_t length)
 {
-	auto_release struct open_file *file = NULL;
+	auto_target struct write_target target = { 0 };
 	const off_t end = MIN(offset + length, draft.content->length);
 
 	if (offset >= end)
 		return 0;
 
-	int r = make_room(store, draft, offset, end, false, &file);
-	if (r == 0)
-		r = or_errno(fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset,
-				       end - offset));
+	int r = make_room(store, draft, offset, end, false, &target);
 	if (r < 0)
 		return r;
-	note_unsynced(store, file->number);
-	return claim(store, draft.content, offset, end);
+	if (target.layer) {
+		layer_cover(store, target.layer, offset, end, 0, 0);
+		store->counters.outdated += end - offset;
+		return 0;
+	}
+	note_unsynced(store, target.file->number);
+	return or_errno(
+		fallocate(target.file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, end - offset));
 }
 
 int content_reserve(struct store *store, struct draft draft, off_t offset, off_t length)
 {
-	auto_release struct open_file *file = NULL;
-	const off_t end = offset + length;
+	auto_target struct write_target target = { 0 };
 	const off_t stored = draft.content->length;
+	const off_t end = offset + length;
 
-	int r = make_room(store, draft, stored, MAX(end, stored + 1), false, &file);
-	if (r < 0)
+	if (end <= stored)
+		return 0;
+
+	int r = make_room(store, draft, stored, end, false, &target);
+	if (r < 0 || !target.file)
 		return r;
-	r = or_errno(fallocate(file->fd, FALLOC_FL_KEEP_SIZE, offset, length));
+	offset = MAX(offset, stored);
+	r = or_errno(fallocate(target.file->fd, FALLOC_FL_KEEP_SIZE, offset, end - offset));
 	/* A refused request can keep all it got, which would leave the disk full. */
-	if (r == -ENOSPC && ftruncate(file->fd, file->size) < 0)
+	if (r == -ENOSPC && ftruncate(target.file->fd, target.file->size) < 0)
 		return last_error();
 	if (r == 0)
-		store->bytes_added += length;
+		store->bytes_added += end - offset;
 	return r == -EOPNOTSUPP ? 0 : r;
 }
 

@@ -1,8 +1,15 @@
 #include "lib/store/db.h"
 
+#include <inttypes.h>
+#include <sys/param.h>
+
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+
+/* SQLite's defaults. */
+#define DB_PAGE_BYTES 4096
+#define DB_LOG_PAGES 1000
 
 struct statement {
 	const char *sql;
@@ -101,6 +108,12 @@ void db_bind_path(struct store *store, sqlite3_stmt *statement, int index, const
 const char *db_text(sqlite3_stmt *row, int column)
 {
 	return (const char *)sqlite3_column_text(row, column);
+}
+
+struct content db_content(sqlite3_stmt *row, int column)
+{
+	return (struct content){ sqlite3_column_int64(row, column), sqlite3_column_int64(row, column + 1),
+				 sqlite3_column_int64(row, column + 2) };
 }
 
 static int start(struct store *store, sqlite3_stmt **ret, const char *sql, const char *types, va_list values)
@@ -227,4 +240,18 @@ void db_abort(struct store *store)
 {
 	if (store->db && !sqlite3_get_autocommit(store->db))
 		sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+}
+
+void db_limit_log(struct store *store, int64_t bytes)
+{
+	const int64_t pages = MAX(MIN(bytes / DB_PAGE_BYTES, DB_LOG_PAGES), 1);
+
+	if (pages == (store->log_limit ?: DB_LOG_PAGES) || db_connect(store) < 0)
+		return;
+
+	auto_free char *sql =
+		xformat("PRAGMA wal_autocheckpoint = %" PRId64 "; PRAGMA journal_size_limit = %" PRId64,
+			pages, 2 * pages * DB_PAGE_BYTES);
+	sqlite3_exec(store->db, sql, NULL, NULL, NULL);
+	store->log_limit = pages;
 }

@@ -8,8 +8,10 @@
 
 #define STORE_DATABASE "journal.db"
 #define STORE_CONTENT "content"
-/* Disk space that a running session holds back, so that a full disk still has room for its journal. */
+/* Disk space that a session holds back, so that a full disk still has room for its journal. */
 #define STORE_RESERVE "reserve"
+/* What is left of that between runs, for the verbs. */
+#define STORE_RESERVE_AT_REST (256 * 1024L)
 
 /* The next unused numbers, and the file that small content is being packed into. */
 struct counters {
@@ -18,6 +20,15 @@ struct counters {
 	int64_t command;
 	int64_t file;
 	int64_t pack;
+	/* How many batches the daemon has committed, or in its own memory how many it has cut. */
+	int64_t batch;
+	/* Roughly how many bytes have passed into history since that was last pruned. */
+	int64_t outdated;
+};
+
+struct layer_list {
+	struct layer_rows *items;
+	size_t count;
 };
 
 /* Content files that were written and not synced, 0 being their folder. If it fills, everything is synced. */
@@ -38,9 +49,14 @@ struct store {
 	int content_fd;
 	struct file_cache files;
 	struct content_layer *layers;
+	/* The rows of the open batch. Whoever takes them raises counters.batch. */
+	struct layer_list unsaved_layers;
+	struct overwrite_log *overwrites;
 	struct unsynced unsynced;
 	/* Whether db_sync() has put on disk what the log is of no use without. */
 	bool has_foundation;
+	/* What db_limit_log() has set, or 0. */
+	int64_t log_limit;
 	/* Bytes added to content/ since the writer began. */
 	int64_t bytes_added;
 };
@@ -70,12 +86,16 @@ never_null char *db_encode_path(const struct store *store, const char *path);
 char *db_decode_path(const struct store *store, const char *stored);
 void db_bind_path(struct store *store, sqlite3_stmt *statement, int index, const char *path);
 const char *db_text(sqlite3_stmt *row, int column);
+/* Reads a file, an offset and a length, from @column on. */
+struct content db_content(sqlite3_stmt *row, int column);
 
 int db_begin(struct store *store, bool to_write);
 /* If @durable, the transaction and all before it are on disk when this returns. */
 int db_commit(struct store *store, bool durable);
 int db_sync(struct store *store);
 void db_abort(struct store *store);
+/* Keeps the write-ahead log near @bytes, or at its usual size if that is less. */
+void db_limit_log(struct store *store, int64_t bytes);
 
 /* Opens the database and brings its schema to STORE_FORMAT. */
 int db_connect(struct store *store);

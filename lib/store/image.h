@@ -51,6 +51,8 @@ struct view {
 	/* Raised whenever the host or the image may have changed. */
 	unsigned generation;
 	unsigned walks;
+	/* From store_pin(). */
+	int pin_fd;
 };
 
 void image_free(struct image *image);

@@ -5,250 +5,264 @@
 #include <sys/param.h>
 
 #include "lib/base/error.h"
-#include "lib/base/search.h"
 
-#define LAYERS_KEPT 32
+/* Past either, the layers that were used longest ago leave memory. */
+#define CACHED_LAYERS 1024
+#define CACHED_EXTENTS 200000
+/* These stay whatever their size, since comparing two versions reads them in turn. */
+#define CACHED_LAYERS_AT_LEAST 8
 
-static void layer_free(struct content_layer *layer)
+void layer_rows_free(struct layer_rows *rows)
 {
-	free(layer->extents);
-	free(layer);
+	free(take(rows->extents));
+	rows->count = 0;
 }
 
-static struct content_layer *find_cached(const struct store *store, int64_t file)
+void layer_list_free(struct layer_list *list)
 {
-	struct content_layer *layer;
-
-	HASH_FIND(hh, store->layers, &file, sizeof(file), layer);
-	return layer;
+	while (list->count)
+		layer_rows_free(&list->items[--list->count]);
+	free(take(list->items));
 }
 
-static void trim_cache(struct store *store, unsigned keep, bool even_unsaved)
+/* A layer from format 1 has its bytes in a content file of its own number, each at its own offset. */
+static void add_ranges(struct layer_rows *rows, const char *ranges, size_t length)
 {
-	struct content_layer *layer;
-	struct content_layer *next;
+	uint64_t range[2];
 
-	HASH_ITER(hh, store->layers, layer, next) {
-		if (HASH_COUNT(store->layers) > keep &&
-		    (even_unsaved || (!layer->dirty && !layer->rows_out))) {
-			HASH_DEL(store->layers, layer);
-			layer_free(layer);
-		}
+	for (size_t at = 0; at + sizeof(range) <= length; at += sizeof(range)) {
+		memcpy(range, ranges + at, sizeof(range));
+		*array_push(rows->extents, rows->count) =
+			(struct extent){ (int64_t)le64toh(range[0]), (int64_t)le64toh(range[1]), rows->number,
+					 0, rows->number };
 	}
 }
 
-void layers_forget(struct store *store)
+static int add_extents(struct store *store, struct layer_rows *rows)
 {
-	trim_cache(store, 0, true);
+	auto_rows sqlite3_stmt *row = NULL;
+	int r = db_query(store, &row,
+			 "SELECT start, start + length, file, offset - start FROM extents WHERE layer = ? "
+			 "ORDER BY number",
+			 "i", rows->number);
+
+	while (r >= 0 && (r = db_step(store, row)) > 0)
+		*array_push(rows->extents, rows->count) =
+			(struct extent){ sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+					 sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
+					 rows->number };
+	return r;
 }
 
-static int compare_with_end(const void *offset, const void *extent)
-{
-	return *(const int64_t *)offset >= ((const struct extent *)extent)->end;
-}
-
-static size_t first_ending_after(const struct content_layer *layer, int64_t offset)
-{
-	return search_place(&offset, layer->extents, layer->count, sizeof(*layer->extents), compare_with_end);
-}
-
-const struct extent *layer_find(const struct content_layer *layer, int64_t offset)
-{
-	size_t index = first_ending_after(layer, offset);
-
-	return index < layer->count ? &layer->extents[index] : NULL;
-}
-
-static void splice_extents(struct content_layer *layer, size_t from, size_t to, const struct extent *with,
-			   size_t count)
-{
-	size_t total = layer->count - (to - from) + count;
-
-	if (total > layer->capacity || !layer->extents) {
-		layer->capacity = total * 2;
-		layer->extents = xresize(layer->extents, layer->capacity, sizeof(*with));
-	}
-	if (from + count != to)
-		memmove(layer->extents + from + count, layer->extents + to,
-			(layer->count - to) * sizeof(*with));
-	if (count)
-		memcpy(layer->extents + from, with, count * sizeof(*with));
-	layer->count = total;
-}
-
-void layer_cover(struct content_layer *layer, int64_t start, int64_t end)
-{
-	/* Neighbours that only touch are included, so that the layer's own can merge. */
-	size_t from = first_ending_after(layer, start - 1);
-	size_t to = from;
-	struct extent own = { start, end, layer->file, 0 };
-	struct extent with[3];
-	size_t count = 0;
-
-	while (to < layer->count && layer->extents[to].start <= end)
-		to++;
-
-	struct extent first = from < to ? layer->extents[from] : own;
-	struct extent last = from < to ? layer->extents[to - 1] : own;
-	if (first.file == layer->file)
-		own.start = MIN(first.start, start);
-	else if (first.start < start)
-		with[count++] = (struct extent){ first.start, start, first.file, first.shift };
-	if (last.file == layer->file)
-		own.end = MAX(last.end, end);
-	with[count++] = own;
-	if (last.file != layer->file && last.end > end)
-		with[count++] = (struct extent){ end, last.end, last.file, last.shift };
-	splice_extents(layer, from, to, with, count);
-	layer->dirty = true;
-}
-
-/* Turns @layer, which so far shows @below or is empty, into the new and still empty layer @file over it. */
-static void stack(struct content_layer *layer, int64_t file, const struct content *below)
-{
-	if (below->offset != CONTENT_LAYER) {
-		const struct extent all = { 0, below->length, below->file, below->offset };
-
-		splice_extents(layer, 0, layer->count, &all, below->length > 0);
-	}
-	while (layer->count && layer->extents[layer->count - 1].start >= below->length)
-		layer->count--;
-	if (layer->count)
-		layer->extents[layer->count - 1].end =
-			MIN(layer->extents[layer->count - 1].end, below->length);
-	layer->file = file;
-	layer->below = *below;
-	layer->depth++;
-}
-
-static struct content_layer *clone_layer(const struct content_layer *source)
-{
-	struct content_layer *layer = xalloc(sizeof(*layer));
-
-	if (source) {
-		splice_extents(layer, 0, 0, source->extents, source->count);
-		layer->depth = source->depth;
-	}
-	return layer;
-}
-
-static struct content_layer *add_to_cache(struct store *store, struct content_layer *layer)
-{
-	trim_cache(store, LAYERS_KEPT, false);
-	HASH_ADD(hh, store->layers, file, sizeof(layer->file), layer);
-	return layer;
-}
-
-static int read_row(struct store *store, int64_t file, struct layer_row *ret)
+int layer_rows_get(struct store *store, int64_t number, struct layer_rows *ret)
 {
 	auto_rows sqlite3_stmt *row = NULL;
 	int r = db_query(store, &row,
 			 "SELECT below_file, below_offset, below_length, ranges FROM layers "
-			 "WHERE file = ? AND below_file < file",
-			 "i", file);
+			 "WHERE file = ? AND below_file < file AND below_length >= 0",
+			 "i", number);
 
 	if (r == 0)
 		r = db_step(store, row);
 	if (r <= 0)
-		return r ? r : fail(-EUCLEAN, "the session's store lacks the layer %" PRId64, file);
-	ret->file = file;
-	ret->below = (struct content){ sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
-				       sqlite3_column_int64(row, 2) };
-	buf_add(&ret->ranges, sqlite3_column_blob(row, 3), sqlite3_column_bytes(row, 3));
-	return 0;
-}
+		return r ? r : fail(-EUCLEAN, "the session's store lacks the layer %" PRId64, number);
 
-static void apply_row(struct content_layer *layer, const struct layer_row *row)
-{
-	uint64_t range[2];
-
-	stack(layer, row->file, &row->below);
-	for (size_t at = 0; at + sizeof(range) <= row->ranges.length; at += sizeof(range)) {
-		memcpy(range, row->ranges.data + at, sizeof(range));
-		if (le64toh(range[0]) < le64toh(range[1]) && le64toh(range[1]) <= INT64_MAX)
-			layer_cover(layer, (int64_t)le64toh(range[0]), (int64_t)le64toh(range[1]));
-	}
-	layer->dirty = false;
-}
-
-int layer_get(struct store *store, int64_t file, struct content_layer **ret)
-{
-	auto_free struct layer_row *chain = NULL;
-	struct content_layer *known;
-	size_t count = 0;
-	int r = 0;
-
-	while (!(known = find_cached(store, file))) {
-		struct layer_row *row = array_push(chain, count);
-
-		r = read_row(store, file, row);
-		if (r < 0 || row->below.offset != CONTENT_LAYER)
-			break;
-		file = row->below.file;
-	}
-	if (r == 0 && count)
-		known = clone_layer(known);
-	for (size_t i = count; i-- > 0;) {
-		if (r == 0)
-			apply_row(known, &chain[i]);
-		buf_free(&chain[i].ranges);
-	}
-	if (r == 0)
-		*ret = count ? add_to_cache(store, known) : known;
+	struct layer_rows rows = { number, db_content(row, 0) };
+	const char *ranges = sqlite3_column_blob(row, 3);
+	add_ranges(&rows, ranges, sqlite3_column_bytes(row, 3));
+	r = add_extents(store, &rows);
+	if (r < 0)
+		layer_rows_free(&rows);
+	else
+		*ret = rows;
 	return r;
 }
 
-int layer_create(struct store *store, int64_t file, const struct content *below, struct content_layer **ret)
+int layer_rows_put(struct store *store, const struct layer_rows *rows)
 {
-	struct content_layer *lower = NULL;
-	int r = below->offset == CONTENT_LAYER ? layer_get(store, below->file, &lower) : 0;
+	int r = rows->continues
+			? 0
+			: db_run(store, "REPLACE INTO layers VALUES (?, ?, ?, ?, NULL)", "iiii", rows->number,
+				 rows->below.file, rows->below.offset, rows->below.length);
+
+	for (size_t i = 0; r == 0 && i < rows->count; i++) {
+		const struct extent *extent = &rows->extents[i];
+
+		r = db_run(store, "REPLACE INTO extents VALUES (?, ?, ?, ?, ?, ?)", "iiiiii", rows->number,
+			   rows->first + (int64_t)i, extent->start, extent->end - extent->start, extent->file,
+			   extent->file ? extent->start + extent->shift : 0);
+	}
+	return r;
+}
+
+int layer_list_put(struct store *store, const struct layer_list *list)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < list->count; i++)
+		r = layer_rows_put(store, &list->items[i]);
+	return r;
+}
+
+int layer_rows_delete(struct store *store, int64_t number)
+{
+	return db_run(store, "DELETE FROM layers WHERE file = ?", "i", number)
+		       ?: db_run(store, "DELETE FROM extents WHERE layer = ?", "i", number);
+}
+
+void layer_rows_apply(const struct layer_rows *rows, struct extent_map *map)
+{
+	const struct content *below = &rows->below;
+
+	/* No layer has the number -1, so none takes these bytes for its own. */
+	if (below->offset != CONTENT_LAYER)
+		extent_map_cover(map, (struct extent){ 0, below->length, below->file, below->offset, -1 });
+	extent_map_cover(map, (struct extent){ below->length, INT64_MAX, .layer = -1 });
+	for (size_t i = 0; i < rows->count; i++)
+		extent_map_cover(map, rows->extents[i]);
+}
+
+static void uncache(struct store *store, struct content_layer *layer)
+{
+	HASH_DEL(store->layers, layer);
+	extent_map_free(&layer->map);
+	free(layer);
+}
+
+void layers_forget(struct store *store)
+{
+	while (store->layers)
+		uncache(store, store->layers);
+	layer_list_free(&store->unsaved_layers);
+}
+
+/* A batch is cut only once the one before it is committed. */
+static bool is_saved(const struct store *store, const struct content_layer *layer)
+{
+	return !layer->writable || layer->changed_in < store->counters.batch;
+}
+
+static void trim_cache(struct store *store)
+{
+	struct content_layer *layer;
+	struct content_layer *next;
+	size_t extents = 0;
+
+	for (layer = store->layers; layer; layer = layer->hh.next)
+		extents += layer->map.count;
+	HASH_ITER(hh, store->layers, layer, next) {
+		const unsigned count = HASH_COUNT(store->layers);
+
+		if (count <= CACHED_LAYERS_AT_LEAST || (count <= CACHED_LAYERS && extents <= CACHED_EXTENTS))
+			break;
+		if (is_saved(store, layer)) {
+			extents -= layer->map.count;
+			uncache(store, layer);
+		}
+	}
+}
+
+/* The table's order is that of use. */
+static struct content_layer *cache_as_newest(struct store *store, struct content_layer *layer)
+{
+	HASH_ADD(hh, store->layers, number, sizeof(layer->number), layer);
+	return layer;
+}
+
+/* One transaction, since pruning rewrites chains. */
+static int read_chain(struct store *store, int64_t number, struct layer_list *chain)
+{
+	const bool own_transaction = !store->db || sqlite3_get_autocommit(store->db);
+	struct content at = { number, CONTENT_LAYER };
+	int r = own_transaction ? db_begin(store, false) : 0;
+
+	while (r == 0 && at.offset == CONTENT_LAYER) {
+		struct layer_rows *rows = array_push(chain->items, chain->count);
+
+		r = layer_rows_get(store, at.file, rows);
+		at = rows->below;
+	}
+	if (own_transaction)
+		db_abort(store);
+	return r;
+}
+
+int layer_get(struct store *store, int64_t number, struct content_layer **ret)
+{
+	auto_with(layer_list_free) struct layer_list chain = { 0 };
+	struct content_layer *layer;
+
+	HASH_FIND(hh, store->layers, &number, sizeof(number), layer);
+	if (layer && layer->hh.next) {
+		HASH_DEL(store->layers, layer);
+		cache_as_newest(store, layer);
+	}
+	if (layer) {
+		*ret = layer;
+		return 0;
+	}
+
+	int r = read_chain(store, number, &chain);
 	if (r < 0)
 		return r;
-
-	struct content_layer *layer = clone_layer(lower);
-	stack(layer, file, below);
-	layer->dirty = true;
-	*ret = add_to_cache(store, layer);
+	layer = xalloc(sizeof(*layer));
+	layer->number = number;
+	for (size_t i = chain.count; i-- > 0;)
+		layer_rows_apply(&chain.items[i], &layer->map);
+	trim_cache(store);
+	*ret = cache_as_newest(store, layer);
 	return 0;
 }
 
-bool layer_take_row(struct store *store, struct layer_row *ret)
+static struct layer_rows *start_unsaved_rows(struct store *store, struct content_layer *layer)
 {
-	struct content_layer *layer = store->layers;
+	struct layer_list *unsaved = &store->unsaved_layers;
+	struct layer_rows *rows = array_push(unsaved->items, unsaved->count);
 
-	while (layer && !layer->dirty)
-		layer = layer->hh.next;
-	if (!layer)
-		return false;
-	*ret = (struct layer_row){ layer->file, layer->below };
-	for (size_t i = 0; i < layer->count; i++) {
-		const uint64_t range[] = { htole64(layer->extents[i].start), htole64(layer->extents[i].end) };
-
-		if (layer->extents[i].file == layer->file)
-			buf_add(&ret->ranges, range, sizeof(range));
-	}
-	layer->dirty = false;
-	layer->rows_out++;
-	return true;
+	*rows = (struct layer_rows){ layer->number, .continues = true, .first = layer->extent_count };
+	layer->unsaved_index = unsaved->count - 1;
+	layer->changed_in = store->counters.batch + 1;
+	return rows;
 }
 
-int layer_put_row(struct store *store, const struct layer_row *row)
+/* The new layer takes over the map of the one below, which only history needs from here on. */
+int layer_create(struct store *store, const struct content *below, struct content_layer **ret)
 {
-	auto_rows sqlite3_stmt *statement = NULL;
-	int r = db_query(store, &statement, "REPLACE INTO layers VALUES (?, ?, ?, ?, ?)", "iiii", row->file,
-			 row->below.file, row->below.offset, row->below.length);
+	struct content_layer *layer = NULL;
+	int r = below->offset == CONTENT_LAYER ? layer_get(store, below->file, &layer) : 0;
 
 	if (r < 0)
 		return r;
-	sqlite3_bind_blob64(statement, 5, buf_text(&row->ranges), row->ranges.length, SQLITE_STATIC);
-	return db_step(store, statement);
+	if (layer) {
+		HASH_DEL(store->layers, layer);
+	} else {
+		trim_cache(store);
+		layer = xalloc(sizeof(*layer));
+	}
+	*layer = (struct content_layer){ store->counters.file++, layer->map, true, below->length };
+
+	struct layer_rows *rows = start_unsaved_rows(store, layer);
+	rows->below = *below;
+	rows->continues = false;
+	layer_rows_apply(rows, &layer->map);
+	*ret = cache_as_newest(store, layer);
+	return 0;
 }
 
-void layer_row_done(struct store *store, struct layer_row *row)
+void layer_cover(struct store *store, struct content_layer *layer, int64_t start, int64_t end, int64_t file,
+		 int64_t offset)
 {
-	struct content_layer *layer = find_cached(store, row->file);
+	const struct extent extent = { start, end, file, file ? offset - start : 0, layer->number };
+	struct layer_rows *rows = layer->changed_in > store->counters.batch
+					  ? &store->unsaved_layers.items[layer->unsaved_index]
+					  : start_unsaved_rows(store, layer);
 
-	if (layer && layer->rows_out)
-		layer->rows_out--;
-	buf_free(&row->ranges);
+	extent_map_cover(&layer->map, extent);
+	layer->length = MAX(layer->length, end);
+	if (rows->count && extent_continues(&rows->extents[rows->count - 1], &extent)) {
+		rows->extents[rows->count - 1].end = end;
+		return;
+	}
+	*array_push(rows->extents, rows->count) = extent;
+	layer->extent_count++;
 }

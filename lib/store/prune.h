@@ -1,23 +1,31 @@
-/* Keeping history within its room. Only the bytes of old versions go, never an entry, never what the session
- * holds now, and never a version that a checkpoint names or that a verb could bring back. */
+/* Frees the bytes of old versions, for the daemon, when history outgrows its budget or room is short. A
+ * journal entry never goes, nor what the session holds now, nor a version that a checkpoint names, that a
+ * verb could bring back or that a reader has pinned. */
 #pragma once
 
-#include "lib/store/store.h"
+#include "lib/store/db.h"
 
-/* Past this much history, a run ends by dropping the oldest versions in dependency, build and cache folders.
- */
+/* The budget for all other versions: their bytes, and how many of them one path may have. */
 #define HISTORY_BUDGET (2048L * 1024 * 1024)
+#define HISTORY_VERSIONS 1000
 
 struct prune_goal {
-	/* Free this many bytes; or with 0, all that history takes beyond @budget. */
-	int64_t bytes;
 	int64_t budget;
-	/* After the folded folders, go on to any other file. */
-	bool anywhere;
-	/* Content files that are in use though no row says so. */
-	const int64_t *in_use;
+	/* Free about this many bytes, even within the budget. */
+	int64_t bytes;
+	/* Content that is in use though no row says so. */
+	const struct content *in_use;
 	size_t in_use_count;
+	/* Synced before an old version goes, or a power cut could leave a file with neither. */
+	const struct unsynced *unsynced;
 };
 
-/* For the session's writer, outside any transaction. Returns 1 if more could be freed, 0, or -errno. */
+enum prune_outcome {
+	PRUNE_EXHAUSTED,
+	/* More can go, now or once a reader is done. */
+	PRUNE_MORE_LEFT,
+	PRUNE_MORE_PINNED,
+};
+
+/* For the session's writer, outside any transaction. Returns an outcome or -errno. */
 int store_prune(struct store *store, const struct prune_goal *goal);

@@ -18,9 +18,9 @@ enum {
 /* The first @length bytes of a file; the rest, up to its size, are zeros. Stored bytes never change once a
  * point has passed, so a reference can be kept and copied freely. */
 struct content {
-	/* The number of a file in content/, or 0 when @length is. */
+	/* The number of a file in content/ or of a layer; 0 only if @length is. */
 	int64_t file;
-	/* Where the bytes start in it, or CONTENT_LAYER if it holds only ranges that cover older content. */
+	/* Where the bytes start in it, or CONTENT_LAYER. */
 	int64_t offset;
 	int64_t length;
 };
@@ -64,6 +64,8 @@ struct record {
 	int64_t mtime;
 	int64_t ctime;
 	struct content content;
+	/* The extended attributes that the session has set or removed, as xattrs.h stores them. */
+	struct content xattrs;
 	/* The host file that this one began as, and its path; NULL if the session made it. */
 	struct host_id host;
 	char *origin;

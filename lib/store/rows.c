@@ -2,7 +2,7 @@
 
 #include "lib/base/json.h"
 
-#define NODE_VALUES "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
+#define NODE_VALUES "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
 
 /* @sql takes NODE_COLUMNS and then, if @seq is not 0, that number. */
 static int put_record(struct store *store, const char *sql, const struct record *r, int64_t seq)
@@ -23,6 +23,9 @@ static int put_record(struct store *store, const char *sql, const struct record 
 		sqlite3_bind_int64(statement, index++, numbers[i]);
 	db_bind_path(store, statement, index++, r->origin);
 	sqlite3_bind_text(statement, index++, r->target, -1, SQLITE_STATIC);
+	sqlite3_bind_int64(statement, index++, r->xattrs.file);
+	sqlite3_bind_int64(statement, index++, r->xattrs.offset);
+	sqlite3_bind_int64(statement, index++, r->xattrs.length);
 	if (seq)
 		sqlite3_bind_int64(statement, index, seq);
 	return db_step(store, statement);
@@ -92,8 +95,10 @@ int rows_put_command(struct store *store, const struct command *command)
 
 int rows_put_counters(struct store *store, const struct counters *c)
 {
-	return db_run(store, "UPDATE counters SET seq = ?, node = ?, command = ?, file = ?, pack = ?",
-		      "iiiii", c->seq, c->node, c->command, c->file, c->pack);
+	return db_run(store,
+		      "UPDATE counters SET seq = ?, node = ?, command = ?, file = ?, pack = ?, batch = ?, "
+		      "outdated = ?",
+		      "iiiiiii", c->seq, c->node, c->command, c->file, c->pack, c->batch, c->outdated);
 }
 
 struct record rows_read_record(struct store *store, sqlite3_stmt *row)
@@ -116,6 +121,7 @@ struct record rows_read_record(struct store *store, sqlite3_stmt *row)
 		n[9],
 		n[10],
 		.content = { n[11], n[12], n[13] },
+		.xattrs = db_content(row, 21),
 		.host = { n[14], n[15], n[16], n[17], n[18] },
 		.origin = db_decode_path(store, db_text(row, 19)),
 		.target = xstrdup_or_null(db_text(row, 20)),

@@ -8,7 +8,8 @@
 /* The columns that rows_read_record() expects, in its order. */
 #define NODE_COLUMNS                                                                                         \
 	"id, mode, flags, nlink, uid, gid, size, blocks, atime, mtime, ctime, file, offset, length, "        \
-	"host_dev, host_ino, host_size, host_mtime, host_ctime, origin, target"
+	"host_dev, host_ino, host_size, host_mtime, host_ctime, origin, target, xattr_file, xattr_offset, "  \
+	"xattr_length"
 
 /* What the store says about one name in a folder. Under NODE_BASES, the name is an absolute path. */
 struct binding {

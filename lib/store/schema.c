@@ -17,6 +17,10 @@
 	"  file INTEGER, offset INTEGER, length INTEGER, host_dev INTEGER, host_ino INTEGER,\n"              \
 	"  host_size INTEGER, host_mtime INTEGER, host_ctime INTEGER, origin TEXT, target TEXT"
 
+#define ADD_XATTR_FIELDS(table)                                                                              \
+	"ALTER TABLE " table " ADD xattr_file INTEGER; ALTER TABLE " table " ADD xattr_offset INTEGER;"      \
+	"ALTER TABLE " table " ADD xattr_length INTEGER;"
+
 /* Step N takes a database from format N to N + 1. A released step never changes. */
 static const char *const migrations[STORE_FORMAT] = {
 	"CREATE TABLE journal (seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, op TEXT NOT NULL,\n"
@@ -36,6 +40,14 @@ static const char *const migrations[STORE_FORMAT] = {
 	"  below_length INTEGER, ranges BLOB);"
 	"CREATE TABLE counters (seq INTEGER, node INTEGER, command INTEGER, file INTEGER, pack INTEGER);"
 	"INSERT INTO counters VALUES (1, 4, 1, 1, 0);",
+
+	/* It rewrites no row and no content, so it takes a few pages however large the session is. */
+	ADD_XATTR_FIELDS("nodes") ADD_XATTR_FIELDS(
+		"node_history") "CREATE TABLE extents (layer INTEGER, number INTEGER, start INTEGER, length "
+				"INTEGER, file INTEGER,\n"
+				"  offset INTEGER, PRIMARY KEY (layer, number)) WITHOUT ROWID;"
+				"ALTER TABLE counters ADD batch INTEGER DEFAULT 0;"
+				"ALTER TABLE counters ADD outdated INTEGER DEFAULT 0;",
 };
 
 static int execute(struct store *store, const char *sql)
@@ -92,6 +104,17 @@ static int migrate(struct store *store)
 	return r < 0 ? r : db_commit(store, false);
 }
 
+/* A daemon migrates its store before it listens, so this one is older, and would lose its writes. */
+static int refuse_if_running(const struct session *session)
+{
+	if (!session_is_running(session))
+		return 0;
+
+	int r = fail(-EBUSY, "the session '%s' is running under an older cowl", session->name);
+	hint("let that run end, or use 'cowl stop -s %s'; the session then opens here", session->name);
+	return r;
+}
+
 /* Changing the journal mode gives up at once on a lock that another first opener holds. */
 static int set_journal_mode(struct store *store, const char *sql)
 {
@@ -117,6 +140,8 @@ static int set_up(struct store *store)
 	if (r == 0)
 		r = set_journal_mode(store,
 				     remote ? "PRAGMA journal_mode = TRUNCATE" : "PRAGMA journal_mode = WAL");
+	if (r == 0 && format > 0 && format < STORE_FORMAT)
+		r = refuse_if_running(store->session);
 	if (r == 0 && format < STORE_FORMAT)
 		r = migrate(store);
 	if (r == 0)
@@ -144,10 +169,24 @@ __attribute__((constructor)) static void configure_sqlite(void)
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 }
 
+/* A running daemon releases its larger reserve by itself. */
+static void release_reserve_if_full(const struct session *session)
+{
+	struct statfs fs;
+	struct stat st;
+
+	if (fstatfs(session->dir_fd, &fs) == 0 &&
+	    (int64_t)(fs.f_bavail * fs.f_bsize) < STORE_RESERVE_AT_REST &&
+	    fstatat(session->dir_fd, STORE_RESERVE, &st, 0) == 0 &&
+	    (st.st_size <= STORE_RESERVE_AT_REST || !session_is_running(session)))
+		unlinkat(session->dir_fd, STORE_RESERVE, 0);
+}
+
 int db_connect(struct store *store)
 {
 	if (store->db)
 		return 0;
+	release_reserve_if_full(store->session);
 
 	int r = open_database(store, "");
 	if (r == -ENOSPC && unlinkat(store->session->dir_fd, STORE_RESERVE, 0) == 0)

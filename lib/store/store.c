@@ -8,6 +8,7 @@
 #include "lib/store/content.h"
 #include "lib/store/hostfile.h"
 #include "lib/store/layer.h"
+#include "lib/store/overwrite_log.h"
 
 #define COMPARE_CHUNK (256 * 1024L)
 
@@ -56,6 +57,7 @@ void store_close(struct store **store)
 		return;
 	db_disconnect(*store);
 	layers_forget(*store);
+	overwrite_log_close(*store);
 	files_drop_from(&(*store)->files, INT64_MIN);
 	close_fd(&(*store)->content_fd);
 	free(take(*store));
@@ -81,15 +83,38 @@ int store_become_writer(struct store *store)
 	if (!has_database(store))
 		return 0;
 
-	int r = db_query(store, &row, "SELECT seq, node, command, file, pack FROM counters", "");
+	int r = db_query(store, &row, "SELECT seq, node, command, file, pack, batch, outdated FROM counters",
+			 "");
 	if (r == 0)
 		r = db_step(store, row);
 	if (r <= 0)
 		return r ? r : db_fail(store, SQLITE_CORRUPT);
 	store->counters = (struct counters){ sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
 					     sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
-					     sqlite3_column_int64(row, 4) };
-	return 0;
+					     sqlite3_column_int64(row, 4), sqlite3_column_int64(row, 5),
+					     sqlite3_column_int64(row, 6) };
+	return overwrite_log_undo(store);
+}
+
+/* For a reader that is the first to come after a kill. */
+static int recover_if_killed(struct store *store)
+{
+	const bool had_lock = store->session->lock_fd >= 0;
+
+	if (!overwrite_log_exists(store))
+		return 0;
+
+	int r = session_lock(store->session);
+	/* A run has started meanwhile, and has seen to it. */
+	if (r == -EBUSY) {
+		error_clear();
+		return 0;
+	}
+	if (r == 0)
+		r = store_become_writer(store);
+	if (!had_lock)
+		session_unlock(store->session);
+	return r;
 }
 
 int store_now(struct store *store, int64_t *ret_point)
@@ -110,7 +135,8 @@ int store_now(struct store *store, int64_t *ret_point)
 		error_clear();
 	}
 	if (r == -ESRCH || r == -ETIMEDOUT)
-		return db_integer(store, ret_point, "SELECT seq FROM counters", "");
+		return (r == -ESRCH ? recover_if_killed(store) : 0)
+			       ?: db_integer(store, ret_point, "SELECT seq FROM counters", "");
 	if (r == 0)
 		*ret_point = json_get_integer(reply, "point");
 	return r;

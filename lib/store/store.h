@@ -5,7 +5,7 @@
 #include "lib/session/session.h"
 #include "lib/store/record.h"
 
-#define STORE_FORMAT 1
+#define STORE_FORMAT 2
 
 /* A point is a journal entry's number N: the state just before N. */
 #define POINT_START 1
@@ -22,6 +22,10 @@ struct session *store_session(const struct store *store);
 /* The point that is now. A running daemon first commits all it has, mapped pages included, and starts new
  * versions, so the state at this point stays as it is whatever the jail does next. */
 int store_now(struct store *store, int64_t *ret_point);
+
+/* Keeps pruning away from the versions at the points from @first to @last, until the descriptor that it
+ * returns is closed. Call it before reading their rows. */
+int store_pin(struct store *store, int64_t first, int64_t last);
 
 /* A file's bytes, wherever they lie. For a record with RECORD_ON_HOST these give -ESTALE if the host's file
  * has changed, and for one with RECORD_PRUNED, -ENODATA. A link's bytes are its target. */

@@ -30,7 +30,9 @@ int view_open(struct store *store, int64_t point, struct view **ret)
 
 	view->store = store;
 	view->generation = 1;
-	int r = host_load_rules(store->session, &view->paths);
+	view->pin_fd = point == INT64_MAX ? -EBADF : store_pin(store, point, point);
+	int r = point != INT64_MAX && view->pin_fd < 0 ? view->pin_fd
+						       : host_load_rules(store->session, &view->paths);
 	if (r == 0)
 		r = load(view, point);
 	if (r == 0)
@@ -42,6 +44,7 @@ void view_close(struct view **view)
 {
 	if (!*view)
 		return;
+	close_fd(&(*view)->pin_fd);
 	image_free(&(*view)->image);
 	if ((*view)->paths)
 		paths_free(&(*view)->paths);

@@ -1,4 +1,5 @@
-/* Versions of a file, against plain copies in memory: whatever is written later, a sealed one never changes.
+/* Versions of a file, against plain copies in memory: whatever is written later, a sealed one never changes,
+ * and pruning harms none that it keeps.
  */
 #include <setjmp.h>
 #include <stdarg.h>
@@ -10,6 +11,7 @@
 #include "lib/base/io.h"
 #include "lib/store/content.h"
 #include "lib/store/layer.h"
+#include "lib/store/prune.h"
 #include "lib/store/rows.h"
 
 struct version {
@@ -35,15 +37,19 @@ static void open_store(void)
 	assert_int_equal(store_become_writer(store), 0);
 }
 
+static void commit(void)
+{
+	assert_int_equal(db_begin(store, true), 0);
+	assert_int_equal(layer_list_put(store, &store->unsaved_layers), 0);
+	layer_list_free(&store->unsaved_layers);
+	store->counters.batch++;
+	assert_int_equal(rows_put_counters(store, &store->counters), 0);
+	assert_int_equal(db_commit(store, false), 0);
+}
+
 static void commit_and_reopen(void)
 {
-	struct layer_row row;
-
-	while (layer_take_row(store, &row)) {
-		assert_int_equal(layer_put_row(store, &row), 0);
-		layer_row_done(store, &row);
-	}
-	assert_int_equal(rows_put_counters(store, &store->counters), 0);
+	commit();
 	store_close(&store);
 	open_store();
 }
@@ -129,6 +135,52 @@ static void change_randomly(struct version *version, int64_t scale)
 	}
 }
 
+/* Prunes with @sealed as history, and checks and counts the versions that stay. */
+static size_t prune_and_check(const struct version *live, size_t live_count, const struct version *sealed,
+			      size_t count, int64_t bytes)
+{
+	auto_free struct content *in_use = xresize(NULL, live_count, sizeof(*in_use));
+	size_t kept = 0;
+
+	for (size_t i = 0; i < live_count; i++)
+		in_use[i] = live[i].content;
+	assert_true(store_prune(store, &(struct prune_goal){ HISTORY_BUDGET, bytes, in_use, live_count,
+							     &store->unsynced }) >= 0);
+	assert_int_equal(store_become_writer(store), 0);
+	for (size_t i = 0; i < live_count; i++)
+		assert_holds(&live[i]);
+	for (size_t i = 0; i < count; i++) {
+		int64_t flags = 0;
+
+		assert_int_equal(
+			db_integer(store, &flags, "SELECT flags FROM node_history WHERE seq = ?", "i", i + 1),
+			0);
+		if (!(flags & RECORD_PRUNED))
+			assert_holds(&sealed[i]);
+		kept += !(flags & RECORD_PRUNED);
+	}
+	return kept;
+}
+
+static void prune_in_steps(const struct version *live, size_t live_count, const struct version *sealed,
+			   size_t count)
+{
+	assert_int_equal(db_run(store, "DELETE FROM node_history", ""), 0);
+	for (size_t i = 0; i < count; i++) {
+		const struct record record = { NODE_FIRST_FREE, S_IFREG, .blocks = 9999,
+					       .content = sealed[i].content };
+
+		assert_int_equal(rows_put_node_history(store, (int64_t)i + 1, &record), 0);
+	}
+	assert_int_equal(prune_and_check(live, live_count, sealed, count, 0), count);
+
+	const int64_t before = content_disk_use(store);
+	const size_t some = prune_and_check(live, live_count, sealed, count, before / 10);
+	assert_in_range(some, 1, count - 1);
+	assert_in_range(prune_and_check(live, live_count, sealed, count, INT64_MAX / 2), 0, some - 1);
+	assert_in_range(content_disk_use(store), 0, before / 2);
+}
+
 static void run_model(int64_t scale)
 {
 	struct version live[3] = { 0 };
@@ -144,6 +196,8 @@ static void run_model(int64_t scale)
 			*array_push(sealed, count) = seal(version);
 		/* A rollback: an old version is written to again, beside whatever else grew from it. */
 		if (count && below(12) == 0) {
+			commit();
+			assert_int_equal(store_become_writer(store), 0);
 			buf_free(&version->bytes);
 			*version = seal(&sealed[below((int64_t)count)]);
 		}
@@ -151,10 +205,9 @@ static void run_model(int64_t scale)
 			commit_and_reopen();
 	}
 	commit_and_reopen();
-	for (size_t i = 0; i < count; i++) {
-		assert_holds(&sealed[i]);
+	prune_in_steps(live, countof(live), sealed, count);
+	for (size_t i = 0; i < count; i++)
 		buf_free(&sealed[i].bytes);
-	}
 	for (size_t i = 0; i < countof(live); i++)
 		buf_free(&live[i].bytes);
 }

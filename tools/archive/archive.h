@@ -4,7 +4,7 @@
 #include "lib/policy/paths.h"
 #include "lib/store/store.h"
 
-#define ARCHIVE_FORMAT 1
+#define ARCHIVE_FORMAT 2
 
 /* Writes the session as it is now to @out. Files that began as one that the session's rules or @usual_rules
  * keep from a jail go without their bytes; their paths are added to @withheld. */

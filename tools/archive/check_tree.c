@@ -42,6 +42,7 @@ static const struct {
 	  "  JOIN entries ON parent = paths.node WHERE entries.node > 0 AND length <= 65536) "
 	  "SELECT max(length) > 65536 OR sum(length) > 1 << 30 FROM paths",
 	  "its paths are longer than 64 KB each, or 1 GB in all" },
+	{ "SELECT 1 FROM extents WHERE layer NOT IN (SELECT file FROM layers)", "an extent is in no layer" },
 	{ WITH_HISTORY "SELECT 1 FROM (SELECT file, offset FROM versions UNION ALL "
 		       "  SELECT below_file, below_offset FROM layers) "
 		       "WHERE file > 0 AND (offset = -1) != (file IN (SELECT file FROM layers))",
@@ -67,8 +68,12 @@ static int check_content_files(struct store *store)
 {
 	auto_rows sqlite3_stmt *rows = NULL;
 	int r = db_query(store, &rows,
-			 WITH_HISTORY "SELECT file FROM versions WHERE file UNION SELECT file FROM layers "
-				      "UNION SELECT below_file FROM layers WHERE below_file",
+			 WITH_HISTORY
+			 "SELECT file FROM versions WHERE offset != -1 "
+			 "UNION SELECT file FROM layers WHERE ranges NOTNULL "
+			 "UNION SELECT below_file FROM layers WHERE below_offset != -1 "
+			 "UNION SELECT file FROM extents UNION SELECT xattr_file FROM nodes "
+			 "UNION SELECT xattr_file FROM node_history WHERE mode EXCEPT VALUES (0)",
 			 "");
 
 	while (r >= 0 && (r = db_step(store, rows)) > 0) {

@@ -10,6 +10,7 @@
 #include "lib/store/content.h"
 #include "lib/store/hostfile.h"
 #include "lib/store/image.h"
+#include "lib/store/retained.h"
 #include "tools/archive/rows.h"
 
 #define DATA_STEP (INT64_C(1) << 20)
@@ -36,8 +37,8 @@ struct export
 	/* Sorted once all nodes have been seen. */
 	struct strings *withheld;
 	/* The stored bytes that the rows so far refer to. */
-	struct content *contents;
-	size_t content_count;
+	struct retained *contents;
+	int pin_fd;
 };
 
 static void export_free(struct export *export)
@@ -50,7 +51,8 @@ static void export_free(struct export *export)
 		free(note->folder);
 		free(note);
 	}
-	free(export->contents);
+	retained_free(&export->contents);
+	close_fd(&export->pin_fd);
 	archive_close(&export->archive);
 	store_close(&export->store);
 }
@@ -183,12 +185,6 @@ static int study_entry(struct export *export, struct archive_row *row)
 	return 0;
 }
 
-static void note_content(struct export *export, const struct content *content)
-{
-	if (content->file)
-		*array_push(export->contents, export->content_count) = *content;
-}
-
 static int write_node(struct export *export, struct archive_row *row)
 {
 	const struct note *note = find_note(export, row->record.id);
@@ -207,7 +203,10 @@ static int write_node(struct export *export, struct archive_row *row)
 		record->content = (struct content){ 0 };
 	if (!S_ISLNK(record->mode))
 		record->target = NULL;
-	note_content(export, &record->content);
+	if (note->secret)
+		record->xattrs = (struct content){ 0 };
+	retained_add(export->contents, &record->content);
+	retained_add(export->contents, &record->xattrs);
 	return archive_write(export->archive, row);
 }
 
@@ -270,83 +269,55 @@ static int write_data(struct export *export, int64_t number, int64_t start, int6
 			     &(struct archive_row){ ROW_DATA, .file = number, .offset = end });
 }
 
-static int compare_contents(const void *first, const void *second)
+static int write_layer(int64_t number, const struct layer_rows *rows, bool changed, void *context)
 {
-	const struct content *a = first;
-	const struct content *b = second;
+	struct export *export = context;
 
-	if (a->file != b->file)
-		return a->file < b->file ? -1 : 1;
-	return (a->offset > b->offset) - (a->offset < b->offset);
-}
+	if (!rows)
+		return 0;
 
-static int write_layer(struct export *export, sqlite3_stmt *layer)
-{
-	struct archive_row row = { ROW_LAYER, .file = sqlite3_column_int64(layer, 0) };
+	int r = archive_write(export->archive, &(struct archive_row){ ROW_LAYER, .file = number,
+								      .record.content = rows->below });
+	for (size_t i = 0; r == 0 && i < rows->count; i++) {
+		const struct extent *extent = &rows->extents[i];
+		const struct content bytes = { extent->file, extent->file ? extent->start + extent->shift : 0,
+					       extent->end - extent->start };
 
-	row.record.content = (struct content){ sqlite3_column_int64(layer, 1), sqlite3_column_int64(layer, 2),
-					       sqlite3_column_int64(layer, 3) };
-	row.bytes = sqlite3_column_blob(layer, 4);
-	row.byte_count = sqlite3_column_bytes(layer, 4);
-	note_content(export, &row.record.content);
-	if (row.record.content.offset == CONTENT_LAYER)
-		add_note(export, -row.record.content.file);
-	return archive_write(export->archive, &row);
-}
-
-/* Layers that are needed have a note under their negated number. Each lies on one with a lower number. */
-static int write_layers(struct export *export)
-{
-	auto_rows sqlite3_stmt *rows = NULL;
-	int r = db_query(export->store, &rows,
-			 "SELECT file, below_file, below_offset, below_length, ranges FROM layers "
-			 "ORDER BY file DESC",
-			 "");
-
-	for (size_t i = 0; i < export->content_count; i++)
-		if (export->contents[i].offset == CONTENT_LAYER)
-			add_note(export, -export->contents[i].file);
-	while (r == 0 && (r = db_step(export->store, rows)) > 0)
-		r = find_note(export, -sqlite3_column_int64(rows, 0))->id ? write_layer(export, rows) : 0;
+		r = archive_write(export->archive,
+				  &(struct archive_row){ ROW_EXTENT, .file = number, .start = extent->start,
+							 .record.content = bytes });
+	}
 	return r;
 }
 
-/* Ranges that overlap or touch are written once. A layer has each byte at its own offset. */
 static int write_contents(struct export *export)
 {
-	const struct content *all = export->contents;
-	int r = 0;
+	auto_with(byte_ranges_free) struct byte_ranges used = { 0 };
+	int r = retained_resolve(export->contents, write_layer, export, &used);
 
-	if (export->content_count)
-		qsort(export->contents, export->content_count, sizeof(*all), compare_contents);
-	for (size_t i = 0; r == 0 && i < export->content_count;) {
-		const int64_t file = all[i].file;
-		const int64_t start = MAX(all[i].offset, 0);
-		int64_t end = start;
-
-		for (; i < export->content_count && all[i].file == file && all[i].offset <= end; i++)
-			end = MAX(end, MAX(all[i].offset, 0) + all[i].length);
-		r = write_data(export, file, start, end);
-	}
+	for (size_t i = 0; r == 0 && i < used.count; i++)
+		r = write_data(export, used.items[i].file, used.items[i].offset,
+			       used.items[i].offset + used.items[i].length);
 	return r;
 }
 
 /* Starts a transaction that sees a moment at which all bytes were sealed. A running jail waits only for that.
  */
-static int take_snapshot(struct session *session, struct store **ret)
+static int take_snapshot(struct session *session, struct export *export)
 {
 	auto_store struct store *writer = NULL;
 	auto_edit struct edit *still = NULL;
-	int64_t seq;
 
 	int r = store_open(session, &writer);
 	if (r == 0)
-		r = store_open(session, ret);
+		r = store_open(session, &export->store);
+	if (r == 0 && (export->pin_fd = store_pin(export->store, POINT_START, INT64_MAX)) < 0)
+		r = export->pin_fd;
 	if (r == 0)
 		r = edit_begin(writer, &still);
 	if (r == 0)
-		r = db_begin(*ret, false);
-	return r != 0 ? r : db_integer(*ret, &seq, "SELECT seq FROM counters", "");
+		r = db_begin(export->store, false);
+	return r != 0 ? r : retained_open(export->store, &export->contents);
 }
 
 /* The node of the folder @path, or 0. */
@@ -400,8 +371,6 @@ static int write_rows(struct export *export)
 	if (r == 0)
 		r = each_entry(export, write_entry);
 	if (r == 0)
-		r = write_layers(export);
-	if (r == 0)
 		r = write_contents(export);
 	return r < 0 ? r : archive_write(export->archive, &(struct archive_row){ ROW_END });
 }
@@ -409,14 +378,16 @@ static int write_rows(struct export *export)
 int archive_export(struct session *session, const struct paths *usual_rules, FILE *out,
 		   struct strings *withheld)
 {
-	auto_with(export_free) struct export export = { .archive = archive_new(out), .withheld = withheld };
+	auto_with(export_free) struct export export = { .archive = archive_new(out),
+							.withheld = withheld,
+							.pin_fd = -EBADF };
 	struct paths *own_rules = NULL;
 
 	int r = host_load_rules(session, &own_rules);
 	export.rules[0] = own_rules;
 	export.rules[1] = usual_rules;
 	if (r == 0)
-		r = take_snapshot(session, &export.store);
+		r = take_snapshot(session, &export);
 	export.archive->store = export.store;
 	if (r == 0)
 		r = each_node(&export, study_node);

@@ -4,6 +4,7 @@
  */
 #include <endian.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
@@ -28,6 +29,7 @@ struct import {
 	int64_t file;
 	int file_fd;
 	int64_t file_size;
+	int64_t highest_layer;
 	/* Set if a git directory is to be brought into the project. Its paths are in @texts. */
 	struct far_git git;
 	struct strings texts;
@@ -123,6 +125,8 @@ static const char *find_fault(const struct project *project, const struct record
 	if (!content_is_sound(&record->content) || (record->content.file && !has_bytes) ||
 	    record->content.length > record->size)
 		return "has content that does not fit it";
+	if (!content_is_sound(&record->xattrs) || (record->xattrs.file && type != S_IFREG && type != S_IFDIR))
+		return "has extended attributes that do not fit it";
 	if (record->id < NODE_FIRST_FREE && (type != S_IFDIR || !record->origin ||
 					     !streq(record->origin, fixed_node_path(project, record->id))))
 		return "must be the root, the home or the project";
@@ -198,12 +202,33 @@ static bool ranges_are_sound(const char *ranges, size_t length)
 static int import_layer(struct import *import, struct archive_row *row)
 {
 	const struct content *below = &row->record.content;
-	const struct buf ranges = { row->byte_count ? (char *)row->bytes : NULL, row->byte_count };
+	auto_rows sqlite3_stmt *statement = NULL;
 
 	if (below->file >= row->file || !content_is_sound(below) ||
-	    !ranges_are_sound(ranges.data, ranges.length))
+	    !ranges_are_sound(row->bytes, row->byte_count))
 		return archive_refuse(import->archive, "the layer is not in order");
-	return layer_put_row(import->store, &(struct layer_row){ row->file, *below, ranges });
+	import->highest_layer = MAX(import->highest_layer, row->file);
+
+	/* Only format 1 has ranges. */
+	int r = db_query(import->store, &statement, "REPLACE INTO layers VALUES (?, ?, ?, ?, nullif(?, x''))",
+			 "iiii", row->file, below->file, below->offset, below->length);
+	if (r < 0)
+		return r;
+	sqlite3_bind_blob64(statement, 5, row->bytes, row->byte_count, SQLITE_STATIC);
+	return db_step(import->store, statement);
+}
+
+static int import_extent(struct import *import, struct archive_row *row)
+{
+	const struct content *bytes = &row->record.content;
+	struct extent extent = { row->start, row->start + bytes->length, bytes->file,
+				 bytes->offset - row->start };
+
+	if (!bytes->length || bytes->offset < 0)
+		return archive_refuse(import->archive, "the extent is empty, or lies in a layer");
+	return layer_rows_put(import->store,
+			      &(struct layer_rows){ row->file, .continues = true,
+						    .first = import->archive->row_number, &extent, 1 });
 }
 
 static int import_data(struct import *import, struct archive_row *row)
@@ -271,7 +296,7 @@ static int import_rows(struct import *import)
 	static int (*const importers[ROW_END])(struct import *, struct archive_row *) = {
 		[ROW_COMMAND] = import_command, [ROW_JOURNAL] = import_journal, [ROW_NODE] = import_node,
 		[ROW_ENTRY] = import_entry,     [ROW_BASE] = import_entry,      [ROW_LAYER] = import_layer,
-		[ROW_DATA] = import_data,       [ROW_GIT] = import_git,
+		[ROW_DATA] = import_data,       [ROW_GIT] = import_git,         [ROW_EXTENT] = import_extent,
 	};
 	struct archive_row row;
 	int r;
@@ -298,7 +323,7 @@ static int set_counters(const struct import *import)
 		      "  UNION ALL SELECT node FROM entry_history)), "
 		      "command = 1 + max((SELECT ifnull(max(id), 0) FROM commands), "
 		      "  (SELECT ifnull(max(command), 0) FROM journal))",
-		      "i", import->file + 1);
+		      "i", MAX(import->file, import->highest_layer) + 1);
 }
 
 int archive_import(struct archive *archive, struct session *fresh)

@@ -8,6 +8,7 @@
 #include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/base/path.h"
+#include "lib/store/content.h"
 #include "lib/store/hostfile.h"
 
 #define MAX_LINE ((size_t)4 << 20)
@@ -48,7 +49,7 @@ struct field {
 
 static const struct {
 	const char *name;
-	struct field fields[17];
+	struct field fields[20];
 } kinds[] = {
 	[ROW_HEADER] = { "cowl-session", {
 		NUMBER("format", format, 1, MAX_ID),
@@ -90,6 +91,9 @@ static const struct {
 		TIME("mtime", record.mtime),
 		TIME("ctime", record.ctime),
 		CONTENT(""),
+		NUMBER("xattr_file", record.xattrs.file, 0, MAX_ID),
+		SIZE("xattr_offset", record.xattrs.offset),
+		NUMBER("xattr_length", record.xattrs.length, 0, CONTENT_SMALL),
 		PATH("origin", record.origin, 0),
 		TEXT("target", record.target, 0, PATH_MAX - 1),
 		TEXT("sha256", digest, 0, 64) } },
@@ -107,6 +111,10 @@ static const struct {
 		NUMBER("file", file, 1, MAX_ID),
 		CONTENT("below_"),
 		BYTES } },
+	[ROW_EXTENT] = { "extent", {
+		NUMBER("layer", file, 1, MAX_ID),
+		SIZE("start", start),
+		CONTENT("") } },
 	[ROW_DATA] = { "data", {
 		NUMBER("file", file, 1, MAX_ID),
 		SIZE("offset", offset),

@@ -21,6 +21,7 @@ enum archive_row_kind {
 	ROW_ENTRY,
 	ROW_BASE,
 	ROW_LAYER,
+	ROW_EXTENT,
 	ROW_DATA,
 	ROW_END,
 };
@@ -45,6 +46,8 @@ struct archive_row {
 	/* The content file of a layer or of data. What lies below a layer is in record.content. */
 	int64_t file;
 	int64_t offset;
+	/* Where an extent lies in its layer, which is @file. Its bytes are record.content. */
+	int64_t start;
 	int64_t byte_count;
 	const char *bytes;
 	struct far_git git;
