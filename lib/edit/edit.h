@@ -34,6 +34,8 @@ int edit_follow_host(struct edit *edit, const char *path);
 int edit_follow_host_below(struct edit *edit, const char *path);
 /* Makes the host's present @path the base, and leaves what the jail sees there as it is. */
 int edit_rebase(struct edit *edit, const char *path);
+/* The same, but a path at which the session has nothing of its own counts as deleted. */
+int edit_set_base_to_host(struct edit *edit, const char *path);
 /* Makes @record, from any view of this session or from edit_store_*(), the base of @path; mode 0 for none.
  * If the session has nothing of its own at @path, it then counts as having deleted it. */
 int edit_set_base(struct edit *edit, const char *path, const struct record *record);

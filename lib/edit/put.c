@@ -226,9 +226,18 @@ int edit_set_base(struct edit *edit, const char *path, const struct record *reco
 	return r < 0 ? r : set_base(edit, path, record);
 }
 
-int edit_rebase(struct edit *edit, const char *path)
+int edit_set_base_to_host(struct edit *edit, const char *path)
 {
 	auto_with(record_free) struct record host = { 0 };
+	int r = edit_flat_step(edit);
+
+	if (r == 0 && (r = host_describe(edit->view->paths, path, &host)) < 0)
+		return fail_errno(r, "cannot look at '%s'", path);
+	return r < 0 ? r : set_base(edit, path, &host);
+}
+
+int edit_rebase(struct edit *edit, const char *path)
+{
 	struct place place = { &no_record };
 
 	int r = edit_flat_step(edit);
@@ -236,6 +245,5 @@ int edit_rebase(struct edit *edit, const char *path)
 		r = view_resolve(edit->view, path, &place);
 	if (r < 0 || (!view_base(edit->view, path) && (!place.slot || record_is_anchor(place.record))))
 		return r;
-	r = host_describe(edit->view->paths, path, &host);
-	return r < 0 ? fail_errno(r, "cannot look at '%s'", path) : set_base(edit, path, &host);
+	return edit_set_base_to_host(edit, path);
 }

@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/search.h"
 #include "lib/store/image.h"
 
 struct folder_to_compare {
@@ -211,6 +212,13 @@ static int find_other_names(struct differences_walk *walk)
 static int compare_paths(const void *a, const void *b)
 {
 	return path_compare(((const struct difference *)a)->path, ((const struct difference *)b)->path);
+}
+
+size_t differences_place(const struct differences *list, const char *path)
+{
+	const struct difference key = { path };
+
+	return search_place(&key, list->items, list->count, sizeof(key), compare_paths);
 }
 
 static int complete(struct view *view, struct difference *item)

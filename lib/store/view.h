@@ -51,6 +51,8 @@ enum difference_flags {
 int view_differences(struct view *view, enum difference_flags flags, struct differences *ret);
 /* What happened between two points of one session. The result points into both views. */
 int view_between(struct view *from, struct view *to, struct differences *ret);
+/* The index of the first that is not before @path, or their count. */
+size_t differences_place(const struct differences *list, const char *path);
 void differences_free(struct differences *list);
 
 /* Whether the host's @path is no longer what @before, a difference's base, says: 1, 0 or -errno. Times do not

@@ -1,6 +1,7 @@
 """Does the same random things in a jail and in a plain folder, the model, and wants the same errors and trees.
 
-Among them are edits on the host, new runs, kills, rollbacks and forks. At the end the session is applied.
+Among them are edits on the host, new runs, kills, rollbacks and forks. At the end a verb races with more
+operations, and the session is applied.
 Run it through scripts/model, which gives it an ordinary user and a throwaway home.
 """
 import argparse
@@ -12,9 +13,11 @@ import tempfile
 import time
 
 from chooser import Chooser
+from race import run_racing
 from remote import PATIENCE_SECONDS, Actor, Mismatch, tree_of
 
 EVENTS = ["host_edit", "host_edit", "remount", "kill", "mark", "mark", "rollback", "fork"]
+RACING_VERBS = [["apply", "--allow-risky"], ["apply", "--allow-risky"], ["discard", "."], ["undo"], ["sync"]]
 
 
 def without(answer, keys):
@@ -184,6 +187,35 @@ class Trial:
         self.session, self.points = name, {"start": self.pristine}
         self.start_jail()
 
+    def race(self):
+        """What the jail changes between a verb's look at the session and its lease must stay as the jail left it."""
+        verb, *words = self.random.choice(RACING_VERBS)
+        self.start_jail()
+        self.both("release_all")
+        if verb == "undo":
+            self.cowl("apply", "--allow-risky")
+        # A name that is applied and one that is not are two files from then on.
+        self.ignored.update(["mtime", "links", "same_as"])
+        before = without(self.plain.do("tree"), self.ignored)["result"]
+
+        def meanwhile():
+            for _ in range(self.random.randint(1, 8)):
+                self.chooser.look_at(self.model)
+                self.both(*self.chooser.single_change())
+
+        self.log.append(f"racing: cowl {verb}")
+        status, said = run_racing([os.environ["COWL"], verb, "-s", self.session, *words], meanwhile, self.session,
+                                  self.project)
+        if status != 0 and "nothing was changed" not in said:
+            raise Mismatch(f"exit status {status}: {said}")
+        trees = [without(actor.do("tree"), self.ignored)["result"] for actor in (self.plain, self.jail)]
+        takes_back = verb in ("discard", "undo")
+        paths = [path for path in {*before, *trees[0], *trees[1]}
+                 if not takes_back or before.get(path) != trees[0].get(path)]
+        self.expect(*({"result": {path: tree.get(path) for path in paths}} for tree in trees), "the race is lost")
+        self.stop_jail()
+        return not takes_back
+
     def apply(self):
         self.cowl("apply", "--allow-risky")
         # Apply carries what git does, and modes: no FIFOs, hard links or times.
@@ -211,7 +243,8 @@ class Trial:
         for session, model in {self.session: self.model, **self.parents}.items():
             self.expect(tree_of(model), tree_of(self.project, self.in_jail(session)), f"session {session} differs")
         self.expect(tree_of(self.pristine), tree_of(self.project), "the host has changed")
-        if "apply" not in self.options.without:
+        follows_model = "race" in self.options.without or self.race()
+        if follows_model and "apply" not in self.options.without:
             self.apply()
 
 
@@ -237,7 +270,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1, help="the first seed")
     parser.add_argument("--seeds", type=int, default=100, help="how many to try")
     parser.add_argument("--steps", type=int, default=500, help="for each seed")
-    parser.add_argument("--without", nargs="+", default=[], choices=sorted({*EVENTS, "apply"}))
+    parser.add_argument("--without", nargs="+", default=[], choices=sorted({*EVENTS, "race", "apply"}))
     parser.add_argument("--reader", action="store_true", help="a second thread reads the jail's tree all the while")
     parser.add_argument("--show", type=int, default=15, help="how many steps to print before a failure")
     options = parser.parse_args()

@@ -67,10 +67,84 @@ static int drop_other_git_dirs(struct edit *edit, const struct plan *plan)
 	return r;
 }
 
+/* Whether @later, what the jail has changed since the plan was made, concerns @path. A new name in a folder
+ * concerns the folder, and any change above @path but that of a folder's mode concerns it too. */
+static bool is_changed_in(const struct differences *later, const char *path)
+{
+	size_t at = differences_place(later, path);
+
+	if (at < later->count && path_below(later->items[at].path, path))
+		return true;
+	for (auto_free char *above = path_parent(path); strlen(above) > 1; *strrchr(above, '/') = '\0') {
+		at = differences_place(later, above);
+		if (at < later->count && streq(later->items[at].path, above) &&
+		    !(S_ISDIR(later->items[at].before->mode) && S_ISDIR(later->items[at].after->mode)))
+			return true;
+	}
+	return false;
+}
+
+static bool is_counted(const struct outcome *outcome)
+{
+	return outcome->chosen && outcome->change->listed && !outcome->to;
+}
+
+static void keep_outcome(struct plan *plan, struct outcome *outcome)
+{
+	if (is_counted(outcome))
+		plan_note(plan, outcome->path, "stays, since the jail has changed it meanwhile");
+	outcome->chosen = false;
+}
+
+static bool changes_git(const struct project *project, const struct differences *later)
+{
+	for (size_t i = 0; i < later->count; i++)
+		if (project_area(project, later->items[i].path) == AREA_GIT ||
+		    path_has_part(later->items[i].path, ".git"))
+			return true;
+	return false;
+}
+
+static int fail_as_changed(void)
+{
+	int r = fail(-EDECISION, "the jail has changed what was to be discarded meanwhile");
+
+	hint("nothing was changed; look at it again");
+	return r;
+}
+
+/* The user has not seen what the jail did after the plan was made, so that is not theirs to drop. */
+static int keep_later_changes(struct edit *edit, struct plan *plan)
+{
+	const struct journal_query query = { plan->workspace->point, .ops = OPS_THAT_CHANGE_FILES };
+	auto_differences struct differences later = { 0 };
+	struct view *now = NULL;
+	bool any = false;
+
+	int r = session_has_entry(plan->workspace->store, &query);
+	if (r <= 0 || (r = edit_view(edit, &now) ?: view_between(plan->workspace->view, now, &later)) < 0)
+		return r;
+
+	const bool used_git = changes_git(&plan->workspace->project, &later);
+	outcomes_foreach(outcome, plan) {
+		if (used_git && outcome->pick && outcome->change->area == AREA_GIT &&
+		    !outcome->change->listed)
+			return fail_as_changed();
+		if (!outcome->chosen || !is_changed_in(&later, outcome->path))
+			continue;
+		keep_outcome(plan, outcome);
+		keep_outcome(plan, outcome->from ?: outcome->to ?: outcome);
+	}
+	outcomes_foreach(outcome, plan)
+		any = any || outcome->chosen;
+	return any ? 0 : fail_as_changed();
+}
+
 static int drop(struct edit *edit, void *context)
 {
 	struct plan *plan = context;
-	int r = check_view_is_current(plan->workspace, plan->transaction.seq);
+	int r = check_view_is_current(plan->workspace, plan->transaction.seq)
+			?: keep_later_changes(edit, plan);
 
 	outcomes_foreach(outcome, plan) {
 		const struct pick *pick = outcome->to ? outcome->to->pick : outcome->pick;
@@ -120,13 +194,20 @@ int discard_locked(struct changes *changes, const struct pick *picks, size_t cou
 	plan.transaction.leaves_applied = session_is_applied(plan.workspace->session);
 	plan_choose(&plan);
 	outcomes_foreach(outcome, &plan) {
-		dropped += outcome->chosen && outcome->change->listed && !outcome->to;
+		dropped += is_counted(outcome);
 		any = any || outcome->chosen;
 	}
 	if (any) {
 		plan.transaction.summary =
 			xstrdup(dropped ? counted(dropped, "change").text : "what the session did in git");
 		r = transaction_run(&plan.transaction, plan.workspace->store, &steps);
+	}
+	if (r == 0 && plan.notes.count) {
+		dropped -= plan.notes.count;
+		free(plan.transaction.summary);
+		plan.transaction.summary = xstrdup(counted(dropped, "change").text);
+		strings_foreach(note, &plan.notes)
+			notice("%s", *note);
 	}
 	if (r == 0)
 		report(&plan.transaction, false, dropped, json);

@@ -10,7 +10,7 @@ bool record_is_same_version(const struct record *a, const struct record *b)
 {
 	if (a->mode != b->mode || !a->mode || S_ISDIR(a->mode))
 		return a->mode == b->mode;
-	return a->id == b->id && a->size == b->size && a->mtime == b->mtime &&
+	return a->id == b->id && a->host.ino == b->host.ino && a->size == b->size && a->mtime == b->mtime &&
 	       memcmp(&a->content, &b->content, sizeof(a->content)) == 0;
 }
 
@@ -78,6 +78,24 @@ int plan_note_later_writes(struct edit *edit, void *context)
 	return r < 0 ? r : find_whether_applied(plan);
 }
 
+/* A link to a host file made the file's first name the session's as well, though that is no change. Both
+ * names must follow the host together, or they would be two files in the jail. */
+static int release_first_name(struct edit *edit, const struct outcome *outcome)
+{
+	const struct record *after = outcome->after;
+	const struct record *first = NULL;
+	struct view *view = NULL;
+
+	if (after->nlink < 2 || S_ISDIR(after->mode) || !after->origin || outcome->fate != FATE_HOST)
+		return 0;
+
+	int r = edit_view(edit, &view) ?: view_stat(view, after->origin, &first);
+	if (r != 0 || !first->id || first->id != after->id || !record_is_same_version(first, after) ||
+	    view_host_moved(view, after->origin, first) != 0)
+		return r;
+	return edit_follow_host(edit, after->origin);
+}
+
 static int settle(struct edit *edit, const struct outcome *outcome)
 {
 	const struct buf *partial = outcome->wanted.bytes;
@@ -93,10 +111,10 @@ static int settle(struct edit *edit, const struct outcome *outcome)
 		return r < 0 ? r : edit_set_base(edit, outcome->path, &base);
 	}
 	if (!outcome->written_since)
-		return edit_follow_host(edit, outcome->path);
+		return release_first_name(edit, outcome) ?: edit_follow_host(edit, outcome->path);
 	/* A moved file's bytes are no longer where its record says, but they are the host's now. */
 	if (outcome->after->flags & RECORD_ON_HOST)
-		return edit_rebase(edit, outcome->path);
+		return edit_set_base_to_host(edit, outcome->path);
 	return edit_set_base(edit, outcome->path, outcome->after);
 }
 

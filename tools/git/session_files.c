@@ -2,7 +2,6 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/base/search.h"
 #include "tools/git/session_repo.h"
 
 #define TEXT_FILE_LIMIT (256UL * 1024 * 1024)
@@ -28,19 +27,9 @@ void git_files_free(struct git_files *files)
 	differences_free(&files->list);
 }
 
-static int compare_path(const void *path, const void *item)
-{
-	return path_compare(path, ((const struct difference *)item)->path);
-}
-
-static size_t first_from(const struct differences *list, const char *path)
-{
-	return search_place(path, list->items, list->count, sizeof(*list->items), compare_path);
-}
-
 struct differences git_files_below(const struct git_files *files, const char *path)
 {
-	size_t first = first_from(&files->list, path);
+	size_t first = differences_place(&files->list, path);
 	size_t end = first;
 
 	while (end < files->list.count && path_below(files->list.items[end].path, path))
@@ -54,7 +43,7 @@ const struct record *git_file(const struct git_files *files, enum repo_side side
 {
 	static const struct record absent;
 	auto_free char *path = path_join(folder, name);
-	size_t at = first_from(&files->list, path);
+	size_t at = differences_place(&files->list, path);
 	const struct record *record = &absent;
 
 	if (at < files->list.count && streq(files->list.items[at].path, path))

@@ -259,6 +259,18 @@ static bool is_on_host(const struct version *source)
 	return stat_without_links(record->origin, &st) == 0 && state_matches(&state, &st);
 }
 
+/* Whether @source is a new name of a host file. The session took a copy when it made the link. */
+static bool is_link_to_host(const struct version *source)
+{
+	const struct record *record = source->record;
+	auto_with(record_free) struct record host = { 0 };
+
+	return source->store && record->nlink > 1 && record->origin &&
+	       !(record->flags & (RECORD_SCRUBBED | RECORD_SUBSTITUTED)) &&
+	       record_from_host(record->origin, &host) == 0 && host.host.ino == record->host.ino &&
+	       host.mode == source->mode && record_same_content(source->store, record, &host) == 1;
+}
+
 /* The path of a file that @swap can be another name of, or NULL. */
 static char *find_link(struct staging *staging, const struct swap *swap)
 {
@@ -267,19 +279,21 @@ static char *find_link(struct staging *staging, const struct swap *swap)
 
 	if (S_ISDIR(source->mode) || source->bytes)
 		return NULL;
+	if (source->record->nlink > 1 && source->record->id && source->mode == source->record->mode) {
+		HASH_FIND(hh, staging->first_names, &source->record->id, sizeof(int64_t), first);
+		if (first)
+			return staged_path(staging->swaps, first->swap);
+		first = &staging->room[HASH_COUNT(staging->first_names)];
+		*first = (struct first_name){ source->record->id, swap };
+		HASH_ADD(hh, staging->first_names, node, sizeof(int64_t), first);
+	}
+
 	/* A link leaves the file with a second name, among those kept for undo. */
-	if ((!source->store || source->record->nlink > 1 || source->record->size > COPY_LIMIT) &&
-	    is_on_host(source))
-		return xstrdup(source->record->origin);
-	if (source->record->nlink < 2 || !source->record->id || source->mode != source->record->mode)
-		return NULL;
-	HASH_FIND(hh, staging->first_names, &source->record->id, sizeof(int64_t), first);
-	if (first)
-		return staged_path(staging->swaps, first->swap);
-	first = &staging->room[HASH_COUNT(staging->first_names)];
-	*first = (struct first_name){ source->record->id, swap };
-	HASH_ADD(hh, staging->first_names, node, sizeof(int64_t), first);
-	return NULL;
+	const bool prefers_link =
+		!source->store || source->record->nlink > 1 || source->record->size > COPY_LIMIT;
+	return (prefers_link && is_on_host(source)) || is_link_to_host(source)
+		       ? xstrdup(source->record->origin)
+		       : NULL;
 }
 
 /* The host's file whose owner and attributes the new one takes: the one it replaces, or the one it was. */

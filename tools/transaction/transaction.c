@@ -248,7 +248,7 @@ static int stage(struct transaction *transaction, struct edit *edit)
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < files->count; i++)
-		if (files->items[i].kind == SWAP_EXCHANGE && files->items[i].old.mode)
+		if (files->items[i].kind == SWAP_EXCHANGE)
 			r = edit_detach(edit, files->items[i].path);
 	if (r == 0 && files->count)
 		r = undo_record_save(transaction, intent, false);
