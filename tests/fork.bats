@@ -49,12 +49,13 @@ sessions() { find "$STATE" -mindepth 2 -path '*/sessions/*' -prune -printf '%f\n
 	jail 'cd; mkdir -p .npm/_cacache/a/b .cache/pip; echo pkg >.npm/_cacache/a/b/c; seq 100000 >.cache/pip/wheel
 		sh -c "echo more >>.cache/pip/wheel"; touch .profile project/file'
 	check='cd; cat .npm/_cacache/old .npm/_cacache/a/b/c; tail -n 2 .cache/pip/wheel; ls -A project; test ! -e .profile'
-	cowl discard
-	assert_lines "$(jail "$check")" host pkg 100000 more
-	cowl gc --all
 	assert_lines "$(jail --new "$check")" host pkg 100000 more
+	assert_lines "$(jail --new -s last "$check")" host pkg 100000 more
 	assert_equal "$(changes)" ''
 	jail --new --profile strict 'test ! -e ~/.cache/pip'
+	for session in $(json '.sessions[].name' list | grep -vx last); do cowl discard -s "$session"; done
+	cowl gc --all
+	assert_lines "$(jail -s last "$check")" host pkg 100000 more
 	assert_absent ~/.cache/pip ~/.npm/_cacache/a
 }
 

@@ -1,3 +1,4 @@
+#include "lib/edit/cache_sources.h"
 #include "lib/edit/fork.h"
 
 #include "lib/base/error.h"
@@ -93,8 +94,10 @@ int store_fork(struct store *parent, struct session *fork)
 		return r;
 
 	r = copy_file(parent->session->dir_fd, fork->dir_fd, SESSION_POLICY);
-	/* Last, so that a fork that was cut short is an empty session. */
 	if (r == 0 || r == -ENOENT)
+		r = cache_sources_add(fork, parent->session);
+	/* Last, so that a fork that was cut short is an empty session. */
+	if (r == 0)
 		r = or_errno(renameat(fork->dir_fd, UNFINISHED, fork->dir_fd, STORE_DATABASE));
 	if (r == 0)
 		r = or_errno(fsync(fork->dir_fd));

@@ -5,6 +5,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/edit/cache_sources.h"
 #include "lib/edit/fork.h"
 #include "lib/edit/internal.h"
 #include "lib/store/content.h"
@@ -40,26 +41,6 @@ static void add_child(int64_t parent, const char *name, struct binding binding, 
 
 	if (binding.node >= NODE_FIRST_FREE && name_is_valid(name))
 		*array_push(children->items, children->count) = (struct child){ xstrdup(name), binding.node };
-}
-
-static int open_last_session(const struct project *project, struct session **ret)
-{
-	auto_strings struct strings tags = { 0 };
-
-	if (session_open(project, NULL, ret) == 0)
-		return 0;
-	error_clear();
-	if (session_list_discarded(project, &tags) < 0 || !tags.count)
-		return -ENOENT;
-
-	const char *tag = tags.items[tags.count - 1];
-	auto_free char *path = xformat("%s/discarded/%s", project->state_dir, tag);
-	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (fd < 0)
-		return last_error();
-	*ret = xalloc(sizeof(**ret));
-	**ret = (struct session){ project, xstrdup(tag), take(path), fd, -EBADF };
-	return 0;
 }
 
 /* The donor's node for the folder @path in the home, or 0. Loads nothing but the way there. */
@@ -210,6 +191,8 @@ static int inherit_from(struct store *donor, struct session *fresh, const struct
 	auto_close int pin = r < 0 ? r : store_pin(donor, now, INT64_MAX);
 	r = pin < 0 ? pin : 0;
 	if (r == 0)
+		r = cache_sources_add(fresh, donor->session);
+	if (r == 0)
 		r = store_open(fresh, &store);
 	if (r == 0)
 		r = edit_begin(store, &edit);
@@ -222,9 +205,11 @@ int session_inherit_caches(struct session *fresh, const struct strings *folders)
 	auto_store struct store *donor = NULL;
 	bool has_any = false;
 
-	if (!folders->count || open_last_session(fresh->project, &last) < 0 ||
-	    faccessat(last->dir_fd, STORE_DATABASE, F_OK, 0) < 0 || streq(last->path, fresh->path))
+	if (!folders->count || session_open(fresh->project, NULL, &last) < 0 ||
+	    faccessat(last->dir_fd, STORE_DATABASE, F_OK, 0) < 0 || streq(last->path, fresh->path) || !cache_sources_remain(last)) {
+		error_clear();
 		return 0;
+	}
 
 	int r = store_open(last, &donor);
 	for (size_t i = 0; r == 0 && !has_any && i < folders->count; i++)

@@ -1,4 +1,5 @@
 #include "lib/base/error.h"
+#include "lib/edit/cache_sources.h"
 #include "lib/base/path.h"
 #include "lib/policy/policy.h"
 #include "lib/store/journal.h"
@@ -68,7 +69,9 @@ static int import_from(const struct args *args, const struct project *project, F
 	if (r != 0)
 		return r;
 
-	r = fill_session(archive, session);
+	r = cache_sources_add(session, NULL);
+	if (r == 0)
+		r = fill_session(archive, session);
 	if (r < 0) {
 		session_destroy(session);
 		return r;
