@@ -111,11 +111,11 @@ load jail
 	assert_equal "$(jail 'cat file')" kept
 }
 
-@test "--rm leaves nothing, and the current session stays current" {
+@test "--rm leaves no session, and the current session stays current" {
 	jail 'touch kept'
 	assert_equal "$(jail --rm 'touch dropped; ls')" dropped
 	assert_equal "$(changes)" 'added kept'
-	assert_equal "$(session_folder | wc -l)" 1
+	assert_equal "$(json '.sessions | length' list)" 1
 }
 
 @test "--new refuses a name that is taken" {

@@ -6,10 +6,12 @@
 #include <sys/signalfd.h>
 
 #include "launcher/session/supervisor.h"
+#include "launcher/tty/output_pipe.h"
 #include "launcher/tty/stdin_pipe.h"
 #include "launcher/tty/terminal.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
+#include "lib/policy/policy.h"
 
 #define STATUS_KILLED (128 + SIGKILL)
 #define STILL_RUNNING INT_MAX
@@ -23,6 +25,7 @@ struct client {
 	int signal_fd;
 	struct terminal terminal;
 	struct stdin_pipe feed;
+	struct output_pipe outputs[OUTPUT_STREAMS];
 	/* When the command next gets a signal for taking too long, or 0. */
 	int64_t deadline;
 	bool timed_out;
@@ -35,6 +38,8 @@ enum {
 	WATCH_SUPERVISOR,
 	WATCH_SIGNALS,
 	WATCH_FEED,
+	WATCH_OUTPUT,
+	WATCH_ERRORS,
 	WATCH_TERMINAL
 };
 
@@ -167,6 +172,8 @@ static int attend_once(struct client *client)
 		[WATCH_SUPERVISOR] = { client->supervisor_fd, POLLIN },
 		[WATCH_SIGNALS] = { client->signal_fd, POLLIN },
 		[WATCH_FEED] = stdin_pipe_watch(&client->feed),
+		[WATCH_OUTPUT] = output_pipe_watch(&client->outputs[0]),
+		[WATCH_ERRORS] = output_pipe_watch(&client->outputs[1]),
 	};
 	int r = STILL_RUNNING;
 
@@ -177,6 +184,9 @@ static int attend_once(struct client *client)
 		send_signal(client, SIGHUP);
 	if (watched[WATCH_FEED].revents)
 		stdin_pipe_copy(&client->feed);
+	for (int i = 0; i < OUTPUT_STREAMS; i++)
+		if (watched[WATCH_OUTPUT + i].revents)
+			output_pipe_copy(&client->outputs[i]);
 	if (watched[WATCH_SIGNALS].revents)
 		hear_signal(client);
 	if (watched[WATCH_LEADER].revents)
@@ -202,19 +212,31 @@ static int connect_terminal(struct client *client)
 	return 0;
 }
 
-static int start(struct client *client, const struct jail_command *command)
+static enum terminal_rights terminal_rights_of(const json_t *policy)
 {
-	bool has_terminal = terminal_open(&client->terminal);
-	auto_close int packed_fd = command_pack(command);
-	int r = packed_fd < 0 ? packed_fd : stdin_pipe_open(&client->feed);
+	const char *value = policy_text(policy, "terminal") ?: "window";
 
+	return streq(value, "all")       ? TERMINAL_ALL
+	       : streq(value, "desktop") ? TERMINAL_DESKTOP
+					 : TERMINAL_WINDOW;
+}
+
+static int start(struct client *client, const struct jail_command *command, const json_t *policy)
+{
+	bool has_terminal = terminal_open(terminal_rights_of(policy), &client->terminal);
+	int r = output_pipes_open(client->outputs);
+	auto_close int packed_fd = r < 0 ? r : command_pack(command);
+
+	r = packed_fd < 0 ? packed_fd : stdin_pipe_open(&client->feed);
 	if (r == 0 && has_terminal)
 		r = connect_terminal(client);
 	if (r < 0)
 		return r;
 
 	/* The user's terminal never enters the jail, so something harmless goes in its place. */
-	struct wire_fds fds = { { packed_fd, client->feed.read_fd, STDOUT_FILENO, STDERR_FILENO }, 4 };
+	struct wire_fds fds = {
+		{ packed_fd, client->feed.read_fd, client->outputs[0].jail_fd, client->outputs[1].jail_fd }, 4
+	};
 	for (int stream = 0; stream < 3; stream++)
 		if (client->terminal.streams & (1 << stream))
 			fds.items[1 + stream] = packed_fd;
@@ -222,7 +244,23 @@ static int start(struct client *client, const struct jail_command *command)
 		    json_pack("{ss sb si}", "op", "start", "foreground", client->terminal.has_keyboard,
 			      "on_terminal", client->terminal.streams),
 		    &fds);
+	output_pipes_hand_over(client->outputs);
 	return STILL_RUNNING;
+}
+
+/* Output that was lost must not pass for success. */
+static int close_streams(struct client *client, const json_t *policy, int status)
+{
+	terminal_close(&client->terminal);
+	stdin_pipe_close(&client->feed);
+
+	int r = output_pipes_close(client->outputs);
+	if (client->terminal.filter.refused_clipboard && !policy_flag(policy, "quiet"))
+		notice("the command tried to set your clipboard; '--terminal desktop' lets it");
+	if (r == 0 || status < 0)
+		return status;
+	error_report(r);
+	return EXIT_RUN_FAILED;
 }
 
 /* The time runs out while cowl is suspended too, so the kernel is asked to continue it then. */
@@ -240,9 +278,10 @@ static int set_deadline(struct client *client, int64_t timeout, timer_t *ret_wak
 	return 0;
 }
 
-int client_attend(int supervisor_fd, int leader_fd, const struct jail_command *command, int64_t timeout,
+int client_attend(int supervisor_fd, int leader_fd, const struct jail_command *command, const json_t *policy,
 		  json_t **ret_ended)
 {
+	const int64_t timeout = policy_number(policy, "timeout");
 	struct client client = { supervisor_fd, leader_fd };
 	timer_t waker = NULL;
 	sigset_t relayed;
@@ -259,14 +298,13 @@ int client_attend(int supervisor_fd, int leader_fd, const struct jail_command *c
 		return fail_errno(last_error(), "cannot watch for signals");
 	sigprocmask(SIG_BLOCK, &relayed, &before);
 
-	r = start(&client, command);
+	r = start(&client, command, policy);
 	while (r == STILL_RUNNING)
 		r = attend_once(&client);
 
 	if (timeout)
 		timer_delete(waker);
-	terminal_close(&client.terminal);
-	stdin_pipe_close(&client.feed);
+	r = close_streams(&client, policy, r);
 	/* What came too late for the command is not meant for us. */
 	while (sigtimedwait(&relayed, NULL, &(struct timespec){ 0 }) > 0)
 		;

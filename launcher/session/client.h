@@ -5,7 +5,7 @@
 #include "launcher/jail/command.h"
 #include "lib/base/json.h"
 
-/* Has the leader on @leader_fd run @command, for at most @timeout nanoseconds unless that is 0. Returns the
+/* Has the leader on @leader_fd run @command, under the "timeout" and "terminal" of @policy. Returns the
  * exit status or -errno. If the supervisor ended the session meanwhile, @ret_ended is its last message. */
-int client_attend(int supervisor_fd, int leader_fd, const struct jail_command *command, int64_t timeout,
+int client_attend(int supervisor_fd, int leader_fd, const struct jail_command *command, const json_t *policy,
 		  json_t **ret_ended);

@@ -239,6 +239,14 @@ static int detach(struct supervisor *supervisor)
 	return process_silence(STDIN_FILENO, STDOUT_FILENO);
 }
 
+int supervisor_drop_session(struct session *session, const json_t *ended)
+{
+	bool is_empty = json_is_false(json_object_get(ended, "pending")) ||
+			json_is_false(json_object_get(ended, "notable"));
+
+	return is_empty ? session_destroy(session) : session_discard(session, clock_ns(CLOCK_REALTIME));
+}
+
 static _Noreturn void supervise(struct session *session, const json_t *policy, int first_fd)
 {
 	struct supervisor supervisor = { SERVICES_INIT(session), .listen_fd = -EBADF, .notices_fd = -EBADF };
@@ -258,7 +266,7 @@ static _Noreturn void supervise(struct session *session, const json_t *policy, i
 	unlinkat(session->dir_fd, JOIN_SOCKET, 0);
 	session_unlock(session);
 	if (!say_farewell(&supervisor, r, report) && policy_flag(policy, "rm"))
-		session_destroy(session);
+		supervisor_drop_session(session, report);
 	_exit(r < 0);
 }
 

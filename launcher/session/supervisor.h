@@ -27,3 +27,7 @@ int supervisor_connect(const struct session *session);
 int supervisor_receive(int fd, json_t **ret);
 /* Sends @op, with @passed_fd unless that is negative, and waits for the answer. */
 int supervisor_call(int fd, const char *op, int passed_fd, json_t **ret);
+
+/* Ends a session of --rm, given the supervisor's last report. One that may hold work is discarded, so that
+ * `undo` brings it back. Any other is deleted, or it would stand in the way of undoing what came before. */
+int supervisor_drop_session(struct session *session, const json_t *ended);

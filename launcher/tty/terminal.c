@@ -18,9 +18,9 @@ static int open_own_terminal(void)
 	return open("/dev/tty", O_RDWR | O_NOCTTY | O_CLOEXEC);
 }
 
-bool terminal_open(struct terminal *ret)
+bool terminal_open(enum terminal_rights rights, struct terminal *ret)
 {
-	*ret = (struct terminal){ .master_fd = -EBADF };
+	*ret = (struct terminal){ .master_fd = -EBADF, .filter = { rights } };
 	for (int stream = 0; stream < 3; stream++)
 		ret->streams |= isatty(stream) << stream;
 
@@ -147,8 +147,11 @@ static bool relay_output(struct terminal *terminal)
 		close_fd(&terminal->master_fd);
 	if (length <= 0)
 		return false;
-	modes_follow(&terminal->rescue.damage->screen, bytes, length);
-	show(terminal, bytes, drop_double_returns(terminal, bytes, length));
+
+	auto_buf struct buf passed = { 0 };
+	escape_filter_feed(&terminal->filter, bytes, length, &passed);
+	modes_follow(&terminal->rescue.damage->screen, passed.data, passed.length);
+	show(terminal, passed.data, drop_double_returns(terminal, passed.data, passed.length));
 	return true;
 }
 
@@ -176,6 +179,7 @@ void terminal_close(struct terminal *terminal)
 	close_fd(&terminal->in_fd);
 	close_fd(&terminal->out_fd);
 	buf_free(&terminal->typed);
+	escape_filter_free(&terminal->filter);
 }
 
 void terminal_watch(const struct terminal *terminal, struct pollfd watches[TERMINAL_WATCHES])

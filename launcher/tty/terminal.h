@@ -6,6 +6,7 @@
 
 #include <poll.h>
 
+#include "launcher/tty/escape_filter.h"
 #include "launcher/tty/restore_on_kill.h"
 
 #define TERMINAL_WATCHES 2
@@ -24,11 +25,12 @@ struct terminal {
 
 	/* Keys that the jail has had no room for yet. */
 	struct buf typed;
+	struct escape_filter filter;
 	struct restore_on_kill rescue;
 };
 
 /* Returns whether there is a terminal. All the calls below are harmless if there is none. */
-bool terminal_open(struct terminal *ret);
+bool terminal_open(enum terminal_rights rights, struct terminal *ret);
 /* Takes over @master_fd, and gives it the size and modes of the user's terminal. */
 void terminal_connect(struct terminal *terminal, int master_fd);
 /* Shows the last output, and undoes all that the command did to the terminal. */

@@ -139,11 +139,10 @@ static void report(const struct found_session *found, const json_t *ended)
 
 	if (r < 0)
 		error_report(r);
-	if (json_is_true(json_object_get(ended, "rm")))
-		r = session_destroy(found->session);
-	else
-		r = eventful && !policy_flag(found->policy, "quiet") ? print_summary(found->session, since)
-								     : 0;
+	r = eventful && !policy_flag(found->policy, "quiet") ? print_summary(found->session, since) : 0;
+	if (r < 0)
+		error_report(r);
+	r = json_is_true(json_object_get(ended, "rm")) ? supervisor_drop_session(found->session, ended) : 0;
 	if (r < 0)
 		error_report(r);
 	collect_garbage(found->session->project);
@@ -180,8 +179,7 @@ static int attend(struct found_session *found, char *const *words)
 		strings_add(&command.words, users_shell());
 	set_environment(found, &command.environment);
 
-	int status = client_attend(found->supervisor_fd, found->leader_fd, &command,
-				   policy_number(found->policy, "timeout"), &ended);
+	int status = client_attend(found->supervisor_fd, found->leader_fd, &command, found->policy, &ended);
 	close_fd(&found->leader_fd);
 	int r = ended ? 0 : supervisor_call(found->supervisor_fd, "leave", -EBADF, &ended);
 	if (status < 0 || r < 0)

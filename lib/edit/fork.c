@@ -1,5 +1,5 @@
-#include "lib/edit/cache_sources.h"
 #include "lib/edit/fork.h"
+#include "lib/edit/cache_sources.h"
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"

@@ -206,7 +206,8 @@ int session_inherit_caches(struct session *fresh, const struct strings *folders)
 	bool has_any = false;
 
 	if (!folders->count || session_open(fresh->project, NULL, &last) < 0 ||
-	    faccessat(last->dir_fd, STORE_DATABASE, F_OK, 0) < 0 || streq(last->path, fresh->path) || !cache_sources_remain(last)) {
+	    faccessat(last->dir_fd, STORE_DATABASE, F_OK, 0) < 0 || streq(last->path, fresh->path) ||
+	    !cache_sources_remain(last)) {
 		error_clear();
 		return 0;
 	}

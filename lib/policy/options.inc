@@ -15,6 +15,7 @@
 { "substitute", 0, "PATH=FILE", "Show the content of FILE at PATH" },
 { "socket", 0, "PATH", "Let the jail use this Unix socket of the host" },
 { "gpu", 0, NULL, "Let the jail use the GPU" },
+{ "terminal", 0, "window|desktop|all", "Let output also set the clipboard and notify, or do anything" },
 { "env", 0, "NAME[=VALUE]", "Pass or set a variable" },
 { "allow", 0, "HOST[:PORT]", "Allow a host, *.domain or @preset" },
 { "deny", 0, "HOST[:PORT]", "Refuse a host, even an allowed one" },

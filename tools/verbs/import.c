@@ -1,6 +1,6 @@
 #include "lib/base/error.h"
-#include "lib/edit/cache_sources.h"
 #include "lib/base/path.h"
+#include "lib/edit/cache_sources.h"
 #include "lib/policy/policy.h"
 #include "lib/store/journal.h"
 #include "lib/store/view.h"

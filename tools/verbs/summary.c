@@ -263,8 +263,12 @@ static int run_summary(const struct args *args)
 	print_names("reached", &summary.effects.hosts, ", ", "cowl log --net");
 	print_names("denied", &summary.effects.refused, ", ", "cowl log --denied");
 	print_names("to allow", &summary.effects.options, " ", "cowl explain");
-	if (r < 0 || throwaway || !needs_a_decision(&summary))
+	if (r < 0 || !needs_a_decision(&summary))
 		return r;
+	if (throwaway) {
+		fputs("hint: 'cowl undo' brings them back\n", stderr);
+		return 0;
+	}
 	if (can_ask() && !session_is_running(session))
 		return ask_what_next(session);
 	fputs("hint: 'cowl diff' shows them; 'cowl apply' keeps them; 'cowl discard' drops them\n", stderr);
