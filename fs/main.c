@@ -37,6 +37,7 @@ static void add_paths(const json_t *list, struct strings *out)
 static int open_tree(const json_t *request)
 {
 	struct tree_options options = { .disk_limit = json_get_integer(request, "disk"),
+					.temporary = json_is_true(json_object_get(request, "rm")),
 					.about_to_wait = pool_about_to_wait,
 					.run_unconfined = run_linker };
 	const json_t *links = json_object_get(request, "links");
@@ -80,6 +81,8 @@ static int start_threads(void)
 		r = warmer_prepare(&server);
 	if (r == 0)
 		r = give_up_rights(&server);
+	if (r == 0)
+		tree_resume_copies(server.tree);
 	return r < 0 ? r : tree_start(server.tree);
 }
 

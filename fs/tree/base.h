@@ -8,6 +8,8 @@
 /* A host file's bytes, copied ahead of its first change. */
 struct host_copy {
 	struct tree *tree;
+	/* Set by a caller that leaves the host's file where it is, so that it can be copied later. */
+	bool may_defer;
 	bool made;
 	struct content content;
 	struct host_id host;

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "fs/tree/copier.h"
 #include "fs/tree/invalidation.h"
 #include "fs/tree/node.h"
 #include "fs/tree/quota.h"
@@ -12,6 +13,8 @@
 #define BASE_KEEP_LIMIT (4L * 1024 * 1024)
 
 #define LARGE_FILE_BYTES (1024 * 1024L)
+/* A write does not wait for the copy of a file that takes more of the disk than this. */
+#define DEFER_BYTES (16L * 1024 * 1024)
 /* A file that the host keeps writing to is taken as it is in the end. */
 #define COPY_TRIES 3
 
@@ -105,6 +108,27 @@ static int copy_large(struct node *node, int fd, int64_t size, struct content *r
 	return r;
 }
 
+static int copy_later(struct node *node, int fd, int64_t size, struct content *ret)
+{
+	struct tree *tree = node->tree;
+	auto_free char *path = node_origin(node);
+	auto_close int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	struct copy_source *source;
+
+	if (own_fd < 0 || !path || content_add_at_once(tree->store, fd, path, size, ret, &source) < 0)
+		return copy_large(node, fd, size, ret);
+	if (!source)
+		return 0;
+	space_measure(tree);
+	if (source->bytes > tree->space->available) {
+		content_delete(tree->store, source->number);
+		free(source);
+		return -ENOSPC;
+	}
+	copier_add(tree, source, take_fd(&own_fd));
+	return 0;
+}
+
 static int copy_small(struct node *node, int fd, int64_t size, struct content *ret)
 {
 	auto_free char *bytes = xalloc(size);
@@ -148,7 +172,10 @@ static int copy_once(struct node *node, struct host_copy *ret)
 
 	const struct host_id copied = node->record.host;
 	const int64_t size = node->record.size;
-	if (r == 0)
+	if (r == 0 && ret->may_defer && MIN(size, node->record.blocks * 512) > DEFER_BYTES &&
+	    !is_scrubbed_or_substituted(node))
+		r = copy_later(node, file->fd, size, &ret->content);
+	else if (r == 0)
 		r = (size > CONTENT_SMALL ? copy_large : copy_small)(node, file->fd, size, &ret->content);
 	if (r < 0)
 		return space_check(tree, r);

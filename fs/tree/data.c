@@ -5,6 +5,7 @@
 #include "fs/tree/attributes.h"
 #include "fs/tree/batch.h"
 #include "fs/tree/committer.h"
+#include "fs/tree/copier.h"
 #include "fs/tree/copy_up.h"
 #include "fs/tree/git.h"
 #include "fs/tree/invalidation.h"
@@ -37,6 +38,7 @@ static ssize_t read_host(struct node *node, void *bytes, size_t length, off_t of
 static ssize_t read_stored(struct node *node, void *bytes, size_t length, off_t offset)
 {
 	struct tree *tree = node->tree;
+	bool waited = false;
 
 	length = MIN((off_t)length, MAX(node->record.size - offset, 0));
 	for (int64_t done = 0; done < (int64_t)length;) {
@@ -44,13 +46,20 @@ static ssize_t read_stored(struct node *node, void *bytes, size_t length, off_t 
 
 		int r = content_piece(tree->store, &node->record.content, offset + done,
 				      (int64_t)length - done, &piece);
+		if (r == 0) {
+			tree_unlock_for_io(tree, piece.file && piece.file->source ? NULL : node);
+			r = piece_read(&piece, (char *)bytes + done);
+			tree_lock(tree);
+		}
+		/* The copier has its own descriptor for a file that the host has replaced, or was done in
+		 * time. */
+		if (r == -ESTALE && !waited) {
+			copier_await(tree);
+			waited = true;
+			continue;
+		}
 		if (r < 0)
 			return r == -EMFILE ? r : -EIO;
-		tree_unlock_for_io(tree, node);
-		r = piece_read(&piece, (char *)bytes + done);
-		tree_lock(tree);
-		if (r < 0)
-			return r;
 		done += piece.length;
 	}
 	return (ssize_t)length;
@@ -138,7 +147,7 @@ static bool continues_version(const struct node *node, int64_t command)
 /* Readies @node for a change of its bytes that adds up to @bytes. */
 static int begin_write(struct node *node, int64_t bytes, int64_t command)
 {
-	auto_host_copy struct host_copy copy = { 0 };
+	auto_host_copy struct host_copy copy = { .may_defer = true };
 
 	int r = check_node_writable(node, command);
 	if (r == 0)
@@ -298,7 +307,7 @@ static void touch_quietly(struct node *node, bool mtime)
 
 int tree_truncate(struct node *node, off_t size, int64_t command)
 {
-	auto_host_copy struct host_copy copy = { 0 };
+	auto_host_copy struct host_copy copy = { .may_defer = true };
 	struct record *record = &node->record;
 
 	if (node->access == ACCESS_SHARED)

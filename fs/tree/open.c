@@ -1,5 +1,6 @@
 /* Opens and closes the tree, and loads its rules. */
 #include "fs/tree/committer.h"
+#include "fs/tree/copier.h"
 #include "fs/tree/folder.h"
 #include "fs/tree/git.h"
 #include "fs/tree/lease.h"
@@ -97,6 +98,7 @@ struct run_summary tree_finish_run(struct tree *tree)
 {
 	const uint32_t notable = OPS_THAT_CHANGE_FILES | OP_BIT(OP_CONNECT) | OP_BIT(OP_DENIED);
 
+	copier_stop(tree, !tree->options.temporary);
 	return (struct run_summary){ tree->first_seq, tree->store->counters.seq, quota_finish_run(tree),
 				     tree->ops_seen & notable, tree->space->lost_write };
 }

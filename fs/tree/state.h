@@ -154,6 +154,7 @@ struct tree {
 	uint32_t ops_seen;
 	struct committer *committer;
 	struct space *space;
+	struct copier *copier;
 	struct denial *denials;
 	struct git_state *git;
 	/* The git directories that were found frozen since the last lease. */

@@ -30,6 +30,8 @@ struct tree_options {
 	struct strings folders;
 	struct strings links;
 	int64_t disk_limit;
+	/* The session is deleted when the run ends. */
+	bool temporary;
 	/* Called before the thread waits for something slow. */
 	void (*about_to_wait)(void);
 	/* Runs a job, without the lock, in a thread that may link host files into the store. */
@@ -39,6 +41,8 @@ struct tree_options {
 /* Neither needs the lock. @options is taken over. Opening starts no thread; tree_start() does. */
 int tree_open(struct session *session, struct tree_options *options, struct tree **ret);
 int tree_start(struct tree *tree);
+/* Takes up the copies of large files that an earlier run left unfinished. Called without the lock. */
+void tree_resume_copies(struct tree *tree);
 /* Commits what is left and stops that thread. Called without the lock. */
 int tree_stop(struct tree *tree);
 
@@ -54,7 +58,7 @@ struct run_summary {
 	const char *lost_write;
 };
 
-/* After tree_stop(). Also cuts history to its budget. */
+/* After tree_stop(). Also finishes the copies of large files, and cuts history to its budget. */
 struct run_summary tree_finish_run(struct tree *tree);
 /* Leaves the database as one file, ready for the next writer. */
 void tree_close_store(struct tree *tree);

@@ -65,6 +65,7 @@ static void open_store(const struct services *services, const json_t *policy, co
 				    "session", session->name);
 
 	layout_describe(layout, message);
+	json_object_set_new(message, "rm", json_boolean(policy_flag(policy, "rm")));
 	if (policy_number(policy, "disk"))
 		json_object_set_new(message, "disk", json_integer(policy_number(policy, "disk")));
 	tell_daemon(services, message, NULL);

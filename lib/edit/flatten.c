@@ -4,6 +4,7 @@
 #include "lib/base/path.h"
 #include "lib/base/search.h"
 #include "lib/edit/internal.h"
+#include "lib/store/deferred_copy.h"
 
 static int store_held_path(struct edit *edit, const struct difference *item)
 {
@@ -131,6 +132,7 @@ int edit_detach(struct edit *edit, const char *path)
 	const int64_t seq = edit->seq;
 	int r = edit_flat_step(edit);
 
+	deferred_copies_finish(edit->store);
 	edit->seq = edit->quiet_seq;
 	if (r == 0)
 		r = edit_detach_moved(edit, path, true, false);

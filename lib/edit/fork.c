@@ -5,7 +5,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/edit/edit.h"
-#include "lib/store/db.h"
+#include "lib/store/deferred_copy.h"
 
 #define UNFINISHED STORE_DATABASE ".new"
 
@@ -40,7 +40,8 @@ int store_share_content(const struct store *from, int to_content_fd, const char 
 static int share_all_content(const struct store *parent, const struct session *fork)
 {
 	auto_strings struct strings names = { 0 };
-	int r = list_folder(parent->content_fd, ".", &names);
+	/* In this order, a copy that ends meanwhile is found at least once. */
+	int r = deferred_copies_share(parent, fork) ?: list_folder(parent->content_fd, ".", &names);
 
 	if (r == 0)
 		r = make_folders(fork->dir_fd, STORE_CONTENT, 0700);

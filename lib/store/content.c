@@ -5,6 +5,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"
+#include "lib/store/deferred_copy.h"
 #include "lib/store/layer.h"
 
 void piece_release(struct piece *piece)
@@ -12,17 +13,41 @@ void piece_release(struct piece *piece)
 	files_release(&piece->file);
 }
 
+/* Gives the host file that has the bytes of @number, or -ENOENT if they are not waiting to be copied. */
+static int open_source(struct store *store, int64_t number, struct open_file **ret)
+{
+	struct copy_source *source = NULL;
+	int fd = deferred_copy_open(store, number, &source);
+
+	if (fd < 0)
+		return fd;
+	*ret = files_add(&store->files, number, fd, true);
+	(*ret)->source = source;
+	(*ret)->size = source->id.size;
+	return 0;
+}
+
 int content_open(struct store *store, int64_t number, struct open_file **ret)
 {
 	char name[24];
 	struct stat st;
 
-	if ((*ret = files_find(&store->files, number)))
+	if ((*ret = files_find(&store->files, number)) && !(*ret)->source)
 		return 0;
 	snprintf(name, sizeof(name), "%" PRId64, number);
 
 	/* A pinned git object is the host's own file: it is read-only, and may have no other name left. */
 	auto_close int fd = openat(store->content_fd, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0 && errno == ENOENT) {
+		int r = *ret ? 0 : open_source(store, number, ret);
+
+		/* The copy may have been finished just now. */
+		if (r == 0 ||
+		    ((fd = openat(store->content_fd, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC)) < 0 &&
+		     r != -ENOENT))
+			return r;
+	}
+	files_release(ret);
 	if (fd < 0 || fstat(fd, &st) < 0)
 		return fail_errno(errno == ENOENT ? -EIO : last_error(),
 				  "cannot open the content file %s of the session '%s'", name,
@@ -67,6 +92,11 @@ int content_piece(struct store *store, const struct content *content, int64_t of
 	return extent.file ? content_open(store, extent.file, &ret->file) : 0;
 }
 
+int content_check_read(const struct open_file *file)
+{
+	return file && file->source ? deferred_copy_check(file->source, file->fd) : 0;
+}
+
 int piece_read(const struct piece *piece, void *bytes)
 {
 	ssize_t got = piece->file ? pread_all(piece->file->fd, bytes, piece->length, piece->offset) : 0;
@@ -74,7 +104,7 @@ int piece_read(const struct piece *piece, void *bytes)
 	if (got < 0)
 		return (int)got;
 	memset((char *)bytes + got, 0, piece->length - got);
-	return 0;
+	return content_check_read(piece->file);
 }
 
 int content_read(struct store *store, const struct content *content, void *bytes, size_t length, off_t offset)
@@ -99,12 +129,39 @@ int content_copy_to(struct store *store, const struct content *content, int fd)
 		int r = content_piece(store, content, done, content->length - done, &piece);
 
 		if (r == 0 && piece.file)
-			r = copy_range(piece.file->fd, piece.offset, fd, done, piece.length);
+			r = copy_range(piece.file->fd, piece.offset, fd, done, piece.length)
+				    ?: content_check_read(piece.file);
 		if (r < 0)
 			return r;
 		done += piece.length;
 	}
 	return 0;
+}
+
+int64_t content_shared(struct store *store, const struct content *a, const struct content *b, int64_t offset)
+{
+	struct extent first;
+	struct extent second;
+
+	if (find_extent(store, a, offset, &first) < 0 || find_extent(store, b, offset, &second) < 0 ||
+	    first.file != second.file || (first.file && first.shift != second.shift))
+		return 0;
+	return MIN(first.end, second.end) - offset;
+}
+
+bool content_is_lost(struct store *store, const struct content *content)
+{
+	auto_copy_numbers struct copy_numbers unfinished = deferred_copies_list(store);
+	int r = 0;
+
+	for (int64_t done = 0; unfinished.count && r == 0 && done < content->length;) {
+		auto_piece struct piece piece = { 0 };
+
+		r = content_piece(store, content, done, content->length - done, &piece)
+			    ?: content_check_read(piece.file);
+		done += piece.length;
+	}
+	return r == -ESTALE;
 }
 
 /* How far into @piece its first data or hole is; its length if it has none. */
@@ -186,7 +243,9 @@ int content_sync(int content_fd, const struct unsynced *unsynced)
 		char name[24];
 
 		snprintf(name, sizeof(name), "%" PRId64, unsynced->files[i]);
-		int r = sync_path(content_fd, unsynced->files[i] ? name : ".");
+		int r = sync_path(content_fd, unsynced->files[i] > 0 ? name : ".");
+		if (r == 0 && unsynced->files[i] < 0)
+			r = sync_path(content_fd, "../" STORE_COPYING) ?: sync_path(content_fd, "..");
 		if (r < 0)
 			return r;
 	}
@@ -203,5 +262,13 @@ int64_t content_disk_use(const struct store *store)
 	strings_foreach(name, &names)
 		if (fstatat(store->content_fd, *name, &st, AT_SYMLINK_NOFOLLOW) == 0 && st.st_mode & S_IWUSR)
 			total += st.st_blocks * 512;
+
+	auto_copy_numbers struct copy_numbers unfinished = deferred_copies_list(store);
+	for (size_t i = 0; i < unfinished.count; i++) {
+		auto_free struct copy_source *source = NULL;
+		auto_close int fd = deferred_copy_open(store, unfinished.items[i], &source);
+
+		total += source ? source->bytes : 0;
+	}
 	return total;
 }

@@ -21,8 +21,11 @@ struct piece {
 void piece_release(struct piece *piece);
 #define auto_piece auto_with(piece_release)
 
-/* Opens and holds the content file @number. */
+/* Opens and holds the content file @number. Here and below, -ESTALE means that the host changed a file before
+ * its deferred copy was made. */
 int content_open(struct store *store, int64_t number, struct open_file **ret);
+/* Whether what was just read through the descriptor of @file, which may be NULL, is right. */
+int content_check_read(const struct open_file *file);
 /* The piece of @content that starts at @offset, cut to at most @length bytes. */
 int content_piece(struct store *store, const struct content *content, int64_t offset, int64_t length,
 		  struct piece *ret);
@@ -32,6 +35,9 @@ int content_read(struct store *store, const struct content *content, void *bytes
 		 off_t offset);
 /* Writes @content into the empty file @fd, which may end up shorter if the content ends in a hole. */
 int content_copy_to(struct store *store, const struct content *content, int fd);
+/* For how many bytes from @offset on both are stored in the same place, and so need no comparing. */
+int64_t content_shared(struct store *store, const struct content *a, const struct content *b, int64_t offset);
+bool content_is_lost(struct store *store, const struct content *content);
 /* lseek() with SEEK_DATA or SEEK_HOLE in a file of @size. */
 off_t content_seek(struct store *store, const struct content *content, off_t size, off_t offset, int whence);
 /* For st_blocks. */
@@ -66,6 +72,10 @@ void content_delete(struct store *store, int64_t number);
 int content_add_bytes(struct store *store, const void *bytes, int64_t length, struct content *ret);
 /* Stores the first @length bytes of @fd. */
 int content_add_file(struct store *store, int fd, int64_t length, struct content *ret);
+/* Stores the host's @path, open as @fd, without reading it: as a clone if the disk can, else as a deferred
+ * copy, which the caller has to get finished. Only then is @ret_source not NULL. */
+int content_add_at_once(struct store *store, int fd, const char *path, int64_t length, struct content *ret,
+			struct copy_source **ret_source);
 /* Stores the host file @fd, which never changes, by giving it one more name. */
 int content_add_link(struct store *store, int fd, int64_t length, struct content *ret);
 

@@ -1,9 +1,12 @@
 /* The writer's half of content.h: where a write goes so that it touches no sealed byte. */
 #include <inttypes.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 
 #include "lib/base/io.h"
 #include "lib/store/content.h"
+#include "lib/store/deferred_copy.h"
 #include "lib/store/layer.h"
 #include "lib/store/overwrite_log.h"
 
@@ -34,6 +37,7 @@ void content_delete(struct store *store, int64_t number)
 	auto_free char *name = xformat("%" PRId64, number);
 
 	files_drop(&store->files, number);
+	deferred_copy_cancel(store, number);
 	unlinkat(store->content_fd, name, 0);
 }
 
@@ -391,6 +395,27 @@ int content_add_file(struct store *store, int fd, int64_t length, struct content
 	if (r < 0)
 		content_delete(store, file->number);
 	return r;
+}
+
+int content_add_at_once(struct store *store, int fd, const char *path, int64_t length, struct content *ret,
+			struct copy_source **ret_source)
+{
+	auto_release struct open_file *file = NULL;
+
+	*ret_source = NULL;
+	int r = content_create(store, &file);
+	if (r < 0)
+		return r;
+	if (ioctl(file->fd, FICLONE, fd) == 0 && content_filled(store, file, length, ret) == 0)
+		return 0;
+	content_delete(store, file->number);
+	r = deferred_copy_begin(store, file->number, fd, path, ret_source);
+	if (r < 0)
+		return r;
+	note_unsynced(store, -1);
+	store->bytes_added += (*ret_source)->bytes;
+	*ret = (struct content){ file->number, 0, length };
+	return 0;
 }
 
 int content_add_link(struct store *store, int fd, int64_t length, struct content *ret)

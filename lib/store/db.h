@@ -8,6 +8,7 @@
 
 #define STORE_DATABASE "journal.db"
 #define STORE_CONTENT "content"
+#define STORE_COPYING "copying"
 /* Disk space that a session holds back, so that a full disk still has room for its journal. */
 #define STORE_RESERVE "reserve"
 /* What is left of that between runs, for the verbs. */
@@ -31,7 +32,8 @@ struct layer_list {
 	size_t count;
 };
 
-/* Content files that were written and not synced, 0 being their folder. If it fills, everything is synced. */
+/* Content files that were written and not synced, 0 being their folder and -1 that of deferred copies. If it
+ * fills, everything is synced. */
 struct unsynced {
 	int64_t files[64];
 	size_t count;

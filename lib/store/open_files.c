@@ -16,6 +16,7 @@ static void close_if_unused(struct open_file *file)
 	if (file->holders || file->cached)
 		return;
 	close(file->fd);
+	free(file->source);
 	free(file);
 }
 

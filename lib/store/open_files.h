@@ -16,6 +16,8 @@ struct open_file {
 	/* For a content file: its length, and whether no fork shares it. */
 	bool exclusive;
 	int64_t size;
+	/* Owned. Set if this is the host file that stands in for a copy which was put off. */
+	struct copy_source *source;
 	struct open_file *prev, *next;
 	UT_hash_handle hh;
 };

@@ -6,6 +6,7 @@
 #include "lib/base/io.h"
 #include "lib/base/search.h"
 #include "lib/store/content.h"
+#include "lib/store/deferred_copy.h"
 #include "lib/store/hostfile.h"
 #include "lib/store/pins.h"
 #include "lib/store/retained.h"
@@ -295,8 +296,11 @@ static void free_unused_in(struct store *store, const char *name, const struct b
 static int free_unused(struct store *store, const struct byte_ranges *used)
 {
 	auto_strings struct strings names = { 0 };
+	auto_copy_numbers struct copy_numbers unfinished = deferred_copies_list(store);
 	int r = list_folder(store->content_fd, ".", &names);
 
+	for (size_t i = 0; i < unfinished.count; i++)
+		strings_push(&names, xformat("%" PRId64, unfinished.items[i]));
 	strings_foreach(name, &names)
 		free_unused_in(store, *name, used);
 	/* A descriptor would keep the room of a file that a later pruning deletes. */

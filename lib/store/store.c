@@ -206,6 +206,12 @@ int record_write_to(struct store *store, const struct record *record, int fd)
 	return or_errno(ftruncate(fd, record->size));
 }
 
+bool record_is_lost(struct store *store, const struct record *record)
+{
+	return record->origin && record->content.file && record->content.offset <= 0 &&
+	       content_is_lost(store, &record->content);
+}
+
 static int compare_bytes(struct store *store, const struct record *a, const struct record *b)
 {
 	const size_t chunk = MIN(a->size, COMPARE_CHUNK);
@@ -213,6 +219,9 @@ static int compare_bytes(struct store *store, const struct record *a, const stru
 	char *second = first + chunk;
 
 	for (off_t at = 0; at < a->size; at += (off_t)chunk) {
+		if (a->content.file && b->content.file)
+			at += MIN(content_shared(store, &a->content, &b->content, at), a->size - at);
+
 		ssize_t got = record_pread(store, a, first, chunk, at);
 		ssize_t other = got < 0 ? got : record_pread(store, b, second, chunk, at);
 

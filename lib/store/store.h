@@ -35,5 +35,7 @@ ssize_t record_pread(struct store *store, const struct record *record, void *byt
 int record_read(struct store *store, const struct record *record, size_t limit, struct buf *out);
 /* Writes them to the empty regular file @fd. Holes stay holes. */
 int record_write_to(struct store *store, const struct record *record, int fd);
+/* Whether the host changed the large file that @record began as before the store had copied it. */
+bool record_is_lost(struct store *store, const struct record *record);
 /* 1 if both are of one type and hold the same bytes, 0 if not or if either's are lost, or -errno. */
 int record_same_content(struct store *store, const struct record *a, const struct record *b);

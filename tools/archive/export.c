@@ -194,7 +194,7 @@ static int write_node(struct export *export, struct archive_row *row)
 	if (note->pinned)
 		return 0;
 	record->flags &= ~RECORD_LINKED;
-	if (S_ISREG(record->mode) && note->secret)
+	if (S_ISREG(record->mode) && (note->secret || record_is_lost(export->store, record)))
 		record->flags = (record->flags & ~RECORD_ON_HOST) | RECORD_PRUNED;
 	else if (S_ISREG(record->mode) && record->flags & RECORD_ON_HOST)
 		row->digest = digest = digest_host_file(record);
@@ -258,6 +258,8 @@ static int write_data(struct export *export, int64_t number, int64_t start, int6
 		if (row.byte_count != wanted)
 			return fail_errno(row.byte_count < 0 ? (int)row.byte_count : -EIO,
 					  "cannot read the session's content");
+		if (content_check_read(file) < 0)
+			return fail(-ESTALE, "a file changed on the host while it was being exported");
 		r = archive_write(export->archive, &row);
 		start = row.offset + wanted;
 	}
