@@ -1,4 +1,4 @@
-/* Exchanging staged files and targets, and going back. */
+/* The steps of swaps.h that change the user's files: exchanging staged files and targets, and going back. */
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
@@ -13,48 +13,80 @@ static bool exists(int folder, const char *name, struct stat *ret)
 	return fstatat(folder, name, ret, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-static int move_to_free_name(int folder, const char *from, const char *to)
+static bool is_folder(int folder, const char *name)
 {
-	int r = or_errno(renameat2(folder, from, folder, to, RENAME_NOREPLACE));
 	struct stat st;
 
-	if (r != -EINVAL)
-		return r;
-	return exists(folder, to, &st) ? -EEXIST : or_errno(renameat(folder, from, folder, to));
+	return exists(folder, name, &st) && S_ISDIR(st.st_mode);
 }
 
-/* NFS and others cannot exchange. There the target goes by way of a third name, as a link if it is a file, so
- * that it is never missing; mend_exchange() sorts out what a kill leaves. */
-static int exchange(int folder, const char *staged_file, const char *name)
+/* In these, @at is at the folder that holds both names. */
+
+static int move_by_entries(const struct cursor *at, const char *from, const char *to)
 {
-	auto_free char *aside = xformat("%s~", staged_file);
-	int r = or_errno(renameat2(folder, staged_file, folder, name, RENAME_EXCHANGE));
+	auto_free char *source = path_join(at->folder, from);
+	auto_free char *target = path_join(at->folder, to);
+
+	return move_folder(source, target);
+}
+
+static int move_to_free_name(const struct cursor *at, const char *from, const char *to)
+{
+	int r = or_errno(renameat2(at->fd, from, at->fd, to, RENAME_NOREPLACE));
 	struct stat st;
 
-	if (r != -EINVAL)
+	if (r != -EINVAL && !(r == -EXDEV && is_folder(at->fd, from)))
 		return r;
-	if (!exists(folder, staged_file, &st) || S_ISDIR(st.st_mode) ||
-	    linkat(folder, name, folder, aside, 0) < 0)
-		r = or_errno(renameat(folder, name, folder, aside));
+	if (exists(at->fd, to, &st))
+		return -EEXIST;
+	if (r == -EINVAL)
+		r = or_errno(renameat(at->fd, from, at->fd, to));
+	return r == -EXDEV && is_folder(at->fd, from) ? move_by_entries(at, from, to) : r;
+}
+
+/* Moves @name to @staged_file, by way of a third name if that takes several steps. */
+static int withdraw(const struct cursor *at, const char *staged_file, const char *name)
+{
+	auto_free char *aside = xformat("%s~", staged_file);
+
+	if (!is_folder(at->fd, name))
+		return move_to_free_name(at, name, staged_file);
+	return move_to_free_name(at, name, aside) ?: move_to_free_name(at, aside, staged_file);
+}
+
+/* NFS and others cannot exchange, nor can an overlay exchange a lower folder. There the target goes by way of a
+ * third name, as a link if it is a file, so that it is never missing. */
+static int exchange(const struct cursor *at, const char *staged_file, const char *name)
+{
+	auto_free char *aside = xformat("%s~", staged_file);
+	int r = or_errno(renameat2(at->fd, staged_file, at->fd, name, RENAME_EXCHANGE));
+
+	if (r != -EINVAL && r != -EXDEV)
+		return r;
+	if (!is_folder(at->fd, staged_file) && linkat(at->fd, name, at->fd, aside, 0) == 0)
+		r = or_errno(renameat(at->fd, staged_file, at->fd, name));
 	else
-		r = 0;
-	if (r == 0)
-		r = or_errno(renameat(folder, staged_file, folder, name));
-	return r < 0 ? r : or_errno(renameat(folder, aside, folder, staged_file));
+		r = move_to_free_name(at, name, aside) ?: move_to_free_name(at, staged_file, name);
+	return r < 0 ? r : move_to_free_name(at, aside, staged_file);
 }
 
-static int mend_exchange(int folder, const char *staged_file, const char *name)
+/* Sorts out the third name that a failure or a kill has left. */
+static int mend_exchange(const struct cursor *at, const char *staged_file, const char *name)
 {
 	auto_free char *aside = xformat("%s~", staged_file);
 	struct stat st;
 
-	if (!exists(folder, aside, &st))
+	if (!exists(at->fd, aside, &st))
 		return 0;
-	if (!exists(folder, staged_file, &st))
-		return or_errno(renameat(folder, aside, folder, staged_file));
-	if (!exists(folder, name, &st))
-		return or_errno(renameat(folder, aside, folder, name));
-	return or_errno(unlinkat(folder, aside, 0));
+	if (S_ISDIR(st.st_mode) && is_folder(at->fd, name))
+		return move_by_entries(at, aside, name);
+	if (S_ISDIR(st.st_mode) && is_folder(at->fd, staged_file))
+		return move_by_entries(at, aside, staged_file);
+	if (!exists(at->fd, staged_file, &st))
+		return move_to_free_name(at, aside, staged_file);
+	if (!exists(at->fd, name, &st))
+		return move_to_free_name(at, aside, name);
+	return or_errno(unlinkat(at->fd, aside, 0));
 }
 
 /* Whether the old side of the swap @top, in its staged file, or its new side, in place, is as recorded: 1, 0,
@@ -99,18 +131,18 @@ static int change_file_mode(int folder, const struct swap *swap, const struct fi
 	return set_mode(swap->path, mode);
 }
 
-static int carry_out(const struct swaps *swaps, const struct swap *swap, int folder)
+static int carry_out(const struct swaps *swaps, const struct swap *swap, const struct cursor *at)
 {
 	const struct staged_name staged_file = staged_name(swaps, swap->top);
 	const char *name = path_name(swap->path);
 	int r;
 
 	if (swap->kind == SWAP_FILE_MODE)
-		return change_file_mode(folder, swap, &swap->old, swap->new.mode);
+		return change_file_mode(at->fd, swap, &swap->old, swap->new.mode);
 	if (!swap->old.mode)
-		return move_to_free_name(folder, staged_file.text, name);
-	r = swap->new.mode ? exchange(folder, staged_file.text, name)
-			   : move_to_free_name(folder, name, staged_file.text);
+		return move_to_free_name(at, staged_file.text, name);
+	r = swap->new.mode ? exchange(at, staged_file.text, name)
+			   : withdraw(at, staged_file.text, name);
 	if (r < 0)
 		return r;
 	/* Looking afterwards leaves no moment in which a save could slip through. */
@@ -133,7 +165,7 @@ int swaps_exchange(const struct swaps *swaps)
 			continue;
 
 		int folder = cursor_beside(&cursor, swap->path);
-		int r = folder < 0 ? folder : carry_out(swaps, swap, folder);
+		int r = folder < 0 ? folder : carry_out(swaps, swap, &cursor);
 		if (r == -EEXIST || r == -ENOENT || r == -ELOOP || r == -ENOTDIR)
 			return changed_meanwhile(swap);
 		if (r < 0)
@@ -193,8 +225,10 @@ static int set_folder_modes(const struct swaps *swaps, bool new_modes)
 		const struct swap *swap = &swaps->items[i];
 		uint32_t mode = new_modes ? swap->new.mode : swap->old.mode;
 		struct stat st;
+		/* move_folder() opens a read-only folder for a moment, in which a kill may come. */
+		const bool may_be_opened = !new_modes && S_ISDIR(mode) && (mode & S_IRWXU) != S_IRWXU;
 
-		if (swap->kind != SWAP_FOLDER_MODE || stat_without_links(swap->path, &st) < 0 ||
+		if ((swap->kind != SWAP_FOLDER_MODE && !may_be_opened) || stat_without_links(swap->path, &st) < 0 ||
 		    !S_ISDIR(st.st_mode) || st.st_mode == mode)
 			continue;
 		int r = set_mode(swap->path, mode);
@@ -259,11 +293,11 @@ int swaps_flush(const struct swaps *swaps)
 	return r < 0 ? fail_errno(r, "cannot write the files to disk") : 0;
 }
 
-static int leave_beside(const struct swaps *swaps, const struct swap *swap, int folder)
+static int leave_beside(const struct swaps *swaps, const struct swap *swap, const struct cursor *at)
 {
 	const struct staged_name staged_file = staged_name(swaps, swap->top);
 	auto_free char *name = xformat("%.200s.before-%s", path_name(swap->path), staged_file.text + 1);
-	int r = move_to_free_name(folder, staged_file.text, name);
+	int r = move_to_free_name(at, staged_file.text, name);
 
 	if (r == 0)
 		notice("'%s' has changed since, and stays as it is; what was there before is beside it, as "
@@ -273,48 +307,48 @@ static int leave_beside(const struct swaps *swaps, const struct swap *swap, int 
 }
 
 /* Brings the old file back into its staged file. Returns whether the swap has happened, or -errno. */
-static int has_happened(const struct swaps *swaps, const struct swap *swap, int folder, const char *keep)
+static int has_happened(const struct swaps *swaps, const struct swap *swap, const struct cursor *at, const char *keep)
 {
 	const struct staged_name staged_file = staged_name(swaps, swap->top);
 	auto_free char *kept = swap_kept_path(swaps, swap, keep);
-	int r = mend_exchange(folder, staged_file.text, path_name(swap->path));
+	int r = mend_exchange(at, staged_file.text, path_name(swap->path));
 	struct stat st;
 
 	if (r == 0)
-		r = or_errno(fstatat(folder, staged_file.text, &st, AT_SYMLINK_NOFOLLOW));
+		r = or_errno(fstatat(at->fd, staged_file.text, &st, AT_SYMLINK_NOFOLLOW));
 	if (r == 0)
-		return !swap->new.mode || (int64_t)st.st_ino != swap->new.ino;
+		return !state_is_file(&swap->new, &st);
 	if (r != -ENOENT || !swap->old.mode)
 		return r == -ENOENT ? 1 : r;
-	r = or_errno(renameat(AT_FDCWD, kept, folder, staged_file.text));
+	r = or_errno(renameat(AT_FDCWD, kept, at->fd, staged_file.text));
 	/* What is kept on another file system is only a copy, and the file itself is back already. */
 	return r == 0 ? 1 : r == -ENOENT || r == -EXDEV ? 0 : r;
 }
 
-static int reverse(const struct swaps *swaps, const struct swap *swap, int folder, const char *keep)
+static int reverse(const struct swaps *swaps, const struct swap *swap, const struct cursor *at, const char *keep)
 {
 	const struct staged_name staged_file = staged_name(swaps, swap->top);
 	const char *name = path_name(swap->path);
 	struct stat st;
 
 	if (swap->kind == SWAP_FILE_MODE) {
-		int r = change_file_mode(folder, swap, &swap->new, swap->old.mode);
+		int r = change_file_mode(at->fd, swap, &swap->new, swap->old.mode);
 
 		return r == -EEXIST ? 0 : r;
 	}
-	int r = has_happened(swaps, swap, folder, keep);
+	int r = has_happened(swaps, swap, at, keep);
 	if (r <= 0)
 		return r;
-	if (!exists(folder, name, &st))
-		return swap->old.mode ? move_to_free_name(folder, staged_file.text, name) : 0;
+	if (!exists(at->fd, name, &st))
+		return swap->old.mode ? move_to_free_name(at, staged_file.text, name) : 0;
 
-	r = swap->new.mode && (int64_t)st.st_ino == swap->new.ino ? is_intact(swaps, swap->top, true) : 0;
+	r = state_is_file(&swap->new, &st) ? is_intact(swaps, swap->top, true) : 0;
 	if (r == 0 && swap->old.mode)
-		return leave_beside(swaps, swap, folder);
+		return leave_beside(swaps, swap, at);
 	if (r <= 0)
 		return r;
-	return swap->old.mode ? exchange(folder, staged_file.text, name)
-			      : move_to_free_name(folder, name, staged_file.text);
+	return swap->old.mode ? exchange(at, staged_file.text, name)
+			      : withdraw(at, staged_file.text, name);
 }
 
 static bool is_gone(int error)
@@ -333,7 +367,7 @@ int swaps_reverse(const struct swaps *swaps, const char *keep)
 		if (swap->kind != SWAP_EXCHANGE && swap->kind != SWAP_FILE_MODE)
 			continue;
 		int folder = cursor_beside(&cursor, swap->path);
-		r = is_gone(folder) ? 0 : folder < 0 ? folder : reverse(swaps, swap, folder, keep);
+		r = is_gone(folder) ? 0 : folder < 0 ? folder : reverse(swaps, swap, &cursor, keep);
 		if (r < 0)
 			return fail_errno(r, "cannot bring back '%s'", swap->path);
 	}

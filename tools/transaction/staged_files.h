@@ -1,4 +1,5 @@
-/* What the files behind swaps.h share. These describe nothing. */
+/* Names, states and small steps on the host's files, shared by the files that implement swaps.h. These describe
+ * nothing. */
 #pragma once
 
 #include "tools/transaction/swaps.h"
@@ -30,7 +31,9 @@ never_null char *staged_path(const struct swaps *swaps, const struct swap *swap)
 size_t swaps_end_of(const struct swaps *swaps, size_t first);
 
 struct file_state state_of(const struct record *record);
-/* The same inode, not written to. */
+/* The same inode. Any folder will do for a folder, since a folder is never exchanged with another. */
+bool state_is_file(const struct file_state *state, const struct stat *st);
+/* That, and not written to. */
 bool state_matches(const struct file_state *state, const struct stat *st);
 uint64_t digest_of(int folder_fd, const char *name, const struct stat *st);
 
@@ -38,6 +41,9 @@ uint64_t digest_of(int folder_fd, const char *name, const struct stat *st);
  * unless that is NULL. A folder is left writable. */
 int make_from(struct cursor *cursor, const char *path, const struct version *source, const char *model,
 	      bool touch);
+/* Moves the entries of the folder @from into @to, which is made if need be, and removes @from. After a failure
+ * each entry is in one of the two, and moving the other way brings them together again. */
+int move_folder(const char *from, const char *to);
 int set_mode(const char *path, uint32_t mode);
 /* Lets the user write in the folders that stay. */
 int open_folders(const struct swaps *swaps);

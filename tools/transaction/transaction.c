@@ -324,6 +324,8 @@ int transaction_run(struct transaction *transaction, struct store *store, const 
 	r = change_host(transaction);
 	if (r == 0 && steps->after_host)
 		r = steps->after_host(edit, steps->context);
+	if (r == 0 && swaps_interrupted)
+		r = fail(-EINTR, "interrupted");
 	if (r < 0)
 		return give_up(transaction, r, EXTENT_REFS);
 
