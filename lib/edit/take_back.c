@@ -68,11 +68,10 @@ static bool entry_is_as_left(struct edit *edit, const struct image *later, int64
 /* A folder that the step made stays if the session has put something into it since. */
 static bool is_in_use(struct edit *edit, const struct image *before, int64_t id)
 {
-	const struct slot *then = image_find(before, id);
-	const struct slot *now = image_find(&edit->view->image, id);
+	const struct slot *then = id > 0 ? image_find(before, id) : NULL;
+	const struct slot *now = then ? image_find(&edit->view->image, id) : NULL;
 
-	return id > 0 && then && then->in_history && !then->record && now &&
-	       view_holds_something(edit->view, now);
+	return now && then->in_history && !then->record && view_holds_something(edit->view, now);
 }
 
 static int take_back_entries(struct edit *edit, const struct image *before, const struct image *later,

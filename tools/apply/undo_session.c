@@ -6,6 +6,7 @@
 #include "lib/base/path.h"
 #include "lib/store/content.h"
 #include "tools/apply/put_git.h"
+#include "tools/apply/undo_dropped.h"
 #include "tools/text/hunks.h"
 
 void session_undo_free(struct session_undo *undo)
@@ -25,32 +26,41 @@ static bool holds(struct view *view, const char *path)
 	       !(record->flags & RECORD_ON_HOST && streq(record->origin, path));
 }
 
-static bool has_new_base(const struct session_undo *undo, const char *path)
+static bool has_new_base_in(const struct session_undo *undo, struct view *view, const char *path)
 {
 	const struct record *then = view_base(undo->then, path);
-	const struct record *now = view_base(undo->now, path);
+	const struct record *now = view_base(view, path);
 
 	return now && (!then || then->id != now->id);
 }
 
-static bool is_built_on(const struct session_undo *undo, const char *path)
+static bool has_new_base(const struct session_undo *undo, const char *path)
+{
+	return has_new_base_in(undo, undo->now, path);
+}
+
+static bool is_built_on(const struct session_undo *undo, struct view *view, const char *path)
 {
 	static const struct record nothing;
 
-	if (!has_new_base(undo, path) && (holds(undo->then, path) || !holds(undo->now, path)))
+	if (!has_new_base_in(undo, view, path) && (holds(undo->then, path) || !holds(view, path)))
 		return false;
-	return view_host_moved(undo->now, path, view_base(undo->now, path) ?: &nothing) == 0;
+	return view_host_moved(view, path, view_base(view, path) ?: &nothing) == 0;
 }
 
 int session_undo_look(struct edit *edit, void *context)
 {
 	struct session_undo *undo = context;
 	const struct swaps *files = &undo->back->files;
+	struct view *detached = NULL;
 	int r = view_open(undo->store, undo->done->seq + 1, &undo->then)
 			?: view_open(undo->store, undo->back->seq, &undo->now);
 
+	/* This gives the files of a folder that the session has moved since their own bases. */
+	if (r == 0 && files->count)
+		r = edit_detach(edit, files->items[0].path) ?: edit_view(edit, &detached);
 	for (size_t i = 0; r == 0 && i < files->count; i++)
-		if (is_built_on(undo, files->items[i].path))
+		if (is_built_on(undo, detached, files->items[i].path))
 			strings_add(&undo->built_on, files->items[i].path);
 	return r;
 }
@@ -140,7 +150,7 @@ static int rebase_refs(struct edit *edit, const struct session_undo *undo, const
 int session_undo_settle(struct edit *edit, void *context)
 {
 	const struct session_undo *undo = context;
-	int r = edit_take_back(edit, undo->done->seq);
+	int r = edit_take_back(edit, undo->done->seq) ?: restore_dropped(edit, undo);
 
 	for (size_t i = 0; r == 0 && i < undo->built_on.count; i++)
 		r = edit_rebase(edit, undo->built_on.items[i]);

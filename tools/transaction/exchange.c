@@ -54,8 +54,8 @@ static int withdraw(const struct cursor *at, const char *staged_file, const char
 	return move_to_free_name(at, name, aside) ?: move_to_free_name(at, aside, staged_file);
 }
 
-/* NFS and others cannot exchange, nor can an overlay exchange a lower folder. There the target goes by way of a
- * third name, as a link if it is a file, so that it is never missing. */
+/* NFS and others cannot exchange, nor can an overlay exchange a lower folder. There the target goes by way of
+ * a third name, as a link if it is a file, so that it is never missing. */
 static int exchange(const struct cursor *at, const char *staged_file, const char *name)
 {
 	auto_free char *aside = xformat("%s~", staged_file);
@@ -141,8 +141,7 @@ static int carry_out(const struct swaps *swaps, const struct swap *swap, const s
 		return change_file_mode(at->fd, swap, &swap->old, swap->new.mode);
 	if (!swap->old.mode)
 		return move_to_free_name(at, staged_file.text, name);
-	r = swap->new.mode ? exchange(at, staged_file.text, name)
-			   : withdraw(at, staged_file.text, name);
+	r = swap->new.mode ? exchange(at, staged_file.text, name) : withdraw(at, staged_file.text, name);
 	if (r < 0)
 		return r;
 	/* Looking afterwards leaves no moment in which a save could slip through. */
@@ -228,8 +227,8 @@ static int set_folder_modes(const struct swaps *swaps, bool new_modes)
 		/* move_folder() opens a read-only folder for a moment, in which a kill may come. */
 		const bool may_be_opened = !new_modes && S_ISDIR(mode) && (mode & S_IRWXU) != S_IRWXU;
 
-		if ((swap->kind != SWAP_FOLDER_MODE && !may_be_opened) || stat_without_links(swap->path, &st) < 0 ||
-		    !S_ISDIR(st.st_mode) || st.st_mode == mode)
+		if ((swap->kind != SWAP_FOLDER_MODE && !may_be_opened) ||
+		    stat_without_links(swap->path, &st) < 0 || !S_ISDIR(st.st_mode) || st.st_mode == mode)
 			continue;
 		int r = set_mode(swap->path, mode);
 		if (r < 0)
@@ -307,7 +306,8 @@ static int leave_beside(const struct swaps *swaps, const struct swap *swap, cons
 }
 
 /* Brings the old file back into its staged file. Returns whether the swap has happened, or -errno. */
-static int has_happened(const struct swaps *swaps, const struct swap *swap, const struct cursor *at, const char *keep)
+static int has_happened(const struct swaps *swaps, const struct swap *swap, const struct cursor *at,
+			const char *keep)
 {
 	const struct staged_name staged_file = staged_name(swaps, swap->top);
 	auto_free char *kept = swap_kept_path(swaps, swap, keep);
@@ -325,7 +325,8 @@ static int has_happened(const struct swaps *swaps, const struct swap *swap, cons
 	return r == 0 ? 1 : r == -ENOENT || r == -EXDEV ? 0 : r;
 }
 
-static int reverse(const struct swaps *swaps, const struct swap *swap, const struct cursor *at, const char *keep)
+static int reverse(const struct swaps *swaps, const struct swap *swap, const struct cursor *at,
+		   const char *keep)
 {
 	const struct staged_name staged_file = staged_name(swaps, swap->top);
 	const char *name = path_name(swap->path);
@@ -347,8 +348,7 @@ static int reverse(const struct swaps *swaps, const struct swap *swap, const str
 		return leave_beside(swaps, swap, at);
 	if (r <= 0)
 		return r;
-	return swap->old.mode ? exchange(at, staged_file.text, name)
-			      : withdraw(at, staged_file.text, name);
+	return swap->old.mode ? exchange(at, staged_file.text, name) : withdraw(at, staged_file.text, name);
 }
 
 static bool is_gone(int error)

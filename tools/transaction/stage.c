@@ -324,8 +324,11 @@ static int stage(struct staging *staging, struct swap *swap, const char *staged_
 		return r;
 	/* Some file systems have modes of their own. */
 	swap->new = (struct file_state){ S_ISDIR(st.st_mode) ? swap->new.mode : st.st_mode,
-					 (int64_t)st.st_ino, st.st_size, time_to_ns(st.st_mtim),
-					 digest_of(folder, path_name(staged_file), &st), (int64_t)st.st_dev };
+					 (int64_t)st.st_ino,
+					 st.st_size,
+					 time_to_ns(st.st_mtim),
+					 digest_of(folder, path_name(staged_file), &st),
+					 (int64_t)st.st_dev };
 	return 0;
 }
 

@@ -61,22 +61,24 @@ size_t swaps_end_of(const struct swaps *swaps, size_t first)
 
 struct file_state state_of(const struct record *record)
 {
-	return (struct file_state){ record->mode, record->host.ino, record->host.size, record->host.mtime, .dev = record->id ? 0 : record->host.dev };
+	return (struct file_state){ record->mode, record->host.ino, record->host.size, record->host.mtime,
+				    .dev = record->id ? 0 : record->host.dev };
 }
 
 bool state_is_file(const struct file_state *state, const struct stat *st)
 {
 	if (S_ISDIR(st->st_mode) || S_ISDIR(state->mode))
 		return S_ISDIR(st->st_mode) && S_ISDIR(state->mode);
-	return state->mode && state->ino == (int64_t)st->st_ino && (!state->dev || state->dev == (int64_t)st->st_dev);
+	return state->mode && state->ino == (int64_t)st->st_ino &&
+	       (!state->dev || state->dev == (int64_t)st->st_dev);
 }
 
 bool state_matches(const struct file_state *state, const struct stat *st)
 {
 	if (S_ISDIR(st->st_mode))
 		return S_ISDIR(state->mode);
-	return state->mode == st->st_mode && state_is_file(state, st) &&
-	       state->size == st->st_size && state->mtime == time_to_ns(st->st_mtim);
+	return state->mode == st->st_mode && state_is_file(state, st) && state->size == st->st_size &&
+	       state->mtime == time_to_ns(st->st_mtim);
 }
 
 /* It tells a user's edit from no edit, and need not stand up to an attack. */

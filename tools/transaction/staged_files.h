@@ -1,5 +1,5 @@
-/* Names, states and small steps on the host's files, shared by the files that implement swaps.h. These describe
- * nothing. */
+/* Names, states and small steps on the host's files, shared by the files that implement swaps.h. These
+ * describe nothing. */
 #pragma once
 
 #include "tools/transaction/swaps.h"
@@ -41,8 +41,8 @@ uint64_t digest_of(int folder_fd, const char *name, const struct stat *st);
  * unless that is NULL. A folder is left writable. */
 int make_from(struct cursor *cursor, const char *path, const struct version *source, const char *model,
 	      bool touch);
-/* Moves the entries of the folder @from into @to, which is made if need be, and removes @from. After a failure
- * each entry is in one of the two, and moving the other way brings them together again. */
+/* Moves the entries of the folder @from into @to, which is made if need be, and removes @from. After a
+ * failure each entry is in one of the two, and moving the other way brings them together again. */
 int move_folder(const char *from, const char *to);
 int set_mode(const char *path, uint32_t mode);
 /* Lets the user write in the folders that stay. */

@@ -20,7 +20,8 @@ struct file_state {
 	int64_t mtime;
 	/* Of the content of a link, or of a file that is not too large; else 0. */
 	uint64_t digest;
-	/* Subvolumes repeat inode numbers. It is not recorded, since it can change at a boot; 0 matches any. */
+	/* Subvolumes repeat inode numbers. It is not recorded, since it can change at a boot; 0 matches any.
+	 */
 	int64_t dev;
 };
 

@@ -5,6 +5,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/store/hostfile.h"
 #include "lib/store/journal.h"
 #include "tools/apply/apply.h"
 #include "tools/git/summary.h"
@@ -64,6 +65,14 @@ static int note_time(const struct journal_entry *entry, void *time)
 	return 1;
 }
 
+/* An apply leaves objects in the session only for commits and stashes that it did not take. */
+static bool is_object_left_behind(const struct changes *changes, const struct change *change)
+{
+	return change->area == AREA_GIT && change->kind == CHANGE_ADDED &&
+	       is_git_object(change->path, change->after->mode) && access(change->path, F_OK) < 0 &&
+	       !view_is_tool_data(changes->view, change->path, change->after->mode);
+}
+
 /* 1 if it is past the cutoff and nothing is left in it that status would name. */
 static int is_spent(const struct sweep *sweep, struct workspace *workspace)
 {
@@ -78,13 +87,13 @@ static int is_spent(const struct sweep *sweep, struct workspace *workspace)
 	if (r < 0)
 		return r;
 	for (size_t i = 0; i < changes.count; i++)
-		if (changes.items[i].listed && !changes.items[i].folded)
+		if ((changes.items[i].listed &&
+		     (!changes.items[i].folded || change_is_versioned(&changes.items[i]))) ||
+		    is_object_left_behind(&changes, &changes.items[i]))
 			return 0;
 
-	auto_git_summary struct git_summary *git_summary =
-		git_summary_open(workspace->store, workspace->view);
 	const struct git_findings *git;
-	r = git_summary_find(git_summary, &git);
+	r = git_summary_find(changes.git_summary, &git);
 	return r < 0 ? r : !git->holds_work;
 }
 
