@@ -127,13 +127,13 @@ load apply
 	assert_equal "$(echo ./*.log) $(git status --porcelain)" './kept.log '
 }
 
-@test "commits wait until all their files are applied" {
+@test "a partial apply takes its part of a commit, and the rest follows" {
 	make_repo
 	jail 'touch a b; git add .; git commit -qm Both; touch c'
 	cowl apply -m C c
 	cowl apply -m A a
 	cowl apply
-	assert_lines "$(subjects)" Both A C 'First commit'
+	assert_lines "$(subjects)" Both Both C 'First commit'
 	assert_settled
 }
 

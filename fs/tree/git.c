@@ -1,6 +1,7 @@
 #include "fs/tree/git.h"
 
 #include "fs/tree/committer.h"
+#include "fs/tree/host_head.h"
 #include "fs/tree/node.h"
 #include "lib/edit/edit.h"
 #include "lib/edit/git_state.h"
@@ -55,23 +56,6 @@ static bool is_host_git_dir(struct node *folder, const char *path)
 	return is;
 }
 
-/* Freezing is always committed at once, so the store knows. */
-static bool is_frozen(struct tree *tree, const char *git_dir)
-{
-	auto_free char *head = path_join(git_dir, "HEAD");
-	auto_with(record_free) struct record base = { 0 };
-	struct binding binding;
-
-	if (strings_has(&tree->frozen_git_dirs, git_dir))
-		return true;
-	if (!tree->has_rows || rows_get_entry(tree->store, NODE_BASES, head, &binding) < 0 ||
-	    binding.node <= 0 || rows_get_node(tree->store, binding.node, &base) < 0 ||
-	    !(base.flags & RECORD_FROZEN))
-		return false;
-	strings_add(&tree->frozen_git_dirs, git_dir);
-	return true;
-}
-
 /* The host's git directory whose HEAD, index or refs @path is among, unless that is frozen; or NULL. */
 static char *live_git_dir(struct node *parent, const char *path)
 {
@@ -86,8 +70,8 @@ static char *live_git_dir(struct node *parent, const char *path)
 			record_is_open_folder(&above.items[i]->record) ? path_below(path, folder) : NULL;
 
 		if (name && git_unit_has(name) &&
-		    (is_frozen(parent->tree, folder) || is_host_git_dir(above.items[i], folder)))
-			return is_frozen(parent->tree, folder) ? NULL : take(folder);
+		    (git_is_frozen(parent->tree, folder) || is_host_git_dir(above.items[i], folder)))
+			return git_is_frozen(parent->tree, folder) ? NULL : take(folder);
 	}
 	return NULL;
 }
@@ -228,6 +212,15 @@ int git_before_change(struct node *parent, const char *name, struct node *incomi
 	if (index_moved_under_lock(tree))
 		return -EBUSY;
 	return freeze_repository(tree, git_dir);
+}
+
+void git_before_create(struct node *parent, const char *name)
+{
+	auto_free char *folder =
+		parent->folder->in_git && streq(name, "index.lock") ? node_path(parent, "") : NULL;
+
+	if (folder && streq(folder, parent->tree->project->git_dir ?: ""))
+		host_head_await(parent->tree);
 }
 
 int git_before_write(struct node *node)

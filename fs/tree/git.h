@@ -9,6 +9,8 @@
  * the lock.
  */
 int git_before_change(struct node *parent, const char *name, struct node *incoming);
+/* Holds back a git that is about to read the work tree, until that fits its HEAD. May release the lock. */
+void git_before_create(struct node *parent, const char *name);
 int git_before_write(struct node *node);
 /* Lets a new folder for objects show the host's as well, since the host's git may come to use the same one.
  */

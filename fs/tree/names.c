@@ -61,6 +61,8 @@ int tree_make(struct node *parent, const char *name, mode_t mode, const char *ta
 	if (S_ISCHR(mode) || S_ISBLK(mode))
 		return -EPERM;
 
+	git_before_create(parent, name);
+
 	int r = check_name_writable(parent, name, mode, command, &shared);
 	if (r == 0)
 		r = quota_admit(parent->tree, 0);

@@ -3,6 +3,7 @@
 #include "fs/tree/copier.h"
 #include "fs/tree/folder.h"
 #include "fs/tree/git.h"
+#include "fs/tree/host_head.h"
 #include "fs/tree/lease.h"
 #include "fs/tree/node.h"
 #include "fs/tree/quota.h"
@@ -71,6 +72,7 @@ int tree_open(struct session *session, struct tree_options *options, struct tree
 		.uid = getuid(),
 		.gid = getgid(),
 		.inotify_fd = -EBADF,
+		.head_helper_fd = -EBADF,
 	};
 	*options = (struct tree_options){ 0 };
 
@@ -90,6 +92,7 @@ int tree_open(struct session *session, struct tree_options *options, struct tree
 	tree->first_seq = tree->store->counters.seq;
 	space_open(tree);
 	watch_open(tree);
+	host_head_open(tree);
 	*ret = tree;
 	return 0;
 }
@@ -139,6 +142,7 @@ void tree_free(struct tree *tree)
 	index_free(&tree->by_watch);
 	denials_free(tree);
 	git_forget(tree);
+	host_head_close(tree);
 	space_free(tree);
 	while (tree->all_paths_count)
 		paths_free(&tree->all_paths[--tree->all_paths_count]);

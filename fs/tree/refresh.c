@@ -1,6 +1,7 @@
 #include "fs/tree/refresh.h"
 
 #include "fs/tree/folder.h"
+#include "fs/tree/host_head.h"
 #include "fs/tree/invalidation.h"
 #include "fs/tree/lookup.h"
 #include "fs/tree/node.h"
@@ -101,6 +102,7 @@ static void dispatch(struct tree *tree, const struct inotify_event *event)
 		*array_push(folders.items, folders.count) = node_pin(folder->node);
 	for (size_t i = 0; i < folders.count; i++)
 		follow_event(folders.items[i], event);
+	host_head_note_event(tree, event);
 }
 
 void tree_follow_host(struct tree *tree)

@@ -159,6 +159,9 @@ struct tree {
 	struct git_state *git;
 	/* The git directories that were found frozen since the last lease. */
 	struct strings frozen_git_dirs;
+	/* For host_head.c: the host's HEAD when it was last seen to, and the connection to the helper. */
+	char *host_head;
+	int head_helper_fd;
 };
 
 /* On another file system than the home and the project, which may be slow or dead. */

@@ -8,11 +8,13 @@
 #include "launcher/session/services.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
+#include "lib/base/install.h"
 #include "lib/base/io.h"
 #include "lib/base/process.h"
+#include "lib/base/spawn.h"
 #include "lib/policy/policy.h"
+#include "lib/session/daemon.h"
 
-#define JOIN_SOCKET "join.sock"
 #define MAX_CLIENTS 64
 
 enum client_state {
@@ -37,6 +39,8 @@ struct supervisor {
 	/* When a stop turns into a kill, or 0. */
 	int64_t deadline;
 	bool over;
+	/* The latest cowl-review that was started for the daemon, or 0. */
+	pid_t head_helper;
 };
 
 enum {
@@ -121,6 +125,27 @@ static void stop(struct supervisor *supervisor, struct attached_client *client)
 	services_ask_to_stop(&supervisor->services);
 }
 
+/* It is either done or no longer wanted, and an edit that is cut short is undone. */
+static void end_head_helper(struct supervisor *supervisor)
+{
+	if (supervisor->head_helper > 0 && kill(supervisor->head_helper, SIGKILL) == 0)
+		process_wait(supervisor->head_helper);
+	supervisor->head_helper = 0;
+}
+
+/* The daemon waits for the helper to close the connection, which it gets as its standard output. */
+static void start_head_helper(struct supervisor *supervisor, struct attached_client *daemon)
+{
+	const struct session *session = supervisor->services.session;
+	const char *argv[] = { "cowl-review", "host-head", session->project->root, session->name, NULL };
+	auto_free char *program = install_program(argv[0]);
+
+	end_head_helper(supervisor);
+	supervisor->head_helper =
+		spawn_start(&(struct spawn){ argv, program, SPAWN_FDS(SPAWN_NULL, daemon->fd, SPAWN_NULL) });
+	drop(supervisor, daemon);
+}
+
 static void hear(struct supervisor *supervisor, struct attached_client *client)
 {
 	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
@@ -132,6 +157,8 @@ static void hear(struct supervisor *supervisor, struct attached_client *client)
 		join(supervisor, client, fds.items[0]);
 	else if (op && streq(op, "stop"))
 		stop(supervisor, client);
+	else if (op && streq(op, "host-head"))
+		start_head_helper(supervisor, client);
 	else
 		leave(supervisor, client);
 }
@@ -232,7 +259,7 @@ static int detach(struct supervisor *supervisor)
 		return fail_errno(last_error(), "cannot start the session");
 	close(notices[1]);
 	supervisor->notices_fd = notices[0];
-	supervisor->listen_fd = wire_listen(supervisor->services.session->dir_fd, JOIN_SOCKET);
+	supervisor->listen_fd = wire_listen(supervisor->services.session->dir_fd, SUPERVISOR_SOCKET);
 	if (supervisor->listen_fd < 0)
 		return fail_errno(supervisor->listen_fd, "cannot make a socket in '%s'",
 				  supervisor->services.session->path);
@@ -261,9 +288,10 @@ static _Noreturn void supervise(struct session *session, const json_t *policy, i
 	while (r == 0 && !supervisor.over)
 		r = serve_once(&supervisor);
 
+	end_head_helper(&supervisor);
 	r = services_stop(&supervisor.services, r, report);
 	relay_notices(&supervisor);
-	unlinkat(session->dir_fd, JOIN_SOCKET, 0);
+	unlinkat(session->dir_fd, SUPERVISOR_SOCKET, 0);
 	session_unlock(session);
 	if (!say_farewell(&supervisor, r, report) && policy_flag(policy, "rm"))
 		supervisor_drop_session(session, report);
@@ -294,7 +322,7 @@ int supervisor_start(struct session *session, const json_t *policy, pid_t *ret_p
 
 int supervisor_connect(const struct session *session)
 {
-	int fd = wire_connect(session->dir_fd, JOIN_SOCKET);
+	int fd = wire_connect(session->dir_fd, SUPERVISOR_SOCKET);
 
 	/* A supervisor that was stopped would never answer. */
 	wire_signal_peer(fd, SIGCONT);

@@ -45,6 +45,20 @@ int edit_set_base(struct edit *edit, const char *path, const struct record *reco
 int edit_put(struct edit *edit, const char *path, const struct record *record);
 /* Deletes @path and all below it from what the jail sees. */
 int edit_remove(struct edit *edit, const char *path);
+/* Shows the file or link @record at @path, or with mode 0 nothing, and makes that the base too. So the path
+ * no longer follows the host, yet is no change. Missing folders above are pinned as well. */
+int edit_pin(struct edit *edit, const char *path, const struct record *record);
+
+enum unpin {
+	UNPIN_ALL,
+	/* Only where the host has the pinned version again. */
+	UNPIN_IDLE,
+};
+
+/* Lets what is still as it was pinned, below @root, follow the host again. */
+int edit_unpin(struct edit *edit, const char *root, enum unpin which);
+/* Adds the paths below @root that are still as they were pinned, each before its folder. */
+int view_pinned(struct view *view, const char *root, struct strings *out);
 /* Freezes a git directory as the daemon does at the session's first commit. */
 int edit_freeze_git(struct edit *edit, const char *git_dir);
 
@@ -52,6 +66,9 @@ int edit_freeze_git(struct edit *edit, const char *git_dir);
  * @mode, made now. For a link, just fill in a record's mode and target. */
 int edit_store_bytes(struct edit *edit, const void *bytes, size_t length, mode_t mode, struct record *ret);
 int edit_store_file(struct edit *edit, int fd, mode_t mode, struct record *ret);
+/* The same for a temporary file or link, or nothing, that stands for a version of the host's @origin. */
+int edit_store_stand_in(struct edit *edit, const struct record *record, const char *origin,
+			struct record *ret);
 
 /* Returns the whole tree to @point. Counts the files whose bytes had been pruned, which stay as they are. */
 int edit_rollback(struct edit *edit, int64_t point, size_t *ret_pruned);

@@ -1,22 +1,26 @@
 #include "lib/git/index_file.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 
 enum {
 	HEADER_BYTES = 12,
+	MTIME_AT = 8,
 	MODE_AT = 24,
+	SIZE_AT = 36,
 	ID_AT = 40,
+	FLAG_ASSUME_UNCHANGED = 0x8000,
 	FLAG_EXTENDED = 0x4000,
+	EXTENDED_SKIP_WORKTREE = 0x4000,
+	STAGE_SHIFT = 12,
 	NAME_LENGTH_MASK = 0xfff,
 };
 
 struct index_file {
 	/* Each entry's mode, object id, flags and name; then what says how a split index is joined. */
 	struct buf staging;
-	struct strings paths;
-	/* In hex, the shared part of a split index. */
-	struct buf shared;
+	struct index_entries entries;
 };
 
 struct index_reader {
@@ -24,14 +28,23 @@ struct index_reader {
 	const unsigned char *end;
 	uint32_t version;
 	size_t id_bytes;
+	bool with_entries;
 	struct buf name;
 };
+
+void index_entries_free(struct index_entries *entries)
+{
+	for (size_t i = 0; i < entries->count; i++)
+		free(entries->items[i].path);
+	free(entries->items);
+	buf_free(&entries->bitmaps);
+	*entries = (struct index_entries){ 0 };
+}
 
 static void index_free(struct index_file *index)
 {
 	buf_free(&index->staging);
-	strings_free(&index->paths);
-	buf_free(&index->shared);
+	index_entries_free(&index->entries);
 }
 
 static uint32_t big_endian(const unsigned char *bytes, size_t length)
@@ -66,6 +79,37 @@ static bool cut_previous_name(struct index_reader *reader)
 	return false;
 }
 
+static void read_id(const unsigned char *bytes, size_t length, char *ret)
+{
+	for (size_t i = 0; i < 2 * length; i++)
+		ret[i] = "0123456789abcdef"[(bytes[i / 2] >> (i % 2 ? 0 : 4)) & 15];
+}
+
+static int64_t read_time(const unsigned char *bytes)
+{
+	return time_to_ns((struct timespec){ big_endian(bytes, 4), big_endian(bytes + 4, 4) });
+}
+
+static void add_entry(const struct index_reader *reader, const unsigned char *start,
+		      struct index_entries *out)
+{
+	const unsigned char *flags_at = start + ID_AT + reader->id_bytes;
+	uint32_t flags = big_endian(flags_at, 2);
+	uint32_t extended = flags & FLAG_EXTENDED ? big_endian(flags_at + 2, 2) : 0;
+	struct index_entry *entry = array_push(out->items, out->count);
+
+	*entry = (struct index_entry){
+		.path = xstrdup(buf_text(&reader->name)),
+		.mode = big_endian(start + MODE_AT, 4),
+		.stage = (flags >> STAGE_SHIFT) & 3,
+		.skipped = flags & FLAG_ASSUME_UNCHANGED || extended & EXTENDED_SKIP_WORKTREE,
+		.size = big_endian(start + SIZE_AT, 4),
+		.mtime = read_time(start + MTIME_AT),
+		.ctime = read_time(start),
+	};
+	read_id(start + ID_AT, reader->id_bytes, entry->id);
+}
+
 static bool read_entry(struct index_reader *reader, struct index_file *index)
 {
 	const unsigned char *start = reader->at;
@@ -97,6 +141,8 @@ static bool read_entry(struct index_reader *reader, struct index_file *index)
 	buf_add(&index->staging, start + MODE_AT, 4);
 	buf_add(&index->staging, start + ID_AT, fixed - ID_AT);
 	buf_add(&index->staging, reader->name.data, reader->name.length + 1);
+	if (reader->with_entries)
+		add_entry(reader, start, &index->entries);
 	return true;
 }
 
@@ -111,15 +157,16 @@ static bool read_extensions(struct index_reader *reader, struct index_file *inde
 			return false;
 		if (is_link && length >= reader->id_bytes) {
 			buf_add(&index->staging, reader->at, length);
-			for (size_t i = 0; i < reader->id_bytes; i++)
-				buf_printf(&index->shared, "%02x", reader->at[i]);
+			read_id(reader->at, reader->id_bytes, index->entries.shared);
+			buf_add(&index->entries.bitmaps, reader->at + reader->id_bytes,
+				length - reader->id_bytes);
 		}
 		reader->at += length;
 	}
 	return reader->at == reader->end;
 }
 
-static bool parse_with(const struct buf *file, size_t id_bytes, bool with_paths, struct index_file *index)
+static bool parse_with(const struct buf *file, size_t id_bytes, bool with_entries, struct index_file *index)
 {
 	const unsigned char *bytes = (const unsigned char *)file->data;
 
@@ -127,24 +174,21 @@ static bool parse_with(const struct buf *file, size_t id_bytes, bool with_paths,
 		return false;
 
 	struct index_reader reader = { bytes + HEADER_BYTES, bytes + file->length - id_bytes,
-				       big_endian(bytes + 4, 4), id_bytes };
+				       big_endian(bytes + 4, 4), id_bytes, with_entries };
 	bool ok = reader.version >= 2 && reader.version <= 4;
-	for (uint32_t left = big_endian(bytes + 8, 4); ok && left; left--) {
+	for (uint32_t left = big_endian(bytes + 8, 4); ok && left; left--)
 		ok = read_entry(&reader, index);
-		if (ok && with_paths && reader.name.length)
-			strings_add(&index->paths, reader.name.data);
-	}
 	buf_free(&reader.name);
 	return ok && read_extensions(&reader, index);
 }
 
 /* The file does not say which hash it uses, but only one makes all its lengths agree. */
-static bool parse(const struct buf *file, bool with_paths, struct index_file *index)
+static bool parse(const struct buf *file, bool with_entries, struct index_file *index)
 {
-	if (parse_with(file, 20, with_paths, index))
+	if (parse_with(file, 20, with_entries, index))
 		return true;
 	index_free(index);
-	return parse_with(file, 32, with_paths, index);
+	return parse_with(file, 32, with_entries, index);
 }
 
 static int add_paths(const char *git_dir, const char *name, struct strings *out, struct buf *ret_shared)
@@ -158,9 +202,10 @@ static int add_paths(const char *git_dir, const char *name, struct strings *out,
 		return r == -ENOENT ? 0 : r;
 	if (!parse(&file, true, &index))
 		return -EBADMSG;
-	for (size_t i = 0; i < index.paths.count; i++)
-		strings_push(out, take(index.paths.items[i]));
-	buf_add(ret_shared, index.shared.data, index.shared.length);
+	for (size_t i = 0; i < index.entries.count; i++)
+		if (*index.entries.items[i].path)
+			strings_push(out, take(index.entries.items[i].path));
+	buf_puts(ret_shared, index.entries.shared);
 	return 0;
 }
 
@@ -186,4 +231,70 @@ bool git_index_same_staging(const struct buf *a, const struct buf *b)
 	return parse(a, false, &first) && parse(b, false, &second) &&
 	       first.staging.length == second.staging.length &&
 	       memcmp(buf_text(&first.staging), buf_text(&second.staging), first.staging.length) == 0;
+}
+
+bool git_index_entries(const struct buf *file, struct index_entries *out)
+{
+	auto_with(index_free) struct index_file index = { 0 };
+
+	if (!parse(file, true, &index))
+		return false;
+	*out = index.entries;
+	index.entries = (struct index_entries){ 0 };
+	return true;
+}
+
+/* Reads up to @count bits of an EWAH bitmap. Its 64-bit words are markers, each of which stands for a run of
+ * words that are all 0 or all 1, and says how many literal words follow it. */
+static bool *read_bitmap(struct index_reader *reader, size_t count)
+{
+	bool *bits = xalloc(count + 1);
+	size_t words = has_left(reader, 8) ? big_endian(reader->at + 4, 4) : 0;
+	size_t literals = 0;
+	size_t at = 0;
+
+	if (!has_left(reader, 12 + 8 * words))
+		return bits;
+	for (size_t i = 1; i <= words; i++) {
+		uint64_t word = (uint64_t)big_endian(reader->at + 8 * i, 4) << 32 |
+				big_endian(reader->at + 8 * i + 4, 4);
+		uint64_t length = literals ? 64 : 64 * (uint64_t)(uint32_t)(word >> 1);
+
+		for (uint64_t bit = 0; bit < length && at < count; bit++)
+			bits[at++] = (word >> (literals ? bit : 0)) & 1;
+		literals = literals ? literals - 1 : word >> 33;
+	}
+	reader->at += 12 + 8 * words;
+	return bits;
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+	const struct index_entry *left = a;
+	const struct index_entry *right = b;
+
+	return strcmp(left->path, right->path) ?: (int)left->stage - (int)right->stage;
+}
+
+/* The split index begins with the entries that replace shared ones, in order and without their names. */
+void git_index_join(struct index_entries *split, struct index_entries *shared)
+{
+	const unsigned char *bitmaps = (const unsigned char *)buf_text(&split->bitmaps);
+	struct index_reader reader = { bitmaps, bitmaps + split->bitmaps.length };
+	auto_free bool *deleted = read_bitmap(&reader, shared->count);
+	auto_free bool *replaced = read_bitmap(&reader, shared->count);
+
+	for (size_t i = 0, next = 0, own = split->count; i < shared->count; i++) {
+		struct index_entry *entry = &shared->items[i];
+
+		if (replaced[i] && next < own) {
+			free(split->items[next].path);
+			split->items[next++].path = take(entry->path);
+		} else if (!deleted[i]) {
+			*array_push(split->items, split->count) = *entry;
+			entry->path = NULL;
+		}
+	}
+	if (split->count)
+		qsort(split->items, split->count, sizeof(*split->items), compare_entries);
 }

@@ -82,5 +82,7 @@ int record_from_host(const char *path, struct record *ret);
 /* Whether it is a regular file or a link. */
 bool record_has_bytes(const struct record *record);
 bool content_equal(const struct content *a, const struct content *b);
+/* Whether the session shows the same in both. */
+bool record_is_same_version(const struct record *a, const struct record *b);
 struct record record_copy(const struct record *record);
 void record_free(struct record *record);

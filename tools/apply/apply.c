@@ -22,6 +22,13 @@ void plan_free(struct plan *plan)
 	for (size_t i = 0; i < plan->commit_plan_count; i++)
 		commit_plan_free(&plan->commit_plans[i]);
 	free(plan->commit_plans);
+	for (size_t i = 0; i < plan->moved_submodule_count; i++) {
+		free(plan->moved_submodules[i].from);
+		free(plan->moved_submodules[i].to);
+		free(plan->moved_submodules[i].git_dir);
+		buf_free(&plan->moved_submodules[i].config);
+	}
+	free(plan->moved_submodules);
 	outcomes_foreach(outcome, plan) {
 		record_free(&outcome->host);
 		buf_free(&outcome->merged);
@@ -93,10 +100,12 @@ static int make_plan(struct plan *plan)
 	int r = plan_restrict(plan);
 	if (r == 0)
 		r = plan_get_consent(plan);
-	if (r == 0)
+	if (r == 0) {
+		plan_find_moved_submodules(plan);
 		r = plan_resolve(plan);
+	}
 	if (r == 0)
-		r = plan_land(plan) ?: plan_mention_swept(plan);
+		r = plan_land(plan) ?: plan_move_submodules(plan) ?: plan_mention_swept(plan);
 	plan->transaction.summary = summarise(plan);
 	return r;
 }

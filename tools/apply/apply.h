@@ -36,6 +36,8 @@ struct apply_request {
 	size_t pick_count;
 	/* All of the project was asked for, so commits and refs come along even if no file changed. */
 	bool whole_project;
+	/* The same for the clones in its ignored folders. */
+	bool with_ignored;
 	/* NULL to have one written from the changes; with @edit_message the user's editor starts from it. */
 	const char *message;
 	bool edit_message;

@@ -131,6 +131,11 @@ static void close_choice(struct plan *plan)
 	choose_emptied_folders(plan, backwards);
 }
 
+void plan_choose_emptied_folders(struct plan *plan)
+{
+	choose_emptied_folders(plan, false);
+}
+
 void plan_choose(struct plan *plan)
 {
 	list_outcomes(plan);

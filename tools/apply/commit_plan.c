@@ -2,7 +2,7 @@
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "tools/apply/uncommitted.h"
-#include "tools/git/replay.h"
+#include "tools/changes/ignore.h"
 
 #define OTHER_WAYS                                                                                           \
 	"--branch NAME puts the session's work on a new branch; --squash makes one commit of its files"
@@ -87,6 +87,15 @@ static struct involvement involvement_of(const struct plan *plan, const struct c
 	return found;
 }
 
+static bool is_ignored_clone(const struct plan *plan, const struct commit_plan *commit_plan)
+{
+	struct git_summary *summary = plan->changes->git_summary;
+	auto_ignores struct ignores ignores = { plan->workspace, plan->workspace->view, summary };
+
+	return ignores_check(&ignores, commit_plan->root, true, false) != 0 &&
+	       git_summary_tracks(summary, commit_plan->root, false) <= 0;
+}
+
 static bool is_involved(const struct plan *plan, const struct commit_plan *commit_plan,
 			const struct involvement *found)
 {
@@ -99,7 +108,9 @@ static bool is_involved(const struct plan *plan, const struct commit_plan *commi
 					     strings_has(request->other_roots, commit_plan->root));
 	if (request->branch)
 		return false;
-	return found->has_chosen || (request->whole_project && !found->has_files);
+	if (found->has_chosen || found->has_files)
+		return found->has_chosen;
+	return is_ignored_clone(plan, commit_plan) ? request->with_ignored : request->whole_project;
 }
 
 static void add_left_behind(struct plan *plan, const struct commit_plan *commit_plan, const char *line)
@@ -153,7 +164,7 @@ static void name_what_stays(struct plan *plan, struct commit_plan *commit_plan)
 static bool has_git_work(const struct work *work)
 {
 	auto_strings struct strings names = { 0 };
-	bool any = work->is_new || work->damage || work_moved_head(work);
+	bool any = work->is_new || work->damage || work->busy || work_moved_head(work);
 
 	work_changed_refs(work, &names);
 	strings_foreach(name, &names)
@@ -221,7 +232,8 @@ static struct replay_options replay_options_for(const struct plan *plan,
 						 &(struct journal_query){ .ops = OP_BIT(OP_APPLY) }) > 0,
 	};
 
-	for (const struct commit_plan *earlier = plan->commit_plans; earlier < commit_plan; earlier++)
+	for (const struct commit_plan *earlier = plan->commit_plans; inner && earlier < commit_plan;
+	     earlier++)
 		if (earlier->carries && path_below(earlier->root, commit_plan->root))
 			inner[options.inner_count++] = earlier->work;
 	return options;
@@ -335,17 +347,20 @@ static int land_on_head(struct plan *plan, struct commit_plan *commit_plan, bool
 	if (r < 0)
 		return r;
 	if (waits)
-		strings_add(
-			&plan->notes,
-			"the session's own commits and refs stay pending until all their files are applied");
+		strings_add(&plan->notes, "the rest of the session's commits, and its refs, stay pending");
 	if (!commit_plan->carries)
 		stay_on_host_head(commit_plan);
-	list_carried(commit_plan);
 	commit_plan->follows_host = !waits;
 	if (waits && work->is_new)
 		return 0;
+	if (waits) {
+		const struct replay_options options = replay_options_for(plan, commit_plan, NULL);
 
-	r = commits_rest ? commit_uncommitted(plan, commit_plan) : 0;
+		r = plan_take_part(plan, commit_plan, &options);
+	}
+	list_carried(commit_plan);
+	if (r == 0 && commits_rest)
+		r = commit_uncommitted(plan, commit_plan);
 	moves->head_to.id = commit_plan->tip;
 	if (moves->head_to.branch)
 		ref_moves_set(moves, moves->head_to.branch,
@@ -386,12 +401,36 @@ static int land_on_branch(struct plan *plan, struct commit_plan *commit_plan)
 	return r;
 }
 
+/* No option gets past this but --no-commit, since each of the others would commit the markers. */
+static int check_conflicts_settled(const struct plan *plan, const struct commit_plan *commit_plan)
+{
+	const struct work *work = commit_plan->work;
+
+	strings_foreach(name, &work->unmerged) {
+		auto_free char *path = path_join(work->root, *name);
+		auto_free char *shown = project_show_path(&plan->workspace->project, path);
+		const struct outcome *outcome = plan_find(plan, path);
+
+		if (outcome ? !outcome->chosen : !plan->request->whole_project)
+			continue;
+
+		int r = fail(-EDECISION, "the session is in the middle of %s: '%s' is still in conflict",
+			     work->busy, shown);
+		hint("nothing was changed; settle it and 'git add' it in 'cowl shell -s %s', or take the "
+		     "files as "
+		     "they are with --no-commit",
+		     plan->workspace->session->name);
+		return r;
+	}
+	return 0;
+}
+
 static int land(struct plan *plan, struct commit_plan *commit_plan)
 {
 	const struct involvement found = involvement_of(plan, commit_plan);
 	bool files_only = plan->request->style == COMMIT_NONE;
 
-	if (!is_involved(plan, commit_plan, &found))
+	if (!is_involved(plan, commit_plan, &found) || plan_moved_submodule(plan, commit_plan->root))
 		return 0;
 	int r = work_open(&plan->files, commit_plan->root, &commit_plan->work);
 	if (r < 0 && files_only) {
@@ -407,6 +446,9 @@ static int land(struct plan *plan, struct commit_plan *commit_plan)
 		return r;
 
 	struct work *work = commit_plan->work;
+	r = files_only ? 0 : check_conflicts_settled(plan, commit_plan);
+	if (r < 0)
+		return r;
 	if (files_only || (work->is_gone && !is_project(plan, commit_plan))) {
 		commit_plan->follows_host = !has_git_work(work) && !work->busy;
 		if (!commit_plan->follows_host)
@@ -420,6 +462,8 @@ static int land(struct plan *plan, struct commit_plan *commit_plan)
 	}
 	if (work->is_gone)
 		plan_note(plan, commit_plan->root, "keeps its repository, which the session had deleted");
+	strings_foreach(name, &work->shallow_refs)
+		strings_add(&commit_plan->kept_branches, *name);
 	for (size_t i = 0; commit_plan->follows_host && i < work->left_behind.count; i++)
 		add_left_behind(plan, commit_plan, work->left_behind.items[i]);
 	return r;

@@ -161,7 +161,10 @@ static int drop(struct edit *edit, void *context)
 		r = drop_other_git_dirs(edit, plan);
 
 	const char *git_dir = dropped_git_dir(plan);
-	return r == 0 && git_dir ? edit_follow_host_below(edit, git_dir) : r;
+	if (r == 0 && git_dir)
+		r = edit_follow_host_below(edit, git_dir)
+			    ?: edit_unpin(edit, plan->workspace->project.root, UNPIN_ALL);
+	return r;
 }
 
 static void warn_of_commits(const struct plan *plan)

@@ -15,6 +15,10 @@ static bool is_kept(const struct work *work, const char *name)
 	for (size_t i = 0; i < countof(kept_entries); i++)
 		if (streq(name, kept_entries[i]))
 			return true;
+	/* Without its marks, git would miss the parents of what a shallow fetch has brought. */
+	if (streq(name, "shallow"))
+		return work->has_strays && !work->is_new &&
+		       !(git_file(work->files, SIDE_SESSION, work->common_dir, name)->flags & RECORD_FROZEN);
 	return work->has_strays && (streq(name, "objects") || streq(name, "lfs"));
 }
 
@@ -85,7 +89,10 @@ int git_follow_host(struct edit *edit, const struct work *work)
 			r = edit_follow_host_below(edit, work->common_dir);
 		return r < 0 ? r : edit_follow_host_below(edit, dot_git);
 	}
-	r = follow_host_in_folder(edit, work, work->git_dir);
+	if (!work->is_new)
+		r = edit_unpin(edit, work->root, UNPIN_ALL);
+	if (r == 0)
+		r = follow_host_in_folder(edit, work, work->git_dir);
 	if (r == 0 && is_linked)
 		r = follow_host_in_folder(edit, work, work->common_dir);
 	return r == 0 && work->has_strays ? keep_stash(edit, work) : r;

@@ -22,7 +22,7 @@ static int import_objects(const struct commit_plan *commit_plan)
 		buf_printf(&revisions, "^%s\n", host->items[i].id.hex);
 	if (oid_is_set(&host->head.id))
 		buf_printf(&revisions, "^%s\n", host->head.id.hex);
-	int r = commit_plan->carries ? work_import_lfs(commit_plan->work) : 0;
+	int r = commit_plan->carries || commit_plan->takes_part ? work_import_lfs(commit_plan->work) : 0;
 	return r < 0 ? r : objects_import(commit_plan->work->repo, &revisions);
 }
 

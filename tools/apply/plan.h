@@ -12,7 +12,7 @@
 #pragma once
 
 #include "tools/apply/apply.h"
-#include "tools/git/session_repo.h"
+#include "tools/git/replay.h"
 #include "tools/transaction/transaction.h"
 
 enum fate {
@@ -67,6 +67,8 @@ struct commit_plan {
 	/* Whether the session's commits and refs come along, and whether its git state is given up after. */
 	bool carries;
 	bool follows_host;
+	/* Instead, the chosen part of its commits comes along. */
+	bool takes_part;
 	/* What the session's commits changed, if they come along. */
 	struct entry_edits touched;
 	struct git_step step;
@@ -77,6 +79,15 @@ struct commit_plan {
 	/* New branches that hold commits which do not come along. They stay pending. */
 	struct strings kept_branches;
 	bool written_since;
+};
+
+/* From one work tree to another. */
+struct moved_submodule {
+	char *from;
+	char *to;
+	char *git_dir;
+	/* What the settings in its git directory become. */
+	struct buf config;
 };
 
 struct plan {
@@ -90,6 +101,8 @@ struct plan {
 	/* Submodules come before the repository that holds them. */
 	struct commit_plan *commit_plans;
 	size_t commit_plan_count;
+	struct moved_submodule *moved_submodules;
+	size_t moved_submodule_count;
 	struct transaction transaction;
 	/* Records that the swaps point to. */
 	struct record **records;
@@ -119,7 +132,17 @@ int plan_add_swap(struct plan *plan, const char *path, const char *source);
 void plan_choose(struct plan *plan);
 /* Takes out what may never be applied, and makes a dependency folder all or nothing. */
 int plan_restrict(struct plan *plan);
+/* Chooses the folders that the chosen changes leave empty. */
+void plan_choose_emptied_folders(struct plan *plan);
 int plan_get_consent(struct plan *plan);
+/* Chooses the ".git" files of the submodules that move with the chosen changes. */
+void plan_find_moved_submodules(struct plan *plan);
+/* The one that moves from or to @root, or NULL. */
+const struct moved_submodule *plan_moved_submodule(const struct plan *plan, const char *root);
+int plan_move_submodules(struct plan *plan);
+int plan_settle_submodules(struct edit *edit, const struct plan *plan);
+/* Makes on the tip the chosen part of the session's commits. */
+int plan_take_part(struct plan *plan, struct commit_plan *commit_plan, const struct replay_options *options);
 /* Compares with the host, merges, and lists the swaps. */
 int plan_resolve(struct plan *plan);
 int plan_land(struct plan *plan);
@@ -143,5 +166,3 @@ int discard_session(struct workspace *workspace, bool json);
 int undo_last(const struct project *project, const char *name, bool json);
 /* Fails if another verb has changed the session between its view and the entry @until. */
 int check_view_is_current(const struct workspace *workspace, int64_t until);
-/* Whether the session shows the same in both. */
-bool record_is_same_version(const struct record *a, const struct record *b);

@@ -4,15 +4,8 @@
 #include "tools/apply/follow_host.h"
 #include "tools/apply/plan.h"
 #include "tools/apply/put_git.h"
+#include "tools/changes/corrected.h"
 #include "tools/git/reftables.h"
-
-bool record_is_same_version(const struct record *a, const struct record *b)
-{
-	if (a->mode != b->mode || !a->mode || S_ISDIR(a->mode))
-		return a->mode == b->mode;
-	return a->id == b->id && a->host.ino == b->host.ino && a->size == b->size && a->mtime == b->mtime &&
-	       memcmp(&a->content, &b->content, sizeof(a->content)) == 0;
-}
 
 int check_view_is_current(const struct workspace *workspace, int64_t until)
 {
@@ -55,6 +48,17 @@ static int find_whether_applied(struct plan *plan)
 	return r < 0 ? r : 0;
 }
 
+/* Where git has corrected the session's side, the outcome does not tell what the jail saw. */
+static bool was_written_since(const struct plan *plan, const struct outcome *outcome,
+			      const struct record *now)
+{
+	const struct record *then = outcome->after;
+
+	if (!record_is_same_version(now, then) && view_stat(plan->workspace->view, outcome->path, &then) < 0)
+		return true;
+	return !record_is_same_version(now, then);
+}
+
 int plan_note_later_writes(struct edit *edit, void *context)
 {
 	struct plan *plan = context;
@@ -65,7 +69,7 @@ int plan_note_later_writes(struct edit *edit, void *context)
 		const struct record *now;
 
 		if (r == 0 && outcome->chosen && (r = view_stat(view, outcome->path, &now)) == 0)
-			outcome->written_since = !record_is_same_version(now, outcome->after);
+			outcome->written_since = was_written_since(plan, outcome, now);
 	}
 	for (size_t i = 0; r >= 0 && i < plan->commit_plan_count; i++) {
 		struct commit_plan *commit_plan = &plan->commit_plans[i];
@@ -155,8 +159,11 @@ static int settle_reftables(struct edit *edit, const struct commit_plan *commit_
 int plan_settle(struct edit *edit, void *context)
 {
 	struct plan *plan = context;
-	int r = 0;
+	int r = plan_settle_submodules(edit, plan);
 
+	for (size_t i = 0; r == 0 && i < plan->commit_plan_count; i++)
+		if (plan->commit_plans[i].follows_host)
+			r = changes_store_corrections(plan->changes, edit, plan->commit_plans[i].root);
 	outcomes_foreach(outcome, plan)
 		if (r == 0 && outcome->chosen)
 			r = settle(edit, outcome);

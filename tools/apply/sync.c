@@ -3,9 +3,11 @@
 #include "lib/base/error.h"
 #include "lib/base/json.h"
 #include "lib/base/path.h"
+#include "lib/base/process.h"
 #include "tools/apply/sync_folders.h"
 #include "tools/apply/sync_git.h"
 #include "tools/changes/conflict.h"
+#include "tools/changes/corrected.h"
 #include "tools/git/renames.h"
 #include "tools/transaction/transaction.h"
 #include "tools/ui/terminal.h"
@@ -151,7 +153,7 @@ static int sync_change(struct sync *sync, struct changes *changes, const struct 
 }
 
 /* A file that was changed and changed back is still held, and would hide the host's edits. */
-static int release_unchanged(struct sync *sync)
+static int release_unchanged(struct sync *sync, const struct changes *changes)
 {
 	auto_differences struct differences held = { 0 };
 	int r = view_differences(sync->workspace->view, DIFFERENCES_WITH_UNCHANGED, &held);
@@ -159,7 +161,8 @@ static int release_unchanged(struct sync *sync)
 	for (size_t i = 0; r == 0 && i < held.count; i++) {
 		const struct difference *item = &held.items[i];
 
-		if (!item->unchanged || project_area(&sync->workspace->project, item->path) == AREA_GIT)
+		if (!item->unchanged || changes_find(changes, item->path) ||
+		    project_area(&sync->workspace->project, item->path) == AREA_GIT)
 			continue;
 		r = view_host_moved(sync->workspace->view, item->path, item->before);
 		if (r > 0)
@@ -186,10 +189,15 @@ static int sync_files(struct sync *sync)
 	auto_changes struct changes changes = { 0 };
 	int r = changes_load(sync->workspace, CHANGES_UNINSPECTED, &changes);
 
+	for (size_t i = 0; r == 0 && i < sync->repo_count; i++)
+		if (sync->repos[i].work)
+			r = open_entry(sync)
+				    ?: changes_store_corrections(&changes, sync->edit,
+								 sync->repos[i].work->root);
 	for (size_t i = 0; r == 0 && i < changes.count; i++)
 		if (changes.items[i].area != AREA_GIT || changes.items[i].listed)
 			r = sync_change(sync, &changes, &changes.items[i]);
-	return r ?: release_unchanged(sync) ?: show_shut_out(sync, &changes);
+	return r ?: release_unchanged(sync, &changes) ?: show_shut_out(sync, &changes);
 }
 
 static void report(const struct sync *sync, enum sync_output output)
@@ -234,15 +242,10 @@ int sync_session(struct workspace *workspace, enum sync_output output)
 	int r = lock < 0 ? lock : edit_begin(workspace->store, &sync.edit);
 
 	if (r == 0)
-		r = workspace_look(workspace) ?: plan_repos(&sync);
-	/* The session can go on as it is, which is all that a run needs. */
-	if (r == -EINPROGRESS) {
-		r = fail(output == SYNC_QUIET ? 0 : -EDECISION, "'%s' is not brought up to date: %s",
-			 workspace->session->name, error_message(r));
-		if (r == 0)
-			notice("%s", error_message(-EINPROGRESS));
-		return r;
-	}
+		r = workspace_look(workspace) ?: output == SYNC_FILES ? 0 : plan_repos(&sync);
+	if (r == -EINPROGRESS)
+		return fail(-EDECISION, "'%s' is not brought up to date: %s", workspace->session->name,
+			    error_message(r));
 	if (r == 0)
 		r = sync_files(&sync);
 	for (size_t i = 0; r == 0 && i < sync.repo_count; i++)
@@ -252,6 +255,8 @@ int sync_session(struct workspace *workspace, enum sync_output output)
 		}
 	if (r == 0)
 		r = edit_commit(sync.edit);
+	if (output == SYNC_FILES)
+		return r ?: process_silence(STDOUT_FILENO, STDOUT_FILENO);
 	if (r == 0)
 		report(&sync, output);
 	return r;

@@ -8,6 +8,8 @@ enum sync_output {
 	SYNC_JSON,
 	/* Only conflicts, on standard error. */
 	SYNC_QUIET,
+	/* For follow_host_head(): only the files are synced, and standard output is closed when they are. */
+	SYNC_FILES,
 };
 
 /* -EDECISION, with nothing changed, if the session's commits cannot follow. */

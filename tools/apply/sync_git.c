@@ -176,7 +176,9 @@ static void list_new_commits(struct replayed *replayed)
 			replayed->commit_count++;
 		}
 	for (size_t i = 0; replayed->commit_count && i < replayed->moves.count; i++)
-		if (ref_is_carried(replayed->moves.items[i].name) && oid_is_set(&replayed->moves.items[i].to))
+		if (ref_is_carried(replayed->moves.items[i].name) &&
+		    oid_is_set(&replayed->moves.items[i].to) &&
+		    !strings_has(&work->shallow_refs, replayed->moves.items[i].name))
 			buf_printf(&replayed->objects, "%s\n", replayed->moves.items[i].to.hex);
 	if (replayed->commit_count && oid_is_set(&work->host.head.id))
 		buf_printf(&replayed->objects, "^%s\n", work->host.head.id.hex);
@@ -196,6 +198,10 @@ static void keep_other_refs(struct replayed *replayed)
 		    (streq(*name, STASH) || oid_equal(host, &refs_find(&work->base, *name)->id)))
 			ref_moves_set(&replayed->moves, *name, host, &refs_find(&work->now, *name)->id);
 	}
+	strings_foreach(name, &work->shallow_refs)
+		if (!oid_is_set(&refs_find(&work->host, *name)->id))
+			ref_moves_set(&replayed->moves, *name, &(struct oid){ 0 },
+				      &refs_find(&work->now, *name)->id);
 }
 
 static int replay(struct replayed *replayed)

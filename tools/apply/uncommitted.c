@@ -5,7 +5,7 @@
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "tools/git/blobs.h"
-#include "tools/git/index.h"
+#include "tools/git/session_index.h"
 #include "tools/ui/terminal.h"
 
 #define NOTES_SHOWN 10
@@ -19,6 +19,11 @@ struct commit_builder {
 	struct repo *repo;
 	struct oid head_tree;
 	struct oid parent_tree;
+	/* What git in the session compares its files with. */
+	struct oid session_tree;
+	struct oid base_tree;
+	struct session_index session_index;
+	bool session_ignores_modes;
 	/* By the host's attributes, and by the session's if it changed any. */
 	struct blobs *old_blobs;
 	struct blobs *new_blobs;
@@ -37,6 +42,7 @@ static void builder_free(struct commit_builder *builder)
 {
 	blobs_close(&builder->old_blobs);
 	blobs_close(&builder->new_blobs);
+	session_index_free(&builder->session_index);
 	entry_edits_free(&builder->edits);
 }
 
@@ -79,6 +85,33 @@ static int store_new(const struct commit_builder *builder, const struct commit_s
 		     const struct version *version, struct git_entry *ret)
 {
 	return blobs_store(builder->new_blobs ?: builder->old_blobs, site->name, version, &site->parent, ret);
+}
+
+/* Whether git in the session finds nothing to commit in its @file at this path, and all that it has committed
+ * there is in the parent: 1, 0 or -errno. Then no commit of cowl's may touch the path. */
+static int is_clean_in_session(const struct commit_builder *builder, const struct commit_site *site,
+			       const struct record *file)
+{
+	const struct version version = version_of(builder->plan->workspace->store, file);
+	struct git_entry committed = { 0 };
+	struct git_entry base = { 0 };
+	struct git_entry stored = { 0 };
+	int r = tree_lookup(builder->repo, &builder->session_tree, site->name, &committed)
+			?: tree_lookup(builder->repo, &builder->base_tree, site->name, &base);
+
+	if (r < 0 || (!builder->commit_plan->carries && !entry_equal(&base, &committed)))
+		return r;
+	if (session_index_skips(&builder->session_index, site->name))
+		return 1;
+	if (!session_index_vouches(&builder->session_index, site->name, file, &committed)) {
+		r = blobs_store(builder->new_blobs ?: builder->old_blobs, site->name, &version, &committed,
+				&stored);
+		if (builder->session_ignores_modes && S_ISREG(stored.mode) && S_ISREG(committed.mode))
+			stored.mode = committed.mode;
+		if (r < 0 || !entry_equal(&stored, &committed))
+			return r;
+	}
+	return !work_outlived_apply(builder->commit_plan->work);
 }
 
 /* Makes, on the parent, the step from the host's file to the result. */
@@ -167,6 +200,16 @@ static int find_entry(const struct commit_builder *builder, const struct outcome
 {
 	bool is_committed = entry_edits_find(&builder->commit_plan->touched, site->name);
 	bool is_users_alone = !site->head.mode && !site->parent.mode && is_leaf(outcome->host.mode);
+
+	/* The result has the lines again that were hidden from the session, and those are not its to commit.
+	 */
+	if (outcome->before->flags & RECORD_SCRUBBED && !outcome->to) {
+		*ret = site->parent;
+		if (!site->parent.mode)
+			return outcome->wanted.mode ? ENTANGLED : 0;
+		return from_session_side(builder, outcome, site, MERGE_MARKERS, ret);
+	}
+
 	int r = is_users_alone && !outcome->overrules
 			? 0
 			: store_new(builder, site, final_version(outcome), ret_file);
@@ -216,6 +259,12 @@ static int add_outcome(struct commit_builder *builder, struct outcome *outcome)
 	struct commit_site site;
 	int r = locate(builder, outcome->path, &site) ?: find_entry(builder, outcome, &site, &file, &entry);
 
+	/* What the user has decided in a conflict is theirs to commit. */
+	if (r == 0 && !entry_equal(&entry, &site.parent) && !outcome->wanted.bytes && !outcome->overrules &&
+	    (r = is_clean_in_session(builder, &site, outcome->after)) > 0) {
+		entry = site.parent;
+		r = 0;
+	}
 	if (r == ENTANGLED)
 		leave_out(builder, outcome, "it holds work of yours that is in no commit");
 	if (r != 0)
@@ -264,9 +313,15 @@ static int add_reverted(struct commit_builder *builder, const struct entry_edit 
 
 	struct git_entry kept;
 	r = store_old(builder, &site, &host, &mine) ?: keep_what_host_has(builder, &site, &mine, &kept);
-	if (r == 0 && !entry_equal(&kept, &site.parent))
+	if (r != 0 || entry_equal(&kept, &site.parent))
+		return r;
+
+	const struct record *seen = NULL;
+	r = view_stat(builder->plan->workspace->view, path, &seen)
+		    ?: is_clean_in_session(builder, &site, seen);
+	if (r == 0)
 		entry_edits_add(&builder->edits, site.name, &site.parent, &kept);
-	return r;
+	return r < 0 ? r : 0;
 }
 
 /* A submodule's entry follows its HEAD, unless the user had moved that without committing it. */
@@ -289,6 +344,24 @@ static int add_submodule(struct commit_builder *builder, const struct commit_pla
 	if (was_added || (site.parent.mode == MODE_SUBMODULE && !is_users))
 		entry_edits_add(&builder->edits, site.name, &site.parent, &entry);
 	return 0;
+}
+
+/* For a move that the session has not committed. */
+static int add_moved_submodule(struct commit_builder *builder, const struct moved_submodule *move)
+{
+	struct commit_site from;
+	struct commit_site to;
+
+	if (!path_below(move->from, builder->commit_plan->root) ||
+	    !path_below(move->to, builder->commit_plan->root))
+		return 0;
+
+	int r = locate(builder, move->from, &from) ?: locate(builder, move->to, &to);
+	if (r == 0 && from.parent.mode == MODE_SUBMODULE && !to.parent.mode) {
+		entry_edits_add(&builder->edits, from.name, &from.parent, &to.parent);
+		entry_edits_add(&builder->edits, to.name, &to.parent, &from.parent);
+	}
+	return r;
 }
 
 static int open_blobs(struct commit_builder *builder)
@@ -332,6 +405,8 @@ static int collect_edits(struct commit_builder *builder)
 		r = add_reverted(builder, &commit_plan->touched.items[i]);
 	for (const struct commit_plan *inner = plan->commit_plans; r == 0 && inner < commit_plan; inner++)
 		r = add_submodule(builder, inner);
+	for (size_t i = 0; r == 0 && i < plan->moved_submodule_count; i++)
+		r = add_moved_submodule(builder, &plan->moved_submodules[i]);
 	if (builder->entangled > NOTES_SHOWN)
 		strings_push(&plan->notes,
 			     xformat("the same goes for %s",
@@ -348,7 +423,8 @@ void commit_plan_add_commit(struct commit_plan *commit_plan, const struct oid *i
 
 int commit_uncommitted(struct plan *plan, struct commit_plan *commit_plan)
 {
-	struct repo *repo = commit_plan->work->repo;
+	const struct work *work = commit_plan->work;
+	struct repo *repo = work->repo;
 	auto_with(builder_free) struct commit_builder builder = { plan, commit_plan, repo };
 	struct oid parent = commit_plan->tip;
 	struct commit commit = { .parents = &parent, .parent_count = oid_is_set(&parent) };
@@ -356,6 +432,11 @@ int commit_uncommitted(struct plan *plan, struct commit_plan *commit_plan)
 	int r = commit_tree(repo, &commit_plan->work->host.head.id, &builder.head_tree);
 	if (r == 0)
 		r = commit_tree(repo, &parent, &builder.parent_tree);
+	if (r == 0)
+		r = commit_tree(repo, &work->now.head.id, &builder.session_tree)
+			    ?: commit_tree(repo, &work->base.head.id, &builder.base_tree);
+	session_index_read(work->files, SIDE_SESSION, work->git_dir, &builder.session_index);
+	builder.session_ignores_modes = work_has_setting(work, "filemode = false");
 	if (r == 0)
 		r = collect_edits(&builder);
 	if (r < 0 || !builder.edits.count)
@@ -371,85 +452,5 @@ int commit_uncommitted(struct plan *plan, struct commit_plan *commit_plan)
 				 &commit_plan->tip);
 	if (r == 0)
 		commit_plan_add_commit(commit_plan, &commit_plan->tip, commit.message);
-	return r;
-}
-
-/* Whether the user has staged just what their file held, so that it lives on in the result. */
-static bool staged_is_file(struct plan *plan, struct blobs *blobs, const struct outcome *outcome,
-			   const struct staged *staged)
-{
-	const struct version version = version_of(plan->workspace->store, &outcome->host);
-	struct git_entry file;
-
-	return blobs_store(blobs, staged->path ?: outcome->path, &version, &staged->entry, &file) == 0 &&
-	       entry_equal(&file, &staged->entry);
-}
-
-/* Turns @edit, which takes HEAD to the tip, into the edit of an entry that the user has staged. */
-static int merge_staged(struct plan *plan, struct commit_plan *commit_plan, const struct staged *staged,
-			struct entry_edit *edit)
-{
-	struct repo *repo = commit_plan->work->repo;
-	auto_free char *path = path_join(commit_plan->root, edit->path);
-	auto_blobs struct blobs *blobs = blobs_open(repo);
-	const struct outcome *outcome = plan_find(plan, path);
-	enum resolution resolution = plan->request->resolution;
-	int r = entry_merge(repo, &edit->before, &staged->entry, &edit->after, MERGE_MARKERS, &edit->after);
-
-	if (r <= 0 ||
-	    (outcome && outcome->chosen && !outcome->marked && staged_is_file(plan, blobs, outcome, staged)))
-		return r < 0 ? r : 0;
-	if (resolution == RESOLVE_NOTHING && !(outcome && outcome->pick && outcome->pick->resolution)) {
-		r = fail(-EDECISION, "cannot apply '%s': you have staged a change to the same lines",
-			 edit->path);
-		hint("nothing was changed; commit or unstage it, or choose with --keep-mine or "
-		     "--take-session");
-		return r;
-	}
-	return entry_merge(repo, &edit->before, &staged->entry, &edit->after,
-			   resolution == RESOLVE_TAKE_SESSION ? MERGE_SESSION : MERGE_MINE, &edit->after);
-}
-
-static void drop_clean_path(struct strings *paths, const char *path)
-{
-	strings_foreach(clean, paths)
-		if (streq(*clean, path))
-			**clean = '\0';
-}
-
-int plan_index(struct plan *plan, struct commit_plan *commit_plan)
-{
-	struct repo *repo = commit_plan->work->repo;
-	struct entry_edits *edits = &commit_plan->step.index;
-	bool is_sparse = repo_flag(repo, "core.sparsecheckout", false);
-	auto_index struct git_index index = { 0 };
-	struct oid head_tree;
-	struct oid tip_tree;
-
-	int r = commit_tree(repo, &commit_plan->work->host.head.id, &head_tree)
-			?: commit_tree(repo, &commit_plan->tip, &tip_tree);
-	if (r == 0)
-		r = tree_compare(repo, &head_tree, &tip_tree, edits);
-	if (r == 0 && edits->count)
-		r = index_read(repo, NULL, &index);
-	if (r == 0 && index.unmerged) {
-		r = fail(-EDECISION, "cannot commit: your index holds a conflict that is not settled");
-		hint("settle it first, or apply with --no-commit or --branch NAME");
-	}
-	for (size_t i = 0; r == 0 && i < edits->count; i++) {
-		struct entry_edit *edit = &edits->items[i];
-		const struct staged *staged = index_find(&index, edit->path);
-		auto_free char *path = path_join(commit_plan->root, edit->path);
-
-		if (!entry_equal(&staged->entry, &edit->before)) {
-			r = merge_staged(plan, commit_plan, staged, edit);
-			drop_clean_path(&commit_plan->step.clean_paths, edit->path);
-		}
-		edit->before = staged->entry;
-		edit->sparse = is_sparse && !plan_find(plan, path) && access(path, F_OK) < 0;
-	}
-	strings_foreach(clean, &commit_plan->step.clean_paths)
-		if (!entry_edits_find(edits, *clean))
-			**clean = '\0';
 	return r;
 }

@@ -3,6 +3,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/path.h"
 #include "tools/changes/conflict.h"
+#include "tools/changes/corrected.h"
 #include "tools/changes/ignore.h"
 #include "tools/changes/moves.h"
 #include "tools/changes/risks.h"
@@ -263,29 +264,37 @@ static void pair_renames(struct changes *changes)
 	changes->count = kept;
 }
 
-int changes_from(struct workspace *workspace, struct view *view, const struct differences *differences,
-		 enum changes_flags flags, struct changes *ret)
+static int list_changes(struct changes *changes, const struct differences *differences,
+			enum changes_flags flags)
 {
-	auto_changes struct changes changes = { workspace, view, git_summary_open(workspace->store, view) };
-	auto_ignores struct ignores ignores = { workspace, view, changes.git_summary };
+	auto_ignores struct ignores ignores = { changes->workspace, changes->view, changes->git_summary };
 
-	changes.items = xalloc((differences->count + 1) * sizeof(*changes.items));
+	changes->items = xalloc((differences->count + 1) * sizeof(*changes->items));
 	for (size_t i = 0; i < differences->count; i++) {
 		const struct difference *difference = &differences->items[i];
-		struct change *change = &changes.items[changes.count++];
+		struct change *change = &changes->items[changes->count++];
 
 		*change = (struct change){ difference->path, NULL, difference->before, difference->after };
-		int r = classify(&changes, &ignores, change);
+		int r = classify(changes, &ignores, change);
 		if (r < 0)
 			return r;
 	}
-	unlist_filled_folders(&changes);
-	unfold_sources(&changes);
+	unlist_filled_folders(changes);
+	unfold_sources(changes);
 	if (!(flags & CHANGES_NO_RENAMES))
-		pair_renames(&changes);
-	*ret = changes;
-	changes = (struct changes){ 0 };
+		pair_renames(changes);
 	return 0;
+}
+
+int changes_from(struct workspace *workspace, struct view *view, const struct differences *differences,
+		 enum changes_flags flags, struct changes *ret)
+{
+	*ret = (struct changes){ workspace, view, git_summary_open(workspace->store, view) };
+
+	int r = list_changes(ret, differences, flags);
+	if (r < 0)
+		changes_free(ret);
+	return r;
 }
 
 bool change_is_only_move(const struct changes *changes, const struct change *change)
@@ -330,19 +339,17 @@ static int inspect_all(struct changes *changes, bool skim_folded)
 
 int changes_load(struct workspace *workspace, enum changes_flags flags, struct changes *ret)
 {
-	auto_differences struct differences differences = { 0 };
-
 	int r = workspace->view ? 0 : workspace_look(workspace);
-	if (r >= 0)
-		r = view_differences(workspace->view, 0, &differences);
-	if (r >= 0)
-		r = changes_from(workspace, workspace->view, &differences, flags, ret);
 	if (r < 0)
 		return r;
 
-	ret->differences = differences;
-	differences = (struct differences){ 0 };
-	r = flags & CHANGES_UNINSPECTED ? 0 : inspect_all(ret, flags & CHANGES_SKIM_FOLDED);
+	*ret = (struct changes){ workspace, workspace->view,
+				 git_summary_open(workspace->store, workspace->view) };
+	r = view_differences(workspace->view, 0, &ret->differences) ?: changes_correct(ret);
+	if (r == 0)
+		r = list_changes(ret, &ret->differences, flags);
+	if (r == 0 && !(flags & CHANGES_UNINSPECTED))
+		r = inspect_all(ret, flags & CHANGES_SKIM_FOLDED);
 	if (r < 0)
 		changes_free(ret);
 	return r;
@@ -354,6 +361,7 @@ void changes_free(struct changes *changes)
 	git_summary_close(&changes->git_summary);
 	differences_free(&changes->differences);
 	strings_free(&changes->texts);
+	strings_free(&changes->void_folders);
 	free(changes->items);
 	*changes = (struct changes){ 0 };
 }

@@ -73,6 +73,8 @@ struct changes {
 	/* Reasons that were put together for this set. */
 	struct strings texts;
 	struct differences differences;
+	/* Folders that are no change, since git says that nothing in them is; see corrected.h. */
+	struct strings void_folders;
 	/* The rules and caches behind change_inspect(). */
 	struct risk_inspector *inspector;
 };

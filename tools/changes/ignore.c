@@ -44,7 +44,7 @@ static char *lower_case(char *text)
 	return text;
 }
 
-static void add_rules(struct ignore_level *level, struct buf *text)
+static void add_rules(struct ignore_level *level, struct buf *text, bool may_include)
 {
 	char *rest = text->data;
 
@@ -54,7 +54,7 @@ static void add_rules(struct ignore_level *level, struct buf *text)
 		bool excludes = *line != '!';
 
 		trim_line(line);
-		if (*line == '#' || !line[strspn(line, "!/")])
+		if (*line == '#' || !(excludes || may_include) || !line[strspn(line, "!/")])
 			continue;
 
 		auto_free char *pattern = glob_in_folder(level->folder, line + !excludes);
@@ -71,7 +71,7 @@ static void add_host_file(struct ignore_level *level, const char *folder, const 
 	auto_buf struct buf text = { 0 };
 
 	if (read_file(AT_FDCWD, path, IGNORE_FILE_LIMIT, &text) >= 0)
-		add_rules(level, &text);
+		add_rules(level, &text, true);
 }
 
 static void add_host_lists(const struct ignores *ignores, struct ignore_level *level)
@@ -122,6 +122,20 @@ static const struct record *find_ignore_file(struct view *view, const char *fold
 	return view_base(view, path);
 }
 
+/* What git in the jail has been told to ignore is not committed either. */
+static void add_session_list(const struct ignores *ignores, struct ignore_level *level)
+{
+	const struct project *project = &ignores->workspace->project;
+	const struct record *file = streq(level->folder, project->root) && project->git_common_dir
+					    ? look_up(ignores->view, project->git_common_dir, "info/exclude")
+					    : look_up(ignores->view, level->folder, ".git/info/exclude");
+	auto_buf struct buf text = { 0 };
+
+	if (file && file->id && S_ISREG(file->mode) &&
+	    record_read(ignores->workspace->store, file, IGNORE_FILE_LIMIT, &text) == 0)
+		add_rules(level, &text, false);
+}
+
 static void read_level(const struct ignores *ignores, struct ignore_level *level)
 {
 	const struct project *project = &ignores->workspace->project;
@@ -130,15 +144,17 @@ static void read_level(const struct ignores *ignores, struct ignore_level *level
 	level->is_top = (project->git_dir && streq(level->folder, project->root)) ||
 			look_up(ignores->view, level->folder, ".git");
 	level->in_repository |= level->is_top;
-	if (level->is_top)
+	if (level->is_top) {
 		add_host_lists(ignores, level);
+		add_session_list(ignores, level);
+	}
 
 	const struct record *file =
 		level->in_repository ? find_ignore_file(ignores->view, level->folder) : NULL;
 	if (!file || !S_ISREG(file->mode))
 		return;
 	if (record_read(ignores->workspace->store, file, IGNORE_FILE_LIMIT, &text) >= 0)
-		add_rules(level, &text);
+		add_rules(level, &text, true);
 	else
 		error_clear();
 }
@@ -213,6 +229,21 @@ static void go_to_parent_of(struct ignores *ignores, const char *path, const cha
 		enter_folder(ignores, path, rest - path);
 }
 
+/* The outermost repository that holds @path and is, or lies in, an ignored folder; or NULL. */
+static char *find_ignored_clone(const struct ignores *ignores, const char *path)
+{
+	const struct ignore_level *deepest = &ignores->levels[ignores->depth - 1];
+
+	for (const char *end = path + strlen(deepest->folder); deepest->ignored && end;
+	     end = strchr(end + 1, '/')) {
+		auto_free char *folder = xstrndup(path, end - path);
+
+		if (look_up(ignores->view, folder, ".git") || repo_exists(folder))
+			return take(folder);
+	}
+	return NULL;
+}
+
 int ignores_check(struct ignores *ignores, const char *path, bool is_folder, bool is_new)
 {
 	const char *rest = path_below(path, ignores->workspace->project.root);
@@ -224,6 +255,11 @@ int ignores_check(struct ignores *ignores, const char *path, bool is_folder, boo
 		return 0;
 
 	int tracked = is_folder ? 0 : git_summary_tracks(ignores->git_summary, path, is_new);
+	auto_free char *clone = tracked > 0 ? find_ignored_clone(ignores, path) : NULL;
+
+	/* What a clone in an ignored folder tracks is still ignored, unless the clone is a submodule. */
+	if (clone)
+		tracked = git_summary_tracks(ignores->git_summary, clone, false);
 	return tracked < 0 ? tracked : !tracked;
 }
 

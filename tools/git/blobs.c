@@ -19,6 +19,8 @@ enum conversion {
 	CONVERT_LINE_ENDS = 1 << 2,
 	/* Line ends are converted only if what git has of the file holds no CRLF. */
 	CONVERT_AUTO = 1 << 3,
+	/* A checkout may give it CRLF. */
+	CONVERT_TO_CRLF = 1 << 4,
 };
 
 struct known_path {
@@ -141,6 +143,8 @@ static unsigned with_attribute(unsigned conversion, const char *name, const char
 	if (streq(name, "text") || streq(name, "crlf"))
 		return (conversion & ~CONVERT_AUTO) | CONVERT_LINE_ENDS |
 		       (streq(value, "auto") ? CONVERT_AUTO : 0);
+	if (streq(name, "eol") && streq(value, "crlf"))
+		conversion |= CONVERT_TO_CRLF;
 	return streq(name, "eol") ? conversion | CONVERT_LINE_ENDS : conversion;
 }
 
@@ -177,26 +181,33 @@ int blobs_prepare(struct blobs *blobs, const struct strings *paths)
 	return r;
 }
 
-static int start_converter(struct blobs *blobs)
+/* Adds the settings that make the filters run in the real work tree, and returns the variable they need. */
+static char *redirect_filters(const struct repo *repo, struct strings *settings)
 {
-	static const char *const kinds[] = { "clean", "process" };
-	const struct repo *repo = blobs->repo;
-	auto_free char *home = xformat("COWL_WORK_TREE=%s", access(repo->root, X_OK) == 0 ? repo->root : "/");
-	auto_strings struct strings settings = { 0 };
+	static const char *const kinds[] = { "clean", "smudge", "process" };
 	auto_strings struct strings filters = { 0 };
 
 	repo_filters(repo, &filters);
 	for (size_t i = 0; i < filters.count * countof(kinds); i++) {
-		auto_free char *key = xformat("filter.%s.%s", filters.items[i / 2], kinds[i % 2]);
+		auto_free char *key =
+			xformat("filter.%s.%s", filters.items[i / countof(kinds)], kinds[i % countof(kinds)]);
 		const char *command = repo_setting(repo, key);
 
 		if (command && *command)
-			strings_push(&settings,
+			strings_push(settings,
 				     xformat("%s=cd \"$COWL_WORK_TREE\" || exit; GIT_WORK_TREE=$PWD; "
 					     "unset GIT_OBJECT_DIRECTORY; %s",
 					     key, command));
 	}
-	return git_server_start(repo,
+	return xformat("COWL_WORK_TREE=%s", access(repo->root, X_OK) == 0 ? repo->root : "/");
+}
+
+static int start_converter(struct blobs *blobs)
+{
+	auto_strings struct strings settings = { 0 };
+	auto_free char *home = redirect_filters(blobs->repo, &settings);
+
+	return git_server_start(blobs->repo,
 				&(struct git_call){ WORDS("hash-object", "-w", "--stdin-paths"), &settings,
 						    WORDS(home), .work_tree = blobs->folder },
 				&blobs->converter);
@@ -278,4 +289,64 @@ int blobs_store(struct blobs *blobs, const char *path, const struct version *ver
 		return fail(r, "cannot add '%s' to git: %s", path, error_message(r));
 	*ret = entry;
 	return 0;
+}
+
+static bool checkout_converts(const struct repo *repo, unsigned conversion)
+{
+	const char *automatic = repo_setting(repo, "core.autocrlf") ?: "";
+
+	return conversion & (CONVERT_ALWAYS | CONVERT_TO_CRLF) ||
+	       (conversion & CONVERT_LINE_ENDS &&
+		((repo_flag(repo, "core.autocrlf", false) && !streq(automatic, "input")) ||
+		 streq(repo_setting(repo, "core.eol") ?: "", "crlf")));
+}
+
+static int write_checked_out(struct blobs *blobs, const char *path, const struct git_entry *entry,
+			     const char *file)
+{
+	auto_strings struct strings settings = { 0 };
+	auto_buf struct buf bytes = { 0 };
+	bool is_link = entry->mode == MODE_LINK;
+
+	if ((is_link || !checkout_converts(blobs->repo, find(blobs, path)->conversion)) &&
+	    object_read_as(blobs->repo, &entry->id, OBJECT_BLOB, &bytes) == 0) {
+		int r = is_link ? or_errno(symlink(buf_text(&bytes), file))
+				: write_file(AT_FDCWD, file, buf_text(&bytes), bytes.length, false);
+
+		return r < 0 ? fail_errno(r, "cannot write '%s'", file) : 0;
+	}
+	error_clear();
+
+	auto_free char *home = redirect_filters(blobs->repo, &settings);
+	auto_free char *option = xformat("--path=%s", path);
+	return git_run(blobs->repo,
+		       &(struct git_call){ WORDS("cat-file", "--filters", option, entry->id.hex), &settings,
+					   WORDS(home), .output_file = file, .work_tree = blobs->folder });
+}
+
+int blobs_check_out(struct blobs *blobs, const char *path, const struct git_entry *entry, mode_t like,
+		    struct record *ret)
+{
+	static unsigned serial;
+	auto_free char *file = xformat("%s/version-%u", blobs->repo->scratch, serial++);
+	mode_t mode = entry->mode == MODE_PROGRAM ? 0755 : 0644;
+
+	if (!entry->mode || entry->mode == MODE_SUBMODULE) {
+		*ret = (struct record){ 0 };
+		return 0;
+	}
+	if (S_ISREG(like) && !((like ^ mode) & S_IXUSR))
+		mode = like;
+
+	int r = find(blobs, path)
+			? 0
+			: blobs_prepare(blobs, &(struct strings){ (char *[]){ (char *)path, NULL }, 1 });
+	if (r == 0)
+		r = write_checked_out(blobs, path, entry, file);
+	if (r < 0)
+		return r;
+	r = entry->mode == MODE_LINK ? 0 : or_errno(chmod(file, mode & 0777));
+	if (r == 0)
+		r = record_from_host(file, ret);
+	return r < 0 ? fail_errno(r, "cannot write '%s'", file) : 0;
 }

@@ -53,6 +53,14 @@ int commit_tree(struct repo *repo, const struct oid *id, struct oid *ret)
 	return r;
 }
 
+int commit_edits(struct repo *repo, const struct commit *commit, struct entry_edits *out)
+{
+	struct oid before = { 0 };
+	int r = commit->parent_count ? commit_tree(repo, commit->parents, &before) : 0;
+
+	return r < 0 ? r : tree_compare(repo, &before, &commit->tree, out);
+}
+
 char *commit_subject(const char *message)
 {
 	message += strspn(message, "\n");

@@ -1,7 +1,7 @@
 /* Reading and making commits. */
 #pragma once
 
-#include "tools/git/repo.h"
+#include "tools/git/tree.h"
 
 struct commit {
 	struct oid tree;
@@ -20,6 +20,8 @@ int commit_read(struct repo *repo, const struct oid *id, struct commit *commit);
 void commit_free(struct commit *commit);
 /* The tree of the commit @id; both may be unset. */
 int commit_tree(struct repo *repo, const struct oid *id, struct oid *ret);
+/* Adds to the empty @out what @commit changes against its first parent. */
+int commit_edits(struct repo *repo, const struct commit *commit, struct entry_edits *out);
 never_null char *commit_subject(const char *message);
 
 /* Makes it with the user as its committer. */

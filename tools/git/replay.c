@@ -1,303 +1,86 @@
 #include "tools/git/replay.h"
 
 #include "lib/base/error.h"
-#include "lib/base/path.h"
+#include "lib/base/search.h"
 #include "tools/git/objects.h"
-#include "tools/git/renames.h"
+#include "tools/git/process.h"
+#include "tools/git/replay_commit.h"
+#include "tools/git/shared.h"
 #include "tools/ui/terminal.h"
-
-/* Commits that the session made on @anchor are made again on @onto. Both are the same if nothing moves. */
-struct replay {
-	struct work *work;
-	const struct replay_options *options;
-	struct oid anchor;
-	struct oid onto;
-};
-
-static struct oid carried_name(const struct work *work, const struct oid *id)
-{
-	const struct own_commit *own = work_commit(work, id);
-
-	return own && own->carried ? own->becomes : *id;
-}
-
-static int new_parent(const struct replay *replay, const struct oid *parent, struct oid *ret)
-{
-	struct repo *repo = replay->work->repo;
-
-	*ret = carried_name(replay->work, parent);
-	if (work_commit(replay->work, parent) || oid_equal(&replay->anchor, &replay->onto))
-		return 0;
-
-	/* Both sides may have pulled the same commits since the anchor. */
-	int r = oid_equal(parent, &replay->anchor) ? 1 : commit_descends(repo, &replay->onto, parent);
-	if (r > 0)
-		r = commit_descends(repo, parent, &replay->anchor);
-	if (r > 0)
-		*ret = replay->onto;
-	return r < 0 ? r : 0;
-}
-
-static void rename_submodule(const struct replay_options *options, struct git_entry *entry)
-{
-	for (size_t i = 0; entry->mode == MODE_SUBMODULE && i < options->inner_count; i++)
-		entry->id = carried_name(options->inner[i], &entry->id);
-}
-
-static int conflict(const struct own_commit *own, const char *path)
-{
-	auto_free char *subject = commit_subject(own->commit.message);
-
-	return fail(-EBADE, "the session's commit %.12s (%s) conflicts with your commits in '%s'",
-		    own->id.hex, subject, path);
-}
-
-enum commit_visibility {
-	SIGHT_NONE,
-	/* The session has changed the host's present file further. */
-	SIGHT_BUILT_ON,
-	/* The host's file is the one that the session ends with. */
-	SIGHT_SAME,
-};
-
-static enum commit_visibility sight_of(const struct replay *replay, const char *name)
-{
-	struct view *view = replay->work->files->view;
-	auto_free char *path = path_join(replay->work->root, name);
-	const struct record *seen = view_base(view, path);
-
-	if (seen)
-		return replay->options->after_apply && view_host_moved(view, path, seen) == 0 ? SIGHT_BUILT_ON
-											      : SIGHT_NONE;
-	if (view_stat(view, path, &seen) < 0 || S_ISDIR(seen->mode) ||
-	    (!seen->mode && repo_flag(replay->work->repo, "core.sparsecheckout", false)))
-		return SIGHT_NONE;
-	return view_host_moved(view, path, seen) == 0 ? SIGHT_SAME : SIGHT_NONE;
-}
-
-/* Turns @edit into what it does to @mine. Steps towards a file that the host has committed already are moot.
- * Returns 0, 1 for a conflict, or -errno. */
-static int move_edit(const struct replay *replay, const struct git_entry *mine, struct entry_edit *edit)
-{
-	bool may_be_moot = replay->options->on_head && !entry_equal(mine, &edit->before);
-	enum commit_visibility sight = may_be_moot ? sight_of(replay, edit->path) : SIGHT_NONE;
-	int r = sight == SIGHT_SAME ? 1
-				    : entry_merge_at(replay->work->repo, edit->path, &edit->before, mine,
-						     &edit->after, replay->options->favor, &edit->after);
-
-	if (r <= 0 || sight == SIGHT_NONE)
-		return r;
-	edit->after = *mine;
-	return 0;
-}
-
-bool replay_withholds(const struct work *work, const struct replay_options *options, const char *name)
-{
-	auto_free char *path = options->rules ? path_join(work->root, name) : NULL;
-
-	return path && paths_decide(options->rules, path, S_IFREG).substitute;
-}
-
-/* Returns how many of @edits it dropped. */
-static size_t drop_withheld(const struct replay *replay, struct entry_edits *edits)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < edits->count; i++)
-		if (replay_withholds(replay->work, replay->options, edits->items[i].path))
-			free(edits->items[i].path);
-		else
-			edits->items[kept++] = edits->items[i];
-
-	const size_t dropped = edits->count - kept;
-	edits->count = kept;
-	return dropped;
-}
-
-/* The session has renamed a file that the host has edited: those edits go to the new name. */
-static int follow_sessions_rename(const struct replay *replay, struct renames *renames,
-				  struct entry_edits *edits, struct entry_edit *old,
-				  const struct git_entry *mine)
-{
-	const char *name = NULL;
-	struct git_entry merged;
-	int r = renames_follow(renames, old->path, &name);
-	const struct entry_edit *new = name ? entry_edits_find(edits, name) : NULL;
-
-	if (r < 0 || !new)
-		return r;
-	r = entry_merge_at(replay->work->repo, old->path, &old->before, mine, &new->after,
-			   replay->options->favor, &merged);
-	if (r == 0) {
-		edits->items[new - edits->items].after = merged;
-		old->before = *mine;
-	}
-	return r < 0 ? r : 0;
-}
-
-/* The reverse; gives the name that @edit is now for, or NULL. Only a sync moves the session's file along, so
- * only a sync may do so in its commits. */
-static int follow_hosts_rename(struct renames *renames, const struct entry_edits *edits,
-			       struct entry_edit *edit, const char **ret)
-{
-	const char *name = NULL;
-	struct git_entry mine;
-	int r = renames_follow(renames, edit->path, &name);
-
-	if (r < 0 || !name || entry_edits_find(edits, name))
-		return r;
-	r = tree_lookup(renames->repo, &renames->after, name, &mine)
-		    ?: entry_merge_at(renames->repo, name, &edit->before, &mine, &edit->after, MERGE_MARKERS,
-				      &edit->after);
-	if (r == 0) {
-		edit->before = mine;
-		*ret = name;
-	}
-	return r < 0 ? r : 0;
-}
-
-/* Rewrites @edits, which lead from the tree @from to @own's, so that they fit the names in the tree @to. */
-static int follow_renames(const struct replay *replay, const struct own_commit *own, const struct oid *from,
-			  const struct oid *to, struct entry_edits *edits)
-{
-	struct repo *repo = replay->work->repo;
-	auto_renames struct renames sessions = { repo, *from, own->commit.tree };
-	auto_renames struct renames hosts = { repo, *from, *to };
-	auto_free const char **names = xalloc((edits->count + 1) * sizeof(*names));
-	int r = 0;
-
-	for (size_t i = 0; r == 0 && i < edits->count; i++) {
-		struct entry_edit *edit = &edits->items[i];
-		struct git_entry mine;
-
-		r = tree_lookup(repo, to, edit->path, &mine);
-		if (r < 0 || !S_ISREG(edit->before.mode) || entry_equal(&mine, &edit->before))
-			continue;
-		if (mine.mode && !edit->after.mode)
-			r = follow_sessions_rename(replay, &sessions, edits, edit, &mine);
-		else if (!mine.mode && edit->after.mode && replay->options->for_session)
-			r = follow_hosts_rename(&hosts, edits, edit, &names[i]);
-	}
-	for (size_t i = 0; i < edits->count; i++)
-		if (names[i]) {
-			free(edits->items[i].path);
-			edits->items[i].path = xstrdup(names[i]);
-		}
-	entry_edits_sort(edits);
-	return r;
-}
-
-/* Makes on the commit @to what @own changed against the commit @from. Returns whether that leaves nothing of
- * a commit that did change something, or -errno. */
-static int move_changes(const struct replay *replay, const struct own_commit *own, const struct oid *from,
-			const struct oid *to, struct oid *ret_tree)
-{
-	struct repo *repo = replay->work->repo;
-	auto_entry_edits struct entry_edits edits = { 0 };
-	struct oid from_tree;
-	struct oid to_tree;
-	int r = commit_tree(repo, from, &from_tree);
-
-	if (r == 0)
-		r = commit_tree(repo, to, &to_tree);
-	if (r == 0)
-		r = tree_compare(repo, &from_tree, &own->commit.tree, &edits);
-	if (r < 0)
-		return r;
-
-	const bool changes_something = edits.count;
-	if (!drop_withheld(replay, &edits) && oid_equal(from, to) && !replay->options->inner_count) {
-		*ret_tree = own->commit.tree;
-		return 0;
-	}
-	r = follow_renames(replay, own, &from_tree, &to_tree, &edits);
-	for (size_t i = 0; r == 0 && i < edits.count; i++) {
-		struct entry_edit *edit = &edits.items[i];
-		struct git_entry mine;
-
-		rename_submodule(replay->options, &edit->before);
-		rename_submodule(replay->options, &edit->after);
-		r = tree_lookup(repo, &to_tree, edit->path, &mine);
-		if (r == 0)
-			r = move_edit(replay, &mine, edit);
-		if (r > 0)
-			return conflict(own, edit->path);
-	}
-	if (r == 0)
-		r = tree_edit(repo, &to_tree, &edits, ret_tree);
-	if (r < 0)
-		return r == -EDECISION ? -EBADE : r;
-	return changes_something && oid_equal(ret_tree, &to_tree);
-}
-
-static int replay_commit(const struct replay *replay, struct own_commit *own)
-{
-	static const struct oid none;
-	const struct commit *old = &own->commit;
-	auto_free struct oid *parents = xresize(NULL, old->parent_count + 1, sizeof(*parents));
-	struct commit new = *old;
-	/* The parent to take the changes against: the first that is no longer the same. */
-	size_t lead = 0;
-	bool moved = false;
-	int r = 0;
-
-	new.parents = parents;
-	for (size_t i = old->parent_count; r == 0 && i-- > 0;) {
-		r = new_parent(replay, &old->parents[i], &parents[i]);
-		if (r == 0 && !oid_equal(&parents[i], &old->parents[i])) {
-			lead = i;
-			moved = true;
-		}
-	}
-	if (!old->parent_count) {
-		parents[0] = oid_is_set(&replay->anchor) ? none : replay->onto;
-		moved = oid_is_set(&parents[0]);
-		new.parent_count = moved;
-	}
-	if (r == 0 && (moved || replay->options->inner_count || replay->options->rules))
-		r = move_changes(replay, own, old->parent_count ? &old->parents[lead] : &none, &parents[lead],
-				 &new.tree);
-	if (r < 0)
-		return r;
-
-	own->carried = true;
-	own->becomes = own->id;
-	if (r > 0 && new.parent_count == 1)
-		own->becomes = parents[0];
-	else if (moved || replay->options->sign || !oid_equal(&new.tree, &old->tree))
-		return commit_write(replay->work->repo, &new, replay->options->sign, &own->becomes);
-	return 0;
-}
-
-static void mark_ancestors(struct work *work, const struct oid *tip)
-{
-	struct own_commit *last = NULL;
-
-	for (struct own_commit *own = work->commits; own; own = own->hh.next) {
-		own->marked = oid_equal(&own->id, tip);
-		last = own;
-	}
-	for (const struct own_commit *own = last; own; own = own->hh.prev)
-		for (size_t i = 0; own->marked && i < own->commit.parent_count; i++) {
-			struct own_commit *parent = work_commit(work, &own->commit.parents[i]);
-
-			if (parent)
-				parent->marked = true;
-		}
-}
 
 static int replay_line(const struct replay *replay, const struct oid *tip, struct oid *ret)
 {
-	auto_progress struct progress progress = { "Carrying commits", HASH_COUNT(replay->work->commits) };
-	int r = 0;
+	auto_progress struct progress progress = { "Replaying commits", HASH_COUNT(replay->work->commits) };
+	int r = oid_equal(&replay->anchor, &replay->onto) ? shared_find(replay->work, tip, &(struct oid){ 0 })
+							  : shared_find(replay->work, tip, &replay->onto);
 
-	mark_ancestors(replay->work, tip);
+	work_mark_ancestors(replay->work, tip);
 	for (struct own_commit *own = replay->work->commits; r == 0 && own; own = own->hh.next) {
-		if (own->marked && !own->carried && !own->published)
+		if (own->marked && !own->carried && (!own->published || own->must_move))
 			r = replay_commit(replay, own);
 		progress_advance(&progress, 1);
 	}
-	*ret = carried_name(replay->work, tip);
+	*ret = replayed_id(replay->work, tip);
+	return r;
+}
+
+static int compare_id(const void *id, const void *item)
+{
+	return strcmp(id, *(char *const *)item);
+}
+
+static bool has_id(const struct strings *sorted, const struct oid *id)
+{
+	size_t at = search_place(id->hex, sorted->items, sorted->count, sizeof(char *), compare_id);
+
+	return at < sorted->count && streq(sorted->items[at], id->hex);
+}
+
+static int list_descendants(struct repo *repo, const struct oid *base, const struct oid *tip,
+			    struct strings *out)
+{
+	auto_free char *range = xformat("%s..%s", base->hex, tip->hex);
+	auto_buf struct buf text = { 0 };
+	int r = git_run(repo,
+			&(struct git_call){ WORDS("rev-list", "--ancestry-path", range), .output = &text });
+
+	strings_split(out, buf_text(&text), "\n");
+	strings_add(out, base->hex);
+	strings_sort_unique(out);
+	return r;
+}
+
+/* After a fast-forward, commits that are not the session's own lie between the anchor and @tip. They must
+ * move too, as in a rebase. Those that a merge brought in stay where they are. */
+static int mark_fast_forwards(const struct replay *replay, const struct oid *tip)
+{
+	struct work *work = replay->work;
+	auto_strings struct strings between = { 0 };
+	auto_strings struct strings descendants = { 0 };
+	auto_strings struct strings line = { 0 };
+	int r = work_list_between(work, tip, &replay->anchor, &replay->onto, &between)
+			?: list_descendants(work->repo, &replay->anchor, tip, &descendants);
+	struct oid at = *tip;
+
+	strings_sort_unique(&between);
+	while (r == 0 && has_id(&between, &at)) {
+		auto_commit struct commit commit = { 0 };
+
+		strings_add(&line, at.hex);
+		r = commit_read(work->repo, &at, &commit);
+		at = (struct oid){ 0 };
+		for (size_t i = commit.parent_count; i-- > 0;)
+			at = has_id(&descendants, &commit.parents[i]) ? commit.parents[i] : at;
+	}
+	for (size_t i = 0; i < line.count / 2; i++) {
+		char *id = line.items[i];
+
+		line.items[i] = line.items[line.count - 1 - i];
+		line.items[line.count - 1 - i] = id;
+	}
+	r = r ?: work_borrow(work, &line);
+	for (size_t i = 0; r == 0 && i < line.count && oid_parse(line.items[i], &at); i++)
+		work_commit(work, &at)->must_move = work_commit(work, &at)->published;
 	return r;
 }
 
@@ -323,6 +106,8 @@ static int join(struct work *work, const struct replay_options *options, const s
 		r = commit_descends(repo, host, base);
 	if (r > 0)
 		replay.anchor = *host;
+	else if (r == 0 && oid_is_set(base))
+		r = mark_fast_forwards(&replay, now);
 	if (r >= 0)
 		r = replay_line(&replay, now, ret);
 	return r < 0 ? r : commit_descends(repo, ret, host);
@@ -406,6 +191,28 @@ static int refuse(const char *deed, const char *name)
 		    after_prefix(name, TAGS) ? "tag" : "branch", ref_short_name(name));
 }
 
+/* For a branch of the user's whose commits were copied to another branch: it goes on from the originals. */
+static int replay_apart(struct work *work, const struct replay_options *options, const struct oid *tip,
+			struct oid *ret)
+{
+	auto_free struct own_commit *saved = xresize(NULL, HASH_COUNT(work->commits), sizeof(*saved));
+	size_t count = 0;
+
+	for (struct own_commit *own = work->commits; own; own = own->hh.next) {
+		saved[count++] = *own;
+		own->carried = own->must_move = false;
+	}
+
+	int r = replay_line(&(struct replay){ work, options }, tip, ret);
+	count = 0;
+	for (struct own_commit *own = work->commits; own; own = own->hh.next, count++) {
+		own->must_move = saved[count].must_move;
+		own->carried |= saved[count].carried;
+		own->becomes = saved[count].carried ? saved[count].becomes : own->becomes;
+	}
+	return r;
+}
+
 /* Finds where a branch or tag goes that the session changed. */
 static int replay_ref(struct work *work, const struct replay_options *options, const char *name,
 		      struct oid *ret)
@@ -423,6 +230,9 @@ static int replay_ref(struct work *work, const struct replay_options *options, c
 	if (after_prefix(name, TAGS))
 		return is_free || options->for_session ? replay_tag(work, options, now, ret)
 						       : refuse("moved", name);
+	if (oid_equal(host, base) && work_commit(work, base) && work_commit(work, base)->must_move &&
+	    commit_descends(work->repo, now, base) > 0)
+		return replay_apart(work, options, now, ret);
 	if (is_free)
 		return replay_line(&(struct replay){ work, options }, now, ret);
 

@@ -1,5 +1,5 @@
-/* Carrying the session's commits and refs over to where the host is now. This only plans: it writes objects
- * into the quarantine and moves nothing. */
+/* Replays the session's commits and refs on what the host has now, for apply and sync. This only plans: it
+ * writes objects into the quarantine and moves nothing. */
 #pragma once
 
 #include "lib/policy/paths.h"
@@ -19,7 +19,7 @@ struct replay_options {
 	bool after_apply;
 	/* If set, the files that these substitute are taken out of the commits. */
 	struct paths *rules;
-	/* For carry.c: the commits lead to the session's HEAD, and so to its files. */
+	/* Set by replay_all(): the commits lead to the session's HEAD, and so to its files. */
 	bool on_head;
 };
 
@@ -28,5 +28,15 @@ struct replay_options {
 int replay_all(struct work *work, const struct replay_options *options, struct ref_moves *moves);
 /* The session's HEAD on the parents that it has, signed if need be. */
 int replay_head_in_place(struct work *work, const struct replay_options *options, struct oid *ret);
+/* Which changes a partial apply takes. */
+struct replay_choice {
+	/* Narrows @edit to the chosen part, which may be nothing. */
+	int (*narrow)(void *context, struct entry_edit *edit);
+	void *context;
+};
+
+/* Makes on @tip the chosen part of each commit that leads to the session's HEAD, and moves @tip on. */
+int replay_part(struct work *work, const struct replay_options *options, const struct replay_choice *choice,
+		struct oid *tip);
 /* Whether changes to @name, relative to the work tree, are taken out of the commits. */
 bool replay_withholds(const struct work *work, const struct replay_options *options, const char *name);

@@ -17,6 +17,8 @@ int git_files_load(struct store *store, struct view *view, struct git_files *ret
 	for (size_t i = 0; i < files.list.count; i++)
 		if (project_area(files.project, files.list.items[i].path) == AREA_GIT)
 			files.list.items[kept++] = files.list.items[i];
+		else
+			*array_push(files.others.items, files.others.count) = files.list.items[i];
 	files.list.count = kept;
 	*ret = files;
 	return 0;
@@ -25,6 +27,7 @@ int git_files_load(struct store *store, struct view *view, struct git_files *ret
 void git_files_free(struct git_files *files)
 {
 	differences_free(&files->list);
+	differences_free(&files->others);
 }
 
 struct differences git_files_below(const struct git_files *files, const char *path)

@@ -197,6 +197,10 @@ static void find_remotes(struct work *work)
 void work_find_strays(struct work *work)
 {
 	find_stashes(work);
+	strings_foreach(name, &work->shallow_refs)
+		strings_push(&work->left_behind,
+			     xformat("%s '%s', which was fetched without all its history",
+				     after_prefix(*name, TAGS) ? "tag" : "branch", ref_short_name(*name)));
 	if (!work->damage)
 		find_stray_commits(work);
 	work->has_strays = work->left_behind.count;

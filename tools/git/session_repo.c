@@ -3,16 +3,8 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "tools/git/objects.h"
-#include "tools/git/process.h"
-
-struct own_commit *work_commit(const struct work *work, const struct oid *id)
-{
-	struct own_commit *own = NULL;
-
-	HASH_FIND_STR(work->commits, id->hex, own);
-	return own;
-}
+#include "lib/store/journal.h"
+#include "tools/git/session_index.h"
 
 bool work_moved_head(const struct work *work)
 {
@@ -28,7 +20,8 @@ void work_changed_refs(const struct work *work, struct strings *out)
 		for (size_t i = 0; i < sides[side]->count; i++) {
 			const struct ref *ref = &sides[side]->items[i];
 
-			if (!oid_equal(&ref->id, &refs_find(sides[!side], ref->name)->id))
+			if (!oid_equal(&ref->id, &refs_find(sides[!side], ref->name)->id) &&
+			    !strings_has(&work->shallow_refs, ref->name))
 				strings_add(out, ref->name);
 		}
 	strings_sort_unique(out);
@@ -73,149 +66,6 @@ int work_describe_refs(const struct work *work, struct strings *out)
 	return r;
 }
 
-static bool is_object_file(const char *name)
-{
-	const char *pack = after_prefix(name, "pack/");
-
-	if (pack)
-		return !strchr(pack, '/') && (has_suffix(pack, ".pack") || has_suffix(pack, ".idx"));
-	return strspn(name, "0123456789abcdef") == 2 && name[2] == '/' &&
-	       !name[3 + strspn(name + 3, "0123456789abcdef")];
-}
-
-int work_copy_objects(const struct work *work, const char *to, bool pinned)
-{
-	auto_free char *folder = path_join(work->common_dir, "objects");
-	const struct differences held = git_files_below(work->files, folder);
-	int r = 0;
-
-	for (size_t i = 0; r == 0 && i < held.count; i++) {
-		const struct difference *item = &held.items[i];
-		const struct record *record = item->before->mode ? item->before : item->after;
-		const char *name = path_below(item->path, folder);
-		auto_free char *copy = path_join(to, name);
-
-		if (!S_ISREG(record->mode) || !is_object_file(name) || pinned != (record == item->before))
-			continue;
-		if (!pinned || access(item->path, F_OK) < 0)
-			r = git_file_copy(work->files, record, copy);
-	}
-	return r;
-}
-
-int work_admit(const struct work *work, const struct buf *revisions)
-{
-	auto_free char *untrusted = path_join(work->repo->scratch, "untrusted");
-	int r = make_folders(work->repo->scratch_fd, "untrusted/info", 0700);
-
-	if (r == 0)
-		r = or_errno(linkat(work->repo->scratch_fd, "objects/info/alternates", work->repo->scratch_fd,
-				    "untrusted/info/alternates", 0));
-	if (r < 0)
-		return fail_errno(r, "cannot make '%s'", untrusted);
-	r = work_copy_objects(work, untrusted, false);
-	if (r == 0 && objects_admit(work->repo, untrusted, revisions) < 0) {
-		r = work_copy_objects(work, untrusted, true);
-		if (r == 0)
-			r = objects_admit(work->repo, untrusted, revisions);
-	}
-	remove_tree(AT_FDCWD, untrusted);
-	return r;
-}
-
-static void add_revision(struct buf *revisions, const char *prefix, const struct oid *id)
-{
-	if (oid_is_set(id))
-		buf_printf(revisions, "%s%s\n", prefix, id->hex);
-}
-
-/* Adds HEAD and the branches and tags that the session changed, as @side has them. */
-static void add_tips(const struct work *work, const struct refs *side, const char *prefix, struct buf *out)
-{
-	auto_strings struct strings names = { 0 };
-
-	work_changed_refs(work, &names);
-	strings_foreach(name, &names)
-		if (ref_is_carried(*name))
-			add_revision(out, prefix, &refs_find(side, *name)->id);
-	add_revision(out, prefix, &side->head.id);
-}
-
-static void exclude_host(const struct work *work, struct buf *out)
-{
-	for (size_t i = 0; i < work->host.count; i++)
-		add_revision(out, "^", &work->host.items[i].id);
-	add_revision(out, "^", &work->host.head.id);
-}
-
-static int list_commits(const struct work *work, const struct buf *revisions, struct strings *out)
-{
-	auto_buf struct buf text = { 0 };
-	int r = git_run(work->repo, &(struct git_call){ WORDS("rev-list", "--topo-order", "--reverse",
-							      "--ignore-missing", "--stdin"),
-							.input = revisions, .output = &text });
-
-	strings_split(out, buf_text(&text), "\n");
-	return r;
-}
-
-static int load_commits(struct work *work)
-{
-	auto_buf struct buf revisions = { 0 };
-	auto_strings struct strings all = { 0 };
-	auto_strings struct strings unpublished = { 0 };
-
-	add_tips(work, &work->now, "", &revisions);
-	add_tips(work, &work->base, "^", &revisions);
-	exclude_host(work, &revisions);
-	int r = list_commits(work, &revisions, &all);
-
-	size_t length = revisions.length;
-	for (size_t i = 0; i < work->now.count; i++)
-		if (after_prefix(work->now.items[i].name, REMOTES))
-			add_revision(&revisions, "^", &work->now.items[i].id);
-	bool has_remotes = revisions.length > length;
-	if (r == 0 && has_remotes)
-		r = list_commits(work, &revisions, &unpublished);
-
-	for (size_t i = 0; r == 0 && i < all.count; i++) {
-		struct own_commit *own = xalloc(sizeof(*own));
-
-		oid_parse(all.items[i], &own->id);
-		own->published = has_remotes;
-		HASH_ADD_STR(work->commits, id.hex, own);
-		r = commit_read(work->repo, &own->id, &own->commit);
-	}
-	for (size_t i = 0; r == 0 && i < unpublished.count; i++) {
-		struct oid id = { 0 };
-
-		if (oid_parse(unpublished.items[i], &id) && work_commit(work, &id))
-			work_commit(work, &id)->published = false;
-	}
-	return r;
-}
-
-static int take_commits(struct work *work)
-{
-	auto_strings struct strings changed = { 0 };
-	auto_buf struct buf revisions = { 0 };
-
-	work_changed_refs(work, &changed);
-	if (!changed.count && !work_moved_head(work))
-		return 0;
-	add_tips(work, &work->now, "", &revisions);
-	add_tips(work, &work->base, "", &revisions);
-	exclude_host(work, &revisions);
-
-	int r = work_admit(work, &revisions);
-	if (r < 0 && oid_is_set(&work->base.head.id) && strstr(error_message(r), work->base.head.id.hex))
-		return fail(r,
-			    "this repository lacks %.12s, the commit that the session started from; fetch it "
-			    "first",
-			    work->base.head.id.hex);
-	return r < 0 ? r : load_commits(work);
-}
-
 static void copy_refs(const struct refs *from, struct refs *to)
 {
 	refs_free(to);
@@ -246,6 +96,61 @@ static bool holds_refs(const struct work *work)
 	return false;
 }
 
+/* A stash that was popped into a conflict leaves no trace but these. The user's own are not counted. */
+static void find_unmerged(struct work *work)
+{
+	auto_session_index struct session_index now = { 0 };
+	auto_session_index struct session_index base = { 0 };
+
+	session_index_read(work->files, SIDE_SESSION, work->git_dir, &now);
+	for (size_t i = 0; i < now.entries.count; i++) {
+		const struct index_entry *entry = &now.entries.items[i];
+
+		if (entry->stage && !base.entries.count)
+			session_index_read(work->files, SIDE_BASE, work->git_dir, &base);
+
+		const struct index_entry *found =
+			entry->stage ? session_index_find(&base, entry->path) : NULL;
+		if (entry->stage && !(found && found->stage))
+			strings_add(&work->unmerged, entry->path);
+	}
+	strings_sort_unique(&work->unmerged);
+	if (work->unmerged.count && !work->busy)
+		work->busy = "settling a conflict";
+}
+
+bool work_has_setting(const struct work *work, const char *line)
+{
+	auto_buf struct buf text = { 0 };
+
+	git_file_read(work->files, SIDE_SESSION, work->common_dir, "config", &text);
+	return strcasestr(buf_text(&text), line);
+}
+
+static int note_latest(const struct journal_entry *entry, void *latest)
+{
+	*(struct journal_entry *)latest = (struct journal_entry){ entry->seq, .op = entry->op };
+	return 1;
+}
+
+bool work_outlived_apply(struct work *work)
+{
+	const struct journal_query query = { .ops = OP_BIT(OP_APPLY) | OP_BIT(OP_SYNC),
+					     .newest_first = true };
+	auto_view struct view *then = NULL;
+	struct journal_entry latest = { 0 };
+
+	if (!work->outlived_apply) {
+		bool has = journal_each(work->files->store, &query, note_latest, &latest) > 0 &&
+			   latest.op == OP_APPLY &&
+			   view_open(work->files->store, latest.seq + 1, &then) == 0 &&
+			   view_git_is_frozen(then, work->git_dir);
+
+		work->outlived_apply = has ? 1 : -1;
+	}
+	return work->outlived_apply > 0;
+}
+
 static void read_session(struct work *work)
 {
 	int r = 0;
@@ -260,10 +165,11 @@ static void read_session(struct work *work)
 		else if (r == 0)
 			work->base.head.branch = xstrdup_or_null(work->host.head.branch);
 		if (r == 0)
-			r = take_commits(work);
+			r = work_take_commits(work);
 		work->busy = operation_in_progress(work->git_dir, session_has, (void *)work->files);
 		if (!work->busy && !work->base.busy)
 			work->busy = work->now.busy;
+		find_unmerged(work);
 	}
 	if (r < 0) {
 		work->damage = xstrdup(error_message(r));
@@ -286,8 +192,8 @@ static int copy_shallow_marks(const struct work *work)
 
 	git_file_read(work->files, SIDE_SESSION, work->git_dir, "shallow", &text);
 	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));)
-		if (oid_parse(line, &id))
-			add_revision(&marks, "", &id);
+		if (oid_parse(line, &id) && oid_is_set(&id))
+			buf_printf(&marks, "%s\n", id.hex);
 
 	int r = marks.length ? write_file(AT_FDCWD, path, marks.data, marks.length, false) : 0;
 	return r < 0 ? fail_errno(r, "cannot write '%s'", path) : 0;
@@ -308,9 +214,7 @@ static int open_new(struct work *work)
 	    git_file(files, SIDE_SESSION, work->git_dir, "commondir")->mode)
 		return 0;
 
-	/* Its settings are not obeyed; this only tells how long its names are. */
-	git_file_read(files, SIDE_SESSION, work->git_dir, "config", &text);
-	size_t length = strcasestr(text.data, "objectformat = sha256") ? SHA256_HEX_LENGTH : SHA1_HEX_LENGTH;
+	size_t length = work_has_setting(work, "objectformat = sha256") ? SHA256_HEX_LENGTH : SHA1_HEX_LENGTH;
 	int r = repo_create(files->project, work->root, length, &work->repo);
 	return r < 0 ? r : copy_shallow_marks(work);
 }
@@ -356,10 +260,13 @@ void work_close(struct work **variable)
 
 		own = own->hh.next;
 		commit_free(&done->commit);
+		entry_edits_free(&done->shared);
 	}
 	refs_free(&work->base);
 	refs_free(&work->now);
 	refs_free(&work->host);
+	strings_free(&work->shallow_refs);
+	strings_free(&work->unmerged);
 	strings_free(&work->left_behind);
 	repo_close(&work->repo);
 	free(work->root);

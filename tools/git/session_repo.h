@@ -13,6 +13,8 @@ struct git_files {
 	struct view *view;
 	const struct project *project;
 	struct differences list;
+	/* All that it holds elsewhere. */
+	struct differences others;
 };
 
 #define auto_git_files auto_with(git_files_free)
@@ -47,9 +49,16 @@ struct own_commit {
 	struct commit commit;
 	/* One of the session's remote-tracking refs has it, so it is not the session's to rewrite. */
 	bool published;
+	/* HEAD has only moved on to it, but it must be replayed like the session's own. */
+	bool must_move;
+	/* The part of its edits that the host has already, and whether that is all; see shared.h. */
+	struct entry_edits shared;
+	bool is_copied;
 	/* Once it has been carried over: what stands for it on the host. */
 	bool carried;
 	struct oid becomes;
+	/* Nothing was left of it, and it becomes its parent. */
+	bool dropped;
 	bool marked;
 	UT_hash_handle hh;
 };
@@ -75,6 +84,12 @@ struct work {
 	struct refs host;
 	/* Its commits that the host lacks: a hash table, in an order with parents first. */
 	struct own_commit *commits;
+	/* Branches and tags whose history the session has only in part. No apply takes them. */
+	struct strings shallow_refs;
+	/* The files in which its index holds a conflict. */
+	struct strings unmerged;
+	/* What work_outlived_apply() found: 1 or -1, and 0 before. */
+	int outlived_apply;
 	/* One line for each thing that no apply takes. */
 	struct strings left_behind;
 	/* Whether among those are commits or stashes. */
@@ -88,6 +103,17 @@ int work_open(const struct git_files *files, const char *root, struct work **ret
 void work_close(struct work **variable);
 
 struct own_commit *work_commit(const struct work *work, const struct oid *id);
+/* Sets "marked" in the commits that lead to @tip, and clears it in the others. */
+void work_mark_ancestors(struct work *work, const struct oid *tip);
+/* Adds the ids of the commits that lead to @tip but not to @base or @other, parents first. */
+int work_list_between(const struct work *work, const struct oid *tip, const struct oid *base,
+		      const struct oid *other, struct strings *out);
+/* Adds to the session's commits, as published ones, those of @ids that are the host's. */
+int work_borrow(struct work *work, const struct strings *ids);
+/* Whether the session's settings hold this line, as git writes it. They are never obeyed. */
+bool work_has_setting(const struct work *work, const char *line);
+/* Whether an apply has made commits that the session's git does not know of yet. */
+bool work_outlived_apply(struct work *work);
 bool work_moved_head(const struct work *work);
 /* Adds the names of the refs that the session made, moved or deleted. */
 void work_changed_refs(const struct work *work, struct strings *out);
@@ -105,6 +131,7 @@ int work_copy_objects(const struct work *work, const char *to, bool pinned);
  */
 int work_import_lfs(const struct work *work);
 
-/* For work.c. */
+/* For session_repo.c. */
+int work_take_commits(struct work *work);
 int work_read_refs(struct work *work, enum repo_side side, struct refs *refs);
 void work_find_strays(struct work *work);

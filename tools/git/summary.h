@@ -4,7 +4,7 @@
 #pragma once
 
 #include "lib/store/view.h"
-#include "tools/git/commit.h"
+#include "tools/git/corrections.h"
 
 struct git_summary;
 
@@ -44,6 +44,9 @@ int git_summary_find(struct git_summary *git_summary, const struct git_findings 
 
 int git_summary_patch(struct git_summary *git_summary, const struct session_commit *commit,
 		      enum patch_form form, struct buf *out);
+
+/* Gives where the store misjudges what the session changed. It lives as long as the summary. */
+int git_summary_corrections(struct git_summary *git_summary, const struct corrections **ret);
 
 /* These four give 1, 0 or -errno. */
 

@@ -58,6 +58,18 @@ const struct entry_edit *entry_edits_find(const struct entry_edits *edits, const
 	return edits->count ? bsearch(&key, edits->items, edits->count, sizeof(key), compare_edits) : NULL;
 }
 
+void entry_edits_drop_idle(struct entry_edits *edits)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < edits->count; i++)
+		if (entry_equal(&edits->items[i].before, &edits->items[i].after))
+			free(edits->items[i].path);
+		else
+			edits->items[kept++] = edits->items[i];
+	edits->count = kept;
+}
+
 void entry_edits_free(struct entry_edits *edits)
 {
 	for (size_t i = 0; i < edits->count; i++)

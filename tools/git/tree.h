@@ -42,6 +42,8 @@ struct entry_edit *entry_edits_add(struct entry_edits *edits, const char *path,
 /* Puts them in the order of path_compare(), which entry_edits_find() and tree_edit() need. */
 void entry_edits_sort(struct entry_edits *edits);
 const struct entry_edit *entry_edits_find(const struct entry_edits *edits, const char *path);
+/* Drops those whose two sides are alike. */
+void entry_edits_drop_idle(struct entry_edits *edits);
 void entry_edits_free(struct entry_edits *edits);
 
 /* Git refuses names that some file system would take for .git, and a link as .gitmodules. */

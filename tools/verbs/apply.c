@@ -1,6 +1,7 @@
 #include "tools/verbs/verbs.h"
 
 #include "lib/base/error.h"
+#include "tools/apply/own_tree.h"
 #include "tools/apply/plan.h"
 #include "tools/apply/select.h"
 #include "tools/apply/sync.h"
@@ -105,6 +106,7 @@ static int run_apply(const struct args *args)
 		.picks = selection.picks,
 		.pick_count = selection.count,
 		.whole_project = selection.whole_project,
+		.with_ignored = !args->word_count && (args_has(args, "ignored") || args_has(args, "all")),
 		.other_roots = &selection.other_roots,
 		.message = message,
 		.edit_message = !message && can_ask() && !args_has(args, "json"),
@@ -156,9 +158,25 @@ static int run_sync(const struct args *args)
 
 	if (r < 0)
 		return r;
-	return sync_session(&workspace, args_has(args, "json")    ? SYNC_JSON
-					: args_has(args, "quiet") ? SYNC_QUIET
-								  : SYNC_TEXT);
+	r = sync_session(&workspace, args_has(args, "json")    ? SYNC_JSON
+				     : args_has(args, "quiet") ? SYNC_QUIET
+							       : SYNC_TEXT);
+	if (r != -EDECISION || !args_has(args, "quiet"))
+		return r;
+
+	/* A run is about to go on without the sync. */
+	const int status = error_report(r);
+	return keep_own_tree(&workspace) ?: status;
+}
+
+static int run_host_head(const struct args *args)
+{
+	auto_workspace struct workspace workspace = { 0 };
+
+	if (args->word_count != 2)
+		return fail(-EUSAGE, "host-head is a part of cowl run");
+	return workspace_open_named(args->words[0], args->words[1], &workspace)
+		       ?: follow_host_head(&workspace);
 }
 
 static int run_recover(const struct args *args)
@@ -228,4 +246,12 @@ const struct verb recover_verb = {
 	NULL,
 	"Finish or reverse an interrupted apply or undo",
 	.run = run_recover,
+};
+
+/* For the supervisor of a running session. */
+const struct verb host_head_verb = {
+	"host-head",
+	"PROJECT SESSION",
+	"Keep a running session in step with its HEAD",
+	.run = run_host_head,
 };

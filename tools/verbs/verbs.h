@@ -24,3 +24,4 @@ extern const struct verb discard_verb;
 extern const struct verb undo_verb;
 extern const struct verb sync_verb;
 extern const struct verb recover_verb;
+extern const struct verb host_head_verb;

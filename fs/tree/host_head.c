@@ -1,0 +1,125 @@
+#include "fs/tree/host_head.h"
+
+#include <poll.h>
+
+#include "lib/session/daemon.h"
+
+/* The helper may be waiting for an apply, and that for the user. */
+#define HELPER_WAIT_MS 10000
+/* The kernel cannot be told to forget a name in the folder whose request is being held. */
+#define CACHE_WAIT_NS (500 * NS_PER_MS)
+
+static void add_identity(struct buf *out, const char *folder, const char *name)
+{
+	auto_free char *path = path_join(folder, name);
+	struct stat st = { 0 };
+
+	stat_without_links(path, &st);
+	buf_printf(out, " %ju %jd", (uintmax_t)st.st_ino, (intmax_t)time_to_ns(st.st_mtim));
+}
+
+/* A text that changes whenever the host's HEAD does. Git replaces a ref's file to move it. */
+static char *describe_head(const struct project *project)
+{
+	auto_free char *path = path_join(project->git_dir, "HEAD");
+	struct buf out = { 0 };
+
+	read_file(AT_FDCWD, path, PATH_MAX, &out);
+	buf_resize(&out, strcspn(buf_text(&out), "\r\n"));
+
+	auto_free char *branch = xstrdup(after_prefix(buf_text(&out), "ref: ") ?: "HEAD");
+	add_identity(&out, project->git_common_dir, branch);
+	add_identity(&out, project->git_dir, "reftable/tables.list");
+	return buf_take(&out);
+}
+
+void host_head_open(struct tree *tree)
+{
+	const char *const folders[] = { "", "reftable" };
+
+	if (!tree->project->git_dir)
+		return;
+	tree->host_head = describe_head(tree->project);
+	for (size_t i = 0; tree->inotify_fd >= 0 && i < countof(folders); i++) {
+		auto_free char *path = path_join(tree->project->git_dir, folders[i]);
+
+		inotify_add_watch(tree->inotify_fd, path, IN_MOVED_TO | IN_MASK_ADD);
+	}
+}
+
+void host_head_close(struct tree *tree)
+{
+	free(tree->host_head);
+	close_fd(&tree->head_helper_fd);
+}
+
+/* Freezing is always committed at once, so the store knows. */
+bool git_is_frozen(struct tree *tree, const char *git_dir)
+{
+	auto_free char *head = path_join(git_dir, "HEAD");
+	auto_with(record_free) struct record base = { 0 };
+	struct binding binding;
+
+	if (strings_has(&tree->frozen_git_dirs, git_dir))
+		return true;
+	if (!tree->has_rows || rows_get_entry(tree->store, NODE_BASES, head, &binding) < 0 ||
+	    binding.node <= 0 || rows_get_node(tree->store, binding.node, &base) < 0 ||
+	    !(base.flags & RECORD_FROZEN))
+		return false;
+	strings_add(&tree->frozen_git_dirs, git_dir);
+	return true;
+}
+
+/* The helper gets the other end of the connection, and closes it when it is done. */
+static bool helper_is_done(int fd, int milliseconds)
+{
+	return fd < 0 || poll(&(struct pollfd){ fd, POLLIN }, 1, milliseconds) > 0;
+}
+
+static void start_helper_if_moved(struct tree *tree)
+{
+	auto_json json_t *request = json_pack("{ss}", "op", "host-head");
+
+	tree_unlock_for_io(tree, NULL);
+	auto_free char *now = describe_head(tree->project);
+	tree_lock(tree);
+	if (streq(now, tree->host_head) || !helper_is_done(tree->head_helper_fd, 0))
+		return;
+	free(tree->host_head);
+	tree->host_head = take(now);
+	close_fd(&tree->head_helper_fd);
+	tree->head_helper_fd = wire_connect(tree->store->session->dir_fd, SUPERVISOR_SOCKET);
+	if (tree->head_helper_fd >= 0 && wire_send(tree->head_helper_fd, request, NULL) < 0)
+		close_fd(&tree->head_helper_fd);
+}
+
+void host_head_note_event(struct tree *tree, const struct inotify_event *event)
+{
+	if (tree->host_head && event->mask & IN_MOVED_TO &&
+	    (streq(event->name, "HEAD") || streq(event->name, "tables.list")) &&
+	    git_is_frozen(tree, tree->project->git_dir))
+		start_helper_if_moved(tree);
+}
+
+static void await_helper(struct tree *tree)
+{
+	if (tree->head_helper_fd < 0)
+		return;
+
+	auto_close int fd = fcntl(tree->head_helper_fd, F_DUPFD_CLOEXEC, 0);
+	if (!helper_is_done(fd, 0)) {
+		tree_unlock_for_io(tree, NULL);
+		helper_is_done(fd, HELPER_WAIT_MS);
+		tree_lock(tree);
+		tree_await_caches(tree, CACHE_WAIT_NS);
+	}
+}
+
+void host_head_await(struct tree *tree)
+{
+	if (!tree->host_head || !tree->has_rows)
+		return;
+	await_helper(tree);
+	start_helper_if_moved(tree);
+	await_helper(tree);
+}

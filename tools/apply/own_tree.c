@@ -1,0 +1,241 @@
+#include "tools/apply/own_tree.h"
+
+#include "lib/base/error.h"
+#include "lib/base/path.h"
+#include "lib/base/process.h"
+#include "tools/apply/sync.h"
+#include "tools/git/blobs.h"
+#include "tools/git/renames.h"
+#include "tools/git/session_index.h"
+#include "tools/transaction/transaction.h"
+
+/* How often the host's HEAD is looked at again, if it moves on meanwhile, as it does in a rebase. */
+#define ROUNDS 20
+
+struct tree_keeper {
+	struct workspace *workspace;
+	struct git_files files;
+	struct work *work;
+	/* The HEAD that the user has checked out. */
+	struct head host;
+	/* What the user's commits changed since the session's git stopped following them. */
+	struct entry_edits moved;
+	struct oid now_tree;
+	struct session_index index;
+	struct blobs *blobs;
+	struct renames renames;
+	struct edit *edit;
+};
+
+static void tree_keeper_free(struct tree_keeper *keeper)
+{
+	edit_end(&keeper->edit);
+	renames_free(&keeper->renames);
+	blobs_close(&keeper->blobs);
+	session_index_free(&keeper->index);
+	entry_edits_free(&keeper->moved);
+	free(keeper->host.branch);
+	work_close(&keeper->work);
+	git_files_free(&keeper->files);
+}
+
+static int stat_now(const struct tree_keeper *keeper, const char *path, const struct record **ret)
+{
+	struct view *view = NULL;
+
+	return edit_view(keeper->edit, &view) ?: view_stat(view, path, ret);
+}
+
+/* Whether the session has left @path, and the way to it, to the host. A secret is never taken from git. */
+static bool follows_host(const struct tree_keeper *keeper, const char *path)
+{
+	const struct verdict verdict = paths_decide(keeper->workspace->paths, path, S_IFREG);
+	auto_free char *folder = path_parent(path);
+	const struct record *seen = NULL;
+	struct view *view = NULL;
+
+	if (verdict.access != ACCESS_STAGED || verdict.ask || verdict.scrub || verdict.substitute ||
+	    edit_view(keeper->edit, &view) < 0 || view_base(view, path) || view_stat(view, path, &seen) < 0 ||
+	    seen->id || (seen->mode && !streq(seen->origin ?: "", path)))
+		return false;
+	return seen->mode || (view_stat(view, folder, &seen) == 0 && S_ISDIR(seen->mode)) ||
+	       follows_host(keeper, folder);
+}
+
+/* A folder that only the other branch has goes with the last file in it. */
+static int hide(const struct tree_keeper *keeper, const char *path)
+{
+	auto_free char *folder = path_parent(path);
+	auto_strings struct strings names = { 0 };
+	const struct record *seen = NULL;
+	struct view *view = NULL;
+	int r = edit_pin(keeper->edit, path, &(struct record){ 0 }) ?: edit_view(keeper->edit, &view);
+
+	if (r == 0)
+		r = view_list(view, folder, &names) ?: view_stat(view, folder, &seen);
+	if (r != 0 || names.count || seen->flags & RECORD_OWN_MODE || streq(folder, keeper->work->root))
+		return r;
+	return hide(keeper, folder);
+}
+
+static int pin(const struct tree_keeper *keeper, const char *name, const struct git_entry *entry)
+{
+	auto_with(record_free) struct record version = { 0 };
+	auto_free char *path = path_join(keeper->work->root, name);
+	const struct record *seen = NULL;
+	int r = stat_now(keeper, path, &seen);
+
+	if (r != 0 || !follows_host(keeper, path) || session_index_skips(&keeper->index, name) ||
+	    S_ISDIR(seen->mode))
+		return r;
+	if (!entry->mode)
+		return seen->mode ? hide(keeper, path) : 0;
+	return blobs_check_out(keeper->blobs, name, entry, seen->mode, &version)
+		       ?: edit_pin(keeper->edit, path, &version);
+}
+
+/* A file in a folder that the session has moved still has its bytes at the old name, on the host. */
+static int keep_moved(struct tree_keeper *keeper, const struct entry_edit *old)
+{
+	auto_with(record_free) struct record version = { 0 };
+	auto_with(record_free) struct record base = { 0 };
+	auto_free char *source = path_join(keeper->work->root, old->path);
+	const struct record *seen = NULL;
+	struct record kept = { 0 };
+	const char *name = NULL;
+	struct git_entry entry = { 0 };
+	int r = renames_follow(&keeper->renames, old->path, &name);
+
+	if (r < 0 || !name)
+		return r;
+
+	auto_free char *path = path_join(keeper->work->root, name);
+	r = stat_now(keeper, path, &seen) ?: tree_lookup(keeper->work->repo, &keeper->now_tree, name, &entry);
+	if (r != 0 || seen->flags & (RECORD_SCRUBBED | RECORD_SUBSTITUTED | RECORD_UNREADABLE) ||
+	    !(seen->mode ? seen->flags & RECORD_ON_HOST && streq(seen->origin, source)
+			 : !old->after.mode && follows_host(keeper, path)))
+		return r;
+	r = blobs_check_out(keeper->blobs, name, &entry, seen->mode, &version)
+		    ?: blobs_check_out(keeper->blobs, old->path, &old->before, seen->mode, &base);
+	if (r == 0)
+		r = edit_store_stand_in(keeper->edit, &version, source, &kept)
+			    ?: edit_put(keeper->edit, path, &kept);
+	return r ?: edit_store_stand_in(keeper->edit, &base, source, &kept) ?: edit_set_base(keeper->edit, source, &kept);
+}
+
+/* What is to be hidden comes first, since a file of one branch may be a folder of the other. */
+static int pin_moved(struct tree_keeper *keeper, bool hides)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < keeper->moved.count; i++) {
+		const struct entry_edit *edit = &keeper->moved.items[i];
+		struct git_entry entry = { 0 };
+
+		r = tree_lookup(keeper->work->repo, &keeper->now_tree, edit->path, &entry);
+		if (r < 0 || hides != !entry.mode || entry.mode == MODE_SUBMODULE)
+			continue;
+		r = entry_equal(&entry, &edit->after) ? 0 : pin(keeper, edit->path, &entry);
+		if (r == 0 && hides && edit->before.mode)
+			r = keep_moved(keeper, edit);
+	}
+	return r;
+}
+
+static int find_moved(struct tree_keeper *keeper)
+{
+	struct work *work = keeper->work;
+	auto_strings struct strings names = { 0 };
+	struct oid base_tree = { 0 };
+	struct oid host_tree = { 0 };
+	int r = commit_tree(work->repo, &work->base.head.id, &base_tree)
+			?: commit_tree(work->repo, &keeper->host.id, &host_tree)
+			   ?: commit_tree(work->repo, &work->now.head.id, &keeper->now_tree);
+
+	if (r == 0)
+		r = tree_compare(work->repo, &base_tree, &host_tree, &keeper->moved);
+	for (size_t i = 0; i < keeper->moved.count; i++)
+		strings_add(&names, keeper->moved.items[i].path);
+	session_index_read(&keeper->files, SIDE_SESSION, work->git_dir, &keeper->index);
+	keeper->renames = (struct renames){ work->repo, base_tree, keeper->now_tree };
+	keeper->blobs = blobs_open(work->repo);
+	return r < 0 ? r : blobs_prepare(keeper->blobs, &names);
+}
+
+/* On the same branch the user's edits show in the jail as they are made, and so do those that they commit. */
+static int has_left_branch(const struct tree_keeper *keeper)
+{
+	const struct head *base = &keeper->work->base.head;
+
+	if (!same_branch(base, &keeper->host) || base->branch)
+		return !same_branch(base, &keeper->host);
+
+	int r = commit_descends(keeper->work->repo, &keeper->host.id, &base->id);
+	return r < 0 ? r : !r;
+}
+
+/* With @always it pins also on the same branch. It leaves the edit open, so the jail is still held. */
+static int keep_tree(struct tree_keeper *keeper, bool always)
+{
+	struct workspace *workspace = keeper->workspace;
+	auto_strings struct strings pinned = { 0 };
+	int r = git_files_load(workspace->store, workspace->view, &keeper->files)
+			?: work_open(&keeper->files, workspace->project.root, &keeper->work);
+
+	if (r < 0 || !keeper->work || keeper->work->is_gone || keeper->work->damage)
+		return r;
+	r = head_read(keeper->work->repo, &keeper->host) ?: always ? 1 : has_left_branch(keeper);
+	if (r >= 0)
+		r = r ? find_moved(keeper) : view_pinned(workspace->view, workspace->project.root, &pinned);
+	if (r < 0 || (!keeper->moved.count && !pinned.count))
+		return r;
+	r = edit_begin(workspace->store, &keeper->edit);
+	if (r < 0)
+		return r;
+	edit_unlisted(keeper->edit);
+	r = edit_unpin(keeper->edit, workspace->project.root, UNPIN_IDLE) ?: pin_moved(keeper, true);
+	return r ?: pin_moved(keeper, false) ?: edit_commit(keeper->edit);
+}
+
+static bool has_own_git(const struct workspace *workspace)
+{
+	return workspace->project.git_dir && view_git_is_frozen(workspace->view, workspace->project.git_dir);
+}
+
+int keep_own_tree(struct workspace *workspace)
+{
+	auto_close int lock = transaction_lock(&workspace->project);
+	auto_with(tree_keeper_free) struct tree_keeper keeper = { workspace };
+	int r = lock < 0 ? lock : workspace_look(workspace);
+
+	return r < 0 || !has_own_git(workspace) ? r : keep_tree(&keeper, true);
+}
+
+/* Returns 1 if the host's HEAD has moved on meanwhile, 0 or -errno. */
+static int keep_tree_once(struct workspace *workspace)
+{
+	auto_close int lock = transaction_lock(&workspace->project);
+	auto_with(tree_keeper_free) struct tree_keeper keeper = { workspace };
+	struct head now = { 0 };
+	int r = lock < 0 ? lock : workspace_look(workspace) ?: keep_tree(&keeper, false);
+
+	if (r < 0 || !oid_is_set(&keeper.host.id))
+		return r;
+	r = head_read(keeper.work->repo, &now)
+		    ?: !same_branch(&now, &keeper.host) || !oid_equal(&now.id, &keeper.host.id);
+	free(now.branch);
+	/* Ending the edit waits for the kernel, and that may wait for the request which the daemon holds. */
+	return r ?: process_silence(STDOUT_FILENO, STDOUT_FILENO);
+}
+
+int follow_host_head(struct workspace *workspace)
+{
+	int r = workspace_look(workspace);
+
+	if (r < 0 || !has_own_git(workspace))
+		return r < 0 ? r : sync_session(workspace, SYNC_FILES);
+	r = 1;
+	for (int round = 0; r > 0 && round < ROUNDS; round++)
+		r = keep_tree_once(workspace);
+	return r < 0 ? r : 0;
+}

@@ -1,0 +1,67 @@
+/* Says which part of the session's commits a partial apply takes. tools/git/replay_part.c makes the commits.
+ */
+#include "lib/base/path.h"
+#include "tools/apply/plan.h"
+#include "tools/git/blobs.h"
+
+struct chosen_part {
+	struct plan *plan;
+	struct commit_plan *commit_plan;
+	struct blobs *blobs;
+};
+
+/* Takes out of both versions the hunks that were not chosen, which lead from the wanted text to the file. */
+static int narrow_to_hunks(const struct chosen_part *part, const struct outcome *outcome,
+			   struct entry_edit *edit)
+{
+	const struct version file = version_of(part->plan->workspace->store, outcome->after);
+	struct git_entry *const sides[] = { &edit->before, &edit->after };
+	struct git_entry whole = { 0 };
+	struct git_entry wanted = { 0 };
+	int r = blobs_store(part->blobs, edit->path, &file, &edit->after, &whole)
+			?: blobs_store(part->blobs, edit->path, &outcome->wanted, &edit->after, &wanted);
+
+	for (size_t i = 0; r == 0 && i < countof(sides); i++)
+		if (sides[i]->mode)
+			r = entry_merge(part->commit_plan->work->repo, &whole, sides[i], &wanted,
+					MERGE_SESSION, sides[i]);
+	return r;
+}
+
+static int narrow(void *context, struct entry_edit *edit)
+{
+	const struct chosen_part *part = context;
+	auto_free char *path = path_join(part->commit_plan->root, edit->path);
+	const struct outcome *outcome = plan_find(part->plan, path);
+
+	if (outcome && outcome->chosen && !outcome->marked)
+		return outcome->wanted.bytes ? narrow_to_hunks(part, outcome, edit) : 0;
+	edit->after = edit->before;
+	return 0;
+}
+
+int plan_take_part(struct plan *plan, struct commit_plan *commit_plan, const struct replay_options *options)
+{
+	struct work *work = commit_plan->work;
+	auto_blobs struct blobs *blobs = blobs_open(work->repo);
+	struct chosen_part part = { plan, commit_plan, blobs };
+	const struct oid start = commit_plan->tip;
+	struct oid base = { 0 };
+	struct oid now = { 0 };
+
+	if (work->damage)
+		return 0;
+
+	int r = replay_part(work, options, &(struct replay_choice){ narrow, &part }, &commit_plan->tip);
+	commit_plan->takes_part = !oid_equal(&start, &commit_plan->tip);
+	if (r < 0 || !commit_plan->takes_part)
+		return r;
+	r = commit_tree(work->repo, &work->base.head.id, &base)
+		    ?: commit_tree(work->repo, &work->now.head.id, &now);
+	if (r == 0)
+		r = tree_compare(work->repo, &base, &now, &commit_plan->touched);
+	for (size_t i = 0; r == 0 && i < commit_plan->touched.count; i++)
+		r = narrow(&part, &commit_plan->touched.items[i]);
+	entry_edits_drop_idle(&commit_plan->touched);
+	return r;
+}

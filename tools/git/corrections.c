@@ -1,0 +1,341 @@
+#include "tools/git/corrections.h"
+
+#include "lib/base/error.h"
+#include "lib/base/path.h"
+#include "tools/git/blobs.h"
+#include "tools/git/renames.h"
+#include "tools/git/session_index.h"
+
+struct corrector {
+	struct work *work;
+	struct corrections *out;
+	/* The trees of HEAD: as the session found it, with what both sides share, and on each side now. */
+	struct oid base;
+	struct oid shared;
+	struct oid now;
+	struct oid host;
+	struct session_index index;
+	struct blobs *blobs;
+	struct renames renames;
+};
+
+/* One path in each of those trees, and in the session. */
+struct path_versions {
+	const char *name;
+	char *path;
+	struct git_entry base;
+	struct git_entry shared;
+	struct git_entry now;
+	struct git_entry host;
+	/* NULL if the path follows the host. */
+	const struct difference *held;
+};
+
+static void corrector_free(struct corrector *corrector)
+{
+	session_index_free(&corrector->index);
+	blobs_close(&corrector->blobs);
+	renames_free(&corrector->renames);
+}
+
+static void path_versions_free(struct path_versions *versions)
+{
+	free(versions->path);
+}
+
+static int compare_to_held(const void *path, const void *item)
+{
+	return path_compare(path, ((const struct difference *)item)->path);
+}
+
+static const struct difference *find_held(const struct corrector *corrector, const char *path)
+{
+	const struct differences *held = &corrector->work->files->others;
+
+	return held->count ? bsearch(path, held->items, held->count, sizeof(*held->items), compare_to_held)
+			   : NULL;
+}
+
+static int look_up(const struct corrector *corrector, const char *name, struct path_versions *ret)
+{
+	struct repo *repo = corrector->work->repo;
+
+	*ret = (struct path_versions){ name, path_join(corrector->work->root, name) };
+	ret->held = find_held(corrector, ret->path);
+	return tree_lookup(repo, &corrector->base, name, &ret->base)
+		       ?: tree_lookup(repo, &corrector->shared, name, &ret->shared)
+		       ?: tree_lookup(repo, &corrector->now, name, &ret->now)
+			  ?: tree_lookup(repo, &corrector->host, name, &ret->host);
+}
+
+static struct correction *add(const struct corrector *corrector, const char *path)
+{
+	struct correction *correction = array_push(corrector->out->items, corrector->out->count);
+
+	*correction = (struct correction){ xstrdup(path), corrector->work->root };
+	return correction;
+}
+
+static int check_out(const struct corrector *corrector, const struct path_versions *versions,
+		     const struct git_entry *entry, struct record *ret)
+{
+	return blobs_check_out(corrector->blobs, versions->name, entry,
+			       versions->held ? versions->held->before->mode : 0, ret);
+}
+
+static int store(const struct corrector *corrector, const struct path_versions *versions,
+		 const struct record *record, const struct git_entry *known, struct git_entry *ret)
+{
+	const struct version version = version_of(corrector->work->files->store, record);
+
+	return blobs_store(corrector->blobs, versions->name, &version, known, ret);
+}
+
+/* Whether the base is a file that the user committed after the session's git stopped following theirs, and
+ * the session's git has put its own back, as a checkout, reset, stash or clean does: 1, 0 or -errno. */
+static int was_put_back(const struct corrector *corrector, const struct path_versions *versions,
+			const struct git_entry *before, const struct git_entry *after)
+{
+	struct git_entry without = { 0 };
+	int r = 1;
+
+	if (!entry_equal(before, &versions->host) || entry_equal(before, &versions->shared) ||
+	    entry_equal(before, after))
+		return 0;
+	if (before->mode && after->mode) {
+		r = entry_merge(corrector->work->repo, before, &versions->shared, after, MERGE_MARKERS,
+				&without);
+		r = r < 0 ? r : r == 0 && entry_equal(&without, after);
+	} else if (before->mode) {
+		r = !versions->shared.mode;
+	}
+	return r > 0 ? !work_outlived_apply(corrector->work) : r;
+}
+
+/* Moves the base of a file that the session holds to where the two sides parted. @after is its file. */
+static int correct_base(const struct corrector *corrector, const struct path_versions *versions,
+			const struct git_entry *after, struct correction *correction)
+{
+	struct git_entry before = { 0 };
+	struct git_entry wanted = { 0 };
+	int r = store(corrector, versions, versions->held->before, &versions->base, &before);
+
+	if (r == 0)
+		r = was_put_back(corrector, versions, &before, after);
+	if (r < 0)
+		return r;
+
+	/* A base that the user has committed since holds all that the two sides share already. */
+	const bool is_later = entry_equal(&before, &versions->host) && !entry_equal(&before, &versions->base);
+	if (r > 0)
+		wanted = versions->shared;
+	else if (is_later || entry_merge(corrector->work->repo, &versions->base, &before, &versions->shared,
+					 MERGE_MARKERS, &wanted) != 0)
+		wanted = before;
+	correction->is_void =
+		entry_equal(&wanted, after) && (correction->has_after || !entry_equal(&wanted, &before));
+	correction->has_before = !correction->is_void && !entry_equal(&wanted, &before);
+	return correction->has_before ? check_out(corrector, versions, &wanted, &correction->before) : 0;
+}
+
+static bool is_plain(const struct record *record)
+{
+	return !(record->flags & (RECORD_SCRUBBED | RECORD_SUBSTITUTED | RECORD_UNREADABLE));
+}
+
+/* A file that came with a folder which the session moved, though the user only committed it afterwards. */
+static int came_with_folder(const struct corrector *corrector, const struct path_versions *versions)
+{
+	const struct record *after = versions->held->after;
+	const char *source = after->origin ? path_below(after->origin, corrector->work->root) : NULL;
+	auto_with(path_versions_free) struct path_versions old = { 0 };
+
+	if (!source || versions->now.mode || versions->held->before->mode ||
+	    !(after->flags & RECORD_ON_HOST) || !streq(path_name(source), path_name(versions->name)) ||
+	    session_index_find(&corrector->index, versions->name))
+		return 0;
+
+	auto_free char *folder = path_parent(after->origin);
+	const struct difference *left = find_held(corrector, folder);
+	int r = look_up(corrector, source, &old);
+	return r < 0 ? r : old.host.mode && !old.shared.mode && left && !left->after->mode;
+}
+
+static int correct_held(const struct corrector *corrector, const struct path_versions *versions)
+{
+	const struct difference *held = versions->held;
+	bool is_left_out = !held->after->mode && session_index_skips(&corrector->index, versions->name);
+	struct git_entry after = versions->now;
+	int r = came_with_folder(corrector, versions);
+
+	if (r > 0)
+		add(corrector, versions->path)->is_void = true;
+	if (r != 0 || !is_plain(held->before) || !is_plain(held->after) ||
+	    (!is_left_out && entry_equal(&versions->base, &versions->shared) &&
+	     entry_equal(&versions->base, &versions->host)))
+		return r < 0 ? r : 0;
+
+	struct correction *correction = add(corrector, versions->path);
+	if (is_left_out && entry_equal(&versions->now, &versions->shared)) {
+		correction->is_void = true;
+		return 0;
+	}
+	correction->has_after = is_left_out;
+	r = is_left_out ? check_out(corrector, versions, &after, &correction->after)
+			: store(corrector, versions, held->after, &versions->now, &after);
+	return r < 0 ? r : correct_base(corrector, versions, &after, correction);
+}
+
+/* The session's commits made a rename by moving a folder, whose files it showed from the host. The user has
+ * removed this one since, and so it is missing at both names. */
+static int restore_move(struct corrector *corrector, const struct path_versions *old)
+{
+	auto_with(path_versions_free) struct path_versions new = { 0 };
+	const struct record *seen = NULL;
+	const char *name = NULL;
+	int r = renames_follow(&corrector->renames, old->name, &name);
+
+	if (r == 0 && name)
+		r = look_up(corrector, name, &new)
+			    ?: view_stat(corrector->work->files->view, new.path, &seen);
+	if (r < 0 || !seen || seen->mode || new.held || session_index_skips(&corrector->index, name))
+		return r;
+
+	/* The two sides of a rename are paired by their node, and no true node has a negative number. */
+	const int64_t node = -1 - (int64_t)corrector->out->count;
+	struct correction *from = add(corrector, old->path);
+	from->has_before = true;
+	r = check_out(corrector, old, &old->shared, &from->before);
+	from->before.id = node;
+
+	struct correction *to = add(corrector, new.path);
+	to->has_after = true;
+	r = r ?: check_out(corrector, &new, &new.now, &to->after);
+	to->after.id = node;
+	return r;
+}
+
+/* A path that the session's commits deleted, and of which the store has no trace. */
+static int correct_unheld(struct corrector *corrector, const struct path_versions *versions)
+{
+	const struct record *seen = NULL;
+	int r = view_stat(corrector->work->files->view, versions->path, &seen);
+
+	if (r < 0 || !is_plain(seen) || S_ISDIR(seen->mode))
+		return r;
+	if (versions->base.mode)
+		return seen->mode ? 0 : restore_move(corrector, versions);
+	if (!seen->mode)
+		return 0;
+
+	/* It came with a shared commit, and the file that shows there now is the user's copy of that. */
+	struct correction *correction = add(corrector, versions->path);
+	correction->has_before = correction->has_after = true;
+	return check_out(corrector, versions, &versions->shared, &correction->before);
+}
+
+/* A file that cannot be read, such as a large one that was deleted, stays as the store has it. */
+static void correct(struct corrector *corrector, const char *name)
+{
+	auto_with(path_versions_free) struct path_versions versions = { 0 };
+	struct corrections *out = corrector->out;
+	const size_t count = out->count;
+	int r = look_up(corrector, name, &versions);
+
+	if (r == 0 && versions.shared.mode != MODE_SUBMODULE && versions.now.mode != MODE_SUBMODULE &&
+	    versions.host.mode != MODE_SUBMODULE)
+		r = versions.held ? correct_held(corrector, &versions) : correct_unheld(corrector, &versions);
+	error_clear();
+	while (out->count > count) {
+		struct correction *last = &out->items[out->count - 1];
+
+		if (r == 0 && (last->is_void || last->has_before || last->has_after))
+			break;
+		free(last->path);
+		record_free(&last->before);
+		record_free(&last->after);
+		out->count--;
+	}
+}
+
+static bool has_leaf(const struct difference *item)
+{
+	return record_has_bytes(item->before) || record_has_bytes(item->after);
+}
+
+static int list_candidates(struct corrector *corrector, struct strings *out)
+{
+	const struct work *work = corrector->work;
+	bool host_moved = !oid_equal(&corrector->base, &corrector->host) ||
+			  !oid_equal(&corrector->base, &corrector->shared);
+	auto_entry_edits struct entry_edits own = { 0 };
+	int r = tree_compare(work->repo, &corrector->shared, &corrector->now, &own);
+
+	for (size_t i = 0; i < work->files->others.count; i++) {
+		const struct difference *item = &work->files->others.items[i];
+		const char *name = path_below(item->path, work->root);
+
+		if (name && *name && has_leaf(item) && !path_has_part(name, ".git") &&
+		    (host_moved || (!item->after->mode && session_index_skips(&corrector->index, name))))
+			strings_add(out, name);
+	}
+	for (size_t i = 0; r == 0 && i < own.count; i++) {
+		auto_free char *path = path_join(work->root, own.items[i].path);
+
+		if (!own.items[i].after.mode && !find_held(corrector, path))
+			strings_add(out, own.items[i].path);
+	}
+	return r;
+}
+
+int corrections_find(struct work *work, const struct oid *shared, struct corrections *out)
+{
+	auto_with(corrector_free) struct corrector corrector = { work, out, .shared = *shared,
+								 .blobs = blobs_open(work->repo) };
+	auto_strings struct strings names = { 0 };
+	int r = commit_tree(work->repo, &work->base.head.id, &corrector.base)
+			?: commit_tree(work->repo, &work->now.head.id, &corrector.now)
+			   ?: commit_tree(work->repo, &work->host.head.id, &corrector.host);
+
+	corrector.renames = (struct renames){ work->repo, corrector.shared, corrector.now };
+	session_index_read(work->files, SIDE_SESSION, work->git_dir, &corrector.index);
+	if (r == 0)
+		r = list_candidates(&corrector, &names);
+	if (r == 0 && names.count)
+		r = blobs_prepare(corrector.blobs, &names);
+	for (size_t i = 0; r == 0 && i < names.count; i++)
+		correct(&corrector, names.items[i]);
+	return r;
+}
+
+static int compare_corrections(const void *a, const void *b)
+{
+	return path_compare(((const struct correction *)a)->path, ((const struct correction *)b)->path);
+}
+
+void corrections_sort(struct corrections *corrections)
+{
+	if (corrections->count)
+		qsort(corrections->items, corrections->count, sizeof(*corrections->items),
+		      compare_corrections);
+}
+
+const struct correction *corrections_at(const struct corrections *corrections, const char *path)
+{
+	const struct correction key = { (char *)path };
+
+	return corrections->count ? bsearch(&key, corrections->items, corrections->count, sizeof(key),
+					    compare_corrections)
+				  : NULL;
+}
+
+void corrections_free(struct corrections *corrections)
+{
+	for (size_t i = 0; i < corrections->count; i++) {
+		free(corrections->items[i].path);
+		record_free(&corrections->items[i].before);
+		record_free(&corrections->items[i].after);
+	}
+	free(corrections->items);
+	*corrections = (struct corrections){ 0 };
+}

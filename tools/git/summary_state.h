@@ -1,0 +1,52 @@
+/* The inside of a summary, for summary.c and users_work.c. */
+#pragma once
+
+#include "tools/git/blobs.h"
+#include "tools/git/index.h"
+#include "tools/git/summary.h"
+
+/* One repository, of which each part is loaded when it is first needed. */
+struct summarized_repo {
+	char *root;
+	/* NULL while the session follows the host in HEAD and the refs. */
+	struct work *work;
+	struct repo *own_repo;
+	/* NULL if there is none that git can open. */
+	struct repo *repo;
+	struct blobs *blobs;
+	struct git_index index;
+	bool has_index;
+	/* The tree of HEAD as the session found it, and what the session's commits changed in it. */
+	struct oid base_tree;
+	struct entry_edits committed;
+	/* The same with what the host has too; see shared.h. */
+	struct oid shared_tree;
+	/* The tree of the host's HEAD now. */
+	struct oid host_tree;
+	bool has_trees;
+	struct strings swept;
+};
+
+struct git_summary {
+	struct store *store;
+	struct view *view;
+	const struct project *project;
+	struct git_files files;
+	struct summarized_repo **sites;
+	size_t site_count;
+	bool has_works;
+	struct git_findings findings;
+	bool has_findings;
+	struct corrections corrections;
+	bool has_corrections;
+	/* The folder that was last asked about, and its repository. */
+	char *last_folder;
+	struct summarized_repo *last_site;
+};
+
+/* Gives NULL if @path is in no repository. */
+int summary_repo_of(struct git_summary *git_summary, const char *path, struct summarized_repo **ret);
+int summary_load_trees(struct summarized_repo *site);
+/* Adds the files in which @own holds work that the user had not committed. */
+int summary_find_swept(struct git_summary *git_summary, struct summarized_repo *site,
+		       const struct own_commit *own, struct strings *out);
