@@ -38,10 +38,10 @@ load policy
 
 @test "a blanked login can be restored, even after a discard" {
 	plant good ~/.claude/.credentials.json
-	fake_command claude ': >~/.claude/.credentials.json'
+	fake_command claude 'echo {} >~/.claude/.credentials.json'
 	cowl run -q claude
 	cowl discard
-	assert_file ~/.claude/.credentials.json ''
+	assert_file ~/.claude/.credentials.json {}
 	cowl restore ~/.claude/.credentials.json
 	assert_file ~/.claude/.credentials.json good
 	assert_status 1 cowl restore ~/.gitconfig

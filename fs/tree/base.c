@@ -39,6 +39,8 @@ static int64_t new_id(struct tree *tree)
 void node_store_new(struct node *node)
 {
 	node_set_id(node, new_id(node->tree));
+	if (node->access == ACCESS_SHARED)
+		node->access = ACCESS_STAGED;
 	node_mark_dirty(node);
 }
 
@@ -68,6 +70,32 @@ void entry_bind(struct entry *entry, struct node *node)
 	batch_entry(parent->tree, parent->record.id, entry->name,
 		    entry->binding.node == BINDING_NONE ? NO_BINDING : entry->binding, binding);
 	entry->binding = binding;
+	parent->folder->changes++;
+}
+
+static void drop_base(struct tree *tree, const char *path)
+{
+	auto_with(record_free) struct record base = { 0 };
+	struct binding binding = NO_BINDING;
+
+	if (rows_get_entry(tree->store, NODE_BASES, path, &binding) < 0 || binding.node <= 0 ||
+	    rows_get_node(tree->store, binding.node, &base) < 0 || !base.mode)
+		return;
+	batch_node_history(tree, &base);
+	batch_node(tree, &(struct record){ base.id });
+	batch_entry(tree, NODE_BASES, path, binding, NO_BINDING);
+}
+
+void entry_return_to_host(struct entry *entry)
+{
+	struct node *parent = entry->parent;
+	auto_free char *path = node_path(parent, entry->name);
+
+	if (path)
+		drop_base(parent->tree, path);
+	node_mark_dirty(parent);
+	batch_entry(parent->tree, parent->record.id, entry->name, entry->binding, NO_BINDING);
+	entry->binding = NO_BINDING;
 	parent->folder->changes++;
 }
 

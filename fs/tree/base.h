@@ -30,6 +30,8 @@ void folder_anchor(struct node *folder);
 void entry_cover(struct entry *entry, struct host_copy *copy);
 /* Makes the stored name lead to @node, or to nothing. */
 void entry_bind(struct entry *entry, struct node *node);
+/* Makes a bound name follow the host again, and drops its base, which must be committed. */
+void entry_return_to_host(struct entry *entry);
 /* Takes a name from its node, as unlink and rename do, after a journal entry and node_copy_up(). */
 void entry_unlink(struct entry *entry, struct host_copy *copy);
 /* Binds a free name to a stored node. */

@@ -71,6 +71,10 @@ ssize_t tree_read(struct node *node, void *bytes, size_t length, off_t offset)
 		return -EACCES;
 	if (node->record.flags & RECORD_PRUNED)
 		return -EIO;
+
+	int r = share_before_use(node);
+	if (r < 0)
+		return r;
 	for (;;) {
 		const int64_t id = node->record.id;
 		const bool on_host = node->record.flags & RECORD_ON_HOST;
@@ -214,12 +218,15 @@ static int write_bytes(struct node *node, const void *bytes, size_t length, off_
 	struct record *record = &node->record;
 	struct draft draft;
 
+	int r = share_before_write(node, bytes, length, offset, command);
+	if (r < 0)
+		return r;
 	if (node->access == ACCESS_SHARED)
 		return share_write(node, bytes, length, append ? -1 : offset, command);
 	if (offset > FILE_SIZE_LIMIT - (off_t)length)
 		return -EFBIG;
 
-	int r = begin_write_at(node, offset, (off_t)length, (int64_t)length, command, true, &draft);
+	r = begin_write_at(node, offset, (off_t)length, (int64_t)length, command, true, &draft);
 	if (r < 0)
 		return r;
 	/* The kernel's idea of the end is old if the host or a rollback has just changed the file. */
@@ -305,13 +312,11 @@ static void touch_quietly(struct node *node, bool mtime)
 		node_mark_dirty(node);
 }
 
-int tree_truncate(struct node *node, off_t size, int64_t command)
+static int stage_truncation(struct node *node, off_t size, int64_t command)
 {
 	auto_host_copy struct host_copy copy = { .may_defer = true };
 	struct record *record = &node->record;
 
-	if (node->access == ACCESS_SHARED)
-		return share_truncate(node, size, command);
 	if (size > FILE_SIZE_LIMIT)
 		return -EFBIG;
 
@@ -340,6 +345,19 @@ int tree_truncate(struct node *node, off_t size, int64_t command)
 	content_cut(draft_of(node), size);
 	record->size = size;
 	return end_write(node, record->content.file, 0, true);
+}
+
+int tree_truncate(struct node *node, off_t size, int64_t command)
+{
+	int r = share_before_use(node);
+	const bool was_shared = node->access == ACCESS_SHARED;
+
+	if (r < 0 || share_truncates_on_host(node, size, command))
+		return r ?: share_truncate(node, size, command);
+	r = stage_truncation(node, size, command);
+	if (r == 0)
+		share_note_emptied(node, was_shared);
+	return r;
 }
 
 static int64_t time_to_set(struct timespec time, int64_t now, int64_t unchanged)

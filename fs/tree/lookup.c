@@ -7,6 +7,7 @@
 #include "fs/tree/folder.h"
 #include "fs/tree/invalidation.h"
 #include "fs/tree/node.h"
+#include "fs/tree/shared_paths.h"
 #include "fs/tree/visibility.h"
 #include "lib/store/hostfile.h"
 
@@ -351,6 +352,8 @@ static int try_resolve(struct node *parent, const char *name, int dir_fd, struct
 	if (r < 0 || (r > 0 && stored))
 		return r < 0 ? r : resolve_stored(parent, name, stored, ret);
 	if (!in_place || (!(parent->record.flags & RECORD_ON_HOST) && seen.verdict.access != ACCESS_SHARED))
+		return resolve_absent(parent, name);
+	if (seen.verdict.access == ACCESS_SHARED && is_side_file_of_own_database(parent, name))
 		return resolve_absent(parent, name);
 	if (ret_hiding_rule && !verdict_shows(&seen.verdict))
 		*ret_hiding_rule = seen.verdict.rule;

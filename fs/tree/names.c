@@ -66,7 +66,7 @@ int tree_make(struct node *parent, const char *name, mode_t mode, const char *ta
 	int r = check_name_writable(parent, name, mode, command, &shared);
 	if (r == 0)
 		r = quota_admit(parent->tree, 0);
-	if (r == 0 && shared)
+	if (r == 0 && shared && share_makes_on_host(parent, name))
 		return share_make(parent, name, mode, command, ret);
 	if (r == 0 && !S_ISDIR(mode))
 		r = git_before_change(parent, name, NULL);
@@ -83,6 +83,8 @@ int tree_make(struct node *parent, const char *name, mode_t mode, const char *ta
 	folder_add_name(parent, name, node);
 	journal_set_node(node);
 	git_note_name(parent, name, true);
+	if (shared)
+		share_note_emptied(node, false);
 	*ret = node;
 	return 0;
 }
@@ -143,7 +145,7 @@ int tree_remove(struct node *parent, const char *name, bool folder, int64_t comm
 	r = check_name_writable(parent, name, node->record.mode, command, &shared);
 	if (r == 0 || r == -ENAMETOOLONG)
 		r = check_removable(node, command);
-	if (r == 0 && node->access == ACCESS_SHARED)
+	if (r == 0 && share_destroys_on_host(node))
 		return share_remove(parent, name, node, command);
 	if (r == 0)
 		r = folder ? check_empty(node) : node_copy_up(node, false, &copy);

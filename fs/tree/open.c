@@ -9,6 +9,7 @@
 #include "fs/tree/quota.h"
 #include "fs/tree/refresh.h"
 #include "fs/tree/rules.h"
+#include "fs/tree/shared_paths.h"
 #include "fs/tree/space.h"
 #include "fs/tree/visibility.h"
 #include "lib/base/error.h"
@@ -141,6 +142,7 @@ void tree_free(struct tree *tree)
 	index_free(&tree->by_name);
 	index_free(&tree->by_watch);
 	denials_free(tree);
+	shared_paths_free(tree);
 	git_forget(tree);
 	host_head_close(tree);
 	space_free(tree);

@@ -161,7 +161,8 @@ int tree_rename(struct node *parent, const char *name, struct node *new_parent, 
 	r = check_rules(&from, &to, exchange, command);
 	if (r == 0 && to.node && !exchange)
 		r = check_replaceable(from.node, to.node);
-	if (r == 0 && (to.shared || from.node->access == ACCESS_SHARED))
+	to.shared = r == 0 && to.shared && share_takes_name(new_parent, new_name);
+	if (r == 0 && (to.shared || share_destroys_on_host(from.node) || (from.shared && from.node->folder)))
 		return exchange ? -EINVAL
 				: share_rename(&(struct share_move){ from.node, parent, name, new_parent,
 								     new_name, to.node, command },

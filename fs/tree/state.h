@@ -79,6 +79,10 @@ struct write_state {
 	bool blocks_stale;
 	bool dirty;
 	bool deleted;
+	/* Its truncation was staged, and left it with this size and link count. See share_note_emptied(). */
+	bool awaits_sharing;
+	uint32_t emptied_links;
+	int64_t emptied_size;
 	struct node *next_dirty;
 	/* For a file whose remaining names are not in memory. */
 	char *last_path;
@@ -156,6 +160,7 @@ struct tree {
 	struct space *space;
 	struct copier *copier;
 	struct denial *denials;
+	struct shared_path *shared_paths;
 	struct git_state *git;
 	/* The git directories that were found frozen since the last lease. */
 	struct strings frozen_git_dirs;

@@ -14,6 +14,7 @@
 #include "lib/base/spawn.h"
 #include "lib/policy/policy.h"
 #include "lib/session/daemon.h"
+#include "lib/session/shared_versions.h"
 
 #define MAX_CLIENTS 64
 
@@ -271,7 +272,9 @@ int supervisor_drop_session(struct session *session, const json_t *ended)
 	bool is_empty = json_is_false(json_object_get(ended, "pending")) ||
 			json_is_false(json_object_get(ended, "notable"));
 
-	return is_empty ? session_destroy(session) : session_discard(session, clock_ns(CLOCK_REALTIME));
+	return is_empty && !session_keeps_shared_versions(session)
+		       ? session_destroy(session)
+		       : session_discard(session, clock_ns(CLOCK_REALTIME));
 }
 
 static _Noreturn void supervise(struct session *session, const json_t *policy, int first_fd)

@@ -16,50 +16,67 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static void list_versions(const struct strings *versions, bool as_json)
+static void list_versions(const struct shared_versions *versions, bool as_json)
 {
 	auto_json json_t *report = json_pack("{s[]}", "versions");
 
 	for (size_t i = 0; i < versions->count; i++) {
-		time_t seconds = strtoll(path_name(versions->items[i]), NULL, 10) / NS_PER_SECOND;
-		struct stat st = { 0 };
+		const struct shared_version *version = &versions->items[i];
+		time_t seconds = version->time / NS_PER_SECOND;
 		struct tm parts;
 		char when[32];
 
-		(void)stat(versions->items[i], &st);
 		strftime(when, sizeof(when), "%FT%TZ", gmtime_r(&seconds, &parts));
 		json_array_append_new(json_object_get(report, "versions"),
-				      json_pack("{sisssI}", "version", (int)i + 1, "replaced", when, "bytes",
-						(json_int_t)st.st_size));
+				      json_pack("{sisssIsb}", "version", (int)i + 1, "replaced", when,
+						"bytes", (json_int_t)version->length, "before_run",
+						version->before_run));
 		if (!as_json)
-			printf("%zu  replaced %s  %jd bytes\n", i + 1, when, (intmax_t)st.st_size);
+			printf("%zu  replaced %s  %jd bytes%s\n", i + 1, when, (intmax_t)version->length,
+			       version->before_run ? "  from before a run" : "");
 	}
 	if (as_json)
 		json_print_line(stdout, report);
 }
 
-/* What it replaces is kept as a version too, so a restore can be taken back by another. */
-static int put_back(const struct project *project, const char *path, const char *version)
+/* Replaces @path in one step, and keeps its mode. */
+static int replace(const char *path, int from_fd, int64_t length)
 {
-	auto_buf struct buf content = { 0 };
+	auto_free char *folder = path_parent(path);
+	auto_free char *temporary = xformat("%s/.cowl-XXXXXX", folder);
+	int r = make_folders(AT_FDCWD, folder, 0700);
+	auto_close int fd = r < 0 ? r : or_errno(mkostemp(temporary, O_CLOEXEC));
 	struct stat st;
-	bool existed = stat(path, &st) == 0;
-	int r = read_file(AT_FDCWD, version, SHARED_SIZE_LIMIT, &content);
 
-	if (r == 0 && existed && (size_t)st.st_size > SHARED_SIZE_LIMIT)
-		return fail(-EFBIG, "cannot restore '%s': it is now too large to be kept; move it away first",
-			    path);
+	if (fd < 0)
+		return fd;
+	r = copy_range(from_fd, 0, fd, 0, length) ?: or_errno(ftruncate(fd, length));
+	if (r == 0 && stat(path, &st) == 0)
+		r = or_errno(fchmod(fd, st.st_mode & 0777));
 	if (r == 0)
-		r = shared_keep(project, path);
+		r = or_errno(fsync(fd)) ?: or_errno(rename(temporary, path));
+	if (r < 0)
+		unlink(temporary);
+	return r;
+}
+
+/* What it replaces is kept as a version too, so a restore can be taken back by another. That may push out the
+ * version itself, which is therefore opened first. */
+static int put_back(const struct project *project, const char *path, const struct shared_version *version)
+{
+	auto_close int state_fd = project_open_state(project);
+	if (state_fd < 0)
+		return state_fd;
+
+	auto_close int fd = or_errno(open(version->file, O_RDONLY | O_CLOEXEC));
+	int r = fd < 0 ? fd : shared_keep_latest(project, path, INT64_MAX);
 	if (r == 0)
-		r = write_file(AT_FDCWD, path, buf_text(&content), content.length, true);
-	if (r == 0 && existed)
-		r = or_errno(chmod(path, st.st_mode & 0777));
+		r = replace(path, fd, version->length);
 	return r < 0 ? fail_errno(r, "cannot restore '%s'", path) : 0;
 }
 
 static int restore_version(const struct args *args, const struct project *project, const char *path,
-			   const struct strings *versions)
+			   const struct shared_versions *versions)
 {
 	const char *text = args_value(args, "version") ?: "1";
 	char *end;
@@ -69,7 +86,7 @@ static int restore_version(const struct args *args, const struct project *projec
 		return fail(-EUSAGE, "'--version' takes a number from 1 to %zu here, not '%s'",
 			    versions->count, text);
 
-	int r = put_back(project, path, versions->items[number - 1]);
+	int r = put_back(project, path, &versions->items[number - 1]);
 	if (r < 0)
 		return r;
 
@@ -87,7 +104,7 @@ static int restore_version(const struct args *args, const struct project *projec
 static int restore(const struct args *args)
 {
 	auto_project struct project project = { 0 };
-	auto_strings struct strings versions = { 0 };
+	auto_shared_versions struct shared_versions versions = { 0 };
 	int r = args->word_count == 1 ? project_find(&project)
 				      : fail(-EUSAGE, "'cowl restore' takes one path");
 	if (r < 0)
@@ -95,13 +112,11 @@ static int restore(const struct args *args)
 
 	auto_free char *typed = word_to_path(&project, args->words[0]);
 	auto_free char *path = path_resolve(&project, typed, NULL);
-	r = shared_versions(&project, path, &versions);
-	if (r < 0)
-		return r;
+	shared_versions_find(&project, path, &versions);
 	if (!versions.count) {
 		r = fail(-ENOENT, "no earlier version of '%s' was kept", args->words[0]);
-		hint("this is for shared files, in the project whose session changed them");
-		hint("'cowl discard PATH' and 'cowl rollback' take back staged changes");
+		hint("this is for shared files that the jail has written to");
+		hint("'cowl discard PATH' and 'cowl rollback' take back staged changes, such as a deletion");
 		return r;
 	}
 	if (!args_has(args, "list"))
