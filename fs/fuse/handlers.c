@@ -1,35 +1,13 @@
-/* FUSE requests, turned into calls on the tree. OPEN, OPENDIR, CREATE, FLUSH and the xattr calls are answered
+/* FUSE requests, turned into calls on the tree. OPEN, OPENDIR, CREATE and FLUSH are answered
  * with ENOSYS, after which the kernel stops sending them and serves what it has cached by itself. */
 #include "fs/fuse/consent.h"
 #include "fs/fuse/pool.h"
-#include "fs/fuse/scans.h"
+#include "fs/fuse/request.h"
 #include "fs/fuse/warmer.h"
-
-static struct server *server_of(fuse_req_t request)
-{
-	return fuse_req_userdata(request);
-}
-
-static struct tree *tree_of(fuse_req_t request)
-{
-	return server_of(request)->tree;
-}
-
-static struct node *node_of(fuse_req_t request, fuse_ino_t number)
-{
-	return number == FUSE_ROOT_ID ? tree_root(tree_of(request))
-				      : (struct node *)(uintptr_t)number; // NOLINT(performance-no-int-to-ptr)
-}
 
 fuse_ino_t node_to_fuse(const struct tree *tree, const struct node *node)
 {
 	return node == tree_root(tree) ? FUSE_ROOT_ID : (uintptr_t)node;
-}
-
-static int64_t author(fuse_req_t request, enum activity activity)
-{
-	scan_note_other_work();
-	return command_of(server_of(request)->commands, fuse_req_ctx(request)->pid, activity);
 }
 
 /* Counts as a lookup, which only a FORGET takes back. */
@@ -44,12 +22,6 @@ static struct fuse_entry_param describe_entry(struct node *parent, struct node *
 	node_stat(node, &entry.attr);
 	node_count_lookup(node);
 	return entry;
-}
-
-static void reply_status(fuse_req_t request, int result)
-{
-	/* The kernel takes ENOSYS to mean "never", and knows none of cowl's own codes. */
-	fuse_reply_err(request, result == -ENOSYS || result < -EHWPOISON ? EIO : -result);
 }
 
 static void reply_entry(fuse_req_t request, int result, const struct fuse_entry_param *entry)
@@ -159,6 +131,8 @@ static int change_attributes(struct node *node, const struct stat *wanted, int c
 		changes & FUSE_SET_ATTR_MODE ? (int)(wanted->st_mode & 07777) : -1,
 		time_wanted(changes, FUSE_SET_ATTR_ATIME, FUSE_SET_ATTR_ATIME_NOW, wanted->st_atim),
 		time_wanted(changes, FUSE_SET_ATTR_MTIME, FUSE_SET_ATTR_MTIME_NOW, wanted->st_mtim),
+		/* Before a write to a setuid file the kernel sends a request that sets nothing. */
+		!changes || changes & (FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID),
 	};
 
 	if ((changes & FUSE_SET_ATTR_UID && wanted->st_uid != getuid()) ||
@@ -167,10 +141,8 @@ static int change_attributes(struct node *node, const struct stat *wanted, int c
 	if (!(changes & FUSE_SET_ATTR_SIZE))
 		return tree_set_attributes(node, &attributes, command);
 
-	/* Truncating moves the times by itself. A mode comes with it when that drops a setuid bit. */
-	int r = tree_truncate(node, wanted->st_size, command);
-	attributes.mtime.tv_nsec = UTIME_OMIT;
-	return r < 0 || attributes.mode < 0 ? r : tree_set_attributes(node, &attributes, command);
+	/* Truncating moves the times by itself, and drops a setuid bit. */
+	return tree_truncate(node, wanted->st_size, command);
 }
 
 static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *wanted, int changes,
@@ -451,4 +423,8 @@ const struct fuse_lowlevel_ops server_operations = {
 	.fsyncdir = on_fsync,
 	.readdirplus = on_readdirplus,
 	.statfs = on_statfs,
+	.getxattr = on_getxattr,
+	.listxattr = on_listxattr,
+	.setxattr = on_setxattr,
+	.removexattr = on_removexattr,
 };

@@ -8,10 +8,12 @@
 #define PROTOCOL_MINOR 31
 #define BACKGROUND_LIMIT 64
 /* Not ATOMIC_O_TRUNC, which needs OPEN; nor AUTO_INVAL_DATA, which drops a file's pages after each of the
- * jail's own writes; nor the writeback cache, whose writes come with no author. */
+ * jail's own writes; nor the writeback cache, whose writes come with no author.
+ * With KILLPRIV_V2 the daemon drops setuid bits, and the kernel does not ask for capabilities at every write.
+ */
 #define WANTED                                                                                               \
 	(FUSE_ASYNC_READ | FUSE_BIG_WRITES | FUSE_MAX_PAGES | FUSE_DO_READDIRPLUS | FUSE_PARALLEL_DIROPS |   \
-	 FUSE_CACHE_SYMLINKS)
+	 FUSE_CACHE_SYMLINKS | FUSE_HANDLE_KILLPRIV_V2)
 
 void answer_handshake(int fd, const struct fuse_in_header *header)
 {

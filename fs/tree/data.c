@@ -197,6 +197,12 @@ static int begin_write_at(struct node *node, off_t offset, off_t length, int64_t
 	return 0;
 }
 
+/* Without the group's right to execute, the setgid bit grants nothing and stays. */
+static uint32_t without_setid(uint32_t mode)
+{
+	return S_ISDIR(mode) ? mode : mode & ~(S_ISUID | (mode & S_IXGRP ? S_ISGID : 0));
+}
+
 static int end_write(struct node *node, int64_t file_before, int result, bool moves_mtime)
 {
 	struct record *record = &node->record;
@@ -208,6 +214,10 @@ static int end_write(struct node *node, int64_t file_before, int result, bool mo
 		record->ctime = clock_ns(CLOCK_REALTIME);
 	if (result == 0 && moves_mtime)
 		record->mtime = record->ctime;
+	if (result == 0 && record->mode != without_setid(record->mode)) {
+		record->mode = without_setid(record->mode);
+		invalidate_node(node, true);
+	}
 	node_mark_dirty(node);
 	return space_check(node->tree, result);
 }
@@ -323,7 +333,8 @@ static int stage_truncation(struct node *node, off_t size, int64_t command)
 	int r = check_node_writable(node, command);
 	if (r == 0)
 		r = size ? quota_admit_entry(node->tree) : quota_admit_removal(node->tree);
-	if (r == 0 && record->id && record->size == size && !(record->flags & RECORD_ON_HOST)) {
+	if (r == 0 && record->id && record->size == size && !(record->flags & RECORD_ON_HOST) &&
+	    record->mode == without_setid(record->mode)) {
 		touch_quietly(node, true);
 		return 0;
 	}
@@ -379,7 +390,10 @@ int tree_set_attributes(struct node *node, const struct attributes *attributes, 
 {
 	auto_host_copy struct host_copy copy = { 0 };
 	struct record *record = &node->record;
-	const bool sets_mode = attributes->mode >= 0 && (uint32_t)attributes->mode != (record->mode & 07777);
+	const uint32_t mode = attributes->mode >= 0    ? (record->mode & S_IFMT) | attributes->mode
+			      : attributes->drop_setid ? without_setid(record->mode)
+						       : record->mode;
+	const bool sets_mode = mode != record->mode;
 	const bool sets_times =
 		attributes->atime.tv_nsec != UTIME_OMIT || attributes->mtime.tv_nsec != UTIME_OMIT;
 
@@ -400,7 +414,7 @@ int tree_set_attributes(struct node *node, const struct attributes *attributes, 
 	if (sets_mode && node->folder)
 		folder_take_over(node);
 	if (sets_mode)
-		record->mode = (record->mode & S_IFMT) | attributes->mode;
+		record->mode = mode;
 	record->ctime = clock_ns(CLOCK_REALTIME);
 	record->atime = time_to_set(attributes->atime, record->ctime, record->atime);
 	record->mtime = time_to_set(attributes->mtime, record->ctime, record->mtime);

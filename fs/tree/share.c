@@ -1,5 +1,7 @@
 #include "fs/tree/share.h"
 
+#include <sys/xattr.h>
+
 #include <sys/param.h>
 
 #include "fs/tree/batch.h"
@@ -521,6 +523,19 @@ int share_set_attributes(struct node *node, const struct attributes *attributes,
 	int r = fd >= 0 && attributes->mode >= 0 ? or_errno(fchmod(fd, attributes->mode & allowed))
 						 : MIN(fd, 0);
 	r = end_host_change(node, fd, r < 0 ? r : or_errno(futimens(fd, times)));
+	if (r == 0)
+		journal_shared_node(OP_ATTR, node, command);
+	return r;
+}
+
+int share_set_xattr(struct node *node, const char *name, const void *value, size_t size, int flags,
+		    int64_t command)
+{
+	const int fd = begin_host_change(node, O_RDONLY);
+	int r = fd < 0 ? fd
+		       : or_errno(value ? fsetxattr(fd, name, value, size, flags) : fremovexattr(fd, name));
+
+	r = end_host_change(node, fd, r);
 	if (r == 0)
 		journal_shared_node(OP_ATTR, node, command);
 	return r;

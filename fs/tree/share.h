@@ -41,4 +41,6 @@ int share_rename(const struct share_move *move, bool to_shared);
 int share_write(struct node *node, const void *bytes, size_t length, off_t offset, int64_t command);
 int share_truncate(struct node *node, off_t size, int64_t command);
 int share_set_attributes(struct node *node, const struct attributes *attributes, int64_t command);
+int share_set_xattr(struct node *node, const char *name, const void *value, size_t size, int flags,
+		    int64_t command);
 int share_sync(struct node *node);

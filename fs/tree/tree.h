@@ -142,9 +142,16 @@ struct attributes {
 	int mode;
 	struct timespec atime;
 	struct timespec mtime;
+	/* Unless the mode is set, a file loses its setuid and setgid bits. */
+	bool drop_setid;
 };
 
 int tree_set_attributes(struct node *node, const struct attributes *attributes, int64_t command);
+/* Extended attributes. The first two append to @out, and the last removes one if @value is NULL. */
+int tree_get_xattr(struct node *node, const char *name, struct buf *out);
+int tree_list_xattrs(struct node *node, struct buf *out);
+int tree_set_xattr(struct node *node, const char *name, const void *value, size_t size, int flags,
+		   int64_t command);
 
 /* ---- The journal and the store */
 

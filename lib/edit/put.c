@@ -84,17 +84,19 @@ int edit_remove(struct edit *edit, const char *path)
 	return r < 0 ? r : remove_place(edit, path, &place);
 }
 
-static int set_folder_mode(struct edit *edit, const char *path, const struct record *folder, mode_t mode)
+static int set_folder_attributes(struct edit *edit, const char *path, const struct record *folder,
+				 const struct record *source)
 {
 	struct record record = *folder;
 
-	if (record.mode == mode)
+	if (record.mode == source->mode && content_equal(&record.xattrs, &source->xattrs))
 		return 0;
 
 	int r = record_is_anchor(folder) ? edit_store_base(edit, path, folder) : 0;
 	if (r == 0)
 		r = edit_anchor(edit, path, &record.id);
-	record.mode = mode;
+	record.mode = source->mode;
+	record.xattrs = source->xattrs;
 	record.flags |= RECORD_OWN_MODE;
 	return r < 0 ? r : edit_set_node(edit, &record);
 }
@@ -123,6 +125,9 @@ static int adapt(struct edit *edit, const char *path, const struct record *sourc
 	if (S_ISREG(record.mode) && S_ISREG(old->record->mode) && old->record->nlink == 1) {
 		record.id = old->record->id;
 		record.host = old->record->host;
+		/* New bytes alone, as from a merge, leave the attributes as they are. */
+		if (!source->id && !source->origin)
+			record.xattrs = old->record->xattrs;
 		if (!record.origin) {
 			record.origin = old->record->origin;
 			record.flags |= old->record->flags & (RECORD_SCRUBBED | RECORD_SUBSTITUTED);
@@ -143,7 +148,7 @@ static int put(struct edit *edit, const char *path, const struct record *source)
 	if (r < 0 || !source->mode)
 		return r < 0 ? r : remove_place(edit, path, &old);
 	if (S_ISDIR(old.record->mode) && S_ISDIR(source->mode))
-		return set_folder_mode(edit, path, old.record, source->mode);
+		return set_folder_attributes(edit, path, old.record, source);
 
 	r = adapt(edit, path, source, &old, &record);
 	if (r == 0 && S_ISDIR(old.record->mode))

@@ -18,7 +18,7 @@ static bool same_version(const struct record *a, const struct record *b)
 {
 	if (!a || !b)
 		return a == b;
-	if (a->mode != b->mode || a->flags != b->flags ||
+	if (a->mode != b->mode || a->flags != b->flags || !content_equal(&a->xattrs, &b->xattrs) ||
 	    (a->origin && b->origin && !streq(a->origin, b->origin)))
 		return false;
 	return S_ISDIR(a->mode) || (a->size == b->size && a->mtime == b->mtime && a->nlink == b->nlink &&

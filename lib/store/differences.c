@@ -5,6 +5,7 @@
 #include "lib/base/path.h"
 #include "lib/base/search.h"
 #include "lib/store/image.h"
+#include "lib/store/xattrs.h"
 
 struct folder_to_compare {
 	const char *path;
@@ -285,6 +286,8 @@ static int sift(struct store *store, struct differences *list, enum difference_f
 				   ? record_same_content(store, item.before, item.after)
 				   : 0;
 
+		if (same > 0)
+			same = xattrs_same(store, item.before, item.after, item.path);
 		if (same < 0) {
 			differences_free(list);
 			return fail_errno(same, "cannot compare '%s'", item.path);

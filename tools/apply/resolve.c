@@ -264,7 +264,7 @@ static int look_at_host(const struct resolver *resolver, struct outcome *outcome
 	return r < 0 ? fail_errno(r, "cannot look at '%s'", outcome->path) : 0;
 }
 
-static void add_swap(struct plan *plan, const struct outcome *outcome)
+static int add_swap(struct plan *plan, const struct outcome *outcome)
 {
 	const struct version *result = &outcome->result;
 	const struct record *host = &outcome->host;
@@ -274,6 +274,7 @@ static void add_swap(struct plan *plan, const struct outcome *outcome)
 	swap->mode_only = S_ISREG(host->mode) && S_ISREG(result->mode) && host->mode != result->mode &&
 			  host->nlink == 1 && !result->bytes &&
 			  record_same_content(result->store, host, result->record) == 1;
+	return swap_take_xattrs(swap, plan->workspace->store, outcome->after);
 }
 
 static bool goes_to_host(const struct outcome *outcome)
@@ -322,8 +323,8 @@ int plan_resolve(struct plan *plan)
 			     below < end; below++)
 				if (below->differs)
 					become(outcome, outcome->wanted);
-		if (outcome->differs)
-			add_swap(plan, outcome);
+		if (r == 0 && outcome->differs)
+			r = add_swap(plan, outcome);
 	}
-	return 0;
+	return r;
 }

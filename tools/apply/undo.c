@@ -48,7 +48,7 @@ static int add_way_back(struct undo *undo, size_t at, const char *keep)
 	bool is_kept = done->old.mode && (done->kind == SWAP_EXCHANGE || done->kind == SWAP_INSIDE);
 
 	if (done->kind == SWAP_NOTHING ||
-	    (done->kind == SWAP_FOLDER_MODE && done->old.mode == done->new.mode))
+	    (done->kind == SWAP_FOLDER_MODE && done->old.mode == done->new.mode && !done->old_xattrs))
 		return 0;
 	int r = record_from_host(done->path, &host);
 	if (r == 0 && is_kept && (r = record_from_host(kept, source)) == 0 && !source->mode)
@@ -66,10 +66,14 @@ static int add_way_back(struct undo *undo, size_t at, const char *keep)
 	}
 	if (r > 0)
 		strings_push(&undo->edited, project_show_path(undo->done.project, done->path));
-	if (r == 0)
-		swaps_add(&undo->back.files, done->path, &host,
-			  &(struct version){ done->old.mode, .record = source })
-			->mode_only = done->kind == SWAP_FILE_MODE;
+	if (r == 0) {
+		struct swap *back = swaps_add(&undo->back.files, done->path, &host,
+					      &(struct version){ done->old.mode, .record = source });
+
+		back->mode_only = done->kind == SWAP_FILE_MODE;
+		back->xattrs = json_incref(done->old_xattrs);
+		back->old_xattrs = json_incref(done->xattrs);
+	}
 	return r < 0 ? r : 0;
 }
 

@@ -66,11 +66,11 @@ static enum change_kind kind_of(struct store *store, const struct record *before
 		return CHANGE_DELETED;
 	if ((before->mode ^ after->mode) & S_IFMT)
 		return CHANGE_TYPE;
-	if (before->mode == after->mode)
+	if (before->mode == after->mode && content_equal(&before->xattrs, &after->xattrs))
 		return CHANGE_MODIFIED;
 
 	bool same = !record_has_bytes(after) ||
-		    (after->flags & RECORD_ON_HOST && after->host.ino == before->host.ino) ||
+		    (after->flags & RECORD_ON_HOST && host_id_same_content(&after->host, &before->host)) ||
 		    record_same_content(store, before, after) == 1;
 	return same ? CHANGE_MODE : CHANGE_MODIFIED;
 }

@@ -4,6 +4,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/store/hostfile.h"
+#include "lib/store/xattrs.h"
 #include "tools/changes/join.h"
 #include "tools/text/hunks.h"
 #include "tools/ui/terminal.h"
@@ -95,6 +96,8 @@ static bool host_has_wanted(const struct judging *judging)
 	const struct record *host = &judging->judgement->at_path;
 	const struct version *wanted = &judging->wanted;
 
+	if (xattrs_same(judging->store, host, wanted->record, judging->change->path) != 1)
+		return false;
 	if (S_ISDIR(host->mode) && S_ISDIR(wanted->mode))
 		return !S_ISDIR(judging->change->before->mode) || host->mode == wanted->mode;
 	return host->mode == wanted->mode && !wanted->bytes &&

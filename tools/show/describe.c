@@ -144,6 +144,11 @@ static const char *type_name(mode_t mode)
 	return S_ISFIFO(mode) ? "named pipe" : S_ISSOCK(mode) ? "socket" : "device";
 }
 
+static bool change_has_xattrs(const struct change *change)
+{
+	return change->after->mode && !content_equal(&change->before->xattrs, &change->after->xattrs);
+}
+
 char *change_remark(const struct change *change)
 {
 	mode_t before = change->before->mode;
@@ -160,6 +165,8 @@ char *change_remark(const struct change *change)
 		buf_printf(&text, "mode %o -> %o", before & ALLPERMS, after & ALLPERMS);
 	else if (!before && S_ISREG(after) && (after & S_IXUSR))
 		buf_puts(&text, "executable");
+	if (change_has_xattrs(change))
+		buf_puts(&text, text.length ? ", extended attributes" : "extended attributes");
 	return buf_take(&text);
 }
 
@@ -289,6 +296,8 @@ json_t *change_json(const struct project *project, const struct change *change)
 	set_text(object, "change", change_kind_name(change->kind));
 	set_shown_path(object, "from", project, change->from);
 	json_object_set_new(object, "ignored", json_boolean(change->ignored));
+	if (change_has_xattrs(change))
+		json_object_set_new(object, "xattrs", json_true());
 	if (!change->inspected)
 		return object;
 	json_object_set_new(object, "conflict", json_boolean(change->host == HOST_CONFLICT));

@@ -228,11 +228,13 @@ static int set_folder_modes(const struct swaps *swaps, bool new_modes)
 		const bool may_be_opened = !new_modes && S_ISDIR(mode) && (mode & S_IRWXU) != S_IRWXU;
 
 		if ((swap->kind != SWAP_FOLDER_MODE && !may_be_opened) ||
-		    stat_without_links(swap->path, &st) < 0 || !S_ISDIR(st.st_mode) || st.st_mode == mode)
+		    stat_without_links(swap->path, &st) < 0 || !S_ISDIR(st.st_mode))
 			continue;
-		int r = set_mode(swap->path, mode);
+		int r = set_xattrs(swap->path, new_modes ? swap->xattrs : swap->old_xattrs, st.st_mode);
+		if (r == 0 && st.st_mode != mode)
+			r = set_mode(swap->path, mode);
 		if (r < 0)
-			return fail_errno(r, "cannot set the mode of '%s'", swap->path);
+			return fail_errno(r, "cannot set the attributes of '%s'", swap->path);
 	}
 	return 0;
 }

@@ -44,8 +44,11 @@ void swaps_sort(struct swaps *swaps)
 
 void swaps_free(struct swaps *swaps)
 {
-	for (size_t i = 0; i < swaps->count; i++)
+	for (size_t i = 0; i < swaps->count; i++) {
 		free(swaps->items[i].path);
+		json_decref(swaps->items[i].xattrs);
+		json_decref(swaps->items[i].old_xattrs);
+	}
 	free(swaps->items);
 	*swaps = (struct swaps){ 0 };
 }
@@ -288,6 +291,9 @@ static char *find_link(struct staging *staging, const struct swap *swap)
 		HASH_ADD(hh, staging->first_names, node, sizeof(int64_t), first);
 	}
 
+	if (swap->xattrs)
+		return NULL;
+
 	/* A link leaves the file with a second name, among those kept for undo. */
 	const bool prefers_link =
 		!source->store || source->record->nlink > 1 || source->record->size > COPY_LIMIT;
@@ -317,7 +323,9 @@ static int stage(struct staging *staging, struct swap *swap, const char *staged_
 		return folder;
 	if (!other || linkat(cursor_beside(&staging->link_cursor, other), path_name(other), folder,
 			     path_name(staged_file), 0) < 0)
-		r = make_from(&staging->cursor, staged_file, &swap->source, find_model(swap), swap->touch);
+		r = make_from(&staging->cursor, staged_file, &swap->source, find_model(swap), swap->touch)
+			    ?: set_xattrs(staged_file, swap->xattrs,
+					  S_ISDIR(swap->new.mode) ? S_IRWXU : swap->new.mode);
 	if (r == 0)
 		r = or_errno(fstatat(folder, path_name(staged_file), &st, AT_SYMLINK_NOFOLLOW));
 	if (r < 0)

@@ -45,6 +45,8 @@ int make_from(struct cursor *cursor, const char *path, const struct version *sou
  * failure each entry is in one of the two, and moving the other way brings them together again. */
 int move_folder(const char *from, const char *to);
 int set_mode(const char *path, uint32_t mode);
+/* @mode is the one that @path has. */
+int set_xattrs(const char *path, const json_t *changes, uint32_t mode);
 /* Lets the user write in the folders that stay. */
 int open_folders(const struct swaps *swaps);
 /* The first thing in the host's folder @at, standing for @swap's, that is not among @swaps; or NULL. */

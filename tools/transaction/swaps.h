@@ -9,6 +9,7 @@
  * No link is followed. All calls describe their failures. */
 #pragma once
 
+#include "lib/base/json.h"
 #include "lib/base/strings.h"
 #include "tools/git/version.h"
 
@@ -43,6 +44,10 @@ struct swap {
 	enum swap_kind kind;
 	/* The number of the swap whose staged file holds it. */
 	size_t top;
+	/* Changes of extended attributes, as in xattrs.h, or NULL. For a folder that stays, also the way
+	 * back. */
+	json_t *xattrs;
+	json_t *old_xattrs;
 
 	/* The rest is for staging, and is not recorded. */
 	struct version source;
@@ -63,6 +68,8 @@ struct swaps {
 /* @old is what the host had at @path before anything was decided about it. */
 struct swap *swaps_add(struct swaps *swaps, const char *path, const struct record *old,
 		       const struct version *source);
+/* Adds the extended attributes that the session gave @record. */
+int swap_take_xattrs(struct swap *swap, struct store *store, const struct record *record);
 struct swap *swaps_find(const struct swaps *swaps, const char *path);
 void swaps_sort(struct swaps *swaps);
 void swaps_free(struct swaps *swaps);

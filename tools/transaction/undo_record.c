@@ -107,7 +107,8 @@ static json_t *pack_swap(const struct swap *swap)
 		buf_printf(&text, " %" PRIu32 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64,
 			   states[i]->mode, states[i]->ino, states[i]->size, states[i]->mtime,
 			   (int64_t)states[i]->digest);
-	return json_pack("[os]", json_exact(swap->path), text.data);
+	return json_pack("[osO*O*]", json_exact(swap->path), text.data,
+			 swap->old_xattrs ? swap->xattrs : NULL, swap->old_xattrs);
 }
 
 static bool unpack_swap(const json_t *packed, struct swaps *swaps)
@@ -118,6 +119,8 @@ static bool unpack_swap(const json_t *packed, struct swaps *swaps)
 	struct file_state *const states[] = { &swap->old, &swap->new };
 
 	swap->path = path;
+	swap->xattrs = json_incref(json_array_get(packed, 2));
+	swap->old_xattrs = json_incref(json_array_get(packed, 3));
 	if (!path || !text)
 		return false;
 	swap->kind = strtol(text, &text, 10);
