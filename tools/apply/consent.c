@@ -69,7 +69,7 @@ int plan_get_consent(struct plan *plan)
 
 		if (!outcome->chosen || outcome->to || change->risk == RISK_NONE)
 			continue;
-		if (change->risk == RISK_HELD && !plan->request->allow_risky) {
+		if (change->risk == RISK_HELD && !plan->request->allow_risky && !change->consented) {
 			print_held(plan, change);
 			held++;
 		} else if (flagged++ < FLAGS_SHOWN) {

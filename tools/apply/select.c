@@ -2,6 +2,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "tools/apply/plan.h"
 #include "tools/changes/pathspec.h"
 #include "tools/git/session_repo.h"
 
@@ -13,6 +14,7 @@ void selection_free(struct selection *selection)
 	}
 	free(selection->texts);
 	free(selection->picks);
+	free(selection->unmatched);
 	strings_free(&selection->other_roots);
 }
 
@@ -158,39 +160,92 @@ static int check_paths_exist(const struct filter *filter, const struct changes *
 	return 0;
 }
 
-int select_changes(const struct args *args, struct changes *changes, bool for_discard,
-		   struct selection *selection)
+static int pick(const struct args *args, struct changes *changes, struct filter *filter,
+		struct selection *selection)
 {
 	const struct project *project = &changes->workspace->project;
-	auto_with(filter_free) struct filter filter = { .has_paths = args->word_count,
-							.for_discard = for_discard,
-							.home = args_has(args, "home"),
-							.ignored = args_has(args, "ignored"),
-							.all = args_has(args, "all") };
 	auto_pathspec struct pathspec exclusions = { 0 };
 	auto_strings struct strings excluded = { 0 };
-	int r = args->word_count ? pathspec_parse(project, args->words, &filter.spec) : 0;
+	int r = args->word_count ? pathspec_parse(project, args->words, &filter->spec) : 0;
 
 	args_values(args, "exclude", &excluded);
 	for (size_t i = 0; r == 0 && i < excluded.count; i++)
-		r = pathspec_exclude(project, excluded.items[i], &filter.spec)
+		r = pathspec_exclude(project, excluded.items[i], &filter->spec)
 			    ?: pathspec_exclude(project, excluded.items[i], &exclusions);
 	if (r < 0)
 		return r;
 
-	bool has_area = filter.home || filter.ignored;
-	add_picks(&filter, changes, selection, false);
-	if (!selection->count && filter.has_paths && !has_area &&
-	    pathspec_match(&filter.spec, project->root) == PATHSPEC_NO)
-		add_picks(&filter, changes, selection, true);
-	add_other_repositories(&filter, changes, selection);
-	if (!for_discard)
+	filter->has_paths = args->word_count;
+	filter->home = args_has(args, "home");
+	filter->ignored = args_has(args, "ignored");
+	filter->all = args_has(args, "all");
+
+	bool has_area = filter->home || filter->ignored;
+	add_picks(filter, changes, selection, false);
+	if (!selection->count && filter->has_paths && !has_area &&
+	    pathspec_match(&filter->spec, project->root) == PATHSPEC_NO)
+		add_picks(filter, changes, selection, true);
+	add_other_repositories(filter, changes, selection);
+	if (!filter->for_discard)
 		drop_broken_folders(changes, &exclusions, selection);
-	r = check_paths_exist(&filter, changes);
 	selection->whole_project =
-		(filter.all || !has_area) &&
-		(!filter.has_paths || pathspec_match(&filter.spec, project->root) != PATHSPEC_NO);
-	return r;
+		(filter->all || !has_area) &&
+		(!filter->has_paths || pathspec_match(&filter->spec, project->root) != PATHSPEC_NO);
+	return 0;
+}
+
+int select_changes(const struct args *args, struct changes *changes, bool for_discard,
+		   struct selection *selection)
+{
+	auto_with(filter_free) struct filter filter = { .for_discard = for_discard };
+
+	return pick(args, changes, &filter, selection) ?: check_paths_exist(&filter, changes);
+}
+
+bool selection_is_given(const struct args *args)
+{
+	return args->word_count || args_has(args, "home") || args_has(args, "ignored") ||
+	       args_has(args, "exclude");
+}
+
+bool *picks_cover(struct changes *changes, const struct pick *picks, size_t count)
+{
+	const struct apply_request request = { picks, count };
+	auto_plan struct plan plan = { changes, changes->workspace, &request, .transaction.op = OP_APPLY };
+	bool *covered = xalloc(changes->count + 1);
+
+	plan_choose(&plan);
+	if (plan_restrict(&plan) < 0)
+		error_clear();
+	outcomes_foreach(outcome, &plan)
+		covered[outcome->change - changes->items] |= outcome->chosen;
+	return covered;
+}
+
+int select_shown(const struct args *args, struct changes *changes, struct selection *selection)
+{
+	auto_with(filter_free) struct filter filter = { 0 };
+	int r = pick(args, changes, &filter, selection);
+
+	if (r < 0)
+		return r;
+
+	auto_free bool *covered = picks_cover(changes, selection->picks, selection->count);
+	bool takes_commits = selection->whole_project || selection->other_roots.count;
+	for (size_t i = 0; i < selection->count; i++)
+		covered[selection->picks[i].change - changes->items] = true;
+	for (struct change *change = changes->items; change < changes->items + changes->count; change++) {
+		/* Apply takes hooks only by name, but their folder can be looked at. */
+		change->unselected = !covered[change - changes->items] &&
+				     !(change->area == AREA_GIT && change->listed && !selection->count &&
+				       !selection->whole_project && filter.has_paths &&
+				       pathspec_match_change(&filter.spec, change));
+		change->listed = !change->unselected &&
+				 (change->listed || (change->routine && !change_is_folder(change)));
+		takes_commits |= !change->unselected && change_is_versioned(change);
+	}
+	selection->unmatched = xstrdup_or_null(pathspec_unused(&filter.spec));
+	return takes_commits;
 }
 
 static int has_project_changes(const char *root, const char *name)

@@ -46,12 +46,17 @@ struct change {
 	/* Outside the project, in a repository that does not ignore it. */
 	bool in_other_repository;
 	/* Whether status names it or counts it in a fold. Not so for a folder that has changes below it, an
-	 * agent's bookkeeping, and all of a git directory but hooks and configuration. */
+	 * agent's bookkeeping unless it is asked for, and all of a git directory but hooks and configuration.
+	 */
 	bool listed;
 	/* Bookkeeping that the agent writes at every start, unless it is risky. */
 	bool routine;
 	/* The length of the path of the dependency, build or cache folder that it is folded into, or 0. */
 	size_t folded;
+	/* The verb was given paths or an area, and an apply with the same would not take this. */
+	bool unselected;
+	/* The user has seen its risk and chosen it. */
+	bool consented;
 
 	/* The rest is set by change_inspect(). The reasons are one line each, not escaped, or NULL. */
 	bool inspected;
@@ -116,6 +121,11 @@ bool change_is_folder(const struct change *change);
 bool change_is_committable(const struct change *change);
 /* Whether applying it commits it, where there is a repository: the project or any other. */
 bool change_is_versioned(const struct change *change);
+/* Whether it lies in a dependency, build or cache folder that no commit will hold. */
+static inline bool change_is_dependency(const struct change *change)
+{
+	return change->folded && (change->ignored || change->area != AREA_PROJECT);
+}
 bool change_is_only_move(const struct changes *changes, const struct change *change);
 /* "added", "modified" and so on. */
 const char *change_kind_name(enum change_kind kind);

@@ -114,6 +114,41 @@ static bool has_hosts_bytes(const struct judging *judging)
 	       streq(change->after->origin ?: "", change->from ?: change->path);
 }
 
+/* Whether @host is an edit of @base and not another file in its place. As for git's renames, half of the
+ * lines must be left. Where there are no lines to compare, it must be the same inode. */
+static bool is_edit_of(struct store *store, const struct record *base, const struct record *host)
+{
+	auto_file_diff struct file_diff diff = { 0 };
+	size_t lines = 0;
+
+	if (record_read(store, base, TEXT_LIMIT, &diff.before) < 0 ||
+	    record_read(store, host, TEXT_LIMIT, &diff.after) < 0 || file_diff_compute(&diff, 0) < 0 ||
+	    diff.form != DIFF_TEXT) {
+		error_clear();
+		return base->host.ino == host->host.ino || record_same_content(store, base, host) == 1;
+	}
+	for (size_t i = 0; i < diff.before.length; i++)
+		lines += diff.before.data[i] == '\n';
+	return 2 * diff.removed <= lines;
+}
+
+/* The session moved a file or changed its mode, and meant that for the content which it saw. Once it has
+ * committed that, git's rule holds, by which any content follows. Returns 1, 0 or -errno. */
+static int was_replaced(const struct judging *judging, const struct join *join)
+{
+	const struct record *base = join->base.record;
+
+	if (!S_ISREG(base->mode) || !S_ISREG(join->mine.mode) || !S_ISREG(join->theirs.mode) ||
+	    join->theirs.bytes ||
+	    (join->theirs.record != base &&
+	     record_same_content(judging->store, base, join->theirs.record) != 1) ||
+	    is_edit_of(judging->store, base, join->mine.record))
+		return 0;
+
+	int r = git_summary_commits_change(judging->changes->git_summary, judging->change->path);
+	return r < 0 ? r : !r;
+}
+
 static const char *why_not_joined(const struct judging *judging, const struct join *join, int outcome)
 {
 	if (!join->base.mode)
@@ -147,7 +182,14 @@ static int judge_both_changed(const struct judging *judging, const char *path, c
 	if (base->mode && has_hosts_bytes(judging))
 		join.theirs.record = base;
 
-	int r = join_edits(&join, judging->favor, &judgement->text, &judgement->result);
+	int r = was_replaced(judging, &join);
+	if (r != 0)
+		return r < 0 ? r
+			     : conflict(judging,
+					judging->change->from
+						? "you replaced it after the session moved it"
+						: "you replaced it after the session changed its mode");
+	r = join_edits(&join, judging->favor, &judgement->text, &judgement->result);
 	if (r < 0 || r == MERGE_CLEAN)
 		return r < 0 ? r : conclude(judging, HOST_MERGES, NULL);
 	conflict(judging, why_not_joined(judging, &join, r));

@@ -35,7 +35,7 @@ static int read_side(struct store *store, const struct record *record, struct fi
 		ssize_t length = record_pread(store, record, start, sizeof(start), 0);
 		if (length < 0)
 			return (int)length;
-		if (looks_binary(start, length) || (uint64_t)record->size > TEXT_LIMIT)
+		if ((!diff->as_text && shows_as_binary(start, length)) || (uint64_t)record->size > TEXT_LIMIT)
 			diff->form = DIFF_BINARY;
 	}
 	return diff->form == DIFF_TEXT ? record_read(store, record, TEXT_LIMIT, out) : 0;

@@ -314,7 +314,7 @@ int git_summary_patch(struct git_summary *git_summary, const struct session_comm
 	return commit_patch(find_site(git_summary, commit->root)->repo, &id, form, out);
 }
 
-const struct repo *git_summary_repo(struct git_summary *git_summary, const char *root)
+struct repo *git_summary_repo(struct git_summary *git_summary, const char *root)
 {
 	auto_free char *inside = path_join(root, ".git");
 	struct summarized_repo *site = NULL;

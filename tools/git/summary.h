@@ -65,4 +65,4 @@ int git_summary_wiped(struct git_summary *git_summary, const char *path, const s
 /* The value of the host's git setting @key, given in lower case, or NULL. It lives as long as the summary. */
 const char *git_summary_setting(struct git_summary *git_summary, const char *key);
 /* The host's repository that holds the folder @root, or NULL. It lives as long as the summary. */
-const struct repo *git_summary_repo(struct git_summary *git_summary, const char *root);
+struct repo *git_summary_repo(struct git_summary *git_summary, const char *root);

@@ -1,5 +1,6 @@
 #include "tools/show/folds.h"
 
+#include "tools/apply/select.h"
 #include "tools/ui/terminal.h"
 
 const struct section_name section_names[SECTION_COUNT] = {
@@ -14,6 +15,19 @@ const struct section_name section_names[SECTION_COUNT] = {
 	[SECTION_GIT] = { "Git directory", "applied only when named" },
 };
 
+int show_select(const struct args *args, struct changes *changes, const struct git_findings **ret)
+{
+	static const struct git_findings none;
+	auto_selection struct selection selection = { 0 };
+	int r = selection_is_given(args) ? select_shown(args, changes, &selection) : 1;
+
+	for (struct change *change = changes->items;
+	     args_has(args, "all") && change < changes->items + changes->count; change++)
+		change->listed |= change->routine && !change->unselected && !change_is_folder(change);
+	*ret = &none;
+	return r <= 0 ? r : git_summary_find(changes->git_summary, ret);
+}
+
 static enum section area_section(enum area area, bool ignored)
 {
 	static const enum section sections[] = { SECTION_PROJECT, SECTION_HOME, SECTION_GIT, SECTION_OTHER };
@@ -23,10 +37,11 @@ static enum section area_section(enum area area, bool ignored)
 
 enum section change_section(const struct change *change)
 {
+	if (!change_stands_out(change))
+		return area_section(change->area, change->ignored);
 	if (change->risk)
 		return change->risk == RISK_HELD ? SECTION_HELD : SECTION_FLAGGED;
-	return change->host == HOST_CONFLICT ? SECTION_CONFLICTS
-					     : area_section(change->area, change->ignored);
+	return SECTION_CONFLICTS;
 }
 
 enum section fold_section(const struct fold *fold)
@@ -43,7 +58,10 @@ char change_sign(const struct change *change)
 
 bool change_stands_out(const struct change *change)
 {
-	return change->risk != RISK_NONE || change->host == HOST_CONFLICT;
+	if (change->unselected)
+		return false;
+	return change->host == HOST_CONFLICT || change->risk == RISK_HELD ||
+	       (change->risk == RISK_FLAGGED && !change_is_dependency(change));
 }
 
 bool change_has_line(const struct change *change)
@@ -68,7 +86,8 @@ static bool lies_in(const struct fold *fold, const struct change *change)
 
 bool fold_holds(const struct fold *fold, const struct change *change)
 {
-	return lies_in(fold, change) && change->ignored == fold->ignored && !change_stands_out(change);
+	return lies_in(fold, change) && change->ignored == fold->ignored && !change_stands_out(change) &&
+	       !change->unselected;
 }
 
 static struct fold *fold_for(struct folds *folds, const struct change *change, size_t index)
@@ -82,21 +101,41 @@ static struct fold *fold_for(struct folds *folds, const struct change *change, s
 	return fold;
 }
 
+/* A fold needs no line if each of its changes has one. */
+static void drop_emptied(const struct changes *changes, struct folds *folds)
+{
+	size_t kept = 0;
+
+	for (struct fold *fold = folds->items; fold < folds->items + folds->count; fold++) {
+		bool holds_any = fold->files;
+
+		for (size_t i = fold->first; !holds_any && i < fold->end; i++)
+			holds_any = changes->items[i].listed && fold_holds(fold, &changes->items[i]);
+		if (holds_any)
+			folds->items[kept++] = *fold;
+		else
+			free(fold->path);
+	}
+	folds->count = kept;
+}
+
 void folds_collect(const struct changes *changes, struct folds *folds)
 {
 	for (size_t i = 0; i < changes->count; i++) {
 		const struct change *change = &changes->items[i];
-		if (!change->folded || change->routine || change_stands_out(change))
+		if (!change->folded || change->unselected || (change->routine && !change->listed))
 			continue;
 
 		struct fold *fold = fold_for(folds, change, i);
 		fold->end = i + 1;
-		if (change_is_folder(change))
+		fold->risky += change->risk != RISK_NONE;
+		if (change_is_folder(change) || change_stands_out(change))
 			continue;
 		fold->files++;
 		fold->deleted += change->kind == CHANGE_DELETED;
 		fold->bytes += change->after->mode ? change->after->size : 0;
 	}
+	drop_emptied(changes, folds);
 }
 
 void folds_free(struct folds *folds)
@@ -118,5 +157,7 @@ char *fold_describe(const struct fold *fold)
 		buf_printf(&text, "%s, %s", counted(kept, "file").text, size_text(fold->bytes).text);
 	if (fold->deleted)
 		buf_printf(&text, "%s%s deleted", kept ? ", " : "", counted(fold->deleted, "file").text);
+	if (fold->risky)
+		buf_printf(&text, "; %s risky", count_text(fold->risky).text);
 	return buf_take(&text);
 }

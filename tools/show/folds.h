@@ -1,4 +1,4 @@
-/* A change set counted up: by folded folder, and by where changes lie. */
+/* Sorts changes into the sections of status and the review, and sums up each folded folder in one line. */
 #pragma once
 
 #include "tools/changes/changes.h"
@@ -37,6 +37,8 @@ struct fold {
 	size_t files;
 	size_t deleted;
 	uint64_t bytes;
+	/* The held and flagged changes in the folder, whether or not they also have lines. */
+	size_t risky;
 };
 
 struct folds {
@@ -46,13 +48,17 @@ struct folds {
 
 #define auto_folds auto_with(folds_free)
 
+/* Narrows @changes to what the arguments select, if they select anything, and gives the commits and refs that
+ * go with that. Describes failure. */
+int show_select(const struct args *args, struct changes *changes, const struct git_findings **ret);
+
 void folds_collect(const struct changes *changes, struct folds *folds);
 void folds_free(struct folds *folds);
 bool fold_holds(const struct fold *fold, const struct change *change);
 /* "8,214 files, 120 MB" */
 never_null char *fold_describe(const struct fold *fold);
 
-/* Whether a risk or a conflict gives it a line of its own, wherever it lies. */
+/* Whether a risk or a conflict gives it a line of its own. A dependency folder only counts its flags. */
 bool change_stands_out(const struct change *change);
 /* Whether it has a line of its own, for that or any other reason. */
 bool change_has_line(const struct change *change);

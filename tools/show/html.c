@@ -376,13 +376,13 @@ static int save(const struct buf *html, const char *file)
 	return r < 0 ? fail_errno(r, "cannot write the page to '%s'", file) : 0;
 }
 
-int html_write(struct workspace *workspace, const char *file)
+int html_write(struct workspace *workspace, const struct args *args, const char *file)
 {
 	auto_with(page_free) struct html_page page = { .workspace = workspace };
 
 	int r = changes_load(workspace, CHANGES_SKIM_FOLDED, &page.changes);
 	if (r >= 0)
-		r = outline_build(&page.outline, &page.changes);
+		r = outline_build(&page.outline, args, &page.changes);
 	if (r >= 0)
 		r = authors_find(&page.changes, change_has_line, &page.authors);
 	if (r >= 0)

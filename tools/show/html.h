@@ -4,4 +4,4 @@
 #include "tools/changes/workspace.h"
 
 /* Writes the page to @file, which "-" makes standard output. */
-int html_write(struct workspace *workspace, const char *file);
+int html_write(struct workspace *workspace, const struct args *args, const char *file);

@@ -142,11 +142,11 @@ static void lay_out(struct outline *outline)
 	}
 }
 
-int outline_build(struct outline *outline, struct changes *changes)
+int outline_build(struct outline *outline, const struct args *args, struct changes *changes)
 {
 	outline_clear(outline);
 
-	int r = git_summary_find(changes->git_summary, &outline->git);
+	int r = show_select(args, changes, &outline->git);
 	if (r < 0)
 		return r;
 	collect_items(outline, changes);

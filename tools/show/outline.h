@@ -56,7 +56,7 @@ struct outline {
 #define auto_outline auto_with(outline_free)
 
 /* Both keep what is open and closed. */
-int outline_build(struct outline *outline, struct changes *changes);
+int outline_build(struct outline *outline, const struct args *args, struct changes *changes);
 void outline_clear(struct outline *outline);
 void outline_free(struct outline *outline);
 

@@ -176,7 +176,7 @@ static int print_file(struct changes *changes, const struct change *change,
 	auto_free char *b = patch_name(project, "b/", change->path);
 	unsigned old_mode = git_mode(change->before);
 	unsigned new_mode = git_mode(change->after);
-	auto_file_diff struct file_diff diff = { 0 };
+	auto_file_diff struct file_diff diff = { .as_text = options->text };
 
 	if (!old_mode && !new_mode)
 		return 0;

@@ -7,6 +7,8 @@ struct patch_options {
 	unsigned context;
 	/* Carries the bytes of binary files too. */
 	bool binary;
+	/* Shows them as text. */
+	bool text;
 };
 
 /* Prints nothing for what git cannot record: folders, pipes, and modes but for the executable bit. */

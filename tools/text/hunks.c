@@ -7,6 +7,9 @@
 #include "tools/ui/terminal.h"
 
 /* Finds lines by number, for numbers that never fall. */
+/* Text has at most this many NULs among its first bytes, and at most one for this many bytes. */
+#define STRAY_NULS 16
+
 struct line_cursor {
 	const struct buf *text;
 	size_t offset;
@@ -33,6 +36,21 @@ bool looks_binary(const char *bytes, size_t length)
 	return length && memchr(bytes, 0, length < BINARY_PROBE ? length : BINARY_PROBE);
 }
 
+bool shows_as_binary(const char *bytes, size_t length)
+{
+	size_t nuls = 0;
+
+	if (!looks_binary(bytes, length))
+		return false;
+	length = length < BINARY_PROBE ? length : BINARY_PROBE;
+	for (size_t i = 0; i < length; i++) {
+		if ((unsigned char)bytes[i] < ' ' && !strchr("\t\n\f\r\033", bytes[i]))
+			return true;
+		nuls += !bytes[i];
+	}
+	return nuls > STRAY_NULS || nuls * STRAY_NULS > length;
+}
+
 static size_t line_length(const struct buf *text, size_t offset)
 {
 	const char *start = buf_text(text) + offset;
@@ -41,17 +59,25 @@ static size_t line_length(const struct buf *text, size_t offset)
 	return end ? (size_t)(end + 1 - start) : text->length - offset;
 }
 
-bool is_comparable(const struct buf *text)
+bool has_few_lines(const struct buf *text)
 {
 	size_t offset = 0;
 
-	if (looks_binary(text->data, text->length))
-		return false;
 	if (text->length <= TEXT_LINE_LIMIT)
 		return true;
 	for (size_t lines = 0; lines < TEXT_LINE_LIMIT && offset < text->length; lines++)
 		offset += line_length(text, offset);
 	return offset == text->length;
+}
+
+bool is_comparable(const struct buf *text)
+{
+	return !looks_binary(text->data, text->length) && has_few_lines(text);
+}
+
+static bool can_show(const struct file_diff *diff, const struct buf *text)
+{
+	return (diff->as_text || !shows_as_binary(text->data, text->length)) && has_few_lines(text);
 }
 
 /* Moves past the first @count lines of the text. */
@@ -123,7 +149,7 @@ int file_diff_compute(struct file_diff *diff, unsigned context)
 
 	if (buf_equal(before, after))
 		return 0;
-	if (!is_comparable(before) || !is_comparable(after)) {
+	if (!can_show(diff, before) || !can_show(diff, after)) {
 		diff->form = DIFF_BINARY;
 		return 0;
 	}

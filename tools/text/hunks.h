@@ -46,6 +46,8 @@ enum diff_form {
 };
 
 struct file_diff {
+	/* Set by the caller: binary files are compared as text too. */
+	bool as_text;
 	enum diff_form form;
 	/* Only its name or mode changed. */
 	bool same_bytes;
@@ -80,6 +82,10 @@ static inline bool buf_equal(const struct buf *a, const struct buf *b)
 
 /* Git's test: a NUL among the first bytes. */
 bool looks_binary(const char *bytes, size_t length);
+/* The same, but a few NULs do not hide what is otherwise text. A shell runs such a file. */
+bool shows_as_binary(const char *bytes, size_t length);
+/* Whether it has no more than TEXT_LINE_LIMIT lines. */
+bool has_few_lines(const struct buf *text);
 /* Neither binary nor over TEXT_LINE_LIMIT. */
 bool is_comparable(const struct buf *text);
 /* Initialises libgit2 once. That takes longer than most verbs do, so call it only just before using it. */

@@ -1,5 +1,6 @@
 /* The screen that says what the marks will do, with the commit message. */
 #include "lib/base/error.h"
+#include "tools/apply/select.h"
 #include "tools/show/describe.h"
 #include "tools/tui/marked_changes.h"
 #include "tools/tui/review.h"
@@ -79,6 +80,26 @@ static void describe_decided(const struct review *review, char decision, const c
 	}
 }
 
+/* Such as the rest of a dependency folder, or the files of a folder that a marked file replaces. */
+static void describe_needed(struct review *review, const struct picks *picks, struct document *document)
+{
+	auto_free bool *covered = picks_cover(&review->changes, picks->items, picks->count);
+	const struct outline *outline = &review->outline;
+
+	for (const struct item *item = outline->items; item < outline->items + outline->item_count; item++) {
+		const struct mark *mark = marks_find(&review->marks, item);
+		size_t index =
+			item->fold ? item->fold->end - 1 : (size_t)(item->change - review->changes.items);
+		bool is_needed = covered[index] && (!item->fold || item->fold->ignored);
+
+		if (is_needed && (!mark || mark->decision == DECIDE_LEAVE)) {
+			auto_free char *line = item_line(review, item);
+
+			document_note(document, TINT_YELLOW, "  %s  (the marked ones need it)", line);
+		}
+	}
+}
+
 static void describe_left(const struct review *review, struct document *document)
 {
 	const struct outline *outline = &review->outline;
@@ -134,7 +155,7 @@ static void describe_commit(const struct confirmation *confirmation, struct docu
 
 static void describe_marked_changes(const struct confirmation *confirmation, struct document *document)
 {
-	const struct review *review = confirmation->review;
+	struct review *review = confirmation->review;
 	const struct marked_changes *marked = &confirmation->marked;
 
 	for (const struct pick *pick = marked->apply.items; pick < marked->apply.items + marked->apply.count;
@@ -149,6 +170,7 @@ static void describe_marked_changes(const struct confirmation *confirmation, str
 	if (can_commit(confirmation))
 		describe_commit(confirmation, document);
 	describe_decided(review, DECIDE_APPLY, "Apply to your disk", document);
+	describe_needed(review, &marked->apply, document);
 	describe_decided(review, DECIDE_DISCARD, "Discard from the session", document);
 	describe_left(review, document);
 	document_note(document, TINT_DIM, "'cowl undo' takes %s back.",
@@ -243,13 +265,15 @@ static int carry_out(struct confirmation *confirmation)
 {
 	struct review *review = confirmation->review;
 	const struct marked_changes *marked = &confirmation->marked;
-	/* Each held file was marked by hand, and has just been shown with its reason. */
 	const struct apply_request request = {
 		marked->apply.items,           marked->apply.count,
-		marked->whole_project,         buf_text(&confirmation->message),
-		.style = review->commit_style, .allow_risky = true
+		marked->whole_project,         .message = buf_text(&confirmation->message),
+		.style = review->commit_style, .may_ask = true
 	};
 
+	/* These have just been shown with their reasons. Apply asks about whatever else is held. */
+	for (size_t i = 0; i < marked->apply.count; i++)
+		marked->apply.items[i].change->consented = change_stands_out(marked->apply.items[i].change);
 	screen_pause();
 
 	int r = marked_changes_carry_out(&review->changes, marked, &request);

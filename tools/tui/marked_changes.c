@@ -81,6 +81,11 @@ int marked_changes_make(struct marks *marks, const struct outline *outline, stru
 		marked->unsettled +=
 			pick->change->host == HOST_CONFLICT && !pick->resolution && !pick->settled;
 	}
+	for (size_t i = 0; i < marks->changes->count; i++) {
+		const struct change *change = &marks->changes->items[i];
+
+		whole &= !change->unselected || !change_is_committable(change) || change_is_folder(change);
+	}
 	marked->whole_project = whole && (marked->touches_project || marks->commits);
 	return 0;
 }

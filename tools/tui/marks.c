@@ -152,7 +152,7 @@ static void free_table(struct mark *table)
 	}
 }
 
-size_t marks_prune(struct marks *marks, const struct outline *outline)
+size_t marks_prune(struct marks *marks, const struct outline *outline, bool is_narrowed)
 {
 	const struct git_findings *git = outline->git;
 	struct marks old = *marks;
@@ -169,7 +169,16 @@ size_t marks_prune(struct marks *marks, const struct outline *outline)
 			HASH_DEL(old.table, mark);
 			add_mark(marks, mark);
 		} else {
+			mark->decision = DECIDE_LEAVE;
 			dropped++;
+		}
+	}
+	/* Marks outside a narrowed review wait for a wider one. */
+	for (struct mark *mark = is_narrowed ? old.table : NULL, *next; mark; mark = next) {
+		next = mark->hh.next;
+		if (mark->decision != DECIDE_LEAVE) {
+			HASH_DEL(old.table, mark);
+			add_mark(marks, mark);
 		}
 	}
 	free_table(old.table);

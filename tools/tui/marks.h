@@ -42,7 +42,7 @@ void marks_load(struct marks *marks, const struct session *session);
 int marks_save(const struct marks *marks);
 void marks_free(struct marks *marks);
 /* Drops the marks of what has changed since, and counts those that are still pending. */
-size_t marks_prune(struct marks *marks, const struct outline *outline);
+size_t marks_prune(struct marks *marks, const struct outline *outline, bool is_narrowed);
 
 /* NULL if it has none. */
 struct mark *marks_find(const struct marks *marks, const struct item *item);

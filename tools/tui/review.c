@@ -3,6 +3,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
+#include "tools/apply/select.h"
 
 #define POLL_MS 200
 /* A reload waits this many times as long as the last one took, so that a busy jail cannot stall the keys. */
@@ -88,7 +89,7 @@ static int load(struct review *review)
 	if (r >= 0)
 		r = changes_load(review->workspace, CHANGES_SKIM_FOLDED, &review->changes);
 	if (r >= 0)
-		r = outline_build(&review->outline, &review->changes);
+		r = outline_build(&review->outline, review->args, &review->changes);
 	return r;
 }
 
@@ -113,7 +114,7 @@ int review_reload(struct review *review)
 	int64_t now = clock_ns(CLOCK_MONOTONIC);
 	review->next_reload = now + LEAST_RELOAD_GAP + RELOAD_RESTRAINT * (now - started);
 
-	size_t dropped = marks_prune(&review->marks, outline);
+	size_t dropped = marks_prune(&review->marks, outline, selection_is_given(review->args));
 	if (!dropped)
 		return 0;
 	review_say(review, TINT_YELLOW, "%s changed again, and %s dropped",
@@ -186,14 +187,15 @@ static int run_screen(struct review *review)
 	return r < 0 ? r : 0;
 }
 
-int review_run(struct workspace *workspace, bool side_by_side)
+int review_run(struct workspace *workspace, const struct args *args)
 {
 	auto_with(review_free) struct review review = {
 		.workspace = workspace,
 		.marks = { &review.changes },
 		.tabs = { { &changes_tab }, { &timeline_tab } },
 		.tab = review.tabs,
-		.side_by_side = side_by_side,
+		.args = args,
+		.side_by_side = args_has(args, "side-by-side"),
 		.listener = { .fd = -1 },
 	};
 

@@ -52,6 +52,8 @@ struct tab {
 
 struct review {
 	struct workspace *workspace;
+	/* They may narrow the review to some paths or an area. */
+	const struct args *args;
 	struct changes changes;
 	struct outline outline;
 	struct marks marks;
@@ -86,7 +88,7 @@ struct review {
 /* ---- review.c */
 
 /* Shows the screen until the user leaves it. */
-int review_run(struct workspace *workspace, bool side_by_side);
+int review_run(struct workspace *workspace, const struct args *args);
 /* Looks at the session again, keeping the cursor on what it was on. */
 int review_reload(struct review *review);
 void review_say(struct review *review, enum tint tint, const char *format, ...) printf_like(3);

@@ -3,7 +3,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
-#include "tools/changes/pathspec.h"
+#include "tools/apply/select.h"
 #include "tools/changes/texts.h"
 #include "tools/show/describe.h"
 #include "tools/show/folds.h"
@@ -56,6 +56,9 @@ static int compare(const struct args *args, struct comparison *comparison)
 	struct workspace *workspace = &comparison->workspace;
 	const char *from = args_value(args, "from");
 
+	if (!args_has(args, "to") && (!from || streq(from, "start")))
+		return changes_load(workspace, CHANGES_UNINSPECTED, &comparison->changes);
+
 	int r = open_point(workspace->store, args_value(args, "to"), &comparison->to);
 	if (r >= 0 && from && !streq(from, "start"))
 		r = open_point(workspace->store, from, &comparison->from);
@@ -69,53 +72,66 @@ static int compare(const struct args *args, struct comparison *comparison)
 				    &comparison->changes);
 }
 
-static bool in_chosen_area(const struct args *args, const struct change *change)
+/* The bulk comes last: what a typed path only draws along, and the caches and bookkeeping of the home. */
+static bool is_bulk(const struct change *change, const bool *picked, const struct changes *changes)
 {
-	if (change->area == AREA_GIT)
-		return false;
-	if (args_has(args, "all"))
-		return true;
-	if (change->area != AREA_PROJECT)
-		return change->area == AREA_HOME && args_has(args, "home") && change->listed &&
-		       !change->folded;
-	if (change->ignored)
-		return args_has(args, "ignored");
-	return !args_has(args, "home") && !args_has(args, "ignored");
+	return !picked[change - changes->items] ||
+	       (change->area != AREA_PROJECT && (change->folded || change->routine));
 }
 
-static void choose_matching(const struct args *args, struct pathspec *spec, bool any_area,
-			    struct comparison *comparison)
-{
-	for (size_t i = 0; i < comparison->changes.count; i++) {
-		const struct change *change = &comparison->changes.items[i];
-		enum pathspec_match match = pathspec_match_change(spec, change);
-		bool in_area =
-			any_area ? change->area != AREA_GIT || change->listed : in_chosen_area(args, change);
-
-		if (!change_is_folder(change) && (match == PATHSPEC_NAMED || (match && in_area)))
-			*array_push(comparison->chosen, comparison->count) = change;
-	}
-}
-
-/* A folder that holds nothing of the usual kind, such as ~/.config, is shown for what it does hold. */
 static int choose(const struct args *args, struct comparison *comparison)
 {
-	const struct project *project = &comparison->workspace.project;
-	auto_pathspec struct pathspec spec = { 0 };
-	bool narrow = false;
+	struct changes *changes = &comparison->changes;
+	auto_selection struct selection selection = { 0 };
+	auto_free bool *picked = xalloc(changes->count + 1);
+	size_t drawn_along = 0;
 
-	int r = pathspec_parse(project, args->words, &spec);
+	int r = select_shown(args, changes, &selection);
 	if (r < 0)
 		return r;
-
-	for (size_t i = 0; i < spec.count; i++)
-		narrow |= !spec.items[i].exclude && !streq(spec.items[i].path, project->root);
-	choose_matching(args, &spec, false, comparison);
-	if (!comparison->count && narrow && !args_has(args, "home") && !args_has(args, "ignored"))
-		choose_matching(args, &spec, true, comparison);
-	if (pathspec_unused(&spec))
-		notice("no change matches '%s'", pathspec_unused(&spec));
+	for (size_t i = 0; i < selection.count; i++)
+		picked[selection.picks[i].change - changes->items] = true;
+	for (int bulk = 0; bulk < 2; bulk++)
+		for (const struct change *change = changes->items; change < changes->items + changes->count;
+		     change++)
+			if (!change->unselected && !change_is_folder(change) &&
+			    is_bulk(change, picked, changes) == bulk) {
+				*array_push(comparison->chosen, comparison->count) = change;
+				drawn_along += selection.count && !picked[change - changes->items];
+			}
+	if (selection.unmatched)
+		notice("no change matches '%s'", selection.unmatched);
+	if (drawn_along)
+		notice("an apply of these paths takes %s, shown last",
+		       counted(drawn_along, "more file").text);
 	return 0;
+}
+
+/* Whether a patch can say all that the change does. */
+static bool fits_a_patch(const struct change *change)
+{
+	const uint32_t before = change->before->mode;
+	const uint32_t after = change->after->mode;
+
+	if (change_is_folder(change) || (after && !record_has_bytes(change->after)))
+		return false;
+	return !S_ISREG(after) || !S_ISREG(before) || !((before ^ after) & 07666);
+}
+
+static void mention_the_rest(const struct changes *changes)
+{
+	const struct change *first = NULL;
+	size_t count = 0;
+
+	for (const struct change *change = changes->items; change < changes->items + changes->count; change++)
+		if (change->listed && !change->folded && !fits_a_patch(change) && !count++)
+			first = change;
+	if (!first)
+		return;
+
+	auto_free char *title = change_title(&changes->workspace->project, first);
+	notice("a patch has no empty folders, pipes or permissions; 'cowl status' shows %s, such as '%s'",
+	       counted(count, "such change").text, title);
 }
 
 static void print_bar(enum tint tint, char sign, size_t lines, size_t most)
@@ -161,7 +177,7 @@ static int print_stat(struct comparison *comparison)
 	auto_strings struct strings titles = { 0 };
 
 	for (size_t i = 0; i < comparison->count; i++) {
-		auto_file_diff struct file_diff diff = { 0 };
+		auto_file_diff struct file_diff diff = { .as_text = comparison->options.text };
 
 		int r = change_diff(&comparison->changes, comparison->chosen[i], 0, &diff);
 		if (r < 0)
@@ -197,7 +213,7 @@ static int print_json(struct comparison *comparison, bool with_patches)
 
 	for (size_t i = 0; i < comparison->count; i++) {
 		json_t *object = change_json(&comparison->workspace.project, comparison->chosen[i]);
-		auto_file_diff struct file_diff diff = { 0 };
+		auto_file_diff struct file_diff diff = { .as_text = comparison->options.text };
 
 		json_array_append_new(files, object);
 		int r = change_diff(&comparison->changes, comparison->chosen[i], 0, &diff);
@@ -277,7 +293,7 @@ static int read_options(const struct args *args, struct patch_options *options)
 		return fail(-EUSAGE, "--unified takes a number of lines, not '%s'", context);
 	if (args_has(args, "commits") && (args->word_count || args_has(args, "from")))
 		return fail(-EUSAGE, "--commits shows whole commits, so it takes neither paths nor --from");
-	*options = (struct patch_options){ lines, args_has(args, "binary") };
+	*options = (struct patch_options){ lines, args_has(args, "binary"), args_has(args, "text") };
 	return 0;
 }
 
@@ -298,6 +314,8 @@ static int run_diff(const struct args *args)
 	if (r < 0)
 		return r;
 
+	if (!args_has(args, "commits") && !args_has(args, "json") && isatty(STDERR_FILENO))
+		mention_the_rest(&comparison.changes);
 	show_paged(args);
 	if (args_has(args, "commits"))
 		return print_commits(args, &comparison);
@@ -316,11 +334,11 @@ const struct verb diff_verb = {
 	.summary = "Show the changes to the project as a patch",
 	.options =
 		(const struct option_spec[]){
-			{ "home", 0, NULL, "Show the changes to the home instead" },
-			{ "ignored", 0, NULL, "Show the files that git ignores instead" },
+			OPTIONS_SELECT,
 			{ "all", 0, NULL, "Show every change outside git directories" },
 			{ "stat", 0, NULL, "Count the changed lines of each file" },
 			{ "binary", 0, NULL, "Include the bytes of binary files" },
+			{ "text", 0, NULL, "Show binary files as text" },
 			{ "commits", 0, NULL, "Show the commits that the session made" },
 			{ "from", 0, "POINT", "Start at this point (default: start)" },
 			{ "to", 0, "POINT", "End at this point (default: now)" },

@@ -1,5 +1,6 @@
 /* cowl status: the net change, risky things first. */
 #include "lib/base/error.h"
+#include "tools/apply/select.h"
 #include "tools/show/authors.h"
 #include "tools/show/describe.h"
 #include "tools/show/folds.h"
@@ -87,7 +88,7 @@ static void print_changes(struct status *status, enum section section)
 	size_t passed_over = 0;
 
 	for (const struct change *change = status->changes.items; change < last; change++) {
-		bool named = change_has_line(change) || (status->all && (change->listed || change->routine));
+		bool named = change_has_line(change) || (status->all && change->listed);
 		if (!named || change_section(change) != section)
 			continue;
 
@@ -109,6 +110,7 @@ static void print_changes(struct status *status, enum section section)
 static void print_folds(struct status *status, enum section section)
 {
 	size_t routine = 0;
+	size_t risky = 0;
 
 	for (const struct fold *fold = status->folds.items; fold < status->folds.items + status->folds.count;
 	     fold++) {
@@ -122,14 +124,21 @@ static void print_folds(struct status *status, enum section section)
 		paint(stdout, TINT_DIM, "  %s", content);
 		putchar('\n');
 	}
-	for (size_t i = 0; section == SECTION_HOME && i < status->changes.count; i++)
-		routine += status->changes.items[i].routine && !change_is_folder(&status->changes.items[i]);
-	if (routine) {
-		start_line(status);
-		paint(stdout, TINT_DIM, "%11s%s of the agent's own bookkeeping", "",
-		      counted(routine, "file").text);
-		putchar('\n');
+	for (size_t i = 0; section == SECTION_HOME && i < status->changes.count; i++) {
+		const struct change *change = &status->changes.items[i];
+
+		if (change->routine && !change->listed && !change->unselected && !change_is_folder(change)) {
+			routine++;
+			risky += change->risk != RISK_NONE;
+		}
 	}
+	if (!routine)
+		return;
+	start_line(status);
+	paint(stdout, TINT_DIM, "%11s%s of the agent's own bookkeeping", "", counted(routine, "file").text);
+	if (risky)
+		paint(stdout, TINT_DIM, "; %s risky", count_text(risky).text);
+	putchar('\n');
 }
 
 static void print_notes(struct status *status, const struct strings *notes, const char *prefix)
@@ -218,8 +227,7 @@ static void print_json(const struct status *status)
 	for (size_t i = 0; i < status->changes.count; i++) {
 		const struct change *change = &status->changes.items[i];
 
-		if (change->listed || change_stands_out(change) ||
-		    (status->all && change->routine && !change_is_folder(change)))
+		if (change->listed || change_stands_out(change))
 			json_array_append_new(changes, change_json(project, change));
 	}
 	json_print_line(stdout, report);
@@ -237,7 +245,7 @@ static int run_status(const struct args *args)
 		return r;
 	r = changes_load(&status.workspace, json || status.all ? 0 : CHANGES_SKIM_FOLDED, &status.changes);
 	if (r >= 0)
-		r = git_summary_find(status.changes.git_summary, &status.git);
+		r = show_select(args, &status.changes, &status.git);
 	if (r < 0)
 		return r;
 
@@ -251,10 +259,12 @@ static int run_status(const struct args *args)
 
 const struct verb status_verb = {
 	.name = "status",
+	.words = "[PATH...]",
 	.summary = "Show what the session changed, risky things first",
 	.options =
 		(const struct option_spec[]){
 			{ "all", 'a', NULL, "Name every file, also in folded folders" },
+			OPTIONS_SELECT,
 			OPTION_JSON,
 			OPTION_COLOR,
 			OPTION_NO_PAGER,
