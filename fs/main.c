@@ -1,4 +1,5 @@
 /* cowl-fs: serves one session's copy-on-write view. lib/session/daemon.h says how the launcher drives it. */
+#include <malloc.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
@@ -12,6 +13,11 @@
 #include "lib/base/io.h"
 #include "lib/session/daemon.h"
 #include "lib/store/open_files.h"
+
+/* A node takes some 370 bytes. The kernel distrusts the attributes in replies that come while it forgets
+ * nodes, so it is asked seldom, and for many at a time. */
+#define NODES_KEPT 180000
+#define FORGET_BATCH 16384
 
 static struct project project;
 static struct server server = { .stop_fd = -EBADF };
@@ -38,6 +44,8 @@ static int open_tree(const json_t *request)
 {
 	struct tree_options options = { .disk_limit = json_get_integer(request, "disk"),
 					.temporary = json_is_true(json_object_get(request, "rm")),
+					.nodes_kept = NODES_KEPT,
+					.forget_batch = FORGET_BATCH,
 					.about_to_wait = pool_about_to_wait,
 					.run_unconfined = run_linker };
 	const json_t *links = json_object_get(request, "links");
@@ -231,6 +239,9 @@ static void prepare_process(void)
 		setrlimit(RLIMIT_NOFILE, &files);
 		grow_descriptor_table(files.rlim_max);
 	}
+	/* With an arena for each thread, the memory of forgotten nodes would serve only the thread that made
+	 * them. */
+	mallopt(M_ARENA_MAX, 1);
 	/* The kernel has applied the jail's mask to the modes of shared files. */
 	umask(0);
 }

@@ -37,3 +37,47 @@ load helpers
 	assert_equal "$(stat -c %i a)" "$(stat -c %i b)"
 	assert_lines "$(cat a)" old new
 }
+
+@test "a file from O_TMPFILE leaves no trace, or appears whole when it is linked" {
+	local program='import os
+def unnamed(size, flags=0):
+    fd = os.open(".", os.O_TMPFILE | os.O_RDWR | flags, 0o640)
+    os.write(fd, b"x" * size)
+    return fd
+def link(fd, name):
+    os.link(str(fd), name, src_dir_fd=os.open("/proc/self/fd", os.O_RDONLY))
+dropped = unnamed(300_000, os.O_EXCL)
+print(os.listdir("."), os.fstat(dropped).st_nlink, len(os.pread(dropped, 1 << 20, 0)))
+try:
+    link(dropped, "never")
+except FileNotFoundError:
+    print("refused")
+for size in 0, 5, 300_000:
+    fd = unnamed(size)
+    os.fchmod(fd, 0o750)
+    before = os.fstat(fd)
+    link(fd, f"f{size}")
+    os.write(fd, b"end")
+    link(fd, f"g{size}")
+    after = os.stat(f"f{size}")
+    print(after.st_ino == before.st_ino, after.st_nlink, after.st_size, oct(after.st_mode))
+    os.close(fd)'
+	assert_equal "$(jail_python "$program")" "$(cd "$OUTSIDE" && python3 -c "$program")"
+	assert_equal "$(jail_tree)" "$(cd "$OUTSIDE" && host_tree)"
+	assert_contains "$(cowl blame f5)" python3
+	cowl rollback "$(cowl log --json | jq 'select(.op == "write") | .seq' | tail -n 1)"
+	assert_equal "$(jail 'wc -c <f300000')" 300000
+	cowl apply --allow-risky
+	assert_file f5 xxxxxend
+	cowl doctor >/dev/null
+}
+
+@test "O_TMPFILE is refused where nothing may be written, and where its link would be" {
+	mkdir ~/shared closed
+	assert_lines "$(jail_python --share ~/shared --protect closed 'import errno, os
+for folder in "../shared", "closed":
+    try:
+        os.open(folder, os.O_TMPFILE | os.O_RDWR)
+    except OSError as error:
+        print(errno.errorcode[error.errno])')" ENOTSUP EACCES
+}

@@ -75,14 +75,3 @@ os.link(home + "/.store/blob", "linked"); os.rename(home + "/.store", "store")'
 	jail 'rm -r top; mkdir -p top/middle'
 	assert_lines "$(jail 'find top')" top top/middle
 }
-
-@test "an anonymous file works, or fails with the error that makes tools fall back" {
-	jail_python 'import errno, os, tempfile
-try:
-    os.open(".", os.O_TMPFILE | os.O_RDWR)
-except OSError as error:
-    assert error.errno == errno.EOPNOTSUPP, error
-with tempfile.TemporaryFile(dir=".") as file:
-    file.write(b"kept"); file.seek(0); assert file.read() == b"kept"'
-	assert_equal "$(changes)" ''
-}

@@ -1,7 +1,12 @@
 /* Keeping the kernel's caches true. They last for ever unless it is told otherwise. */
+#include <linux/fuse.h>
 #include <poll.h>
+#include <sys/uio.h>
 
 #include "fs/fuse/server.h"
+
+/* Linux has it from 6.18 on, and libfuse 3.14 lacks it. */
+#define NOTIFY_PRUNE 9
 
 void *follow_host_thread(void *argument)
 {
@@ -12,6 +17,23 @@ void *follow_host_thread(void *argument)
 	while (poll(events, countof(events), -1) < 0 || !events[0].revents)
 		tree_follow_host(server->tree);
 	return NULL;
+}
+
+static void prune(struct server *server, const struct invalidation *stale)
+{
+	const size_t size = stale->cold_count * sizeof(*stale->cold);
+	struct {
+		struct fuse_out_header header;
+		uint32_t count;
+		uint32_t unused[3];
+	} head = { { sizeof(head) + size, NOTIFY_PRUNE }, stale->cold_count };
+	const struct iovec parts[] = { { &head, sizeof(head) }, { stale->cold, size } };
+
+	if (writev(fuse_session_fd(server->fuse), parts, countof(parts)) < 0 && errno == EINVAL) {
+		with_lock(server->tree);
+
+		tree_forget_by_name(server->tree);
+	}
 }
 
 /* Failure means that the kernel has already forgotten it, or that the mount has gone. */
@@ -30,7 +52,10 @@ void *notify_thread(void *argument)
 
 	for (const struct invalidation *stale; (stale = tree_next_invalidation(tree));) {
 		tree_unlock(&tree);
-		notify(server->fuse, stale, node_to_fuse(tree, stale->node));
+		if (stale->cold)
+			prune(server, stale);
+		else
+			notify(server->fuse, stale, node_to_fuse(tree, stale->node));
 		tree_lock(tree);
 		tree_invalidation_done(tree);
 	}

@@ -211,6 +211,30 @@ static void on_symlink(fuse_req_t request, const char *target, fuse_ino_t parent
 	make(request, parent, name, S_IFLNK | 0777, target);
 }
 
+/* pool.c passes TMPFILE off as a CREATE, which has the same form, since libfuse 3.14 does not know it. */
+static void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
+		      struct fuse_file_info *file)
+{
+	if ((file->flags & O_TMPFILE) != O_TMPFILE) {
+		fuse_reply_err(request, ENOSYS);
+		return;
+	}
+
+	int64_t command = author(request, ACTIVITY_OPENING);
+	with_lock(tree_of(request));
+	auto_node struct node *node = NULL;
+
+	int r = tree_make_unnamed(node_of(request, parent), mode, command, &node);
+	if (r < 0) {
+		reply_status(request, r);
+		return;
+	}
+
+	const struct fuse_entry_param entry = describe_entry(node_of(request, parent), node);
+	if (fuse_reply_create(request, &entry, &(struct fuse_file_info){ .keep_cache = 1 }) < 0)
+		node_forget(node, 1);
+}
+
 static void on_link(fuse_req_t request, fuse_ino_t number, fuse_ino_t parent, const char *name)
 {
 	int64_t command = author(request, ACTIVITY_WORKING);
@@ -409,6 +433,7 @@ const struct fuse_lowlevel_ops server_operations = {
 	.mknod = on_mknod,
 	.mkdir = on_mkdir,
 	.symlink = on_symlink,
+	.create = on_create,
 	.link = on_link,
 	.unlink = on_unlink,
 	.rmdir = on_rmdir,

@@ -116,7 +116,7 @@ static void resume_reading(void)
 static void answer(void *request, size_t length)
 {
 	const struct fuse_buf buffer = { .mem = request, .size = length };
-	const struct fuse_in_header *header = request;
+	struct fuse_in_header *header = request;
 
 	if (warmer_is_thread((pid_t)header->pid))
 		pool.server->requests_ahead++;
@@ -124,6 +124,8 @@ static void answer(void *request, size_t length)
 		pool.server->requests[header->opcode]++;
 	if (header->opcode == FUSE_INIT)
 		answer_handshake(fuse_session_fd(pool.server->fuse), header);
+	if (header->opcode == FUSE_TMPFILE)
+		header->opcode = FUSE_CREATE;
 	fuse_session_process_buf(pool.server->fuse, &buffer);
 }
 

@@ -44,6 +44,7 @@ static const char *const opcode_names[OPCODE_LIMIT] = {
 	NAMED(LSEEK),
 	NAMED(READDIRPLUS),
 	NAMED(COPY_FILE_RANGE),
+	NAMED(TMPFILE),
 };
 
 uint64_t server_request_count(struct server *server)

@@ -38,7 +38,11 @@ static int64_t new_id(struct tree *tree)
 
 void node_store_new(struct node *node)
 {
-	node_set_id(node, new_id(node->tree));
+	/* A file from O_TMPFILE has had its number set aside, so that its inode number stays. */
+	if (node->linkable)
+		batch_node_history(node->tree, &(struct record){ node->birth });
+	node_set_id(node, node->linkable ? node->birth : new_id(node->tree));
+	node->linkable = false;
 	if (node->access == ACCESS_SHARED)
 		node->access = ACCESS_STAGED;
 	node_mark_dirty(node);
@@ -174,13 +178,14 @@ static bool has_bound_name(const struct node *node)
 	return entry;
 }
 
-/* Binds the names that led to the node through the host. @except is about to be deleted instead. */
-static void claim_names(struct node *node, struct host_copy *copy, const struct entry *except)
+/* Binds the names that led to the node through the host; or only records the base of @leaving, which is about
+ * to be deleted. */
+static void claim_names(struct node *node, struct host_copy *copy, struct entry *leaving)
 {
 	const bool is_new = !node->record.id;
 
-	for (struct entry *entry = node->entries; entry; entry = entry->alias)
-		if (can_be_claimed(entry) && (!except || entry == except))
+	for (struct entry *entry = leaving ?: node->entries; entry; entry = leaving ? NULL : entry->alias)
+		if (can_be_claimed(entry))
 			entry_cover(entry, copy);
 	if (is_new) {
 		char *origin = node_origin(node);
@@ -191,25 +196,25 @@ static void claim_names(struct node *node, struct host_copy *copy, const struct 
 		node->tree->has_linked |= node->record.nlink > 1;
 		node_store_new(node);
 	}
-	for (struct entry *entry = node->entries; entry && !except; entry = entry->alias)
+	for (struct entry *entry = node->entries; entry && !leaving; entry = entry->alias)
 		if (can_be_claimed(entry))
 			entry_bind(entry, node);
 }
 
-static bool is_nameless_host_file(const struct node *node)
+static bool has_no_host_name(const struct node *node)
 {
 	const struct entry *entry = node->entries;
 
 	while (entry && !can_be_claimed(entry))
 		entry = entry->alias;
-	return !node->record.id && !entry;
+	return !entry;
 }
 
-static void begin_change(struct node *node, struct host_copy *copy, const struct entry *leaving)
+static void begin_change(struct node *node, struct host_copy *copy, struct entry *leaving)
 {
 	const bool was_stored = node->record.id;
 
-	if (is_nameless_host_file(node))
+	if (!was_stored && has_no_host_name(node))
 		node_set_gone(node);
 	node_end_version(node);
 	if (!node->gone && was_stored) {

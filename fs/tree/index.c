@@ -67,6 +67,11 @@ void *index_find(const struct index *index, int64_t key, void *previous)
 	return item;
 }
 
+void *index_bucket(const struct index *index, size_t number)
+{
+	return index->size ? index->buckets[number & (index->size - 1)] : NULL;
+}
+
 void index_free(struct index *index)
 {
 	free(take(index->buckets));

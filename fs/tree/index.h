@@ -18,4 +18,6 @@ void index_add(struct index *index, void *item);
 void index_remove(struct index *index, void *item);
 /* The first item with @key, or the next one after @previous. */
 void *index_find(const struct index *index, int64_t key, void *previous);
+/* The first item of a bucket, for a walk that may be put off and taken up again. Numbers wrap around. */
+void *index_bucket(const struct index *index, size_t number);
 void index_free(struct index *index);

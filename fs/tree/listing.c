@@ -30,14 +30,6 @@ int check_empty(struct node *folder)
 	return r > 0 ? -ENOTEMPTY : r;
 }
 
-static int compare_cookies(const void *a, const void *b)
-{
-	int64_t first = ((const struct listed *)a)->cookie;
-	int64_t second = ((const struct listed *)b)->cookie;
-
-	return (first > second) - (first < second);
-}
-
 static int start_listing(struct node *folder)
 {
 	auto_with(listing_release) struct listing *listing = xalloc(sizeof(*listing));
@@ -52,7 +44,7 @@ static int start_listing(struct node *folder)
 
 		listing->items[i] = (struct listed){ (int64_t)(hash_text(name) >> 2) + FIRST_COOKIE, name };
 	}
-	qsort(listing->items, listing->names.count, sizeof(*listing->items), compare_cookies);
+	qsort(listing->items, listing->names.count, sizeof(*listing->items), compare_numbers);
 	listing_release(&folder->folder->listing);
 	folder->folder->listing = take(listing);
 	return 0;
@@ -62,7 +54,7 @@ static size_t first_after(const struct listing *listing, int64_t cookie)
 {
 	const struct listed next = { cookie < INT64_MAX ? cookie + 1 : cookie };
 
-	return search_place(&next, listing->items, listing->names.count, sizeof(next), compare_cookies);
+	return search_place(&next, listing->items, listing->names.count, sizeof(next), compare_numbers);
 }
 
 static int open_host_folder(struct node *folder)

@@ -5,6 +5,7 @@
 
 #include "fs/tree/base.h"
 #include "fs/tree/folder.h"
+#include "fs/tree/host_names.h"
 #include "fs/tree/invalidation.h"
 #include "fs/tree/node.h"
 #include "fs/tree/shared_paths.h"
@@ -183,7 +184,8 @@ static struct node *find_linked(struct tree *tree, const struct visible_file *se
 	while ((node = index_find(&tree->by_host_ino, host->ino, node))) {
 		if (node->gone || node->access != ACCESS_STAGED || node->ask)
 			continue;
-		if (node->record.id && host_id_same_content(&node->record.host, host))
+		if (node->record.id && node->record.host.dev == host->dev &&
+		    host_id_same_content(&node->record.host, host))
 			return node_pin(node);
 		if (is_same_host_file(node, seen, watched))
 			unstored = node;
@@ -260,10 +262,23 @@ static int look_at(struct node *parent, const char *path, int dir_fd, struct vis
 	struct tree *tree = parent->tree;
 	int r = 0;
 
-	if (!parent->folder->made_up || is_visible_root(tree, path))
-		r = visible_file_read(parent, path, dir_fd, ret);
-	if (r == 0 && !ret->record.mode && parent->folder->made_up)
-		made_up_describe(tree, path, ret);
+	if (parent->folder->made_up) {
+		if (is_visible_root(tree, path))
+			r = visible_file_read(parent, path, dir_fd, ret);
+		if (r == 0 && !ret->record.mode)
+			made_up_describe(tree, path, ret);
+		return r;
+	}
+	if (dir_fd >= 0)
+		return visible_file_read(parent, path, dir_fd, ret);
+
+	auto_free char *folder = path_parent(path);
+	if (host_folder_lacks(parent, folder, path_name(path)) &&
+	    !host_stand_in(tree->paths, path, &(struct record){ 0 }))
+		return 0;
+	r = visible_file_read(parent, path, dir_fd, ret);
+	if (r == 0 && !ret->record.mode)
+		host_folder_note_miss(parent, folder);
 	return r;
 }
 

@@ -89,6 +89,71 @@ int tree_make(struct node *parent, const char *name, mode_t mode, const char *ta
 	return 0;
 }
 
+static bool holds_shared_files(const struct node *folder)
+{
+	auto_free char *path = node_path(folder, "");
+
+	strings_foreach(pattern, paths_shared(folder->tree->paths)) {
+		auto_free char *above = path_parent(*pattern);
+
+		if (path && streq(above, path))
+			return true;
+	}
+	return folder->access == ACCESS_SHARED;
+}
+
+int tree_make_unnamed(struct node *parent, mode_t mode, int64_t command, struct node **ret)
+{
+	struct tree *tree = parent->tree;
+
+	/* It could not be linked to a shared name. Programs then make a named file, which can be renamed
+	 * there. */
+	if (holds_shared_files(parent))
+		return -EOPNOTSUPP;
+
+	int r = check_node_writable(parent, command) ?: quota_admit(tree, 0);
+	if (r < 0)
+		return r;
+
+	struct node *node = new_node(parent, mode, NULL);
+	node->birth = tree->store->counters.node++;
+	committer_note_work(tree->committer);
+	node->linkable = true;
+	node_set_gone(node);
+	*ret = node;
+	return 0;
+}
+
+/* To the journal, the file is made at this moment, with all that it holds. */
+static void give_first_name(struct node *node, struct node *parent, const char *name, int64_t command)
+{
+	auto_free char *path = node_path(parent, name);
+
+	tree_journal(node->tree,
+		     &(struct journal_entry){
+			     .op = OP_CREATE, .command = command, .path = path, .bytes = node->record.size });
+	node_set_named(node);
+	node->writes->scratch = 0;
+	node_store_new(node);
+}
+
+static int add_link(struct node *node, struct node *parent, const char *name, struct host_copy *copy,
+		    int64_t command)
+{
+	auto_free char *path = node_path(parent, name);
+	auto_free char *from = node_path(node, "");
+
+	if (node->gone || node->record.nlink >= LINK_LIMIT)
+		return node->gone ? -ENOENT : -EMLINK;
+	tree_journal(node->tree, &(struct journal_entry){
+					 .op = OP_LINK, .command = command, .path = path, .from = from });
+	node_begin_change(node, copy);
+	if (node->gone)
+		return -ESTALE;
+	node->record.nlink++;
+	return 0;
+}
+
 int tree_link(struct node *node, struct node *parent, const char *name, int64_t command)
 {
 	auto_host_copy struct host_copy copy = { 0 };
@@ -107,19 +172,12 @@ int tree_link(struct node *node, struct node *parent, const char *name, int64_t 
 		r = node_copy_up(node, false, &copy);
 	if (r == 0)
 		r = check_absent(parent, name);
-	if (r < 0 || node->gone)
-		return r < 0 ? r : -ENOENT;
-	if (node->record.nlink >= LINK_LIMIT)
-		return -EMLINK;
-
-	auto_free char *path = node_path(parent, name);
-	auto_free char *from = node_path(node, "");
-	tree_journal(node->tree, &(struct journal_entry){
-					 .op = OP_LINK, .command = command, .path = path, .from = from });
-	node_begin_change(node, &copy);
-	if (node->gone)
-		return -ESTALE;
-	node->record.nlink++;
+	if (r == 0 && node->linkable)
+		give_first_name(node, parent, name, command);
+	else if (r == 0)
+		r = add_link(node, parent, name, &copy, command);
+	if (r < 0)
+		return r;
 	node->record.ctime = clock_ns(CLOCK_REALTIME);
 	folder_add_name(parent, name, node);
 	journal_set_node(node);

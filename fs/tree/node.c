@@ -1,6 +1,10 @@
 #include "fs/tree/node.h"
 
+#include <malloc.h>
 #include <sys/inotify.h>
+
+/* The memory of so many names is worth giving back to the system. */
+#define HUGE_LISTING 100000
 
 static void add_to_indexes(struct node *node)
 {
@@ -34,7 +38,10 @@ struct node *node_new(struct tree *tree, struct record *record)
 		node->folder->loaded = node->folder->counted = !record->id;
 	}
 	add_to_indexes(node);
-	tree->node_count++;
+	/* Two for one, since the kernel keeps those that are in use. */
+	if (++tree->node_count > tree->options.nodes_kept &&
+	    (tree->surplus_nodes += 2) >= tree->options.forget_batch)
+		pthread_cond_signal(&tree->invalidation_added);
 	return node;
 }
 
@@ -117,11 +124,9 @@ static void free_if_empty(struct entry *entry)
 
 static void detach_from_node(struct entry *entry)
 {
-	struct entry **at = &entry->node->entries;
-
-	while (*at != entry)
-		at = &(*at)->alias;
-	*at = entry->alias;
+	*entry->alias_link = entry->alias;
+	if (entry->alias)
+		entry->alias->alias_link = entry->alias_link;
 	entry->node = NULL;
 }
 
@@ -131,9 +136,13 @@ void listing_release(struct listing **variable)
 
 	if (!listing || --listing->users)
 		return;
+
+	const bool is_huge = listing->names.count > HUGE_LISTING;
 	strings_free(&listing->names);
 	free(listing->items);
 	free(listing);
+	if (is_huge)
+		malloc_trim(0);
 }
 
 void folder_unwatch(struct folder *folder, struct tree *tree)
@@ -173,6 +182,7 @@ static void free_node(struct node *node)
 			free_entry(node->folder->entries);
 		listing_release(&node->folder->listing);
 		folder_unwatch(node->folder, tree);
+		free(node->folder->host_names);
 		free(node->folder);
 	}
 	node_set_named(node);
@@ -225,6 +235,7 @@ void node_unpin(struct node **variable)
 void node_count_lookup(struct node *node)
 {
 	node->lookups++;
+	node->recent = true;
 }
 
 void node_forget(struct node *node, uint64_t lookups)
@@ -329,6 +340,9 @@ void entry_set_node(struct entry *entry, struct node *node)
 	if (node) {
 		entry->node = node;
 		entry->alias = node->entries;
+		if (entry->alias)
+			entry->alias->alias_link = &entry->alias;
+		entry->alias_link = &node->entries;
 		node->entries = entry;
 		node_pin(parent);
 	}

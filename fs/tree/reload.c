@@ -101,7 +101,7 @@ static bool can_stand_for(const struct node *node, const struct record *host)
 	/* One host file must never have two nodes, nor one node two files. */
 	if (host->nlink > 1 || node->entries->alias)
 		return S_ISREG(host->mode) && node->record.flags & RECORD_LINKED &&
-		       host->host.ino == node->record.host.ino;
+		       host->host.ino == node->record.host.ino && host->host.dev == node->record.host.dev;
 	return S_ISREG(host->mode);
 }
 

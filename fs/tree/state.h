@@ -28,8 +28,9 @@ struct listing {
 struct entry {
 	struct node *parent;
 	struct node *node;
-	/* The node's next name. */
+	/* The node's next name, and the pointer that leads to this one. */
 	struct entry *alias;
+	struct entry **alias_link;
 	struct binding binding;
 	/* In the folder's list, and in the tree's index. A table for each folder would take more memory. */
 	struct entry *prev, *next;
@@ -58,6 +59,9 @@ struct folder {
 	/* Whether the kernel has been given a listing, and how many files it has looked up without one. */
 	bool listed;
 	uint32_t files_looked_up;
+	/* For host_names.c: the names that the host was asked for in vain, and those that it has. */
+	uint32_t host_misses;
+	struct host_names *host_names;
 	/* The inotify watch: 0 before the first look inside, and negative if there is none to be had. */
 	int64_t watch;
 	struct node *node;
@@ -112,6 +116,10 @@ struct node {
 	bool by_host_ino : 1;
 	/* It has no name left anywhere, so nothing more about it is stored. */
 	bool gone : 1;
+	/* Made by O_TMPFILE: gone from the start, but it may get a name. */
+	bool linkable : 1;
+	/* Looked up since the search for cold nodes last came by. */
+	bool recent : 1;
 };
 
 struct tree {
@@ -149,6 +157,11 @@ struct tree {
 	struct queued_invalidation *invalidations;
 	uint64_t invalidations_done;
 	uint64_t invalidations_awaited;
+	/* How many cold nodes the kernel is still to be asked to forget, and where the search for them goes
+	 * on. */
+	size_t surplus_nodes;
+	size_t next_cold_bucket;
+	bool forgets_by_name;
 	int inotify_fd;
 	size_t watch_limit;
 	/* Writes before this journal number are in versions that have ended. */

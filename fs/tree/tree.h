@@ -32,6 +32,9 @@ struct tree_options {
 	int64_t disk_limit;
 	/* The session is deleted when the run ends. */
 	bool temporary;
+	/* Past this many nodes the kernel is asked to forget cold ones, so many at a time. */
+	size_t nodes_kept;
+	size_t forget_batch;
 	/* Called before the thread waits for something slow. */
 	void (*about_to_wait)(void);
 	/* Runs a job, without the lock, in a thread that may link host files into the store. */
@@ -124,6 +127,8 @@ int tree_statfs(struct tree *tree, struct statvfs *ret);
 /* Any type but a device; @target is for a link. */
 int tree_make(struct node *parent, const char *name, mode_t mode, const char *target, int64_t command,
 	      struct node **ret);
+/* O_TMPFILE: a file that has no name, and is in no journal, until tree_link() gives it one. */
+int tree_make_unnamed(struct node *parent, mode_t mode, int64_t command, struct node **ret);
 int tree_link(struct node *node, struct node *parent, const char *name, int64_t command);
 /* unlink(), or rmdir() if @folder. */
 int tree_remove(struct node *parent, const char *name, bool folder, int64_t command);
@@ -192,11 +197,16 @@ struct invalidation {
 	struct node *node;
 	char *name;
 	bool attributes_only;
+	/* Instead of that, the addresses of nodes that it should forget unless they are in use. */
+	uint64_t *cold;
+	size_t cold_count;
 };
 
 /* Waits for the oldest one; NULL once the tree stops. It stays valid until tree_invalidation_done(). */
 const struct invalidation *tree_next_invalidation(struct tree *tree);
 void tree_invalidation_done(struct tree *tree);
+/* For a kernel that cannot be given cold nodes: has the names of cold files invalidated instead. */
+void tree_forget_by_name(struct tree *tree);
 /* Waits until the kernel has been told of everything, for at most @ns. */
 void tree_await_caches(struct tree *tree, int64_t ns);
 #define UNTIL_DONE (3600 * INT64_C(1000000000))

@@ -2,6 +2,13 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
+
+/* Orders int64_t, or structs that start with one. */
+static inline int compare_numbers(const void *a, const void *b)
+{
+	return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
 
 /* The index of the first element that is not before @key, or @count. The arguments are those of bsearch(). */
 static inline size_t search_place(const void *key, const void *array, size_t count, size_t size,

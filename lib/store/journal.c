@@ -5,6 +5,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/json.h"
+#include "lib/base/search.h"
 #include "lib/store/checkpoints.h"
 #include "lib/store/db.h"
 
@@ -170,11 +171,6 @@ int commands_load(struct store *store, struct commands *commands)
 	const int64_t known = commands->count ? commands->items[commands->count - 1].id : 0;
 
 	return known == INT64_MAX ? 0 : load_between(store, known + 1, INT64_MAX, commands);
-}
-
-static int compare_numbers(const void *a, const void *b)
-{
-	return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 int commands_load_only(struct store *store, const int64_t *ids, size_t count, struct commands *commands)

@@ -92,11 +92,6 @@ static int load_marks(struct pruning *pruning)
 	return r;
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-	return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
-}
-
 static bool has_mark(const struct pruning *pruning, int64_t first, int64_t last)
 {
 	size_t at = search_place(&first, pruning->marks, pruning->mark_count, sizeof(first), compare_numbers);

@@ -30,6 +30,7 @@ def constant(label: str) -> Figure:
 
 def million_files(report: Report) -> None:
     """a tree of 1,000,000 files"""
+    memory = Figure("daemon memory after that", 100, unit="MB")
     for column, count in sizes(1_000_000):
         project = inputs.files(count)
         run(project, "find", ".", "-size", "+1G")
@@ -37,7 +38,7 @@ def million_files(report: Report) -> None:
             report.add(constant("start in 1,000,000 files"), timed_often(project, *jailed("true")), column)
             with shell("cowl", project, folder) as opened:
                 report.add(growing("walk 1,000,000 files"), opened.time("find . -size +1G"), column)
-                report.add(growing("daemon memory after that", "MB"), resident_megabytes(daemon_stats()["pid"]), column)
+                report.add(memory, resident_megabytes(daemon_stats()["pid"]), column)
         for verb, elapsed in time_ten_changes(project).items():
             report.add(constant(f"{verb} of 10 changes in 1,000,000 files"), elapsed, column)
 
@@ -69,6 +70,18 @@ for n in range({count // 2}): os.mkdir(f"d{{n}}"); os.rmdir(f"d{{n}}")' && touch
             report.add(growing("log of 1,000,000 entries"), timed(project, *cowl("log")), column)
 
 
+def many_links(report: Report) -> None:
+    """20,000 links to one file"""
+    project = inputs.project("one-file", "echo text >file")
+    for column, count in sizes(20_000):
+        link = f"""mkdir names && python3 -c 'import os
+for n in range({count}): os.link("file", f"names/{{n}}")'"""
+        with scratch() as folder, shell("cowl", project, folder) as opened:
+            report.add(growing("make 20,000 links to one file"), opened.time(link), column)
+            opened.do(f"test $(stat -c %h file) = {count + 1}")
+            report.add(growing("delete them"), opened.time("rm -r names"), column)
+
+
 def huge_file(report: Report) -> None:
     """a file of 10 GB"""
     for column, gigabytes in sizes(10):
@@ -95,6 +108,7 @@ ROWS: dict[str, Row] = {
     "million-files": million_files,
     "wide-folder": wide_folder,
     "long-journal": long_journal,
+    "links": many_links,
     "huge-file": huge_file,
     "parallel": parallel_sessions,
 }
