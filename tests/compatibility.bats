@@ -12,7 +12,7 @@ assert_whole() {
 	assert_equal "$(changes home)" 'modified ~/.toolrc'
 
 	cowl fork earlier middle
-	assert_lines "$(jail -s earlier 'ls; wc -l <large; cat ~/.toolrc')" deleted folder large numbers.txt 14000 '# the user'
+	assert_lines "$(jail -s earlier --read ~/.toolrc 'ls; wc -l <large; cat ~/.toolrc')" deleted folder large numbers.txt 14000 '# the user'
 	assert_equal "$(jail -s fixture 'stat -c %h twin')" 2
 	cowl discard -s earlier
 

@@ -17,13 +17,13 @@ patch_gives_the_same_tree() {
 	ln -s moved link
 	make_repo "$@"
 	git clone -q . "$OUTSIDE/copy"
-	cat >"$HOME/.change" <<-'END'
+	cat >"$HOME/.shrc" <<-'END'
 		printf 'a\r\nc\r\n' >crlf; echo ' ends' >>unended; printf 'new\0' >binary; printf '\0\1' >new-binary
 		rm -r gone-binary empty-gone folder to-link; echo file >folder; ln -s crlf to-link; ln -sf tool link
 		mv moved 'moved "here"'; echo 31 >>'moved "here"'; echo 31 >>'with space'; chmod +x tool; touch empty
 		echo x >"$(printf 'tab\tline\n\377é')"; sed -i '1d; 10s/$/x/; $d' numbers.txt; printf '\033[31m\n' >raw
 	END
-	jail 'sh -e ~/.change'
+	jail 'sh -e ~/.shrc'
 	cowl diff --binary >"$OUTSIDE/patch"
 	expected=$(jail_tree)
 	cd "$OUTSIDE/copy" || return

@@ -37,7 +37,7 @@ refuses() {
 	jail -s work 'echo 21 >>numbers.txt; git commit -qam "By the agent"; seq 50000 >grown; cowl checkpoint middle'
 	middle=$(jail_tree)
 	jail 'mv docs manual; mv large renamed; rm large-too; printf middle | dd of=grown seek=9 conv=notrunc status=none; ln -s grown link; printf x >"$(printf "odd\377")"
-		truncate -s 20M sparse; ln grown second; echo rc >~/.toolrc'
+		truncate -s 20M sparse; ln grown second; echo rc >~/.nanorc'
 	tree=$(jail_tree)
 	journal=$(json '[.seq, .op, .path, .command]' log)
 	pending=$(changes)
@@ -48,7 +48,7 @@ refuses() {
 	cowl import "$OUTSIDE/work.cowl"
 	assert_equal "$(json '[.seq, .op, .path, .command]' log)" "$journal"
 	assert_equal "$(changes)" "$pending"
-	assert_equal "$(changes home)" 'added ~/.toolrc'
+	assert_equal "$(changes home)" 'added ~/.nanorc'
 	assert_equal "$(json '[.changes[] | select(.conflict)]' status)" '[]'
 	cowl fork earlier middle
 	assert_equal "$(jail_tree -s earlier)" "$middle"
@@ -87,16 +87,16 @@ refuses() {
 }
 
 @test "a home that was changed, rewound and partly applied can be imported" {
-	mkdir -p ~/.tool/deep
-	echo old | tee ~/.toolrc ~/.tool/{one,two} ~/.tool/deep/three
-	jail 'echo new >>~/.toolrc; sed -i s/old/new/ ~/.tool/one; cowl checkpoint edited; cd ~/.tool
-		mv two second; mv second two; ln two link; mv deep moved; echo more >>moved/three; mv moved deep; rm -r ~/.tool'
+	mkdir -p ~/.zsh/deep
+	echo old | tee ~/.nanorc ~/.zsh/{one,two} ~/.zsh/deep/three
+	jail 'echo new >>~/.nanorc; sed -i s/old/new/ ~/.zsh/one; cowl checkpoint edited; cd ~/.zsh
+		mv two second; mv second two; ln two link; mv deep moved; echo more >>moved/three; mv moved deep; rm -r ~/.zsh'
 	cowl rollback edited
-	cowl apply --allow-risky ~/.toolrc
-	cowl discard ~/.tool/one
-	jail 'echo last >~/.tool/two'
+	cowl apply --allow-risky ~/.nanorc
+	cowl discard ~/.zsh/one
+	jail 'echo last >~/.zsh/two'
 	cowl export -o - | cowl import -
-	assert_equal "$(changes home)" 'modified ~/.tool/two'
+	assert_equal "$(changes home)" 'modified ~/.zsh/two'
 }
 
 @test "no secret enters an export, even one that the run was allowed to read" {
@@ -147,15 +147,15 @@ refuses() {
 }
 
 @test "an import cannot draw files of this machine into the project or the diff" {
-	mkdir ~/.tool
-	echo canary >~/.tool/settings
-	refuses 'passes off' "row: \"node\", id: 4, mode: $FILE" 'row: "base", path: "~/.tool/settings", node: 4'
-	refuses 'passes off' "row: \"node\", id: 4, mode: $FILE" 'row: "base", replaced_by: 5, path: "~/.tool/settings", node: 4'
-	refuses 'passes off' "row: \"node\", id: 4, mode: $FILE" 'row: "base", path: "~/.tool/settings", node: 4' \
-		'row: "entry", parent: 2, name: ".tool", node: 0' 'row: "entry", replaced_by: 5, parent: 2, name: ".tool", node: -1'
+	mkdir ~/.zsh
+	echo canary >~/.zsh/settings
+	refuses 'passes off' "row: \"node\", id: 4, mode: $FILE" 'row: "base", path: "~/.zsh/settings", node: 4'
+	refuses 'passes off' "row: \"node\", id: 4, mode: $FILE" 'row: "base", replaced_by: 5, path: "~/.zsh/settings", node: 4'
+	refuses 'passes off' "row: \"node\", id: 4, mode: $FILE" 'row: "base", path: "~/.zsh/settings", node: 4' \
+		'row: "entry", parent: 2, name: ".zsh", node: 0' 'row: "entry", replaced_by: 5, parent: 2, name: ".zsh", node: -1'
 
-	import_rows "row: \"node\", id: 4, mode: $FOLDER, flags: 1, origin: \"~/.tool\"" \
-		"row: \"node\", id: 5, mode: $FILE, flags: 1, size: 7, origin: \"~/.tool/settings\", sha256: \"00\"" \
+	import_rows "row: \"node\", id: 4, mode: $FOLDER, flags: 1, origin: \"~/.zsh\"" \
+		"row: \"node\", id: 5, mode: $FILE, flags: 1, size: 7, origin: \"~/.zsh/settings\", sha256: \"00\"" \
 		'row: "entry", parent: 3, name: "folder", node: 4' 'row: "entry", parent: 3, name: "file", node: 5'
 	assert_equal "$(json .session status)" made-up
 	assert_lacks "$(cowl diff --binary 2>&1; jail 'cat file folder/*' 2>&1; cowl apply --all 2>&1; grep -r . .)" canary

@@ -140,32 +140,32 @@ follows_without_watches() {
 }
 
 works_on_another_file_system() {
-	echo host >~/.volume/file
-	jail 'echo session >>~/.volume/file; mv ~/.volume/file moved'
+	echo host >~/.pyenv/file
+	jail 'echo session >>~/.pyenv/file; mv ~/.pyenv/file moved'
 	assert_lines "$(jail 'cat moved')" host session
-	assert_file ~/.volume/file host
+	assert_file ~/.pyenv/file host
 	# Both file systems number their inodes from 1.
-	touch ~/.volume/a ~/.second/a ~/.second/b ~/.second/c
-	assert_equal "$(jail 'stat -c %i ~/.volume ~/.volume/* ~/.second ~/.second/* | sort | uniq -d')" ''
+	touch ~/.pyenv/a ~/.rbenv/a ~/.rbenv/b ~/.rbenv/c
+	assert_equal "$(jail 'stat -c %i ~/.pyenv ~/.pyenv/* ~/.rbenv ~/.rbenv/* | sort | uniq -d')" ''
 }
 
 @test "other file systems mounted in the home work" {
-	mkdir ~/.volume ~/.second
-	with_mounts 'mount -t tmpfs none ~/.volume; mount -t tmpfs none ~/.second' works_on_another_file_system
+	mkdir ~/.pyenv ~/.rbenv
+	with_mounts 'mount -t tmpfs none ~/.pyenv; mount -t tmpfs none ~/.rbenv' works_on_another_file_system
 }
 
 ignores_a_dead_mount() {
 	echo alive >file
 	jail_open
-	in_jail 'ls ~/.dead/inside >/dev/null 2>&1 & toucher=$!'
-	eventually in_jail 'grep -q "^State:.[DS]" /proc/$toucher/status && grep -q dead /proc/$toucher/cmdline'
+	in_jail 'ls ~/.nvm/inside >/dev/null 2>&1 & toucher=$!'
+	eventually in_jail 'grep -q "^State:.[DS]" /proc/$toucher/status && grep -q inside /proc/$toucher/cmdline'
 	assert_lines "$(in_jail 'cat file; echo written >new; cat new; head -n 1 ~/.gitconfig')" alive written '[user]'
 	kill_tree "$jail_pid"
 }
 
 @test "a dead mount in the home delays only the process that touches it" {
-	mkdir ~/.dead
+	mkdir ~/.nvm
 	# Nobody ever reads descriptor 9, so every request to this mount waits.
 	with_mounts 'exec 9<>/dev/fuse
-		mount -i -t fuse -o "fd=9,rootmode=40755,user_id=$(id -u),group_id=$(id -g)" dead ~/.dead' ignores_a_dead_mount
+		mount -i -t fuse -o "fd=9,rootmode=40755,user_id=$(id -u),group_id=$(id -g)" dead ~/.nvm' ignores_a_dead_mount
 }

@@ -54,10 +54,10 @@ same_as_on_disk() {
 }
 
 @test "links and renames cross between the home and the project" {
-	mkdir ~/.store
-	echo blob >~/.store/blob
+	mkdir ~/.pnpm-store
+	echo blob >~/.pnpm-store/blob
 	jail_python 'import os; home = os.path.expanduser("~")
-os.link(home + "/.store/blob", "linked"); os.rename(home + "/.store", "store")'
+os.link(home + "/.pnpm-store/blob", "linked"); os.rename(home + "/.pnpm-store", "store")'
 	assert_lines "$(jail 'echo more >>linked; cat store/blob; stat -c %h linked')" blob more 2
 }
 

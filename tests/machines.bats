@@ -59,10 +59,10 @@ refused() {
 }
 
 @test "a home behind a link" {
-	echo settings >~/.rc
+	echo settings >~/.inputrc
 	assert_lines "$(on_machine --symlink "$WORLD" /home --setenv HOME /home/home \
-		"$COWL" run -q sh -ec 'cat ~/.rc; echo more >>/home/home/.rc; tail -n1 ~/.rc')" settings more
-	assert_file ~/.rc settings
+		"$COWL" run -q sh -ec 'cat ~/.inputrc; echo more >>/home/home/.inputrc; tail -n1 ~/.inputrc')" settings more
+	assert_file ~/.inputrc settings
 }
 
 @test "the home and the current folder keep the names that lead to them through links" {

@@ -44,7 +44,7 @@ both_states() { host_state && (cd "$lib" && host_state); }
 }
 
 @test "its hooks arrive only by name, and wiping the user's work there is held" {
-	make_library ~/.config/editor
+	make_library ~/.config/helix
 	echo mine >>"$lib/numbers.txt"
 	jail "cd '$lib'; git checkout -q numbers.txt; echo hook >.git/hooks/pre-commit; git branch idea"
 	assert_refused held cowl apply --home

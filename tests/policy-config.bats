@@ -145,11 +145,11 @@ assert_refused() {
 }
 
 @test "the environment keeps tools' settings and paths, and no token" {
-	export RUSTFLAGS=-g MY_TOOL=$OUTSIDE MY_OTHER=/absent VENDOR=CANARY NPM_CONFIG__AUTH=CANARY NODE_AUTH_TOKEN=CANARY \
+	export RUSTFLAGS=-g MY_TOOL=$PROJECT MY_OTHER=/absent VENDOR=CANARY NPM_CONFIG__AUTH=CANARY NODE_AUTH_TOKEN=CANARY \
 		CARGO_REGISTRIES_MINE_TOKEN=CANARY PIP_INDEX_URL=https://me:CANARY@mirror.test/simple TMPDIR=$OUTSIDE \
 		HTTPS_PROXY=http://CANARY.test
 	assert_equal "$(jail 'echo $RUSTFLAGS $MY_TOOL $PIP_INDEX_URL $MY_OTHER $TMPDIR; env | grep CANARY || true')" \
-		"-g $OUTSIDE https://mirror.test/simple"
+		"-g $PROJECT https://mirror.test/simple"
 	assert_equal "$(jail --env 'VEND*' --env A=b=c --env ABSENT 'echo $VENDOR $A ${ABSENT-unset}')" 'CANARY b=c unset'
 }
 

@@ -53,7 +53,7 @@ load policy
 	assert_access staged data/open/a --read=data data/a
 	assert_access hidden --hide=./data data/open/a
 	assert_access read-only --write=a.lock --share=a.lock ./a.lock
-	assert_access staged ~/.a.lock
+	assert_access staged ~/.vim/a.lock
 	assert_access staged --read-only --write=out ./out/a
 	assert_access read-only --read-only --write=. ./a
 }
@@ -72,8 +72,8 @@ load policy
 @test "variables that move a folder move its secrets and keep it visible" {
 	export XDG_CONFIG_HOME=~/conf CARGO_HOME=$OUTSIDE/cargo KUBECONFIG=~/.one:~/.two XDG_STATE_HOME=~/.state
 	plant CANARY ~/conf/gcloud/a ~/.config/gcloud/a "$CARGO_HOME/credentials.toml" ~/.two ~/.local/state/cowl/a
-	plant seen ~/conf/tool "$CARGO_HOME/bin/tool"
-	assert_lines "$(jail 'grep -rl CANARY ~ $CARGO_HOME || true; cat $XDG_CONFIG_HOME/tool $CARGO_HOME/bin/tool')" seen seen
+	plant seen ~/conf/starship.toml "$CARGO_HOME/bin/tool"
+	assert_lines "$(jail 'grep -rl CANARY ~ $CARGO_HOME || true; cat $XDG_CONFIG_HOME/starship.toml $CARGO_HOME/bin/tool')" seen seen
 }
 
 @test "stowed dotfiles work, and stowed secrets stay hidden under both names" {
@@ -121,7 +121,7 @@ load policy
 	ln -s "$HOME" "$WORLD/link"
 	HOME=$WORLD/link assert_access hidden --folder="$OUTSIDE" "$WORLD/link/.ssh/id_rsa"
 	HOME=$WORLD/link assert_access staged --folder="$OUTSIDE" "$WORLD/link/.vimrc" ./a
-	assert_access staged --folder="$HOME" ~/Documents/a
+	assert_access outside --folder="$HOME" ~/Documents/a
 	assert_access hidden --folder="$HOME" ~/.ssh/id_rsa "$STATE"
 	make_repo
 	git worktree add -q ../linked

@@ -7,14 +7,14 @@ load helpers
 @test "in Chromium the page has all its parts, and nothing from the jail became markup" {
 	make_repo
 	echo KEY=1 >.env
-	cat >~/.attack <<-'END'
+	cat >~/.shrc <<-'END'
 		markup='"></code></td><img src=x onerror=document.title=1><script>document.body.remove()</script>'
 		printf '%s\n\342\200\256\n' "$markup" >'<iframe src=x>'
 		ln -s "$markup" link
 		git add . && git commit -qm "$markup"
 		sh -c 'sed -i "s/^17$/17 b/" numbers.txt; touch .envrc; cat .env' "$markup"
 	END
-	jail 'sh ~/.attack || true'
+	jail 'sh ~/.shrc || true'
 	cowl review --html "$OUTSIDE/page.html"
 	chromium --headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update \
 		--user-data-dir="$OUTSIDE/profile" --dump-dom "file://$OUTSIDE/page.html" \

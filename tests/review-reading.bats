@@ -59,8 +59,8 @@ load review
 }
 
 @test "search goes through all files, to the end of a huge one and of a very long line" {
-	printf %s 'echo first >a; { seq 400000; echo Needle one; } >b; printf "%0300000dxneedle\n" 0 >c' >~/.make
-	jail 'sh ~/.make'
+	printf %s 'echo first >a; { seq 400000; echo Needle one; } >b; printf "%0300000dxneedle\n" 0 >c' >~/.shrc
+	jail 'sh ~/.shrc'
 	open_review
 	press j
 	shows 'Press Enter to load it'

@@ -35,12 +35,12 @@ command_id() { cowl log --commands --json | jq -s --arg word "$1" 'map(select(.c
 
 @test "the home and git rewind with the project, and shared files do not" {
 	make_repo
-	echo old | tee ~/.rc >~/.shared
+	echo old | tee ~/.inputrc >~/.nanorc
 	jail true
 	cowl checkpoint before
-	jail --share ~/.shared 'echo new | tee ~/.rc >~/.shared; git commit -q --allow-empty -m second'
+	jail --share ~/.nanorc 'echo new | tee ~/.inputrc >~/.nanorc; git commit -q --allow-empty -m second'
 	cowl rollback before
-	assert_lines "$(jail 'cat ~/.rc ~/.shared; git log --format=%s; git status --short')" old new 'First commit'
+	assert_lines "$(jail 'cat ~/.inputrc ~/.nanorc; git log --format=%s; git status --short')" old new 'First commit'
 }
 
 @test "rollback by path leaves the rest, and git, alone" {

@@ -35,6 +35,9 @@ static bool apply_rules(struct node *node, const struct node *parent, const char
 	bool moved = record->origin && (!path || !streq(record->origin, path));
 	struct verdict verdict = moved ? paths_decide(paths, record->origin, record->mode) : here;
 
+	/* What an earlier run saw and changed stays the session's work, unless a rule hides it. */
+	if (verdict.access == ACCESS_OUTSIDE && streq(verdict.rule, RULE_HOME "dotfiles"))
+		verdict.access = ACCESS_STAGED;
 	if (record->origin && !verdict_shows(&verdict))
 		return false;
 	/* What the session made is its own, whatever its name. */

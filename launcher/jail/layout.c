@@ -158,8 +158,13 @@ static void add_programs(struct layout *layout, const struct project *project)
 		/* A link in the project is no word of the user's. */
 		if (**folder != '/' ||
 		    (path_below(*folder, project->root) && !streq(project->root, project->home)) ||
-		    fnmatch("/mnt/?/*", *folder, 0) == 0 || !add_mirror(layout, *folder) ||
-		    !has_suffix(*folder, "/bin"))
+		    fnmatch("/mnt/?/*", *folder, 0) == 0)
+			continue;
+
+		/* cowl-fs serves most of these folders itself, but not what lies beside them. */
+		auto_free char *real = follow(layout, "/", *folder, 0);
+		const bool is_served = real && strings_has(&layout->roots, real);
+		if (!(is_served || (real && add_mirror(layout, real))) || !has_suffix(*folder, "/bin"))
 			continue;
 		for (size_t i = 0; i < countof(toolchain_folders); i++) {
 			auto_free char *beside = xformat("%s/../%s", *folder, toolchain_folders[i]);

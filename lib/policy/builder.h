@@ -49,7 +49,8 @@ int add_srt_document(struct builder *builder, const struct config_document *docu
 int add_saved(struct builder *builder);
 /* Secrets, mixed files, folded folders and caches. */
 int add_lists(struct builder *builder);
-/* What the home shows besides its dot entries: toolchains, the targets of links, and @command's files. */
+/* What the jail sees besides the project: data/home as it lies on this machine, and the programs, with
+ * @command. */
 int add_visible(struct builder *builder, const char *command);
 
 /* $XDG_CONFIG_HOME/cowl/@name. */

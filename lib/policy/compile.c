@@ -33,7 +33,7 @@ static unsigned tags_of(const struct path_rule *rule, const char *pattern)
 	unsigned tags = pins && !strstr(pattern, "**") ? BELOW_PINNED : 0;
 
 	if (reveals(rule))
-		tags |= rule->role == ROLE_VISIBLE ? BELOW_VISIBLE : BELOW_GRANT(rule->layer);
+		tags |= rule->role < ROLE_READ ? BELOW_VISIBLE : BELOW_GRANT(rule->layer);
 	return tags;
 }
 
@@ -103,6 +103,38 @@ static void add_listed(struct paths *paths, const json_t *policy, const char *li
 
 		add_rule(paths, &rule, pattern);
 	}
+}
+
+static void add_moved(struct paths *paths, const json_t *policy)
+{
+	const json_t *pairs = policy_list(policy, "moved");
+
+	for (size_t i = 0; i + 1 < json_array_size(pairs); i += 2) {
+		auto_free char *pattern = json_exact_value(json_array_get(pairs, i + 1));
+		struct path_rule rule = { ROLE_LISTED,
+					  .usual = keep(paths, json_exact_value(json_array_get(pairs, i))) };
+
+		if (pattern && rule.usual)
+			add_rule(paths, &rule, pattern);
+	}
+}
+
+static int add_home(struct paths *paths, const json_t *policy)
+{
+	auto_strings struct strings profiles = { 0 };
+
+	paths->project_is_home = streq(paths->project, paths->home);
+	add_moved(paths, policy);
+	/* The policy of a session that last ran before there was a list. It saw every dot entry. */
+	if (paths->home_mode == HOME_DOTFILES && !policy_list(policy, "moved")) {
+		auto_free char *home = glob_quote(paths->home);
+		auto_free char *pattern = path_join(home, paths->project_is_home ? "*" : ".*");
+
+		add_rule(paths, &(struct path_rule){ ROLE_VISIBLE }, pattern);
+	}
+	array_foreach(name, policy_list(policy, "profiles"))
+		strings_add(&profiles, json_string_value(name) ?: "");
+	return home_list_load(&profiles, &paths->home_list);
 }
 
 static void add_folded(struct paths *paths, const json_t *policy)
@@ -177,6 +209,10 @@ void policy_roots(const json_t *policy, struct strings *out)
 			strings_push(out, entry_text(policy, areas[i]));
 	array_foreach(pattern, policy_list(policy, "visible"))
 		add_root(pattern, false, out);
+	array_foreach(pattern, policy_list(policy, "programs"))
+		add_root(pattern, false, out);
+	for (size_t i = 1; i < json_array_size(policy_list(policy, "moved")); i += 2)
+		add_root(json_array_get(policy_list(policy, "moved"), i), false, out);
 	for (size_t i = 0; i < countof(keyed_roles); i++) {
 		enum role role = keyed_roles[i].role;
 
@@ -191,7 +227,7 @@ void policy_roots(const json_t *policy, struct strings *out)
 
 int paths_compile(const json_t *policy, struct paths **ret)
 {
-	struct paths *paths = xalloc(sizeof(*paths));
+	auto_paths struct paths *paths = xalloc(sizeof(*paths));
 
 	paths->patterns = globset_new();
 	paths->folded = globset_new();
@@ -202,7 +238,8 @@ int paths_compile(const json_t *policy, struct paths **ret)
 	paths->git_common_dir = add_area(paths, policy, "git_common_dir");
 	paths->tracked = tracked_new(paths->project);
 	add_settings(paths, policy);
-	add_listed(paths, policy, "visible", ROLE_VISIBLE, "needed by PATH, a toolchain or a dotfile's link");
+	add_listed(paths, policy, "visible", ROLE_VISIBLE, "needed by a program or a dotfile");
+	add_listed(paths, policy, "programs", ROLE_READ, "read a folder on PATH");
 	add_listed(paths, policy, "secrets", ROLE_SECRET, RULE_SECRET);
 	add_listed(paths, policy, "mixed", ROLE_MIXED, "mixed ");
 	add_listed(paths, policy, "store", ROLE_STORE, RULE_STORE);
@@ -212,8 +249,11 @@ int paths_compile(const json_t *policy, struct paths **ret)
 	policy_roots(policy, &paths->roots);
 	policy_values(policy, "share", &paths->shared);
 	policy_values(policy, "conversations", &paths->shared);
-	*ret = paths;
-	return 0;
+
+	int r = add_home(paths, policy);
+	if (r == 0)
+		*ret = take(paths);
+	return r;
 }
 
 void paths_free(struct paths **paths)
@@ -223,6 +263,7 @@ void paths_free(struct paths **paths)
 	globset_free(&(*paths)->patterns);
 	globset_free(&(*paths)->folded);
 	globset_free(&(*paths)->routine);
+	home_list_free(&(*paths)->home_list);
 	tracked_free((*paths)->tracked);
 	strings_free(&(*paths)->roots);
 	strings_free(&(*paths)->shared);

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "lib/policy/glob.h"
+#include "lib/policy/home_list.h"
 #include "lib/policy/paths.h"
 #include "lib/policy/policy.h"
 #include "lib/policy/tracked.h"
 
 enum role {
 	ROLE_VISIBLE,
+	/* The home, or where a place in it has moved to. data/home says what is visible below. */
+	ROLE_LISTED,
 	ROLE_READ,
 	ROLE_WRITE,
 	ROLE_SHARE,
@@ -48,6 +51,8 @@ struct path_rule {
 	const char *label;
 	const char *source;
 	const char *substitute;
+	/* For ROLE_LISTED: the place's usual path, from the top of the home. */
+	const char *usual;
 };
 
 enum home_mode {
@@ -62,6 +67,8 @@ struct paths {
 	const char *git_dir;
 	const char *git_common_dir;
 	enum home_mode home_mode;
+	bool project_is_home;
+	struct home_list *home_list;
 	/* Stand-ins for the settings that decide where no pattern does. The last two may be NULL. */
 	const struct path_rule *home_rule;
 	const struct path_rule *read_only;

@@ -24,11 +24,14 @@ struct findings {
 	const char *path;
 	size_t length;
 	bool is_folder;
+	bool is_link;
 	/* The length of the project's, git directory's or home's path, whichever holds this one most closely.
 	 */
 	size_t area_depth;
 	bool in_project;
 	bool in_home;
+	/* data/home shows it. */
+	bool is_listed;
 	unsigned below;
 
 	/* The deepest of each kind. */
@@ -78,6 +81,26 @@ static void note_secret(struct findings *found, struct match match)
 		found->top_secret = match;
 }
 
+/* Of a project that is the home, only what git tracks is the project's to show. */
+static bool is_shown_as_project(const struct findings *found)
+{
+	return found->in_project && !found->paths->project_is_home;
+}
+
+static void note_listed(struct findings *found, struct match match)
+{
+	if (found->is_listed || is_shown_as_project(found))
+		return;
+
+	const char *usual = match.rule->usual;
+	const char *rest = found->path + match.depth;
+	auto_free char *moved = *usual ? xformat("%s%s", usual, rest) : NULL;
+	const enum home_place place = home_list_find(found->paths->home_list, moved ?: rest + (*rest == '/'));
+
+	found->is_listed = place >= PLACE_SETTINGS || found->paths->home_mode == HOME_FULL ||
+			   (place == PLACE_ON_THE_WAY && (found->is_folder || found->is_link));
+}
+
 static bool applies(const struct findings *found, struct match match)
 {
 	const struct path_rule *rule = match.rule;
@@ -104,7 +127,9 @@ static void note(size_t id, size_t depth, void *context)
 	if (!applies(found, match))
 		return;
 	found->roles[rule->role] = match;
-	if (rule->role == ROLE_SECRET)
+	if (rule->role == ROLE_LISTED)
+		note_listed(found, match);
+	else if (rule->role == ROLE_SECRET)
 		note_secret(found, match);
 	else if (rule->role == ROLE_IGNORE)
 		note_ignore(found, match);
@@ -173,14 +198,21 @@ static bool is_secret_by_default(const struct findings *found)
 
 static bool is_in_view_by_default(const struct findings *found)
 {
-	if (found->in_project || found->roles[ROLE_VISIBLE].rule)
+	if (is_shown_as_project(found) || found->roles[ROLE_VISIBLE].rule || found->is_listed)
 		return true;
-	if (!found->in_home)
+	if (!found->in_home && !found->in_project)
 		return false;
+	return found->length == found->area_depth || found->paths->home_mode == HOME_FULL ||
+	       is_tracked(found);
+}
 
-	const char *rest = path_below(found->path, found->paths->home);
-	enum home_mode mode = found->paths->home_mode;
-	return !*rest || mode == HOME_FULL || (mode == HOME_DOTFILES && *rest == '.');
+/* Whether it is a tool's or the project's, and absent only because data/home does not name it. */
+static bool is_left_out_by_list(const struct findings *found)
+{
+	const struct match listed = found->roles[ROLE_LISTED];
+
+	return found->in_project ||
+	       (listed.rule && (*listed.rule->usual || after_prefix(found->path + listed.depth, "/.")));
 }
 
 static bool grants_writing(const struct findings *found, size_t depth)
@@ -239,11 +271,16 @@ static struct verdict visibility(const struct findings *found)
 	struct verdict verdict = { .access = ACCESS_STAGED };
 
 	if (!is_in_view_by_default(found)) {
-		struct verdict outside = found->in_home ? verdict_by(ACCESS_OUTSIDE, found->paths->home_rule)
-							: built_in_verdict(ACCESS_OUTSIDE, RULE_OUTSIDE);
+		const bool is_like_home =
+			found->in_home || found->in_project || found->roles[ROLE_LISTED].rule;
+		struct verdict outside = is_like_home ? verdict_by(ACCESS_OUTSIDE, found->paths->home_rule)
+						      : built_in_verdict(ACCESS_OUTSIDE, RULE_OUTSIDE);
 
-		outside.protected = !found->in_home;
+		outside.protected = !is_like_home;
 		verdict = by_grant(found, 0, to_grant ? to_grant | BELOW_VISIBLE : 0, outside);
+		/* A tool that is allowed to read its dot folder also expects to write there. */
+		if (verdict.access == ACCESS_READ_ONLY && is_left_out_by_list(found))
+			verdict.access = ACCESS_STAGED;
 	}
 	if (hiding && (verdict.access == ACCESS_OUTSIDE || !is_tracked(found)))
 		return verdict_by(ACCESS_HIDDEN, hiding);
@@ -314,9 +351,11 @@ static void add_write_refusal(const struct findings *found, struct verdict *verd
 
 struct verdict paths_decide(const struct paths *paths, const char *path, mode_t mode)
 {
-	struct findings found = {
-		.paths = paths, .path = path, .length = strlen(path), .is_folder = S_ISDIR(mode)
-	};
+	struct findings found = { .paths = paths,
+				  .path = path,
+				  .length = strlen(path),
+				  .is_folder = S_ISDIR(mode),
+				  .is_link = S_ISLNK(mode) };
 
 	find_area(&found);
 	found.below = globset_match(paths->patterns, path, found.is_folder, note, &found);

@@ -1,11 +1,13 @@
 /* The jail's variables and command line. The environment starts empty. */
 #include <pwd.h>
 
+#include "lib/base/datafile.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/entries.h"
 #include "lib/policy/glob.h"
+#include "lib/policy/path_variables.h"
 #include "lib/policy/paths.h"
 #include "lib/policy/places.h"
 #include "lib/policy/tokens.h"
@@ -100,8 +102,9 @@ static void pass_if_harmless(const struct strings *lines, const char *name, cons
 
 static void pass_listed(const json_t *policy, struct strings *out)
 {
+	auto_with(path_variables_free) struct path_variables check = { policy };
 	auto_strings struct strings lines = { 0 };
-	int r = data_lines("environment", &lines);
+	int r = datafile_lines("environment", &lines);
 
 	if (r < 0) {
 		notice("warning: %s", error_message(r));
@@ -116,6 +119,8 @@ static void pass_listed(const json_t *policy, struct strings *out)
 
 		if (name && *name)
 			pass_if_harmless(&lines, name, equals + 1, out);
+		if (name && get_variable(out, name) && variable_leads_nowhere(&check, name, equals + 1))
+			set_variable(out, name, NULL);
 	}
 }
 

@@ -1,4 +1,5 @@
 /* The built-in lists, placed on this machine: where variables have moved things, and where links lead. */
+#include "lib/base/datafile.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
@@ -68,7 +69,7 @@ static int add_list(struct builder *builder, const char *list, enum placing plac
 {
 	auto_free char *home = glob_quote(builder->project->home);
 	auto_strings struct strings lines = { 0 };
-	int r = data_lines(list, &lines);
+	int r = datafile_lines(list, &lines);
 
 	strings_foreach(line, &lines) {
 		auto_strings struct strings patterns = { 0 };

@@ -1,39 +1,16 @@
 #include "lib/policy/places.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
+#include "lib/base/datafile.h"
 #include "lib/base/error.h"
-#include "lib/base/install.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/glob.h"
-#include "lib/policy/jsonc.h"
 #include "lib/policy/variables.h"
 
 #define MAX_LINKS 40
-
-int data_lines(const char *name, struct strings *out)
-{
-	static _Thread_local char folder[4096];
-	auto_buf struct buf text = { 0 };
-
-	if (!*folder) {
-		auto_free char *found = install_data("");
-
-		snprintf(folder, sizeof(folder), "%s", found);
-	}
-
-	auto_free char *path = path_join(folder, name);
-	int r = config_read(path, path, &text);
-	if (r < 0) {
-		hint("cowl's installation is incomplete");
-		return r == -ENOENT ? -EINVAL : r;
-	}
-	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));)
-		if (*line && *line != '#')
-			strings_add(out, line);
-	return 0;
-}
 
 static void add_move(struct places *places, const char *usual, const char *variable)
 {
@@ -55,7 +32,7 @@ static void add_move(struct places *places, const char *usual, const char *varia
 int places_init(struct places *places, const struct project *project)
 {
 	auto_strings struct strings lines = { 0 };
-	int r = data_lines("moved", &lines);
+	int r = datafile_lines("moved", &lines);
 
 	*places = (struct places){ .project = project };
 	strings_foreach(line, &lines) {
@@ -239,15 +216,34 @@ char *path_with_tilde(const char *home, const char *path)
 
 bool path_is_system(const char *path)
 {
-	static const char *const folders[] = { "/bin",  "/dev",   "/etc",   "/gnu/store",
-					       "/lib",  "/lib32", "/lib64", "/libx32",
-					       "/nix",  "/opt",   "/proc",  "/run/current-system",
-					       "/sbin", "/snap",  "/sys",   "/usr" };
+	static const char *const folders[] = { "/bin",
+					       "/dev",
+					       "/etc",
+					       "/gnu/store",
+					       "/lib",
+					       "/lib32",
+					       "/lib64",
+					       "/libx32",
+					       "/nix",
+					       "/opt",
+					       "/proc",
+					       "/run/current-system",
+					       "/sbin",
+					       "/snap",
+					       "/sys",
+					       "/usr",
+					       "/home/linuxbrew/.linuxbrew" };
 
 	for (size_t i = 0; i < countof(folders); i++)
 		if (path_below(path, folders[i]))
 			return true;
 	return false;
+}
+
+bool path_may_be_root(const char *path)
+{
+	return strchr(path + 1, '/') && !path_is_system(path) && !path_below(path, "/run") &&
+	       !streq(path, "/var/tmp") && !streq(path, "/var/lib") && fnmatch("/mnt/?", path, 0) != 0;
 }
 
 static int compare_paths(const void *a, const void *b)

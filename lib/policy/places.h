@@ -33,10 +33,10 @@ bool links_touch_project(const struct project *project, const struct strings *li
 never_null char *path_with_tilde(const char *home, const char *path);
 /* Whether @path lies in a folder that the jail mirrors or makes itself, and that cowl-fs does not serve. */
 bool path_is_system(const char *path);
+/* Whether cowl-fs may serve @path, outside the home, unasked: it is no whole disk, nor what the jail has its
+ * own of. */
+bool path_may_be_root(const char *path);
 /* Puts a folder's content right after it. */
 void sort_paths(struct strings *paths);
 /* Sorts, and drops each path that lies in another. */
 void keep_topmost(struct strings *paths);
-
-/* Adds the lines of a file under data/, without comments and empty ones. */
-int data_lines(const char *name, struct strings *out);

@@ -1,258 +1,347 @@
-/* What the shadow home needs besides dot entries. Only the few folders in which dotfile managers put their
- * links are listed; nothing is walked. */
-#include "lib/base/error.h"
+/* Works out, at the start of a run, what the jail needs besides the places of data/home: where links and
+ * variables have moved those, what their files include, and what variables name. Only the few folders in
+ * which people put such links are listed; nothing is walked. */
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/policy/builder.h"
 #include "lib/policy/glob.h"
+#include "lib/policy/includes.h"
+#include "lib/policy/reveal.h"
 
-#define MAX_FOLDERS_SEARCHED 200
-#define MAX_ALTERNATES_BYTES 65536
+#define MAX_LISTINGS 400
+#define MAX_SEARCH_DEPTH 8
+#define MAX_SMALL_FILE_BYTES 65536
 
-static bool exists_in(const char *folder, const char *name)
+/* Shows at @real what data/home lists at the place @usual. */
+static void add_moved(struct revealer *revealer, const char *usual, const char *real)
 {
-	auto_free char *path = path_join(folder, name);
+	auto_free char *pattern = glob_quote(real);
 
-	return access(path, F_OK) == 0;
+	policy_list_add(revealer->builder->policy, "moved", usual);
+	policy_list_add(revealer->builder->policy, "moved", pattern);
 }
 
-static bool is_in_dot_entry(const struct project *project, const char *path)
+/* A place of which only parts are shown may be moved onto a wide folder, as by GOPATH=~. */
+static bool may_move(const struct revealer *revealer, enum home_place place, const char *real)
 {
-	const char *rest = path_below(path, project->home);
+	const char *home = revealer->project->home;
 
-	return rest && *rest == '.';
+	if (place != PLACE_ON_THE_WAY || revealer->home_is_full)
+		return may_reveal(revealer, real);
+	return path_below(real, home) ||
+	       (!path_below(home, real) && path_may_be_root(real) && access(real, F_OK) == 0);
 }
 
-/* A link or a variable must not open up a whole home, a whole disk or what the jail has its own of. */
-static bool may_reveal(const struct project *project, const char *path)
+static enum home_place place_to_search(const struct revealer *revealer, const char *usual)
 {
-	if (path_below(project->home, path) || path_below(project->root, path) ||
-	    path_below(path, project->root))
-		return false;
-	if (path_below(path, project->home))
-		return true;
-	return strchr(path + 1, '/') && !path_is_system(path) && !path_below(path, "/run") &&
-	       !streq(path, "/var/tmp");
+	const enum home_place place = home_list_find(revealer->list, usual);
+
+	return !place && revealer->home_is_full && *usual == '.' ? PLACE_SETTINGS : place;
 }
 
-static void reveal_exactly(struct builder *builder, const char *path)
+static void search_links(struct revealer *revealer, const char *folder, const char *usual, int depth);
+
+/* The listed place @usual is a link, or a variable has moved it, to @path. */
+static void follow_move(struct revealer *revealer, const char *usual, const char *path, int depth)
 {
-	const struct project *project = builder->project;
-	auto_free char *pattern = glob_quote(path);
-	bool shown_anyway =
-		is_in_dot_entry(project, path) && !streq(policy_text(builder->policy, "home"), "empty");
+	const enum home_place place = place_to_search(revealer, usual);
+	auto_free char *real = place ? reveal_links_to(revealer, path) : NULL;
 
-	if (!shown_anyway && may_reveal(project, path) && access(path, F_OK) == 0)
-		policy_list_add(builder->policy, "visible", pattern);
-}
-
-/* Reveals @path and the links in the home that lead to it. Returns where it really is, or NULL if the project
- * decides that. */
-static char *reveal(struct builder *builder, const char *path)
-{
-	auto_strings struct strings links = { 0 };
-	auto_free char *real = path_resolve(builder->project, path, &links);
-
-	if (links_touch_project(builder->project, &links))
-		return NULL;
-	strings_foreach(link, &links) {
-		auto_free char *link_path = pattern_literal_part(*link, NULL);
-
-		if (path_below(link_path, builder->project->home))
-			reveal_exactly(builder, link_path);
-	}
-	reveal_exactly(builder, real);
-	return take(real);
-}
-
-/* Programs in PREFIX/bin need the rest of PREFIX, unless that is a checkout or holds everyone's data. */
-static void reveal_installation(struct builder *builder, const char *bin)
-{
-	auto_free char *prefix = path_parent(bin);
-
-	if (!streq(path_name(bin), "bin") || !path_below(prefix, builder->project->home) ||
-	    streq(path_name(prefix), ".local") || exists_in(prefix, ".git"))
+	if (!real || is_shown_anyway(revealer, real) || !may_move(revealer, place, real))
 		return;
-	if (exists_in(prefix, "lib") || exists_in(prefix, "libexec") || exists_in(prefix, "pkg"))
-		reveal_exactly(builder, prefix);
+	add_moved(revealer, usual, real);
+	strings_add(&revealer->moved, usual);
+	strings_add(&revealer->moved, real);
+	search_links(revealer, real, usual, depth);
 }
 
-static void reveal_program(struct builder *builder, const char *path)
+/* Managers of dotfiles link single files at any depth, but then there are links higher up too. */
+static bool is_worth_searching(const char *usual, enum home_place place, bool beside_links)
 {
-	auto_free char *real = reveal(builder, path);
-	if (!real)
+	const char *below_top = after_prefix(usual, ".config/") ?: usual;
+
+	return place == PLACE_ON_THE_WAY || !strchr(below_top, '/') || streq(path_name(usual), "bin") ||
+	       (place == PLACE_SETTINGS && beside_links);
+}
+
+static void search_links(struct revealer *revealer, const char *folder, const char *usual, int depth)
+{
+	struct home_listing **listings = &revealer->builder->listings;
+
+	if (depth > MAX_SEARCH_DEPTH || HASH_COUNT(*listings) >= MAX_LISTINGS)
 		return;
-
-	auto_free char *folder = path_parent(real);
-	char *modules = strstr(folder, "/node_modules/");
-
-	reveal_installation(builder, folder);
-	if (modules && path_below(folder, builder->project->home)) {
-		modules[strlen("/node_modules")] = '\0';
-		reveal_exactly(builder, folder);
+	if (streq(path_name(usual), "bin")) {
+		strings_add(&revealer->to_search, folder);
+		return;
 	}
-}
 
-/* Reveals the targets of the links in @folder, and adds its folders to @below, which may be NULL. */
-static void search_folder(struct builder *builder, const char *folder, bool may_be_mount,
-			  struct strings *below)
-{
-	const struct home_listing *listing = listing_of(&builder->listings, folder, may_be_mount);
-	bool is_home = streq(folder, builder->project->home);
-
+	const struct home_listing *listing = listing_of(listings, folder, !*usual || streq(usual, ".config"));
+	const bool has_links = listing->names.count && memchr(listing->types, DT_LNK, listing->names.count);
 	for (size_t i = 0; i < listing->names.count; i++) {
+		const char *name = listing->names.items[i];
 		unsigned char type = listing->types[i];
-		bool may_be_link = type == DT_LNK || type == DT_UNKNOWN;
-
-		if ((type != DT_DIR && !may_be_link) || (is_home && *listing->names.items[i] != '.'))
+		if (type != DT_DIR && type != DT_LNK && type != DT_UNKNOWN)
 			continue;
 
-		auto_free char *path = path_join(folder, listing->names.items[i]);
-		if (may_be_link)
-			reveal_program(builder, path);
-		if (below && below->count < MAX_FOLDERS_SEARCHED)
-			strings_push(below, take(path));
+		auto_free char *child = *usual ? path_join(usual, name) : xstrdup(name);
+		const enum home_place place = place_to_search(revealer, child);
+		auto_free char *path = place ? path_join(folder, name) : NULL;
+		struct stat st;
+		if (path && type == DT_UNKNOWN && lstat(path, &st) == 0)
+			type = IFTODT(st.st_mode);
+		if (path && type == DT_LNK)
+			follow_move(revealer, child, path, depth + 1);
+		else if (path && type == DT_DIR && is_worth_searching(child, place, has_links))
+			search_links(revealer, path, child, depth + 1);
 	}
 }
 
-static void reveal_link_targets(struct builder *builder)
+static void reveal_listed(struct revealer *revealer)
 {
-	const char *home = builder->project->home;
-	auto_free char *config = path_join(home, ".config");
-	auto_free char *pattern = glob_quote(config);
-	auto_strings struct strings configs = { 0 };
-	auto_strings struct strings folders = { 0 };
+	const struct strings *moved = &revealer->builder->places.moved;
+	const char *home = revealer->project->home;
 
-	strings_push(&folders, path_join(home, ".local/bin"));
-	strings_push(&folders, path_join(home, ".local/share"));
-	search_folder(builder, home, true, &folders);
-	places_of(&builder->places, pattern, &configs);
-	strings_foreach(place, &configs) {
-		auto_free char *folder = pattern_literal_part(*place, NULL);
+	add_moved(revealer, "", home);
+	search_links(revealer, home, "", 0);
+	for (size_t i = 0; i < moved->count; i += 2) {
+		auto_free char *usual = pattern_literal_part(moved->items[i], NULL);
+		auto_free char *path = pattern_literal_part(moved->items[i + 1], NULL);
 
-		search_folder(builder, folder, true, &folders);
+		follow_move(revealer, path_below(usual, home), path, 1);
 	}
-	strings_foreach(folder, &folders)
-		if (!streq(*folder, config))
-			search_folder(builder, *folder, false, NULL);
+	strings_foreach(folder, &revealer->to_search)
+		reveal_linked_programs(revealer, *folder);
 }
 
-static void path_folders_in_home(const struct project *project, struct strings *out)
+/* ---- Included files */
+
+struct include_search {
+	struct revealer *revealer;
+	struct includes includes;
+};
+
+/* What a session can write without a hold must not choose what the next one sees. An installer's scripts stay
+ * within their own folder, and are long. */
+static bool may_read_included(const char *path, void *context)
 {
-	auto_strings struct strings folders = { 0 };
+	const struct include_search *search = context;
+	const struct project *project = search->revealer->project;
+	const char *untrusted = project_untrusted_folder(project);
 
-	strings_split(&folders, getenv("PATH") ?: "", ":");
-	strings_foreach(folder, &folders) {
-		auto_free char *clean = path_absolute(project->cwd, *folder);
-		auto_free char *real = path_is_system(clean) ? NULL : path_resolve(project, clean, NULL);
+	if (!search->includes.depth && project->git_common_dir && path_below(path, project->git_common_dir))
+		return true;
+	if (search->includes.depth && place_of(search->revealer, path) == PLACE_PROGRAMS &&
+	    !strstr(path, "/bin/"))
+		return false;
 
-		if (real && (path_below(real, project->home) || path_below(clean, project->home)))
-			strings_push(out, take(clean));
-	}
+	auto_free char *real = reveal_links_to(search->revealer, path);
+	if (!real || (untrusted && path_below(real, untrusted)))
+		return false;
+	if (!search->includes.depth)
+		reveal_exactly(search->revealer, real);
+	return true;
 }
 
-static void reveal_path_folders(struct builder *builder, const struct strings *folders)
+/* A repository can come with its configuration from a stranger, so it brings in only what is made for git. */
+static bool is_made_for_git(const char *path, bool is_folder)
 {
-	strings_foreach(folder, folders) {
-		auto_free char *real = reveal(builder, *folder);
+	const char *name = path_name(path);
+	auto_buf struct buf text = { 0 };
 
-		if (!real)
+	if (is_folder)
+		return strcasestr(name, "hooks");
+	return strcasestr(name, "gitconfig") || strcasestr(name, "ignore") ||
+	       strcasestr(name, "gitattributes") || strcasestr(name, "gitmessage") ||
+	       (read_file(AT_FDCWD, path, MAX_SMALL_FILE_BYTES, &text) == 0 &&
+		strstr(buf_text(&text), "[user]") && strstr(buf_text(&text), "email"));
+}
+
+static void reveal_included(struct revealer *revealer, const struct strings *keywords,
+			    const struct strings *files, bool only_for_git)
+{
+	struct include_search search = {
+		revealer, { keywords, may_read_included, &search, { revealer->project->home } }
+	};
+
+	strings_foreach(file, files)
+		includes_read(&search.includes, *file);
+	strings_foreach(file, &search.includes.files)
+		if (!only_for_git || is_made_for_git(*file, false))
+			free(reveal(revealer, *file));
+	strings_foreach(folder, &search.includes.folders) {
+		auto_free char *real =
+			!only_for_git || is_made_for_git(*folder, true) ? reveal(revealer, *folder) : NULL;
+
+		if (real && !only_for_git && strcasestr(path_name(real), "hooks"))
+			reveal_linked_programs(revealer, real);
+	}
+	includes_free(&search.includes);
+}
+
+static void reveal_group(struct revealer *revealer, const struct includer_group *group)
+{
+	const char *git_dir = revealer->project->git_common_dir;
+	auto_strings struct strings in_home = { 0 };
+	auto_strings struct strings in_git_dir = { 0 };
+
+	strings_foreach(file, &group->files) {
+		const char *rest = after_prefix(*file, "$GIT/");
+
+		if (rest && git_dir)
+			strings_push(&in_git_dir, path_join(git_dir, rest));
+		else if (!rest && place_to_search(revealer, *file))
+			needed_find_files(&revealer->builder->places, &revealer->builder->listings, *file,
+					  &in_home);
+	}
+	reveal_included(revealer, &group->keywords, &in_home, false);
+	reveal_included(revealer, &group->keywords, &in_git_dir, true);
+}
+
+/* ---- Variables */
+
+static bool is_among(const struct strings *globs, const char *name, size_t length)
+{
+	strings_foreach(glob, globs)
+		if ((**glob == *name || **glob == '*') && glob_match_text(*glob, name, length))
+			return true;
+	return false;
+}
+
+static void reveal_variable(struct revealer *revealer, const char *value, bool is_cache)
+{
+	auto_strings struct strings paths = { 0 };
+
+	strings_split(&paths, value, ":");
+	strings_foreach(path, &paths) {
+		auto_free char *clean = path_absolute("/", *path);
+		if (**path != '/' || path_is_system(clean))
 			continue;
-		reveal_installation(builder, real);
-		if (!is_in_dot_entry(builder->project, real) && may_reveal(builder->project, real))
-			search_folder(builder, real, false, NULL);
+
+		auto_free char *real = is_cache ? reveal(revealer, clean) : NULL;
+		auto_free char *pattern = real && may_reveal(revealer, real) ? glob_quote(real) : NULL;
+		if (pattern)
+			policy_list_add(revealer->builder->policy, "folded", pattern);
+		if (!is_cache)
+			reveal_program(revealer, clean);
 	}
 }
 
-/* Even an empty home must hold the command, and the interpreter that npm's programs run on. */
-static void reveal_command(struct builder *builder, const struct strings *folders, const char *command)
+static void reveal_variables(struct revealer *revealer)
 {
-	strings_foreach(folder, folders) {
-		auto_free char *path =
-			path_absolute(strchr(command, '/') ? builder->project->cwd : *folder, command);
-		auto_free char *real = realpath(path, NULL);
-
-		if (!real)
+	for (char **variable = environ; *variable; variable++) {
+		const size_t length = strcspn(*variable, "=");
+		if (!strchr(*variable + length, '/'))
 			continue;
-		reveal_program(builder, path);
-		if (path_has_part(real, "node_modules") && !streq(command, "node"))
-			reveal_command(builder, folders, "node");
-		return;
+
+		const bool is_cache = is_among(&revealer->needed.cache_variables, *variable, length);
+		if (is_cache || is_among(&revealer->needed.variables, *variable, length))
+			reveal_variable(revealer, *variable + length + 1, is_cache);
 	}
 }
 
-/* Whoever names a program by its path means to run it, wherever it lies. */
-static void reveal_named_program(struct builder *builder, const char *command)
-{
-	auto_free char *path = path_absolute(builder->project->cwd, command);
-	struct stat st;
-
-	if (stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0)
-		reveal_program(builder, path);
-}
-
-static int reveal_toolchains(struct builder *builder)
-{
-	auto_strings struct strings lines = { 0 };
-	int r = data_lines("toolchains", &lines);
-	if (r < 0)
-		return r;
-
-	strings_foreach(line, &lines) {
-		auto_free char *pattern = NULL;
-
-		if (pattern_expand(builder->project, builder->project->home, *line, true, &pattern) == 0) {
-			auto_free char *path = pattern_literal_part(pattern, NULL);
-
-			if (listed_type(&builder->listings, builder->project->home, path) != DT_WHT)
-				free(reveal(builder, path));
-		}
-	}
-	error_clear();
-	for (size_t i = 1; i < builder->places.moved.count; i += 2) {
-		auto_free char *path = pattern_literal_part(builder->places.moved.items[i], NULL);
-
-		free(reveal(builder, path));
-	}
-	return 0;
-}
+/* ---- The project */
 
 /* A repository made with --shared or --reference keeps objects in another, and git is lost without them. What
  * that one borrows in turn is not followed: its list is a file like any other, which a session may write. */
-static void reveal_borrowed_objects(struct builder *builder)
+static void reveal_borrowed_objects(struct revealer *revealer)
 {
-	auto_free char *objects = path_join(builder->project->git_common_dir, "objects");
+	auto_free char *objects = path_join(revealer->project->git_common_dir, "objects");
 	auto_free char *list = path_join(objects, "info/alternates");
 	auto_strings struct strings lenders = { 0 };
 	auto_buf struct buf text = { 0 };
 
-	if (read_file(AT_FDCWD, list, MAX_ALTERNATES_BYTES, &text) < 0)
+	if (read_file(AT_FDCWD, list, MAX_SMALL_FILE_BYTES, &text) < 0)
 		return;
 	strings_split(&lenders, buf_text(&text), "\n");
 	strings_foreach(lender, &lenders) {
 		auto_free char *path = path_absolute(objects, *lender);
 		auto_free char *real = realpath(path, NULL);
+		auto_free char *head = real ? path_join(real, "../HEAD") : NULL;
 
-		if (real && streq(path_name(real), "objects") && exists_in(real, "../HEAD"))
-			free(reveal(builder, path));
+		if (real && streq(path_name(real), "objects") && access(head, F_OK) == 0)
+			free(reveal(revealer, path));
 	}
+}
+
+/* Build folders and editors hold the project's path as the user typed it. */
+static void reveal_way_to_project(struct revealer *revealer)
+{
+	const char *typed = getenv("PWD");
+
+	if (!typed || *typed != '/' || streq(typed, revealer->project->cwd))
+		return;
+
+	auto_free char *real = realpath(typed, NULL);
+	if (real && path_below(real, revealer->project->root))
+		free(reveal_links_to(revealer, typed));
+}
+
+/* Of a project that is the home, the rules show what git tracks. The user also means to work where the run
+ * starts. */
+static void reveal_work_in_home(struct revealer *revealer)
+{
+	const struct project *project = revealer->project;
+	auto_free char *dot_git = path_join(project->home, ".git");
+	const char *const places[] = { project->cwd, dot_git, project->git_dir, project->git_common_dir };
+
+	for (size_t i = 0; i < countof(places); i++) {
+		auto_free char *pattern =
+			places[i] && !streq(places[i], project->home) ? glob_quote(places[i]) : NULL;
+
+		if (pattern)
+			policy_list_add(revealer->builder->policy, "visible", pattern);
+	}
+}
+
+static void revealer_free(struct revealer *revealer)
+{
+	home_list_free(&revealer->list);
+	needed_free(&revealer->needed);
+	strings_free(&revealer->moved);
+	strings_free(&revealer->to_search);
+	strings_free(&revealer->searched);
+}
+
+static int load_lists(struct revealer *revealer)
+{
+	auto_strings struct strings names = { 0 };
+
+	strings_foreach(file, &revealer->builder->profiles) {
+		const char *name = path_name(*file);
+
+		strings_push(
+			&names,
+			xstrndup(name, strlen(name) - (has_suffix(name, ".json") ? strlen(".json") : 0)));
+		policy_list_add(revealer->builder->policy, "profiles", names.items[names.count - 1]);
+	}
+
+	int r = home_list_load(&names, &revealer->list);
+	return r < 0 ? r : needed_load(&revealer->needed);
 }
 
 int add_visible(struct builder *builder, const char *command)
 {
-	auto_strings struct strings folders = { 0 };
+	const struct project *project = builder->project;
+	const char *mode = policy_text(builder->policy, "home");
+	auto_with(revealer_free) struct revealer revealer = { builder, project,
+							      .home_is_empty = streq(mode, "empty"),
+							      .home_is_full = streq(mode, "full") };
+	int r = load_lists(&revealer);
+	if (r < 0)
+		return r;
 
-	if (builder->project->git_common_dir)
-		reveal_borrowed_objects(builder);
-	if (command && strchr(command, '/'))
-		reveal_named_program(builder, command);
-	path_folders_in_home(builder->project, &folders);
-	if (streq(policy_text(builder->policy, "home"), "empty")) {
-		if (command)
-			reveal_command(builder, &folders, command);
+	/* First, so that the other steps know a folder such as ~/.local under any name. */
+	if (!revealer.home_is_empty)
+		reveal_listed(&revealer);
+	if (streq(project->root, project->home))
+		reveal_work_in_home(&revealer);
+	if (project->git_common_dir)
+		reveal_borrowed_objects(&revealer);
+	reveal_way_to_project(&revealer);
+	reveal_programs(&revealer, command);
+	if (revealer.home_is_empty)
 		return 0;
-	}
-	reveal_path_folders(builder, &folders);
-	reveal_link_targets(builder);
-	return reveal_toolchains(builder);
+	for (size_t i = 0; i < revealer.needed.group_count; i++)
+		reveal_group(&revealer, &revealer.needed.groups[i]);
+	reveal_variables(&revealer);
+	return 0;
 }

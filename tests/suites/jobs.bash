@@ -110,12 +110,12 @@ job_npm() {
 prepare_pnpm() {
 	cp "$COWL_NPM"/project/{package.json,pnpm-lock.yaml} .
 	cp -r "$COWL_NPM/store" ~/.pnpm-store
-	cp -r "$COWL_NPM/pnpm" ~/.pnpm-tool
+	cp -r "$COWL_NPM/pnpm" ~/.npm-global
 	cp "$COWL_NPM/npmrc" settings
 }
 
 job_pnpm() {
-	NPM_CONFIG_USERCONFIG=$PWD/settings ~/.pnpm-tool/node_modules/.bin/pnpm install --frozen-lockfile \
+	NPM_CONFIG_USERCONFIG=$PWD/settings ~/.npm-global/node_modules/.bin/pnpm install --frozen-lockfile \
 		--store-dir ~/.pnpm-store --package-import-method hardlink >&2
 	node_modules/.bin/tsc --version
 	list_tree .modules.yaml

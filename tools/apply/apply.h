@@ -22,6 +22,8 @@ struct pick {
 	enum resolution resolution;
 	/* If not NULL, the user settled the conflict by hand, and this is what the file becomes. */
 	const struct buf *settled;
+	/* The user typed its very path. */
+	bool named;
 };
 
 enum commit_style {

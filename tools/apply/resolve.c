@@ -116,6 +116,8 @@ static int resolve(struct resolver *resolver, struct outcome *outcome)
 
 	if (r < 0 || judgement.state == HOST_SAME)
 		return r;
+	if (judgement.is_stand_in && outcome->pick && outcome->pick->named)
+		judgement.state = HOST_CONFLICT;
 	if (judgement.state == HOST_WITHHELD) {
 		plan_note(plan, outcome->change->from ?: outcome->path, "stays as it is: %s",
 			  judgement.reason);

@@ -88,7 +88,8 @@ static void add_picks(struct filter *filter, struct changes *changes, struct sel
 		    (match == PATHSPEC_COVERED &&
 		     (is_in_area(filter, change, project) || is_below_named(named, change) ||
 		      (any_area && change->area != AREA_GIT))))
-			array_push(selection->picks, selection->count)->change = change;
+			*array_push(selection->picks, selection->count) =
+				(struct pick){ change, .named = is_named };
 	}
 }
 

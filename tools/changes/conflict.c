@@ -359,6 +359,34 @@ static int judge(struct judging *judging)
 	return judge_obstacles(judging);
 }
 
+/* SQLite would replay the session's log into the user's database. */
+static bool is_log_of_hosts_database(const char *path)
+{
+	const char *dash = strrchr(path_name(path), '-');
+	if (!dash || !(streq(dash, "-wal") || streq(dash, "-shm") || streq(dash, "-journal")))
+		return false;
+
+	auto_free char *database = xstrndup(path, dash - path);
+	return access(database, F_OK) == 0;
+}
+
+/* A tool that misses its file in the home makes one, as on a new machine. Nobody has to settle that. */
+static void withhold_stand_in(const struct judging *judging)
+{
+	const struct change *change = judging->change;
+
+	if ((change->before->mode && !change->from) || answering_jail() ||
+	    (judging->judgement->state != HOST_CONFLICT && !is_log_of_hosts_database(change->path)))
+		return;
+
+	const struct verdict verdict =
+		paths_decide(judging->changes->workspace->paths, change->path, change->after->mode);
+	if (verdict.access != ACCESS_OUTSIDE || !after_prefix(verdict.rule, RULE_HOME))
+		return;
+	conclude(judging, HOST_WITHHELD, "you have your own, which the session did not see");
+	judging->judgement->is_stand_in = true;
+}
+
 int change_judge(struct changes *changes, const struct change *change, const struct buf *instead,
 		 enum merge_favor favor, struct judgement *judgement)
 {
@@ -371,8 +399,10 @@ int change_judge(struct changes *changes, const struct change *change, const str
 	int r = judge(&judging);
 	if (r == -EACCES) {
 		error_clear();
-		return conflict(&judging, "your side of it cannot be read");
+		r = conflict(&judging, "your side of it cannot be read");
 	}
+	if (r == 0)
+		withhold_stand_in(&judging);
 	return r < 0 ? fail_errno(r, "cannot compare '%s' with your file", change->path) : 0;
 }
 

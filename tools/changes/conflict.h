@@ -13,6 +13,8 @@ struct judgement {
 	char *reason;
 	/* The conflict is in some lines only, and the favor has settled those in @result. */
 	bool in_lines;
+	/* It is withheld only because the home left the user's file out. Naming it makes that a conflict. */
+	bool is_stand_in;
 	/* What the change's path becomes; a mixed file is without its tokens. For a conflict that is not in
 	 * lines, it is what the path becomes if the session wins. */
 	struct version result;

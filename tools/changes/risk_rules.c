@@ -4,7 +4,8 @@
 #include "lib/base/install.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "tools/changes/included.h"
+#include "lib/policy/includes.h"
+#include "lib/policy/places.h"
 
 #define RULES_LIMIT (1024UL * 1024)
 /* How far below a rule's folder the host's links are looked for, and how many entries that may read. */
@@ -12,7 +13,6 @@
 #define LINK_SEARCH_ENTRIES 4000
 #define LINK_HOPS 8
 /* How many of the host's files one rule reads for what they include, which may go in circles. */
-#define INCLUDERS_READ 64
 
 enum reach {
 	REACH_ITSELF,
@@ -274,16 +274,19 @@ static void cover_word(struct risk_rules_builder *builder, const char *word)
 	}
 }
 
-static void cover_included(struct risk_rules_builder *builder, const char *includer,
-			   const struct strings *keywords)
+static void cover_included(struct risk_rules_builder *builder, const struct strings *keywords,
+			   const struct strings *includers)
 {
-	auto_strings struct strings paths = { 0 };
+	auto_includes struct includes includes = { keywords, .scope.home = builder->project->home };
 
-	find_included(includer, keywords, builder->project->home, &paths);
-	strings_foreach(path, &paths) {
-		auto_free char *folder = path_parent(*path);
+	strings_foreach(includer, includers)
+		includes_read(&includes, *includer);
+	strings_foreach(pattern, &includes.patterns) {
+		const char *rest;
+		auto_free char *literal = pattern_literal_part(*pattern, &rest);
+		auto_free char *folder = *rest ? xstrdup(literal) : path_parent(literal);
 
-		cover_in(builder, folder, path_name(*path), REACH_ITSELF);
+		cover_in(builder, folder, *rest ? rest : path_name(*pattern), REACH_ITSELF);
 	}
 }
 
@@ -291,8 +294,11 @@ static void cover_rule(struct risk_rules_builder *builder, const struct risk_rul
 {
 	strings_foreach(word, &rule->words)
 		cover_word(builder, *word);
-	for (size_t i = 0; rule->includes.count && i < builder->includers.count && i < INCLUDERS_READ; i++)
-		cover_included(builder, builder->includers.items[i], &rule->includes);
+
+	auto_strings struct strings includers = builder->includers;
+	builder->includers = (struct strings){ 0 };
+	if (rule->includes.count)
+		cover_included(builder, &rule->includes, &includers);
 	strings_free(&builder->includers);
 }
 

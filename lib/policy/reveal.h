@@ -1,0 +1,44 @@
+/* What the steps of add_visible() share: the one place that decides whether a path that the machine's links,
+ * variables or files name may be added to what the jail sees. */
+#pragma once
+
+#include "lib/policy/builder.h"
+#include "lib/policy/home_list.h"
+#include "lib/policy/needed.h"
+
+struct revealer {
+	struct builder *builder;
+	const struct project *project;
+	struct home_list *list;
+	struct needed needed;
+	bool home_is_empty;
+	bool home_is_full;
+	/* Pairs: a listed place, from the top of the home, and where it has moved to. */
+	struct strings moved;
+	/* The folders of programs whose links are yet to be followed, and those whose links have been. */
+	struct strings to_search;
+	struct strings searched;
+};
+
+/* What data/home says of the absolute @path, which may lie in a place that has moved. */
+enum home_place place_of(const struct revealer *revealer, const char *path);
+/* Whether the jail sees all of @path without a further rule. */
+bool is_shown_anyway(const struct revealer *revealer, const char *path);
+/* Whether @path exists and is narrow enough to be shown: no home, disk or folder that holds many tools' data.
+ */
+bool may_reveal(const struct revealer *revealer, const char *path);
+/* Shows @path, which has no links in it, if it may be. */
+void reveal_exactly(struct revealer *revealer, const char *path);
+/* Shows the links in the home that lead to @path. Returns where it really is, or NULL if a link in the
+ * project decides that. */
+char *reveal_links_to(struct revealer *revealer, const char *path);
+/* Both of those. */
+char *reveal(struct revealer *revealer, const char *path);
+
+/* In programs.c. Shows a program with the installation that it is part of and, if @path is a link, with the
+ * package around its target. */
+void reveal_program(struct revealer *revealer, const char *path);
+/* The same for each link in @folder. */
+void reveal_linked_programs(struct revealer *revealer, const char *folder);
+/* Shows the run's @command, which may be NULL, and unless the home is empty all that is on PATH. */
+void reveal_programs(struct revealer *revealer, const char *command);
