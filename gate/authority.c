@@ -4,6 +4,7 @@
 #include <openssl/rand.h>
 #include <openssl/x509v3.h>
 
+#include "lib/base/base64.h"
 #include "lib/base/error.h"
 #include "lib/net/certificates.h"
 #include "lib/policy/hosts.h"
@@ -12,12 +13,16 @@
 #define VALID_DAYS 365
 
 static const unsigned char http1_only[] = "\x08http/1.1";
+static char http2[] = "\x02h2";
 
 static EVP_PKEY *authority_key, *server_key;
 static X509 *authority;
 static SSL_CTX *serving, *connecting;
 /* Parsed at the first connection, since that takes longer than all the rest of a run's start. */
-static struct buf trusted;
+static struct certificates trusted;
+/* The latest host's, since connections come in runs. */
+static X509 *last_certificate;
+static char last_host[HOST_NAME_SIZE];
 
 static bool add_extension(X509 *certificate, X509 *issuer, int id, const char *value)
 {
@@ -70,7 +75,63 @@ static X509 *make_certificate(const char *host)
 	return NULL;
 }
 
-int authority_create(char **ret_certificate)
+int authority_load_trust(void)
+{
+	auto_with(trust_free) struct trust trust = { 0 };
+	int r = trust_find(&trust);
+
+	certificates_read(&trust, &trusted);
+	return r;
+}
+
+static void add_number(struct buf *out, uint64_t number, int size)
+{
+	while (size--)
+		buf_putc(out, (char)(number >> 8 * size));
+}
+
+static void add_java_text(struct buf *out, const char *text)
+{
+	add_number(out, strlen(text), 2);
+	buf_puts(out, text);
+}
+
+/* The format JKS, which every Java reads. Its checksum covers the usual password and a fixed phrase. */
+static void write_java_store(const char *pem, struct buf *out)
+{
+	static const char salt[] = "\0c\0h\0a\0n\0g\0e\0i\0tMighty Aphrodite";
+	enum {
+		JKS_VERSION = 2,
+		TRUSTED_CERTIFICATE = 2
+	};
+	auto_buf struct buf entries = { 0 };
+	auto_buf struct buf summed = { 0 };
+	unsigned char digest[SHA_DIGEST_LENGTH];
+	unsigned count = 0;
+
+	while ((pem = strstr(pem, "BEGIN CERTIFICATE-----")) && (pem = strchr(pem, '\n'))) {
+		auto_free char *text = xstrndup(pem, strcspn(pem, "-"));
+		auto_free char *alias = xformat("%u", count++);
+		auto_buf struct buf bytes = { 0 };
+
+		base64_decode(text, &bytes);
+		add_number(&entries, TRUSTED_CERTIFICATE, 4);
+		add_java_text(&entries, alias);
+		add_number(&entries, 0, 8);
+		add_java_text(&entries, "X.509");
+		add_number(&entries, bytes.length, 4);
+		buf_add(&entries, buf_text(&bytes), bytes.length);
+	}
+	add_number(out, 0xfeedfeed, 4);
+	add_number(out, JKS_VERSION, 4);
+	add_number(out, count, 4);
+	buf_add(out, buf_text(&entries), entries.length);
+	buf_add(&summed, salt, sizeof(salt) - 1);
+	buf_add(&summed, out->data, out->length);
+	buf_add(out, SHA1((unsigned char *)summed.data, summed.length, digest) ?: digest, sizeof(digest));
+}
+
+int authority_create(char **ret_certificate, struct buf *java_store)
 {
 	BIO *pem = BIO_new(BIO_s_mem());
 	char *text;
@@ -80,15 +141,32 @@ int authority_create(char **ret_certificate)
 	if (!pem || !authority_key || !server_key || !(authority = make_certificate(NULL)) ||
 	    !PEM_write_bio_X509(pem, authority)) {
 		BIO_free(pem);
-		return fail(-EIO, "cannot make a certificate for the secrets: %s",
+		return fail(-EIO, "cannot make a certificate for the gate: %s",
 			    ERR_reason_error_string(ERR_get_error()) ?: "OpenSSL failed");
 	}
 
 	long length = BIO_get_mem_data(pem, &text);
 	*ret_certificate = xstrndup(text, length);
 	BIO_free(pem);
-	trust_collect(&trusted);
+	if (java_store) {
+		auto_free char *all = xformat("%s%s", buf_text(&trusted.all), *ret_certificate);
+
+		write_java_store(all, java_store);
+	}
 	return 0;
+}
+
+int authority_create_late(int folder_fd)
+{
+	auto_free char *certificate = NULL;
+
+	if (authority)
+		return 0;
+
+	int r = authority_create(&certificate, NULL);
+	if (r == 0 && (r = certificates_write(folder_fd, &trusted, certificate)) < 0)
+		return fail_errno(r, "cannot give the jail the gate's certificate");
+	return r;
 }
 
 static SSL_CTX *make_context(const SSL_METHOD *method)
@@ -111,8 +189,17 @@ static int choose_http1(SSL *tls, const unsigned char **chosen, unsigned char *c
 {
 	*chosen = http1_only + 1;
 	*chosen_length = *http1_only;
-	return memmem(offered, offered_length, http1_only, sizeof(http1_only) - 1) ? SSL_TLSEXT_ERR_OK
-										   : SSL_TLSEXT_ERR_NOACK;
+	if (memmem(offered, offered_length, http1_only, sizeof(http1_only) - 1))
+		return SSL_TLSEXT_ERR_OK;
+	if (!memmem(offered, offered_length, http2, sizeof(http2) - 1))
+		return SSL_TLSEXT_ERR_NOACK;
+	SSL_set_app_data(tls, http2);
+	return SSL_TLSEXT_ERR_ALERT_FATAL;
+}
+
+bool authority_refused_protocols(const SSL *tls)
+{
+	return SSL_get_app_data(tls) == http2;
 }
 
 SSL *authority_serve(const char *host)
@@ -120,19 +207,23 @@ SSL *authority_serve(const char *host)
 	if (!serving && (serving = make_context(TLS_server_method())))
 		SSL_CTX_set_alpn_select_cb(serving, choose_http1, NULL);
 
-	X509 *certificate = make_certificate(host);
-	SSL *tls = serving && certificate ? SSL_new(serving) : NULL;
-	if (tls && SSL_use_certificate(tls, certificate) && SSL_use_PrivateKey(tls, server_key))
+	if (authority && (!last_certificate || !streq(last_host, host))) {
+		X509_free(last_certificate);
+		last_certificate = make_certificate(host);
+		snprintf(last_host, sizeof(last_host), "%s", host);
+	}
+
+	SSL *tls = serving && last_certificate ? SSL_new(serving) : NULL;
+	if (tls && SSL_use_certificate(tls, last_certificate) && SSL_use_PrivateKey(tls, server_key))
 		SSL_set_accept_state(tls);
 	else
 		SSL_free(take(tls));
-	X509_free(certificate);
 	return tls;
 }
 
 static void load_trusted(X509_STORE *store)
 {
-	BIO *pem = BIO_new_mem_buf(buf_text(&trusted), trusted.length);
+	BIO *pem = BIO_new_mem_buf(buf_text(&trusted.all), trusted.all.length);
 
 	/* One that cannot be read is skipped; each try takes at least a line. */
 	while (pem && !BIO_eof(pem)) {
@@ -143,7 +234,6 @@ static void load_trusted(X509_STORE *store)
 		X509_free(certificate);
 	}
 	BIO_free(pem);
-	buf_free(&trusted);
 }
 
 SSL *authority_connect(const char *host)

@@ -4,7 +4,9 @@
 
 #include "gate/consent.h"
 #include "gate/dial.h"
+#include "gate/held.h"
 #include "gate/record.h"
+#include "gate/redirects.h"
 #include "gate/relay.h"
 #include "gate/server.h"
 #include "lib/base/hash.h"
@@ -36,9 +38,11 @@ struct connection {
 	/* It was to be closed while the journal held it. */
 	bool is_cut;
 	struct dial *dial;
+	struct held_decision *decision;
 	struct relay relay;
 	struct event *inner_event, *outer_event, *deadline, *next_turn;
 	int64_t seq;
+	int64_t command;
 	int64_t counted;
 	struct connection *prev, *next;
 };
@@ -68,6 +72,8 @@ static void stop_events(struct connection *connection)
 {
 	if (connection->dial)
 		dial_cancel(take(connection->dial));
+	if (connection->decision)
+		held_cancel(take(connection->decision));
 	if (connection->phase == ASKING)
 		consent_withdraw(connection);
 	event_drop(&connection->inner_event);
@@ -92,7 +98,8 @@ static void on_end_recorded(int64_t seq, void *context)
 
 	update_totals(connection);
 	connection->seq = 0;
-	destroy(connection, !connection->relay.refusal || !relay_explain_refusal(&connection->relay));
+	destroy(connection,
+		!connection->relay.inspector.current.refusal || !relay_explain_refusal(&connection->relay));
 }
 
 static void end_with(struct connection *connection, struct network_entry entry)
@@ -145,6 +152,45 @@ static void set_deadline(struct connection *connection)
 		event_del(connection->deadline);
 }
 
+static void end_with_refusal(struct connection *connection)
+{
+	const struct inspector *inspector = &connection->relay.inspector;
+	const struct http_request *request = &inspector->current;
+	bool other_name = *inspector->claimed && !streq(inspector->claimed, connection->host);
+	auto_free char *detail = other_name        ? xformat("through %s", connection->host)
+				 : request->method ? request_detail(request)
+						   : NULL;
+
+	end_with(connection, (struct network_entry){ other_name ? inspector->claimed : NULL,
+						     .rule = request->refusal, .detail = detail });
+}
+
+static void on_decided(int status, void *context)
+{
+	struct connection *connection = context;
+
+	connection->decision = NULL;
+	if (!status) {
+		event_active(connection->next_turn, EV_TIMEOUT, 0);
+		return;
+	}
+	record_request(connection->host, connection->target.port, connection->command,
+		       &connection->relay.inspector.current, status);
+	destroy(connection, !connection->relay.inner.shut);
+}
+
+static void on_answered(const struct http_request *request, const struct http_head *answer, void *context)
+{
+	struct connection *connection = context;
+	const struct request_target *target = &connection->relay.inspector.target;
+
+	if (target->is_judged || target->secrets)
+		record_request(target->host, target->port, connection->command, request,
+			       answer ? http_status(answer) : 0);
+	if (answer && request->is_download)
+		redirects_note(target->host, request, answer);
+}
+
 static void on_ready(int unused, short what, void *context)
 {
 	struct connection *connection = context;
@@ -152,16 +198,14 @@ static void on_ready(int unused, short what, void *context)
 	enum relay_state state = relay_advance(relay);
 
 	if (state == RELAY_REFUSED) {
-		bool other_name =
-			*relay->inspector.claimed && !streq(relay->inspector.claimed, connection->host);
-		auto_free char *detail = other_name ? xformat("through %s", connection->host) : NULL;
-
-		end_with(connection, (struct network_entry){ other_name ? relay->inspector.claimed : NULL,
-							     .rule = relay->refusal, .detail = detail });
+		end_with_refusal(connection);
 	} else if (state == RELAY_DONE || state == RELAY_BROKEN || (server.stopping && relay->outer.shut)) {
 		destroy(connection, state == RELAY_BROKEN);
 	} else {
 		set_deadline(connection);
+		if (relay->inspector.held.state == HELD_READY && !connection->decision)
+			connection->decision = held_decide(relay, &connection->target, &connection->ends,
+							   on_decided, connection);
 		if (state == RELAY_BUSY)
 			timer_set(connection->next_turn, 0);
 		if (!evtimer_pending(totals_timer, NULL))
@@ -198,15 +242,16 @@ static void on_dialed(const struct dial_result *result, void *context)
 	struct connection *connection = context;
 	bool is_inbound = connection->target.destination == TO_JAILS_LOCALHOST;
 	struct network_entry entry = { connection->host, connection->target.port,
-				       .detail = is_inbound ? "inbound" : NULL, .ends = connection->ends };
+				       .detail = is_inbound ? "inbound" : NULL, .ends = connection->ends,
+				       &connection->command };
 
 	connection->dial = NULL;
 	if (result->refusal) {
 		end_with(connection, (struct network_entry){ .rule = result->refusal });
-	} else if (result->fd < 0) {
+	} else if (result->stream.fd < 0) {
 		end_with_failure(connection, result->failure);
 	} else {
-		(is_inbound ? &connection->relay.inner : &connection->relay.outer)->fd = result->fd;
+		*(is_inbound ? &connection->relay.inner : &connection->relay.outer) = result->stream;
 		connection->phase = RECORDING;
 		record_entry(&entry, on_recorded, connection);
 	}
@@ -237,7 +282,10 @@ static struct connection *create(int fd, enum destination destination, const cha
 	connection->relay = (struct relay){
 		.inner.fd = is_inbound ? -1 : fd,
 		.outer.fd = is_inbound ? fd : -1,
-		.inspector = { connection->host, connection->target.port, &server.rules,
+		.inspector = { { connection->host, connection->target.port, &server.rules,
+				 .guards = &server.secrets },
+			       on_answered,
+			       connection,
 			       .protocol = destination == TO_NAME ? PROTOCOL_UNKNOWN : PROTOCOL_OPAQUE },
 	};
 	DL_APPEND(connections, connection);
@@ -250,6 +298,7 @@ static struct connection *create(int fd, enum destination destination, const cha
 static void decide(struct connection *connection)
 {
 	struct dial_request *target = &connection->target;
+	struct request_target *requests = &connection->relay.inspector.target;
 	struct host_verdict verdict = hosts_decide(&server.rules, target->host, target->port);
 
 	if (!verdict.allowed && (verdict.rule || !connection->has_consent)) {
@@ -259,11 +308,14 @@ static void decide(struct connection *connection)
 		return;
 	}
 
-	target->by_wildcard = verdict.rule && verdict.rule->pattern.wildcard;
+	target->by_wildcard =
+		verdict.rule && (verdict.rule->pattern.wildcard || verdict.rule->effect == EFFECT_REDIRECTED);
 	target->proxy = proxies_choose(&server.proxies, target->host, target->port);
-	if (target->proxy && target->port == 80)
-		connection->relay.inspector.proxy_login = target->proxy->login;
-	if (secrets_cover(&server.secrets, target->host, target->port))
+	if (target->proxy && proxy_takes_requests(target->proxy, target->port))
+		requests->proxy_login = target->proxy->authorization;
+	requests->is_judged = hosts_judge_requests(&server.rules, target->host, target->port);
+	if (requests->is_judged || target_has_login(requests) ||
+	    secrets_cover(&server.secrets, target->host, target->port))
 		connection->relay.secrets = &server.secrets;
 	start_dialing(connection);
 }
@@ -282,16 +334,19 @@ void connection_to_name(int fd, const char *host)
 
 	if (!connection)
 		return;
+
+	auto_free char *subject = xformat("%s:%d", host, connection->target.port);
 	if (!hosts_decide(&server.rules, host, connection->target.port).rule &&
-	    consent_seek(host, connection->target.port, &connection->ends, on_answer, connection))
+	    consent_seek(&(struct question){ QUESTION_HOST, subject }, &connection->ends, on_answer,
+			 connection))
 		connection->phase = ASKING;
 	else
 		decide(connection);
 }
 
-static bool is_still_allowed(const struct connection *connection, const char *name)
+static bool is_still_allowed(const struct connection *connection)
 {
-	struct host_verdict verdict = hosts_decide(&server.rules, name, connection->target.port);
+	struct host_verdict verdict = hosts_decide(&server.rules, connection->host, connection->target.port);
 
 	if (connection->target.destination == TO_JAILS_LOCALHOST)
 		return true;
@@ -304,7 +359,7 @@ void connection_to_host_port(int fd, void *unused)
 {
 	struct connection *connection = create(fd, TO_HOSTS_LOCALHOST, "localhost");
 
-	if (connection && is_still_allowed(connection, connection->host))
+	if (connection && is_still_allowed(connection))
 		start_dialing(connection);
 	else if (connection)
 		end_with(connection, (struct network_entry){ .rule = "deny localhost" });
@@ -318,15 +373,27 @@ void connection_to_published_port(int fd, void *unused)
 		start_dialing(connection);
 }
 
+/* A new rule for requests cannot be kept on a connection whose requests the gate does not see. */
+static bool follow_request_rules(struct connection *connection)
+{
+	struct inspector *inspector = &connection->relay.inspector;
+
+	if (connection->target.destination != TO_NAME || connection->phase == ASKING)
+		return true;
+	if (!inspector->target.is_judged &&
+	    hosts_judge_requests(&server.rules, connection->host, connection->target.port)) {
+		inspector->target.is_judged = true;
+		return inspector->protocol == PROTOCOL_HTTP;
+	}
+	return !*inspector->claimed || target_may_claim(&inspector->target, inspector->claimed);
+}
+
 void connections_follow_rules(void)
 {
 	struct connection *connection, *next;
 
 	DL_FOREACH_SAFE(connections, connection, next) {
-		const char *claimed = connection->relay.inspector.claimed;
-
-		if (!is_still_allowed(connection, connection->host) ||
-		    (*claimed && !is_still_allowed(connection, claimed)))
+		if (!is_still_allowed(connection) || !follow_request_rules(connection))
 			cut(connection, "denied meanwhile");
 	}
 }

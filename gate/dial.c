@@ -4,8 +4,8 @@
 #include "gate/jail_helper.h"
 #include "gate/jobs.h"
 #include "gate/lookup.h"
-#include "gate/parse/http.h"
 #include "gate/server.h"
+#include "gate/tunnel.h"
 
 /* After this the next address is tried alongside, so that a broken IPv6 route costs little. */
 #define HEAD_START_MS 250
@@ -24,8 +24,8 @@ struct dial {
 	size_t tried;
 	struct event *timer;
 	/* The winning attempt, while the proxy's answer is read. */
-	struct event *tunnel;
-	struct buf proxy_answer;
+	struct event *tunnel_event;
+	struct tunnel tunnel;
 };
 
 static int take_socket(struct event **attempt)
@@ -56,8 +56,8 @@ void dial_cancel(struct dial *dial)
 	if (dial->is_looking_up)
 		return;
 	stop_trying(dial);
-	abandon(&dial->tunnel);
-	buf_free(&dial->proxy_answer);
+	event_drop(&dial->tunnel_event);
+	tunnel_free(&dial->tunnel);
 	free(dial);
 }
 
@@ -71,51 +71,29 @@ static void give_up(struct dial *dial, const char *why)
 {
 	auto_free char *failure = xformat("%s%s", dial->request.proxy ? "proxy: " : "", why);
 
-	finish(dial, (struct dial_result){ -1, .failure = failure });
+	finish(dial, (struct dial_result){ { -1 }, .failure = failure });
 }
 
-static void on_proxy_answer(int fd, short what, void *context)
+static void on_tunnel_ready(int fd, short what, void *context)
 {
 	struct dial *dial = context;
-	struct http_head head;
-	char bytes[1024];
-	bool complete = false;
+	int r = tunnel_advance(&dial->tunnel);
+	struct dial_result result = { dial->tunnel.stream };
 
-	/* Only peeks at first: what follows the answer is the server's. */
-	ssize_t length = recv(fd, bytes, sizeof(bytes), MSG_PEEK);
-	if (length < 0 && errno == EAGAIN)
+	if (r == -EPROTO)
+		give_up(dial, dial->tunnel.failure);
+	if (r < 0)
 		return;
-	if (length > 0)
-		length = http_gather_head(&dial->proxy_answer, bytes, length, &complete);
-	if (length <= 0 || recv(fd, bytes, length, 0) != length) {
-		give_up(dial, "no answer");
-		return;
-	}
-	if (!complete)
-		return;
-
-	int status = http_parse_head(&dial->proxy_answer, &head) ?: http_status(&head);
-	auto_free char *why = status < 0 ? xstrdup("malformed answer") : xformat("status %d", status);
-	if (status / 100 == 2)
-		finish(dial, (struct dial_result){ take_socket(&dial->tunnel) });
-	else
-		give_up(dial, why);
+	event_drop(&dial->tunnel_event);
+	dial->tunnel.stream = (struct stream){ -1 };
+	result.stream.written = 0;
+	finish(dial, result);
 }
 
 static void ask_for_tunnel(struct dial *dial, int fd)
 {
-	const struct dial_request *request = &dial->request;
-	auto_buf struct buf text = { 0 };
-
-	buf_printf(&text, "CONNECT %s:%d HTTP/1.1\r\nHost: %s:%d\r\n", request->host, request->port,
-		   request->host, request->port);
-	if (*request->proxy->login)
-		buf_printf(&text, "Proxy-Authorization: %s\r\n", request->proxy->login);
-	buf_puts(&text, "\r\n");
-
-	dial->tunnel = server_watch(fd, EV_READ, on_proxy_answer, dial);
-	if (send(fd, text.data, text.length, MSG_NOSIGNAL) != (ssize_t)text.length)
-		give_up(dial, "it hung up");
+	dial->tunnel = (struct tunnel){ { fd }, dial->request.proxy, dial->request.host, dial->request.port };
+	dial->tunnel_event = server_watch(fd, EV_READ | EV_WRITE | EV_ET, on_tunnel_ready, dial);
 }
 
 static void try_next(struct dial *dial);
@@ -138,10 +116,10 @@ static void on_attempt_over(int fd, short what, void *context)
 
 	event_drop(attempt);
 	stop_trying(dial);
-	if (dial->request.proxy && dial->request.port != 80)
+	if (dial->request.proxy)
 		ask_for_tunnel(dial, fd);
 	else
-		finish(dial, (struct dial_result){ fd });
+		finish(dial, (struct dial_result){ { fd } });
 }
 
 static int start_attempt(struct dial *dial, union address *address)
@@ -197,7 +175,7 @@ static void on_timer(int unused, short what, void *context)
 	const char *refusal = find_refusal(dial);
 
 	if (refusal)
-		finish(dial, (struct dial_result){ -1, refusal });
+		finish(dial, (struct dial_result){ { -1 }, refusal });
 	else
 		try_next(dial);
 }
@@ -225,7 +203,8 @@ struct dial *dial_start(const struct dial_request *request,
 {
 	struct dial *dial = xalloc(sizeof(*dial));
 
-	*dial = (struct dial){ *request, done, context, .timer = server_watch(-1, 0, on_timer, dial) };
+	*dial = (struct dial){ *request, done, context, .timer = server_watch(-1, 0, on_timer, dial),
+			       .tunnel.stream.fd = -1 };
 	snprintf(dial->looked_up, sizeof(dial->looked_up), "%s",
 		 request->proxy ? request->proxy->host : request->host);
 
@@ -233,8 +212,9 @@ struct dial *dial_start(const struct dial_request *request,
 		dial->addresses =
 			(struct addresses){ { address_loopback(AF_INET, 0), address_loopback(AF_INET6, 0) },
 					    2 };
-	else if (request->proxy && request->proxy->unusable)
-		dial->failure = "only an http:// proxy with a name or an IPv4 address can be used";
+	else if (request->proxy && request->proxy->kind == PROXY_UNUSABLE)
+		dial->failure = "only an http://, https:// or socks5:// proxy with a name or an IPv4 address "
+				"can be used";
 	else
 		dial->is_looking_up = !lookup_recall(dial->looked_up, &dial->addresses);
 

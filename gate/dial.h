@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gate/proxy.h"
+#include "gate/stream.h"
 
 enum destination {
 	TO_NAME,
@@ -16,13 +17,14 @@ struct dial_request {
 	const char *host;
 	int port;
 	bool by_wildcard;
-	/* Or NULL. Port 80 gets no tunnel: the caller talks to the proxy itself. */
+	/* Or NULL. See proxy_takes_requests() for when the stream leads only that far. */
 	const struct proxy *proxy;
 };
 
 struct dial_result {
-	/* Negative unless it worked; then one of the others says why not. */
-	int fd;
+	/* Now the caller's. Its descriptor is negative unless it worked; then one of the others says why not.
+	 */
+	struct stream stream;
 	/* The journal's rule, if the gate would not connect. */
 	const char *refusal;
 	const char *failure;

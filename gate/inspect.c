@@ -7,46 +7,66 @@
 #define MOST_UNANSWERED 64
 #define SWITCHING_PROTOCOLS 101
 #define LONGEST_METHOD 32
+#define MOST_HELD_BYTES (256 * 1024)
+
+static void close_oldest(struct inspector *inspector, const struct http_head *answer)
+{
+	if (inspector->answered)
+		inspector->answered(inspector->open, answer, inspector->context);
+	http_request_free(inspector->open);
+	memmove(inspector->open, inspector->open + 1, --inspector->open_count * sizeof(*inspector->open));
+}
 
 void inspector_free(struct inspector *inspector)
 {
-	buf_free(&inspector->held);
+	while (inspector->open_count)
+		close_oldest(inspector, NULL);
+	free(take(inspector->open));
+	http_request_free(&inspector->current);
+	buf_free(&inspector->held.bytes);
+	buf_free(&inspector->held.body);
+	buf_free(&inspector->unread);
 	buf_free(&inspector->request_head);
 	buf_free(&inspector->response_head);
+	strings_free(&inspector->sent_values);
 	buf_free(&inspector->mask_tail);
 }
 
 bool inspector_is_done(const struct inspector *inspector)
 {
 	return (inspector->protocol == PROTOCOL_TLS || inspector->protocol == PROTOCOL_OPAQUE) &&
-	       !inspector->held.length;
+	       !inspector->unread.length;
 }
 
-bool inspector_awaits_server(const struct inspector *inspector)
+static bool is_upgrading(const struct inspector *inspector)
 {
-	return inspector->protocol == PROTOCOL_HTTP && !inspector->lost &&
-	       !http_in_body(&inspector->request_body) &&
-	       (inspector->upgrading || inspector->unanswered == MOST_UNANSWERED);
+	return inspector->open_count && inspector->open[inspector->open_count - 1].wants_upgrade;
+}
+
+bool inspector_waits(const struct inspector *inspector)
+{
+	return inspector->held.state == HELD_READY ||
+	       (inspector->protocol == PROTOCOL_HTTP && !inspector->lost &&
+		!http_in_body(&inspector->request_body) &&
+		(is_upgrading(inspector) || inspector->open_count == MOST_UNANSWERED));
+}
+
+bool inspector_can_resume(const struct inspector *inspector)
+{
+	return inspector->held.state == HELD_RELEASED ||
+	       (inspector->protocol != PROTOCOL_UNKNOWN && inspector->unread.length);
 }
 
 size_t inspector_backlog(const struct inspector *inspector)
 {
-	return inspector->protocol == PROTOCOL_UNKNOWN ? inspector->held.length - inspector->sent_ahead
+	return inspector->protocol == PROTOCOL_UNKNOWN ? inspector->unread.length - inspector->sent_ahead
 						       : inspector->request_head.length;
 }
 
 static int refuse(struct inspector *inspector, const char *rule)
 {
-	inspector->refusal = rule;
+	inspector->current.refusal = xstrdup(rule);
 	return -EACCES;
-}
-
-static int check_claim(struct inspector *inspector, const char *name, const char *rule)
-{
-	snprintf(inspector->claimed, sizeof(inspector->claimed), "%s", name);
-	if (streq(name, inspector->host) || hosts_decide(inspector->rules, name, inspector->port).allowed)
-		return 0;
-	return refuse(inspector, rule);
 }
 
 /* ---- The first bytes. Each step returns 0 once it has set the protocol, or -EAGAIN. */
@@ -62,9 +82,12 @@ static int recognize_tls(struct inspector *inspector, const char *bytes, size_t 
 	if (r < 0)
 		return refuse(inspector, "malformed TLS hello");
 	/* TLS has no way to give an address as the name. */
-	if (!*name && !host_is_address(inspector->host))
+	if (!*name && !host_is_address(inspector->target.host))
 		return refuse(inspector, "no TLS server name");
-	return check_claim(inspector, *name ? name : inspector->host, "TLS server name not allowed");
+	snprintf(inspector->claimed, sizeof(inspector->claimed), "%s", *name ? name : inspector->target.host);
+	return target_may_claim(&inspector->target, inspector->claimed)
+		       ? 0
+		       : refuse(inspector, "TLS server name not allowed");
 }
 
 /* Other protocols, such as Redis's, have lines that start with "GET " too. Returns 1, 0 or -EAGAIN. */
@@ -104,21 +127,25 @@ static int recognize_on_other_port(struct inspector *inspector, const char *byte
 static int recognize(struct inspector *inspector, const char *bytes, size_t length, struct buf *out)
 {
 	static const char ssh[] = "SSH-";
+	const struct request_target *target = &inspector->target;
 	size_t known = length < strlen(ssh) ? length : strlen(ssh);
 
-	if (inspector->secrets) {
+	if (inspector->target.secrets) {
 		inspector->protocol = PROTOCOL_HTTP;
 		return 0;
 	}
 	if (*bytes == TLS_HANDSHAKE && (length < 2 || bytes[1] == TLS_MAJOR_VERSION))
 		return recognize_tls(inspector, bytes, length);
-	if (inspector->port != 80 && inspector->port != 443)
+	if (inspector->target.port != 80 && inspector->target.port != 443 && !target->is_judged)
 		return recognize_on_other_port(inspector, bytes, length, out);
 
 	/* Forges offer ssh on 443, for networks that close port 22. */
 	bool is_ssh = memcmp(bytes, ssh, known) == 0;
 	if (is_ssh && known < strlen(ssh))
 		return -EAGAIN;
+	if (is_ssh && target->is_judged &&
+	    !hosts_decide_request(target->rules, target->host, target->port, NULL, NULL).allowed)
+		return refuse(inspector, "neither TLS nor HTTP");
 	if (!is_ssh && !isalpha((unsigned char)*bytes) && !isspace((unsigned char)*bytes))
 		return refuse(inspector, "neither TLS nor HTTP");
 	inspector->protocol = is_ssh ? PROTOCOL_OPAQUE : PROTOCOL_HTTP;
@@ -140,93 +167,45 @@ static void skip_sent_ahead(struct inspector *inspector, struct buf *out, size_t
 
 /* ---- Requests */
 
-static int check_authority(struct inspector *inspector, const char *authority, bool *same_host)
+/* The current request goes to the server. */
+static void open_request(struct inspector *inspector)
 {
-	struct url url;
-
-	if (url_parse(authority, &url) < 0 || url.login_length || *url.rest == '\\')
-		return refuse(inspector, "malformed HTTP request");
-	*same_host = *same_host && streq(url.host, inspector->host);
-	return check_claim(inspector, url.host, "HTTP host not allowed");
-}
-
-/* Gives whether the request is for the very host that was connected to. */
-static int check_request(struct inspector *inspector, const struct http_head *head, bool *ret_same_host)
-{
-	const char *method = head->start[0], *target = head->start[1], *version = head->start[2];
-	bool is_absolute = after_prefix(target, "http://") || after_prefix(target, "https://");
-	const char *host;
-
-	if (streq(method, "CONNECT"))
-		return refuse(inspector, "HTTP tunnel");
-	if (!http_is_token(method, strlen(method)) ||
-	    !(*target == '/' || streq(target, "*") || is_absolute) || strchr(target, '\t') ||
-	    !(streq(version, "HTTP/1.1") || streq(version, "HTTP/1.0")) ||
-	    http_find_field(head, "Host", &host) < 0 || (host && strpbrk(host, "/?#@")) ||
-	    http_start_body(head, BODY_DONE, &inspector->request_body) < 0)
-		return refuse(inspector, "malformed HTTP request");
-	if (!host && (inspector->port == 80 || inspector->port == 443 || streq(version, "HTTP/1.1")))
-		return refuse(inspector, "no HTTP host");
-
-	*ret_same_host = true;
-	if (is_absolute && check_authority(inspector, target, ret_same_host) < 0)
-		return -EACCES;
-	return host ? check_authority(inspector, host, ret_same_host) : 0;
-}
-
-/* The head is written anew, so the server reads exactly what was checked. Returns whether it asks to upgrade.
- */
-static bool write_request(const struct inspector *inspector, const struct http_head *head, bool same_host,
-			  struct buf *out)
-{
-	bool needs_origin = inspector->proxy_login && *head->start[1] == '/';
-	bool upgrading = false;
-
-	buf_printf(out, "%s %s%s%s %s\r\n", head->start[0], needs_origin ? "http://" : "",
-		   needs_origin ? inspector->host : "", head->start[1], head->start[2]);
-	for (const struct http_field *field = head->fields; field < head->fields + head->count; field++) {
-		bool is_upgrade = strcasecmp(field->name, "Upgrade") == 0;
-
-		/* HTTP/2 would carry names that go unchecked. Without the offer, both sides stay with HTTP/1.
-		 */
-		if (is_upgrade && strcasestr(field->value, "h2"))
-			continue;
-		upgrading = upgrading || is_upgrade;
-		buf_printf(out, "%s: ", field->name);
-		if (inspector->secrets && same_host)
-			secrets_fill_in(inspector->secrets, inspector->host, inspector->port, field->name,
-					field->value, out);
-		else
-			buf_puts(out, field->value);
-		buf_puts(out, "\r\n");
-	}
-	if (inspector->proxy_login && *inspector->proxy_login)
-		buf_printf(out, "Proxy-Authorization: %s\r\n", inspector->proxy_login);
-	buf_puts(out, "\r\n");
-	return upgrading;
+	inspector->open = xresize(inspector->open, inspector->open_count + 1, sizeof(*inspector->open));
+	inspector->open[inspector->open_count++] = inspector->current;
+	inspector->current = (struct http_request){ 0 };
+	while (inspector->lost && inspector->open_count)
+		close_oldest(inspector, NULL);
 }
 
 static int pass_request_head(struct inspector *inspector, struct buf *out)
 {
 	auto_buf struct buf text = inspector->request_head;
+	auto_buf struct buf passed = { 0 };
+	struct http_request *request = &inspector->current;
 	struct http_head head;
-	bool same_host;
 
 	inspector->request_head = (struct buf){ 0 };
 	if (http_parse_head(&text, &head) < 0)
 		return refuse(inspector, "malformed HTTP request");
-	if (check_request(inspector, &head, &same_host) < 0)
-		return -EACCES;
 
-	inspector->upgrading = write_request(inspector, &head, same_host, out);
-	if (!inspector->lost)
-		inspector->bodiless |= (uint64_t)streq(head.start[0], "HEAD") << inspector->unanswered++;
+	int r = request_pass(&inspector->target, &head, request, &inspector->sent_values, &passed);
+	snprintf(inspector->claimed, sizeof(inspector->claimed), "%s",
+		 request->other_host ?: inspector->target.host);
+	if (r < 0)
+		return r;
+	inspector->request_body = request->body;
+	buf_add(request->hold ? &inspector->held.bytes : out, passed.data, passed.length);
+	if (request->hold)
+		inspector->held.state = HELD_GATHERING;
+	else
+		open_request(inspector);
 	return 0;
 }
 
 /* Returns how many bytes it has dealt with. */
 static ssize_t pass_piece(struct inspector *inspector, const char *bytes, size_t length, struct buf *out)
 {
+	struct held_request *held = inspector->held.state ? &inspector->held : NULL;
 	ssize_t used = length;
 	bool complete;
 
@@ -238,36 +217,50 @@ static ssize_t pass_piece(struct inspector *inspector, const char *bytes, size_t
 	}
 
 	if (inspector->protocol == PROTOCOL_HTTP)
-		used = http_skip_body(&inspector->request_body, bytes, length);
+		used = http_skip_body(&inspector->request_body, bytes, length, held ? &held->body : NULL);
 	if (used < 0)
 		return refuse(inspector, "malformed HTTP request");
-	buf_add(out, bytes, used);
+	buf_add(held ? &held->bytes : out, bytes, used);
 	return used;
+}
+
+static void release(struct inspector *inspector, struct buf *out)
+{
+	buf_add(out, inspector->held.bytes.data, inspector->held.bytes.length);
+	buf_free(&inspector->held.bytes);
+	buf_free(&inspector->held.body);
+	inspector->held.state = HELD_NONE;
+	open_request(inspector);
 }
 
 static int pass_pieces(struct inspector *inspector, const char *bytes, size_t length, struct buf *out)
 {
 	size_t start = out->length;
 
-	while (length && !inspector_awaits_server(inspector)) {
+	if (inspector->held.state == HELD_RELEASED)
+		release(inspector, out);
+	while (length && !inspector_waits(inspector)) {
 		ssize_t used = pass_piece(inspector, bytes, length, out);
 
 		if (used < 0)
 			return used;
 		bytes += used;
 		length -= used;
+		if (inspector->held.state && (!http_in_body(&inspector->request_body) ||
+					      inspector->held.bytes.length >= MOST_HELD_BYTES))
+			inspector->held.state = HELD_READY;
 	}
 	skip_sent_ahead(inspector, out, start);
 	if (length)
-		buf_add(&inspector->held, bytes, length);
+		buf_add(&inspector->unread, bytes, length);
 	return 0;
 }
 
 int inspect_request(struct inspector *inspector, const char *bytes, size_t length, struct buf *out)
 {
-	auto_buf struct buf earlier = inspector->held;
+	auto_buf struct buf earlier = inspector->unread;
 
-	inspector->held = (struct buf){ 0 };
+	inspector->unread = (struct buf){ 0 };
 	if (earlier.length) {
 		buf_add(&earlier, bytes, length);
 		bytes = earlier.data;
@@ -278,7 +271,7 @@ int inspect_request(struct inspector *inspector, const char *bytes, size_t lengt
 
 	int r = recognize(inspector, bytes, length, out);
 	if (r == -EAGAIN)
-		buf_add(&inspector->held, bytes, length);
+		buf_add(&inspector->unread, bytes, length);
 	if (r < 0)
 		return r == -EAGAIN ? 0 : r;
 
@@ -290,7 +283,7 @@ int inspect_request(struct inspector *inspector, const char *bytes, size_t lengt
 	return pass_pieces(inspector, bytes, length, out);
 }
 
-/* ---- Answers are followed only to learn which one replies to an upgrade. */
+/* ---- Answers */
 
 static int note_response_head(struct inspector *inspector)
 {
@@ -300,20 +293,19 @@ static int note_response_head(struct inspector *inspector)
 	inspector->response_head = (struct buf){ 0 };
 
 	int status = http_parse_head(&text, &head) ?: http_status(&head);
-	if (status < 0 || !inspector->unanswered)
+	if (status < 0 || !inspector->open_count)
 		return -EBADMSG;
 	if (status == SWITCHING_PROTOCOLS) {
-		if (!inspector->upgrading || inspector->unanswered != 1)
+		if (!is_upgrading(inspector) || inspector->open_count != 1)
 			return -EBADMSG;
 		inspector->protocol = PROTOCOL_OPAQUE;
-	}
-	if (status < 200)
+	} else if (status < 200) {
 		return 0;
+	}
 
-	bool bodiless = inspector->bodiless & 1 || status == 204 || status == 304;
-	inspector->bodiless >>= 1;
-	if (--inspector->unanswered == 0)
-		inspector->upgrading = false;
+	bool bodiless =
+		streq(inspector->open->method, "HEAD") || status < 200 || status == 204 || status == 304;
+	close_oldest(inspector, &head);
 	return bodiless ? 0 : http_start_body(&head, BODY_UNTIL_CLOSE, &inspector->response_body);
 }
 
@@ -321,14 +313,14 @@ void inspect_response(struct inspector *inspector, char *bytes, size_t length)
 {
 	for (size_t at = 0; at < length && inspector->protocol == PROTOCOL_HTTP && !inspector->lost;) {
 		bool complete = false;
-		ssize_t used = http_in_body(&inspector->response_body)
-				       ? http_skip_body(&inspector->response_body, bytes + at, length - at)
-				       : http_gather_head(&inspector->response_head, bytes + at, length - at,
-							  &complete);
+		ssize_t used =
+			http_in_body(&inspector->response_body)
+				? http_skip_body(&inspector->response_body, bytes + at, length - at, NULL)
+				: http_gather_head(&inspector->response_head, bytes + at, length - at,
+						   &complete);
 
 		inspector->lost = used < 0 || (complete && note_response_head(inspector) < 0);
 		at += used;
 	}
-	if (inspector->secrets)
-		secrets_mask(inspector->secrets, &inspector->mask_tail, bytes, length);
+	secrets_mask(&inspector->sent_values, &inspector->mask_tail, bytes, length);
 }

@@ -1,9 +1,8 @@
-/* Follows one connection's bytes, so that an allowed address cannot be used to reach another name on the same
- * server. It knows nothing of sockets. A hello or a head is complete only after it is checked. */
+/* Follows one connection's bytes for relay.c: finds the TLS hello, or each HTTP request and its answer, and
+ * lets nothing through before it is checked. It knows nothing of sockets. */
 #pragma once
 
-#include "gate/parse/http.h"
-#include "gate/secrets.h"
+#include "gate/request.h"
 
 enum protocol {
 	PROTOCOL_UNKNOWN,
@@ -14,36 +13,49 @@ enum protocol {
 	PROTOCOL_OPAQUE,
 };
 
+/* A request that stays in the gate until someone has looked at its body. */
+struct held_request {
+	enum {
+		HELD_NONE,
+		HELD_GATHERING,
+		/* It is whole, or as much of it as is ever held. The inspector waits. */
+		HELD_READY,
+		/* Set by the caller, to let it go on. */
+		HELD_RELEASED,
+	} state;
+	/* As the server would get it. */
+	struct buf bytes;
+	/* Without the framing of chunks. */
+	struct buf body;
+};
+
 struct inspector {
-	/* What the jail connected to. The caller sets these, and zeroes the rest. */
-	const char *host;
-	int port;
-	const struct hosts *rules;
-	/* Set only while the gate itself ends TLS. */
-	const struct secrets *secrets;
-	/* Set if requests go to an HTTP proxy: its Proxy-Authorization, or "". */
-	const char *proxy_login;
+	/* The caller sets these, and zeroes the rest. */
+	struct request_target target;
+	/* Called once for each request that went on, with its answer's head or NULL. May be NULL itself. */
+	void (*answered)(const struct http_request *request, const struct http_head *answer, void *context);
+	void *context;
 
 	enum protocol protocol;
 	/* The latest name that the client gave. */
 	char claimed[HOST_NAME_SIZE];
-	/* After a failure, the journal's rule. */
-	const char *refusal;
+	/* The one that is being held, or was refused. Its refusal is set after any failure. */
+	struct http_request current;
+	struct held_request held;
 
 	/* From the client, and not looked at yet. */
-	struct buf held;
+	struct buf unread;
 	/* How much of an unfinished first line the server has had. */
 	size_t sent_ahead;
 	struct buf request_head;
 	struct http_body request_body;
 	struct buf response_head;
 	struct http_body response_body;
+	struct strings sent_values;
 	struct buf mask_tail;
-	/* Requests without an answer so far, oldest in bit 0, set for HEAD. The newest may ask for an
-	 * upgrade. */
-	uint64_t bodiless;
-	unsigned unanswered;
-	bool upgrading;
+	/* Requests without an answer so far, oldest first. The newest may ask for an upgrade. */
+	struct http_request *open;
+	size_t open_count;
 	/* The answers could not be followed, so no upgrade can be believed. */
 	bool lost;
 };
@@ -57,7 +69,9 @@ void inspect_response(struct inspector *inspector, char *bytes, size_t length);
 
 /* Whether the client's bytes need no more looking at. */
 bool inspector_is_done(const struct inspector *inspector);
-/* While so, read nothing from the client. Afterwards call inspect_request(), even with no bytes. */
-bool inspector_awaits_server(const struct inspector *inspector);
+/* While so, read nothing from the client. */
+bool inspector_waits(const struct inspector *inspector);
+/* Whether inspect_request() has something to do even with no bytes, as it may after a wait. */
+bool inspector_can_resume(const struct inspector *inspector);
 /* How many bytes of an unfinished hello or head it holds. */
 size_t inspector_backlog(const struct inspector *inspector);

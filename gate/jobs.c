@@ -29,6 +29,7 @@ static struct pool pools[] = {
 	[QUEUE_LOOKUPS] = { 16, PTHREAD_COND_INITIALIZER },
 	[QUEUE_QUESTIONS] = { 16, PTHREAD_COND_INITIALIZER },
 	[QUEUE_SSH_AGENT] = { 32, PTHREAD_COND_INITIALIZER },
+	[QUEUE_TOKENS] = { 1, PTHREAD_COND_INITIALIZER },
 };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct job *finished;

@@ -11,6 +11,8 @@ enum queue {
 	QUEUE_LOOKUPS,
 	QUEUE_QUESTIONS,
 	QUEUE_SSH_AGENT,
+	/* One at a time too. */
+	QUEUE_TOKENS,
 };
 
 /* Call it once the event loop exists. */

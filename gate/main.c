@@ -1,17 +1,21 @@
-/* cowl-gate: the only way between the jail and the network. protocol.h says how it is started. */
+/* cowl-gate: the only way between the jail and the network. lib/net/gate_protocol.h says how it is started.
+ */
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "gate/authority.h"
+#include "gate/browser_login.h"
 #include "gate/connection.h"
 #include "gate/jail_helper.h"
 #include "gate/jobs.h"
-#include "gate/login.h"
 #include "gate/names.h"
 #include "gate/prompt.h"
 #include "gate/record.h"
+#include "gate/redirects.h"
 #include "gate/server.h"
 #include "gate/ssh_agent.h"
+#include "gate/tokens.h"
 #include "lib/ask/ask.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
@@ -36,24 +40,30 @@ struct offers {
 static const char system_folders[] = "/etc /usr /lib /lib64 /nix/store /gnu/store /var/lib/sss /proc";
 static const char *const linked_files[] = { "/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf" };
 
+static int certificates_fd = -1;
+
 static void on_new_rules(int fd, short what, void *context)
 {
 	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
 	auto_json json_t *request = NULL;
 	auto_json json_t *reply = json_object();
 	auto_close int wire = fd;
-	struct hosts rules;
+	auto_hosts struct hosts rules = { 0 };
 
 	if (wire_receive(wire, &request, &fds) < 0)
 		return;
 
 	int r = fds.count ? hosts_unpack(fds.items[0], &rules) : -EBADMSG;
+	if (r == 0 && hosts_need_authority(&rules))
+		r = authority_create_late(certificates_fd);
 	if (r < 0) {
 		wire_send_error(wire, r);
 		return;
 	}
+	redirects_keep(&server.rules, &rules);
 	hosts_free(&server.rules);
 	server.rules = rules;
+	rules = (struct hosts){ 0 };
 	names_follow_rules();
 	connections_follow_rules();
 	wire_send(wire, reply, NULL);
@@ -89,6 +99,9 @@ static void accept_offer(struct offer offer)
 	case ROLE_BROWSER:
 		login_serve(offer.fd);
 		break;
+	case ROLE_CERTIFICATES:
+		certificates_fd = offer.fd;
+		break;
 	case ROLE_END:
 		break;
 	}
@@ -112,13 +125,16 @@ static int receive_offers(int wire, struct offers *out)
 static int announce_authority(void)
 {
 	auto_free char *certificate = NULL;
-	int r = authority_create(&certificate);
+	auto_buf struct buf java_store = { 0 };
+	int r = authority_create(&certificate, &java_store);
 
 	if (r < 0)
 		return r;
 
 	auto_json json_t *reply = json_pack("{ss}", "authority", certificate);
-	return wire_send(WIRE, reply, NULL);
+	auto_close int fd = or_errno(memfd_create("java", MFD_CLOEXEC));
+	r = fd < 0 ? fd : pwrite_all(fd, java_store.data, java_store.length, 0);
+	return r < 0 ? r : wire_send(WIRE, reply, &(struct wire_fds){ { fd }, 1 });
 }
 
 static int confine_gate(void)
@@ -135,6 +151,8 @@ static int confine_gate(void)
 			strings_push(&readable, path_parent(target));
 	}
 	strings_push(&writable, path_join(server.session->path, ASK_FOLDER));
+	if (certificates_fd >= 0)
+		strings_push(&writable, xformat("/proc/self/fd/%d", certificates_fd));
 
 	int r = make_folders(server.session->dir_fd, ASK_FOLDER, 0700);
 	if (r < 0)
@@ -156,7 +174,9 @@ static int set_up(const json_t *setup, struct wire_fds *fds)
 
 	if (r >= 0)
 		r = secrets_load(setup, &server.secrets);
-	if (r >= 0 && json_object_get(setup, "secrets"))
+	if (r >= 0)
+		r = tokens_load(setup, &server.secrets) ?: authority_load_trust();
+	if (r >= 0 && json_is_true(json_object_get(setup, "authority")))
 		r = announce_authority();
 	if (r >= 0)
 		r = receive_offers(fds->items[1], &offers);
@@ -197,6 +217,7 @@ static int serve(const struct session *session, const json_t *setup, struct wire
 	listeners_finish();
 	names_finish();
 	connections_finish();
+	tokens_finish();
 	record_finish();
 	jail_helper_stop();
 	/* Threads may still wait for a name server or the user, so nothing that they use is freed. */

@@ -104,7 +104,8 @@ void names_follow_rules(void)
 	for (size_t i = 0; i < server.rules.count; i++) {
 		const char *text = server.rules.rules[i].pattern.name;
 
-		if (!server.rules.rules[i].deny && host_is_address(text) && !host_is_local(text))
+		if (server.rules.rules[i].effect != EFFECT_DENY && host_is_address(text) &&
+		    !host_is_local(text))
 			find_or_add_name(text);
 	}
 	HASH_ITER(by_text, names_by_text, name, next)

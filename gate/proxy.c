@@ -2,7 +2,7 @@
 
 #include <arpa/inet.h>
 
-#include "gate/secrets.h"
+#include "lib/base/base64.h"
 
 static const char *first_set(const char *lower, const char *upper)
 {
@@ -15,25 +15,29 @@ static const char *first_set(const char *lower, const char *upper)
 
 static struct proxy load_proxy(const char *lower, const char *upper)
 {
+	static const struct {
+		const char *scheme;
+		struct proxy proxy;
+	} schemes[] = {
+		{ "", { PROXY_HTTP, .port = 80 } },           { "http", { PROXY_HTTP, .port = 80 } },
+		{ "https", { PROXY_HTTPS, .port = 443 } },    { "socks5", { PROXY_SOCKS, .port = 1080 } },
+		{ "socks5h", { PROXY_SOCKS, .port = 1080 } },
+	};
 	const char *text = first_set(lower, upper) ?: first_set("all_proxy", "ALL_PROXY");
-	struct proxy proxy = { 0 };
-	struct buf header = { 0 };
+	struct proxy proxy = { text ? PROXY_UNUSABLE : PROXY_NONE };
 	struct url url;
 
-	if (!text)
+	if (!text || url_parse(text, &url) < 0)
 		return proxy;
-	if (url_parse(text, &url) < 0 || (*url.scheme && !streq(url.scheme, "http")))
-		return (struct proxy){ .unusable = true };
+	for (size_t i = 0; i < countof(schemes); i++)
+		if (streq(url.scheme, schemes[i].scheme))
+			proxy = schemes[i].proxy;
 
-	if (url.login_length) {
-		auto_free char *login = url_decode(url.login, url.login_length);
-		auto_free char *complete = xformat("%s%s", login, strchr(login, ':') ? "" : ":");
-
-		basic_encode(complete, &header);
-	}
+	auto_free char *login = url_decode(url.login, url.login_length);
 	memcpy(proxy.host, url.host, sizeof(proxy.host));
-	proxy.port = url.port ?: 80;
-	proxy.login = buf_take(&header);
+	proxy.port = url.port ?: proxy.port;
+	proxy.login = xformat("%s%s", login, !*login || strchr(login, ':') ? "" : ":");
+	proxy.authorization = *login ? basic_authorization(proxy.login) : xstrdup("");
 	return proxy;
 }
 
@@ -47,7 +51,9 @@ void proxies_load(struct proxies *ret)
 void proxies_free(struct proxies *proxies)
 {
 	free(proxies->plain.login);
+	free(proxies->plain.authorization);
 	free(proxies->tunnel.login);
+	free(proxies->tunnel.authorization);
 	strings_free(&proxies->exceptions);
 }
 
@@ -80,11 +86,16 @@ const struct proxy *proxies_choose(const struct proxies *proxies, const char *ho
 {
 	const struct proxy *proxy = port == 80 ? &proxies->plain : &proxies->tunnel;
 
-	if (!*proxy->host && !proxy->unusable)
+	if (proxy->kind == PROXY_NONE)
 		return NULL;
 	strings_foreach(entry, &proxies->exceptions) {
 		if (is_excepted(*entry, host, port))
 			return NULL;
 	}
 	return proxy;
+}
+
+bool proxy_takes_requests(const struct proxy *proxy, int port)
+{
+	return port == 80 && proxy->kind != PROXY_SOCKS;
 }

@@ -4,13 +4,19 @@
 #include "lib/policy/hosts.h"
 
 struct proxy {
-	/* "" if there is none. */
+	enum {
+		PROXY_NONE,
+		PROXY_HTTP,
+		PROXY_HTTPS,
+		PROXY_SOCKS,
+		/* The variable is set to something else. Going round the proxy would be wrong. */
+		PROXY_UNUSABLE,
+	} kind;
 	char host[HOST_NAME_SIZE];
 	int port;
-	/* The value for Proxy-Authorization, or "". */
+	/* "USER:PASSWORD", and the same for Proxy-Authorization. Both may be "". */
 	char *login;
-	/* The variable is set to something that the gate cannot use. Going round the proxy would be wrong. */
-	bool unusable;
+	char *authorization;
 };
 
 struct proxies {
@@ -24,3 +30,5 @@ void proxies_load(struct proxies *ret);
 void proxies_free(struct proxies *proxies);
 /* NULL for a direct connection. */
 const struct proxy *proxies_choose(const struct proxies *proxies, const char *host, int port);
+/* Whether plain requests for @port go to the proxy itself, and through no tunnel. */
+bool proxy_takes_requests(const struct proxy *proxy, int port);

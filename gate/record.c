@@ -13,23 +13,26 @@
 #define NS_PER_REFUSAL (NS_PER_SECOND / 10)
 #define MOST_WAITING 8192
 /* Few enough that the daemon's unread replies fit its socket. */
-#define TOTALS_AT_ONCE 32
-#define TOTALS_WAIT_MS 20
+#define BATCH_SIZE 32
+#define BATCH_WAIT_MS 20
+#define LONGEST_PATH 2000
 
 struct message {
 	json_t *request;
 	struct socket_ends ends;
+	int64_t *ret_command;
 	int64_t seq;
+	int64_t command;
 	void (*done)(int64_t seq, void *context);
 	void *context;
 };
 
 static _Atomic int64_t refusals_left_out;
-static json_t *waiting_totals;
-static struct event *totals_timer;
+static json_t *batch;
+static struct event *batch_timer;
 
 /* Sends all of the array @requests before it waits for a reply. Returns the last one's number. */
-static int64_t call_daemon_with_all(const json_t *requests)
+static int64_t call_daemon_with_all(const json_t *requests, int64_t *ret_command)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static int fd = -1;
@@ -47,16 +50,18 @@ static int64_t call_daemon_with_all(const json_t *requests)
 		auto_json json_t *reply = NULL;
 
 		result = wire_receive_reply(fd, &reply) ?: json_get_integer(reply, "seq");
+		if (ret_command)
+			*ret_command = json_get_integer(reply, "command");
 	}
 	pthread_mutex_unlock(&lock);
 	return result;
 }
 
-static int64_t call_daemon(json_t *request)
+static int64_t call_daemon(json_t *request, int64_t *ret_command)
 {
 	auto_json json_t *requests = json_pack("[o]", request);
 
-	return requests ? call_daemon_with_all(requests) : -EINVAL;
+	return requests ? call_daemon_with_all(requests, ret_command) : -EINVAL;
 }
 
 static json_t *make_request(const struct network_entry *entry)
@@ -75,13 +80,15 @@ static void deliver(void *context)
 
 	if (pid)
 		json_object_set_new(json_object_get(message->request, "entry"), "pid", json_integer(pid));
-	message->seq = call_daemon(message->request);
+	message->seq = call_daemon(message->request, &message->command);
 }
 
 static void on_delivered(void *context)
 {
 	auto_free struct message *message = context;
 
+	if (message->ret_command)
+		*message->ret_command = message->command;
 	if (message->done)
 		message->done(message->seq, message->context);
 }
@@ -111,61 +118,88 @@ static bool is_left_out(const struct network_entry *entry, bool queue_is_full)
 	return left_out;
 }
 
+static void post_batch(int unused, short what, void *context);
+
 bool record_entry(const struct network_entry *entry, void (*done)(int64_t seq, void *context), void *context)
 {
 	if (is_left_out(entry, jobs_open(QUEUE_JOURNAL) >= MOST_WAITING))
 		return false;
-	post((struct message){ make_request(entry), entry->ends, .done = done, .context = context });
+	/* It must not overtake the requests that came before it. */
+	if (entry->rule)
+		post_batch(-1, EV_TIMEOUT, NULL);
+	post((struct message){ make_request(entry), entry->ends, entry->ret_command, .done = done,
+			       .context = context });
 	return true;
 }
 
 int64_t record_now(const struct network_entry *entry)
 {
-	return is_left_out(entry, false) ? 0 : call_daemon(make_request(entry));
+	return is_left_out(entry, false) ? 0 : call_daemon(make_request(entry), NULL);
 }
 
-static void deliver_totals(void *requests)
+static void deliver_batch(void *requests)
 {
-	call_daemon_with_all(requests);
+	call_daemon_with_all(requests, NULL);
 }
 
-static void on_totals_delivered(void *requests)
+static void on_batch_delivered(void *requests)
 {
 	json_decref(requests);
 }
 
-static void post_totals(int unused, short what, void *context)
+static void post_batch(int unused, short what, void *context)
 {
-	event_drop(&totals_timer);
-	if (waiting_totals)
-		job_start(QUEUE_JOURNAL, deliver_totals, on_totals_delivered, take(waiting_totals));
+	event_drop(&batch_timer);
+	if (batch)
+		job_start(QUEUE_JOURNAL, deliver_batch, on_batch_delivered, take(batch));
 }
 
 /* Sent one by one, each would stand in the way of the client's next connection. */
+static void add_to_batch(json_t *request)
+{
+	if (!batch) {
+		batch = json_array();
+		batch_timer = server_watch(-1, 0, post_batch, NULL);
+		timer_set(batch_timer, BATCH_WAIT_MS);
+	}
+	json_array_append_new(batch, request);
+	if (json_array_size(batch) == BATCH_SIZE)
+		post_batch(-1, EV_TIMEOUT, NULL);
+}
+
 void record_totals(int64_t seq, int64_t sent, int64_t received)
 {
-	if (!waiting_totals) {
-		waiting_totals = json_array();
-		totals_timer = server_watch(-1, 0, post_totals, NULL);
-		timer_set(totals_timer, TOTALS_WAIT_MS);
-	}
-	json_array_append_new(waiting_totals,
-			      json_pack("{ss sI sI sI}", "op", "count", "seq", (json_int_t)seq, "bytes",
-					(json_int_t)sent, "bytes_received", (json_int_t)received));
-	if (json_array_size(waiting_totals) == TOTALS_AT_ONCE)
-		post_totals(-1, EV_TIMEOUT, NULL);
+	add_to_batch(json_pack("{ss sI sI sI}", "op", "count", "seq", (json_int_t)seq, "bytes",
+			       (json_int_t)sent, "bytes_received", (json_int_t)received));
+}
+
+char *request_detail(const struct http_request *request)
+{
+	return xformat("%.32s %.*s", request->method, LONGEST_PATH, request->path);
+}
+
+void record_request(const char *host, int port, int64_t command, const struct http_request *request,
+		    int status)
+{
+	auto_free char *start = request_detail(request);
+	auto_free char *detail = xformat(status > 0 ? "%s %d" : "%s", start, status);
+
+	add_to_batch(json_pack("{ss s{ss ss si sI so}}", "op", "record", "entry", "op", "request", "host",
+			       host, "port", port, "command", (json_int_t)command, "detail",
+			       json_text(detail, strlen(detail))));
 }
 
 void record_finish(void)
 {
-	post_totals(-1, EV_TIMEOUT, NULL);
+	post_batch(-1, EV_TIMEOUT, NULL);
 	while (jobs_open(QUEUE_JOURNAL))
 		event_base_loop(server.loop, EVLOOP_ONCE);
 
 	auto_free char *count = xformat("%" PRId64 " more refusals", refusals_left_out);
 	if (refusals_left_out)
 		call_daemon(
-			make_request(&(struct network_entry){ count, .rule = "too many refusals to list" }));
+			make_request(&(struct network_entry){ count, .rule = "too many refusals to list" }),
+			NULL);
 }
 
 char *refusal_rule(struct host_verdict verdict)

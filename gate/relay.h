@@ -12,8 +12,8 @@ struct relay {
 	/* If set, TLS is ended here and these are filled in. */
 	const struct secrets *secrets;
 	bool is_shaking_hands;
-	/* After RELAY_REFUSED: the inspector's rule, or why the server was not believed. */
-	char *refusal;
+	/* The client was refused by its TLS library's own alert. */
+	bool has_alerted;
 };
 
 enum relay_state {
@@ -23,10 +23,13 @@ enum relay_state {
 	RELAY_BUSY,
 	RELAY_DONE,
 	RELAY_BROKEN,
+	/* The inspector's current request has the rule. */
 	RELAY_REFUSED,
 };
 
 enum relay_state relay_advance(struct relay *relay);
+/* Sends the client a whole @answer in the server's place, as the connection's last. False if it cannot. */
+bool relay_answer(struct relay *relay, const char *status, const char *type, const char *body);
 /* Tells the jail's client why, if its protocol has a way to. Returns whether it has. */
 bool relay_explain_refusal(struct relay *relay);
 void relay_close(struct relay *relay, bool reset);

@@ -1,12 +1,17 @@
 #include "gate/secrets.h"
 
-#include <openssl/evp.h>
-
+#include "lib/base/base64.h"
 #include "lib/base/error.h"
 
 #define BASIC "Basic "
+#define BEARER "Bearer "
 /* A shorter value would turn up in answers by chance. */
 #define SHORTEST_MASKED 6
+
+/* Where a model's host may look for a key, besides the headers of the profile. */
+static const char *const key_fields[] = { "x-api-key", "api-key", "x-goog-api-key", "x-auth-token" };
+static const char *const key_parameters[] = { "key",          "api_key",     "api-key",     "apikey",
+					      "access_token", "oauth_token", "bearer_token" };
 
 int secrets_load(const json_t *setup, struct secrets *ret)
 {
@@ -16,6 +21,13 @@ int secrets_load(const json_t *setup, struct secrets *ret)
 	*ret = (struct secrets){ 0 };
 	json_array_foreach(json_object_get(setup, "headers"), i, item)
 		strings_add(&ret->headers, json_string_value(item));
+
+	json_array_foreach(json_object_get(setup, "passed_keys"), i, item)
+		strings_add(&ret->passed_keys, json_string_value(item));
+	json_array_foreach(json_object_get(setup, "model_hosts"), i, item)
+		if (host_pattern_parse(json_string_value(item),
+				       array_push(ret->model_hosts, ret->model_host_count)) < 0)
+			return -EINVAL;
 
 	json_array_foreach(json_object_get(setup, "secrets"), i, entry) {
 		const char *name = json_get_string(entry, "name");
@@ -36,70 +48,71 @@ int secrets_load(const json_t *setup, struct secrets *ret)
 	return 0;
 }
 
-void secrets_free(struct secrets *secrets)
+static bool covers(const struct host_pattern *pattern, const char *host, int port)
 {
-	for (size_t i = 0; i < secrets->count; i++) {
-		free(secrets->items[i].placeholder);
-		free(secrets->items[i].value);
-	}
-	free(secrets->items);
-	strings_free(&secrets->headers);
+	return host_pattern_covers(pattern, host) && (!pattern->port || pattern->port == port);
 }
 
-static bool is_for(const struct secret *secret, const char *host, int port)
+bool secrets_guard(const struct secrets *secrets, const char *host, int port)
 {
-	return host_pattern_covers(&secret->host, host) && (!secret->host.port || secret->host.port == port);
+	for (size_t i = 0; i < secrets->model_host_count; i++)
+		if (covers(&secrets->model_hosts[i], host, port))
+			return true;
+	return false;
 }
 
 bool secrets_cover(const struct secrets *secrets, const char *host, int port)
 {
-	for (size_t i = 0; i < secrets->count; i++) {
-		if (is_for(&secrets->items[i], host, port))
+	for (size_t i = 0; i < secrets->count; i++)
+		if (covers(&secrets->items[i].host, host, port))
 			return true;
-	}
-	return false;
+	return secrets_guard(secrets, host, port);
+}
+
+static const char *without_scheme(const char *value)
+{
+	return strncasecmp(value, BEARER, strlen(BEARER)) == 0 ? value + strlen(BEARER) : value;
 }
 
 /* Only the first placeholder, so that a header cannot be blown up. Returns whether there was one. */
 static bool replace(const struct secrets *secrets, const char *host, int port, const char *text,
 		    struct buf *out)
 {
-	for (const struct secret *secret = secrets->items; secret < secrets->items + secrets->count;
-	     secret++) {
-		const char *found = is_for(secret, host, port) ? strstr(text, secret->placeholder) : NULL;
+	for (struct secret *secret = secrets->items; secret < secrets->items + secrets->count; secret++) {
+		const char *found =
+			covers(&secret->host, host, port) ? strstr(text, secret->placeholder) : NULL;
 
-		if (found) {
+		if (!found)
+			continue;
+		if (!secret->fetch) {
 			buf_printf(out, "%.*s%s%s", (int)(found - text), text, secret->value,
 				   found + strlen(secret->placeholder));
 			return true;
 		}
+		free(secret->value);
+		secret->value = secret->fetch(secret->context);
+		buf_printf(out, "%.*s%s", (int)(without_scheme(text) - text), text,
+			   secret->value ?: secret->placeholder);
+		return true;
 	}
 	return false;
-}
-
-void basic_encode(const char *login, struct buf *out)
-{
-	size_t length = strlen(login);
-
-	buf_puts(out, BASIC);
-
-	char *room = buf_reserve(out, length / 3 * 4 + 5);
-	buf_resize(out, out->length +
-				EVP_EncodeBlock((unsigned char *)room, (const unsigned char *)login, length));
 }
 
 /* A login has two halves, and either may be a secret. */
 static bool replace_in_basic(const struct secrets *secrets, const char *host, int port, const char *encoded,
 			     struct buf *out)
 {
-	auto_free char *login = xalloc(strlen(encoded) + 4);
+	auto_buf struct buf login = { 0 };
 	auto_buf struct buf once = { 0 };
 	auto_buf struct buf twice = { 0 };
 
-	if (EVP_DecodeBlock((unsigned char *)login, (const unsigned char *)encoded, strlen(encoded)) < 0 ||
-	    !replace(secrets, host, port, login, &once))
+	base64_decode(encoded, &login);
+	if (!replace(secrets, host, port, buf_text(&login), &once))
 		return false;
-	basic_encode(replace(secrets, host, port, once.data, &twice) ? twice.data : once.data, out);
+
+	auto_free char *value =
+		basic_authorization(replace(secrets, host, port, once.data, &twice) ? twice.data : once.data);
+	buf_puts(out, value);
 	return true;
 }
 
@@ -112,15 +125,86 @@ static bool carries_keys(const struct secrets *secrets, const char *name)
 	return strcasecmp(name, "Authorization") == 0;
 }
 
-void secrets_fill_in(const struct secrets *secrets, const char *host, int port, const char *name,
-		     const char *value, struct buf *out)
+/* A login's placeholder must not shield what precedes it, so it counts only where the whole word is replaced.
+ */
+static bool is_own(const struct secrets *secrets, const char *value, bool is_filled_in)
 {
+	const char *word = without_scheme(value);
+
+	for (const struct secret *secret = secrets->items; secret < secrets->items + secrets->count; secret++)
+		if (secret->fetch ? is_filled_in && has_suffix(word, secret->placeholder)
+				  : streq(word, secret->placeholder))
+			return true;
+	return !*word || strcasecmp(word, "Bearer") == 0 || strings_has(&secrets->passed_keys, word);
+}
+
+static bool is_foreign(const struct secrets *secrets, const struct http_field *field)
+{
+	bool is_filled_in = carries_keys(secrets, field->name);
+	bool holds_key = is_filled_in;
+
+	for (size_t i = 0; i < countof(key_fields); i++)
+		holds_key |= strcasecmp(field->name, key_fields[i]) == 0;
+	if (holds_key)
+		return !is_own(secrets, field->value, is_filled_in);
+	if (strcasecmp(field->name, "Cookie") == 0)
+		return strcasestr(field->value, "session");
+	/* Browsers cannot give a WebSocket a header, so servers take a key here. */
+	return strcasecmp(field->name, "Sec-WebSocket-Protocol") == 0 && strcasestr(field->value, "key");
+}
+
+bool secrets_find_foreign(const struct secrets *secrets, const struct http_head *head, const char *resource)
+{
+	for (size_t i = 0; i < head->count; i++)
+		if (is_foreign(secrets, &head->fields[i]))
+			return true;
+	/* No placeholder is filled in there, so even the session's own would be of no use. */
+	for (size_t i = 0; i < countof(key_parameters); i++) {
+		auto_free char *value = http_query_value(resource, key_parameters[i]);
+
+		if (value)
+			return true;
+	}
+	return false;
+}
+
+/* Any cookie may be a login, except those by which Cloudflare tells a client from a robot. */
+static void write_harmless_cookies(const char *value, struct buf *out)
+{
+	auto_strings struct strings cookies = { 0 };
+	size_t start = out->length;
+
+	strings_split(&cookies, value, ";, ");
+	strings_foreach(cookie, &cookies)
+		if (after_prefix(*cookie + strspn(*cookie, "_"), "cf"))
+			buf_printf(out, "%s%s", out->length == start ? "Cookie: " : "; ", *cookie);
+	if (out->length != start)
+		buf_puts(out, "\r\n");
+}
+
+void secrets_write_field(const struct secrets *secrets, const char *host, int port,
+			 const struct http_field *field, struct buf *out)
+{
+	const char *value = field->value;
 	bool is_basic = strncasecmp(value, BASIC, strlen(BASIC)) == 0;
 
-	if (!carries_keys(secrets, name) ||
+	if (strcasecmp(field->name, "Cookie") == 0 && secrets_guard(secrets, host, port)) {
+		write_harmless_cookies(value, out);
+		return;
+	}
+	buf_printf(out, "%s: ", field->name);
+	if (!carries_keys(secrets, field->name) ||
 	    !(replace(secrets, host, port, value, out) ||
 	      (is_basic && replace_in_basic(secrets, host, port, value + strlen(BASIC), out))))
 		buf_puts(out, value);
+	buf_puts(out, "\r\n");
+}
+
+void secrets_list_values(const struct secrets *secrets, const char *host, int port, struct strings *out)
+{
+	for (const struct secret *secret = secrets->items; secret < secrets->items + secrets->count; secret++)
+		if (secret->value && covers(&secret->host, host, port) && !strings_has(out, secret->value))
+			strings_add(out, secret->value);
 }
 
 static void mask_value(const char *value, const struct buf *tail, char *bytes, size_t length)
@@ -136,15 +220,17 @@ static void mask_value(const char *value, const struct buf *tail, char *bytes, s
 		memset(at, '*', size);
 }
 
-void secrets_mask(const struct secrets *secrets, struct buf *tail, char *bytes, size_t length)
+void secrets_mask(const struct strings *values, struct buf *tail, char *bytes, size_t length)
 {
 	size_t longest = 0;
 
-	for (size_t i = 0; i < secrets->count; i++) {
-		size_t size = strlen(secrets->items[i].value);
+	if (!values->count)
+		return;
+	strings_foreach(value, values) {
+		size_t size = strlen(*value);
 
 		if (size >= SHORTEST_MASKED)
-			mask_value(secrets->items[i].value, tail, bytes, length);
+			mask_value(*value, tail, bytes, length);
 		longest = size > longest ? size : longest;
 	}
 

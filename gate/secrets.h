@@ -1,14 +1,20 @@
-/* The values behind the jail's placeholders: into requests on the way out, and out of answers that echo them.
- */
+/* The values behind the jail's placeholders: request.c puts them into requests on the way out, and they are
+ * taken out of answers that echo them. At a model's hosts, any other credential is refused. */
 #pragma once
 
-#include "lib/base/buf.h"
+#include "gate/parse/http.h"
 #include "lib/policy/hosts.h"
+
+#define RULE_FOREIGN_CREDENTIAL "someone else's credential"
 
 struct secret {
 	char *placeholder;
 	char *value;
 	struct host_pattern host;
+	/* Set for a token of an agent's login. Its placeholder ends a word that the value replaces whole, and
+	 * the value changes: this gives the present one, which the caller frees, or NULL. */
+	char *(*fetch)(const void *context);
+	const void *context;
 };
 
 struct secrets {
@@ -17,20 +23,28 @@ struct secrets {
 	size_t count;
 	/* The headers that carry keys, besides Authorization. */
 	struct strings headers;
+	struct host_pattern *model_hosts;
+	size_t model_host_count;
+	/* Keys that the user handed to the jail itself, which count as the session's own. */
+	struct strings passed_keys;
+	/* Where the model's hosts give out tokens. */
+	struct strings token_paths;
 };
 
-/* From the message that protocol.h gives, and this process's environment. Describes failure. */
+/* From the message that gate_protocol.h gives, and this process's environment. Describes failure. */
 int secrets_load(const json_t *setup, struct secrets *ret);
-void secrets_free(struct secrets *secrets);
+/* Whether the gate must end TLS for @host, to put in a secret or to refuse someone else's. */
 bool secrets_cover(const struct secrets *secrets, const char *host, int port);
+/* Whether @host is a model's. */
+bool secrets_guard(const struct secrets *secrets, const char *host, int port);
+/* Whether @head, or the query of its @resource, carries a credential that is not the session's own. */
+bool secrets_find_foreign(const struct secrets *secrets, const struct http_head *head, const char *resource);
 
-/* Appends the @value of the header @name, with real values if it is a header for keys and they are @host's.
- */
-void secrets_fill_in(const struct secrets *secrets, const char *host, int port, const char *name,
-		     const char *value, struct buf *out);
-/* Overwrites the values in a piece of an answer with stars. @tail, kept from piece to piece, lets it hide the
+/* Appends the line of @field, with real values if it is a header for keys and they are @host's. */
+void secrets_write_field(const struct secrets *secrets, const char *host, int port,
+			 const struct http_field *field, struct buf *out);
+/* Adds those of @host's values that @out lacks. */
+void secrets_list_values(const struct secrets *secrets, const char *host, int port, struct strings *out);
+/* Overwrites @values in a piece of an answer with stars. @tail, kept from piece to piece, lets it hide the
  * rest of a value whose start has already gone by. */
-void secrets_mask(const struct secrets *secrets, struct buf *tail, char *bytes, size_t length);
-
-/* Appends "Basic " and @login in base64. */
-void basic_encode(const char *login, struct buf *out);
+void secrets_mask(const struct strings *values, struct buf *tail, char *bytes, size_t length);

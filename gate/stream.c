@@ -3,7 +3,7 @@
 #include <openssl/err.h>
 #include <sys/socket.h>
 
-static size_t backlog;
+static _Atomic size_t backlog;
 
 size_t streams_backlog(void)
 {
@@ -131,9 +131,18 @@ void stream_close(struct stream *stream, bool reset)
 
 int stream_start_tls(struct stream *stream, SSL *tls, const struct buf *received)
 {
-	stream->tls = tls;
-	if (!tls || !SSL_set_fd(tls, stream->fd))
+	BIO *below = !tls          ? NULL
+		     : stream->tls ? BIO_new(BIO_f_ssl())
+				   : BIO_new_socket(stream->fd, BIO_NOCLOSE);
+
+	if (!below) {
+		SSL_free(tls);
 		return -ENOMEM;
+	}
+	if (stream->tls)
+		BIO_set_ssl(below, stream->tls, BIO_CLOSE);
+	SSL_set_bio(tls, below, below);
+	stream->tls = tls;
 	if (!received)
 		return 0;
 

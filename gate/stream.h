@@ -29,7 +29,8 @@ void stream_shut(struct stream *stream);
 /* With @reset the peer gets an error, so that it cannot take a part for the whole. */
 void stream_close(struct stream *stream, bool reset);
 
-/* Takes over @tls. @received, which may be NULL, was read from the socket earlier and belongs to it. */
+/* Takes over @tls, which goes inside any TLS that the stream has, as to a proxy. @received, which may be
+ * NULL, was read from the socket earlier and belongs to it. */
 int stream_start_tls(struct stream *stream, SSL *tls, const struct buf *received);
 /* Returns 0 once it is complete, -EAGAIN, or -EPROTO. */
 int stream_handshake(struct stream *stream);

@@ -77,8 +77,8 @@ client = listener.accept()[0]; client.recv(999); client.sendall(b\"HTTP/1.0 200 
 
 @test "a proxy that the gate cannot use is not bypassed" {
 	serve 8080
-	assert_equal "$(HTTPS_PROXY=socks5://$MOCK_ADDRESS:1080 jail --allow mock.test:8080 "$GET get mock.test:8080")" refused
-	assert_contains "$(json 'select(.host) | .detail' log)" 'only an http:// proxy'
+	assert_equal "$(HTTPS_PROXY=socks4://$MOCK_ADDRESS:1080 jail --allow mock.test:8080 "$GET get mock.test:8080")" refused
+	assert_contains "$(json 'select(.host) | .detail' log)" 'or socks5:// proxy'
 }
 
 @test "@packages learns a registry from the user's configuration, never from the project's" {

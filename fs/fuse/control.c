@@ -103,8 +103,9 @@ static int on_record(struct control_client *client, const json_t *request, json_
 	auto_free char *path = json_exact_value(json_object_get(fields, "path"));
 	const struct journal_entry entry = {
 		.op = op_from_name(json_get_string(fields, "op")),
-		.command = command_of(server->commands, (pid_t)json_get_integer(fields, "pid"),
-				      ACTIVITY_WORKING),
+		.command = json_get_integer(fields, "command")
+				   ?: command_of(server->commands, (pid_t)json_get_integer(fields, "pid"),
+						 ACTIVITY_WORKING),
 		.path = path && *path == '/' ? path : NULL,
 		.bytes = json_get_integer(fields, "bytes"),
 		.bytes_received = json_get_integer(fields, "bytes_received"),
@@ -114,13 +115,16 @@ static int on_record(struct control_client *client, const json_t *request, json_
 		.detail = json_get_string(fields, "detail"),
 	};
 
-	if (entry.op != OP_CONNECT && entry.op != OP_DENIED && entry.op != OP_POLICY)
-		return fail(-EINVAL, "only connections, refusals and changes of policy can be recorded");
+	if (entry.op != OP_CONNECT && entry.op != OP_REQUEST && entry.op != OP_DENIED &&
+	    entry.op != OP_POLICY)
+		return fail(-EINVAL,
+			    "only connections, requests, refusals and changes of policy can be recorded");
 
 	with_lock(server->tree);
 	int r = tree_admit(server->tree);
 	if (r == 0)
-		*ret = json_pack("{sI}", "seq", (json_int_t)tree_journal(server->tree, &entry));
+		*ret = json_pack("{sI sI}", "command", (json_int_t)entry.command, "seq",
+				 (json_int_t)tree_journal(server->tree, &entry));
 	return r;
 }
 

@@ -1,4 +1,5 @@
 #include "gate/parse/http.h"
+#include "lib/net/url_path.h"
 
 #include <ctype.h>
 
@@ -193,12 +194,15 @@ static bool take_framing_byte(struct http_body *body, unsigned char c)
 	return !is_control(c);
 }
 
-ssize_t http_skip_body(struct http_body *body, const char *bytes, size_t length)
+ssize_t http_skip_body(struct http_body *body, const char *bytes, size_t length, struct buf *content)
 {
 	size_t used = 0;
 
-	if (body->phase == BODY_UNTIL_CLOSE)
+	if (body->phase == BODY_UNTIL_CLOSE) {
+		if (content)
+			buf_add(content, bytes, length);
 		return length;
+	}
 
 	while (used < length && http_in_body(body)) {
 		if (body->needs_line_feed || (body->phase != BODY_COUNTED && body->phase != CHUNK_DATA)) {
@@ -208,10 +212,24 @@ ssize_t http_skip_body(struct http_body *body, const char *bytes, size_t length)
 		}
 
 		size_t piece = body->left < length - used ? body->left : length - used;
+		if (content)
+			buf_add(content, bytes + used, piece);
 		used += piece;
 		body->left -= piece;
 		if (!body->left)
 			body->phase = body->phase == BODY_COUNTED ? BODY_DONE : CHUNK_DATA_END;
 	}
 	return used;
+}
+
+char *http_query_value(const char *resource, const char *name)
+{
+	for (const char *at = strchrnul(resource, '?'); *at; at += strcspn(at, "&;")) {
+		size_t length = strcspn(++at, "=&;");
+		auto_free char *key = url_decode(at, length);
+
+		if (strcasecmp(key, name) == 0 && at[length] == '=')
+			return url_decode(at + length + 1, strcspn(at + length + 1, "&;"));
+	}
+	return NULL;
 }

@@ -53,5 +53,8 @@ struct http_body {
 /* How the body after @head is framed. If the head does not say, it is @otherwise. */
 int http_start_body(const struct http_head *head, enum body_phase otherwise, struct http_body *ret);
 bool http_in_body(const struct http_body *body);
-/* Returns how many of @bytes belong to the body. */
-ssize_t http_skip_body(struct http_body *body, const char *bytes, size_t length);
+/* Returns how many of @bytes belong to the body. Its content goes to @content, unless that is NULL. */
+ssize_t http_skip_body(struct http_body *body, const char *bytes, size_t length, struct buf *content);
+
+/* The decoded value of @name, in any letter case, in the query of @resource. NULL if it has none. */
+char *http_query_value(const char *resource, const char *name);

@@ -107,10 +107,10 @@ static int add_channel(const struct jail_plan *plan, int root_fd)
 	return r < 0 ? r : mount_make_read_only(folder_fd);
 }
 
-static int add_gate(const struct jail_plan *plan, int root_fd)
+static int add_gate(const struct jail_plan *plan, int root_fd, int run_fd)
 {
 	auto_close int folder_fd = mount_tmpfs(root_fd, GATE_FOLDER, "mode=755");
-	int r = folder_fd < 0 ? folder_fd : gate_enter(plan->gate, folder_fd);
+	int r = folder_fd < 0 ? folder_fd : gate_enter(plan->gate, run_fd, folder_fd);
 
 	return r < 0 ? r : mount_make_read_only(folder_fd);
 }
@@ -126,7 +126,7 @@ static int add_run(const struct jail_plan *plan, int root_fd)
 	if (r < 0)
 		return fail_errno(r, "cannot fill the jail's /run");
 	r = add_channel(plan, root_fd);
-	return r < 0 ? r : add_gate(plan, root_fd);
+	return r < 0 ? r : add_gate(plan, root_fd, run_fd);
 }
 
 static const struct {

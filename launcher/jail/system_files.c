@@ -6,6 +6,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/net/certificates.h"
 
 #define COPY_PATH "/run/cover"
 #define MAX_INCLUDE_DEPTH 4
@@ -103,11 +104,28 @@ int system_files_add_network(const struct gate *gate, int root_fd)
 	return r;
 }
 
+/* For programs that heed no variable. */
+static int add_certificates(const struct gate *gate, int root_fd)
+{
+	auto_strings struct strings java_stores = { 0 };
+	const char *bundle;
+
+	gate_certificate_files(gate, &bundle, &java_stores);
+
+	int r = bundle ? cover(root_fd, bundle, CERTIFICATES_FOLDER "/" BUNDLE_NAME) : 0;
+	for (size_t i = 0; r == 0 && i < java_stores.count; i++)
+		if (access(java_stores.items[i], F_OK) == 0)
+			r = cover(root_fd, java_stores.items[i], CERTIFICATES_FOLDER "/" JAVA_STORE_NAME);
+	return r;
+}
+
 int system_files_add(const struct jail_plan *plan, int root_fd)
 {
 	const struct strings *masked = &plan->layout->masked;
 	int r = system_files_add_network(plan->gate, root_fd);
 
+	if (r == 0)
+		r = add_certificates(plan->gate, root_fd);
 	if (r == 0)
 		r = add_accounts(&plan->layout->accounts, root_fd);
 	if (r == 0)

@@ -8,6 +8,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/spawn.h"
 #include "lib/base/wire.h"
 #include "lib/net/certificates.h"
 #include "lib/net/routes.h"
@@ -66,15 +67,49 @@ static char *make_etc_file(enum net_mode mode, const char *name)
 	return mode == NET_HOST ? buf_take(&original) : edit_nsswitch(buf_text(&original));
 }
 
-static int put_bundle(const struct gate *gate, int folder_fd)
+static int put_certificates(const struct gate *gate, int run_fd)
 {
-	auto_buf struct buf bundle = { 0 };
+	auto_with(certificates_free) struct certificates certificates = { 0 };
+	const char *name = path_name(CERTIFICATES_FOLDER);
+	auto_close int fd =
+		or_errno(mkdirat(run_fd, name, 0755)) ?: or_errno(openat(run_fd, name, O_RDONLY | O_CLOEXEC));
 
-	if (!gate->authority && !trust_is_customized())
-		return 0;
-	trust_collect(&bundle);
-	buf_puts(&bundle, gate->authority ?: "");
-	return put_file(folder_fd, BUNDLE_NAME, buf_text(&bundle), 0644);
+	if (fd < 0)
+		return fd;
+	if (!gate->authority)
+		return certificates_link(fd, &gate->plan.trust)
+			       ?: gate_offer(gate, ROLE_CERTIFICATES, 0, take_fd(&fd));
+	certificates_read(&gate->plan.trust, &certificates);
+	return certificates_write(fd, &certificates, gate->authority)
+		       ?: write_file(fd, JAVA_STORE_NAME, gate->java_store.data, gate->java_store.length,
+				     false);
+}
+
+/* A Java that does not use the system's store has one in its own folder. */
+static void list_java_stores(const struct trust *trust, struct strings *out)
+{
+	auto_free char *program = spawn_find("java", NULL);
+	auto_free char *real = program ? realpath(program, NULL) : NULL;
+	auto_free char *home = real ? path_absolute(real, "../..") : NULL;
+	const char *const homes[] = { home, getenv("JAVA_HOME") };
+
+	strings_foreach(store, &trust->java_stores)
+		strings_push(out, resolve_links(*store));
+	for (size_t i = 0; i < countof(homes); i++) {
+		auto_free char *store =
+			homes[i] && *homes[i] == '/' ? path_absolute(homes[i], "lib/security/cacerts") : NULL;
+
+		if (store)
+			strings_push(out, resolve_links(store));
+	}
+	strings_sort_unique(out);
+}
+
+void gate_certificate_files(const struct gate *gate, const char **ret_bundle, struct strings *java_stores)
+{
+	*ret_bundle = gate->authority ? gate->plan.trust.system_bundle : NULL;
+	if (gate->authority)
+		list_java_stores(&gate->plan.trust, java_stores);
 }
 
 static int offer_browser(const struct gate *gate, int folder_fd)
@@ -107,7 +142,7 @@ static int listen_as_ssh_agent(int folder_fd)
 
 static int fill_folder(const struct gate *gate, int folder_fd)
 {
-	int r = put_bundle(gate, folder_fd);
+	int r = 0;
 
 	for (const char *const *name = etc_files; r >= 0 && *name; name++) {
 		auto_free char *text = make_etc_file(gate->plan.mode, *name);
@@ -172,10 +207,10 @@ static int build_network(const struct gate *gate)
 	return r;
 }
 
-int gate_enter(const struct gate *gate, int folder_fd)
+int gate_enter(const struct gate *gate, int run_fd, int folder_fd)
 {
 	auto_json json_t *end = json_pack("{si}", "role", ROLE_END);
-	int r = fill_folder(gate, folder_fd);
+	int r = put_certificates(gate, run_fd) ?: fill_folder(gate, folder_fd);
 
 	if (r >= 0 && gate->plan.mode != NET_HOST)
 		r = build_network(gate);

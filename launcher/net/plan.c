@@ -105,26 +105,55 @@ static int add_secret(struct network_plan *plan, const char *rule)
 	strings_split(&hosts, equals, "=,");
 	strings_foreach(host, &hosts)
 		json_array_append_new(list, json_string(*host));
-	json_array_append_new(plan->secrets, json_pack("{ss ss so}", "name", name, "placeholder", placeholder,
-						       "hosts", list));
+	json_array_append_new(
+		json_object_get(plan->setup, "secrets"),
+		json_pack("{ss ss so}", "name", name, "placeholder", placeholder, "hosts", list));
 	return 0;
+}
+
+static void copy_list(const json_t *policy, const char *key, json_t *out)
+{
+	auto_strings struct strings values = { 0 };
+
+	policy_values(policy, key, &values);
+	strings_foreach(value, &values)
+		json_array_append_new(out, json_exact(*value));
+}
+
+/* What the user passes by its very name may be a key, which is then the session's own. */
+static void list_passed_keys(const json_t *policy, json_t *out)
+{
+	const json_t *entry;
+	size_t i;
+
+	json_array_foreach(json_object_get(json_object_get(policy, "rules"), "env"), i, entry) {
+		const char *name = json_get_string(entry, "value") ?: "";
+		const char *value = json_get_string(entry, "set") ?: getenv(name);
+
+		if (value && !json_object_get(entry, "shipped") &&
+		    (strstr(name, "KEY") || strstr(name, "TOKEN")))
+			json_array_append_new(out, json_string(value));
+	}
 }
 
 static int read_secrets(const json_t *policy, struct network_plan *plan)
 {
 	auto_strings struct strings rules = { 0 };
-	auto_strings struct strings headers = { 0 };
+	json_t *setup = plan->setup;
+	const json_t *secrets = json_object_get(setup, "secrets");
 
-	policy_values(policy, "secret-headers", &headers);
-	strings_foreach(header, &headers)
-		json_array_append_new(plan->headers, json_string(*header));
-
+	copy_list(policy, "secret-headers", json_object_get(setup, "headers"));
+	copy_list(policy, "model-hosts", json_object_get(setup, "model_hosts"));
+	list_passed_keys(policy, json_object_get(setup, "passed_keys"));
 	policy_values(policy, "secret", &rules);
 	strings_foreach(rule, &rules) {
 		int r = add_secret(plan, *rule);
 		if (r < 0)
 			return r;
 	}
+	for (size_t i = 0; policy_flag(policy, "own-keys-only") && i < json_array_size(secrets); i++)
+		json_array_extend(json_object_get(setup, "model_hosts"),
+				  json_object_get(json_array_get(secrets, i), "hosts"));
 	return 0;
 }
 
@@ -147,7 +176,7 @@ static void warn_about_local_rules(const struct hosts *hosts)
 	for (size_t i = 0; i < hosts->count; i++) {
 		const struct host_rule *rule = &hosts->rules[i];
 
-		if (!rule->deny && host_is_local(rule->pattern.name))
+		if (rule->effect != EFFECT_DENY && host_is_local(rule->pattern.name))
 			notice("allowing '%s' does nothing: the jail has its own localhost, and --host-port "
 			       "brings in a port of yours",
 			       rule->entry);
@@ -163,8 +192,8 @@ int network_plan_read(const json_t *policy, struct network_plan *ret)
 			: streq(mode, "host") ? NET_HOST
 					      : NET_NONE,
 		.ssh_agent = policy_flag(policy, "ssh-agent"),
-		.secrets = json_array(),
-		.headers = json_array(),
+		.setup = json_pack("{s[] s[] s[] s[] s[]}", "secrets", "headers", "model_hosts",
+				   "passed_keys", "logins"),
 	};
 	if (ret->ssh_agent && !*(getenv("SSH_AUTH_SOCK") ?: "")) {
 		error_describe(0, "--ssh-agent needs a running agent, but SSH_AUTH_SOCK is not set");
@@ -173,15 +202,19 @@ int network_plan_read(const json_t *policy, struct network_plan *ret)
 	}
 	warn_about_mode(policy, ret->mode);
 
-	int r = read_secrets(policy, ret);
+	int r = read_secrets(policy, ret) ?: trust_find(&ret->trust);
 	if (r < 0 || ret->mode != NET_GATE)
 		return r;
 
 	ret->login_callback = policy_flag(policy, "login-callback");
 	r = read_all_ports(policy, ret);
 	if (r >= 0)
-		r = hosts_compile(policy, &ret->hosts);
+		r = hosts_compile(policy, true, &ret->hosts);
 	warn_about_local_rules(&ret->hosts);
+	json_object_set_new(ret->setup, "authority",
+			    json_boolean(hosts_need_authority(&ret->hosts) ||
+					 json_array_size(json_object_get(ret->setup, "secrets")) ||
+					 json_array_size(json_object_get(ret->setup, "model_hosts"))));
 	return r;
 }
 
@@ -191,6 +224,6 @@ void network_plan_free(struct network_plan *plan)
 	free(plan->host_ports.items);
 	free(plan->published.items);
 	free(plan->login_ports.items);
-	json_decref(plan->secrets);
-	json_decref(plan->headers);
+	json_decref(plan->setup);
+	trust_free(&plan->trust);
 }

@@ -3,10 +3,10 @@
 
 #include "launcher/net/start.h"
 #include "lib/ask/ask.h"
+#include "lib/net/certificates.h"
 #include "lib/net/gate_protocol.h"
 #include "lib/policy/hosts.h"
 
-#define BUNDLE_NAME "certificates.pem"
 #define SSH_AGENT_NAME "ssh-agent"
 #define BROWSER_NAME "browser"
 
@@ -30,9 +30,9 @@ struct network_plan {
 	struct ports login_ports;
 	bool login_callback;
 	bool ssh_agent;
-	/* As protocol.h gives them. */
-	json_t *secrets;
-	json_t *headers;
+	/* The message that starts the gate; see gate_protocol.h. */
+	json_t *setup;
+	struct trust trust;
 };
 
 /* Prints warnings, and describes failure. Free @ret in either case. */
@@ -48,8 +48,10 @@ struct gate_child {
 struct gate {
 	const struct session *session;
 	struct network_plan plan;
-	/* The certificate that the gate signs with, if there are secrets. */
+	/* The certificate that the gate signs with, if it reads requests from the start; and the same for
+	 * Java. */
 	char *authority;
+	struct buf java_store;
 	/* Watches all that calls for a child. The jail's builder shares it, and adds its own sockets. */
 	int epoll_fd;
 	/* The wire of offers: the end for sending, and the gate's. */

@@ -8,6 +8,7 @@
 #include "launcher/net/plan.h"
 #include "lib/base/error.h"
 #include "lib/base/install.h"
+#include "lib/base/io.h"
 #include "lib/base/process.h"
 #include "lib/base/spawn.h"
 #include "lib/base/wire.h"
@@ -34,7 +35,7 @@ int gate_offer(const struct gate *gate, enum socket_role role, int port, int fd)
 {
 	auto_close int offered = fd;
 	auto_json json_t *offer = json_pack("{si si}", "role", role, "port", port);
-	int r = fd < 0 ? fd : watch(gate, fd, CAUSE_TRAFFIC);
+	int r = fd < 0 ? fd : role == ROLE_CERTIFICATES ? 0 : watch(gate, fd, CAUSE_TRAFFIC);
 
 	return r < 0 ? r : wire_send(gate->offers[0], offer, &(struct wire_fds){ { offered }, 1 });
 }
@@ -73,26 +74,38 @@ static int start_child(const struct gate *gate, const char *job, const json_t *m
 	return 0;
 }
 
+static bool wants_authority(const struct network_plan *plan)
+{
+	return json_is_true(json_object_get(plan->setup, "authority"));
+}
+
+static int receive_authority(struct gate *gate)
+{
+	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
+	auto_json json_t *reply = NULL;
+	int r = wire_receive(gate->server.wire, &reply, &fds);
+
+	if (r == 0 && !fds.count)
+		return fail(-EIO, "%s", json_get_string(reply, "error") ?: "the gate made no certificate");
+	gate->authority = xstrdup_or_null(json_get_string(reply, "authority"));
+	return r ?: read_all(fds.items[0], SIZE_MAX / 2, &gate->java_store);
+}
+
 static int start_server(struct gate *gate)
 {
 	/* From here on only the gate holds the sockets, so they close if it dies or cannot start. */
 	auto_close int offers = take_fd(&gate->offers[1]);
 	auto_close int rules = hosts_pack(&gate->plan.hosts);
-	bool has_secrets = gate->plan.mode == NET_GATE && json_array_size(gate->plan.secrets);
-	auto_json json_t *setup = json_pack("{sO* sO}", "secrets", has_secrets ? gate->plan.secrets : NULL,
-					    "headers", gate->plan.headers);
-	auto_json json_t *reply = NULL;
 
 	if (rules < 0)
 		return fail_errno(rules, "cannot start the gate");
 
-	int r = start_child(gate, "serve", setup, &(struct wire_fds){ { rules, offers }, 2 }, &gate->server);
-	if (r >= 0 && has_secrets)
-		r = wire_receive_reply(gate->server.wire, &reply);
+	int r = start_child(gate, "serve", gate->plan.setup, &(struct wire_fds){ { rules, offers }, 2 },
+			    &gate->server);
+	if (r >= 0 && wants_authority(&gate->plan))
+		r = receive_authority(gate);
 	if (r < 0)
 		return r == -EPIPE ? fail(r, "the gate ended as it started") : r;
-
-	gate->authority = xstrdup_or_null(json_get_string(reply, "authority"));
 	return watch(gate, gate->server.wire, CAUSE_SERVER_GONE);
 }
 
@@ -100,10 +113,11 @@ static int start_server(struct gate *gate)
 static bool is_needed_at_once(const struct network_plan *plan)
 {
 	for (size_t i = 0; i < plan->hosts.count; i++) {
-		if (!plan->hosts.rules[i].deny && host_is_address(plan->hosts.rules[i].pattern.name))
+		if (plan->hosts.rules[i].effect != EFFECT_DENY &&
+		    host_is_address(plan->hosts.rules[i].pattern.name))
 			return true;
 	}
-	return plan->mode == NET_GATE && json_array_size(plan->secrets);
+	return wants_authority(plan);
 }
 
 static int publish_ports(const struct gate *gate)
@@ -170,20 +184,33 @@ bool gate_wants_namespace(const struct gate *gate)
 	return gate->plan.mode != NET_HOST;
 }
 
+/* A client such as gh or cargo sends nothing without a token, whose place the gate then fills. */
+static void add_placeholders(const struct network_plan *plan, struct strings *out)
+{
+	auto_strings struct strings names = { 0 };
+	const json_t *item;
+	size_t i;
+
+	json_array_foreach(json_object_get(plan->setup, "secrets"), i, item) {
+		strings_add(&names, json_get_string(item, "name"));
+		strings_push(out, xformat("%s=%s", json_get_string(item, "name"),
+					  json_get_string(item, "placeholder")));
+	}
+	json_array_foreach(plan->hosts.logins, i, item) {
+		const char *name = json_get_string(item, "variable");
+
+		if (name && !strings_has(&names, name))
+			strings_push(out, xformat("%s=cowl-placeholder", name));
+	}
+}
+
 void gate_environment(const struct gate *gate, struct strings *out)
 {
-	for (size_t i = 0; i < json_array_size(gate->plan.secrets); i++) {
-		const json_t *secret = json_array_get(gate->plan.secrets, i);
-
-		strings_push(out, xformat("%s=%s", json_get_string(secret, "name"),
-					  json_get_string(secret, "placeholder")));
-	}
-	/* The user's own files may lie where the jail cannot see them. */
-	for (const char *const *name = trust_variables; *name; name++) {
-		if (gate->authority || getenv(*name) ||
-		    (streq(*name, "SSL_CERT_FILE") && getenv("SSL_CERT_DIR")))
-			strings_push(out, xformat("%s=" GATE_FOLDER "/" BUNDLE_NAME, *name));
-	}
+	add_placeholders(&gate->plan, out);
+	strings_foreach(variable, &gate->plan.trust.variables)
+		strings_add(out, *variable);
+	for (size_t i = 0; gate->authority && i < gate->plan.trust.more_variables.count; i++)
+		strings_add(out, gate->plan.trust.more_variables.items[i]);
 	if (gate->plan.ssh_agent)
 		strings_add(out, "SSH_AUTH_SOCK=" GATE_FOLDER "/" SSH_AGENT_NAME);
 	if (gate->plan.login_callback)
@@ -261,4 +288,5 @@ void gate_close(struct gate **pointer)
 	close_fd(&gate->epoll_fd);
 	network_plan_free(&gate->plan);
 	free(gate->authority);
+	buf_free(&gate->java_store);
 }

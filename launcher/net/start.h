@@ -28,12 +28,14 @@ int gate_open(const struct session *session, const json_t *policy, bool has_term
 bool gate_wants_namespace(const struct gate *gate);
 /* Call it in a child of the supervisor that has all capabilities in the jail's user and network namespaces,
  * and still sees the host's /etc. @folder_fd is an empty tmpfs folder, which the jail will see read-only as
- * GATE_FOLDER. Brings up loopback, makes the sockets and fills the folder. Its descriptors are close-on-exec;
- * a child that executes nothing must close them, like all that it inherits. */
-int gate_enter(const struct gate *gate, int folder_fd);
+ * GATE_FOLDER, and @run_fd the jail's /run. Brings up loopback, makes the sockets and fills the folder. Its
+ * descriptors are close-on-exec; a child that executes nothing must close them, like all that it inherits. */
+int gate_enter(const struct gate *gate, int run_fd, int folder_fd);
 /* Names, ending with NULL, that are in GATE_FOLDER and must also be what the jail finds in /etc. The host's
  * files of these names may be links to anywhere, or missing. */
 const char *const *gate_files(const struct gate *gate);
+/* The host's files in whose place the jail must find BUNDLE_NAME, or NULL, and JAVA_STORE_NAME. */
+void gate_certificate_files(const struct gate *gate, const char **ret_bundle, struct strings *java_stores);
 
 /* Adds NAME=VALUE words, which replace any others of those names: placeholders, certificates and the like. */
 void gate_environment(const struct gate *gate, struct strings *out);

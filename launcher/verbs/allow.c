@@ -42,7 +42,7 @@ static int check_host(const struct rule_change *change, const json_t *policy, co
 	if (!streq(policy_text(policy, "net"), "gate"))
 		notice("warning: rules for hosts do nothing under --net %s", policy_text(policy, "net"));
 	if (!change->allow || *word == '@' || host_answer_find(policy, word, &answer) < 0 || answer.allowed ||
-	    !answer.rule)
+	    answer.is_asked || !answer.rule)
 		return 0;
 
 	const struct rule *denial = answer.rule;

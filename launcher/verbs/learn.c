@@ -31,7 +31,9 @@ static const char *const untraced_keys[] = { "env", "secret", "substitute", "pub
 struct lesson {
 	const struct project *project;
 	struct paths *paths;
+	/* Those of a run without options, and those of this run. */
 	struct hosts hosts;
+	struct hosts own_hosts;
 	struct strings needs[NEED_COUNT];
 	/* Offered only as comments. */
 	struct strings secrets;
@@ -42,10 +44,39 @@ static void lesson_free(struct lesson *lesson)
 {
 	paths_free(&lesson->paths);
 	hosts_free(&lesson->hosts);
+	hosts_free(&lesson->own_hosts);
 	for (size_t i = 0; i < NEED_COUNT; i++)
 		strings_free(&lesson->needs[i]);
 	strings_free(&lesson->secrets);
 	strings_free(&lesson->forbidden);
+}
+
+/* Whether the run itself had rules for requests to the host. The profile then gets no more than those. */
+static bool is_allowed_by_request(const struct lesson *lesson, const char *name, int port)
+{
+	return hosts_decide(&lesson->own_hosts, name, port).allowed &&
+	       !hosts_decide_request(&lesson->own_hosts, name, port, NULL, NULL).allowed;
+}
+
+/* Returns whether @entry is about one request. */
+static bool learn_request(struct lesson *lesson, const struct journal_entry *entry, const char *name)
+{
+	auto_free char *refused = refused_request_rule(name, entry->port, entry->rule, entry->detail);
+	auto_strings struct strings words = { 0 };
+	auto_url_path struct url_path path = { 0 };
+
+	strings_split(&words, entry->detail ?: "", " ");
+	if ((!refused && entry->op != OP_REQUEST) || words.count < 2 ||
+	    url_path_read(words.items[1], false, &path) < 0)
+		return false;
+	if (hosts_decide_request(&lesson->hosts, name, entry->port, words.items[0], &path).allowed)
+		return true;
+
+	const struct host_rule *used =
+		hosts_decide_request(&lesson->own_hosts, name, entry->port, words.items[0], &path).rule;
+	if (refused || (used && used->methods))
+		strings_add(&lesson->needs[NEED_ALLOW], refused ?: used->entry);
+	return true;
 }
 
 static void learn_host(struct lesson *lesson, const struct journal_entry *entry)
@@ -62,9 +93,11 @@ static void learn_host(struct lesson *lesson, const struct journal_entry *entry)
 
 	struct host_verdict verdict = hosts_decide(&lesson->hosts, name, entry->port);
 	bool usual_port = !entry->port || entry->port == 80 || entry->port == 443;
-	if (!verdict.allowed)
-		strings_push(verdict.rule && verdict.rule->deny ? &lesson->forbidden
-								: &lesson->needs[NEED_ALLOW],
+	if (learn_request(lesson, entry, name))
+		return;
+	if (!verdict.allowed && !is_allowed_by_request(lesson, name, entry->port))
+		strings_push(verdict.rule && verdict.rule->effect == EFFECT_DENY ? &lesson->forbidden
+										 : &lesson->needs[NEED_ALLOW],
 			     usual_port ? xstrdup(name) : xformat("%s:%d", name, entry->port));
 }
 
@@ -251,7 +284,8 @@ int learn_report(const struct session *session, const json_t *policy, int64_t si
 {
 	struct journal_query query = {
 		.since = since,
-		.ops = OPS_THAT_CHANGE_FILES | OP_BIT(OP_READ) | OP_BIT(OP_CONNECT) | OP_BIT(OP_DENIED),
+		.ops = OPS_THAT_CHANGE_FILES | OP_BIT(OP_READ) | OP_BIT(OP_CONNECT) | OP_BIT(OP_REQUEST) |
+		       OP_BIT(OP_DENIED),
 	};
 	auto_with(lesson_free) struct lesson lesson = { .project = session->project };
 	auto_json json_t *standing = policy_standing(policy);
@@ -259,7 +293,8 @@ int learn_report(const struct session *session, const json_t *policy, int64_t si
 	int r = paths_compile(standing, &lesson.paths);
 
 	if (r == 0)
-		r = hosts_compile(standing, &lesson.hosts);
+		r = hosts_compile(standing, false, &lesson.hosts)
+			    ?: hosts_compile(policy, false, &lesson.own_hosts);
 	if (r == 0)
 		r = store_open((struct session *)session, &store);
 	if (r == 0)

@@ -15,6 +15,9 @@ bool is_behind_own_folder(const json_t *policy, const char *path);
 
 struct host_answer {
 	bool allowed;
+	/* Of a host: other requests to it are not. Of a request: the user would be asked. */
+	bool only_some;
+	bool is_asked;
 	/* The entry of "allow" or "deny" that decided, within @rules; NULL if none did. */
 	const struct rule *rule;
 	struct rules rules;

@@ -19,6 +19,10 @@ enum question_kind {
 	QUESTION_REQUEST,
 	/* The address of a login page, to be opened in the user's browser. */
 	QUESTION_LOGIN,
+	/* A rule for one request, as `cowl allow` takes it; the reason says what that would change. */
+	QUESTION_WRITE,
+	/* The host that would give an agent a login in the place of one that works. */
+	QUESTION_NEW_LOGIN,
 };
 
 enum answer {

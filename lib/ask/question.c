@@ -14,6 +14,8 @@ static const struct {
 	[QUESTION_SIGNATURE] = { "signature", "wants a signature from the ssh key" },
 	[QUESTION_REQUEST] = { "request", "asks for access to" },
 	[QUESTION_LOGIN] = { "login", "wants your browser to open" },
+	[QUESTION_WRITE] = { "write", "wants to send" },
+	[QUESTION_NEW_LOGIN] = { "new-login", "wants to replace your login with a new one from" },
 };
 
 const char *question_kind_name(enum question_kind kind)
@@ -28,7 +30,7 @@ const char *answer_name(enum answer answer)
 
 bool question_takes(const struct question *question, enum answer answer)
 {
-	if (question->kind == QUESTION_LOGIN)
+	if (question->kind == QUESTION_LOGIN || question->kind == QUESTION_NEW_LOGIN)
 		return answer <= ANSWER_ONCE;
 	return question->kind != QUESTION_REQUEST || answer != ANSWER_ONCE;
 }

@@ -1,5 +1,6 @@
 #include "lib/base/json.h"
 
+#include "lib/base/base64.h"
 #include "lib/base/escape.h"
 
 json_t *json_text(const char *bytes, size_t length)
@@ -18,22 +19,6 @@ json_t *json_text(const char *bytes, size_t length)
 	return json_stringn_nocheck(text.data, text.length);
 }
 
-static json_t *json_base64(const unsigned char *bytes, size_t length)
-{
-	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
-	auto_buf struct buf text = { 0 };
-
-	for (size_t at = 0; at < length; at += 3) {
-		uint32_t group = 0;
-
-		for (size_t i = 0; i < 3; i++)
-			group = group << 8 | (at + i < length ? bytes[at + i] : 0);
-		for (size_t i = 0; i < 4; i++)
-			buf_putc(&text, digits[at + i <= length ? group >> (18 - 6 * i) & 63 : 64]);
-	}
-	return json_string(buf_text(&text));
-}
-
 void json_set_path(json_t *object, const char *key, const char *path)
 {
 	size_t length = strlen(path);
@@ -41,8 +26,10 @@ void json_set_path(json_t *object, const char *key, const char *path)
 	json_object_set_new(object, key, json_text(path, length));
 	if (!utf8_valid(path, length)) {
 		auto_free char *exact_key = xformat("%s_base64", key);
+		auto_buf struct buf exact = { 0 };
 
-		json_object_set_new(object, exact_key, json_base64((const unsigned char *)path, length));
+		base64_encode(path, length, false, &exact);
+		json_object_set_new(object, exact_key, json_string(buf_text(&exact)));
 	}
 }
 

@@ -3,8 +3,10 @@
  * The launcher starts `cowl-gate serve|prompt ROOT SESSION` with a wire on GATE_WIRE_FD, and sends it one
  * message. The program ends, having journaled everything, when that wire is shut.
  *
- *   serve    {"secrets": [{"name", "placeholder", "hosts": [PATTERN...]}], "headers": [NAME...]}, with the
- *            packed rules and the wire of offers. If there are secrets, the reply is {"authority": PEM}.
+ *   serve    {"secrets": [{"name", "placeholder", "hosts": [PATTERN...]}], "headers": [NAME...],
+ * "model_hosts": [PATTERN...], "passed_keys": [VALUE...], "logins": [PATH...], "authority": BOOL}, with the
+ * packed rules and the wire of offers. If an authority is wanted, the reply is {"authority": PEM}, with a
+ *            file that holds a Java key store.
  *   prompt   {}, with the descriptor of a listener for questions.
  *
  * An offer is {"role": ROLE, "port": N} with one descriptor. Offers wait in their wire until there is a gate
@@ -29,6 +31,8 @@ enum socket_role {
 	ROLE_SSH_AGENT,
 	/* A pipe into which the jail's $BROWSER writes addresses, one a line. */
 	ROLE_BROWSER,
+	/* The jail's CERTIFICATES_FOLDER. Offering it does not start the gate. */
+	ROLE_CERTIFICATES,
 };
 
 /* 198.18.0.0/15 is set aside for benchmarks, so no real server has an address in it. In host byte order. */

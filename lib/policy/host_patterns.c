@@ -2,10 +2,15 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 
+#include "lib/base/buf.h"
 #include "lib/base/error.h"
 #include "lib/policy/hosts.h"
 
 #define LONGEST_LABEL 63
+#define KNOWN_METHODS                                                                                        \
+	",GET,HEAD,POST,PUT,PATCH,DELETE,OPTIONS,TRACE,QUERY,PROPFIND,PROPPATCH,MKCOL,COPY,MOVE,LOCK,"       \
+	"UNLOCK,"                                                                                            \
+	"REPORT,SEARCH,PURGE,"
 
 bool host_normalize(const char *text, size_t length, char ret[HOST_NAME_SIZE])
 {
@@ -61,7 +66,8 @@ int host_pattern_parse(const char *text, struct host_pattern *ret)
 
 	if (strchr(text, '/')) {
 		error_describe(0, "'%s' is not a host name", text);
-		hint("leave out the scheme and the path, as in example.org or example.org:8080");
+		hint("write example.org or example.org:8080; a path needs methods, as in 'GET "
+		     "example.org/docs/*'");
 		return -EINVAL;
 	}
 	if (*colon && strchr(colon + 1, ':'))
@@ -93,6 +99,90 @@ bool host_pattern_covers(const struct host_pattern *pattern, const char *name)
 	       !host_is_address(name);
 }
 
+/* Reads "GET,HEAD" as people type it. */
+static int read_methods(const char *text, size_t length, char **ret)
+{
+	auto_free char *typed = xstrndup(text, length);
+	auto_strings struct strings names = { 0 };
+	auto_buf struct buf list = { 0 };
+
+	for (char *at = typed; *at; at++)
+		*at = (char)toupper((unsigned char)*at);
+	strings_split(&names, typed, ", \t");
+	strings_foreach(name, &names) {
+		auto_free char *listed = xformat(",%s,", *name);
+
+		/* A misspelt method would match nothing, and so deny nothing. */
+		if (!streq(*name, "*") && !strstr(KNOWN_METHODS, listed)) {
+			error_describe(0, "'%s' in '%s' is not an HTTP method", *name, text);
+			hint("write METHODS HOST[:PORT][/GLOB], as in 'GET,HEAD example.org/docs/*'; * is "
+			     "any method");
+			return -EINVAL;
+		}
+		buf_printf(&list, ",%s", *name);
+	}
+	*ret = strings_has(&names, "*") ? xstrdup(ANY_METHOD) : xformat("%s,", buf_text(&list));
+	return names.count ? 0 : fail(-EINVAL, "'%s' names no method before its host", text);
+}
+
+int host_rule_parse(const char *text, struct host_rule *ret)
+{
+	const char *start = text + strcspn(text, "/");
+	const char *slash = start;
+
+	while (start > text && !isblank((unsigned char)start[-1]))
+		start--;
+	if (start == text)
+		return host_pattern_parse(text, &ret->pattern);
+
+	auto_free char *host = xstrndup(start, slash - start);
+	if (has_suffix(host, ":"))
+		return fail(-EINVAL, "leave the scheme out of '%s': a rule holds for http and https alike",
+			    text);
+
+	int r = read_methods(text, start - text, &ret->methods) ?: host_pattern_parse(host, &ret->pattern);
+	if (r < 0 || !*slash)
+		return r;
+	if (strchr(slash, '?'))
+		return fail(-EINVAL,
+			    "a rule cannot match a query, and only * is a wildcard: take the '?' out of '%s'",
+			    text);
+	return url_path_read(slash, true, &ret->path) < 0
+		       ? fail(-EINVAL, "servers read the path in '%s' in different ways", text)
+		       : 0;
+}
+
+char *request_rule_text(const char *method, const char *host, int port, const char *path)
+{
+	auto_url_path struct url_path spelled = { 0 };
+	auto_free char *listed = xformat(",%s,", method);
+	auto_free char *suffix = xformat(":%d", port);
+	char name[HOST_NAME_SIZE];
+
+	if (strchr(method, ',') || !strstr(KNOWN_METHODS, listed) ||
+	    !host_normalize(host, strlen(host), name) || url_path_read(path, false, &spelled) < 0)
+		return NULL;
+	return xformat("%s %s%s%s", method, name, port == 80 || port == 443 ? "" : suffix, spelled.strict);
+}
+
+char *refused_request_rule(const char *host, int port, const char *rule, const char *detail)
+{
+	const char *space = detail ? strchr(detail, ' ') : NULL;
+	auto_free char *method = space ? xstrndup(detail, space - detail) : NULL;
+
+	if (!method || !rule || !(streq(rule, RULE_REQUEST_NOT_ALLOWED) || streq(rule, RULE_NO_CONSENT)))
+		return NULL;
+	return request_rule_text(method, host, port, space + 1);
+}
+
+void host_rule_free(struct host_rule *rule)
+{
+	free(take(rule->methods));
+	url_path_free(&rule->path);
+	free(take(rule->text));
+	free(take(rule->entry));
+}
+
 int url_parse(const char *text, struct url *ret)
 {
 	const char *separator = strstr(text, "://");
@@ -113,19 +203,4 @@ int url_parse(const char *text, struct url *ret)
 		url.scheme[i] = tolower((unsigned char)text[i]);
 	*ret = url;
 	return 0;
-}
-
-char *url_decode(const char *text, size_t length)
-{
-	char *decoded = xalloc(length + 1);
-
-	for (size_t in = 0, out = 0; in < length; in++, out++) {
-		decoded[out] = text[in];
-		if (text[in] == '%' && in + 2 < length && isxdigit((unsigned char)text[in + 1]) &&
-		    isxdigit((unsigned char)text[in + 2])) {
-			decoded[out] = strtol((char[]){ text[in + 1], text[in + 2], '\0' }, NULL, 16);
-			in += 2;
-		}
-	}
-	return decoded;
 }

@@ -1,26 +1,48 @@
 #include "lib/policy/host_presets.h"
 
-#include <glob.h>
-
 #include "lib/base/datafile.h"
 #include "lib/base/error.h"
-#include "lib/base/io.h"
-#include "lib/base/path.h"
-#include "lib/policy/hosts.h"
+#include "lib/net/settings.h"
+#include "lib/policy/registry_logins.h"
 
-#define LARGEST_FILE (16 * 1024 * 1024)
 #define DEEPEST_NESTING 4
 /* How far behind its marker a program's built-in address may stand. */
-#define BUILT_IN_REACH 200
+#define MARKER_DISTANCE 200
 
-static void add_address(const char *text, struct strings *out)
+struct expansion {
+	const struct strings *lines;
+	const char *entry;
+	bool deny;
+	const char *untrusted;
+	struct hosts *out;
+};
+
+/* What the lines of one section have given so far. */
+struct preset_section {
+	struct found_hosts found;
+	/* Its "each" lines. */
+	struct strings forms;
+	/* The markers whose address was found. */
+	struct strings markers;
+};
+
+static void preset_section_free(struct preset_section *section)
+{
+	strings_free(&section->found.hosts);
+	strings_free(&section->forms);
+	strings_free(&section->markers);
+}
+
+static void add_address(const char *text, struct found_hosts *out)
 {
 	auto_free char *word = xstrndup(text, strcspn(text, " \t\r\n\"'`,;|<>])"));
 	struct url url;
 
 	if (url_parse(word, &url) < 0 || host_is_local(url.host))
 		return;
-	strings_push(out, url.port ? xformat("%s:%d", url.host, url.port) : xstrdup(url.host));
+	strings_push(&out->hosts, url.port ? xformat("%s:%d", url.host, url.port) : xstrdup(url.host));
+	if (url.login_length && out->logins)
+		logins_take_from_url(&url, out->logins);
 }
 
 static void cut_comment(char *line)
@@ -33,7 +55,7 @@ static void cut_comment(char *line)
 	}
 }
 
-void hosts_find_in_text(const char *text, const char *key, struct strings *out)
+void hosts_find_in_text(const char *text, const char *key, struct found_hosts *out)
 {
 	auto_strings struct strings lines = { 0 };
 	bool key_is_open = false;
@@ -54,107 +76,116 @@ void hosts_find_in_text(const char *text, const char *key, struct strings *out)
 	}
 }
 
-/* The first @name on PATH, with links resolved. A project's own programs are not the user's configuration. */
-static char *find_program(const char *name)
-{
-	auto_strings struct strings folders = { 0 };
-
-	strings_split(&folders, getenv("PATH") ?: "", ":");
-	strings_foreach(folder, &folders) {
-		auto_free char *path = path_join(*folder, name);
-
-		if (**folder == '/' && !path_has_part(*folder, "node_modules") && access(path, X_OK) == 0)
-			return realpath(path, NULL);
-	}
-	return NULL;
-}
-
-/* A package manager that runs a script exports the project's settings under the same names as the user's. */
-static const char *user_variable(const char *name)
-{
-	bool from_project =
-		getenv("npm_execpath") && (strcasestr(name, "npm_") || after_prefix(name, "YARN_"));
-
-	return from_project ? NULL : getenv(name);
-}
-
-/* What the first part of a path in data/hosts stands for; NULL if there is no such thing here. */
-static char *expand_start(const char *start)
-{
-	if (*start == '%') {
-		auto_free char *program = find_program(start + 1);
-		return program ? path_parent(program) : NULL;
-	}
-
-	const char *value = *start == '~' ? getenv("HOME") : *start == '$' ? user_variable(start + 1) : start;
-	if (!value && streq(start, "$XDG_CONFIG_HOME") && getenv("HOME"))
-		return path_join(getenv("HOME"), ".config");
-	return value && (*value == '/' || !*start) ? xstrdup(value) : NULL;
-}
-
-static void read_matching_files(const char *pattern, struct buf *out)
-{
-	const char *rest = strchrnul(pattern, '/');
-	auto_free char *start = xstrndup(pattern, rest - pattern);
-	auto_free char *folder = expand_start(start);
-	auto_buf struct buf escaped = { 0 };
-	glob_t found;
-
-	if (!folder)
-		return;
-	for (const char *at = folder; *at; at++)
-		buf_printf(&escaped, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
-	buf_puts(&escaped, rest);
-	if (glob(buf_text(&escaped), 0, NULL, &found) != 0)
-		return;
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		if (read_file(AT_FDCWD, found.gl_pathv[i], LARGEST_FILE, out) >= 0)
-			buf_putc(out, '\n');
-	}
-	globfree(&found);
-}
-
-static void learn_from_files(const char *argument, bool built_in, struct strings *out)
+static void learn_from_files(const char *argument, bool built_in, struct preset_section *section)
 {
 	const char *space = strchrnul(argument, ' ');
 	const char *key = *space ? space + 1 : NULL;
 	auto_free char *pattern = xstrndup(argument, space - argument);
 	auto_buf struct buf text = { 0 };
 
-	read_matching_files(pattern, &text);
-	if (!built_in || !key) {
-		hosts_find_in_text(buf_text(&text), key, out);
+	if (built_in && (!key || strings_has(&section->markers, key)))
+		return;
+	settings_read(pattern, built_in, &text);
+	if (!built_in) {
+		hosts_find_in_text(buf_text(&text), key, &section->found);
 		return;
 	}
 
 	const char *marker = strstr(buf_text(&text), key);
 	const char *address = marker ? strstr(marker, "https://") : NULL;
-	if (address && address - marker < BUILT_IN_REACH)
-		add_address(address, out);
+	if (address && address - marker < MARKER_DISTANCE) {
+		add_address(address, &section->found);
+		strings_add(&section->markers, key);
+	}
 }
 
-static void expand_section(const struct strings *lines, const char *name, int depth, struct strings *out)
+static void learn_logins(const char *argument, const char *untrusted, struct found_hosts *found)
+{
+	auto_strings struct strings words = { 0 };
+	auto_buf struct buf text = { 0 };
+
+	strings_split(&words, argument, " ");
+	if (!found->logins || !words.count)
+		return;
+	for (size_t i = 1; i < words.count; i++)
+		settings_read(words.items[i], false, &text);
+	if (streq(argument, "github"))
+		logins_find_github(untrusted, found->logins);
+	else
+		logins_find(words.items[0], buf_text(&text), &found->hosts, found->logins);
+}
+
+/* @form is what follows "each" in data/hosts: EFFECT METHODS [/GLOB]. */
+static int add_form(const struct expansion *expansion, const char *form, const char *host)
+{
+	const char *methods = strchrnul(form, ' ');
+	const char *path = strchrnul(methods, '/');
+	auto_free char *text = xformat("%.*s %s%s", (int)(path - methods), methods, host, path);
+
+	return hosts_add(expansion->out, text,
+			 after_prefix(form, "ask ")        ? EFFECT_ASK
+			 : after_prefix(form, "download ") ? EFFECT_DOWNLOAD
+							   : EFFECT_ALLOW,
+			 expansion->entry);
+}
+
+static int add_rules(const struct expansion *expansion, struct preset_section *section)
+{
+	int r = 0;
+
+	strings_sort_unique(&section->found.hosts);
+	strings_foreach(host, &section->found.hosts) {
+		if (r == 0 && expansion->deny)
+			r = hosts_add(expansion->out, *host, EFFECT_DENY, expansion->entry);
+		for (size_t i = 0; r == 0 && !expansion->deny && i < section->forms.count; i++)
+			r = add_form(expansion, section->forms.items[i], *host);
+	}
+	return r;
+}
+
+static int read_section(const struct expansion *expansion, const char *name, int depth,
+			struct preset_section *section);
+
+static int expand_section(const struct expansion *expansion, const char *name, int depth)
+{
+	auto_with(preset_section_free) struct preset_section section = {
+		.found.logins = expansion->deny ? NULL : expansion->out->logins
+	};
+
+	return read_section(expansion, name, depth, &section) ?: add_rules(expansion, &section);
+}
+
+static int read_section(const struct expansion *expansion, const char *name, int depth,
+			struct preset_section *section)
 {
 	auto_free char *heading = xformat("[%s]", name);
 	bool inside = false;
 	const char *argument;
+	int r = 0;
 
-	strings_foreach(line, lines) {
+	strings_foreach(line, expansion->lines) {
 		if (**line == '[')
 			inside = streq(*line, heading);
-		else if (!inside)
+		else if (!inside || r < 0 || depth > DEEPEST_NESTING)
 			continue;
-		else if (**line == '@' && depth < DEEPEST_NESTING)
-			expand_section(lines, *line + 1, depth + 1, out);
+		else if (**line == '@')
+			r = expand_section(expansion, *line + 1, depth + 1);
+		else if ((argument = after_prefix(*line, "like @")))
+			r = read_section(expansion, argument, depth + 1, section);
+		else if ((argument = after_prefix(*line, "each ")))
+			strings_add(&section->forms, argument);
 		else if ((argument = after_prefix(*line, "variable ")))
-			hosts_find_in_text(user_variable(argument) ?: "", NULL, out);
+			hosts_find_in_text(settings_variable(argument) ?: "", NULL, &section->found);
 		else if ((argument = after_prefix(*line, "file ")))
-			learn_from_files(argument, false, out);
+			learn_from_files(argument, false, section);
 		else if ((argument = after_prefix(*line, "built-in ")))
-			learn_from_files(argument, true, out);
+			learn_from_files(argument, true, section);
+		else if ((argument = after_prefix(*line, "logins ")))
+			learn_logins(argument, expansion->untrusted, &section->found);
 		else
-			strings_add(out, *line);
+			strings_add(&section->found.hosts, *line);
 	}
+	return r;
 }
 
 int preset_check(const char *name)
@@ -176,13 +207,11 @@ int preset_check(const char *name)
 	return -EINVAL;
 }
 
-int preset_expand(const char *name, struct strings *out)
+int preset_expand(const char *entry, bool deny, const char *untrusted, struct hosts *out)
 {
 	auto_strings struct strings lines = { 0 };
-	int r = datafile_lines("hosts", &lines);
 
-	if (r < 0)
-		return r;
-	expand_section(&lines, name, 0, out);
-	return 0;
+	return datafile_lines("hosts", &lines)
+		       ?: expand_section(&(struct expansion){ &lines, entry, deny, untrusted, out },
+					 entry + 1, 0);
 }

@@ -1,24 +1,20 @@
 #include "lib/policy/hosts.h"
 
-#include <sys/mman.h>
-
 #include "lib/base/error.h"
-#include "lib/base/io.h"
-#include "lib/base/wire.h"
 #include "lib/policy/host_presets.h"
 #include "lib/policy/policy.h"
 
 int hosts_check_rule(const char *text, bool deny)
 {
-	struct host_pattern pattern;
+	auto_host_rule struct host_rule rule = { 0 };
 
 	if (*text == '@')
 		return preset_check(text + 1);
 
-	int r = host_pattern_parse(text, &pattern);
+	int r = host_rule_parse(text, &rule);
 	if (r < 0 || deny)
 		return r;
-	if (pattern.wildcard && !*pattern.name) {
+	if (rule.pattern.wildcard && !*rule.pattern.name) {
 		error_describe(0, "'%s' would allow every host", text);
 		hint("name the hosts, or use --net host to give up the gate");
 		return -EINVAL;
@@ -26,44 +22,38 @@ int hosts_check_rule(const char *text, bool deny)
 	return 0;
 }
 
-static int add_rule(struct hosts *hosts, const char *text, const char *entry, bool deny)
+int hosts_add(struct hosts *hosts, const char *text, enum rule_effect effect, const char *entry)
 {
-	struct host_pattern pattern;
-	int r = host_pattern_parse(text, &pattern);
+	struct host_rule rule = { .effect = effect, .text = xstrdup(text), .entry = xstrdup(entry) };
+	int r = host_rule_parse(text, &rule);
 
 	if (r < 0)
-		return r;
-	*array_push(hosts->rules, hosts->count) = (struct host_rule){ pattern, deny, xstrdup(entry) };
-	return 0;
-}
-
-static int add_entry(struct hosts *hosts, const char *entry, bool deny)
-{
-	auto_strings struct strings patterns = { 0 };
-	int r = hosts_check_rule(entry, deny);
-
-	if (r < 0)
-		return r;
-	if (*entry != '@')
-		return add_rule(hosts, entry, entry, deny);
-
-	r = preset_expand(entry + 1, &patterns);
-	strings_sort_unique(&patterns);
-	for (size_t i = 0; r >= 0 && i < patterns.count; i++)
-		r = add_rule(hosts, patterns.items[i], entry, deny);
+		host_rule_free(&rule);
+	else
+		*array_push(hosts->rules, hosts->count) = rule;
 	return r;
 }
 
-int hosts_compile(const json_t *policy, struct hosts *ret)
+int hosts_compile(const json_t *policy, bool for_gate, struct hosts *ret)
 {
-	auto_hosts struct hosts hosts = { 0 };
+	auto_hosts struct hosts hosts = { .logins = for_gate ? json_array() : NULL };
+	auto_free char *project = json_exact_value(json_object_get(policy, "project"));
+	auto_free char *home = json_exact_value(json_object_get(policy, "home"));
+	const char *untrusted =
+		project && home ? project_untrusted_folder(&(struct project){ .root = project, .home = home })
+				: NULL;
 
 	for (int deny = 0; deny <= 1; deny++) {
 		auto_strings struct strings entries = { 0 };
 
 		policy_values(policy, deny ? "deny" : "allow", &entries);
 		strings_foreach(entry, &entries) {
-			int r = add_entry(&hosts, *entry, deny);
+			int r = hosts_check_rule(*entry, deny);
+
+			if (r == 0)
+				r = **entry == '@' ? preset_expand(*entry, deny, untrusted, &hosts)
+						   : hosts_add(&hosts, *entry,
+							       deny ? EFFECT_DENY : EFFECT_ALLOW, *entry);
 			if (r < 0)
 				return r;
 		}
@@ -76,25 +66,30 @@ int hosts_compile(const json_t *policy, struct hosts *ret)
 void hosts_free(struct hosts *hosts)
 {
 	for (size_t i = 0; i < hosts->count; i++)
-		free(hosts->rules[i].entry);
+		host_rule_free(&hosts->rules[i]);
 	free(hosts->rules);
+	json_decref(hosts->logins);
 	*hosts = (struct hosts){ 0 };
+}
+
+static bool covers(const struct host_rule *rule, const char *name, int port)
+{
+	bool by_default = rule->effect == EFFECT_DENY || port == 80 || port == 443;
+
+	return (rule->pattern.port ? rule->pattern.port == port : by_default) &&
+	       host_pattern_covers(&rule->pattern, name);
 }
 
 static struct host_verdict decide_port(const struct hosts *hosts, const char *name, int port)
 {
 	const struct host_rule *allowing = NULL;
 
-	for (size_t i = 0; i < hosts->count; i++) {
-		const struct host_rule *rule = &hosts->rules[i];
-		bool by_default = rule->deny || port == 80 || port == 443;
-
-		if (!(rule->pattern.port ? rule->pattern.port == port : by_default) ||
-		    !host_pattern_covers(&rule->pattern, name))
+	for (const struct host_rule *rule = hosts->rules; rule < hosts->rules + hosts->count; rule++) {
+		if (!covers(rule, name, port))
 			continue;
-		if (rule->deny)
+		if (rule->effect == EFFECT_DENY && !rule->methods)
 			return (struct host_verdict){ false, rule };
-		if (!allowing || allowing->pattern.wildcard)
+		if (rule->effect != EFFECT_DENY && (!allowing || allowing->pattern.wildcard))
 			allowing = rule;
 	}
 	return (struct host_verdict){ allowing != NULL, allowing };
@@ -111,7 +106,7 @@ struct host_verdict hosts_decide(const struct hosts *hosts, const char *name, in
 	for (size_t i = 0; i < hosts->count && !verdict.allowed; i++) {
 		const struct host_rule *rule = &hosts->rules[i];
 
-		if (rule->deny || !host_pattern_covers(&rule->pattern, name))
+		if (rule->effect == EFFECT_DENY || !host_pattern_covers(&rule->pattern, name))
 			continue;
 		verdict = decide_port(hosts, name, rule->pattern.port ?: 443);
 		if (!verdict.allowed && !rule->pattern.port)
@@ -120,93 +115,61 @@ struct host_verdict hosts_decide(const struct hosts *hosts, const char *name, in
 	return verdict;
 }
 
-size_t hosts_count_allowed(const struct hosts *hosts)
+bool hosts_judge_requests(const struct hosts *hosts, const char *name, int port)
 {
-	auto_strings struct strings names = { 0 };
+	bool allows_some = false, allows_all = false;
 
-	for (size_t i = 0; i < hosts->count; i++) {
-		const struct host_pattern *pattern = &hosts->rules[i].pattern;
-		auto_free char *name = xformat("%s%s", pattern->wildcard ? "*." : "", pattern->name);
-
-		if (!hosts->rules[i].deny && hosts_decide(hosts, name, 0).allowed)
-			strings_push(&names, take(name));
+	for (const struct host_rule *rule = hosts->rules; rule < hosts->rules + hosts->count; rule++) {
+		if (!covers(rule, name, port))
+			continue;
+		if (rule->effect == EFFECT_DENY && rule->methods)
+			return true;
+		allows_some |= rule->methods != NULL;
+		allows_all |= rule->methods == NULL;
 	}
-	strings_sort_unique(&names);
-	return names.count;
+	return allows_some && !allows_all;
 }
 
-int hosts_pack(const struct hosts *hosts)
+bool hosts_need_authority(const struct hosts *hosts)
 {
-	auto_json json_t *list = json_array();
-
-	for (size_t i = 0; i < hosts->count; i++) {
-		const struct host_rule *rule = &hosts->rules[i];
-
-		json_array_append_new(list,
-				      json_pack("[s b i b s]", rule->pattern.name, rule->pattern.wildcard,
-						rule->pattern.port, rule->deny, rule->entry));
-	}
-
-	auto_free char *text = json_dumps(list, JSON_COMPACT);
-	auto_close int fd = or_errno(memfd_create("hosts", MFD_CLOEXEC));
-	if (fd < 0 || !text)
-		return fd < 0 ? fd : -ENOMEM;
-
-	int r = pwrite_all(fd, text, strlen(text), 0);
-	return r < 0 ? r : take_fd(&fd);
+	for (size_t i = 0; i < hosts->count; i++)
+		if (hosts->rules[i].methods)
+			return true;
+	return json_array_size(hosts->logins);
 }
 
-int hosts_unpack(int fd, struct hosts *ret)
+static bool covers_request(const struct host_rule *rule, const char *method, const struct url_path *path)
 {
-	auto_buf struct buf text = { 0 };
-	auto_hosts struct hosts hosts = { 0 };
-	int r = read_all(fd, SIZE_MAX / 2, &text);
+	if (!rule->methods || !method)
+		return !rule->methods;
 
-	if (r < 0)
-		return r;
-
-	auto_json json_t *list = json_loads(buf_text(&text), 0, NULL);
-	if (!json_is_array(list))
-		return -EBADMSG;
-
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		const char *name, *entry;
-		int wildcard, port, deny;
-
-		if (json_unpack(json_array_get(list, i), "[s b i b s]", &name, &wildcard, &port, &deny,
-				&entry))
-			return -EBADMSG;
-
-		struct host_rule *rule = array_push(hosts.rules, hosts.count);
-		*rule = (struct host_rule){ { .wildcard = wildcard, .port = port }, deny, xstrdup(entry) };
-		snprintf(rule->pattern.name, sizeof(rule->pattern.name), "%s", name);
-	}
-	*ret = hosts;
-	hosts = (struct hosts){ 0 };
-	return 0;
+	auto_free char *listed = xformat(",%s,", method);
+	if (!streq(rule->methods, ANY_METHOD) && !strstr(rule->methods, listed))
+		return false;
+	return !rule->path.strict ||
+	       (rule->effect == EFFECT_DENY ? url_path_may_match : url_path_must_match)(&rule->path, path);
 }
 
-int hosts_announce(const struct session *session, const json_t *policy)
+/* Of two rules that cover a request, the one that lets more through decides. */
+static int breadth(const struct host_rule *rule)
 {
-	auto_hosts struct hosts hosts = { 0 };
-	int r = hosts_compile(policy, &hosts);
+	if (!rule || rule->effect == EFFECT_ASK)
+		return rule ? 1 : 0;
+	return !rule->methods ? 4 : streq(rule->methods, ANY_METHOD) ? 3 : 2;
+}
 
-	if (r < 0)
-		return r;
+struct host_verdict hosts_decide_request(const struct hosts *hosts, const char *name, int port,
+					 const char *method, const struct url_path *path)
+{
+	const struct host_rule *broadest = NULL;
 
-	auto_close int gate = wire_connect(session->dir_fd, SESSION_GATE);
-	if (gate == -ENOENT || gate == -ECONNREFUSED)
-		return 0;
-
-	auto_close int rules = hosts_pack(&hosts);
-	auto_json json_t *request = json_pack("{ss}", "op", "rules");
-	r = gate < 0 ? gate : rules;
-	if (r >= 0)
-		r = wire_send(gate, request, &(struct wire_fds){ { rules }, 1 });
-	if (r >= 0)
-		r = wire_receive_reply(gate, NULL);
-	/* A gate that hangs up has stopped, and lets nothing through. */
-	if (r < 0 && r != -EPIPE && r != -ECONNRESET)
-		return fail_errno(r, "cannot pass the new rules to the running session");
-	return 0;
+	for (const struct host_rule *rule = hosts->rules; rule < hosts->rules + hosts->count; rule++) {
+		if (!covers(rule, name, port) || !covers_request(rule, method, path))
+			continue;
+		if (rule->effect == EFFECT_DENY)
+			return (struct host_verdict){ false, rule };
+		if (breadth(rule) > breadth(broadest))
+			broadest = rule;
+	}
+	return (struct host_verdict){ broadest && broadest->effect != EFFECT_ASK, broadest };
 }

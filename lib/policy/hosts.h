@@ -1,7 +1,9 @@
-/* The rules for hosts, compiled from the "allow" and "deny" lists of a policy. */
+/* The rules for hosts and for requests to them, compiled from the "allow" and "deny" lists of a policy. The
+ * gate decides by them; `explain` and `--learn` ask what it would say. */
 #pragma once
 
 #include "lib/base/json.h"
+#include "lib/net/url_path.h"
 #include "lib/session/session.h"
 
 /* In the session's folder, while it runs. */
@@ -41,28 +43,62 @@ struct url {
 };
 
 int url_parse(const char *text, struct url *ret);
-/* Undoes %XX. */
-never_null char *url_decode(const char *text, size_t length);
 
-/* Whether @text, a pattern or an @preset, can stand in the allow or the deny list. Describes failure. */
+/* Whether @text, a rule or an @preset, can stand in the allow or the deny list. Describes failure. */
 int hosts_check_rule(const char *text, bool deny);
+
+#define ANY_METHOD "*"
+/* The journal's rules for refusals that --allow would lift. For a request, the detail is "METHOD PATH". */
+#define RULE_NOT_ALLOWED "not allowed"
+#define RULE_REQUEST_NOT_ALLOWED "request not allowed"
+#define RULE_NO_CONSENT "write without consent"
+
+enum rule_effect {
+	EFFECT_ALLOW,
+	EFFECT_DENY,
+	/* The rest come only from presets. Allows, and also where the answer redirects to. */
+	EFFECT_DOWNLOAD,
+	/* Allows what a registry has redirected to. */
+	EFFECT_REDIRECTED,
+	/* Puts a question to the user, unless the request turns out only to read. */
+	EFFECT_ASK,
+};
 
 struct host_rule {
 	struct host_pattern pattern;
-	bool deny;
-	/* The list's entry that it came from, such as "@packages". */
+	enum rule_effect effect;
+	/* ",GET,HEAD," or ANY_METHOD. NULL makes it a rule for whole connections, whatever they carry. */
+	char *methods;
+	/* Empty for any path. */
+	struct url_path path;
+	/* What was parsed, and the list's entry that it came from, such as "@packages". */
+	char *text;
 	char *entry;
 };
+
+#define auto_host_rule auto_with(host_rule_free)
+
+/* Reads [METHODS ]HOST[:PORT][/GLOB] into @ret, which starts as { 0 }. Describes failure. */
+int host_rule_parse(const char *text, struct host_rule *ret);
+/* The rule that allows just this request. It holds no quote, and no wildcard. NULL if there can be none. */
+char *request_rule_text(const char *method, const char *host, int port, const char *path);
+/* The same for the journal's entry of a refusal; NULL if no rule for a request would lift it. */
+char *refused_request_rule(const char *host, int port, const char *rule, const char *detail);
+void host_rule_free(struct host_rule *rule);
 
 struct hosts {
 	struct host_rule *rules;
 	size_t count;
+	/* As registry_logins.h gives them, or NULL. */
+	json_t *logins;
 };
 
 #define auto_hosts auto_with(hosts_free)
 
-/* Expands presets, which reads the user's package-manager configuration. Describes failure. */
-int hosts_compile(const json_t *policy, struct hosts *ret);
+/* Expands presets, which reads the user's package-manager configuration. Only rules that are @for_gate have
+ * logins. Describes failure. */
+int hosts_compile(const json_t *policy, bool for_gate, struct hosts *ret);
+int hosts_add(struct hosts *hosts, const char *text, enum rule_effect effect, const char *entry);
 void hosts_free(struct hosts *hosts);
 
 struct host_verdict {
@@ -71,10 +107,15 @@ struct host_verdict {
 	const struct host_rule *rule;
 };
 
-/* @name is normalized. With @port 0, whether any port is allowed. */
+/* Whether a connection may be made. @name is normalized. With @port 0, whether any port is allowed. */
 struct host_verdict hosts_decide(const struct hosts *hosts, const char *name, int port);
-/* How many different names and wildcards are allowed. */
-size_t hosts_count_allowed(const struct hosts *hosts);
+/* Whether some requests to @name are allowed and others not, so that the gate must read each. */
+bool hosts_judge_requests(const struct hosts *hosts, const char *name, int port);
+/* Whether that is so for any host, or there are logins to add: the gate then ends TLS for some. */
+bool hosts_need_authority(const struct hosts *hosts);
+/* With @method NULL, whether any bytes at all may be sent. A rule that asks does not allow. */
+struct host_verdict hosts_decide_request(const struct hosts *hosts, const char *name, int port,
+					 const char *method, const struct url_path *path);
 
 /* Puts @policy's rules in force in a running session, and returns when they are: new ports are open, and
  * connections that are now denied are cut. Does nothing if the session is not running. */

@@ -16,6 +16,8 @@ const struct option_spec config_keys[] = {
 	  "Transcripts that name their folder: share the project's, hide the rest" },
 	{ "routine", 0, "GLOB", "Bookkeeping that status folds away" },
 	{ "secret-headers", 0, "WORD", "HTTP headers, besides Authorization, in which a secret is put" },
+	{ "model-hosts", 0, "HOST[:PORT]", "Hosts that take no credential but the session's own" },
+	{ "own-keys-only", 0, NULL, "Count the hosts of every secret among those" },
 	{ "login-callback", 0, NULL, "Relay the callback of a browser login into the jail" },
 	{ "login-ports", 0, "PORT", "Fixed ports on which a browser login calls back" },
 	{ 0 },

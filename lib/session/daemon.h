@@ -22,9 +22,9 @@
  *   {"op": "lease"}   The same, then holds the jail's requests until {"op": "release"} or a hang-up.
  *                     Meanwhile the holder must send {"renew": true}, which has no reply, or it is killed.
  *   {"op": "ping"}    {"activity": N}, a number that changes while the daemon gets work done.
- *   {"op": "record", "entry": {"op": "connect" or "denied", "pid": N, "host", "port", "bytes",
- *    "bytes_received", "path", "rule", "detail"}}  Adds a journal entry: {"seq": N}. All but "op" is
- * optional.
+ *   {"op": "record", "entry": {"op": "connect", "request" or "denied", "pid" or "command": N, "host", "port",
+ *    "bytes", "bytes_received", "path", "rule", "detail"}}
+ *                     Adds a journal entry: {"seq": N, "command": N}. All but "op" is optional.
  *   {"op": "count", "seq": N, "bytes": N, "bytes_received": N}  Sets the totals of a connection's entry.
  *   {"op": "policy"}  Reads policy.json again and applies it to what the jail has seen.
  *   {"op": "stats"}   {"requests": {"LOOKUP": N, ...}, "nodes": N, "pid": N}. At exit the same is left in the

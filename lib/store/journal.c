@@ -29,7 +29,7 @@ struct journal_page {
 static const char *const op_names[] = {
 	"create", "write", "truncate", "delete",  "rename", "mkdir",      "rmdir",    "symlink",
 	"link",   "attr",  "read",     "connect", "denied", "checkpoint", "rollback", "revert",
-	"sync",   "apply", "discard",  "undo",    "policy", "unknown",
+	"sync",   "apply", "discard",  "undo",    "policy", "request",    "unknown",
 };
 
 _Static_assert(countof(op_names) == OP_UNKNOWN + 1, "each op has a name");

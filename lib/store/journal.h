@@ -25,6 +25,9 @@ enum op {
 	OP_DISCARD,
 	OP_UNDO,
 	OP_POLICY,
+	/* One HTTP request that the gate read. The detail is "METHOD PATH STATUS", without a status if none
+	 * came. */
+	OP_REQUEST,
 	/* Written by a later version. */
 	OP_UNKNOWN,
 };

@@ -6,6 +6,7 @@ LOG appears once it listens, and gets a JSON line for each request. The paths:
     /stream    sends one line, and a second only after a request for /release
     /socket    agrees to an upgrade, and then sends each line back in capitals
     /zeros/N   N bytes
+    /redirect  sends the client to the address in the file LOG.location, or in the query
     any other  answers "hello", or with the request's body if it has one
 
 CONNECT leads to that port of ADDRESS, whatever host it names.
@@ -71,13 +72,16 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return self.upgrade()
         if self.path.startswith("/zeros/"):
             return self.zeros(int(self.path.split("/")[2]))
+        if self.path.startswith("/redirect"):
+            location = self.path.partition("?")[2] or open(log + ".location").read().strip()
+            return self.start(302, ("Location", location), ("Content-Length", 0))
         if self.path == "/release":
             released.set()
         answer = self.headers["Authorization"].encode() if self.path == "/reflect" else body or b"hello\n"
         self.start(200, ("Content-Length", len(answer)))
         self.wfile.write(answer)
 
-    do_POST = do_PUT = do_GET
+    do_POST = do_PUT = do_DELETE = do_GET
 
     def do_CONNECT(self):
         self.note()

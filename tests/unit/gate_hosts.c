@@ -8,8 +8,8 @@
 
 #include <cmocka.h>
 
+#include "gate/browser_login.h"
 #include "gate/classify.h"
-#include "gate/login.h"
 #include "gate/proxy.h"
 #include "lib/base/buf.h"
 #include "lib/policy/host_presets.h"
@@ -21,13 +21,10 @@ static struct hosts rules_of(const char *words)
 	struct hosts hosts = { 0 };
 
 	strings_split(&list, words, " ");
-	strings_foreach(word, &list) {
-		struct host_rule *rule = array_push(hosts.rules, hosts.count);
-
-		rule->deny = **word == '!';
-		rule->entry = xstrdup(*word);
-		assert_int_equal(host_pattern_parse(*word + rule->deny, &rule->pattern), 0);
-	}
+	strings_foreach(word, &list)
+		assert_int_equal(hosts_add(&hosts, *word + (**word == '!'),
+					   **word == '!' ? EFFECT_DENY : EFFECT_ALLOW, *word),
+				 0);
 	return hosts;
 }
 
@@ -72,7 +69,6 @@ static void an_exact_rule_outranks_a_wildcard_after_packing(void **state)
 
 	assert_int_equal(hosts_unpack(fd, &copy), 0);
 	assert_string_equal(hosts_decide(&copy, "a.test", 443).rule->entry, "a.test");
-	assert_int_equal(hosts_count_allowed(&copy), 2);
 }
 
 static void bad_rules_are_refused(void **state)
@@ -104,12 +100,13 @@ static void registries_are_found_in_configuration(void **state)
 	};
 
 	for (size_t i = 0; i < countof(cases); i++) {
-		auto_strings struct strings found = { 0 };
+		struct found_hosts found = { 0 };
 		auto_buf struct buf joined = { 0 };
 
 		hosts_find_in_text(cases[i][0], cases[i][1], &found);
-		strings_foreach(host, &found)
+		strings_foreach(host, &found.hosts)
 			buf_printf(&joined, "%s ", *host);
+		strings_free(&found.hosts);
 		assert_string_equal(buf_text(&joined), cases[i][2]);
 	}
 }

@@ -40,12 +40,12 @@ static void check(int port, const char *sent, const char *passed, const char *re
 	static const size_t steps[] = { 1, 7, SIZE_MAX };
 
 	for (size_t i = 0; i < countof(steps); i++) {
-		auto_inspector struct inspector inspector = { "a.test", port, &no_rules };
+		auto_inspector struct inspector inspector = { { "a.test", port, &no_rules } };
 		auto_buf struct buf out = { 0 };
 
 		feed(&inspector, sent, steps[i], &out);
-		if (!streq(inspector.refusal ?: "none", refusal ?: "none"))
-			fail_msg("refusal %s for: %s", inspector.refusal ?: "none", sent);
+		if (!streq(inspector.current.refusal ?: "none", refusal ?: "none"))
+			fail_msg("refusal %s for: %s", inspector.current.refusal ?: "none", sent);
 		if (refusal)
 			assert_null(strstr(buf_text(&out), "Host: b.test"));
 		else
@@ -96,7 +96,7 @@ static void what_servers_might_read_differently_is_refused(void **state)
 		CHUNKED "10000000000000001\r\n",
 		"GET / HTTP/1.1\r\nHost: b.test@a.test\r\n\r\n",
 		"GET @b.test/ HTTP/1.1\r\nHost: a.test\r\n\r\n",
-		"PRI * HTTP/2.0\r\n\r\n",
+		"GET / HTTP/3.0\r\n\r\n",
 	};
 
 	for (size_t i = 0; i < countof(requests); i++)
@@ -107,7 +107,7 @@ static void what_servers_might_read_differently_is_refused(void **state)
 
 static void a_head_has_a_limit(void **state)
 {
-	auto_inspector struct inspector inspector = { "a.test", 80, &no_rules };
+	auto_inspector struct inspector inspector = { { "a.test", 80, &no_rules } };
 	auto_free char *request = xformat(GET "A: %*s", HTTP_LONGEST_HEAD, "b");
 	auto_buf struct buf out = { 0 };
 
@@ -127,7 +127,7 @@ static void other_protocols_pass_on_other_ports(void **state)
 static void only_the_server_can_agree_to_an_upgrade(void **state)
 {
 	static const char agreed[] = "HTTP/1.1 101 Yes\r\n\r\n";
-	auto_inspector struct inspector inspector = { "a.test", 80, &no_rules };
+	auto_inspector struct inspector inspector = { { "a.test", 80, &no_rules } };
 	auto_buf struct buf out = { 0 };
 
 	assert_int_equal(
@@ -136,7 +136,7 @@ static void only_the_server_can_agree_to_an_upgrade(void **state)
 	answer(&inspector, "HTTP/1.1 100 Go\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 20\r\n\r\n");
 	answer(&inspector, agreed);
 	answer(&inspector, "HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\n");
-	assert_true(inspector_awaits_server(&inspector));
+	assert_true(inspector_waits(&inspector));
 	assert_null(strchr(out.data, 1));
 
 	answer(&inspector, agreed);
@@ -147,7 +147,7 @@ static void only_the_server_can_agree_to_an_upgrade(void **state)
 
 static void checks_go_on_after_a_declined_upgrade(void **state)
 {
-	auto_inspector struct inspector inspector = { "a.test", 80, &no_rules };
+	auto_inspector struct inspector inspector = { { "a.test", 80, &no_rules } };
 	auto_buf struct buf out = { 0 };
 
 	assert_int_equal(feed(&inspector, UPGRADE ELSEWHERE, SIZE_MAX, &out), 0);
@@ -158,12 +158,12 @@ static void checks_go_on_after_a_declined_upgrade(void **state)
 
 static void a_value_that_is_split_is_still_spoiled(void **state)
 {
-	const struct secrets secrets = { &(struct secret){ "placeholder", "0123456789" }, 1 };
+	const struct strings values = { (char *[]){ "0123456789", NULL }, 1 };
 	auto_buf struct buf tail = { 0 };
 	char text[] = "a0123456789 0123456789b";
 
-	secrets_mask(&secrets, &tail, text, 15);
-	secrets_mask(&secrets, &tail, text + 15, strlen(text + 15));
+	secrets_mask(&values, &tail, text, 15);
+	secrets_mask(&values, &tail, text + 15, strlen(text + 15));
 	assert_string_equal(text, "a********** 012*******b");
 }
 

@@ -48,6 +48,28 @@ char *command_text(const struct command *command, size_t limit)
 	return buf_take(&text);
 }
 
+const struct command *entry_command(const struct commands *commands, const struct journal_entry *entry,
+				    struct command *copy)
+{
+	const struct command *command = commands_find(commands, entry->command);
+	bool is_header = false;
+
+	if (!command || !entry->host)
+		return command;
+	strings_foreach(word, &command->argv) {
+		const char *address = strstr(*word, "://") ?: strstr(*word, entry->host);
+		const char *cut = is_header || after_prefix(*word, "-H") || after_prefix(*word, "--header=")
+					  ? strchr(*word, ':')
+				  : address ? strchr(address, '?')
+					    : NULL;
+
+		strings_push(&copy->argv,
+			     cut ? xformat("%.*s...", (int)(cut + 1 - *word), *word) : xstrdup(*word));
+		is_header = streq(*word, "--header") || (**word == '-' && has_suffix(*word, "H"));
+	}
+	return copy;
+}
+
 static void add_path(struct buf *out, const struct project *project, const char *path)
 {
 	auto_free char *shown = project_show_path(project, path);
@@ -98,6 +120,7 @@ enum tint entry_tint(const struct journal_entry *entry)
 	case OP_DENIED:
 		return TINT_ALARM;
 	case OP_CONNECT:
+	case OP_REQUEST:
 		return TINT_CYAN;
 	case OP_READ:
 		return TINT_PLAIN;
@@ -263,6 +286,19 @@ static void set_text(json_t *object, const char *key, const char *text)
 		json_object_set_new(object, key, text_or_null(text));
 }
 
+static void set_request(json_t *object, const char *detail)
+{
+	auto_strings struct strings words = { 0 };
+
+	strings_split(&words, detail, " ");
+	if (words.count < 2)
+		return;
+	set_text(object, "method", words.items[0]);
+	set_text(object, "url_path", words.items[1]);
+	json_object_set_new(object, "status",
+			    id_or_null(words.count > 2 ? strtol(words.items[2], NULL, 10) : 0));
+}
+
 json_t *entry_json(const struct project *project, const struct commands *commands,
 		   const struct journal_entry *entry)
 {
@@ -280,10 +316,15 @@ json_t *entry_json(const struct project *project, const struct commands *command
 		json_object_set_new(object, "bytes", json_integer(entry->bytes));
 	if (entry->op == OP_CONNECT)
 		json_object_set_new(object, "bytes_received", json_integer(entry->bytes_received));
+	if (entry->op == OP_REQUEST && entry->detail)
+		set_request(object, entry->detail);
 	set_text(object, "rule", entry->rule);
 	set_text(object, entry->op == OP_CHECKPOINT ? "name" : "detail", entry->detail);
 	json_object_set_new(object, "command_id", id_or_null(entry->command));
-	json_object_set_new(object, "command", argv_json(commands_find(commands, entry->command)));
+
+	struct command copy = { 0 };
+	json_object_set_new(object, "command", argv_json(entry_command(commands, entry, &copy)));
+	strings_free(&copy.argv);
 	return object;
 }
 

@@ -10,6 +10,10 @@
 
 /* A command line as one would type it, cut to about @limit bytes, or with 0 whole. @command may be NULL. */
 never_null char *command_text(const struct command *command, size_t limit);
+/* The command of @entry. For the network, its addresses lose their queries and its headers their values,
+ * since those may hold keys; it is then @copy, whose argv the caller frees. */
+const struct command *entry_command(const struct commands *commands, const struct journal_entry *entry,
+				    struct command *copy);
 /* What an entry concerns, such as "old -> new" or "example.org:443  1.2 kB sent, 30 kB received". */
 never_null char *entry_subject(const struct project *project, const struct journal_entry *entry);
 enum tint entry_tint(const struct journal_entry *entry);

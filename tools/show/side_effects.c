@@ -1,6 +1,7 @@
 #include "tools/show/side_effects.h"
 
 #include "lib/base/hash.h"
+#include "lib/policy/hosts.h"
 #include "lib/policy/policy.h"
 
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789.-_"
@@ -58,9 +59,13 @@ static void note_refusal(const struct collection *collection, const struct journ
 		auto_free char *host = host_and_port(entry);
 		/* The option may be pasted into a shell, and the name came from the jail. */
 		bool is_plain = !entry->host[strspn(entry->host, HOST_CHARACTERS)];
+		auto_free char *request =
+			refused_request_rule(entry->host, entry->port, entry->rule, entry->detail);
 
-		add_once(effects, &effects->refused, xstrdup(host));
-		if (is_plain && entry->rule && streq(entry->rule, "not allowed"))
+		add_once(effects, &effects->refused, xstrdup(request ?: host));
+		if (request)
+			add_once(effects, &effects->options, xformat("--allow '%s'", request));
+		if (is_plain && entry->rule && streq(entry->rule, RULE_NOT_ALLOWED))
 			add_once(effects, &effects->options, xformat("--allow %s", host));
 	}
 }

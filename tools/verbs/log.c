@@ -43,9 +43,11 @@ static bool is_wanted(struct log *log, const struct journal_entry *entry)
 
 static void print_heading(struct log *log, const struct journal_entry *entry)
 {
+	struct command copy = { 0 };
 	auto_free char *text =
-		command_text(commands_find(&log->commands, entry->command), COMMAND_HEADING_LIMIT);
+		command_text(entry_command(&log->commands, entry, &copy), COMMAND_HEADING_LIMIT);
 
+	strings_free(&copy.argv);
 	if (entry->command) {
 		paint(stdout, TINT_CYAN, "#%jd ", (intmax_t)entry->command);
 		paint(stdout, TINT_BOLD, "%s", text);
@@ -148,7 +150,7 @@ static int read_filters(const struct args *args, struct log *log)
 	if (args_has(args, "denied"))
 		ops |= OP_BIT(OP_DENIED);
 	if (args_has(args, "net"))
-		ops |= OP_BIT(OP_CONNECT) | OP_BIT(OP_DENIED);
+		ops |= OP_BIT(OP_CONNECT) | OP_BIT(OP_REQUEST) | OP_BIT(OP_DENIED);
 	log->query.ops = ops ? ops : (OP_BIT(OP_UNKNOWN + 1) - 1) & ~OP_BIT(OP_READ);
 	log->only_denied_hosts = args_has(args, "net") && !args_has(args, "denied");
 

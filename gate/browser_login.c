@@ -1,4 +1,4 @@
-#include "gate/login.h"
+#include "gate/browser_login.h"
 
 #include <limits.h>
 

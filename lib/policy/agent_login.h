@@ -1,0 +1,30 @@
+/* An agent's login file, whose tokens the jail sees only as placeholders. The daemon shows and saves the file
+ * with these calls, and the gate reads and renews its tokens. data/logins.json describes each kind of file.
+ *
+ * A token is named as in an OAuth answer: "access_token", "refresh_token" and so on. */
+#pragma once
+
+#include "lib/base/buf.h"
+#include "lib/base/json.h"
+
+#define LARGEST_LOGIN (1024UL * 1024)
+
+/* The description of the file at @path, which lasts for ever; NULL if cowl knows no such kind. */
+const json_t *login_format(const char *path);
+
+/* The token @name in the parsed file @login, or NULL. */
+const char *login_token(const json_t *format, const json_t *login, const char *name);
+/* Seconds until its access token ends; a long time if the file does not say. */
+int64_t login_seconds_left(const json_t *format, const json_t *login);
+/* How every placeholder for the token @name ends. */
+never_null char *login_placeholder_end(const char *name);
+/* The placeholder for @token. That of a JSON Web Token is one too, with the claims that the agent reads. */
+never_null char *login_placeholder(const json_t *format, const char *name, const char *token);
+/* Puts the tokens of the OAuth @answer into @login. */
+void login_take_answer(const json_t *format, json_t *login, const json_t *answer);
+
+/* Appends the file @text as the jail sees it. */
+void login_hide(const json_t *format, const struct buf *text, struct buf *out);
+/* Appends what the host's file, now @host, becomes when the jail saves @saved: each placeholder is the host's
+ * token again. -EAGAIN if @saved is not whole yet, -ENOKEY if the host has no token for a placeholder. */
+int login_reveal(const json_t *format, const struct buf *saved, const struct buf *host, struct buf *out);
