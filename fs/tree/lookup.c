@@ -187,8 +187,7 @@ static struct node *find_linked(struct tree *tree, const struct visible_file *se
 	while ((node = index_find(&tree->by_host_ino, host->ino, node))) {
 		if (node->gone || node->access != ACCESS_STAGED || node->ask)
 			continue;
-		if (node->record.id && node->record.host.dev == host->dev &&
-		    host_id_same_content(&node->record.host, host))
+		if (node->record.id && host_id_same_file(&node->record.host, node->record.origin, host))
 			return node_pin(node);
 		if (is_same_host_file(node, seen, watched))
 			unstored = node;

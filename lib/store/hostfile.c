@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
@@ -52,12 +53,23 @@ bool is_git_object(const char *path, mode_t mode)
 	return S_ISREG(mode) && !(mode & 0222) && git_dir && path_has_part(git_dir, "objects");
 }
 
+static bool existed_at(const char *path, int64_t time)
+{
+	struct statx st;
+
+	return statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_BTIME, &st) == 0 && st.stx_mask & STATX_BTIME &&
+	       time_to_ns((struct timespec){ st.stx_btime.tv_sec, st.stx_btime.tv_nsec }) <= time;
+}
+
 bool host_still_holds(const char *path, const struct record *record, const struct stat *st)
 {
 	struct host_id now = host_id_from_stat(st);
 
 	if (path && is_git_object(path, st->st_mode))
 		now.mtime = record->host.mtime;
+	/* The device has another number since a boot, and the file has got another mode or name. */
+	if (path && now.dev != record->host.dev && now.ctime > record->host.ctime && existed_at(path, record->host.ctime))
+		now.dev = record->host.dev;
 	return host_id_same_content(&now, &record->host);
 }
 

@@ -161,7 +161,10 @@ int rows_get_linked_node(struct store *store, const struct host_id *host, struct
 			 "AND host_mtime = ?",
 			 "iii", host->ino, host->size, host->mtime);
 
-	return r < 0 ? r : get_record(store, rows, ret);
+	while (r == 0 && (r = get_record(store, rows, ret)) == 0 && ret->mode &&
+	       !host_id_same_file(&ret->host, ret->origin, host))
+		record_free(ret);
+	return r;
 }
 
 static int has_row(struct store *store, const char *sql, bool *ret)
