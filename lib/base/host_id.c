@@ -10,8 +10,8 @@ struct host_id host_id_from_stat(const struct stat *st)
 				 time_to_ns(st->st_mtim), time_to_ns(st->st_ctim) };
 }
 
-/* Subvolumes repeat inode numbers, but a device's number can change from one mount to the next. So another number
- * is forgiven if nothing at all has happened to the file. */
+/* Subvolumes repeat inode numbers, but a device's number can change from one mount to the next. So another
+ * number is forgiven if nothing at all has happened to the file. */
 bool host_id_same_content(const struct host_id *a, const struct host_id *b)
 {
 	return a->ino == b->ino && a->size == b->size && a->mtime == b->mtime &&

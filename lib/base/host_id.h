@@ -18,6 +18,6 @@ struct host_id host_id_from_stat(const struct stat *st);
 bool host_id_untouched(const struct host_id *a, const struct host_id *b);
 /* The same but for the change time, which a new link or mode moves too. */
 bool host_id_same_content(const struct host_id *a, const struct host_id *b);
-/* Whether @now, which may have been found under any name, is the file that was at @path as @then, with the same
- * content. Its copy in a snapshot is not. */
+/* Whether @now, which may have been found under any name, is the file that was at @path as @then, with the
+ * same content. Its copy in a snapshot is not. */
 bool host_id_same_file(const struct host_id *then, const char *path, const struct host_id *now);

@@ -57,7 +57,8 @@ static bool existed_at(const char *path, int64_t time)
 {
 	struct statx st;
 
-	return statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_BTIME, &st) == 0 && st.stx_mask & STATX_BTIME &&
+	return statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_BTIME, &st) == 0 &&
+	       st.stx_mask & STATX_BTIME &&
 	       time_to_ns((struct timespec){ st.stx_btime.tv_sec, st.stx_btime.tv_nsec }) <= time;
 }
 
@@ -68,7 +69,8 @@ bool host_still_holds(const char *path, const struct record *record, const struc
 	if (path && is_git_object(path, st->st_mode))
 		now.mtime = record->host.mtime;
 	/* The device has another number since a boot, and the file has got another mode or name. */
-	if (path && now.dev != record->host.dev && now.ctime > record->host.ctime && existed_at(path, record->host.ctime))
+	if (path && now.dev != record->host.dev && now.ctime > record->host.ctime &&
+	    existed_at(path, record->host.ctime))
 		now.dev = record->host.dev;
 	return host_id_same_content(&now, &record->host);
 }

@@ -117,7 +117,9 @@ struct slot *image_find_linked(const struct image *image, const struct host_id *
 	HASH_FIND(by_host_ino, image->linked, &host->ino, sizeof(host->ino), slot);
 	/* Those of other devices that have the same inode number follow in the bucket. */
 	while (slot && !host_id_same_file(&slot->record->host, slot->record->origin, host))
-		slot = slot->by_host_ino.hh_next ? ELMT_FROM_HH(slot->by_host_ino.tbl, slot->by_host_ino.hh_next) : NULL;
+		slot = slot->by_host_ino.hh_next
+			       ? ELMT_FROM_HH(slot->by_host_ino.tbl, slot->by_host_ino.hh_next)
+			       : NULL;
 	return slot;
 }
 

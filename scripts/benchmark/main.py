@@ -10,12 +10,14 @@ import gate
 import inputs
 import scale
 import sessions
+import store
 import workloads
 from report import Report, Row, line
 from systems import SYSTEMS, Failure, run
 
-USUAL_ROWS = {**workloads.ROWS, **sessions.ROWS, **gate.ROWS}
-ALL_ROWS = {**USUAL_ROWS, **scale.ROWS}
+USUAL_ROWS = {**workloads.ROWS, **sessions.ROWS, **store.ROWS, **gate.ROWS}
+LARGE_ROWS = {**scale.ROWS, **store.LARGE_ROWS}
+ALL_ROWS = {**USUAL_ROWS, **LARGE_ROWS}
 NOTABLE_THEFT = 0.05
 
 
@@ -30,7 +32,7 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     for unknown in (set(options.rows) - set(ALL_ROWS)) | (set(options.systems) - set(SYSTEMS)):
         parser.error(f"there is no row or system '{unknown}'; see --list and --help")
-    options.rows = options.rows or list(scale.ROWS if options.large else USUAL_ROWS)
+    options.rows = options.rows or list(LARGE_ROWS if options.large else USUAL_ROWS)
     options.runs = options.runs or (1 if options.large else 5)
     return options
 

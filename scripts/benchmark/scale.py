@@ -87,8 +87,7 @@ def huge_file(report: Report) -> None:
     for column, gigabytes in sizes(10):
         with scratch() as folder, shell("cowl", inputs.large_file(gigabytes), folder) as opened:
             report.add(growing("read 10 GB"), opened.time("cat large"), column)
-            report.add(growing("first write to 10 GB"), opened.time("echo end >>large"), column)
-            opened.do('test "$(tail -n 1 large)" = end')
+            opened.do('echo end >>large; test "$(tail -n 1 large)" = end')
             report.add(growing("status with it"), timed(inputs.large_file(gigabytes), *cowl("status")), column)
 
 
