@@ -35,6 +35,7 @@ struct blobs {
 	char *folder;
 	struct known_path *paths;
 	struct git_server *converter;
+	struct git_server *attributes;
 };
 
 struct blobs *blobs_open(struct repo *repo)
@@ -62,6 +63,7 @@ void blobs_close(struct blobs **variable)
 		free(done->path);
 	}
 	git_server_stop(&blobs->converter);
+	git_server_stop(&blobs->attributes);
 	free(blobs->folder);
 }
 
@@ -148,19 +150,49 @@ static unsigned with_attribute(unsigned conversion, const char *name, const char
 	return streq(name, "eol") ? conversion | CONVERT_LINE_ENDS : conversion;
 }
 
-int blobs_prepare(struct blobs *blobs, const struct strings *paths)
+/* Readies the work tree for a question about @path, which has no attributes until that is answered. */
+static int introduce(struct blobs *blobs, const char *path)
 {
-	unsigned usual =
-		repo_flag(blobs->repo, "core.autocrlf", false) ? CONVERT_LINE_ENDS | CONVERT_AUTO : 0;
-	auto_buf struct buf question = { 0 };
-	auto_buf struct buf answer = { 0 };
-	int r = make_folders(AT_FDCWD, blobs->folder, 0700);
+	int r = blobs->paths ? 0 : make_folders(AT_FDCWD, blobs->folder, 0700);
 
 	if (r < 0)
 		return fail_errno(r, "cannot make '%s'", blobs->folder);
+	remember(blobs, path, repo_flag(blobs->repo, "core.autocrlf", false) ? CONVERT_LINE_ENDS | CONVERT_AUTO : 0);
+	return copy_attributes_above(blobs, path);
+}
+
+/* For a path that blobs_prepare() was not given. One git answers for all of those. */
+static int look_up(struct blobs *blobs, const char *path)
+{
+	static const char *const words[] = { "check-attr", "--stdin", "filter", "ident", "working-tree-encoding", "crlf", "text", "eol", NULL };
+
+	if (find(blobs, path))
+		return 0;
+
+	auto_free char *question = git_quote(path);
+	int r = introduce(blobs, path);
+	if (r == 0 && !blobs->attributes)
+		r = git_server_start(blobs->repo, &(struct git_call){ words, .work_tree = blobs->folder }, &blobs->attributes);
+	for (const char *const *name = words + 2; r == 0 && *name; name++) {
+		struct known_path *known = find(blobs, path);
+		const char *answer = "";
+
+		/* A line is "PATH: NAME: VALUE", and a value holds no space. */
+		r = git_server_ask(blobs->attributes, name == words + 2 ? question : NULL, &answer);
+		if (strrchr(answer, ' ') && !has_suffix(answer, " unspecified"))
+			known->conversion = with_attribute(known->conversion, *name, strrchr(answer, ' ') + 1);
+	}
+	return r;
+}
+
+int blobs_prepare(struct blobs *blobs, const struct strings *paths)
+{
+	auto_buf struct buf question = { 0 };
+	auto_buf struct buf answer = { 0 };
+	int r = 0;
+
 	for (size_t i = 0; r == 0 && i < paths->count; i++) {
-		r = copy_attributes_above(blobs, paths->items[i]);
-		remember(blobs, paths->items[i], usual);
+		r = introduce(blobs, paths->items[i]);
 		buf_add(&question, paths->items[i], strlen(paths->items[i]) + 1);
 	}
 	if (r == 0 && paths->count)
@@ -278,8 +310,8 @@ int blobs_store(struct blobs *blobs, const char *path, const struct version *ver
 	struct git_entry entry = { git_mode(blobs->repo, version->mode, known) };
 	int r = 0;
 
-	if (S_ISREG(entry.mode) && !find(blobs, path))
-		r = blobs_prepare(blobs, &(struct strings){ (char *[]){ (char *)path, NULL }, 1 });
+	if (S_ISREG(entry.mode))
+		r = look_up(blobs, path);
 	if (r == 0 && S_ISREG(entry.mode) &&
 	    needs_converting(blobs, find(blobs, path)->conversion, version, known))
 		r = convert(blobs, path, version, &entry.id);
@@ -338,9 +370,7 @@ int blobs_check_out(struct blobs *blobs, const char *path, const struct git_entr
 	if (S_ISREG(like) && !((like ^ mode) & S_IXUSR))
 		mode = like;
 
-	int r = find(blobs, path)
-			? 0
-			: blobs_prepare(blobs, &(struct strings){ (char *[]){ (char *)path, NULL }, 1 });
+	int r = look_up(blobs, path);
 	if (r == 0)
 		r = write_checked_out(blobs, path, entry, file);
 	if (r < 0)

@@ -230,9 +230,9 @@ void git_server_stop(struct git_server **variable)
 
 int git_server_ask(struct git_server *server, const char *question, const char **ret)
 {
-	auto_free char *line = xformat("%s\n", question);
+	auto_free char *line = question ? xformat("%s\n", question) : NULL;
 
-	if (send(fileno(server->answers), line, strlen(line), MSG_NOSIGNAL) != (ssize_t)strlen(line) ||
+	if ((line && send(fileno(server->answers), line, strlen(line), MSG_NOSIGNAL) != (ssize_t)strlen(line)) ||
 	    getline(&server->line, &server->line_room, server->answers) <= 0)
 		return complain(server->verb, server->errors_fd);
 	server->line[strcspn(server->line, "\n")] = '\0';

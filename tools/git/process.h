@@ -41,7 +41,8 @@ struct git_server;
 
 int git_server_start(const struct repo *repo, const struct git_call *call, struct git_server **ret);
 void git_server_stop(struct git_server **variable);
-/* Sends @question and a line break. The answer has none, and lasts until the next call. */
+/* Sends @question and a line break. The answer has none, and lasts until the next call. With NULL, it
+ * reads a further line of the last answer. */
 int git_server_ask(struct git_server *server, const char *question, const char **ret);
 /* Appends the next @length bytes of the output. */
 int git_server_read(struct git_server *server, size_t length, struct buf *out);
