@@ -65,11 +65,15 @@ load apply
 	assert_equal "$(host_tree)" "$expected"
 }
 
-@test "gc keeps a session with a commit on no branch" {
+@test "gc keeps a session with a commit on no branch, also after another round" {
 	make_repo
 	jail -s stray 'git checkout -q --detach; git commit -q --allow-empty -m Stray; git checkout -q main; touch a'
 	cowl apply -m First
 	jail -s spent 'touch b; git add b; git commit -qm Spent'
 	cowl apply
 	assert_equal "$(json '.removed[].session' gc --all)" spent
+	jail -s stray 'touch c; git add c; git commit -qm Second'
+	assert_contains "$(cowl apply)" '(Stray), which is on no branch'
+	assert_equal "$(json '.removed[].session' gc --all)" ''
+	assert_contains "$(jail -s stray 'git fsck --no-reflogs --no-progress')" 'dangling commit'
 }

@@ -77,6 +77,20 @@ static int keep_stash(struct edit *edit, const struct work *work)
 	return r;
 }
 
+static int remember_strays(struct edit *edit, const struct work *work)
+{
+	auto_free char *path = path_join(work->common_dir, STRAYS_FILE);
+	auto_buf struct buf text = { 0 };
+	struct record record;
+
+	strings_foreach(line, &work->left_behind)
+		if (has_suffix(*line, ON_NO_BRANCH))
+			buf_printf(&text, "%s\n", *line);
+	if (!text.length)
+		return edit_remove(edit, path);
+	return edit_store_bytes(edit, text.data, text.length, 0644, &record) ?: edit_put(edit, path, &record);
+}
+
 int git_follow_host(struct edit *edit, const struct work *work)
 {
 	auto_free char *dot_git = path_join(work->root, ".git");
@@ -95,7 +109,7 @@ int git_follow_host(struct edit *edit, const struct work *work)
 		r = follow_host_in_folder(edit, work, work->git_dir);
 	if (r == 0 && is_linked)
 		r = follow_host_in_folder(edit, work, work->common_dir);
-	return r == 0 && work->has_strays ? keep_stash(edit, work) : r;
+	return r == 0 && work->has_strays ? keep_stash(edit, work) ?: remember_strays(edit, work) : r;
 }
 
 static bool is_inside(const struct work *work, const char *path)

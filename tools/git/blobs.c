@@ -157,14 +157,18 @@ static int introduce(struct blobs *blobs, const char *path)
 
 	if (r < 0)
 		return fail_errno(r, "cannot make '%s'", blobs->folder);
-	remember(blobs, path, repo_flag(blobs->repo, "core.autocrlf", false) ? CONVERT_LINE_ENDS | CONVERT_AUTO : 0);
+	remember(blobs, path,
+		 repo_flag(blobs->repo, "core.autocrlf", false) ? CONVERT_LINE_ENDS | CONVERT_AUTO : 0);
 	return copy_attributes_above(blobs, path);
 }
 
 /* For a path that blobs_prepare() was not given. One git answers for all of those. */
 static int look_up(struct blobs *blobs, const char *path)
 {
-	static const char *const words[] = { "check-attr", "--stdin", "filter", "ident", "working-tree-encoding", "crlf", "text", "eol", NULL };
+	static const char *const words[] = {
+		"check-attr", "--stdin", "filter", "ident", "working-tree-encoding",
+		"crlf",       "text",    "eol",    NULL
+	};
 
 	if (find(blobs, path))
 		return 0;
@@ -172,7 +176,8 @@ static int look_up(struct blobs *blobs, const char *path)
 	auto_free char *question = git_quote(path);
 	int r = introduce(blobs, path);
 	if (r == 0 && !blobs->attributes)
-		r = git_server_start(blobs->repo, &(struct git_call){ words, .work_tree = blobs->folder }, &blobs->attributes);
+		r = git_server_start(blobs->repo, &(struct git_call){ words, .work_tree = blobs->folder },
+				     &blobs->attributes);
 	for (const char *const *name = words + 2; r == 0 && *name; name++) {
 		struct known_path *known = find(blobs, path);
 		const char *answer = "";
@@ -180,7 +185,8 @@ static int look_up(struct blobs *blobs, const char *path)
 		/* A line is "PATH: NAME: VALUE", and a value holds no space. */
 		r = git_server_ask(blobs->attributes, name == words + 2 ? question : NULL, &answer);
 		if (strrchr(answer, ' ') && !has_suffix(answer, " unspecified"))
-			known->conversion = with_attribute(known->conversion, *name, strrchr(answer, ' ') + 1);
+			known->conversion =
+				with_attribute(known->conversion, *name, strrchr(answer, ' ') + 1);
 	}
 	return r;
 }

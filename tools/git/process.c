@@ -232,7 +232,8 @@ int git_server_ask(struct git_server *server, const char *question, const char *
 {
 	auto_free char *line = question ? xformat("%s\n", question) : NULL;
 
-	if ((line && send(fileno(server->answers), line, strlen(line), MSG_NOSIGNAL) != (ssize_t)strlen(line)) ||
+	if ((line &&
+	     send(fileno(server->answers), line, strlen(line), MSG_NOSIGNAL) != (ssize_t)strlen(line)) ||
 	    getline(&server->line, &server->line_room, server->answers) <= 0)
 		return complain(server->verb, server->errors_fd);
 	server->line[strcspn(server->line, "\n")] = '\0';

@@ -164,8 +164,25 @@ static void find_stray_commits(struct work *work)
 			if (after_prefix(lines.items[later], made.to.hex))
 				leaving = parse_log_line(lines.items[later]).message;
 		if (after_prefix(leaving, "checkout") || after_prefix(leaving, "reset"))
-			strings_push(&work->left_behind, xformat("commit %.12s (%s), which is on no branch",
-								 made.to.hex, subject + 2));
+			strings_push(&work->left_behind,
+				     xformat("commit %.12s (%s)" ON_NO_BRANCH, made.to.hex, subject + 2));
+	}
+}
+
+/* The reflog that told of them went with an earlier apply or sync. */
+static void find_earlier_strays(struct work *work)
+{
+	auto_strings struct strings lines = { 0 };
+
+	new_lines(work, work->common_dir, STRAYS_FILE, &lines);
+	strings_foreach(line, &lines) {
+		auto_free char *id = xstrndup(after_prefix(*line, "commit ") ?: "", 12);
+		const struct own_commit *own = work->commits;
+
+		while (own && !after_prefix(own->id.hex, id))
+			own = own->hh.next;
+		if (!own && !strings_has(&work->left_behind, *line))
+			strings_add(&work->left_behind, *line);
 	}
 }
 
@@ -203,6 +220,7 @@ void work_find_strays(struct work *work)
 				     after_prefix(*name, TAGS) ? "tag" : "branch", ref_short_name(*name)));
 	if (!work->damage)
 		find_stray_commits(work);
+	find_earlier_strays(work);
 	work->has_strays = work->left_behind.count;
 	find_remotes(work);
 }

@@ -96,6 +96,11 @@ struct work {
 	bool has_strays;
 };
 
+/* In the session's git directory: those lines of left_behind that end in ON_NO_BRANCH, kept with their
+ * objects. */
+#define STRAYS_FILE "objects/info/cowl-strays"
+#define ON_NO_BRANCH ", which is on no branch"
+
 #define auto_work auto_with(work_close)
 
 /* Gives NULL if neither the host nor the session has a repository of its own at @root. */
