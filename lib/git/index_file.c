@@ -29,6 +29,9 @@ struct index_reader {
 	uint32_t version;
 	size_t id_bytes;
 	bool with_entries;
+	/* If set, it gets the entries and nothing is collected. */
+	index_visitor *visit;
+	void *context;
 	struct buf name;
 };
 
@@ -138,6 +141,10 @@ static bool read_entry(struct index_reader *reader, struct index_file *index)
 		return false;
 	reader->at += length;
 
+	if (reader->visit) {
+		reader->visit(buf_text(&reader->name), big_endian(start + SIZE_AT, 4), read_time(start + MTIME_AT), reader->context);
+		return true;
+	}
 	buf_add(&index->staging, start + MODE_AT, 4);
 	buf_add(&index->staging, start + ID_AT, fixed - ID_AT);
 	buf_add(&index->staging, reader->name.data, reader->name.length + 1);
@@ -297,4 +304,54 @@ void git_index_join(struct index_entries *split, struct index_entries *shared)
 	}
 	if (split->count)
 		qsort(split->items, split->count, sizeof(*split->items), compare_entries);
+}
+
+/* Most indexes are whole and use SHA-1, and one of a million files is then read without an allocation for each. */
+static bool visit_plain(const struct buf *file, index_visitor *visit, void *context)
+{
+	const unsigned char *bytes = (const unsigned char *)file->data;
+	auto_with(index_free) struct index_file index = { 0 };
+
+	if (file->length < HEADER_BYTES + 20 || memcmp(bytes, "DIRC", 4) != 0)
+		return false;
+
+	struct index_reader reader = { bytes + HEADER_BYTES, bytes + file->length - 20, big_endian(bytes + 4, 4), 20,
+				       .visit = visit, .context = context };
+	bool ok = reader.version >= 2 && reader.version <= 4;
+	for (uint32_t left = big_endian(bytes + 8, 4); ok && left; left--)
+		ok = read_entry(&reader, &index);
+	buf_free(&reader.name);
+	return ok && read_extensions(&reader, &index) && !*index.entries.shared;
+}
+
+static int read_entries(const char *git_dir, const char *name, struct index_entries *out)
+{
+	auto_free char *path = path_join(git_dir, name);
+	auto_buf struct buf file = { 0 };
+
+	return read_file(AT_FDCWD, path, GIT_INDEX_LIMIT, &file) ?: git_index_entries(&file, out) ? 0 : -EBADMSG;
+}
+
+int git_index_each(const char *git_dir, index_visitor *visit, void *context)
+{
+	auto_with(index_entries_free) struct index_entries entries = { 0 };
+	auto_with(index_entries_free) struct index_entries shared = { 0 };
+	auto_free char *path = path_join(git_dir, "index");
+	auto_buf struct buf file = { 0 };
+
+	int r = read_file(AT_FDCWD, path, GIT_INDEX_LIMIT, &file);
+	if (r < 0 || visit_plain(&file, visit, context))
+		return r;
+	visit(NULL, 0, 0, context);
+	if (!git_index_entries(&file, &entries))
+		return -EBADMSG;
+	if (strspn(entries.shared, "0") < strlen(entries.shared)) {
+		auto_free char *name = xformat("sharedindex.%s", entries.shared);
+
+		r = read_entries(git_dir, name, &shared);
+		git_index_join(&entries, &shared);
+	}
+	for (size_t i = 0; r == 0 && i < entries.count; i++)
+		visit(entries.items[i].path, entries.items[i].size, entries.items[i].mtime, context);
+	return r;
 }

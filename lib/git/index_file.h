@@ -42,3 +42,8 @@ bool git_index_entries(const struct buf *file, struct index_entries *out);
 /* Makes the @split index whole, taking the entries of its @shared part. */
 void git_index_join(struct index_entries *split, struct index_entries *shared);
 void index_entries_free(struct index_entries *entries);
+
+/* A NULL @path takes back all earlier calls. */
+typedef void index_visitor(const char *path, uint32_t size, int64_t mtime, void *context);
+/* Visits the entries of the host's index in order. It is much quicker and smaller than collecting them. */
+int git_index_each(const char *git_dir, index_visitor *visit, void *context);
