@@ -103,7 +103,7 @@ reason() { json ".changes[] | select(.path == \"$1\") | .risk" status; }
 		ln -s . here; ln -s here/.. out; ln -s already within; echo more >>already
 		echo ghp_$random >token; echo 'api_key = \"$random\"' >assigned
 		echo 'password = read_password_from_the_terminal_now; task-list-with-a-very-long-name' >code
-		printf -- '-----BEGIN EC %s KEY-----\nabc\n' PRIVATE >key; printf 'a \342\200\256 b\n' >bidi"
+		printf -- '-----BEGIN EC %s KEY-----\n$random\n' PRIVATE >key; printf 'a \342\200\256 b\n' >bidi"
 	assert_lines "$(flagged)" .github/workflows/ci.yml assigned bidi key out token
 	assert_lacks "$(cowl status)" $random
 }

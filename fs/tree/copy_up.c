@@ -73,6 +73,18 @@ int node_open_host(struct node *node, bool once, struct open_file **ret)
 	return 0;
 }
 
+int node_recheck_content(struct node *node, int fd, const struct host_id *checked)
+{
+	if (!node->content_checked || node->record.id || is_scrubbed_or_substituted(node))
+		return 0;
+
+	auto_free char *path = node_origin(node);
+	tree_unlock_for_io(node->tree, node);
+	const bool has_token = file_gained_token(path ?: "/", fd, checked);
+	tree_lock(node->tree);
+	return has_token ? -ESTALE : 0;
+}
+
 static void delete_copy(struct host_copy *copy)
 {
 	if (copy->made && copy->content.file && copy->content.offset == 0)
@@ -168,7 +180,9 @@ static int copy_once(struct node *node, struct host_copy *ret)
 	int r = node_open_host(node, true, &file);
 	if (r < 0 || !(node->record.flags & RECORD_ON_HOST))
 		return r;
-	r = take_host_state(node, file->fd);
+
+	const struct host_id checked = node->record.host;
+	r = node_recheck_content(node, file->fd, &checked) ?: take_host_state(node, file->fd);
 
 	const struct host_id copied = node->record.host;
 	const int64_t size = node->record.size;
@@ -181,6 +195,8 @@ static int copy_once(struct node *node, struct host_copy *ret)
 		return space_check(tree, r);
 	ret->made = true;
 	ret->host = copied;
+	if (node_recheck_content(node, file->fd, &checked) < 0)
+		return -ESTALE;
 	return check_unchanged(node, file->fd) < 0 || !host_id_same_content(&copied, &node->record.host)
 		       ? -EAGAIN
 		       : 0;

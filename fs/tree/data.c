@@ -29,10 +29,12 @@ static ssize_t read_host(struct node *node, void *bytes, size_t length, off_t of
 
 	if (r < 0)
 		return r;
+
+	const struct host_id checked = node->record.host;
 	tree_unlock_for_io(node->tree, node);
 	ssize_t got = pread_all(file->fd, bytes, length, offset);
 	tree_lock(node->tree);
-	return got;
+	return node_recheck_content(node, file->fd, &checked) ?: got;
 }
 
 static ssize_t read_stored(struct node *node, void *bytes, size_t length, off_t offset)

@@ -23,6 +23,7 @@ static void take_verdict(struct node *node, const struct verdict *verdict)
 		invalidate_node(node, false);
 	node->access = access;
 	node->ask = verdict->ask;
+	node->content_checked = verdict->check;
 }
 
 /* Sets what the rules let the jail do with a stored node. Returns whether it may see it at all. */
@@ -31,9 +32,9 @@ static bool apply_rules(struct node *node, const struct node *parent, const char
 	const struct record *record = &node->record;
 	const struct paths *paths = node->tree->paths;
 	auto_free char *path = node_path(parent, name);
-	struct verdict here = paths_decide(paths, path ? path : "/", record->mode);
+	struct verdict here = paths_decide_by_name(paths, path ? path : "/", record->mode);
 	bool moved = record->origin && (!path || !streq(record->origin, path));
-	struct verdict verdict = moved ? paths_decide(paths, record->origin, record->mode) : here;
+	struct verdict verdict = moved ? paths_decide_by_name(paths, record->origin, record->mode) : here;
 
 	/* What an earlier run saw and changed stays the session's work, unless a rule hides it. */
 	if (verdict.access == ACCESS_OUTSIDE && streq(verdict.rule, RULE_HOME "dotfiles"))
@@ -182,7 +183,7 @@ static struct node *find_linked(struct tree *tree, const struct visible_file *se
 	struct node *node = NULL;
 
 	if (S_ISDIR(seen->record.mode) || seen->record.nlink < 2 || seen->verdict.access != ACCESS_STAGED ||
-	    seen->verdict.protected || seen->verdict.ask)
+	    seen->verdict.protected || seen->verdict.ask || seen->verdict.scrub)
 		return NULL;
 	while ((node = index_find(&tree->by_host_ino, host->ino, node))) {
 		if (node->gone || node->access != ACCESS_STAGED || node->ask)

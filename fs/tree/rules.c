@@ -48,9 +48,10 @@ const char *node_rule(const struct node *node)
 {
 	auto_free char *path = node_path(node, "");
 	auto_free char *origin = node_origin(node);
-	const char *rule = origin ? paths_decide(node->tree->paths, origin, node->record.mode).rule : NULL;
+	const char *rule =
+		origin ? paths_decide_by_name(node->tree->paths, origin, node->record.mode).rule : NULL;
 
-	return rule || !path ? rule : paths_decide(node->tree->paths, path, node->record.mode).rule;
+	return rule || !path ? rule : paths_decide_by_name(node->tree->paths, path, node->record.mode).rule;
 }
 
 int check_node_writable(struct node *node, int64_t command)
@@ -84,13 +85,13 @@ int check_name_writable(struct node *parent, const char *name, mode_t mode, int6
 	if (strlen(path) > PATH_BYTES_LIMIT)
 		return -ENAMETOOLONG;
 
-	struct verdict verdict = paths_decide(paths, path, mode);
+	struct verdict verdict = paths_decide_by_name(paths, path, mode);
 	*ret_shared = verdict.access == ACCESS_SHARED && !verdict.protected;
 	if (!forbids_writing(&verdict) && parent->record.flags & RECORD_ON_HOST) {
 		auto_free char *origin = path_join(parent->record.origin, name);
 
 		if (!streq(origin, path))
-			verdict = paths_decide(paths, origin, mode);
+			verdict = paths_decide_by_name(paths, origin, mode);
 	}
 	if (!forbids_writing(&verdict) && (node_is_writable(parent) || *ret_shared))
 		return 0;

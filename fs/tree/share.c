@@ -367,7 +367,7 @@ static bool is_as_emptied(const struct node *node)
 
 static bool is_at_shared_path(const struct node *node, const char *path)
 {
-	const struct verdict verdict = paths_decide(node->tree->paths, path, node->record.mode);
+	const struct verdict verdict = paths_decide_by_name(node->tree->paths, path, node->record.mode);
 
 	return verdict.access == ACCESS_SHARED && !verdict.protected;
 }

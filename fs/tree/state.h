@@ -112,6 +112,8 @@ struct node {
 	enum access access : 3;
 	bool ask : 1;
 	bool asked : 1;
+	/* It is shown because of what it held when it was last looked up. */
+	bool content_checked : 1;
 	bool read_noted : 1;
 	bool by_host_ino : 1;
 	/* It has no name left anywhere, so nothing more about it is stored. */

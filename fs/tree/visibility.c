@@ -86,7 +86,9 @@ static int look_through_rules(const struct paths *paths, const char *path, int d
 			return 0;
 		ret->birth = made_up_birth(path);
 	}
-	ret->verdict = paths_decide(paths, path, ret->record.mode);
+	ret->verdict = paths_decide_by_name(paths, path, ret->record.mode);
+	if (!paths_check_content(paths, path, &ret->record.host, &ret->verdict))
+		ret->verdict.check = CHECK_NOTHING;
 	if (ret->verdict.access == ACCESS_UNREADABLE)
 		ret->record.flags |= RECORD_UNREADABLE;
 	if (dir_fd >= 0 && !may_wait && S_ISREG(ret->record.mode) &&

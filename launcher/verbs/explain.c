@@ -193,7 +193,7 @@ static int explain_path(const struct explanation *explanation, const char *word)
 			verdict.substitute ? "; it shows the content of " : "", verdict.substitute ?: "");
 	auto_json json_t *report =
 		json_pack("{sssbsbsb}", "access", accesses[verdict.access].name, "protected",
-			  verdict.protected, "ask", verdict.ask, "scrubbed", verdict.scrub);
+			  verdict.protected, "ask", verdict.ask, "scrubbed", verdict.scrub != SCRUB_NOTHING);
 	/* The journal's form of a rule ends with its source. */
 	auto_free char *ending = xformat(" (%s)", verdict.source ?: "");
 	auto_free char *rule = xstrdup_or_null(verdict.rule);

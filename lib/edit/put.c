@@ -114,7 +114,7 @@ static int adapt(struct edit *edit, const char *path, const struct record *sourc
 	int r = edit_keep_bytes(edit, &record);
 	if (r < 0)
 		return r;
-	record.flags &= RECORD_SCRUBBED | RECORD_SUBSTITUTED;
+	record.flags &= RECORD_SCRUB_FLAGS | RECORD_SUBSTITUTED;
 	record.flags |= S_ISDIR(record.mode) ? RECORD_OWN_MODE : 0;
 	record.nlink = 1;
 	record.id = 0;
@@ -130,7 +130,7 @@ static int adapt(struct edit *edit, const char *path, const struct record *sourc
 			record.xattrs = old->record->xattrs;
 		if (!record.origin) {
 			record.origin = old->record->origin;
-			record.flags |= old->record->flags & (RECORD_SCRUBBED | RECORD_SUBSTITUTED);
+			record.flags |= old->record->flags & (RECORD_SCRUB_FLAGS | RECORD_SUBSTITUTED);
 		}
 	}
 	*ret = record;

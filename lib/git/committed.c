@@ -94,7 +94,8 @@ int git_commit_read(const char *common_dir, const struct object_id *id, struct c
 }
 
 /* Reads the item at *@offset of @tree, whose ids are as long as @like, and moves on. */
-static bool next_item(const struct buf *tree, const struct object_id *like, size_t *offset, struct tree_item *ret)
+static bool next_item(const struct buf *tree, const struct object_id *like, size_t *offset,
+		      struct tree_item *ret)
 {
 	const char *start = buf_text(tree) + *offset;
 	const char *space = strchr(start, ' ');
@@ -105,13 +106,16 @@ static bool next_item(const struct buf *tree, const struct object_id *like, size
 		return false;
 	*ret = (struct tree_item){ strtoul(start, NULL, 8), space + 1 };
 	for (size_t i = 0; i < 2 * id_bytes; i++)
-		ret->id.hex[i] = "0123456789abcdef"[(unsigned char)tree->data[id_at + i / 2] >> (i % 2 ? 0 : 4) & 15];
+		ret->id.hex[i] =
+			"0123456789abcdef"[(unsigned char)buf_text(tree)[id_at + i / 2] >> (i % 2 ? 0 : 4) &
+					   15];
 	*offset = id_at + id_bytes;
 	return true;
 }
 
 /* Looks from *@offset on, and leaves it behind the item if that is found. */
-static bool find_item(const struct buf *tree, const struct object_id *like, const char *name, size_t *offset, struct tree_item *ret)
+static bool find_item(const struct buf *tree, const struct object_id *like, const char *name, size_t *offset,
+		      struct tree_item *ret)
 {
 	for (size_t at = *offset; next_item(tree, like, &at, ret);)
 		if (streq(ret->name, name)) {
@@ -181,7 +185,8 @@ int git_each_changed_file(const char *common_dir, const char *folder, const stru
 
 		auto_free char *path = path_join(folder, item.name);
 		if (S_ISDIR(item.mode))
-			r = git_each_changed_file(common_dir, path, was_there ? &old.id : NULL, &item.id, visit, context);
+			r = git_each_changed_file(common_dir, path, was_there ? &old.id : NULL, &item.id,
+						  visit, context);
 		else if (S_ISREG(item.mode))
 			r = visit(path, was_there ? &old.id : NULL, &item.id, context);
 	}

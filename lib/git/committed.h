@@ -23,8 +23,9 @@ struct commit_links {
 int git_commit_read(const char *common_dir, const struct object_id *id, struct commit_links *ret);
 
 /* @before is NULL for a new file. Any result but 0 ends the walk, which returns it. */
-typedef int changed_file_visitor(const char *path, const struct object_id *before, const struct object_id *after,
-				 void *context);
-/* Visits each file that the tree @after adds to @before, which may be NULL, or changes. Paths start with @folder. */
+typedef int changed_file_visitor(const char *path, const struct object_id *before,
+				 const struct object_id *after, void *context);
+/* Visits each file that the tree @after adds to @before, which may be NULL, or changes. Paths start with
+ * @folder. */
 int git_each_changed_file(const char *common_dir, const char *folder, const struct object_id *before,
 			  const struct object_id *after, changed_file_visitor *visit, void *context);

@@ -142,7 +142,8 @@ static bool read_entry(struct index_reader *reader, struct index_file *index)
 	reader->at += length;
 
 	if (reader->visit) {
-		reader->visit(buf_text(&reader->name), big_endian(start + SIZE_AT, 4), read_time(start + MTIME_AT), reader->context);
+		reader->visit(buf_text(&reader->name), big_endian(start + SIZE_AT, 4),
+			      read_time(start + MTIME_AT), reader->context);
 		return true;
 	}
 	buf_add(&index->staging, start + MODE_AT, 4);
@@ -306,7 +307,8 @@ void git_index_join(struct index_entries *split, struct index_entries *shared)
 		qsort(split->items, split->count, sizeof(*split->items), compare_entries);
 }
 
-/* Most indexes are whole and use SHA-1, and one of a million files is then read without an allocation for each. */
+/* Most indexes are whole and use SHA-1, and one of a million files is then read without an allocation for
+ * each. */
 static bool visit_plain(const struct buf *file, index_visitor *visit, void *context)
 {
 	const unsigned char *bytes = (const unsigned char *)file->data;
@@ -315,8 +317,9 @@ static bool visit_plain(const struct buf *file, index_visitor *visit, void *cont
 	if (file->length < HEADER_BYTES + 20 || memcmp(bytes, "DIRC", 4) != 0)
 		return false;
 
-	struct index_reader reader = { bytes + HEADER_BYTES, bytes + file->length - 20, big_endian(bytes + 4, 4), 20,
-				       .visit = visit, .context = context };
+	struct index_reader reader = { bytes + HEADER_BYTES,     bytes + file->length - 20,
+				       big_endian(bytes + 4, 4), 20,
+				       .visit = visit,           .context = context };
 	bool ok = reader.version >= 2 && reader.version <= 4;
 	for (uint32_t left = big_endian(bytes + 8, 4); ok && left; left--)
 		ok = read_entry(&reader, &index);
@@ -329,7 +332,9 @@ static int read_entries(const char *git_dir, const char *name, struct index_entr
 	auto_free char *path = path_join(git_dir, name);
 	auto_buf struct buf file = { 0 };
 
-	return read_file(AT_FDCWD, path, GIT_INDEX_LIMIT, &file) ?: git_index_entries(&file, out) ? 0 : -EBADMSG;
+	return read_file(AT_FDCWD, path, GIT_INDEX_LIMIT, &file)
+		       ?: git_index_entries(&file, out) ? 0
+							: -EBADMSG;
 }
 
 int git_index_each(const char *git_dir, index_visitor *visit, void *context)

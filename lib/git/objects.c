@@ -14,7 +14,10 @@
 #define FANOUT_AT 8
 #define NAMES_AT (FANOUT_AT + 256 * 4)
 
-enum { PACKED_OFFSET_DELTA = 6, PACKED_ID_DELTA = 7 };
+enum {
+	PACKED_OFFSET_DELTA = 6,
+	PACKED_ID_DELTA = 7
+};
 
 struct pack_files {
 	int index_fd;
@@ -90,7 +93,8 @@ static off_t find_in_pack(const struct pack_files *pack, const unsigned char *id
 	for (off_t high = number_at(pack->index_fd, FANOUT_AT + 4 * *id); low < high;) {
 		const off_t middle = low + (high - low) / 2;
 
-		if (pread_all(pack->index_fd, name, pack->id_bytes, NAMES_AT + middle * (off_t)pack->id_bytes) != (ssize_t)pack->id_bytes)
+		if (pread_all(pack->index_fd, name, pack->id_bytes,
+			      NAMES_AT + middle * (off_t)pack->id_bytes) != (ssize_t)pack->id_bytes)
 			return 0;
 
 		const int order = memcmp(name, id, pack->id_bytes);
@@ -103,13 +107,15 @@ static off_t find_in_pack(const struct pack_files *pack, const unsigned char *id
 		const off_t large_at = offsets_at + 4 * count + 8 * (off_t)(small & INT32_MAX);
 		if (small <= INT32_MAX)
 			return small;
-		return (off_t)(number_at(pack->index_fd, large_at) & INT32_MAX) << 32 | number_at(pack->index_fd, large_at + 4);
+		return (off_t)(number_at(pack->index_fd, large_at) & INT32_MAX) << 32 |
+		       number_at(pack->index_fd, large_at + 4);
 	}
 	return 0;
 }
 
 /* Takes a number from *@at whose bytes are there only where the low @bytes bits of @present are set. */
-static size_t take_sparse_number(const unsigned char **at, const unsigned char *end, unsigned present, int bytes)
+static size_t take_sparse_number(const unsigned char **at, const unsigned char *end, unsigned present,
+				 int bytes)
 {
 	size_t number = 0;
 
@@ -147,8 +153,8 @@ static int apply_delta(const struct buf *base, const struct buf *delta, struct b
 	return at < end ? -EFBIG : 0;
 }
 
-/* Reads the header of the entry at @offset. Returns where its compressed bytes start, and in @ret_base where the entry
- * that it is a delta of does, or 0 if it is whole. */
+/* Reads the header of the entry at @offset. Returns where its compressed bytes start, and in @ret_base where
+ * the entry that it is a delta of does, or 0 if it is whole. */
 static off_t read_entry_header(const struct pack_files *pack, off_t offset, off_t *ret_base)
 {
 	unsigned char header[64] = { 0 };
@@ -221,7 +227,8 @@ static int read_from_packs(const char *objects, const struct object_id *id, stru
 		if (!offset)
 			continue;
 
-		auto_free char *data_path = xformat("%.*spack", (int)(strlen(index_path) - strlen("idx")), index_path);
+		auto_free char *data_path =
+			xformat("%.*spack", (int)(strlen(index_path) - strlen("idx")), index_path);
 		auto_close int data_fd = open(data_path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 		return read_packed(&(struct pack_files){ index_fd, data_fd, id_bytes }, offset, out);
 	}
@@ -243,7 +250,8 @@ static int read_from(const char *objects, const struct object_id *id, int depth,
 		auto_free char *other = path_absolute(objects, alternates.items[i]);
 
 		/* Only one list may branch, or lists that name each other would cost by a power. */
-		r = read_from(other, id, alternates.count > 1 && depth ? ALTERNATE_DEPTH_LIMIT : depth + 1, out);
+		r = read_from(other, id, alternates.count > 1 && depth ? ALTERNATE_DEPTH_LIMIT : depth + 1,
+			      out);
 	}
 	return r;
 }

@@ -1,5 +1,6 @@
-/* Reads single objects of a repository, loose or packed, without running git. cowl-fs needs this to show the committed
- * version of a secret and to look into stashes; it may start no program, and libgit2 would slow every start. */
+/* Reads single objects of a repository, loose or packed, without running git. cowl-fs needs this to show the
+ * committed version of a secret and to look into stashes; it may start no program, and libgit2 would slow
+ * every start. */
 #pragma once
 
 #include "lib/base/buf.h"

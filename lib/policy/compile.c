@@ -2,6 +2,8 @@
 #include "lib/policy/compiled.h"
 #include "lib/policy/entries.h"
 #include "lib/policy/places.h"
+#include "lib/policy/secret_links.h"
+#include "lib/policy/stashes.h"
 
 static const struct {
 	const char *key;
@@ -236,7 +238,9 @@ int paths_compile(const json_t *policy, struct paths **ret)
 	paths->home = add_area(paths, policy, "home");
 	paths->git_dir = add_area(paths, policy, "git_dir");
 	paths->git_common_dir = add_area(paths, policy, "git_common_dir");
-	paths->tracked = tracked_new(paths->project);
+	paths->tracked = tracked_new(paths->project, paths->home);
+	paths->secret_links = secret_links_new();
+	paths->stashes = stashes_new();
 	add_settings(paths, policy);
 	add_listed(paths, policy, "visible", ROLE_VISIBLE, "needed by a program or a dotfile");
 	add_listed(paths, policy, "programs", ROLE_READ, "read a folder on PATH");
@@ -265,6 +269,8 @@ void paths_free(struct paths **paths)
 	globset_free(&(*paths)->routine);
 	home_list_free(&(*paths)->home_list);
 	tracked_free((*paths)->tracked);
+	secret_links_free((*paths)->secret_links);
+	stashes_free((*paths)->stashes);
 	strings_free(&(*paths)->roots);
 	strings_free(&(*paths)->shared);
 	strings_free(&(*paths)->texts);

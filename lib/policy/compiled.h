@@ -84,6 +84,8 @@ struct paths {
 	struct strings roots;
 	struct strings shared;
 	struct tracked *tracked;
+	struct secret_links *secret_links;
+	struct stashes *stashes;
 	/* Owns every string above. */
 	struct strings texts;
 };

@@ -11,7 +11,9 @@
 
 #include "lib/base/path.h"
 #include "lib/policy/compiled.h"
+#include "lib/policy/content_check.h"
 #include "lib/policy/contents.h"
+#include "lib/policy/stashes.h"
 
 struct match {
 	const struct path_rule *rule;
@@ -187,13 +189,26 @@ static bool is_tracked(const struct findings *found)
 	       tracked_has(found->paths->tracked, found->path);
 }
 
+/* A folder may only be named like one of packages. If git tracks a file beside it, a secret is the project's
+ * own. */
+static bool is_own_despite_exception(const struct findings *found)
+{
+	if (!found->top_secret.rule || found->last_secret_line->files_only || found->is_folder ||
+	    !found->in_project)
+		return false;
+
+	auto_free char *folder = path_parent(found->path);
+	return strstr(path_name(found->path), ".env") && tracked_lately_had(found->paths->tracked, folder);
+}
+
 static bool is_secret_by_default(const struct findings *found)
 {
 	const struct path_rule *line = found->last_secret_line;
 
-	if (!line || line->negated || found->length == found->area_depth || is_tracked(found))
+	if (!line || (line->negated && !is_own_despite_exception(found)) ||
+	    found->length == found->area_depth || is_tracked(found))
 		return false;
-	return !line->files_only || !has_suffix(found->path, ".pem") || !is_public_pem(found->path);
+	return !line->files_only || !is_sample_or_certificate(found->paths, found->path);
 }
 
 static bool is_in_view_by_default(const struct findings *found)
@@ -309,6 +324,61 @@ static void add_sharing(const struct findings *found, mode_t mode, struct verdic
 		*verdict = verdict_by(ACCESS_SHARED, share);
 }
 
+/* For a file that data/secrets has a word on, or that lies in a git directory. */
+static enum content_check check_for_listed(const struct findings *found)
+{
+	const struct path_rule *line = found->last_secret_line;
+	const char *name = path_name(found->path);
+
+	if (line && !line->negated)
+		return !reaches(found->grant, found->top_secret.depth) && is_tracked(found)
+			       ? CHECK_TRACKED_SECRET
+			       : CHECK_NOTHING;
+	if (found->in_project && is_stash_list(found->path))
+		return CHECK_STASH_LIST;
+	return (streq(name, "config") || streq(name, "config.worktree")) &&
+			       (!line || strstr(found->path, ".git/"))
+		       ? CHECK_SETTINGS
+		       : CHECK_NOTHING;
+}
+
+static enum content_check check_for(const struct findings *found)
+{
+	const struct paths *paths = found->paths;
+	const char *in_home = path_below(found->path, paths->home);
+	const bool is_dotfile = in_home && *in_home == '.' && found->area_depth == strlen(paths->home);
+
+	if (found->last_secret_line || (found->in_project && !path_below(found->path, paths->project)))
+		return check_for_listed(found);
+	if (found->in_project)
+		return is_dotfile && !is_tracked(found) ? CHECK_SETTINGS : CHECK_WORK;
+	if (found->grant.rule && found->grant.rule->layer == LAYER_PROFILE &&
+	    (has_suffix(found->path, ".json") || has_suffix(found->path, ".toml")))
+		return CHECK_AGENT_SETTINGS;
+	if (is_dotfile || found->roles[ROLE_VISIBLE].rule)
+		return CHECK_SETTINGS;
+	return found->grant.rule || paths->home_mode == HOME_FULL ? CHECK_WORK : CHECK_SETTINGS;
+}
+
+/* A rule that names the file itself shows all of it, unless it is a profile's: that only needs the agent's
+ * login. */
+static void add_token_rules(const struct findings *found, struct verdict *verdict)
+{
+	const bool is_mixed = found->roles[ROLE_MIXED].rule;
+
+	if (verdict->access == ACCESS_SHARED)
+		return;
+	if (reaches(found->grant, found->length))
+		verdict->scrub = is_mixed && found->grant.rule->layer == LAYER_PROFILE ? SCRUB_ALL_BUT_LOGIN
+										       : SCRUB_NOTHING;
+	else if (is_mixed && is_tracked(found))
+		verdict->check = CHECK_TRACKED_MIXED;
+	else if (is_mixed)
+		verdict->scrub = SCRUB_ALL;
+	else if (!reaches(found->roles[ROLE_ASK], found->length))
+		verdict->check = check_for(found);
+}
+
 static void add_file_rules(const struct findings *found, struct verdict *verdict)
 {
 	struct match substitute = found->roles[ROLE_SUBSTITUTE];
@@ -321,11 +391,9 @@ static void add_file_rules(const struct findings *found, struct verdict *verdict
 		verdict->substitute = substitute.rule->substitute;
 		return;
 	}
-	if (mixed.rule && verdict->access != ACCESS_SHARED && !reaches(found->grant, found->length) &&
-	    !is_tracked(found)) {
-		verdict->scrub = true;
+	add_token_rules(found, verdict);
+	if (verdict->scrub)
 		reason = mixed.rule;
-	}
 	if (ask.rule && !is_overruled(found, ask)) {
 		verdict->ask = true;
 		reason = ask.rule;
@@ -349,7 +417,7 @@ static void add_write_refusal(const struct findings *found, struct verdict *verd
 		refusing || verdict->access == ACCESS_READ_ONLY || verdict->access == ACCESS_UNREADABLE;
 }
 
-struct verdict paths_decide(const struct paths *paths, const char *path, mode_t mode)
+struct verdict paths_decide_by_name(const struct paths *paths, const char *path, mode_t mode)
 {
 	struct findings found = { .paths = paths,
 				  .path = path,

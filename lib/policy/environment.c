@@ -93,9 +93,9 @@ static void pass_if_harmless(const struct strings *lines, const char *name, cons
 		return;
 	if (names_existing_path(value)) {
 		set_variable(out, name, value);
-	} else if (line && (streq(line, name) || !name_means_token(name, strlen(name)))) {
+	} else if (line && !variable_is_secret(name, value)) {
 		/* A mirror's address or a tool's flags may carry a password. */
-		scrub_tokens("", value, strlen(value), &clean);
+		scrub_tokens("", SCRUB_ALL, &(struct buf){ (char *)value, strlen(value) }, &clean);
 		set_variable(out, name, buf_text(&clean));
 	}
 }

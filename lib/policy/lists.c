@@ -73,7 +73,8 @@ static int add_list(struct builder *builder, const char *list, enum placing plac
 
 	strings_foreach(line, &lines) {
 		auto_strings struct strings patterns = { 0 };
-		const char *in_home = after_prefix(*line, "~/");
+		const bool is_exception = **line == '!';
+		const char *in_home = after_prefix(*line + is_exception, "~/");
 
 		if (!in_home) {
 			policy_list_add(builder->policy, list, *line);
@@ -82,8 +83,14 @@ static int add_list(struct builder *builder, const char *list, enum placing plac
 
 		auto_free char *usual = path_join(home, in_home);
 		places_of(&builder->places, usual, &patterns);
-		strings_foreach(pattern, &patterns)
-			add_placed(builder, list, *pattern, placing);
+		strings_foreach(pattern, &patterns) {
+			auto_free char *exception = is_exception ? xformat("!%s", *pattern) : NULL;
+
+			if (exception)
+				policy_list_add(builder->policy, list, exception);
+			else
+				add_placed(builder, list, *pattern, placing);
+		}
 	}
 	return r;
 }

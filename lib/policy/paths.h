@@ -1,11 +1,13 @@
-/* The rules for paths, compiled from a run's policy. Deciding is quick enough for every lookup, in any
- * thread: it asks the disk and takes a lock only for a path that a rule would hide or scrub. */
+/* The rules for paths, compiled from a run's policy: what the jail sees of each host file, and may do with
+ * it. Deciding is quick enough for every lookup, in any thread. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "lib/base/buf.h"
+#include "lib/base/host_id.h"
 #include "lib/base/json.h"
+#include "lib/policy/scrub.h"
 
 enum access {
 	/* No part of the view, such as ~/Documents under the dotfiles home. */
@@ -20,6 +22,19 @@ enum access {
 	ACCESS_SHARED,
 };
 
+enum content_check {
+	CHECK_NOTHING,
+	/* It loses any token. */
+	CHECK_SETTINGS,
+	CHECK_AGENT_SETTINGS,
+	/* In the project or among the user's documents. Only what git lacks is read. */
+	CHECK_WORK,
+	/* Named in data/mixed or data/secrets, and tracked. It may have a local edit. */
+	CHECK_TRACKED_MIXED,
+	CHECK_TRACKED_SECRET,
+	CHECK_STASH_LIST,
+};
+
 /* Its strings live as long as the rules. */
 struct verdict {
 	enum access access;
@@ -27,8 +42,12 @@ struct verdict {
 	bool protected;
 	/* Ask before the first read. */
 	bool ask;
-	/* A mixed file: show what scrub_tokens() leaves of it. */
-	bool scrub;
+	/* Show what scrub_tokens() leaves of it. */
+	enum scrub scrub;
+	/* What its content has yet to settle. */
+	enum content_check check;
+	/* For git's list of stashes: what stashes_filter() is to leave out; or NULL. */
+	const char *stash_filter;
 	/* The host file to show in its place, or NULL. */
 	const char *substitute;
 	/* The rule that decided, as the journal records it; NULL if none had to. */
@@ -55,8 +74,19 @@ int paths_compile(const json_t *policy, struct paths **ret);
 void paths_free(struct paths **paths);
 
 /* The rules for the host's @path, of the type in @mode, including those that cover a folder above it. A
- * folder on the way to something visible is visible. Only a path that a rule would hide reads git's index. */
+ * folder on the way to something visible is visible. It reads the file if its content may make it a secret.
+ */
 struct verdict paths_decide(const struct paths *paths, const char *path, mode_t mode);
+/* The two halves of that. The first asks the disk only about a path that a rule would hide or scrub. The
+ * second finishes its @verdict for the regular file that is as @file says, and returns whether that depends
+ * on its bytes. */
+struct verdict paths_decide_by_name(const struct paths *paths, const char *path, mode_t mode);
+bool paths_check_content(const struct paths *paths, const char *path, const struct host_id *file,
+			 struct verdict *verdict);
+/* Whether the file at @path, or a part of it, is kept from the jail as a secret. */
+bool paths_withhold(const struct paths *paths, const char *path);
+/* Whether the open file, which was checked when it was as @checked says, has been given a token since. */
+bool file_gained_token(const char *path, int fd, const struct host_id *checked);
 /* The topmost host paths that are visible: the home, the project, its git directories, --read, --write and
  * --share paths, with links resolved. All above them is made up. */
 const struct strings *paths_roots(const struct paths *paths);
@@ -68,8 +98,3 @@ bool paths_pin_folder(const struct paths *paths, const char *folder);
 size_t paths_folded(const struct paths *paths, const char *path, mode_t mode);
 /* Whether @path is bookkeeping that the run's agent writes at every start, and that status folds away. */
 bool paths_routine(const struct paths *paths, const char *path, mode_t mode);
-
-/* Appends a mixed file's @text without its tokens. Returns whether there were any. */
-bool scrub_tokens(const char *path, const char *text, size_t length, struct buf *out);
-/* Appends @edited, a later version of what scrub_tokens() left of @original, with the tokens back in. */
-void scrub_restore(const char *path, const struct buf *original, const struct buf *edited, struct buf *out);

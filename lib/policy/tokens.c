@@ -1,375 +1,382 @@
-#include "lib/policy/tokens.h"
-
-#include <ctype.h>
-#include <strings.h>
-
 #include "lib/base/path.h"
+#include "lib/policy/token_scan.h"
 
-#define MIN_PREFIXED_BYTES 16
-#define MAX_NAME_BYTES 128
+#define SNIFFED_BYTES 8192
+#define MIN_KEY_LINE_BYTES 20
+#define MAX_LOGIN_BYTES 512
+#define BASE64 UPPER_CASE LOWER_CASE DIGITS "+/="
 
-/* A name holds a token if any of its words ends so, unless its last word is harmless. */
-static const char *const token_endings[] = { "token",  "secret",   "password",    "passwd",     "passphrase",
-					     "apikey", "smtppass", "credentials", "credential", NULL };
-static const char *const token_last_words[] = { "auth", "authorization", "pass", "cookie", "ident", NULL };
-/* These are too common to count on their own. */
-static const char *const token_suffix_words[] = { "key", "pat", "pwd", "dsn", "webhook", NULL };
-static const char *const harmless_last_words[] = {
-	"file", "path",  "dir",   "home", "url",  "helper", "command",  "cmd",       "store", "limit", "sock",
-	"date", "usage", "count", "type", "mode", "name",   "provider", "providers", "ttl",   NULL,
-};
-static const char *const harmless_values[] = {
-	"true", "false", "yes", "no", "on", "off", "null", "none", NULL
-};
-static const char *const key_prefixes[] = {
-	"ghp_",     "gho_",     "ghu_",    "ghs_",  "ghr_", "github_pat_", "glpat-", "sk-",
-	"sk_live_", "rk_live_", "xoxb-",   "xoxp-", "AKIA", "ASIA",        "AIza",   "npm_",
-	"hf_",      "pypi-",    "dop_v1_", "gsk_",  "xai-", "eyJ",         NULL,
-};
-
-enum syntax {
-	SYNTAX_SETTINGS,
-	SYNTAX_SHELL,
-	SYNTAX_FISH,
-	SYNTAX_JSON,
-};
-
-struct token_scan {
-	const char *text;
-	const char *end;
-	enum syntax syntax;
-	struct tokens *tokens;
-};
-
-static bool is_listed(const char *const *list, const char *word, size_t length, bool as_ending)
+const char *scan_add(struct token_scan *scan, struct text_span token, char *filler, const char *what)
 {
-	for (; *list; list++) {
-		size_t own = strlen(*list);
+	/* A word that simply vanished could leave a command or a pattern empty. */
+	if (!filler && is_shell(scan) && scan->syntax != SYNTAX_LINE && !scan->open_quote &&
+	    (token.start == scan->text || is_one_of(token.start[-1], " \t\n(|")) &&
+	    (token.end == scan->end || is_one_of(*token.end, " \t\r\n;|&)")))
+		filler = xstrdup("''");
+	*array_push(scan->tokens->items, scan->tokens->count) =
+		(struct token){ token.start - scan->text, token.end - scan->text, filler ?: xstrdup(""),
+				what };
+	return token.end;
+}
 
-		if ((as_ending ? own <= length : own == length) &&
-		    strncasecmp(word + length - own, *list, own) == 0)
+bool value_is_likely(struct text_span value)
+{
+	return !list_lies_in(LIST_SAMPLE_WORDS, value) &&
+	       (value_randomness(value) ||
+		(span_length(value) >= 8 && !span_has_any(value, " \t") && !value_is_words(value)));
+}
+
+static const char *find(struct text_span span, const char *text)
+{
+	return memmem(span.start, span_length(span), text, strlen(text));
+}
+
+/* The '@' that ends a login whose password starts at @password. People leave '/' and '@' in it unescaped. */
+static const char *login_end(const struct token_scan *scan, const char *password)
+{
+	const char *found = NULL;
+
+	for (const char *at = password; at < scan->end && at - password < MAX_LOGIN_BYTES; at++) {
+		if (is_one_of(*at, " \t\r\n\"'`<>\\") || (found && is_one_of(*at, "/,;")))
+			break;
+		if (*at == '@')
+			found = at;
+	}
+	return found;
+}
+
+static bool is_real_password(const struct token_scan *scan, struct text_span password)
+{
+	const bool is_described =
+		scan->in_comment || scan->syntax == SYNTAX_CODE || scan->syntax == SYNTAX_PROSE;
+
+	if (password.start == password.end || is_one_of(*password.start, "{[") ||
+	    list_starts(LIST_REFERENCE_STARTS, password) || find(password, "${") || find(password, "$("))
+		return false;
+	if (is_described)
+		return value_is_likely(password) && (value_randomness(password) || !name_kind(password));
+	return !span_is(password, "password");
+}
+
+static const char *take_login(struct token_scan *scan, const char *user, const char *colon)
+{
+	const char *port_end = skip(scan, colon + 1, DIGITS);
+	const struct text_span password = { colon + 1, login_end(scan, colon + 1) };
+
+	if (!password.end || (port_end > colon + 1 && is_one_of(byte_at(scan, port_end), "/,")) ||
+	    !is_real_password(scan, password))
+		return NULL;
+
+	/* A name that is worked out stays, since it may be part of the syntax. */
+	const bool is_plain = !span_has_any((struct text_span){ user, colon }, "${}()");
+	return scan_add(scan, is_plain ? (struct text_span){ user, password.end + 1 } : password, NULL,
+			value_is_likely(password) ? WHAT_PASSWORD : NULL);
+}
+
+static const char *take_url_login(struct token_scan *scan, struct text_span scheme)
+{
+	if (!starts(scan, scheme.end, "://"))
+		return NULL;
+
+	struct text_span user = { scheme.end + strlen("://") };
+	user.end = until(scan, user.start, ":/ \t\r\n\"'<>[,");
+	if (byte_at(scan, user.end) == ':') {
+		const char *end = take_login(scan, user.start, user.end);
+		if (end)
+			return end;
+	}
+
+	/* Over http the name alone may be the token. Over ssh it is a needed one, such as "git". */
+	user.end = memrchr(user.start, '@', span_length(user));
+	if (!user.end || !starts(scan, scheme.start, "http") || span_has_any(user, "${}()`%@\\") ||
+	    span_length(user) < 6 || value_is_words(user) || (scan->in_comment && !value_randomness(user)))
+		return NULL;
+	return scan_add(scan, (struct text_span){ user.start, user.end + 1 }, NULL,
+			value_randomness(user) ? WHAT_PASSWORD : NULL);
+}
+
+/* A proxy is often given as USER:PASSWORD@HOST:PORT. */
+static const char *take_bare_login(struct token_scan *scan, struct text_span user)
+{
+	if (byte_at(scan, user.end) != ':' || is_one_of(byte_at(scan, user.end + 1), ":/") ||
+	    (user.start > scan->text && !is_one_of(user.start[-1], "= \t\n\"'")))
+		return NULL;
+
+	const char *sign = login_end(scan, user.end + 1);
+	const char *host_end = sign;
+	while (sign && is_name_byte(byte_at(scan, ++host_end)))
+		;
+	if (!sign || byte_at(scan, host_end) != ':' || !is_one_of(byte_at(scan, host_end + 1), DIGITS) ||
+	    starts(scan, sign, "@sha") || span_has_any((struct text_span){ user.end, sign }, "()[]{}|"))
+		return NULL;
+	return take_login(scan, user.start, user.end);
+}
+
+/* Adds each line of the key by itself, which leaves the quotes of a program's strings alone. */
+static const char *take_key_lines(struct token_scan *scan, struct text_span body)
+{
+	const char *last = NULL;
+
+	for (const char *at = body.start; at < body.end; at++) {
+		const struct text_span run = { at, skip(scan, at, BASE64) };
+
+		if (run.end <= body.end && span_length(run) >= MIN_KEY_LINE_BYTES && value_randomness(run))
+			last = scan_add(scan, run, NULL, "private key");
+		at = run.end + (byte_at(scan, run.end) == '\\');
+	}
+	return last;
+}
+
+/* A text that only names the header, as a parser of keys does, holds no key. */
+static const char *take_private_key(struct token_scan *scan, struct text_span word)
+{
+	const char *start = word.end - strlen("-----BEGIN");
+	const bool is_putty = span_is(word, "Private-Lines");
+
+	if (!is_putty && (span_length(word) < strlen("-----BEGIN") || !starts(scan, start, "-----BEGIN ")))
+		return NULL;
+
+	const struct text_span header = { word.start, until(scan, word.end, "\n\\\"'") };
+	struct text_span body = { word.end, until(scan, word.end, "") };
+	const char *footer = find(body, is_putty ? "Private-MAC" : "-----END ");
+	if (!is_putty && !find(header, "PRIVATE KEY"))
+		return NULL;
+	body.end = footer ?: until(scan, body.start, "\"'");
+
+	const size_t before = scan->tokens->count;
+	const char *last = take_key_lines(scan, body);
+	if (!last || !footer || is_putty || span_has_any(body, "\"'`$;(){}<>"))
+		return last;
+	while (scan->tokens->count > before)
+		free(scan->tokens->items[--scan->tokens->count].filler);
+	footer = skip(scan, footer + strlen("-----END "), UPPER_CASE " ");
+	return scan_add(scan, (struct text_span){ start, skip(scan, footer, "-") }, NULL, "private key");
+}
+
+/* @word with the bytes that only base64 has. */
+static struct text_span widened(const struct token_scan *scan, struct text_span word)
+{
+	while (word.end < scan->end && (is_name_byte(*word.end) || *word.end == '+' || *word.end == '/') &&
+	       span_length(word) < MAX_VALUE_BYTES)
+		word.end++;
+
+	const char *padded = skip(scan, word.end, "=");
+	if (!is_name_byte(byte_at(scan, padded)) && !is_one_of(byte_at(scan, padded), "\"'$("))
+		word.end = padded;
+	return word;
+}
+
+static const char *take_shaped(struct token_scan *scan, struct text_span word)
+{
+	const char *owner = span_length(word) >= MIN_RANDOM_BYTES ? shape_of(word) : NULL;
+
+	if (!owner || (byte_at(scan, word.end) == '=' && !value_randomness(word)) ||
+	    list_lies_in(LIST_SAMPLE_WORDS, word))
+		return NULL;
+	return scan_add(scan, byte_at(scan, word.end) == '+' ? widened(scan, word) : word, NULL, owner);
+}
+
+/* Whether @word is a later part of a path, where stores such as Nix's have random names. */
+static bool is_in_path(const struct token_scan *scan, struct text_span word)
+{
+	const char *start = word.start;
+
+	while (start > scan->text && word.start - start < MAX_LOGIN_BYTES &&
+	       (is_name_byte(start[-1]) || is_one_of(start[-1], "/~${}+@")))
+		start--;
+	return memchr(start, '/', word.start - start) &&
+	       (is_one_of(*start, "~$.") || value_is_path((struct text_span){ start, word.end }) ||
+		starts(scan, start, "-I") || starts(scan, start, "-L"));
+}
+
+static const char *take_random(struct token_scan *scan, struct text_span word)
+{
+	const char before = byte_at(scan, word.start - 1);
+
+	if (!scan->is_start_up || scan->in_comment || is_one_of(before, "$\\%") ||
+	    starts(scan, word.start, "--"))
+		return NULL;
+
+	/* In a URL a slash ends it. */
+	struct text_span value =
+		before == '/' && word.start - scan->text > 1 && !is_one_of(word.start[-2], " =\"'")
+			? word
+			: widened(scan, word);
+	if (value_randomness(value) != RANDOM_TEXT)
+		value = word;
+	if (value_randomness(value) != RANDOM_TEXT || is_in_path(scan, word) ||
+	    is_one_of(byte_at(scan, value.end), "(=") ||
+	    (before == '{' && byte_at(scan, word.start - 2) == '$') ||
+	    (scan->syntax == SYNTAX_JSON && starts(scan, value.end, "\":")) ||
+	    (!is_shell(scan) && scan->syntax != SYNTAX_SETTINGS && scan->syntax != SYNTAX_YAML &&
+	     !scan->open_quote))
+		return NULL;
+	return scan_add(scan, value, NULL,
+			scan->syntax == SYNTAX_JSON || scan->syntax == SYNTAX_TOML ? WHAT_PASSWORD : NULL);
+}
+
+/* Some tools keep a token in a file of its own, with no name beside it. */
+static bool take_whole_file(struct token_scan *scan)
+{
+	struct text_span value = { skip(scan, scan->text, " \t\r\n") };
+	const char *name = path_name(scan->path);
+
+	value.end = until(scan, value.start, " \t\r\n");
+	if (!*name || skip(scan, value.end, " \t\r\n") != scan->end || span_length(value) > MAX_LOGIN_BYTES ||
+	    (scan->syntax != SYNTAX_SETTINGS && scan->syntax != SYNTAX_PROSE))
+		return false;
+
+	const char *sign = until(scan, value.start, "=:");
+	if (sign < value.end && skip(scan, sign, "=") != value.end)
+		return false;
+
+	const struct text_span stem = { name,
+					has_suffix(name, ".txt") ? strrchr(name, '.') : name + strlen(name) };
+	const bool is_named =
+		name_kind(stem) >= NAME_KEY && value_is_likely(value) && !value_is_harmless(value);
+	if (is_named || value_randomness(value) == RANDOM_TEXT)
+		scan_add(scan, value, NULL, shape_of(value) ?: WHAT_PASSWORD);
+	return scan->tokens->count;
+}
+
+static bool has_line(struct text_span text, const char *start)
+{
+	for (const char *at; (at = find(text, start)); text.start = at + 1) {
+		const char *before = at;
+
+		while (before > text.start && is_one_of(before[-1], " \t"))
+			before--;
+		if (before == text.start || before[-1] == '\n')
 			return true;
 	}
 	return false;
 }
 
-static bool is_one_of(char byte, const char *set)
+static enum syntax syntax_by_text(const struct token_scan *scan)
 {
-	return byte && strchr(set, byte);
-}
+	const struct text_span head = { scan->text, scan->end - scan->text > SNIFFED_BYTES
+							    ? scan->text + SNIFFED_BYTES
+							    : scan->end };
+	const struct text_span first = { scan->text, until(scan, scan->text, "\n") };
 
-static bool is_name_byte(char byte)
-{
-	return isalnum((unsigned char)byte) || is_one_of(byte, "_-.");
-}
-
-bool name_means_token(const char *name, size_t length)
-{
-	const char *end = name + length;
-	const char *last = name;
-	size_t last_length = 0;
-	size_t words = 0;
-	bool found = false;
-
-	for (const char *at = name; at < end;) {
-		const char *word = at++;
-
-		if (!isalnum((unsigned char)*word))
-			continue;
-		while (at < end && isalnum((unsigned char)*at) &&
-		       !(isupper((unsigned char)*at) && islower((unsigned char)at[-1])))
-			at++;
-		if (isdigit((unsigned char)*word))
-			continue;
-		last = word;
-		last_length = at - word;
-		words++;
-		found |= is_listed(token_endings, last, last_length, true);
+	if (starts(scan, scan->text, "#!")) {
+		if (find(first, "fish"))
+			return SYNTAX_FISH;
+		return find(first, "csh") ? SYNTAX_CSH : find(first, "sh") ? SYNTAX_SH : SYNTAX_CODE;
 	}
-	if (found)
-		return !is_listed(harmless_last_words, last, last_length, false);
-	return is_listed(token_last_words, last, last_length, false) ||
-	       (words > 1 && is_listed(token_suffix_words, last, last_length, false));
-}
-
-static const char *skip(const struct token_scan *scan, const char *at, const char *set)
-{
-	while (at < scan->end && is_one_of(*at, set))
-		at++;
-	return at;
-}
-
-static const char *until(const struct token_scan *scan, const char *at, const char *set)
-{
-	while (at < scan->end && !is_one_of(*at, set))
-		at++;
-	return at;
-}
-
-static bool starts(const struct token_scan *scan, const char *at, const char *prefix)
-{
-	size_t length = strlen(prefix);
-
-	return (size_t)(scan->end - at) >= length && memcmp(at, prefix, length) == 0;
-}
-
-/* Returns @end, where the search goes on. */
-static const char *add(struct token_scan *scan, const char *start, const char *end, char *filler)
-{
-	*array_push(scan->tokens->items, scan->tokens->count) =
-		(struct token){ start - scan->text, end - scan->text, filler ?: xstrdup("") };
-	return end;
-}
-
-/* A reference to a variable, a command or a file tells where the token is, and is none itself. */
-static bool is_harmless(const struct token_scan *scan, const char *value, const char *end)
-{
-	size_t length = end - value;
-
-	return !length || is_one_of(*value, "$`") || starts(scan, value, "~/") ||
-	       starts(scan, value, "{env") || (scan->syntax == SYNTAX_FISH && *value == '(') ||
-	       is_listed(harmless_values, value, length, false) ||
-	       (length < 4 && skip(scan, value, "0123456789") == end);
-}
-
-static bool is_shell(const struct token_scan *scan)
-{
-	return scan->syntax == SYNTAX_SHELL || scan->syntax == SYNTAX_FISH;
-}
-
-/* Finds the quote that closes the one before @at. */
-static const char *closing_quote(const struct token_scan *scan, const char *at, char quote)
-{
-	for (const char *next = at; next < scan->end; next++) {
-		if (*next == quote)
-			return next;
-		next += *next == '\\' && quote == '"' && next + 1 < scan->end;
-	}
-	return until(scan, at, "\r\n");
-}
-
-/* Whether @at is in the first word of its line, as the name in "//host/:_password=" is. */
-static bool starts_line(const struct token_scan *scan, const char *at)
-{
-	while (at > scan->text && (is_name_byte(at[-1]) || is_one_of(at[-1], "/:@")))
-		at--;
-	while (at > scan->text && is_one_of(at[-1], " \t"))
-		at--;
-	return at == scan->text || at[-1] == '\n';
-}
-
-static const char *bare_value_end(const struct token_scan *scan, const char *name, const char *value,
-				  bool is_header)
-{
-	const char *end = until(scan, value, "\r\n");
-
-	if (is_header)
-		return until(scan, value, "\r\n\"'\\");
-	if (!is_shell(scan) && scan->syntax != SYNTAX_JSON && starts_line(scan, name))
-		return end;
-	return until(scan, value, scan->syntax == SYNTAX_JSON ? " \t\r\n;&\"'\\" : " \t\r\n;&\"'");
-}
-
-/* A script's assignment keeps whatever the jail's environment has, which may be the gate's placeholder. */
-static char *filler_for(const struct token_scan *scan, const char *name, size_t length)
-{
-	if (!is_shell(scan) || memchr(name, '-', length) || memchr(name, '.', length))
-		return NULL;
-	return xformat(scan->syntax == SYNTAX_FISH ? "$%.*s" : "${%.*s-}", (int)length, name);
-}
-
-/* Whether "setenv" or fish's "set -gx" comes before @name, which then needs no '='. */
-static bool follows_set_command(const struct token_scan *scan, const char *name)
-{
-	const char *line = name;
-
-	while (line > scan->text && name - line < MAX_NAME_BYTES && !is_one_of(line[-1], "\n;"))
-		line--;
-	line = skip(scan, line, " \t");
-	return is_shell(scan) && (starts(scan, line, "set -") || starts(scan, line, "set ") ||
-				  starts(scan, line, "setenv ") || starts(scan, line, "SETUVAR "));
-}
-
-/* Where the value given to the name before @at starts, or NULL if it is given none. */
-static const char *value_after(const struct token_scan *scan, const char *name, const char *at)
-{
-	bool quoted = at < scan->end && is_one_of(*at, "\"'");
-	const char *sign = skip(scan, at + quoted, " \t");
-
-	if (sign < scan->end && is_one_of(*sign, "=:")) {
-		/* In a script, "A= b" runs b. */
-		if (is_shell(scan) && *sign == '=')
-			return sign == at ? sign + 1 : NULL;
-		return skip(scan, sign + 1, " \t");
-	}
-	/* An option and its value in a list: "--token", "..." */
-	if (quoted && starts(scan, name, "--") && starts(scan, sign, ","))
-		return skip(scan, sign + 1, " \t\r\n");
-	if (sign > at && !quoted && (follows_set_command(scan, name) || starts(scan, name, "--")))
-		return sign < scan->end && *sign != '-' ? sign : NULL;
-	return NULL;
-}
-
-static const char *take_quoted(struct token_scan *scan, const char *name, size_t length, const char *value)
-{
-	const char *quote = value + (*value == '$');
-	const char *end = closing_quote(scan, quote + 1, *quote);
-
-	if (is_harmless(scan, quote + 1, end))
-		return NULL;
-	/* The filler names a variable, which single quotes would keep from being replaced. */
-	if (is_shell(scan) && starts(scan, end, "'"))
-		return add(scan, value, end + 1, filler_for(scan, name, length));
-	return add(scan, quote + 1, end, *quote == '"' ? filler_for(scan, name, length) : NULL);
-}
-
-static const char *take_bare(struct token_scan *scan, const char *name, size_t length, const char *value)
-{
-	bool is_header = name[length] == ':' && !starts_line(scan, name);
-	const char *end = bare_value_end(scan, name, value, is_header);
-
-	if (is_harmless(scan, value, end) || is_one_of(*value, "{[") ||
-	    (is_header && memchr(value, '$', end - value)))
-		return NULL;
-	return add(scan, value, end, is_header ? NULL : filler_for(scan, name, length));
-}
-
-/* The items of a YAML list that starts on the line after @at. */
-static const char *take_items(struct token_scan *scan, const char *at)
-{
-	const char *last = NULL;
-
-	for (const char *item; starts(scan, item = skip(scan, at, " \t\r\n"), "- "); at = last) {
-		last = until(scan, item, "\r\n");
-		if (last > item + 2)
-			add(scan, item + 2, last, NULL);
-	}
-	return last;
-}
-
-/* What follows ":-" in a script's ${NAME:-default}. */
-static const char *take_default(struct token_scan *scan, const char *at)
-{
-	const char *end = until(scan, at, "}\r\n");
-
-	return is_harmless(scan, at, end) || memchr(at, '$', end - at) ? NULL : add(scan, at, end, NULL);
-}
-
-static const char *take_assignment(struct token_scan *scan, const char *name, const char *name_end)
-{
-	size_t length = name_end - name;
-
-	if (length > MAX_NAME_BYTES || name_end == scan->end || !name_means_token(name, length))
-		return NULL;
-	if (name - scan->text >= 2 && starts(scan, name - 2, "${"))
-		return starts(scan, name_end, ":-") || starts(scan, name_end, ":=")
-			       ? take_default(scan, name_end + 2)
-			       : NULL;
-
-	const char *value = value_after(scan, name, name_end);
-	if (!value || value == scan->end)
-		return NULL;
-	if (is_one_of(*value, "\r\n"))
-		return *name_end == ':' && scan->syntax == SYNTAX_SETTINGS ? take_items(scan, value) : NULL;
-	if (is_one_of(*value, "\"'") || (is_shell(scan) && starts(scan, value, "$'"))) {
-		/* The quote after "NAME=" in JSON, or after a script's prompt, closes the text that holds the
-		 * name. */
-		bool closes =
-			scan->syntax == SYNTAX_JSON ? *name_end != '"' : is_shell(scan) && *name_end == ':';
-
-		return closes ? NULL : take_quoted(scan, name, length, value);
-	}
-	return scan->syntax == SYNTAX_JSON && *name_end == '"' ? NULL : take_bare(scan, name, length, value);
-}
-
-static const char *take_element(struct token_scan *scan, const char *name, const char *name_end)
-{
-	if (name == scan->text || name[-1] != '<' || !starts(scan, name_end, ">") ||
-	    !name_means_token(name, name_end - name))
-		return NULL;
-
-	const char *value = skip(scan, name_end + 1, " \t\r\n");
-	const char *end = until(scan, value, "<");
-	if (starts(scan, value, "<![CDATA[")) {
-		value += strlen("<![CDATA[");
-		end = memmem(value, scan->end - value, "]]>", 3) ?: scan->end;
-	}
-	return end == scan->end || is_harmless(scan, value, end) ? NULL : add(scan, value, end, NULL);
-}
-
-/* Over http the user part alone may be the token. Over ssh it is a needed name, such as "git". */
-static const char *take_url_user(struct token_scan *scan, const char *scheme, const char *scheme_end)
-{
-	if (!starts(scan, scheme_end, "://"))
-		return NULL;
-
-	const char *start = scheme_end + strlen("://");
-	const char *at = memrchr(start, '@', until(scan, start, "/ \t\r\n\"'<>") - start);
-	if (!at || memchr(start, '$', at - start))
-		return NULL;
-	return starts(scan, scheme, "http") || memchr(start, ':', at - start) ? add(scan, start, at + 1, NULL)
-									      : NULL;
-}
-
-static const char *take_prefixed_key(struct token_scan *scan, const char *word, const char *end)
-{
-	for (const char *const *prefix = key_prefixes; end - word > MIN_PREFIXED_BYTES && *prefix; prefix++) {
-		const char *rest = word + strlen(*prefix);
-
-		/* A name such as npm_config_registry has no digit, and is followed by its value. */
-		if (starts(scan, word, *prefix) && end - rest >= MIN_PREFIXED_BYTES &&
-		    !starts(scan, end, "=") &&
-		    until(scan, rest, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") < end)
-			return add(scan, word, end, NULL);
-	}
-	return NULL;
-}
-
-/* An armoured key on lines of its own. */
-static const char *take_private_key(struct token_scan *scan, const char *word)
-{
-	const char *line_end = starts(scan, word, "-----BEGIN ") ? until(scan, word, "\n") : NULL;
-	if (!line_end || !memmem(word, line_end - word, "PRIVATE KEY", strlen("PRIVATE KEY")))
-		return NULL;
-
-	const char *last = memmem(word, scan->end - word, "-----END ", strlen("-----END "));
-	return add(scan, word, last ? until(scan, last, "\r\n\"'\\") : scan->end, NULL);
-}
-
-static enum syntax syntax_of(const char *path)
-{
-	static const char *const shell_endings[] = { "shrc",       "profile",    "_login", "_logout",
-						     "zshenv",     "zlogin",     ".envrc", "aliases",
-						     "exports",    "functions",  ".sh",    ".bash",
-						     ".zsh",       "shrc.local", "extra",  "xinitrc",
-						     "xsessionrc", NULL };
-	const char *name = path_name(path);
-
-	if (has_suffix(name, ".fish") || streq(name, "fish_variables"))
-		return SYNTAX_FISH;
-	if (strstr(name, ".json"))
+	if (starts(scan, skip(scan, scan->text, " \t\r\n"), "{"))
 		return SYNTAX_JSON;
-	if (is_listed(shell_endings, name, strlen(name), true) || strstr(path, "shrc.d/"))
-		return SYNTAX_SHELL;
-	return SYNTAX_SETTINGS;
+	if (has_line(head, "export ") || has_line(head, "alias ") || has_line(head, "fi\n") ||
+	    has_line(head, "esac") || has_line(head, "local ") || has_line(head, "COMPREPLY") ||
+	    find(head, "() {") || starts(scan, scan->text, "#compdef"))
+		return SYNTAX_SH;
+	if (has_line(head, "set -x") || has_line(head, "set -gx") || has_line(head, "set -Ux"))
+		return SYNTAX_FISH;
+	return has_line(head, "setenv ") ? SYNTAX_CSH : SYNTAX_SETTINGS;
+}
+
+static void choose_syntax(struct token_scan *scan)
+{
+	static const struct {
+		enum token_list names;
+		enum syntax syntax;
+	} by_name[] = {
+		{ LIST_FISH, SYNTAX_FISH }, { LIST_CSH, SYNTAX_CSH },     { LIST_JSON, SYNTAX_JSON },
+		{ LIST_YAML, SYNTAX_YAML }, { LIST_TOML, SYNTAX_TOML },   { LIST_CODE, SYNTAX_CODE },
+		{ LIST_SH, SYNTAX_SH },     { LIST_PROSE, SYNTAX_PROSE },
+	};
+	const struct text_span name = span_of(path_name(scan->path));
+	size_t i = 0;
+
+	while (i < countof(by_name) && !list_matches(by_name[i].names, name))
+		i++;
+	scan->syntax = !*scan->path           ? SYNTAX_LINE
+		       : i < countof(by_name) ? by_name[i].syntax
+					      : syntax_by_text(scan);
+	scan->is_start_up = scan->syntax == SYNTAX_LINE || list_matches(LIST_START_UP, name) ||
+			    (is_shell(scan) && !starts(scan, scan->text, "#!"));
+	if (scan->syntax == SYNTAX_JSON || scan->syntax == SYNTAX_TOML)
+		strings_foreach(word, token_list(LIST_START_UP_WORDS))
+			scan->is_start_up |= find((struct text_span){ scan->text, scan->end }, *word) != NULL;
+}
+
+static void start_line(struct token_scan *scan, const char *line)
+{
+	const char *first = skip(scan, line, " \t");
+
+	scan->line = line;
+	scan->open_quote = '\0';
+	scan->after_set = false;
+	scan->in_comment = !is_shell(scan) && (line < scan->comment_end || starts(scan, first, "; ") ||
+					       starts(scan, first, "// ") || starts(scan, first, "-- ") ||
+					       starts(scan, first, "* "));
+	if (byte_at(scan, first) == '[' && !is_shell(scan)) {
+		const char *end = until(scan, first, "]\n");
+
+		scan->under_harmless_heading =
+			end < scan->end &&
+			list_has(LIST_HARMLESS_HEADINGS, (struct text_span){ first, end + 1 });
+	}
+}
+
+/* Follows quotes and comments over the byte at @at, and returns the next one that matters. Each line starts
+ * anew, so that one misread quote does not turn the rest of the file inside out. */
+static const char *pass_byte(struct token_scan *scan, const char *at)
+{
+	const char next = byte_at(scan, at + 1);
+
+	if (*at == '\n') {
+		start_line(scan, at + 1);
+	} else if (*at == '\\' && next && !(scan->open_quote == '\'' && scan->syntax == SYNTAX_SH)) {
+		return at + 1 + (is_one_of(next, "\"'\\") || (scan->open_quote && is_one_of(next, "nrt")));
+	} else if (*at == '#' && !scan->open_quote && scan->syntax != SYNTAX_LINE) {
+		scan->in_comment |= at == scan->line || is_one_of(at[-1], " \t");
+	} else if (*at == '<' && scan->syntax == SYNTAX_SETTINGS && !scan->in_comment &&
+		   starts(scan, at, "<!--")) {
+		scan->comment_end = find((struct text_span){ at, until(scan, at, "") }, "-->") ?: at;
+		scan->in_comment = true;
+	} else if (*at == scan->open_quote) {
+		scan->open_quote = '\0';
+	} else if (!scan->open_quote && (*at == '"' || (*at == '\'' && scan->syntax != SYNTAX_JSON))) {
+		const bool is_apostrophe =
+			*at == '\'' && is_name_byte(byte_at(scan, at - 1)) && is_name_byte(next);
+
+		scan->open_quote = is_apostrophe ? '\0' : *at;
+	}
+	return at + 1;
+}
+
+static const char *take_at_word(struct token_scan *scan, struct text_span word)
+{
+	return take_url_login(scan, word) ?: take_private_key(scan, word) ?: take_shaped(scan, word) ?:
+	       take_bare_login(scan, word) ?: scan_take_value(scan, word) ?: take_random(scan, word);
 }
 
 void tokens_find(const char *path, const char *text, size_t length, struct tokens *ret)
 {
-	struct token_scan scan = { text, text + length, syntax_of(path), ret };
+	struct token_scan scan = { path, text, text + length, .tokens = ret, .comment_end = text };
+	const char *at = text + (starts(&scan, text, "\xef\xbb\xbf") ? 3 : 0);
 
 	*ret = (struct tokens){ 0 };
-	for (const char *at = text; at < scan.end;) {
-		const char *word = at;
+	if (!text || !length)
+		return;
+	choose_syntax(&scan);
+	if (take_whole_file(&scan))
+		return;
+	start_line(&scan, at);
+	while (at < scan.end) {
+		struct text_span word = { at, at };
 
-		while (at < scan.end && is_name_byte(*at))
-			at++;
-		if (at == word)
-			at++;
-		else
-			at = take_url_user(&scan, word, at) ?: take_element(&scan, word, at) ?:
-			     take_assignment(&scan, word, at) ?: take_prefixed_key(&scan, word, at) ?:
-			     take_private_key(&scan, word) ?: at;
+		while (word.end < scan.end && is_name_byte(*word.end))
+			word.end++;
+
+		const char *resume = word.end > at ? take_at_word(&scan, word) : at + 1;
+		if (word.end == scan.comment_end + strlen("--") && scan.comment_end > text)
+			scan.in_comment = false;
+		scan.after_set |= starts(&scan, word.start, "set") || starts(&scan, word.start, "SETUVAR");
+		at = word.end;
+		while (resume && at < resume)
+			at = pass_byte(&scan, at);
 	}
 }
 
@@ -379,4 +386,15 @@ void tokens_free(struct tokens *tokens)
 		free(tokens->items[i].filler);
 	free(tokens->items);
 	*tokens = (struct tokens){ 0 };
+}
+
+bool variable_is_secret(const char *name, const char *value)
+{
+	const enum name_kind kind = name_kind(span_of(name));
+	const struct text_span text = span_of(value);
+	const enum randomness randomness = value_randomness(text);
+
+	if (randomness)
+		return randomness == RANDOM_TEXT || kind != NAME_IDENTIFIER;
+	return kind >= NAME_KEY && !value_is_harmless(text) && (kind > NAME_KEY || !value_is_words(text));
 }

@@ -1,5 +1,6 @@
-/* Finds the tokens in a file of settings, whatever its syntax: by the name that a value is given, by the
- * user part of a URL, and by the prefixes that services give their keys. */
+/* Finds the credentials in a text, whatever its syntax: private keys, the shapes that services give their
+ * tokens, passwords in URLs, and values by the name that they are given. data/tokens has the rules.
+ * Scrubbing, the check of files, the masking of command lines and the review's warnings all use this. */
 #pragma once
 
 #include "lib/base/alloc.h"
@@ -7,8 +8,10 @@
 struct token {
 	size_t start;
 	size_t end;
-	/* What stands in its place: mostly "". */
+	/* What stands in its place so that the text still parses: mostly "". */
 	char *filler;
+	/* Such as "private key"; NULL for a guess, such as a plain word that is given as a password. */
+	const char *what;
 };
 
 struct tokens {
@@ -19,8 +22,8 @@ struct tokens {
 
 #define auto_tokens auto_with(tokens_free)
 
-/* @path, which may be "", only tells shell scripts from other files. */
+/* @path only helps to tell the syntax. It is "" for a command line or the value of a variable. */
 void tokens_find(const char *path, const char *text, size_t length, struct tokens *ret);
 void tokens_free(struct tokens *tokens);
-/* Whether a setting or variable of this name, such as GITHUB_TOKEN or _authToken, holds a secret. */
-bool name_means_token(const char *name, size_t length);
+/* Whether a variable of this name, such as GITHUB_TOKEN, is a secret as a whole if it has this value. */
+bool variable_is_secret(const char *name, const char *value);

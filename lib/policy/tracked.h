@@ -1,13 +1,30 @@
-/* Which of the project's files git tracks on the host, in its own repository or one nested in it. */
+/* Which files git tracks on the host, in the project's repository, one nested in it, or one elsewhere. A
+ * tracked file is no secret, so the rules for paths ask here. Any thread may; an index is read when it is
+ * first needed. */
 #pragma once
 
-#include "lib/base/alloc.h"
+#include "lib/base/buf.h"
+#include "lib/base/host_id.h"
 
 struct tracked;
 
 /* Reads nothing yet. */
-never_null struct tracked *tracked_new(const char *project);
+never_null struct tracked *tracked_new(const char *project, const char *home);
 void tracked_free(struct tracked *tracked);
-/* Whether the index lists @path or something below it. Any thread may ask; an index is read when it is first
- * needed and whenever it has been replaced. */
+
+enum tracking {
+	TRACKING_NO_REPOSITORY,
+	TRACKING_UNTRACKED,
+	/* Its size or time is not what git noted. */
+	TRACKING_EDITED,
+	TRACKING_CLEAN,
+};
+
+/* For the file at @path, which is as @file says. A clean one costs no system call. */
+enum tracking tracked_state(struct tracked *tracked, const char *path, const struct host_id *file);
+/* Whether the index lists @path or something below it. */
 bool tracked_has(struct tracked *tracked, const char *path);
+/* The same for the project's own index, as it was when it was last read. It costs no system call either. */
+bool tracked_lately_had(struct tracked *tracked, const char *path);
+/* Whether the project tracks a file with the name and the bytes of the one at @path. */
+bool tracked_has_original(struct tracked *tracked, const char *path);

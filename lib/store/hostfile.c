@@ -6,6 +6,8 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/git/committed.h"
+#include "lib/policy/stashes.h"
 
 /* A mixed file is a few lines of settings. One too large to check stays hidden. */
 #define SCRUB_LIMIT (16UL * 1024 * 1024)
@@ -40,7 +42,7 @@ bool verdict_shows(const struct verdict *verdict)
 
 bool host_stand_in(const struct paths *paths, const char *path, struct record *ret)
 {
-	if (!paths_decide(paths, path, S_IFREG).substitute)
+	if (!paths_decide_by_name(paths, path, S_IFREG).substitute)
 		return false;
 	*ret = (struct record){ .mode = S_IFREG | 0600, .flags = RECORD_ON_HOST, .nlink = 1 };
 	return true;
@@ -90,14 +92,32 @@ static int open_original(const char *path, const struct record *expected, bool e
 	return take_fd(&fd);
 }
 
-/* Returns whether the file had any tokens, or -errno. */
-static int read_scrubbed(const char *path, const struct record *expected, bool exact, struct buf *out)
+enum scrub record_scrub(const struct record *record)
 {
-	auto_close int fd = open_original(path, expected, exact);
-	auto_buf struct buf text = { 0 };
-	int r = fd < 0 ? fd : read_all(fd, SCRUB_LIMIT, &text);
+	if (!(record->flags & RECORD_SCRUBBED))
+		return SCRUB_NOTHING;
+	if (record->flags & RECORD_AS_COMMITTED)
+		return SCRUB_LOCAL_EDIT;
+	return record->flags & RECORD_WITH_LOGIN ? SCRUB_ALL_BUT_LOGIN : SCRUB_ALL;
+}
 
-	return r < 0 ? r : scrub_tokens(path, buf_text(&text), text.length, out);
+/* A substitute is a path, and anything else in its place a filter for the list of stashes. */
+static bool has_stash_filter(const struct record *record)
+{
+	return record->flags & RECORD_SUBSTITUTED && record->target && *record->target != '/';
+}
+
+static int read_scrubbed(const char *path, const struct record *record, bool exact, struct buf *out)
+{
+	auto_close int fd = open_original(path, record, exact);
+	auto_buf struct buf text = { 0 };
+	int r = fd < 0 ? fd : read_all(fd, has_stash_filter(record) ? PACKED_REFS_LIMIT : SCRUB_LIMIT, &text);
+
+	if (r >= 0 && has_stash_filter(record))
+		stashes_filter(path, record->target, &text, out);
+	else if (r >= 0)
+		scrub_tokens(path, record_scrub(record), &text, out);
+	return r;
 }
 
 static void resize(struct record *record, int64_t size, enum record_flags why)
@@ -110,6 +130,11 @@ static void resize(struct record *record, int64_t size, enum record_flags why)
 
 int host_disguise(const char *path, const struct verdict *verdict, struct record *record)
 {
+	static const uint32_t flags_for[] = {
+		[SCRUB_ALL] = RECORD_SCRUBBED,
+		[SCRUB_ALL_BUT_LOGIN] = RECORD_SCRUBBED | RECORD_WITH_LOGIN,
+		[SCRUB_LOCAL_EDIT] = RECORD_SCRUBBED | RECORD_AS_COMMITTED,
+	};
 	auto_buf struct buf text = { 0 };
 	struct stat st;
 
@@ -122,14 +147,16 @@ int host_disguise(const char *path, const struct verdict *verdict, struct record
 			return last_error();
 		resize(record, st.st_size, RECORD_SUBSTITUTED);
 		record->target = xstrdup(verdict->substitute);
-	} else if (verdict->scrub && S_ISREG(record->mode)) {
-		int r = read_scrubbed(path, record, false, &text);
+	} else if ((verdict->scrub || verdict->stash_filter) && S_ISREG(record->mode)) {
+		/* A mixed file is flagged even if it has no token, since one may arrive before it is read. */
+		record->flags |= verdict->stash_filter ? RECORD_SUBSTITUTED : flags_for[verdict->scrub];
+		record->target = xstrdup_or_null(verdict->stash_filter);
 
-		/* Flagged even if it has no token, since one may arrive before the file is read. */
+		int r = read_scrubbed(path, record, false, &text);
 		if (r < 0)
 			record->mode = 0;
 		else
-			resize(record, (int64_t)text.length, RECORD_SCRUBBED);
+			resize(record, (int64_t)text.length, 0);
 	}
 	return 0;
 }
@@ -142,8 +169,9 @@ int host_describe(const struct paths *paths, const char *path, struct record *re
 	if (r == 0 && !record.mode && paths && host_stand_in(paths, path, &record))
 		record.origin = xstrdup(path);
 	if (r == 0 && record.mode && paths) {
-		const struct verdict verdict = paths_decide(paths, path, record.mode);
+		struct verdict verdict = paths_decide_by_name(paths, path, record.mode);
 
+		paths_check_content(paths, path, &record.host, &verdict);
 		r = host_disguise(path, &verdict, &record);
 		if (verdict.access == ACCESS_UNREADABLE)
 			record.flags |= RECORD_UNREADABLE;
@@ -173,10 +201,10 @@ int host_open(const char *path, const struct record *record, bool exact)
 {
 	if (record->flags & RECORD_UNREADABLE)
 		return -EACCES;
+	if (record->flags & RECORD_SCRUBBED || has_stash_filter(record))
+		return open_scrubbed(path, record, exact);
 	if (record->flags & RECORD_SUBSTITUTED)
 		return record->target ? or_errno(open(record->target, O_RDONLY | O_NONBLOCK | O_CLOEXEC))
 				      : -ESTALE;
-	if (record->flags & RECORD_SCRUBBED)
-		return open_scrubbed(path, record, exact);
 	return open_original(path, record, exact);
 }

@@ -46,7 +46,12 @@ enum record_flags {
 	/* A git index that stages what the host's does. It is no change, and lasts until the host's changes.
 	 */
 	RECORD_REFRESHED = 1 << 8,
+	/* With RECORD_SCRUBBED: the agent's own login stayed in; or the jail saw the committed content. */
+	RECORD_WITH_LOGIN = 1 << 12,
+	RECORD_AS_COMMITTED = 1 << 13,
 };
+
+#define RECORD_SCRUB_FLAGS (RECORD_SCRUBBED | RECORD_WITH_LOGIN | RECORD_AS_COMMITTED)
 
 struct record {
 	/* The node, the same for all names of one file. 0 for a file that only the host has. */

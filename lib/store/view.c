@@ -288,7 +288,7 @@ bool view_git_is_frozen(struct view *view, const char *git_dir)
 
 int view_host_moved(struct view *view, const char *path, const struct record *before)
 {
-	const struct verdict as_seen = { ACCESS_STAGED, .scrub = before->flags & RECORD_SCRUBBED };
+	const struct verdict as_seen = { ACCESS_STAGED, .scrub = record_scrub(before) };
 	auto_with(record_free) struct record host = { 0 };
 
 	int r = record_from_host(path, &host);
@@ -296,7 +296,8 @@ int view_host_moved(struct view *view, const char *path, const struct record *be
 		return fail_errno(r, "cannot look at '%s'", path);
 	if (host.mode != before->mode)
 		return 1;
-	if (!host.mode || S_ISDIR(host.mode) || host_id_untouched(&host.host, &before->host))
+	if (!host.mode || S_ISDIR(host.mode) ||
+	    (host_id_untouched(&host.host, &before->host) && as_seen.scrub != SCRUB_LOCAL_EDIT))
 		return 0;
 	if (before->flags & (RECORD_SUBSTITUTED | RECORD_UNREADABLE))
 		return !host_id_same_content(&host.host, &before->host);

@@ -5,7 +5,9 @@
 
 #include <cmocka.h>
 
-#include "lib/policy/paths.h"
+#include "lib/policy/mask.h"
+#include "lib/policy/scrub.h"
+#include "lib/policy/tokens.h"
 
 static const struct {
 	const char *path;
@@ -47,6 +49,27 @@ static const struct {
 	  "\"\"],\"auth\":{},\"token\":12345}" },
 	{ ".aider.conf.yml", "api-key:\n- gemini=CANARY\n- other=CANARY\nmodel: x\n",
 	  "api-key:\n- \n- \nmodel: x\n" },
+	{ ".bashrc", "export A_TOKEN=\\\nCANARY\nB_TOKEN=\"CAN\"\\\n'ARY' ls\n",
+	  "export A_TOKEN=${A_TOKEN-}\nB_TOKEN=${B_TOKEN-} ls\n" },
+	{ ".bashrc", "export A_PASSWORD='$CANARY;x' DB_PW=fish\n",
+	  "export A_PASSWORD=${A_PASSWORD-} DB_PW=${DB_PW-}\n" },
+	{ ".bashrc", "export A='amqp://me:CAN/ARY$1@b.test/@c'\n", "export A='amqp://b.test/@c'\n" },
+	{ ".bashrc", "alias j='curl -u me:fish x'\nalias m='mysql -pfish db'\n",
+	  "alias j='curl -u me: x'\nalias m='mysql -p db'\n" },
+	{ ".bashrc", "alias p='PGPASSWORD=\"fish\" psql'\n", "alias p='PGPASSWORD=\"\" psql'\n" },
+	{ "config.fish", "set -q A_TOKEN; or set -gx A_TOKEN 'CANARY'\n",
+	  "set -q A_TOKEN; or set -gx A_TOKEN $A_TOKEN\n" },
+	{ "fish_variables", "SETUVAR --export A_TOKEN:CANARY\n", "SETUVAR --export A_TOKEN:\n" },
+	{ ".cshrc", "if (! $?A_TOKEN) setenv A_TOKEN CANARY\nset password = fish\n",
+	  "if (! $?A_TOKEN) setenv A_TOKEN \"\"\nset password = \"\"\n" },
+	{ "a.yml", "password: |\n  CANARY\n  fish\nb: {token: CANARY1, c: 1}\nsecret: &x fish # mine\n",
+	  "password: |\n  \n  \nb: {token: , c: 1}\nsecret: &x  # mine\n" },
+	{ "a.toml", "token = \"\"\"\nCANARY\n\"\"\"\nb = { password = \"fish\" }\n",
+	  "token = \"\"\"\n\n\"\"\"\nb = { password = \"\" }\n" },
+	{ "a.properties", "db.password=CAN\\\n  ARY\nproxy=me:CANARY@p.test:3128\n",
+	  "db.password=\nproxy=p.test:3128\n" },
+	{ "init.lua", "vim.env.A_TOKEN = 'CANARY123'\n", "vim.env.A_TOKEN = ''\n" },
+	{ "", "-O2 -DAPI_KEY=\\\"CANARY\\\" -Ddb.pw=fish", "-O2 -DAPI_KEY=\\\"\\\" -Ddb.pw=" },
 };
 
 static const char *const harmless[][2] = {
@@ -60,13 +83,26 @@ static const char *const harmless[][2] = {
 	  "[user]\n\tsigningkey = ABCDEF12\n[credential]\n\thelper = store\n[alias]\n\tpat = log -p\n" },
 	{ "settings.json",
 	  "{\"key\": \"ctrl+a\", \"apiKeyHelper\": \"/bin/x\", \"lastTotalInputTokens\": 123456}" },
+	{ ".bashrc", "api() { local auth=(-u \"$1\"); }\ncase $1 in --token=*) ;; --password) ;; esac\n" },
+	{ ".bashrc", "alias pass='gopass' token=show-token\ngrep 'token=' f | cut -d'=' -f2\n" },
+	{ ".bashrc",
+	  "export RUST_LOG=auth=debug,token=trace AUTH_LOG=verbose LSCOLORS=ExGxFxdxCxDxDxhbadacad\n" },
+	{ ".bashrc", "export GPG_KEY=0123456789ABCDEF0123456789ABCDEF01234567\ndocker run -u 1000:1000 x\n" },
+	{ ".bashrc",
+	  "PATH=/nix/store/b6gvzjyb2pg0kjfwrjmg1vfhh54ad73z-hello/bin:$PATH # https://me:password@host\n" },
+	{ ".gitconfig", "[alias]\n\ttoken = rev-parse HEAD\n[url \"https://alice@git.test:8443/@x\"]\n" },
+	{ "package.json",
+	  "{\"jsonwebtoken\": \"^9.0.0\", \"commit\": \"3f786850e387550fdab836ed7e6dc881de23001b\"}" },
+	{ "keys.py",
+	  "HEADER = '-----BEGIN RSA PRIVATE' ' KEY-----'\ntoken = next(lexer)\nTOKEN = 'X-Auth-Token'\n" },
+	{ "", "s -j2 --jobserver-auth=fifo:/tmp/GMfifo123 --jobserver-auth=3,4" },
 };
 
 static char *scrubbed(const char *path, const char *text)
 {
 	struct buf out = { 0 };
 
-	scrub_tokens(path, text, strlen(text), &out);
+	scrub_tokens(path, SCRUB_ALL, &(struct buf){ (char *)text, strlen(text) }, &out);
 	return buf_take(&out);
 }
 
@@ -78,7 +114,7 @@ static void assert_restored(const char *path, const char *real, const char *edit
 
 	buf_puts(&original, real);
 	buf_puts(&changed, edited);
-	scrub_restore(path, &original, &changed, &out);
+	scrub_restore(path, SCRUB_ALL, &original, &changed, &out);
 	assert_string_equal(buf_text(&out), expected);
 }
 
@@ -144,6 +180,107 @@ static void rewritten_json_stays_json(void **state)
 			"{\n  \"n\": 2,\n  \"env\": {\n    \"A_TOKEN\": \"CANARY\"\n  }\n}\n");
 }
 
+static void a_token_comes_back_into_a_line_that_changed_elsewhere(void **state)
+{
+	const char *real = "export A_TOKEN=CANARY B=1\n";
+
+	(void)state;
+	assert_restored(".bashrc", real, "export A_TOKEN=${A_TOKEN-} B=2\n", "export A_TOKEN=CANARY B=2\n");
+	assert_restored(".bashrc", real, "# export A_TOKEN=${A_TOKEN-} B=1\n",
+			"# export A_TOKEN=CANARY B=1\n");
+	assert_restored(".bashrc", real, "export A_TOKEN=CANARY B=1\nls\n",
+			"export A_TOKEN=CANARY B=1\nls\n");
+	assert_restored("a.json", "[\"--token\", \"CANARY\"]", "[\n\"-v\", \"--token\", \"\"]",
+			"[\n  \"-v\",\n  \"--token\",\n  \"CANARY\"\n]\n");
+}
+
+static void a_login_never_follows_a_changed_host(void **state)
+{
+	(void)state;
+	assert_restored(".npmrc", "registry=https://me:CANARY@a.test/\n", "registry=https://b.test/\n",
+			"registry=https://me:CANARY@a.test/\nregistry=https://b.test/\n");
+}
+
+static void an_agent_keeps_its_login_and_nothing_else(void **state)
+{
+	static const char real[] = "{\"primaryApiKey\": \"MINE\", \"env\": {\"ANTHROPIC_API_KEY\": \"MINE\", "
+				   "\"A_TOKEN\": \"CANARY\"},"
+				   "\"p\": {\"mcpServers\": {\"a\": {\"env\": {\"ANTHROPIC_API_KEY\": "
+				   "\"CANARY\"}}}}, \"token\": \"MINE\"}";
+	auto_buf struct buf seen = { 0 };
+	size_t kept = 0;
+
+	(void)state;
+	scrub_tokens(".claude.json", SCRUB_ALL_BUT_LOGIN, &(struct buf){ (char *)real, strlen(real) }, &seen);
+	for (const char *at = seen.data; (at = strstr(at, "MINE")); at++)
+		kept++;
+	assert_int_equal(kept, 3);
+	assert_null(strstr(seen.data, "CANARY"));
+}
+
+/* Counts how many of 2,000 random values pass in @format, which has one "%s". */
+static int count_missed(const char *path, const char *format, const char *alphabet, size_t length)
+{
+	unsigned seed = 1;
+	int missed = 0;
+
+	for (int round = 0; round < 2000; round++) {
+		char value[80] = "";
+
+		for (size_t i = 0; i < length; i++)
+			value[i] = alphabet[rand_r(&seed) % strlen(alphabet)];
+
+		auto_free char *text = xformat(format, value);
+		auto_free char *seen = scrubbed(path, text);
+		missed += strstr(seen, value) != NULL;
+	}
+	return missed;
+}
+
+static void a_random_value_counts_whatever_its_name(void **state)
+{
+	static const char base62[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+	static const char base64[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	static const char base64url[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+
+	(void)state;
+	assert_in_range(count_missed(".bashrc", "export FROB=CANARY%s\n", base62, 34), 0, 10);
+	assert_in_range(count_missed(".bashrc", "export FROB=%s\n", base62, 32), 0, 10);
+	assert_in_range(count_missed(".bashrc", "export FROB=%s\n", base62, 24), 0, 10);
+	assert_in_range(count_missed(".bashrc", "export FROB=%s\n", base62, 20), 0, 20);
+	assert_in_range(count_missed(".bashrc", "frob='%s'\n", base64, 40), 0, 10);
+	assert_in_range(count_missed(".bashrc", "alias a='frob in %s'\n", base64, 40), 0, 10);
+	assert_in_range(count_missed(".bashrc", "alias a='frob in %s'\n", base64url, 40), 0, 10);
+	assert_in_range(count_missed("config.fish", "set -gx FROB %s\n", base62 + 26, 32), 0, 10);
+	assert_in_range(count_missed(".cshrc", "setenv FROB %s\n", "0123456789abcdef", 32), 0, 10);
+	assert_in_range(count_missed("", "-Dsonar.login=%s", base62, 40), 0, 10);
+	assert_in_range(count_missed("", "-Dsonar.login=%s", "0123456789abcdef", 40), 0, 10);
+}
+
+static void assert_masked(const char *real, const char *expected)
+{
+	auto_strings struct strings words = { 0 };
+	auto_buf struct buf joined = { 0 };
+
+	strings_split(&words, real, "|");
+	mask_words(&words);
+	strings_foreach(word, &words)
+		buf_printf(&joined, "%s%s", joined.length ? "|" : "", *word);
+	assert_string_equal(buf_text(&joined), expected);
+}
+
+static void command_lines_are_masked(void **state)
+{
+	(void)state;
+	assert_masked("deploy|--password|two $words|--token=CANARY|prod",
+		      "deploy|--password|***|--token=***|prod");
+	assert_masked("curl|-H|Authorization: Bearer CANARY|-u|me:fish|https://me:fish@a.test",
+		      "curl|-H|Authorization: ***|-u|me:***|https://***@a.test");
+	assert_masked("sh|-c|A_TOKEN=CANARY make; mysql -pfish", "sh|-c|A_TOKEN=*** make; mysql -p***");
+	assert_masked("git|show|3f786850e387550fdab836ed7e6dc881de23001b|--|src/token.c",
+		      "git|show|3f786850e387550fdab836ed7e6dc881de23001b|--|src/token.c");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -153,6 +290,11 @@ int main(void)
 		cmocka_unit_test(an_edit_keeps_the_tokens),
 		cmocka_unit_test(equal_lines_keep_their_own_tokens),
 		cmocka_unit_test(rewritten_json_stays_json),
+		cmocka_unit_test(a_token_comes_back_into_a_line_that_changed_elsewhere),
+		cmocka_unit_test(a_login_never_follows_a_changed_host),
+		cmocka_unit_test(an_agent_keeps_its_login_and_nothing_else),
+		cmocka_unit_test(a_random_value_counts_whatever_its_name),
+		cmocka_unit_test(command_lines_are_masked),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -137,17 +137,17 @@ static int resolve(struct resolver *resolver, struct outcome *outcome)
 /* A mixed file gets its tokens back, even if the session deleted it. */
 static int restore_tokens(struct resolver *resolver, struct outcome *outcome)
 {
-	const struct paths *paths = resolver->plan->workspace->paths;
+	const enum scrub scrub =
+		outcome->differs && S_ISREG(outcome->host.mode)
+			? host_file_scrub(resolver->plan->workspace, outcome->path, outcome->before)
+			: SCRUB_NOTHING;
 	auto_buf struct buf original = { 0 };
 	auto_buf struct buf edited = { 0 };
 
-	if (!outcome->differs || !S_ISREG(outcome->host.mode) ||
-	    (outcome->result.mode && !S_ISREG(outcome->result.mode)) ||
-	    !(outcome->before->flags & RECORD_SCRUBBED ||
-	      (paths && paths_decide(paths, outcome->path, S_IFREG).scrub)))
+	if (!scrub || (outcome->result.mode && !S_ISREG(outcome->result.mode)))
 		return 0;
 	int r = record_read(resolver->store, &outcome->host, TEXT_LIMIT, &original);
-	if (r == 0 && !scrub_tokens(outcome->path, buf_text(&original), original.length, &edited))
+	if (r == 0 && !scrub_tokens(outcome->path, scrub, &original, &edited))
 		return 0;
 	buf_resize(&edited, 0);
 	if (r == 0 && S_ISREG(outcome->result.mode))
@@ -155,11 +155,15 @@ static int restore_tokens(struct resolver *resolver, struct outcome *outcome)
 	if (r < 0)
 		return fail_errno(r, "cannot read '%s'", outcome->path);
 
+	/* Where they cannot go back, that was a conflict, which the user has settled for the session. */
+	auto_buf struct buf restored = { 0 };
+	if (!scrub_restore(outcome->path, scrub, &original, &edited, &restored))
+		return 0;
 	if (!outcome->result.mode)
 		plan_note(resolver->plan, outcome->path,
 			  "stays, with only the tokens that the session could not see");
 	buf_resize(&outcome->merged, 0);
-	scrub_restore(outcome->path, &original, &edited, &outcome->merged);
+	buf_add(&outcome->merged, buf_text(&restored), restored.length);
 	become(outcome, (struct version){ outcome->result.mode ?: outcome->host.mode, resolver->store,
 					  outcome->after, &outcome->merged });
 	return 0;

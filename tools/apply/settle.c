@@ -111,7 +111,7 @@ static int settle(struct edit *edit, const struct outcome *outcome)
 	if (partial) {
 		int r = edit_store_bytes(edit, partial->data, partial->length, outcome->wanted.mode, &base);
 
-		base.flags |= outcome->before->flags & RECORD_SCRUBBED;
+		base.flags |= outcome->before->flags & RECORD_SCRUB_FLAGS;
 		return r < 0 ? r : edit_set_base(edit, outcome->path, &base);
 	}
 	if (!outcome->written_since)

@@ -7,6 +7,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/edit/edit.h"
+#include "lib/policy/mask.h"
 #include "lib/store/content.h"
 #include "lib/store/hostfile.h"
 #include "lib/store/image.h"
@@ -130,7 +131,7 @@ static bool is_secret(const struct export *export, const struct record *record)
 
 		const struct verdict verdict = paths_decide(export->rules[i], record->origin, record->mode);
 		if (verdict.access == ACCESS_HIDDEN || verdict.access == ACCESS_UNREADABLE ||
-		    verdict.access == ACCESS_SHARED || verdict.ask ||
+		    verdict.access == ACCESS_SHARED || verdict.ask || record->flags & RECORD_WITH_LOGIN ||
 		    (verdict.scrub && !(record->flags & RECORD_SCRUBBED)))
 			return true;
 	}
@@ -227,17 +228,21 @@ static int write_journal_entry(const struct journal_entry *entry, void *context)
 
 static int write_commands(struct export *export)
 {
-	auto_rows sqlite3_stmt *rows = NULL;
-	int r = db_query(export->store, &rows, "SELECT id, parent, time, cwd, argv FROM commands", "");
+	auto_commands struct commands commands = { 0 };
+	int r = commands_load(export->store, &commands);
 
-	while (r == 0 && (r = db_step(export->store, rows)) > 0) {
-		auto_free char *stored = db_decode_path(export->store, db_text(rows, 3));
-		auto_free char *cwd = stored ? path_absolute("/", stored) : NULL;
-		const struct command command = { sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
-						 sqlite3_column_int64(rows, 2), cwd };
+	for (size_t i = 0; r == 0 && i < commands.count; i++) {
+		struct command command = commands.items[i];
+		auto_free char *cwd = command.cwd = path_absolute("/", command.cwd);
+		auto_json json_t *words = json_array();
 
-		r = archive_write(export->archive, &(struct archive_row){ ROW_COMMAND, .command = command,
-									  .argv = db_text(rows, 4) });
+		mask_words(&command.argv);
+		strings_foreach(word, &command.argv)
+			json_array_append_new(words, json_exact(*word));
+
+		auto_free char *argv = json_dumps(words, JSON_COMPACT);
+		r = archive_write(export->archive,
+				  &(struct archive_row){ ROW_COMMAND, .command = command, .argv = argv });
 	}
 	return r;
 }

@@ -16,7 +16,7 @@
 #include "tools/archive/rows.h"
 
 #define KNOWN_FLAGS                                                                                          \
-	(RECORD_ON_HOST | RECORD_OWN_MODE | RECORD_SCRUBBED | RECORD_SUBSTITUTED | RECORD_FROZEN |           \
+	(RECORD_ON_HOST | RECORD_OWN_MODE | RECORD_SCRUB_FLAGS | RECORD_SUBSTITUTED | RECORD_FROZEN |        \
 	 RECORD_PRUNED | RECORD_UNREADABLE | RECORD_REFRESHED)
 
 struct import {
@@ -87,7 +87,7 @@ static bool host_has(struct import *import, const struct record *host, const cha
 /* Gives a record that is on the host this host's identity, or one that no file has. */
 static void find_on_host(struct import *import, struct record *record, const char *digest)
 {
-	const uint32_t disguises = RECORD_SCRUBBED | RECORD_UNREADABLE;
+	const uint32_t disguises = RECORD_SCRUB_FLAGS | RECORD_UNREADABLE;
 	auto_with(record_free) struct record host = { 0 };
 
 	if (!S_ISDIR(record->mode))

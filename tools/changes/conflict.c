@@ -55,6 +55,13 @@ static int conflict(const struct judging *judging, const char *reason)
 		conflict(judging, text);                                                                     \
 	})
 
+enum scrub host_file_scrub(const struct workspace *workspace, const char *path, const struct record *base)
+{
+	return record_scrub(base)
+		       ?: workspace->paths ? paths_decide(workspace->paths, path, S_IFREG).scrub
+					   : SCRUB_NOTHING;
+}
+
 /* All that the verdict knows of the other side's files comes from here. A mixed file loses its tokens. */
 static int look_at_host(struct changes *changes, const struct change *change, const char *path,
 			struct record *ret)
@@ -64,10 +71,8 @@ static int look_at_host(struct changes *changes, const struct change *change, co
 	if (r < 0 || !S_ISREG(ret->mode))
 		return r;
 
-	const struct verdict as_seen = {
-		ACCESS_STAGED, .scrub = change->before->flags & RECORD_SCRUBBED ||
-					paths_decide(changes->workspace->paths, path, ret->mode).scrub
-	};
+	const struct verdict as_seen = { ACCESS_STAGED,
+					 .scrub = host_file_scrub(changes->workspace, path, change->before) };
 	const uint32_t mode = ret->mode;
 	r = host_disguise(path, &as_seen, ret);
 	return r < 0 || ret->mode == mode ? r : -EACCES;
@@ -87,7 +92,9 @@ static bool has_changed(struct store *store, const struct record *base, const st
 {
 	if (host->mode != base->mode)
 		return true;
-	return record_has_bytes(host) && !host_id_untouched(&host->host, &base->host) &&
+	/* What the jail sees of a scrubbed file also depends on HEAD, and on the version of cowl's rules. */
+	return record_has_bytes(host) &&
+	       (!host_id_untouched(&host->host, &base->host) || base->flags & RECORD_SCRUBBED) &&
 	       record_same_content(store, base, host) != 1;
 }
 
@@ -287,18 +294,34 @@ static bool lost_its_origin(const struct version *version)
 	return S_ISDIR(record->mode) ? !S_ISDIR(st.st_mode) : !host_still_holds(record->origin, record, &st);
 }
 
-static bool has_tokens(struct store *store, const struct record *host)
+/* Why the tokens of the scrubbed @host file cannot be put into @result; NULL if they can. */
+static const char *why_not_restored(const struct judging *judging, const char *path,
+				    const struct record *host, const struct version *result)
 {
+	const enum scrub scrub = record_scrub(host);
 	struct record whole = *host;
-	auto_buf struct buf with = { 0 };
-	auto_buf struct buf without = { 0 };
+	auto_buf struct buf original = { 0 };
+	auto_buf struct buf edited = { 0 };
+	auto_buf struct buf restored = { 0 };
 
-	if (!(host->flags & RECORD_SCRUBBED))
-		return false;
-	whole.flags &= ~RECORD_SCRUBBED;
+	if (!scrub)
+		return NULL;
+	whole.flags &= ~RECORD_SCRUB_FLAGS;
 	whole.size = host->host.size;
-	return record_read(store, &whole, TEXT_LIMIT, &with) < 0 ||
-	       record_read(store, host, TEXT_LIMIT, &without) < 0 || !buf_equal(&with, &without);
+	if (record_read(judging->store, &whole, TEXT_LIMIT, &original) < 0 ||
+	    (S_ISREG(result->mode) && version_read(result, TEXT_LIMIT, &edited) < 0))
+		return "the tokens that were hidden from the session cannot be put back";
+	if (!scrub_tokens(path, scrub, &original, &restored) || buf_equal(&original, &restored))
+		return NULL;
+	if (result->mode && !S_ISREG(result->mode))
+		return "replacing it would drop the tokens that were hidden from the session";
+	buf_resize(&restored, 0);
+	if (!scrub_restore(path, scrub, &original, &edited, &restored))
+		return "the session saw it as committed, and changed a line that you have edited";
+	/* The answer depends on the tokens, so the jail could guess them by asking. */
+	if (!answering_jail() && scrub_would_miss(path, scrub, &original, &edited, &restored))
+		return "after the session's edit, later runs would see the tokens in it";
+	return NULL;
 }
 
 static int judge_obstacles(const struct judging *judging)
@@ -306,18 +329,19 @@ static int judge_obstacles(const struct judging *judging)
 	const struct change *change = judging->change;
 	const struct record *host = &judging->judgement->at_path;
 	const struct version *result = &judging->judgement->result;
+	const char *unrestored =
+		why_not_restored(judging, change->path, host, result)
+			?: why_not_restored(judging, change->from, &judging->judgement->at_from,
+					    &(struct version){ 0 });
 
-	if (!result->mode)
-		return 0;
+	if (unrestored || !result->mode)
+		return unrestored ? conflict(judging, unrestored) : 0;
 	if (!host->mode && way_is_blocked(judging->changes, change->path))
 		return conflict(judging, "you replaced a folder above it with a link or a file");
 	if (lost_its_origin(result) &&
 	    !(S_ISDIR(result->mode) && streq(result->record->origin, change->path)))
 		return conflict_at(judging, "the session took it from '%s', which you have changed since",
 				   result->record->origin);
-	if (!S_ISREG(result->mode) && has_tokens(judging->store, host))
-		return conflict(judging,
-				"replacing it would drop the tokens that were hidden from the session");
 	if (S_ISREG(host->mode) && S_ISREG(result->mode) && geteuid() != 0 && host->uid != geteuid())
 		return conflict(judging, "it belongs to another user, and would become yours");
 

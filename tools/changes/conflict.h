@@ -27,6 +27,9 @@ struct judgement {
 
 #define auto_judgement auto_with(judgement_free)
 
+/* How the host's file is scrubbed for a session that saw it as @base. */
+enum scrub host_file_scrub(const struct workspace *workspace, const char *path, const struct record *base);
+
 /* All of these describe their failures. */
 
 /* @instead, if not NULL, is the text to take for the session's. */

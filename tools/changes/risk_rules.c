@@ -57,7 +57,7 @@ static bool set_modifier(struct risk_rule *rule, const char *word)
 	else if ((value = after_prefix(word, "includes=")))
 		strings_split(&rule->includes, value, ",");
 	else
-		return (rule->least_length = strtoul(word, NULL, 10)) > 0;
+		return false;
 	return true;
 }
 
@@ -75,11 +75,7 @@ static bool start_rule(struct risk_rules *rules, char *line)
 	const char *level = words.count ? words.items[0] : "";
 	rule->reason = xstrdup(end + 2);
 	rule->risk = streq(level, "held") ? RISK_HELD : RISK_FLAGGED;
-	if (streq(level, "credential"))
-		rule->kind = RULE_CREDENTIAL;
-	else if (streq(level, "credential-name"))
-		rule->kind = RULE_CREDENTIAL_NAME;
-	else if (!streq(level, "held") && !streq(level, "flagged"))
+	if (!streq(level, "held") && !streq(level, "flagged"))
 		return false;
 	for (size_t i = 1; i < words.count; i++)
 		if (!set_modifier(rule, words.items[i]))
@@ -313,8 +309,7 @@ int risk_rules_load(const struct project *project, const char *hooks, struct ris
 	rules->all = globset_new();
 	rules->in_dependencies = globset_new();
 	for (; builder.rule < rules->count; builder.rule++)
-		if (rules->items[builder.rule].kind == RULE_PATHS)
-			cover_rule(&builder, &rules->items[builder.rule]);
+		cover_rule(&builder, &rules->items[builder.rule]);
 	return 0;
 }
 

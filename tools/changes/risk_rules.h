@@ -4,19 +4,11 @@
 #include "lib/policy/glob.h"
 #include "tools/changes/changes.h"
 
-enum rule_kind {
-	RULE_PATHS,
-	RULE_CREDENTIAL,
-	RULE_CREDENTIAL_NAME,
-};
-
 /* data/risks says what each field means. */
 struct risk_rule {
-	enum rule_kind kind;
 	enum risk risk;
 	char *reason;
 	struct strings words;
-	size_t least_length;
 	bool everywhere;
 	bool program;
 	bool text;

@@ -2,6 +2,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "tools/changes/exposure.h"
 #include "tools/changes/scan.h"
 #include "tools/changes/texts.h"
 #include "tools/ui/terminal.h"
@@ -175,7 +176,7 @@ int assess_name(struct changes *changes, struct change *change)
 				"has the %s bit, so others run it with your rights",
 				mode & S_ISUID ? "setuid" : "setgid");
 	try_path_rules(changes, change);
-	return 0;
+	return check_exposure(changes, change);
 }
 
 /* Where @path leads in the session's tree, as far as that can be told. */
@@ -219,7 +220,6 @@ static void check_link(struct changes *changes, struct change *change)
 
 static void check_text(struct changes *changes, struct change *change)
 {
-	const struct risk_rules *rules = &changes->inspector->rules;
 	auto_with(texts_free) struct texts texts = { 0 };
 
 	if (change->after->flags & RECORD_ON_HOST)
@@ -231,12 +231,11 @@ static void check_text(struct changes *changes, struct change *change)
 	if (scan_new_bidi(&texts.before, &texts.after))
 		change_add_risk(changes, change, RISK_FLAGGED,
 				"has bidirectional text, which can read otherwise than it runs");
-	else if (scan_new_private_key(&texts.before, &texts.after))
-		change_add_risk(changes, change, RISK_FLAGGED, "holds what looks like a new private key");
-	for (const struct risk_rule *rule = rules->items; !change->risk && rule < rules->items + rules->count;
-	     rule++)
-		if (rule->kind != RULE_PATHS && scan_new_credential(rule, &texts.before, &texts.after))
-			change_add_risk(changes, change, rule->risk, "%s", rule->reason);
+
+	const char *credential =
+		change->risk ? NULL : scan_new_credential(change->path, &texts.before, &texts.after);
+	if (credential)
+		change_add_risk(changes, change, RISK_FLAGGED, "holds what looks like a new %s", credential);
 }
 
 static int check_users_work(struct changes *changes, struct change *change)

@@ -3,10 +3,11 @@
 #include <ctype.h>
 
 #include "lib/base/escape.h"
+#include "lib/policy/tokens.h"
 
 /* Looking a find up costs a pass over the old text, so past this many they all count as new. */
 #define LOOKUP_LIMIT 200
-#define KEY_BODY_SAMPLE 256
+#define MIN_CREDENTIAL_BYTES 20
 
 struct search {
 	const struct buf *before;
@@ -132,104 +133,21 @@ char *scan_new_host(const struct strings *words, const struct buf *before, const
 	return NULL;
 }
 
-static bool is_token_byte(char byte, const char *extra)
-{
-	return isascii(byte) && (isalnum(byte) || (byte && strchr(extra, byte)));
-}
-
-static const char *token_end(const char *at, const char *extra)
-{
-	while (is_token_byte(*at, extra))
-		at++;
-	return at;
-}
-
-/* Names in code are words with separators; keys have digits or mixed case in a long unbroken run. */
-static bool looks_random(const char *from, const char *to, bool needs_digit)
-{
-	size_t run = 0;
-	size_t longest = 0;
-	bool digit = false;
-	bool letter = false;
-
-	for (; from < to; from++) {
-		run = isalnum(*from) ? run + 1 : 0;
-		longest = run > longest ? run : longest;
-		digit |= isdigit(*from) != 0;
-		letter |= isalpha(*from) != 0;
-	}
-	return longest >= 16 && (!needs_digit || (digit && letter));
-}
-
-static bool has_new_token(struct search *search, const char *prefix, size_t least)
-{
-	for (const char *at = search->start, *end; (at = find(at, search->end, prefix)); at = end) {
-		const char *body = at + strlen(prefix);
-
-		end = body;
-		if (at > search->start && is_token_byte(at[-1], "_-+/"))
-			continue;
-		end = token_end(body, "_-");
-		if ((size_t)(end - body) >= least && looks_random(body, end, false) &&
-		    is_new(search, at, end))
-			return true;
-	}
-	return false;
-}
-
-static bool name_ends_in(const struct search *search, const char *sign, const struct strings *words)
-{
-	while (sign > search->start && sign[-1] && strchr(" \t\"']", sign[-1]))
-		sign--;
-	strings_foreach(word, words) {
-		size_t length = strlen(*word);
-
-		if ((size_t)(sign - search->start) >= length &&
-		    strncasecmp(sign - length, *word, length) == 0)
-			return true;
-	}
-	return false;
-}
-
-static bool has_new_assignment(struct search *search, const struct risk_rule *rule)
-{
-	for (const char *at = search->start; (at = strpbrk(at, "=:"));) {
-		const char *sign = at;
-		const char *value = at + 1 + strspn(at + 1, " \t\"'");
-
-		at = token_end(value, "_-+/");
-		if ((size_t)(at - value) >= rule->least_length && *at != '(' &&
-		    looks_random(value, at, true) && name_ends_in(search, sign, &rule->words) &&
-		    is_new(search, value, at))
-			return true;
-	}
-	return false;
-}
-
-bool scan_new_credential(const struct risk_rule *rule, const struct buf *before, const struct buf *after)
+const char *scan_new_credential(const char *path, const struct buf *before, const struct buf *after)
 {
 	struct search search = search_in(before, after);
+	auto_tokens struct tokens tokens = { 0 };
 
-	if (rule->kind == RULE_CREDENTIAL_NAME)
-		return has_new_assignment(&search, rule);
-	strings_foreach(prefix, &rule->words)
-		if (has_new_token(&search, *prefix, rule->least_length))
-			return true;
-	return false;
-}
+	tokens_find(path, search.start, after->length, &tokens);
+	for (size_t i = 0; i < tokens.count; i++) {
+		const struct token *token = &tokens.items[i];
 
-bool scan_new_private_key(const struct buf *before, const struct buf *after)
-{
-	struct search search = search_in(before, after);
-
-	for (const char *at = search.start; (at = find(at, search.end, "-----BEGIN ")); at++) {
-		const char *end = search.end - at > KEY_BODY_SAMPLE ? at + KEY_BODY_SAMPLE : search.end;
-		const char *footer = find(at, end, "-----END ");
-
-		if (find(at, line_end(at, end), "PRIVATE KEY") && is_new(&search, at, footer ? footer : end))
-			return true;
+		/* Shorter ones are mostly the passwords of tests. */
+		if (token->what && token->end - token->start >= MIN_CREDENTIAL_BYTES &&
+		    is_new(&search, search.start + token->start, search.start + token->end))
+			return token->what;
 	}
-	return false;
+	return NULL;
 }
 
 bool scan_new_bidi(const struct buf *before, const struct buf *after)

@@ -4,6 +4,7 @@
 #include "lib/base/escape.h"
 #include "lib/base/install.h"
 #include "lib/base/io.h"
+#include "lib/policy/mask.h"
 #include "tools/changes/texts.h"
 #include "tools/show/authors.h"
 #include "tools/show/describe.h"
@@ -346,10 +347,18 @@ static int add_step(struct html_page *page, const struct step *step)
 	return r;
 }
 
+static void mask_commands(struct commands *commands)
+{
+	for (size_t i = 0; i < commands->count; i++)
+		mask_words(&commands->items[i].argv);
+}
+
 static int add_body(struct html_page *page)
 {
 	int r = 0;
 
+	mask_commands(&page->authors.commands);
+	mask_commands(&page->timeline.commands);
 	add_summary(page);
 	add_risks(page);
 	add(page, "<h2 id=\"diffs\">Diffs</h2>\n");

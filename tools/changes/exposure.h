@@ -1,0 +1,8 @@
+/* Finds the changes that would give away one of the user's hidden files once they are applied, so that apply
+ * holds them: git would stop ignoring the file, or the link that marks it as a secret would go. risks.c asks
+ * here. */
+#pragma once
+
+#include "tools/changes/changes.h"
+
+int check_exposure(struct changes *changes, struct change *change);
