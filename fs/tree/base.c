@@ -50,11 +50,9 @@ void node_store_new(struct node *node)
 
 static void store_base(struct tree *tree, char *path, const struct record *record)
 {
-	struct record base = *record;
+	struct record base = record_as_base(record, path);
 
 	base.id = new_id(tree);
-	base.origin = path;
-	base.flags &= ~RECORD_LINKED;
 	batch_node(tree, &base);
 	batch_entry(tree, NODE_BASES, path, NO_BINDING, (struct binding){ base.id });
 }
@@ -62,12 +60,10 @@ static void store_base(struct tree *tree, char *path, const struct record *recor
 void entry_bind(struct entry *entry, struct node *node)
 {
 	struct node *parent = entry->parent;
-	struct binding binding = { BINDING_NONE, entry->binding.covers };
+	struct binding binding = binding_without_node(entry->binding.covers);
 
 	if (node)
 		binding = (struct binding){ node->record.id, binding.covers, node->folder };
-	else if (binding.covers)
-		binding.node = BINDING_DELETED;
 	folder_anchor(parent);
 	/* Its row is not what changes, but it must stay in memory until the entry's row is committed. */
 	node_mark_dirty(parent);

@@ -9,9 +9,6 @@
 #include "fs/tree/space.h"
 #include "lib/store/hostfile.h"
 
-/* A larger file that is only deleted, renamed or emptied is known by its identity. */
-#define BASE_KEEP_LIMIT (4L * 1024 * 1024)
-
 #define LARGE_FILE_BYTES (1024 * 1024L)
 /* A write does not wait for the copy of a file that takes more of the disk than this. */
 #define DEFER_BYTES (16L * 1024 * 1024)
@@ -204,13 +201,9 @@ static int copy_once(struct node *node, struct host_copy *ret)
 
 static bool is_worth_keeping(const struct node *node)
 {
-	if (node->record.size > BASE_KEEP_LIMIT || node->record.id)
-		return false;
+	auto_free char *path = node->record.id ? NULL : node_origin(node);
 
-	/* Nobody merges what is in a dependency or cache folder, or git's objects. */
-	auto_free char *path = node_origin(node);
-	return path && !paths_folded(node->tree->paths, path, node->record.mode) &&
-	       !is_git_object(path, node->record.mode);
+	return path && base_is_worth_copying(node->tree->paths, path, &node->record);
 }
 
 int node_copy_up(struct node *node, bool needed, struct host_copy *ret)

@@ -30,26 +30,10 @@ static enum op op_for(mode_t mode)
 
 static struct node *new_node(struct node *parent, mode_t mode, const char *target)
 {
-	const int64_t now = clock_ns(CLOCK_REALTIME);
-	struct record record = {
-		.mode = mode,
-		.nlink = 1,
-		.uid = parent->tree->uid,
-		.gid = parent->tree->gid,
-		.size = target ? (int64_t)strlen(target) : 0,
-		.atime = now,
-		.mtime = now,
-		.ctime = now,
-		.target = xstrdup_or_null(target),
-	};
+	struct record record = record_new(mode, xstrdup_or_null(target));
 
-	if (S_ISDIR(mode)) {
+	if (S_ISDIR(mode))
 		record.mode |= parent->record.mode & S_ISGID;
-		record.flags = RECORD_OWN_MODE;
-		record.nlink = 2;
-		record.size = 4096;
-		record.blocks = 8;
-	}
 	return node_new(parent->tree, &record);
 }
 

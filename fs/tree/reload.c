@@ -4,6 +4,7 @@
 #include "fs/tree/node.h"
 #include "fs/tree/refresh.h"
 #include "lib/store/hostfile.h"
+#include "lib/store/image.h"
 
 /* A name to look up again once memory agrees with the store. */
 struct outdated {
@@ -34,11 +35,6 @@ static void outdate(struct reload *reload, struct node *folder, const char *name
 {
 	*array_push(reload->outdated, reload->outdated_count) =
 		(struct outdated){ node_pin(folder), xstrdup_or_null(name) };
-}
-
-static void note_node(const struct record *record, void *image)
-{
-	image_slot(image, record->id)->in_history = true;
 }
 
 static void drop_bindings(struct reload *reload, struct node *folder)
@@ -254,8 +250,7 @@ int reload_from_store(struct tree *tree, int64_t point)
 {
 	auto_with(reload_free) struct reload reload = { tree };
 
-	int r = tree->has_rows ? rows_each_history(tree->store, point, INT64_MAX, note_node, image_set_entry,
-						   &reload.changed)
+	int r = tree->has_rows ? image_load_history(tree->store, point, INT64_MAX, &reload.changed)
 			       : 0;
 	if (r == 0 && reload.changed.slots)
 		r = reload_all(&reload);

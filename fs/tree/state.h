@@ -9,7 +9,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/store/content.h"
-#include "lib/store/image.h"
+#include "lib/store/overlay.h"
 
 struct listed {
 	int64_t cookie;

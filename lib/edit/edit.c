@@ -199,10 +199,8 @@ int edit_bind(struct edit *edit, int64_t parent, const char *name, struct bindin
 
 int edit_store_base(struct edit *edit, const char *path, const struct record *record)
 {
-	struct record base = *record;
+	struct record base = record_as_base(record, record->flags & RECORD_ON_HOST ? record->origin : path);
 
-	base.flags &= ~RECORD_LINKED;
-	base.origin = base.flags & RECORD_ON_HOST ? base.origin : (char *)path;
 	int r = base.mode ? edit_add_node(edit, &base) : 0;
 	return r < 0 ? r
 		     : edit_bind(edit, NODE_BASES, path,
@@ -228,23 +226,13 @@ int edit_keep_bytes(struct edit *edit, struct record *record)
 static int describe_new_file(struct edit *edit, int result, const struct content *content, mode_t mode,
 			     struct record *ret)
 {
-	int64_t now = clock_ns(CLOCK_REALTIME);
-
 	if (result < 0)
 		return fail_errno(result, "cannot write to the store of the session '%s'",
 				  edit->store->session->name);
-	*ret = (struct record){
-		.mode = S_IFREG | (mode & 07777),
-		.nlink = 1,
-		.uid = getuid(),
-		.gid = getgid(),
-		.size = content->length,
-		.blocks = content_blocks(edit->store, content),
-		.atime = now,
-		.mtime = now,
-		.ctime = now,
-		.content = *content,
-	};
+	*ret = record_new(S_IFREG | (mode & 07777), NULL);
+	ret->content = *content;
+	ret->size = content->length;
+	ret->blocks = content_blocks(edit->store, content);
 	return open_transaction(edit);
 }
 

@@ -29,7 +29,7 @@ static int cover_host_entries(struct edit *edit, const char *path, int64_t id)
 
 		binding.covers = view_base(edit->view, child) || (own && record_is_anchor(own));
 		if (!own)
-			binding.node = binding.covers ? BINDING_DELETED : BINDING_NONE;
+			binding = binding_without_node(binding.covers);
 		r = edit_set_entry(edit, id, names.items[i], binding);
 	}
 	return r;

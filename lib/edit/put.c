@@ -5,13 +5,13 @@
 #include "lib/edit/internal.h"
 #include "lib/store/hostfile.h"
 
-/* A larger base is known by its identity alone; nothing that size is merged. */
-#define BASE_KEEP_LIMIT (16L * 1024 * 1024)
-
 static int keep_as_base(struct edit *edit, const char *path, const struct record *record)
 {
 	struct record base = *record;
-	int r = base.size <= BASE_KEEP_LIMIT ? edit_keep_bytes(edit, &base) : 0;
+	const struct record *old = view_base(edit->view, path);
+	/* A file that the session has written, or a frozen one, has a base to merge with whatever its size. */
+	const bool needed = base.flags & RECORD_FROZEN || (old && !(old->flags & RECORD_ON_HOST));
+	int r = needed || !S_ISREG(base.mode) || base_is_worth_copying(edit->view->paths, path, &base) ? edit_keep_bytes(edit, &base) : 0;
 
 	if (r == -ESTALE || r == -EACCES)
 		error_clear();
@@ -68,10 +68,7 @@ static int remove_place(struct edit *edit, const char *path, const struct place 
 	}
 	if (r == 0)
 		r = take_name(edit, path, place, &parent, &binding);
-	if (r < 0)
-		return r;
-	binding.node = binding.covers ? BINDING_DELETED : BINDING_NONE;
-	return edit_bind(edit, parent, path_name(path), binding);
+	return r < 0 ? r : edit_bind(edit, parent, path_name(path), binding_without_node(binding.covers));
 }
 
 int edit_remove(struct edit *edit, const char *path)
@@ -171,8 +168,7 @@ int edit_put(struct edit *edit, const char *path, const struct record *record)
 
 int edit_anchor(struct edit *edit, const char *path, int64_t *ret_id)
 {
-	const int64_t now = clock_ns(CLOCK_REALTIME);
-	const struct record new_folder = { .mode = S_IFDIR | 0755, .atime = now, .mtime = now };
+	const struct record new_folder = record_new(S_IFDIR | 0755, NULL);
 	auto_free char *folder = path_parent(path);
 	struct place place = { &no_record };
 	int64_t parent = 0;
@@ -220,7 +216,7 @@ static int set_base(struct edit *edit, const char *path, const struct record *ba
 		return edit_store_base(edit, path, &no_record);
 	binding.covers = base->mode;
 	if (!own)
-		binding.node = base->mode ? BINDING_DELETED : BINDING_NONE;
+		binding = binding_without_node(binding.covers);
 	return edit_set_entry(edit, parent, path_name(path), binding);
 }
 

@@ -2,18 +2,6 @@
 #include "lib/base/clock.h"
 #include "lib/edit/internal.h"
 
-static void remember_node(const struct record *record, void *image)
-{
-	image_set_node(record, image);
-	image_slot(image, record->id)->in_history = true;
-}
-
-/* Gives only the rows that those numbers changed, as they were before. */
-static int load_past(struct edit *edit, int64_t since, int64_t until, struct image *ret)
-{
-	return rows_each_history(edit->store, since, until, remember_node, image_set_entry, ret);
-}
-
 static bool same_version(const struct record *a, const struct record *b)
 {
 	if (!a || !b)
@@ -97,9 +85,9 @@ int edit_take_back(struct edit *edit, int64_t seq)
 
 	int r = edit_step(edit);
 	if (r == 0)
-		r = load_past(edit, seq, seq + 1, &before);
+		r = image_load_history(edit->store, seq, seq + 1, &before);
 	if (r == 0)
-		r = load_past(edit, seq + 1, INT64_MAX, &later);
+		r = image_load_history(edit->store, seq + 1, INT64_MAX, &later);
 	for (const struct slot *slot = before.slots; r == 0 && slot; slot = slot->next)
 		r = take_back_entries(edit, &before, &later, slot);
 

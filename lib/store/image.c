@@ -155,3 +155,14 @@ void image_set_entry(int64_t parent, const char *name, struct binding binding, v
 	if (binding.node > 0)
 		image_slot(image, binding.node)->references++;
 }
+
+static void set_past_node(const struct record *record, void *image)
+{
+	image_set_node(record, image);
+	image_slot(image, record->id)->in_history = true;
+}
+
+int image_load_history(struct store *store, int64_t since, int64_t until, struct image *ret)
+{
+	return rows_each_history(store, since, until, set_past_node, image_set_entry, ret);
+}

@@ -1,8 +1,7 @@
 /* The inside of a view: the rows of `nodes` and `entries` at one point, in memory. */
 #pragma once
 
-#include "lib/policy/paths.h"
-#include "lib/store/rows.h"
+#include "lib/store/overlay.h"
 #include "lib/store/view.h"
 
 struct link {
@@ -70,6 +69,8 @@ struct slot *image_find_linked(const struct image *image, const struct host_id *
  * none. */
 void image_set_node(const struct record *record, void *context);
 void image_set_entry(int64_t parent, const char *name, struct binding binding, void *context);
+/* Loads only the rows that the journal numbers from @since and before @until changed, as they were before. */
+int image_load_history(struct store *store, int64_t since, int64_t until, struct image *ret);
 
 /* A name in the view. */
 struct place {
@@ -80,14 +81,6 @@ struct place {
 };
 
 extern const struct record no_record;
-
-/* NODE_ROOT, NODE_HOME or NODE_PROJECT if @path is that one's, else 0. */
-int64_t fixed_node_at(const struct project *project, const char *path);
-const char *fixed_node_path(const struct project *project, int64_t id);
-/* A folder that is stored only because something below it is, and otherwise follows the host. */
-bool record_is_anchor(const struct record *record);
-/* Whether the host's entries show in this folder. */
-bool record_is_open_folder(const struct record *record);
 
 int view_resolve(struct view *view, const char *path, struct place *ret);
 /* @path is that of the child. */

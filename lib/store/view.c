@@ -57,32 +57,6 @@ bool view_is_tool_data(const struct view *view, const char *path, mode_t mode)
 	       (paths_folded(view->paths, path, mode) || paths_routine(view->paths, path, mode));
 }
 
-const char *fixed_node_path(const struct project *project, int64_t id)
-{
-	if (id == NODE_PROJECT)
-		return project->root;
-	return id == NODE_HOME ? project->home : "/";
-}
-
-int64_t fixed_node_at(const struct project *project, const char *path)
-{
-	int64_t id = NODE_PROJECT;
-
-	while (id >= NODE_ROOT && !streq(fixed_node_path(project, id), path))
-		id--;
-	return id;
-}
-
-bool record_is_open_folder(const struct record *record)
-{
-	return S_ISDIR(record->mode) && record->flags & RECORD_ON_HOST;
-}
-
-bool record_is_anchor(const struct record *record)
-{
-	return record_is_open_folder(record) && !(record->flags & RECORD_OWN_MODE);
-}
-
 bool view_holds_something(struct view *view, const struct slot *folder)
 {
 	auto_free const struct slot **pending = NULL;

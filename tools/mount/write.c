@@ -6,6 +6,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/store/overlay.h"
 #include "tools/history/restore.h"
 #include "tools/mount/mountfs.h"
 
@@ -87,16 +88,7 @@ static int step_put(struct mount_edit *step, struct journal_entry entry, const s
 
 static int make(const char *name, enum op op, mode_t mode, const char *target)
 {
-	const int64_t now = clock_ns(CLOCK_REALTIME);
-	const struct record record = {
-		.mode = mode,
-		.uid = getuid(),
-		.gid = getgid(),
-		.size = target ? (int64_t)strlen(target) : 0,
-		.atime = now,
-		.mtime = now,
-		.target = (char *)target,
-	};
+	const struct record record = record_new(mode, target);
 	auto_step struct mount_edit step = { 0 };
 	int r = step_begin(&step, name, false);
 
