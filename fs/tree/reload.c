@@ -250,8 +250,7 @@ int reload_from_store(struct tree *tree, int64_t point)
 {
 	auto_with(reload_free) struct reload reload = { tree };
 
-	int r = tree->has_rows ? image_load_history(tree->store, point, INT64_MAX, &reload.changed)
-			       : 0;
+	int r = tree->has_rows ? image_load_history(tree->store, point, INT64_MAX, &reload.changed) : 0;
 	if (r == 0 && reload.changed.slots)
 		r = reload_all(&reload);
 	for (size_t i = 0; r == 0 && i < reload.outdated_count; i++) {

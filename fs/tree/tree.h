@@ -5,10 +5,10 @@
  * A node is a file, folder or link, and an entry is one name of it. A node is "stored" once it has an id.
  *
  * 1. One lock covers the tree. Every call here needs it unless it says otherwise.
- * 2. A host file may be on a dead mount, so a call releases that lock to look one up, or to open, list, read or
- *    change it. Each operation thus first gathers what it needs, checks that this still holds, and then changes
- *    all in one go. What stays under the lock is brief: fstat() and close() of files that are open, the rules'
- *    own reads, and a stat() that must not be interrupted, in entry_cover() and at the end of a lease.
+ * 2. A host file may be on a dead mount, so a call releases that lock to look one up, or to open, list, read
+ * or change it. Each operation thus first gathers what it needs, checks that this still holds, and then
+ * changes all in one go. What stays under the lock is brief: fstat() and close() of files that are open, the
+ * rules' own reads, and a stat() that must not be interrupted, in entry_cover() and at the end of a lease.
  * 3. Memory holds only nodes that the kernel knows, that an operation has pinned, or that are not committed.
  * 4. A node with no id is the host's file, and follows it. It gets an id at its first change and stays the
  *    same node, since the kernel's open files and locks hang on that.

@@ -9,9 +9,12 @@ static int keep_as_base(struct edit *edit, const char *path, const struct record
 {
 	struct record base = *record;
 	const struct record *old = view_base(edit->view, path);
-	/* A file that the session has written, or a frozen one, has a base to merge with whatever its size. */
+	/* A file that the session has written, or a frozen one, has a base to merge with whatever its size.
+	 */
 	const bool needed = base.flags & RECORD_FROZEN || (old && !(old->flags & RECORD_ON_HOST));
-	int r = needed || !S_ISREG(base.mode) || base_is_worth_copying(edit->view->paths, path, &base) ? edit_keep_bytes(edit, &base) : 0;
+	int r = needed || !S_ISREG(base.mode) || base_is_worth_copying(edit->view->paths, path, &base)
+			? edit_keep_bytes(edit, &base)
+			: 0;
 
 	if (r == -ESTALE || r == -EACCES)
 		error_clear();

@@ -1,5 +1,5 @@
-/* The rules by which a session's nodes lie over the host's files. The daemon (fs/tree/), edits (lib/edit/) and
- * views all go by these, so that each reads what the others wrote. */
+/* The rules by which a session's nodes lie over the host's files. The daemon (fs/tree/), edits (lib/edit/)
+ * and views all go by these, so that each reads what the others wrote. */
 #pragma once
 
 #include "lib/policy/paths.h"
