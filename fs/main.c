@@ -1,4 +1,5 @@
-/* cowl-fs: serves one session's copy-on-write view. lib/session/daemon.h says how the launcher drives it. */
+/* cowl-fs, the daemon that serves one session's copy-on-write view to the jail and writes its store. The
+ * supervisor starts it; lib/session/daemon.h lists their messages. */
 #include <malloc.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -76,7 +77,7 @@ static int open_session(const json_t *request)
 	return r < 0 ? r : control_listen(&server, &control);
 }
 
-/* Landlock holds for the threads that start after it, so the few that need more rights start first. */
+/* Landlock binds a thread and those that it starts later, so the few that need more rights start first. */
 static int start_threads(void)
 {
 	int r = command_tracker_start(pool_about_to_wait, server.tree, &server.commands);
@@ -124,7 +125,7 @@ static int acknowledge(void)
 }
 
 /* Returns 1 when it is time to stop. */
-static int obey_launcher(void)
+static int answer_supervisor(void)
 {
 	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
 	auto_json json_t *request = NULL;
@@ -147,12 +148,13 @@ static int obey_launcher(void)
 	return serve(take_fd(&fds.items[0]));
 }
 
-static void leave_stats(void)
+static void save_stats(void)
 {
 	auto_json json_t *stats = server_stats(&server);
 	auto_free char *text = json_dumps(stats, 0);
 
-	/* Not by rename: ext4 writes a file out at once when it replaces another. */
+	/* The old file is deleted first, because ext4 writes a file to disk at once when it replaces
+	 * another. */
 	unlinkat(server.session->dir_fd, "stats.json", 0);
 	if (text)
 		write_file(server.session->dir_fd, "stats.json", text, strlen(text), false);
@@ -167,7 +169,7 @@ static json_t *describe_run(struct tree *tree)
 			 run.lost_write ? json_exact(run.lost_write) : NULL);
 }
 
-/* Only a leak checker gains from freeing what the process is about to lose anyway. */
+/* Freeing memory just before the exit only costs time, so it is done only for the sanitizers' leak check. */
 static void free_everything(void)
 {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -185,9 +187,9 @@ static void free_everything(void)
 #endif
 }
 
-/* Whoever closes them last waits: 15 ms for the watches to retire, and 3 microseconds for each cached name.
- */
-static void abandon_kernel_state(void)
+/* The last close of these is slow: 15 ms for the inotify watches, and 3 microseconds for each name that the
+ * mount has cached. So that is left to the kernel's background work. */
+static void close_in_background(void)
 {
 	struct wire_fds slow = { { root_fd }, root_fd >= 0 };
 
@@ -204,7 +206,7 @@ static int stop(void)
 
 	bool orderly = pool_stop();
 	int r = tree_stop(server.tree);
-	leave_stats();
+	save_stats();
 
 	auto_json json_t *reply = describe_run(server.tree);
 	tree_close_store(server.tree);
@@ -216,7 +218,7 @@ static int stop(void)
 	json_decref(take(reply));
 	if (orderly)
 		free_everything();
-	abandon_kernel_state();
+	close_in_background();
 	return 0;
 }
 
@@ -231,7 +233,7 @@ static void prepare_process(void)
 	const int ignored[] = { SIGINT, SIGQUIT, SIGHUP, SIGTERM, SIGTSTP, SIGTTOU, SIGPIPE, SIGXFSZ };
 	struct rlimit files;
 
-	/* It ends when the launcher does, after the jail, so that the last writes are kept. */
+	/* The daemon must outlive the jail to keep its last writes, so only the supervisor ends it. */
 	for (size_t i = 0; i < countof(ignored); i++)
 		signal(ignored[i], SIG_IGN);
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
@@ -242,7 +244,7 @@ static void prepare_process(void)
 	/* With an arena for each thread, the memory of forgotten nodes would serve only the thread that made
 	 * them. */
 	mallopt(M_ARENA_MAX, 1);
-	/* The kernel has applied the jail's mask to the modes of shared files. */
+	/* The kernel has already applied the jail's umask to the modes that shared files are made with. */
 	umask(0);
 }
 
@@ -254,7 +256,7 @@ int main(int argc, char **argv)
 	if (argc > 1 || fstat(DAEMON_WIRE_FD, &wire) < 0 || !S_ISSOCK(wire.st_mode))
 		return error_report(fail(-EUSAGE, "cowl-fs is a part of cowl; see 'cowl help'"));
 	prepare_process();
-	while ((r = obey_launcher()) == 0)
+	while ((r = answer_supervisor()) == 0)
 		;
 	if (r > 0)
 		r = control && server.session ? stop() : 0;

@@ -1,4 +1,6 @@
-/* Keeping the kernel's caches true. They last for ever unless it is told otherwise. */
+/* The two threads that keep the kernel's caches true, since those never time out. One passes the host's
+ * inotify events to the tree, and the other tells the kernel what the tree has found outdated. main.c starts
+ * them. */
 #include <linux/fuse.h>
 #include <poll.h>
 #include <sys/uio.h>

@@ -13,7 +13,7 @@ static atomic_uint waiting;
 static const struct node *refused;
 static int64_t refused_at;
 
-static void put_question(struct server *server, struct node *node, pid_t tid)
+static void ask_user(struct server *server, struct node *node, pid_t tid)
 {
 	struct tree *tree = server->tree;
 	auto_free char *path = node_origin(node);
@@ -47,7 +47,7 @@ int obtain_consent(struct server *server, struct node *node, pid_t tid)
 	tree_lock(tree);
 	if (node_needs_consent(node) &&
 	    (refused != node || clock_ns(CLOCK_MONOTONIC) - refused_at > REFUSAL_LASTS_NS))
-		put_question(server, node, tid);
+		ask_user(server, node, tid);
 	pthread_mutex_unlock(&asking);
 	waiting--;
 	return node_needs_consent(node) ? -EACCES : 0;

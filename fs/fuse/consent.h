@@ -1,4 +1,4 @@
-/* Asking the user before a file under --ask is first read. */
+/* Asks the user before the jail first reads a file under --ask. handlers.c calls it. */
 #pragma once
 
 #include "fs/fuse/server.h"

@@ -146,7 +146,8 @@ static int on_policy(struct control_client *client, const json_t *request, json_
 	with_lock(tree);
 
 	int r = tree_reload_policy(tree);
-	/* A read that waits for this very answer holds a page, and so holds up forgetting its file. */
+	/* A read that waits for the user's answer holds a locked page, which the kernel cannot invalidate.
+	 * This request may be part of that very answer, so it must not wait for long. */
 	tree_await_caches(tree, consent_is_pending() ? PENDING_WAIT_NS : UNTIL_DONE);
 	return r;
 }

@@ -1,4 +1,5 @@
-/* The session's control socket, whose requests lib/session/daemon.h lists. Each client gets a thread. */
+/* Answers the session's control socket, through which verbs and the gate reach the daemon.
+ * lib/session/daemon.h lists the requests. Each client gets a thread. */
 #pragma once
 
 #include "fs/fuse/server.h"

@@ -38,7 +38,8 @@ static void reply_entry(fuse_req_t request, int result, const struct fuse_entry_
 	}
 }
 
-/* fs/fuse/handshake.c has settled the terms. Should libfuse's answer ever count, it must not undo them. */
+/* handshake.c has answered INIT, and the kernel ignores libfuse's second answer. Should a kernel ever heed
+ * it, it must not turn on more than the first did. */
 static void on_init(void *server, struct fuse_conn_info *connection)
 {
 	connection->want = connection->capable & FUSE_CAP_READDIRPLUS;
@@ -110,7 +111,8 @@ static void on_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_i
 
 	node_stat(node, &st);
 	tree_unlock(&tree);
-	/* Before the reply, or a listing that follows at once would come from the cache. */
+	/* The listing is invalidated before the reply, or a readdir() that follows at once would come from
+	 * the cache. */
 	if (listing_outdated) {
 		pool_about_to_wait();
 		fuse_lowlevel_notify_inval_inode(server_of(request)->fuse, number, 0, 0);
@@ -192,7 +194,8 @@ static void make(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t
 		entry = describe_entry(node_of(request, parent), node);
 	node_unpin(&node);
 	tree_unlock(&tree);
-	/* The kernel had the name as absent, and the host has made it since. This has it look again. */
+	/* EEXIST here means that the host has made a name that the kernel has cached as absent. ESTALE makes
+	 * the kernel look it up again and repeat the call. */
 	reply_entry(request, r == -EEXIST ? -ESTALE : r, &entry);
 }
 

@@ -1,4 +1,4 @@
-/* What cowl-fs asks of the kernel's FUSE. */
+/* Chooses the FUSE features that cowl-fs uses. pool.c calls it for the kernel's first request. */
 #pragma once
 
 #include <linux/fuse.h>

@@ -1,5 +1,6 @@
-/* Pages written through mmap reach the daemon whenever the kernel likes, and syncfs does not wait for them.
- * Invalidating their inode does, so before a point is marked the jail's shared mappings are looked for. */
+/* Makes the kernel hand over the pages that the jail has written through mmap; control.c calls it before a
+ * point is marked. The kernel writes such pages whenever it likes, and syncfs does not wait for them.
+ * Invalidating their inode does, so this finds the shared mappings in /proc and invalidates those files. */
 #include <ctype.h>
 
 #include "fs/fuse/server.h"
@@ -46,7 +47,7 @@ static void scan_jail(void *argument)
 	auto_close int proc_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	auto_strings struct strings names = { 0 };
 
-	/* The host's list has the jail's processes too, among others that only cost time. */
+	/* The host's /proc has the jail's processes too, but reading all the others takes longer. */
 	if (proc_fd < 0)
 		proc_fd = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	list_folder(proc_fd, ".", &names);

@@ -1,6 +1,6 @@
-/* Whether to keep asking for the next request or to sleep. Waking a thread costs more than most requests do,
- * and the next one usually comes at once; but on a busy processor, asking only takes time from whoever would
- * send it. */
+/* Decides whether an idle thread of pool.c spins for the next request or sleeps. Waking a thread costs more
+ * than most requests do, and the next one usually comes at once. But on a busy machine, spinning only takes
+ * time from the program that would send it. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,9 +8,10 @@
 
 /* One for each thread. Start it as { 0 }. */
 struct polling {
-	/* When asking began, or 0. */
+	/* When spinning began, or 0. */
 	int64_t since;
-	/* How many more waits to sleep through, and how many that will be after the next failure. */
+	/* How many more times to sleep without spinning, and how many that will be after the next spin that
+	 * finds nothing. */
 	unsigned skips;
 	unsigned penalty;
 	int64_t load_read_at;

@@ -72,13 +72,14 @@ void pool_about_to_wait(void)
 		return;
 	is_reading = false;
 	pthread_mutex_lock(&pool.lock);
-	/* Another reader may be asleep with no deadline. */
+	/* Lookups that scans.c has put off need a reader that wakes in time, and the others may be asleep
+	 * with no deadline. */
 	if (--pool.reading == 0 || scan_has_waiting())
 		add_reader();
 	pthread_mutex_unlock(&pool.lock);
 }
 
-static void call_for_help(void)
+static void add_reader_if_allowed(void)
 {
 	if (pool.reading >= pool.reading_limit)
 		return;
@@ -88,7 +89,7 @@ static void call_for_help(void)
 	pthread_mutex_unlock(&pool.lock);
 }
 
-/* Sleeps until it is called, unless this is the last thread that reads. Returns whether it did. */
+/* Sleeps until add_reader() wakes it, unless this is the last thread that reads. Returns whether it slept. */
 static bool park(void)
 {
 	pthread_mutex_lock(&pool.lock);
@@ -105,7 +106,7 @@ static bool park(void)
 	return spare;
 }
 
-/* After work in which the thread may have had to wait. */
+/* Counts this thread as a reader again, after a request in which it may have called pool_about_to_wait(). */
 static void resume_reading(void)
 {
 	if (!is_reading)
@@ -147,7 +148,7 @@ static void *serve(void *unused)
 		if (length >= (ssize_t)sizeof(struct fuse_in_header)) {
 			polling_got_request(&polling);
 			if (++backlog % BACKLOG == 0)
-				call_for_help();
+				add_reader_if_allowed();
 			answer(request, length);
 			continue;
 		}

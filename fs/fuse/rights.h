@@ -1,4 +1,4 @@
-/* What the daemon may still do once it is set up. */
+/* Confines the daemon with seccomp and Landlock. main.c calls it before the first request is served. */
 #pragma once
 
 #include "fs/fuse/server.h"

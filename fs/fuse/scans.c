@@ -3,12 +3,14 @@
 #include "fs/fuse/warmer.h"
 #include "lib/base/clock.h"
 
-/* A lookup earns one, and other work costs two. */
+/* Each lookup of a file adds one to a credit, and each other request takes two. From the first figure on, the
+ * jail counts as scanning. */
 #define CREDIT_OF_SCAN 32
 #define CREDIT_LIMIT 64
 #define WAITING_LIMIT 64
-/* The listing cannot come if the lookup's owner has the folder locked, as for a rename. */
-#define PATIENCE_NS (5 * NS_PER_MS)
+/* A lookup waits no longer than this, since the listing cannot come while the program that sent it has the
+ * folder locked, as for a rename. */
+#define WAIT_NS (5 * NS_PER_MS)
 
 struct waiting {
 	fuse_req_t request;
@@ -40,9 +42,9 @@ void scan_note_other_work(void)
 		scan.credit -= 2;
 }
 
-static void renew_patience(void)
+static void reset_deadline(void)
 {
-	scan.deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+	scan.deadline = clock_ns(CLOCK_MONOTONIC) + WAIT_NS;
 }
 
 bool scan_puts_off(fuse_req_t request, struct node *folder, const char *name)
@@ -59,7 +61,7 @@ bool scan_puts_off(fuse_req_t request, struct node *folder, const char *name)
 	pthread_mutex_lock(&scan.lock);
 	bool waits = warmer_list_next(path) && scan.count < WAITING_LIMIT;
 	if (waits && !scan.count)
-		renew_patience();
+		reset_deadline();
 	if (waits)
 		scan.waiting[scan.count++] = (struct waiting){ request, folder, xstrdup(name) };
 	pthread_mutex_unlock(&scan.lock);
@@ -89,7 +91,7 @@ void scan_note_listing(const struct node *folder, bool for_warmer)
 		return;
 	answer_waiting(folder);
 	if (for_warmer)
-		renew_patience();
+		reset_deadline();
 }
 
 bool scan_has_waiting(void)
@@ -100,7 +102,7 @@ bool scan_has_waiting(void)
 int scan_answer_overdue(void)
 {
 	if (scan.count && clock_ns(CLOCK_MONOTONIC) >= scan.deadline) {
-		renew_patience();
+		reset_deadline();
 		answer_waiting(NULL);
 	}
 	return scan.count ? 1 : -1;

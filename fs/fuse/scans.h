@@ -1,6 +1,7 @@
-/* A program that looks at file after file and reads none, as `git status` does, is scanning. Its first lookup
- * in a folder is put off until the warmer has listed that folder, which spares it all the others. None of
- * these but scan_has_waiting() is called with the tree's lock. */
+/* Speeds up a program that stats file after file and reads none, as `git status` does. handlers.c reports
+ * lookups here. During such a scan, the first lookup in a folder is put off until the warmer has listed the
+ * folder, which fills the kernel's cache for all the others. Call these without the tree's lock;
+ * scan_has_waiting() may be called with it. */
 #pragma once
 
 #include "fs/fuse/server.h"

@@ -16,7 +16,8 @@ struct server {
 	struct session *session;
 	struct tree *tree;
 	struct command_tracker *commands;
-	/* For jobs that Landlock would stop. The second can wait for a request that waits for the first. */
+	/* For jobs that Landlock would stop: linking host files into the store, and reading the jail's
+	 * mappings. They are two threads because the second may wait for a request that needs the first. */
 	struct worker *linker;
 	struct worker *mapping_scanner;
 	struct fuse_session *fuse;
@@ -39,8 +40,7 @@ json_t *server_stats(struct server *server);
 /* How many requests the jail has sent. */
 uint64_t server_request_count(struct server *server);
 
-/* Each of these is a thread's whole life, given the server. */
-/* caches.c: turns the host's events into lookups, and tells the kernel what to forget. */
+/* caches.c: two threads' start functions, which take the server. */
 void *follow_host_thread(void *argument);
 void *notify_thread(void *argument);
 

@@ -1,5 +1,5 @@
-/* How many requests of each kind the kernel has sent: the measure of speed that does not depend on the
- * machine. */
+/* Reports how many requests of each kind the kernel has sent. Tests and benchmarks use that as a measure of
+ * speed that does not depend on the machine. */
 #include <linux/fuse.h>
 
 #include "fs/fuse/server.h"

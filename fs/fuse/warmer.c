@@ -9,11 +9,11 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 
-/* A short run is over by then, and has paid nothing. */
+/* The warmer starts so late that a short run does not pay for it. */
 #define START_DELAY_NS (100 * NS_PER_MS)
 #define QUIET_NS (10 * NS_PER_MS)
-/* Entries that are listed unasked. Beyond them memory grows only as a program goes through the tree. */
-#define FREE_ENTRIES 22000
+/* So many entries are listed on a guess. After that, a folder is listed only when a scan waits for it. */
+#define GUESSED_ENTRIES 22000
 #define DEPTH_LIMIT 24
 #define WANTED_LIMIT 64
 
@@ -26,7 +26,7 @@ static struct {
 	atomic_int tid;
 	bool prepared;
 	atomic_size_t entries_listed;
-	/* While the kernel takes in one listing, the daemon makes the next for this thread. */
+	/* A second thread, so that the daemon can make one listing while the kernel stores another. */
 	pthread_t second;
 	atomic_int second_tid;
 	bool has_second;
@@ -75,7 +75,8 @@ static void list(int fd, const char *path, struct strings *subfolders)
 	size_t count = 0;
 	struct stat st;
 
-	for (ssize_t length; count < FREE_ENTRIES && (length = getdents64(fd, block, sizeof(block))) > 0;) {
+	for (ssize_t length;
+	     count < GUESSED_ENTRIES && (length = getdents64(fd, block, sizeof(block))) > 0;) {
 		for (ssize_t at = 0; at < length; at += entry->d_reclen) {
 			entry = (const struct dirent64 *)(block + at);
 			count += name_is_valid(entry->d_name);
@@ -83,8 +84,8 @@ static void list(int fd, const char *path, struct strings *subfolders)
 				strings_add(subfolders, entry->d_name);
 		}
 	}
-	/* Git asks these two of every folder. A listing outdates the first, and cannot answer "no" to the
-	 * second. */
+	/* Git stats every folder and looks for its .gitignore. A listing invalidates the folder's attributes
+	 * and caches no absent name, so both are asked for here. */
 	fstatat(fd, "", &st, AT_EMPTY_PATH);
 	fstatat(fd, ".gitignore", &st, AT_SYMLINK_NOFOLLOW);
 	warmer.entries_listed += count;
@@ -106,12 +107,12 @@ static void list_wanted(const char *path)
 		list(fd, path, NULL);
 }
 
-static bool stand_by(int64_t ns);
+static bool serve_scans(int64_t ns);
 
 static void *run_second(void *unused)
 {
 	warmer.second_tid = gettid();
-	stand_by(-1);
+	serve_scans(-1);
 	return NULL;
 }
 
@@ -129,7 +130,7 @@ static void list_oldest_wanted(void)
 }
 
 /* Lists what is wanted, for @ns or with a negative one for good. Returns false when it is time to stop. */
-static bool stand_by(int64_t ns)
+static bool serve_scans(int64_t ns)
 {
 	const struct timespec deadline = time_from_ns(clock_ns(CLOCK_MONOTONIC) + ns);
 	int error = 0;
@@ -151,23 +152,23 @@ static bool stand_by(int64_t ns)
 	return goes_on;
 }
 
-/* Waits until going on is not in the jail's way. Returns false when the walk is to end. */
-static bool await_turn(void)
+/* Waits until the jail has been quiet for a moment. Returns false when the walk is to end. */
+static bool await_quiet(void)
 {
 	static uint64_t seen;
-	bool goes_on = stand_by(0);
+	bool goes_on = serve_scans(0);
 
 	for (uint64_t before = seen; goes_on && (seen = server_request_count(warmer.server)) != before;
 	     before = seen)
-		goes_on = stand_by(QUIET_NS);
-	return goes_on && warmer.entries_listed < FREE_ENTRIES;
+		goes_on = serve_scans(QUIET_NS);
+	return goes_on && warmer.entries_listed < GUESSED_ENTRIES;
 }
 
 static bool walk(int parent_fd, const char *name, const char *path, int depth)
 {
 	auto_strings struct strings subfolders = { 0 };
 
-	if (!await_turn())
+	if (!await_quiet())
 		return false;
 
 	auto_with(close_in_own_table) int fd = open_beneath(parent_fd, name, O_RDONLY | O_DIRECTORY, 0);
@@ -183,8 +184,8 @@ static bool walk(int parent_fd, const char *name, const char *path, int depth)
 	return goes_on;
 }
 
-/* If it shared /dev/fuse with the daemon, a kill would leave it waiting for an answer for ever, since the
- * connection ends only when every thread that has the descriptor has. */
+/* Gives this thread a descriptor table of its own, without /dev/fuse. The connection ends only when that
+ * descriptor's last holder does, so after a kill this thread would otherwise wait for an answer for ever. */
 static bool keep_only_root(void)
 {
 	bool alone = close_range(warmer.root_fd + 1, ~0U, CLOSE_RANGE_UNSHARE) == 0 &&
@@ -205,9 +206,9 @@ static void *run(void *unused)
 	pthread_mutex_lock(&warmer.lock);
 	warmer.working = true;
 	pthread_mutex_unlock(&warmer.lock);
-	if (stand_by(START_DELAY_NS))
+	if (serve_scans(START_DELAY_NS))
 		walk(warmer.root_fd, project + 1, project, 0);
-	stand_by(-1);
+	serve_scans(-1);
 	if (warmer.has_second)
 		pthread_join(warmer.second, NULL);
 	strings_free(&warmer.wanted);

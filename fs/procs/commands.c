@@ -17,14 +17,14 @@
 #define ANCESTORS_LIMIT 64
 
 /* A process that has a command. */
-struct known {
+struct known_process {
 	pid_t pid;
 	uint64_t started;
 	uint64_t image;
 	int64_t command;
 	int64_t parent_command;
-	/* Forked, and so far only opening files: if it executes something now, all that was for that program.
-	 */
+	/* It was forked, and has so far only opened files, as a shell does for a redirection. If it now
+	 * executes a program, all that is credited to that program. */
 	bool provisional;
 	UT_hash_handle hh;
 };
@@ -33,8 +33,8 @@ struct known {
 struct thread {
 	pid_t tid;
 	pid_t pid;
-	/* Its comm file, which takes no lock to read, changes at nearly every exec, and fails once it has
-	 * gone. */
+	/* Its /proc comm file, a cheap way to notice an exec: reading it takes no lock, and fails once the
+	 * thread has gone. */
 	int name_fd;
 	char name[16];
 	bool forked;
@@ -51,11 +51,12 @@ struct command_tracker {
 	pthread_mutex_t lock;
 	struct thread threads[THREADS_KEPT];
 	/* Least recently used first. */
-	struct known *known;
+	struct known_process *known;
 };
 
-/* A process and those of its ancestors that are new, and after them the first that is not. */
-struct inquiry {
+/* A question to /proc. The chain holds a process, its ancestors that have no command yet, and the first that
+ * has one. */
+struct proc_query {
 	struct command_tracker *tracker;
 	pid_t tid;
 	bool wants_line;
@@ -64,20 +65,20 @@ struct inquiry {
 	size_t count;
 };
 
-static void inquiry_free(void *argument)
+static void query_free(void *argument)
 {
-	struct inquiry *inquiry = argument;
+	struct proc_query *query = argument;
 
-	while (inquiry->count)
-		process_free(&inquiry->chain[--inquiry->count]);
-	close_fd(&inquiry->thread.name_fd);
-	free(inquiry->chain);
-	free(inquiry);
+	while (query->count)
+		process_free(&query->chain[--query->count]);
+	close_fd(&query->thread.name_fd);
+	free(query->chain);
+	free(query);
 }
 
-static struct known *find_known(struct command_tracker *tracker, const struct process *process)
+static struct known_process *find_known(struct command_tracker *tracker, const struct process *process)
 {
-	struct known *known;
+	struct known_process *known;
 
 	HASH_FIND_INT(tracker->known, &process->pid, known);
 	return known && known->started == process->started ? known : NULL;
@@ -86,7 +87,7 @@ static struct known *find_known(struct command_tracker *tracker, const struct pr
 static bool has_command(struct command_tracker *tracker, const struct process *process)
 {
 	pthread_mutex_lock(&tracker->lock);
-	const struct known *known = find_known(tracker, process);
+	const struct known_process *known = find_known(tracker, process);
 	bool has = known && known->image == process->image;
 	pthread_mutex_unlock(&tracker->lock);
 	return has;
@@ -108,40 +109,40 @@ static bool is_leader(const struct command_tracker *tracker, const struct proces
 	       process_read(tracker->init_pid, &init) == 0 && init.image == process->image;
 }
 
-static void inquire(void *argument)
+static void read_chain(void *argument)
 {
-	struct inquiry *inquiry = argument;
-	struct command_tracker *tracker = inquiry->tracker;
-	auto_free char *name_path = xformat("/proc/%d/comm", inquiry->tid);
+	struct proc_query *query = argument;
+	struct command_tracker *tracker = query->tracker;
+	auto_free char *name_path = xformat("/proc/%d/comm", query->tid);
 	struct process process;
 
-	inquiry->thread.name_fd = open(name_path, O_RDONLY | O_CLOEXEC);
-	read_name(inquiry->thread.name_fd, inquiry->thread.name);
-	for (pid_t pid = process_of_thread(inquiry->tid);
-	     pid > 1 && pid != tracker->init_pid && inquiry->count < ANCESTORS_LIMIT; pid = process.parent) {
+	query->thread.name_fd = open(name_path, O_RDONLY | O_CLOEXEC);
+	read_name(query->thread.name_fd, query->thread.name);
+	for (pid_t pid = process_of_thread(query->tid);
+	     pid > 1 && pid != tracker->init_pid && query->count < ANCESTORS_LIMIT; pid = process.parent) {
 		if (process_read(pid, &process) < 0 || is_leader(tracker, &process))
 			break;
 
 		bool is_known = has_command(tracker, &process);
-		if (!is_known || inquiry->wants_line)
+		if (!is_known || query->wants_line)
 			process_read_command(&process);
-		*array_push(inquiry->chain, inquiry->count) = process;
-		if (is_known || inquiry->wants_line)
+		*array_push(query->chain, query->count) = process;
+		if (is_known || query->wants_line)
 			break;
 	}
 }
 
-static struct inquiry *ask_proc(struct command_tracker *tracker, pid_t tid, bool wants_line)
+static struct proc_query *ask_proc(struct command_tracker *tracker, pid_t tid, bool wants_line)
 {
-	struct inquiry *inquiry = xalloc(sizeof(*inquiry));
+	struct proc_query *query = xalloc(sizeof(*query));
 
-	*inquiry = (struct inquiry){ tracker, tid, wants_line, { .tid = tid, .name_fd = -EBADF } };
-	return worker_try(tracker->reader, inquire, inquiry_free, inquiry, READ_DEADLINE_NS) ? inquiry : NULL;
+	*query = (struct proc_query){ tracker, tid, wants_line, { .tid = tid, .name_fd = -EBADF } };
+	return worker_try(tracker->reader, read_chain, query_free, query, READ_DEADLINE_NS) ? query : NULL;
 }
 
-static struct known *use_known(struct command_tracker *tracker, const struct process *process)
+static struct known_process *use_known(struct command_tracker *tracker, const struct process *process)
 {
-	struct known *known;
+	struct known_process *known;
 
 	HASH_FIND_INT(tracker->known, &process->pid, known);
 	if (!known && HASH_COUNT(tracker->known) >= PROCESSES_KEPT)
@@ -151,16 +152,16 @@ static struct known *use_known(struct command_tracker *tracker, const struct pro
 	else
 		known = xalloc(sizeof(*known));
 	if (known->pid != process->pid || known->started != process->started)
-		*known = (struct known){ process->pid, process->started };
+		*known = (struct known_process){ process->pid, process->started };
 	HASH_ADD_INT(tracker->known, pid, known);
 	return known;
 }
 
 /* Journals @process if it is new, or has executed another program. The tree is locked. */
-static struct known *register_process(struct command_tracker *tracker, struct process *process,
-				      int64_t parent)
+static struct known_process *register_process(struct command_tracker *tracker, struct process *process,
+					      int64_t parent)
 {
-	struct known *known = use_known(tracker, process);
+	struct known_process *known = use_known(tracker, process);
 
 	if (known->command && known->image == process->image)
 		return known;
@@ -196,34 +197,34 @@ static void remember_thread(struct command_tracker *tracker, struct thread *thre
 	thread->name_fd = -EBADF;
 }
 
-static int64_t register_chain(struct command_tracker *tracker, struct inquiry *inquiry,
+static int64_t register_chain(struct command_tracker *tracker, struct proc_query *query,
 			      enum activity activity)
 {
 	with_lock(tracker->tree);
-	struct known *known = NULL;
+	struct known_process *known = NULL;
 
 	pthread_mutex_lock(&tracker->lock);
-	for (size_t i = inquiry->count; i-- > 0;) {
-		/* A subshell on the way that did nothing of its own is its parent. */
-		if (i > 0 && i + 1 < inquiry->count && inquiry->chain[i].forked &&
-		    !find_known(tracker, &inquiry->chain[i]))
+	for (size_t i = query->count; i-- > 0;) {
+		/* An ancestor that is only a subshell, and did nothing of its own, gets no command. */
+		if (i > 0 && i + 1 < query->count && query->chain[i].forked &&
+		    !find_known(tracker, &query->chain[i]))
 			continue;
-		known = register_process(tracker, &inquiry->chain[i], known ? known->command : 0);
+		known = register_process(tracker, &query->chain[i], known ? known->command : 0);
 		known->provisional &= i == 0 && activity == ACTIVITY_OPENING;
 	}
 	if (known) {
-		inquiry->thread.pid = known->pid;
-		inquiry->thread.forked = inquiry->chain[0].forked;
-		inquiry->thread.provisional = known->provisional;
-		inquiry->thread.command = known->command;
-		inquiry->thread.seen_at = clock_ns(CLOCK_MONOTONIC);
-		remember_thread(tracker, &inquiry->thread);
+		query->thread.pid = known->pid;
+		query->thread.forked = query->chain[0].forked;
+		query->thread.provisional = known->provisional;
+		query->thread.command = known->command;
+		query->thread.seen_at = clock_ns(CLOCK_MONOTONIC);
+		remember_thread(tracker, &query->thread);
 	}
 	pthread_mutex_unlock(&tracker->lock);
-	return inquiry->thread.command;
+	return query->thread.command;
 }
 
-static int64_t recall(struct command_tracker *tracker, pid_t tid, enum activity activity)
+static int64_t cached_command(struct command_tracker *tracker, pid_t tid, enum activity activity)
 {
 	const int64_t now = clock_ns(CLOCK_MONOTONIC);
 	struct thread *thread = NULL;
@@ -247,27 +248,27 @@ int64_t command_of(struct command_tracker *tracker, pid_t tid, enum activity act
 	if (tid <= 0)
 		return 0;
 	pthread_mutex_lock(&tracker->lock);
-	int64_t command = recall(tracker, tid, activity);
+	int64_t command = cached_command(tracker, tid, activity);
 	pthread_mutex_unlock(&tracker->lock);
 
-	struct inquiry *inquiry = command ? NULL : ask_proc(tracker, tid, false);
-	if (inquiry) {
-		command = register_chain(tracker, inquiry, activity);
-		inquiry_free(inquiry);
+	struct proc_query *query = command ? NULL : ask_proc(tracker, tid, false);
+	if (query) {
+		command = register_chain(tracker, query, activity);
+		query_free(query);
 	}
 	return command;
 }
 
 char *command_line_of(struct command_tracker *tracker, pid_t tid)
 {
-	struct inquiry *inquiry = ask_proc(tracker, tid, true);
+	struct proc_query *query = ask_proc(tracker, tid, true);
 	auto_buf struct buf line = { 0 };
 
-	if (!inquiry)
+	if (!query)
 		return NULL;
-	for (size_t i = 0; inquiry->count && i < inquiry->chain[0].argv.count; i++)
-		buf_printf(&line, "%s%s", i ? " " : "", inquiry->chain[0].argv.items[i]);
-	inquiry_free(inquiry);
+	for (size_t i = 0; query->count && i < query->chain[0].argv.count; i++)
+		buf_printf(&line, "%s%s", i ? " " : "", query->chain[0].argv.items[i]);
+	query_free(query);
 	return take(line.data);
 }
 
@@ -301,10 +302,10 @@ void command_tracker_stop(struct command_tracker **variable)
 	for (size_t i = 0; i < THREADS_KEPT; i++)
 		close_fd(&tracker->threads[i].name_fd);
 
-	struct known *known = tracker->known;
+	struct known_process *known = tracker->known;
 	HASH_CLEAR(hh, tracker->known);
 	while (known) {
-		auto_free struct known *done = known;
+		auto_free struct known_process *done = known;
 
 		known = known->hh.next;
 	}

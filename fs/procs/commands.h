@@ -1,5 +1,6 @@
-/* Which command a request comes from. A command is one program in one process; it is journaled, with its
- * ancestors, when it first does something that is. */
+/* Finds the command that a FUSE request or a connection comes from, for the handlers in fs/fuse/. A command
+ * is one program in one process. It is journaled, with its ancestors, when it first does something that is
+ * journaled. */
 #pragma once
 
 #include <sys/types.h>
@@ -9,8 +10,8 @@
 struct command_tracker;
 
 enum activity {
-	/* Reading, creating or emptying a file: what a shell does on a command's behalf before it becomes it.
-	 */
+	/* Reading, creating or emptying a file. A shell does these for a command's redirections, before it
+	 * executes the command. */
 	ACTIVITY_OPENING,
 	ACTIVITY_WORKING,
 };

@@ -1,5 +1,5 @@
-/* What /proc says about one process of the jail. A read can wait for the very request that asked for it, so
- * call these only through worker_try(). */
+/* Reads what /proc says about one process of the jail, for commands.c. Such a read can block until the
+ * process's own FUSE request is answered, so call these only through worker_try(). */
 #pragma once
 
 #include <sys/types.h>

@@ -1,5 +1,6 @@
-/* A thread that does jobs for others. Started before the daemon confines itself, it keeps the rights that
- * Landlock takes from the rest: reading the jail's /proc entries, and linking host files into the store. */
+/* Runs jobs that the confined daemon may not do itself: reading the jail's /proc entries, and linking host
+ * files into the store. Landlock binds only a thread and those that it starts later, so a worker is started
+ * before the daemon confines itself. */
 #pragma once
 
 #include <stdbool.h>

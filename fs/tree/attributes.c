@@ -1,6 +1,7 @@
 #include "fs/tree/attributes.h"
 
-/* For what no watch covers, and for file systems that can change without an event. */
+/* How long the kernel may cache what no inotify watch covers, and what lies on a file system that can change
+ * without an event. */
 #define UNWATCHED_SECONDS 0.1
 #define FOREIGN_SECONDS 1.0
 
@@ -87,7 +88,7 @@ double node_timeout(const struct node *node)
 		return folder_timeout(node);
 	if (!node->entries || (node->record.id && !(node->record.flags & RECORD_REFRESHED)))
 		return FOREVER;
-	/* A root that is a file has no folder of the jail's through which to watch it. */
+	/* A single file that a rule makes visible lies in a made-up folder, so nothing watches it. */
 	if (node->entries->parent->folder->made_up && node->record.host.ino)
 		return UNWATCHED_SECONDS;
 	return folder_timeout(node->entries->parent);

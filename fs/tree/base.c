@@ -7,7 +7,7 @@
 #include "fs/tree/folder.h"
 #include "fs/tree/space.h"
 
-/* From here on the node's bytes no longer depend on the host. */
+/* Gives @node the bytes that were copied for it, after which it no longer depends on the host. */
 static void use_copy(struct node *node, struct host_copy *copy)
 {
 	struct record *record = &node->record;
@@ -65,7 +65,8 @@ void entry_bind(struct entry *entry, struct node *node)
 	if (node)
 		binding = (struct binding){ node->record.id, binding.covers, node->folder };
 	folder_anchor(parent);
-	/* Its row is not what changes, but it must stay in memory until the entry's row is committed. */
+	/* The parent's own row does not change, but it must stay in memory until the entry's row is
+	 * committed. */
 	node_mark_dirty(parent);
 	batch_entry(parent->tree, parent->record.id, entry->name,
 		    entry->binding.node == BINDING_NONE ? NO_BINDING : entry->binding, binding);
@@ -154,7 +155,8 @@ void entry_cover(struct entry *entry, struct host_copy *copy)
 		use_copy(node, copy);
 		store_base(node->tree, path ? path : node->record.origin, &node->record);
 	} else if (path && record_from_host(path, &host) == 0 && host.mode) {
-		/* Another name of a linked file, whose node no longer is what the host has. */
+		/* This is another name of a hard-linked file that the session has changed, so the base must
+		 * come from the host. */
 		store_base(node->tree, path, &host);
 	}
 	entry->binding.covers = true;
@@ -250,7 +252,7 @@ void entry_unlink(struct entry *entry, struct host_copy *copy)
 
 	if (node->folder)
 		entry_cover(entry, NULL);
-	/* A host file that just goes needs its base and no node. */
+	/* Deleting the only name of an unchanged host file stores its base, but no node. */
 	if (node->record.id || !is_last)
 		begin_change(node, copy, entry);
 	else if (!node->folder)

@@ -11,7 +11,7 @@ struct batch {
 	struct row *rows;
 	size_t count;
 	size_t bytes;
-	/* Pinned until the commit, so that what is loaded from the store is never behind. */
+	/* They stay in memory until the commit, so that nobody loads an outdated row of one. */
 	struct nodes nodes;
 	struct layer_list layers;
 	struct counters counters;
@@ -49,7 +49,7 @@ struct committer {
 
 /* Journals @op on @name in @node. */
 int64_t journal_change(enum op op, struct node *node, const char *name, int64_t command);
-/* Names the node of the latest journal entry, which it may not have had when that was made. */
+/* Sets the node of the latest journal entry. A node often gets its id only after that entry was made. */
 void journal_set_node(const struct node *node);
 /* History is kept under the number of the latest journal entry. */
 void batch_node_history(struct tree *tree, const struct record *before);

@@ -7,7 +7,7 @@
 #include "lib/base/error.h"
 #include "lib/store/overwrite_log.h"
 
-/* Leaves the commit itself time within the 50 ms that are promised. */
+/* A change is promised to be committed within 50 ms, and the commit itself needs some of that. */
 #define BATCH_WAIT_NS (30 * NS_PER_MS)
 /* A disk that takes longer over one commit counts as stuck. */
 #define SLOW_DISK_NS (60 * NS_PER_SECOND)
@@ -41,7 +41,7 @@ static int try_commit(struct committer *committer, const struct batch *batch)
 	return r;
 }
 
-/* A batch that fails is tried again, since leaving it out would make the store no prefix of history. */
+/* A batch that fails is tried again. Without it, the later ones would describe a tree that never existed. */
 static bool commit(struct committer *committer, const struct batch *batch)
 {
 	struct tree *tree = committer->tree;
@@ -68,7 +68,8 @@ static bool commit(struct committer *committer, const struct batch *batch)
 	}
 }
 
-/* Takes the lock by itself: it must go on while a lease is being prepared. */
+/* Uses the mutex directly: tree_lock() would wait for a lease, and a lease waits for this thread to
+ * commit. */
 static void *run(void *argument)
 {
 	struct committer *committer = argument;
@@ -192,7 +193,8 @@ int tree_flush(struct tree *tree, bool durable)
 
 int committer_drain(struct tree *tree)
 {
-	/* A copy that is under way has taken a file number, which no row has yet. */
+	/* A copy that is under way has taken a content file's number. The counter must be committed, or the
+	 * next writer would take the same. */
 	if (tree->store->counters.file != tree->committer->files_saved)
 		committer_note_work(tree->committer);
 	return await_commit(tree, false);

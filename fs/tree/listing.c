@@ -7,7 +7,8 @@
 
 /* "." and ".." come first. */
 #define FIRST_COOKIE 3
-/* A folder's size tells roughly how many entries it has. A large one must earn its listing. */
+/* A folder's size tells roughly how many entries it has. The larger it is, the more lookups it takes before
+ * listing it pays. */
 #define SMALL_FOLDER_BYTES 4096
 #define BYTES_PER_LOOKUP 2048
 

@@ -108,7 +108,7 @@ static bool is_same_host_file(const struct node *node, const struct visible_file
 		return false;
 	if (S_ISLNK(now->mode))
 		return streq(old->target, now->target);
-	/* With no event to act on, only a new node is sure to come with no stale pages. */
+	/* Without a watch nothing has invalidated the old pages, so changed bytes must come as a new node. */
 	return watched || host_id_same_content(&old->host, &now->host);
 }
 
@@ -171,7 +171,7 @@ static struct node *load_linked(struct tree *tree, const struct host_id *host)
 	if (!tree->has_linked || !tree->has_rows || rows_get_linked_node(tree->store, host, &stored) < 0 ||
 	    !stored.mode)
 		return NULL;
-	/* If it is in memory, that is newer than the row and has been passed over. */
+	/* A node in memory is newer than its row, and find_linked() has already rejected it. */
 	return index_find(&tree->by_id, stored.id, NULL) ? NULL : node_new(tree, &stored);
 }
 
@@ -415,7 +415,8 @@ int tree_resolve(struct node *parent, const char *name, int dir_fd, struct node 
 	return resolve(parent, name, dir_fd, ret, NULL);
 }
 
-/* A lookup takes what the kernel has cached of a mount's root, which at first is nothing. */
+/* A lookup uses the attributes that the host's kernel has cached, and for the root of a network mount there
+ * are none at first. This fetches them. */
 static void ask_for_attributes(struct node *folder)
 {
 	auto_free char *path = folder_host_path(folder);

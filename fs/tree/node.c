@@ -38,7 +38,7 @@ struct node *node_new(struct tree *tree, struct record *record)
 		node->folder->loaded = node->folder->counted = !record->id;
 	}
 	add_to_indexes(node);
-	/* Two for one, since the kernel keeps those that are in use. */
+	/* Two are asked for in place of each new one, since the kernel keeps those that are in use. */
 	if (++tree->node_count > tree->options.nodes_kept &&
 	    (tree->surplus_nodes += 2) >= tree->options.forget_batch)
 		pthread_cond_signal(&tree->invalidation_added);
@@ -187,7 +187,7 @@ static void free_node(struct node *node)
 	}
 	node_set_named(node);
 	if (node->writes) {
-		/* What was written to a nameless file is in no history. */
+		/* No history refers to what was written after the last name went, so it can be deleted. */
 		if (node->writes->scratch && node->writes->scratch == node->record.content.file)
 			content_delete(tree->store, node->writes->scratch);
 		free(node->writes->last_path);
@@ -310,7 +310,7 @@ struct entry *entry_get(struct node *parent, const char *name)
 	return entry;
 }
 
-/* What the entry told about its node must now be kept with the node. */
+/* A node's paths are worked out from its entry. Before the last entry goes, they are saved in the node. */
 static void remember_paths(struct entry *entry)
 {
 	struct node *node = entry->node;
@@ -353,7 +353,8 @@ bool entry_follows_host(const struct entry *entry)
 {
 	const struct binding *binding = &entry->binding;
 
-	/* The second is an anchor that has lapsed, since the host has no folder there any more. */
+	/* The second case is a folder that was stored only as an anchor, and that the host has replaced by a
+	 * file. */
 	return binding->node == BINDING_NONE ||
 	       (binding->node > 0 && binding->is_folder && entry->node && !entry->node->folder);
 }

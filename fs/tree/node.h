@@ -1,12 +1,11 @@
-/* Nodes and entries in memory: how they are made, found and freed, and their paths. Nothing here is stored.
- */
+/* Nodes and entries in memory: how they are made, found and freed, and what their paths are. */
 #pragma once
 
 #include "fs/tree/state.h"
 
 /* A pinned node with @record, whose strings it takes over. */
 never_null struct node *node_new(struct tree *tree, struct record *record);
-/* Gives @node another record, taken over likewise, and files it under its new numbers. */
+/* Gives @node another record, whose strings it takes over too, and updates the indexes. */
 void node_replace_record(struct node *node, struct record *record);
 void node_set_id(struct node *node, int64_t id);
 /* The stored node @id, from memory or from the store. */

@@ -11,7 +11,7 @@ void refresh_name(struct node *parent, const char *name)
 	const struct entry *entry = entry_find(parent, name);
 	auto_node struct node *node = NULL;
 
-	/* The kernel can only have it as absent. */
+	/* The kernel knows no node of this name, but may have cached that it is absent. */
 	if (!entry || !entry->node || !entry->node->lookups)
 		invalidate_name(parent, name, false);
 	if (!entry || !entry->node)
@@ -52,7 +52,8 @@ void refresh_folder(struct node *top)
 		bool looked_into =
 			folder->folder->watch || folder->folder->entries || folder->folder->made_up;
 
-		/* A foreign one may be dead, and its short timeouts catch up anyway. */
+		/* A folder on another file system may be dead. What the kernel has cached of it times out
+		 * soon anyway. */
 		if (i == 0 || (looked_into && !node_is_foreign(folder)))
 			refresh_entries(folder);
 	}

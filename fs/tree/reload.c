@@ -31,7 +31,7 @@ static void reload_free(struct reload *reload)
 	image_free(&reload->changed);
 }
 
-static void outdate(struct reload *reload, struct node *folder, const char *name)
+static void note_outdated(struct reload *reload, struct node *folder, const char *name)
 {
 	*array_push(reload->outdated, reload->outdated_count) =
 		(struct outdated){ node_pin(folder), xstrdup_or_null(name) };
@@ -45,7 +45,7 @@ static void drop_bindings(struct reload *reload, struct node *folder)
 	DL_FOREACH_SAFE(folder->folder->entries, entry, next) {
 		if (entry->binding.node == BINDING_NONE)
 			continue;
-		outdate(reload, folder, entry->name);
+		note_outdated(reload, folder, entry->name);
 		entry->binding = NO_BINDING;
 		if (!entry->node)
 			entry_set_node(entry, NULL);
@@ -60,7 +60,7 @@ static bool shows_same_bytes(const struct record *a, const struct record *b)
 }
 
 /* Gives a node that the kernel may hold open another version of itself, or another node's identity. */
-static void become(struct reload *reload, struct node *node, struct record *record)
+static void replace_version(struct reload *reload, struct node *node, struct record *record)
 {
 	const struct record *old = &node->record;
 	bool same_id = old->id == record->id;
@@ -71,7 +71,7 @@ static void become(struct reload *reload, struct node *node, struct record *reco
 
 		if (!same_source) {
 			folder_unwatch(node->folder, node->tree);
-			outdate(reload, node, NULL);
+			note_outdated(reload, node, NULL);
 		}
 		if (!same_id)
 			drop_bindings(reload, node);
@@ -116,7 +116,7 @@ static void return_to_host(struct reload *reload, struct node *node)
 	    can_stand_for(node, &host)) {
 		host.id = node->record.id < NODE_FIRST_FREE ? node->record.id : 0;
 		node->birth = 0;
-		become(reload, node, &host);
+		replace_version(reload, node, &host);
 		return;
 	}
 	node->birth = node->record.id;
@@ -134,16 +134,16 @@ static int reload_node(struct reload *reload, struct node *node)
 	if (r < 0)
 		return r;
 	for (const struct entry *entry = node->entries; entry; entry = entry->alias)
-		outdate(reload, entry->parent, entry->name);
+		note_outdated(reload, entry->parent, entry->name);
 	if ((record.mode & S_IFMT) == (node->record.mode & S_IFMT))
-		become(reload, node, &record);
+		replace_version(reload, node, &record);
 	else
 		return_to_host(reload, node);
 	return 0;
 }
 
 /* The kernel's node for a name stays if it can stand for the stored one that the name now leads to. */
-static bool can_become(const struct node *node, const struct record *record)
+static bool can_take_record(const struct node *node, const struct record *record)
 {
 	if ((node->record.mode & S_IFMT) != (record->mode & S_IFMT) || node->record.id ||
 	    index_find(&node->tree->by_id, record->id, NULL))
@@ -169,11 +169,11 @@ static int reload_binding(struct reload *reload, struct node *folder, const char
 
 	struct entry *entry = entry_get(folder, name);
 	entry->binding = binding;
-	outdate(reload, folder, name);
+	note_outdated(reload, folder, name);
 	if (!entry->node)
 		entry_set_node(entry, NULL);
-	else if (can_become(entry->node, &record))
-		become(reload, entry->node, &record);
+	else if (can_take_record(entry->node, &record))
+		replace_version(reload, entry->node, &record);
 	return 0;
 }
 
@@ -193,7 +193,8 @@ static int reload_folder(struct reload *reload, struct node *folder)
 	return r;
 }
 
-/* A linked node that is back takes over the names of its host file, though no entry says so. */
+/* When a node with RECORD_LINKED comes back, every name of its host file leads to it, though no entry row
+ * says so. Those names are looked up again. */
 static int reclaim_linked(struct reload *reload, int64_t id)
 {
 	auto_with(record_free) struct record record = { 0 };
@@ -204,7 +205,7 @@ static int reclaim_linked(struct reload *reload, int64_t id)
 		return r;
 	for (struct node *node = NULL; (node = index_find(&tree->by_host_ino, record.host.ino, node));)
 		for (const struct entry *entry = node->entries; entry; entry = entry->alias)
-			outdate(reload, entry->parent, entry->name);
+			note_outdated(reload, entry->parent, entry->name);
 	return 0;
 }
 

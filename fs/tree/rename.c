@@ -40,8 +40,8 @@ static bool still_holds(const struct side *side)
 	return folder_is_reachable(side->parent) && !(entry && entry->node);
 }
 
-/* Rules that name a path would not hold for what a folder carries there or away. EXDEV makes mv go file by
- * file, where they do. */
+/* A rule that names a path would not hold for the files of a folder that moves to or from there. EXDEV makes
+ * mv move them one by one, and each is then checked. */
 static int check_folder_may_move(const struct node *node, const struct side *to)
 {
 	if (!node || !node->folder)
@@ -174,7 +174,7 @@ int tree_rename(struct node *parent, const char *name, struct node *new_parent, 
 	if (r < 0 || !still_holds(&from) || !still_holds(&to))
 		return r < 0 ? r : -ESTALE;
 
-	/* The host's index is not replaced, only stood in for: it gets no base, and comes back when it
+	/* A refreshed index only stands in for the host's, which gets no base and shows again when it
 	 * changes. */
 	if (refreshed && !exchange && to.node && !to.node->record.id) {
 		entry_set_node(entry_find(to.parent, to.name), NULL);

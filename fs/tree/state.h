@@ -42,10 +42,10 @@ struct entry {
 struct folder {
 	struct entry *entries;
 	struct listing *listing;
-	/* Raised at every change of an entry and every event on the host, so that a look at it can be redone.
-	 */
+	/* Raised at each change of an entry and each host event, so that a lookup that released the lock can
+	 * start over. */
 	unsigned changes;
-	/* The entries with a binding are in memory; record.nlink is right. */
+	/* Whether the entries with a binding are in memory, and whether record.nlink is right. */
 	bool loaded;
 	bool counted;
 	/* The host folder's link count, or 0. */
@@ -96,7 +96,7 @@ struct write_state {
 };
 
 struct node {
-	/* The origin of a host file is left NULL while its entry tells it. */
+	/* For a host file, the origin is NULL as long as its entry gives the path. */
 	struct record record;
 	struct tree *tree;
 	struct entry *entries;
@@ -129,7 +129,8 @@ struct tree {
 	/* Signals a commit, the end of a lease, and that the kernel has been told of invalidations. */
 	pthread_cond_t progress;
 	pthread_cond_t invalidation_added;
-	/* Requests wait for another writer; that one has the store at this moment. */
+	/* Whether requests must wait for another writer, and whether that one has the store at this
+	 * moment. */
 	bool leased;
 	bool lease_granted;
 	bool stopping;

@@ -2,7 +2,9 @@
  * of cowl-fs may use of fs/tree/, which knows nothing of FUSE. scripts/lib/layers.txt has the order of its
  * files.
  *
- * A node is a file, folder or link, and an entry is one name of it. A node is "stored" once it has an id.
+ * A node is a file, folder or link, and an entry is one name of it. A node is "stored" once it has an id. An
+ * entry's "binding" is what the store says of that name: that it leads to a stored node, or that it is
+ * deleted.
  *
  * 1. One lock covers the tree. Every call here needs it unless it says otherwise.
  * 2. A host file may be on a dead mount, so a call releases that lock to look one up, or to open, list, read

@@ -147,7 +147,7 @@ static void start_head_helper(struct supervisor *supervisor, struct attached_cli
 	drop(supervisor, daemon);
 }
 
-static void hear(struct supervisor *supervisor, struct attached_client *client)
+static void answer_client(struct supervisor *supervisor, struct attached_client *client)
 {
 	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
 	auto_json json_t *request = NULL;
@@ -216,7 +216,7 @@ static int serve_once(struct supervisor *supervisor)
 	/* Backwards, since dropping a client moves the last one. */
 	for (size_t i = count; i-- > 0 && !supervisor->over;)
 		if (watched[WATCH_CLIENTS + i].revents)
-			hear(supervisor, &supervisor->clients[i]);
+			answer_client(supervisor, &supervisor->clients[i]);
 	if (watched[WATCH_LISTENER].revents)
 		add_client(supervisor, accept4(supervisor->listen_fd, NULL, NULL, SOCK_CLOEXEC),
 			   CLIENT_CONNECTED);
@@ -225,7 +225,7 @@ static int serve_once(struct supervisor *supervisor)
 }
 
 /* Returns whether a client has taken on the report. One that never joined is only hung up on, and retries. */
-static bool say_farewell(struct supervisor *supervisor, int error, json_t *report)
+static bool send_last_messages(struct supervisor *supervisor, int error, json_t *report)
 {
 	auto_free char *message = xstrdup(error_message(error));
 	auto_free char *advice = xstrdup(error_hints());
@@ -296,7 +296,7 @@ static _Noreturn void supervise(struct session *session, const json_t *policy, i
 	relay_notices(&supervisor);
 	unlinkat(session->dir_fd, SUPERVISOR_SOCKET, 0);
 	session_unlock(session);
-	if (!say_farewell(&supervisor, r, report) && policy_flag(policy, "rm"))
+	if (!send_last_messages(&supervisor, r, report) && policy_flag(policy, "rm"))
 		supervisor_drop_session(session, report);
 	_exit(r < 0);
 }

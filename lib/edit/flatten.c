@@ -1,5 +1,6 @@
-/* A moved folder shows the host's entries of another path. Before the host or single paths change, each such
- * entry gets a node of its own, after which every step can think in paths alone. */
+/* Prepares an edit. A folder that the session has moved still shows the host's entries of its old path.
+ * Flattening gives each of those a node of its own, so that the other steps can change one path without
+ * affecting another. */
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "lib/base/search.h"
@@ -28,7 +29,7 @@ static int store_held_path(struct edit *edit, const struct difference *item)
 		     : edit_bind(edit, parent, path_name(item->path), (struct binding){ record.id, true });
 }
 
-static int cut_loose(struct edit *edit, const char *path)
+static int detach_from_origin(struct edit *edit, const char *path)
 {
 	struct place place;
 
@@ -70,7 +71,7 @@ static int flatten(struct edit *edit)
 			r = store_held_path(edit, &held.items[i]);
 	for (size_t i = 0; r == 0 && i < held.count; i++)
 		if (has_moved(&held.items[i]))
-			r = cut_loose(edit, held.items[i].path);
+			r = detach_from_origin(edit, held.items[i].path);
 	if (r == 0 && edit->moved_count)
 		qsort(edit->moved, edit->moved_count, sizeof(*edit->moved), compare_origins);
 	return r;

@@ -83,7 +83,8 @@ static int make_anchor(struct edit *edit, const char *path, const struct slot *s
 	return edit_set_node(edit, &anchor);
 }
 
-/* A linked file of which a name was only deleted has a node that no entry leads to. */
+/* Deleting one name of a hard-linked host file leaves a node that only holds the lower link count. This drops
+ * it. */
 static int forget_link_count(struct edit *edit, const struct record *host)
 {
 	const struct slot *slot = image_find_linked(&edit->view->image, &host->host);

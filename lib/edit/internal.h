@@ -22,7 +22,8 @@ struct edit {
 	bool in_transaction;
 	/* The number under which history is kept now; 0 before the first journal entry. */
 	int64_t seq;
-	/* The number before that entry's, for steps that the jail cannot see, which taking it back leaves. */
+	/* The number before that one, for steps that the jail cannot see. Undo takes back only the entry's
+	 * own number, so these stay. */
 	int64_t quiet_seq;
 	/* Once flat, no folder shows another path's entries, and @moved is filled and sorted by origin. */
 	bool flat;
@@ -51,6 +52,6 @@ int edit_store_base(struct edit *edit, const char *path, const struct record *re
 int edit_keep_bytes(struct edit *edit, struct record *record);
 /* Makes sure that the folder @path is there and has a node, and gives that. */
 int edit_anchor(struct edit *edit, const char *path, int64_t *ret_id);
-/* Makes the files that came from @path, or from below it, do without the host's. With @disown they also give
- * up its inode number, since it is about to be seen again. */
+/* Copies the bytes of the files that were moved away from the host's @path, or from below it. With @disown
+ * they also give up the host's inode number, since the host's file is about to show again. */
 int edit_detach_moved(struct edit *edit, const char *path, bool below, bool disown);

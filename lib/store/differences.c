@@ -43,7 +43,7 @@ static bool has_moved(const struct record *record, const char *path)
 	return record->flags & RECORD_ON_HOST && !streq(record->origin, path);
 }
 
-/* An anchor shows its own record only when the host's folder is gone. */
+/* An anchor follows the host, and shows its stored record only once the host's folder is gone. */
 static bool follows_host(const struct place *place)
 {
 	return !place->slot || (record_is_anchor(place->record) && place->record != place->slot->record);
@@ -67,8 +67,8 @@ static void visit(struct differences_walk *walk, const char *temporary_path, con
 }
 
 /* The host's name for a linked file that moved with its folder is not the node's origin. */
-static int leave_linked_name(struct differences_walk *walk, const struct folder_to_compare *folder,
-			     const char *name)
+static int add_old_linked_name(struct differences_walk *walk, const struct folder_to_compare *folder,
+			       const char *name)
 {
 	auto_free char *origin = path_join(folder->place.record->origin, name);
 	auto_with(record_free) struct record host = { 0 };
@@ -91,14 +91,14 @@ static int visit_name(struct differences_walk *walk, const struct folder_to_comp
 	int r = view_child(walk->view, &folder->place, path, &child);
 	if (r < 0 || !child.record->mode || (child.slot && child.slot->id < NODE_FIRST_FREE))
 		return r;
-	/* The first is an anchor whose folder has become a file on the host. */
+	/* A child with no node here is an anchor whose folder has become a file on the host. */
 	if (!has_moved(folder->place.record, folder->path) &&
 	    (!child.slot || child.record->flags & RECORD_REFRESHED))
 		return 0;
 	visit(walk, path, &child);
 	if (child.record->flags & RECORD_LINKED &&
 	    (!parent || image_binding(&walk->view->image, parent->id, name).node == BINDING_NONE))
-		return leave_linked_name(walk, folder, name);
+		return add_old_linked_name(walk, folder, name);
 	return 0;
 }
 
@@ -276,7 +276,7 @@ int view_held_paths(struct view *view, struct differences *ret)
 }
 
 /* Marks what is the same on both sides, and drops it unless asked. Frees @list on failure. */
-static int sift(struct store *store, struct differences *list, enum difference_flags flags)
+static int mark_unchanged(struct store *store, struct differences *list, enum difference_flags flags)
 {
 	size_t kept = 0;
 
@@ -304,7 +304,7 @@ int view_differences(struct view *view, enum difference_flags flags, struct diff
 {
 	int r = view_held_paths(view, ret);
 
-	return r < 0 ? r : sift(view->store, ret, flags);
+	return r < 0 ? r : mark_unchanged(view->store, ret, flags);
 }
 
 int view_between(struct view *from, struct view *to, struct differences *ret)
@@ -333,5 +333,5 @@ int view_between(struct view *from, struct view *to, struct differences *ret)
 		else if (b)
 			add(ret, b->path, b->before, b->after);
 	}
-	return sift(to->store, ret, 0);
+	return mark_unchanged(to->store, ret, 0);
 }

@@ -7,7 +7,7 @@
 /* Only a damaged store has an id beyond this; such a slot is searched for. */
 #define PAGED_IDS (UINT64_C(1) << 31)
 
-/* Small things by the hundred thousand, which all go at once. */
+/* An image holds very many small things that are all freed together, so they come from large blocks. */
 static void *keep_bytes(struct image *image, size_t size)
 {
 	size = (size + 7) & ~7UL;

@@ -1,4 +1,5 @@
-/* The inside of a view: the rows of `nodes` and `entries` at one point, in memory. */
+/* The rows of `nodes` and `entries` at one point, in memory. It is the inside of a view, for view.c,
+ * differences.c and lib/edit/. */
 #pragma once
 
 #include "lib/store/overlay.h"

@@ -9,7 +9,11 @@ Table = dict[str, list[str]]
 
 def read_table() -> Table:
     lines = Path(__file__).with_name('layers.txt').read_text().splitlines()
-    return {words[0]: words[1:] for words in map(str.split, lines) if words and words[0] != '#'}
+    table: Table = {}
+    for words in map(str.split, lines):
+        if words and words[0] != '#':
+            table.setdefault(words[0], []).extend(words[1:])
+    return table
 
 
 def rank(path: str, folder: str, parts: list[str]) -> int | None:
