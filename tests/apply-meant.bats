@@ -285,3 +285,47 @@ make_other_branch() {
 	assert_equal "$(git -C deep/lib log -1 --format=%s)" Inner
 	assert_settled
 }
+
+@test "a merge of commits that the user has pulled and reverted does not bring them back" {
+	clone_upstream
+	upstream "$(set_line 5 bad); git commit -qam Bad"
+	pulling "$(set_line 12 session); git commit -qam Session; git pull -q --no-rebase --no-edit"
+	upstream 'git revert --no-edit HEAD'
+	git pull -q
+	cowl apply
+	assert_lines "$(subjects -2; words)" Session 'Revert "Bad"' session
+	assert_settled
+}
+
+@test "widening the user's sparse checkout adds nothing, and edits there are committed" {
+	mkdir far near
+	seq 5 | tee far/{kept,changed} >near/file
+	make_repo
+	git sparse-checkout set near
+	jail 'git sparse-checkout disable; echo 6 >>far/changed'
+	assert_equal "$(changes)" 'added far/changed'
+	cowl apply -m Far
+	assert_lines "$(git show --format=%s --name-status)" Far '' $'M\tfar/changed'
+	assert_absent far/kept
+}
+
+@test "an apply of something else does not make a clean session's files uncommitted" {
+	printf 'a\r\n' >crlf
+	make_repo
+	jail 'echo "* text=auto" >.gitattributes; git add --renormalize .; git add .; git commit -qm Normal; touch ~/note'
+	cowl apply --home
+	cowl apply --allow-risky
+	assert_lines "$(subjects)" Normal 'First commit'
+}
+
+@test "an edit that was applied, and that the agent then takes back, is taken back" {
+	make_repo
+	jail_open
+	in_jail "touch a; git add a; git commit -qm A; $(set_line 2 idea)"
+	cowl apply -m Idea numbers.txt
+	in_jail 'git checkout -q numbers.txt'
+	jail_wait
+	cowl apply -m Back
+	assert_lines "$(subjects; words)" Back A Idea 'First commit'
+	assert_settled
+}

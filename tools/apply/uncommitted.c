@@ -111,7 +111,8 @@ static int is_clean_in_session(const struct commit_builder *builder, const struc
 		if (r < 0 || !entry_equal(&stored, &committed))
 			return r;
 	}
-	return !work_outlived_apply(builder->commit_plan->work);
+	r = work_changed_since_apply(builder->commit_plan->work, site->name);
+	return r < 0 ? r : !r;
 }
 
 /* Makes, on the parent, the step from the host's file to the result. */
@@ -125,6 +126,13 @@ static int from_host_side(const struct commit_builder *builder, const struct out
 		*ret = site->parent;
 		return result->mode ? ENTANGLED : 0;
 	}
+	/* What the user's sparse checkout leaves out, they have not deleted. */
+	if (!outcome->host.mode && !outcome->before->mode && site->head.mode &&
+	    repo_flag(builder->repo, "core.sparsecheckout", false)) {
+		*ret = *result;
+		return 0;
+	}
+
 	int r = store_old(builder, site, &outcome->host, &mine);
 	if (r == 0)
 		r = entry_merge(builder->repo, &site->head, &mine, &site->parent, MERGE_MARKERS, &mine);

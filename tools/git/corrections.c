@@ -15,6 +15,8 @@ struct corrector {
 	struct oid now;
 	struct oid host;
 	struct session_index index;
+	/* Only read if the user has a sparse checkout. */
+	struct session_index base_index;
 	struct blobs *blobs;
 	struct renames renames;
 };
@@ -34,6 +36,7 @@ struct path_versions {
 static void corrector_free(struct corrector *corrector)
 {
 	session_index_free(&corrector->index);
+	session_index_free(&corrector->base_index);
 	blobs_close(&corrector->blobs);
 	renames_free(&corrector->renames);
 }
@@ -109,7 +112,10 @@ static int was_put_back(const struct corrector *corrector, const struct path_ver
 	} else if (before->mode) {
 		r = !versions->shared.mode;
 	}
-	return r > 0 ? !work_outlived_apply(corrector->work) : r;
+	if (r <= 0)
+		return r;
+	r = work_changed_since_apply(corrector->work, versions->name);
+	return r < 0 ? r : !r;
 }
 
 /* Moves the base of a file that the session holds to where the two sides parted. @after is its file. */
@@ -161,11 +167,34 @@ static int came_with_folder(const struct corrector *corrector, const struct path
 	return r < 0 ? r : old.host.mode && !old.shared.mode && left && !left->after->mode;
 }
 
+/* Whether a sparse checkout leaves the file out in the session, or did so when the session began. */
+static bool is_sparse(const struct corrector *corrector, const char *name, const struct difference *held)
+{
+	if (!held->after->mode)
+		return session_index_skips(&corrector->index, name);
+	return !held->before->mode && session_index_skips(&corrector->base_index, name);
+}
+
+/* The session has widened the user's sparse checkout, which adds nothing to the repository. */
+static int correct_widened(const struct corrector *corrector, const struct path_versions *versions)
+{
+	struct git_entry after = { 0 };
+	int r = store(corrector, versions, versions->held->after, &versions->now, &after);
+
+	if (r == 0 && entry_equal(&after, &versions->shared) && entry_equal(&after, &versions->now))
+		add(corrector, versions->path)->is_void = true;
+	return r;
+}
+
 static int correct_held(const struct corrector *corrector, const struct path_versions *versions)
 {
 	const struct difference *held = versions->held;
-	bool is_left_out = !held->after->mode && session_index_skips(&corrector->index, versions->name);
+	bool is_left_out = is_sparse(corrector, versions->name, held);
 	struct git_entry after = versions->now;
+
+	if (is_left_out && held->after->mode)
+		return correct_widened(corrector, versions);
+
 	int r = came_with_folder(corrector, versions);
 
 	if (r > 0)
@@ -263,20 +292,25 @@ static bool has_leaf(const struct difference *item)
 	return record_has_bytes(item->before) || record_has_bytes(item->after);
 }
 
+/* Most of what a session holds is in no commit, or in none that has changed. */
 static int list_candidates(struct corrector *corrector, struct strings *out)
 {
 	const struct work *work = corrector->work;
-	bool host_moved = !oid_equal(&corrector->base, &corrector->host) ||
-			  !oid_equal(&corrector->base, &corrector->shared);
+	auto_entry_edits struct entry_edits hosts = { 0 };
+	auto_entry_edits struct entry_edits shared = { 0 };
 	auto_entry_edits struct entry_edits own = { 0 };
-	int r = tree_compare(work->repo, &corrector->shared, &corrector->now, &own);
+	int r = tree_compare(work->repo, &corrector->base, &corrector->host, &hosts)
+			?: tree_compare(work->repo, &corrector->base, &corrector->shared, &shared)
+			   ?: tree_compare(work->repo, &corrector->shared, &corrector->now, &own);
 
-	for (size_t i = 0; i < work->files->others.count; i++) {
+	for (size_t i = 0; r == 0 && i < work->files->others.count; i++) {
 		const struct difference *item = &work->files->others.items[i];
 		const char *name = path_below(item->path, work->root);
+		const char *source = item->after->origin ? path_below(item->after->origin, work->root) : NULL;
 
-		if (name && *name && has_leaf(item) && !path_has_part(name, ".git") &&
-		    (host_moved || (!item->after->mode && session_index_skips(&corrector->index, name))))
+		if (name && *name && has_leaf(item) &&
+		    (entry_edits_find(&hosts, name) || entry_edits_find(&shared, name) ||
+		     (source && entry_edits_find(&hosts, source)) || is_sparse(corrector, name, item)))
 			strings_add(out, name);
 	}
 	for (size_t i = 0; r == 0 && i < own.count; i++) {
@@ -299,6 +333,8 @@ int corrections_find(struct work *work, const struct oid *shared, struct correct
 
 	corrector.renames = (struct renames){ work->repo, corrector.shared, corrector.now };
 	session_index_read(work->files, SIDE_SESSION, work->git_dir, &corrector.index);
+	if (repo_flag(work->repo, "core.sparsecheckout", false))
+		session_index_read(work->files, SIDE_BASE, work->git_dir, &corrector.base_index);
 	if (r == 0)
 		r = list_candidates(&corrector, &names);
 	if (r == 0 && names.count)

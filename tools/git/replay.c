@@ -85,9 +85,9 @@ static int mark_fast_forwards(const struct replay *replay, const struct oid *tip
 }
 
 /* The session took a branch from @base to @now while the host took it to @host. Returns 1 with where it goes,
- * 0 if the two cannot be joined, or -errno. */
+ * 0 if the two cannot be joined, or -errno. Unless it @is_one_branch, only the session's own commits move. */
 static int join(struct work *work, const struct replay_options *options, const struct oid *base,
-		const struct oid *now, const struct oid *host, struct oid *ret)
+		const struct oid *now, const struct oid *host, bool is_one_branch, struct oid *ret)
 {
 	struct replay replay = { work, options, *base, *host };
 	struct repo *repo = work->repo;
@@ -106,7 +106,7 @@ static int join(struct work *work, const struct replay_options *options, const s
 		r = commit_descends(repo, host, base);
 	if (r > 0)
 		replay.anchor = *host;
-	else if (r == 0 && oid_is_set(base))
+	else if (r == 0 && oid_is_set(base) && is_one_branch)
 		r = mark_fast_forwards(&replay, now);
 	if (r >= 0)
 		r = replay_line(&replay, now, ret);
@@ -146,7 +146,7 @@ static int replay_head(struct work *work, const struct replay_options *options, 
 	if (now->branch && same_branch(host, now) && oid_is_set(&refs_find(&work->base, now->branch)->id))
 		anchor = refs_find(&work->base, now->branch)->id;
 
-	int r = join(work, options, &anchor, &now->id, &host->id, ret);
+	int r = join(work, options, &anchor, &now->id, &host->id, same_branch(base, now), ret);
 	if (r == 0)
 		return fail(-EDECISION,
 			    "the session's history on %s does not go on from yours on %s, which has moved",
@@ -240,7 +240,8 @@ static int replay_ref(struct work *work, const struct replay_options *options, c
 	if (r == 0)
 		return refuse("rewrote", name);
 	if (r > 0)
-		r = join(work, options, oid_is_set(base) ? base : &work->base.head.id, now, host, ret);
+		r = join(work, options, oid_is_set(base) ? base : &work->base.head.id, now, host,
+			 oid_is_set(base), ret);
 	if (r == 0)
 		return fail(-EDECISION, "you and the session have taken the branch '%s' different ways",
 			    ref_short_name(name));

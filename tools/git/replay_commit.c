@@ -252,7 +252,11 @@ static int move_changes(const struct replay *replay, const struct own_commit *ow
 		return r;
 
 	const bool is_droppable = edits.count || own->is_copied;
-	if (!replay_trim(replay, own, &edits) && oid_equal(from, to) && !replay->options->inner_count) {
+	/* What the host has of a commit is known only against its first parent. */
+	const struct own_commit unshared = { 0 };
+	const bool from_first = !own->commit.parent_count || oid_equal(from, own->commit.parents);
+	if (!replay_trim(replay, from_first ? own : &unshared, &edits) && oid_equal(from, to) &&
+	    !replay->options->inner_count) {
 		*ret_tree = own->commit.tree;
 		return 0;
 	}
@@ -263,14 +267,17 @@ static int move_changes(const struct replay *replay, const struct own_commit *ow
 	return is_droppable && oid_equal(ret_tree, &to_tree);
 }
 
-/* A merge whose second parent was dropped, since the host has all that it brought, may have nothing left to
- * merge. It then becomes a plain commit, or is dropped too. */
+/* If the host has all that a merge's second parent brought, there may be nothing left to merge. It then
+ * becomes a plain commit, or is dropped too. */
 static int simplify_merge(const struct work *work, struct own_commit *own, struct commit *new)
 {
 	const struct own_commit *side =
 		new->parent_count == 2 ? work_commit(work, &own->commit.parents[1]) : NULL;
 	struct oid tree = { 0 };
-	int r = side && side->dropped ? commit_descends(work->repo, &new->parents[0], &new->parents[1]) : 0;
+	const bool is_spent =
+		side ? side->dropped
+		     : new->parent_count == 2 && !oid_equal(&new->parents[1], &own->commit.parents[1]);
+	int r = is_spent ? commit_descends(work->repo, &new->parents[0], &new->parents[1]) : 0;
 
 	if (r <= 0)
 		return r;

@@ -3,7 +3,6 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/store/journal.h"
 #include "tools/git/session_index.h"
 
 bool work_moved_head(const struct work *work)
@@ -127,30 +126,6 @@ bool work_has_setting(const struct work *work, const char *line)
 	return strcasestr(buf_text(&text), line);
 }
 
-static int note_latest(const struct journal_entry *entry, void *latest)
-{
-	*(struct journal_entry *)latest = (struct journal_entry){ entry->seq, .op = entry->op };
-	return 1;
-}
-
-bool work_outlived_apply(struct work *work)
-{
-	const struct journal_query query = { .ops = OP_BIT(OP_APPLY) | OP_BIT(OP_SYNC),
-					     .newest_first = true };
-	auto_view struct view *then = NULL;
-	struct journal_entry latest = { 0 };
-
-	if (!work->outlived_apply) {
-		bool has = journal_each(work->files->store, &query, note_latest, &latest) > 0 &&
-			   latest.op == OP_APPLY &&
-			   view_open(work->files->store, latest.seq + 1, &then) == 0 &&
-			   view_git_is_frozen(then, work->git_dir);
-
-		work->outlived_apply = has ? 1 : -1;
-	}
-	return work->outlived_apply > 0;
-}
-
 static void read_session(struct work *work)
 {
 	int r = 0;
@@ -268,6 +243,7 @@ void work_close(struct work **variable)
 	strings_free(&work->shallow_refs);
 	strings_free(&work->unmerged);
 	strings_free(&work->left_behind);
+	strings_free(&work->applied);
 	repo_close(&work->repo);
 	free(work->root);
 	free(work->git_dir);

@@ -88,8 +88,9 @@ struct work {
 	struct strings shallow_refs;
 	/* The files in which its index holds a conflict. */
 	struct strings unmerged;
-	/* What work_outlived_apply() found: 1 or -1, and 0 before. */
-	int outlived_apply;
+	/* For work_changed_since_apply(), at its first call. */
+	struct strings applied;
+	bool has_applied;
 	/* One line for each thing that no apply takes. */
 	struct strings left_behind;
 	/* Whether among those are commits or stashes. */
@@ -117,8 +118,9 @@ int work_list_between(const struct work *work, const struct oid *tip, const stru
 int work_borrow(struct work *work, const struct strings *ids);
 /* Whether the session's settings hold this line, as git writes it. They are never obeyed. */
 bool work_has_setting(const struct work *work, const char *line);
-/* Whether an apply has made commits that the session's git does not know of yet. */
-bool work_outlived_apply(struct work *work);
+/* Whether an apply took the file @name without the session's git catching up, and the session has changed it
+ * again: 1, 0 or -errno. */
+int work_changed_since_apply(struct work *work, const char *name);
 bool work_moved_head(const struct work *work);
 /* Adds the names of the refs that the session made, moved or deleted. */
 void work_changed_refs(const struct work *work, struct strings *out);

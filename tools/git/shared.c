@@ -149,6 +149,63 @@ static int find_copies(struct repo *repo, struct host_commits *host, struct own_
 	return r;
 }
 
+static int find_merge_base(struct repo *repo, const struct oid *a, const struct oid *b, struct oid *ret)
+{
+	auto_free char *line = NULL;
+	int r = git_run_line(
+		repo, &(struct git_call){ WORDS("merge-base", a->hex, b->hex), .may_deny = true }, &line);
+
+	*ret = (struct oid){ 0 };
+	if (r == 0)
+		oid_parse(line, ret);
+	return r < 0 ? r : 0;
+}
+
+/* Adds @known to the shared part of each file that @merge changes. What does not fit is left out. */
+static int add_to_merge(struct repo *repo, const struct entry_edits *known, struct own_commit *merge)
+{
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < known->count; i++) {
+		const struct entry_edit *found = entry_edits_find(&merge->shared, known->items[i].path);
+		struct git_entry *part =
+			found ? &merge->shared.items[found - merge->shared.items].after : NULL;
+
+		if (part)
+			r = entry_merge(repo, &known->items[i].before, part, &known->items[i].after,
+					MERGE_MARKERS, part);
+	}
+	return r < 0 ? r : 0;
+}
+
+/* A merge changes all that its second parent brings. The host may have some of those commits, or copies. */
+static int find_merged(struct work *work, const struct oid *onto, struct own_commit *merge)
+{
+	struct repo *repo = work->repo;
+	const struct oid *parents = merge->commit.parents;
+	auto_entry_edits struct entry_edits common = { 0 };
+	auto_strings struct strings side = { 0 };
+	struct oid without = { 0 };
+	struct oid with = { 0 };
+	int r = find_merge_base(repo, &parents[0], onto, &without)
+			?: find_merge_base(repo, &merge->id, onto, &with);
+
+	if (r == 0)
+		r = commit_tree(repo, &without, &without) ?: commit_tree(repo, &with, &with);
+	if (r == 0)
+		r = tree_compare(repo, &without, &with, &common)
+			    ?: commit_edits(repo, &merge->commit, &merge->shared);
+	for (size_t i = 0; i < merge->shared.count; i++)
+		merge->shared.items[i].after = merge->shared.items[i].before;
+	if (r == 0)
+		r = add_to_merge(repo, &common, merge)
+			    ?: work_list_between(work, &parents[1], &parents[0], onto, &side);
+	for (size_t i = 0; r == 0 && i < side.count && oid_parse(side.items[i], &with); i++)
+		if (work_commit(work, &with) && work_commit(work, &with)->commit.parent_count < 2)
+			r = add_to_merge(repo, &work_commit(work, &with)->shared, merge);
+	return r;
+}
+
 int shared_find(struct work *work, const struct oid *tip, const struct oid *onto)
 {
 	auto_with(host_commits_free) struct host_commits host = { 0 };
@@ -163,23 +220,20 @@ int shared_find(struct work *work, const struct oid *tip, const struct oid *onto
 	int r = list_host_commits(work, tip, onto, &host);
 	work_mark_ancestors(work, tip);
 	for (struct own_commit *own = work->commits; r == 0 && own; own = own->hh.next)
-		if (own->marked && own->commit.parent_count < 2)
-			r = find_copies(work->repo, &host, own);
+		if (own->marked)
+			r = own->commit.parent_count < 2 ? find_copies(work->repo, &host, own)
+							 : find_merged(work, onto, own);
 	return r;
 }
 
 /* The last commit that both sides have, unless one has gone back to before the session began. */
 static int find_fork_point(const struct work *work, struct oid *ret)
 {
-	const struct git_call call = { WORDS("merge-base", work->now.head.id.hex, work->host.head.id.hex),
-				       .may_deny = true };
-	auto_free char *line = NULL;
 	struct oid common = { 0 };
-	int r = git_run_line(work->repo, &call, &line);
+	int r = find_merge_base(work->repo, &work->now.head.id, &work->host.head.id, &common);
 
-	r = r == 0 && oid_parse(line, &common) ? commit_descends(work->repo, &common, &work->base.head.id)
-	    : r < 0                            ? r
-					       : 0;
+	if (r == 0 && oid_is_set(&common))
+		r = commit_descends(work->repo, &common, &work->base.head.id);
 	*ret = r > 0 ? common : work->base.head.id;
 	return r < 0 ? r : 0;
 }
@@ -222,7 +276,7 @@ int shared_tree(struct work *work, struct oid *ret)
 	if (r == 0)
 		r = commit_tree(work->repo, &start, ret) ?: shared_find(work, now, host);
 	for (const struct own_commit *own = work->commits; r == 0 && own; own = own->hh.next)
-		if (own->shared.count)
+		if (own->shared.count && own->commit.parent_count < 2)
 			r = add_shared(work->repo, own, ret);
 	return r;
 }
