@@ -179,17 +179,18 @@ static int reload_binding(struct reload *reload, struct node *folder, const char
 
 static int reload_folder(struct reload *reload, struct node *folder)
 {
-	const struct slot *slot = folder->record.id ? image_find(&reload->changed, folder->record.id) : NULL;
+	const struct image_node *changed =
+		folder->record.id ? image_find(&reload->changed, folder->record.id) : NULL;
 	int r = 0;
 
-	if (!slot || !slot->links)
+	if (!changed || !changed->entries)
 		return 0;
 	folder->folder->changes++;
 	folder->folder->counted = false;
 	invalidate_node(folder, false);
-	for (const struct link *link = slot->links; r == 0 && link; link = link->hh.next)
-		if (name_is_valid(link->name))
-			r = reload_binding(reload, folder, link->name);
+	for (const struct image_entry *row = changed->entries; r == 0 && row; row = row->hh.next)
+		if (name_is_valid(row->name))
+			r = reload_binding(reload, folder, row->name);
 	return r;
 }
 
@@ -211,10 +212,10 @@ static int reclaim_linked(struct reload *reload, int64_t id)
 
 static bool has_changed(const struct reload *reload, const struct node *node)
 {
-	const struct slot *slot =
+	const struct image_node *changed =
 		node && node->record.id ? image_find(&reload->changed, node->record.id) : NULL;
 
-	return slot && slot->in_history;
+	return changed && changed->in_history;
 }
 
 /* Never lets go of the lock, so no request meets a tree that is half way. Parents go first, since what a name
@@ -236,13 +237,14 @@ static int reload_all(struct reload *reload)
 			r = reload_folder(reload, folder);
 	}
 	/* What is left is open in the jail under no name. */
-	for (const struct slot *slot = reload->changed.slots; r == 0 && slot; slot = slot->next) {
-		struct node *node = slot->in_history ? index_find(&tree->by_id, slot->id, NULL) : NULL;
+	for (const struct image_node *changed = reload->changed.nodes; r == 0 && changed;
+	     changed = changed->next) {
+		struct node *node = changed->in_history ? index_find(&tree->by_id, changed->id, NULL) : NULL;
 
 		if (node && !node->entries && node != tree->root)
 			r = reload_node(reload, node);
-		if (r == 0 && slot->in_history && (!node || node->by_host_ino))
-			r = reclaim_linked(reload, slot->id);
+		if (r == 0 && changed->in_history && (!node || node->by_host_ino))
+			r = reclaim_linked(reload, changed->id);
 	}
 	return r;
 }
@@ -252,7 +254,7 @@ int reload_from_store(struct tree *tree, int64_t point)
 	auto_with(reload_free) struct reload reload = { tree };
 
 	int r = tree->has_rows ? image_load_history(tree->store, point, INT64_MAX, &reload.changed) : 0;
-	if (r == 0 && reload.changed.slots)
+	if (r == 0 && reload.changed.nodes)
 		r = reload_all(&reload);
 	for (size_t i = 0; r == 0 && i < reload.outdated_count; i++) {
 		const struct outdated *item = &reload.outdated[i];

@@ -144,10 +144,10 @@ int edit_step_unseen(struct edit *edit)
 
 int edit_set_node(struct edit *edit, const struct record *record)
 {
-	const struct slot *slot = image_slot(&edit->view->image, record->id);
+	const struct image_node *node = image_get(&edit->view->image, record->id);
 	const struct record none = { record->id };
 
-	int r = rows_put_node_history(edit->store, edit->seq, slot->record ? slot->record : &none);
+	int r = rows_put_node_history(edit->store, edit->seq, node->record ? node->record : &none);
 	if (r == 0)
 		r = rows_put_node(edit->store, record);
 	if (r == 0)

@@ -34,7 +34,7 @@ static int detach_from_origin(struct edit *edit, const char *path)
 	struct place place;
 
 	int r = view_resolve(edit->view, path, &place);
-	if (r < 0 || !place.slot || !place.record->origin || streq(place.record->origin, path))
+	if (r < 0 || !place.node || !place.record->origin || streq(place.record->origin, path))
 		return r;
 
 	struct record record = *place.record;
@@ -93,7 +93,7 @@ int edit_flat_step(struct edit *edit)
 
 static int detach_file(struct edit *edit, int64_t id, bool disown)
 {
-	const struct record *stored = image_slot(&edit->view->image, id)->record;
+	const struct record *stored = image_get(&edit->view->image, id)->record;
 
 	if (!stored || !(stored->flags & RECORD_ON_HOST || (disown && stored->host.ino)))
 		return 0;

@@ -55,13 +55,13 @@ static int reopen(struct edit *edit, const char *path, int64_t *ret_id)
 		return r;
 
 	struct record opened = host;
-	bool was_folder = S_ISDIR(place.record->mode) && place.slot;
+	bool was_folder = S_ISDIR(place.record->mode) && place.node;
 	bool own_mode = was_folder && place.record->mode != host.mode;
 	if (own_mode) {
 		opened.mode = place.record->mode;
 		opened.flags |= RECORD_OWN_MODE;
 	}
-	opened.id = was_folder ? place.slot->id : edit->store->counters.node++;
+	opened.id = was_folder ? place.node->id : edit->store->counters.node++;
 	*ret_id = opened.id;
 	r = edit_set_node(edit, &opened);
 	if (r == 0)
@@ -72,12 +72,12 @@ static int reopen(struct edit *edit, const char *path, int64_t *ret_id)
 }
 
 /* Lets the folder follow the host, so that it lasts only while that has it or something lies below. */
-static int make_anchor(struct edit *edit, const char *path, const struct slot *slot)
+static int make_anchor(struct edit *edit, const char *path, const struct image_node *node)
 {
-	if (!slot->record || (record_is_anchor(slot->record) && streq(slot->record->origin, path)))
+	if (!node->record || (record_is_anchor(node->record) && streq(node->record->origin, path)))
 		return 0;
 
-	struct record anchor = *slot->record;
+	struct record anchor = *node->record;
 	anchor.flags = RECORD_ON_HOST;
 	anchor.origin = (char *)path;
 	return edit_set_node(edit, &anchor);
@@ -87,9 +87,9 @@ static int make_anchor(struct edit *edit, const char *path, const struct slot *s
  * it. */
 static int forget_link_count(struct edit *edit, const struct record *host)
 {
-	const struct slot *slot = image_find_linked(&edit->view->image, &host->host);
+	const struct image_node *node = image_find_linked(&edit->view->image, &host->host);
 
-	return slot && !slot->references ? edit_set_node(edit, &(struct record){ slot->id }) : 0;
+	return node && !node->references ? edit_set_node(edit, &(struct record){ node->id }) : 0;
 }
 
 static int unbind(struct edit *edit, const char *path, const struct record *host)
@@ -101,8 +101,8 @@ static int unbind(struct edit *edit, const char *path, const struct record *host
 	int r = view_resolve(edit->view, folder, &above);
 	if (r == 0 && host->mode && !record_is_open_folder(above.record))
 		r = reopen(edit, folder, &parent);
-	else if (r == 0 && above.slot)
-		parent = above.slot->id;
+	else if (r == 0 && above.node)
+		parent = above.node->id;
 	if (r == 0 && parent)
 		r = edit_bind(edit, parent, path_name(path), NO_BINDING);
 	return r < 0 ? r : forget_link_count(edit, host);
@@ -125,29 +125,30 @@ int edit_follow_host(struct edit *edit, const char *path)
 		return r;
 
 	if (S_ISDIR(host.mode))
-		r = make_anchor(edit, path, image_slot(&edit->view->image, id));
-	else if (place.slot && S_ISDIR(place.record->mode) && view_holds_something(edit->view, place.slot))
-		r = make_anchor(edit, path, place.slot);
+		r = make_anchor(edit, path, image_get(&edit->view->image, id));
+	else if (place.node && S_ISDIR(place.record->mode) && view_holds_something(edit->view, place.node))
+		r = make_anchor(edit, path, place.node);
 	else
 		r = unbind(edit, path, &host);
 	return r < 0 ? r : edit_store_base(edit, path, &no_record);
 }
 
-static int empty_folder(struct edit *edit, struct slot *top)
+static int empty_folder(struct edit *edit, struct image_node *top)
 {
 	struct image *image = &edit->view->image;
-	auto_free struct slot **folders = NULL;
+	auto_free struct image_node **folders = NULL;
 	size_t count = 0;
 	int r = 0;
 
 	*array_push(folders, count) = top;
 	for (size_t i = 0; r == 0 && i < count; i++) {
-		for (const struct link *link = folders[i]->links; r == 0 && link; link = link->hh.next) {
-			const struct record *child = image_record(image, link->binding);
+		for (const struct image_entry *entry = folders[i]->entries; r == 0 && entry;
+		     entry = entry->hh.next) {
+			const struct record *child = image_record(image, entry->binding);
 
 			if (child && S_ISDIR(child->mode))
 				*array_push(folders, count) = image_find(image, child->id);
-			r = edit_bind(edit, folders[i]->id, link->name, NO_BINDING);
+			r = edit_bind(edit, folders[i]->id, entry->name, NO_BINDING);
 		}
 	}
 	return r;
@@ -158,13 +159,13 @@ static int drop_bases_below(struct edit *edit, const char *path)
 	struct image *image = &edit->view->image;
 	int r = 0;
 
-	for (const struct link *link = image_slot(image, NODE_BASES)->links; r == 0 && link;
-	     link = link->hh.next) {
-		const struct record *base = image_record(image, link->binding);
-		const char *rest = base ? path_below(link->name, path) : NULL;
+	for (const struct image_entry *entry = image_get(image, NODE_BASES)->entries; r == 0 && entry;
+	     entry = entry->hh.next) {
+		const struct record *base = image_record(image, entry->binding);
+		const char *rest = base ? path_below(entry->name, path) : NULL;
 
 		if (rest && *rest && (r = forget_link_count(edit, base)) == 0)
-			r = edit_store_base(edit, link->name, &no_record);
+			r = edit_store_base(edit, entry->name, &no_record);
 	}
 	return r;
 }
@@ -176,8 +177,8 @@ int edit_follow_host_below(struct edit *edit, const char *path)
 
 	if (r == 0)
 		r = view_resolve(edit->view, path, &place);
-	if (r == 0 && place.slot && S_ISDIR(place.record->mode))
-		r = empty_folder(edit, place.slot);
+	if (r == 0 && place.node && S_ISDIR(place.record->mode))
+		r = empty_folder(edit, place.node);
 	if (r == 0)
 		r = edit_detach_moved(edit, path, true, true);
 	if (r == 0)

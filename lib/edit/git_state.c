@@ -114,12 +114,12 @@ static int pin(struct edit *edit, int64_t parent, const struct place *folder, co
 	int r = view_child(edit->view, folder, path, &place);
 	if (r < 0 || !place.record->mode)
 		return r;
-	if (is_object && place.slot && S_ISREG(place.record->mode) && place.record->flags & RECORD_ON_HOST)
+	if (is_object && place.node && S_ISREG(place.record->mode) && place.record->flags & RECORD_ON_HOST)
 		return pin_linked_object(edit, parent, path, place.record);
 	if (place.record->flags & RECORD_REFRESHED)
 		return pin_refreshed(edit, parent, path, place.record);
 	if (!S_ISDIR(place.record->mode))
-		return place.slot || !S_ISREG(place.record->mode)
+		return place.node || !S_ISREG(place.record->mode)
 			       ? 0
 			       : pin_file(edit, parent, path, place.record, is_object);
 

@@ -69,20 +69,20 @@ static int find_hidden(struct view *view, const char *root, struct strings *out)
 	int r = 0;
 
 	strings_add(&folders, root);
-	for (size_t i = 0; r == 0 && i < folders.count && i <= view->image.slot_count; i++) {
+	for (size_t i = 0; r == 0 && i < folders.count && i <= view->image.node_count; i++) {
 		struct place place = { &no_record };
 
 		r = view_resolve(view, folders.items[i], &place);
-		for (const struct link *link = place.slot ? place.slot->links : NULL; link;
-		     link = link->hh.next) {
-			auto_free char *path = path_join(folders.items[i], link->name);
-			const struct record *child = image_record(&view->image, link->binding);
+		for (const struct image_entry *entry = place.node ? place.node->entries : NULL; entry;
+		     entry = entry->hh.next) {
+			auto_free char *path = path_join(folders.items[i], entry->name);
+			const struct record *child = image_record(&view->image, entry->binding);
 
-			if (!name_is_valid(link->name) || streq(link->name, ".git"))
+			if (!name_is_valid(entry->name) || streq(entry->name, ".git"))
 				continue;
 			if (child && S_ISDIR(child->mode))
 				strings_push(&folders, take(path));
-			else if (link->binding.node == BINDING_DELETED && !view_base(view, path) &&
+			else if (entry->binding.node == BINDING_DELETED && !view_base(view, path) &&
 				 record_is_open_folder(place.record) &&
 				 streq(place.record->origin, folders.items[i]))
 				strings_push(out, take(path));
@@ -113,8 +113,8 @@ static int may_unpin(struct edit *edit, const char *path, enum unpin which)
 	struct place place = { &no_record };
 	int r = view_resolve(edit->view, path, &place);
 
-	if (r < 0 || (place.slot && S_ISDIR(place.record->mode) && access(path, F_OK) < 0 &&
-		      view_holds_something(edit->view, place.slot)))
+	if (r < 0 || (place.node && S_ISDIR(place.record->mode) && access(path, F_OK) < 0 &&
+		      view_holds_something(edit->view, place.node)))
 		return r;
 	r = which == UNPIN_IDLE && !S_ISDIR(place.record->mode)
 		    ? view_host_moved(edit->view, path, place.record)

@@ -34,7 +34,7 @@ static int take_name(struct edit *edit, const char *path, const struct place *pl
 	if (r < 0)
 		return r;
 	*ret = image_binding(&edit->view->image, *ret_parent, path_name(path));
-	if (place->record->mode && (ret->node <= 0 || !place->slot || record_is_anchor(place->record)) &&
+	if (place->record->mode && (ret->node <= 0 || !place->node || record_is_anchor(place->record)) &&
 	    !view_base(edit->view, path)) {
 		r = host_describe(edit->view->paths, path, &host);
 		if (r == 0)
@@ -58,7 +58,7 @@ static int remove_place(struct edit *edit, const char *path, const struct place 
 
 	if (!place->record->mode)
 		return 0;
-	if (place->slot && place->slot->id < NODE_FIRST_FREE)
+	if (place->node && place->node->id < NODE_FIRST_FREE)
 		return refuse_root(path);
 
 	int r = S_ISDIR(place->record->mode) ? view_names(edit->view, place, &names) : 0;
@@ -183,8 +183,8 @@ int edit_anchor(struct edit *edit, const char *path, int64_t *ret_id)
 		r = put(edit, path, &new_folder);
 		return r < 0 ? r : edit_anchor(edit, path, ret_id);
 	}
-	if (place.slot) {
-		*ret_id = place.slot->id;
+	if (place.node) {
+		*ret_id = place.node->id;
 		return 0;
 	}
 
@@ -247,7 +247,7 @@ int edit_rebase(struct edit *edit, const char *path)
 	int r = edit_flat_step(edit);
 	if (r == 0)
 		r = view_resolve(edit->view, path, &place);
-	if (r < 0 || (!view_base(edit->view, path) && (!place.slot || record_is_anchor(place.record))))
+	if (r < 0 || (!view_base(edit->view, path) && (!place.node || record_is_anchor(place.record))))
 		return r;
 	return edit_set_base_to_host(edit, path);
 }

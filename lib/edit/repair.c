@@ -231,15 +231,15 @@ static int recover(struct edit *edit, const struct record *record, struct string
 }
 
 /* A base has no name of this kind, and is told by being just what the host had. */
-static bool is_worth_recovering(struct store *store, const struct slot *slot)
+static bool is_worth_recovering(struct store *store, const struct image_node *node)
 {
-	const struct record *record = slot->record;
+	const struct record *record = node->record;
 
-	if (!record || slot->references || slot->id < NODE_FIRST_FREE ||
+	if (!record || node->references || node->id < NODE_FIRST_FREE ||
 	    record->flags & (RECORD_LINKED | RECORD_FROZEN))
 		return false;
 	if (S_ISDIR(record->mode))
-		return !(record->flags & RECORD_ON_HOST) || slot->links;
+		return !(record->flags & RECORD_ON_HOST) || node->entries;
 	return !(record->flags & RECORD_ON_HOST) && record->mtime != record->host.mtime &&
 	       record_is_whole(store, record);
 }
@@ -253,10 +253,10 @@ static int mend_tree(struct store *store, struct strings *notes)
 		return r;
 	edit_unlisted(edit);
 	r = edit_step(edit);
-	for (const struct slot *slot = r < 0 ? NULL : edit->view->image.slots; r == 0 && slot;
-	     slot = slot->next)
-		if (is_worth_recovering(store, slot))
-			r = recover(edit, slot->record, notes);
+	for (const struct image_node *node = r < 0 ? NULL : edit->view->image.nodes; r == 0 && node;
+	     node = node->next)
+		if (is_worth_recovering(store, node))
+			r = recover(edit, node->record, notes);
 	if (r == 0)
 		r = forget_lost_files(edit, edit->view, notes);
 	return r < 0 ? r : edit_commit(edit);

@@ -13,9 +13,9 @@ static bool same_version(const struct record *a, const struct record *b)
 				    content_equal(&a->content, &b->content));
 }
 
-static int restore_node(struct edit *edit, const struct slot *then)
+static int restore_node(struct edit *edit, const struct image_node *then)
 {
-	const struct record *now = image_slot(&edit->view->image, then->id)->record;
+	const struct record *now = image_get(&edit->view->image, then->id)->record;
 	struct record record = then->record ? *then->record : (struct record){ then->id };
 
 	if (same_version(now, then->record))
@@ -28,52 +28,52 @@ static int restore_node(struct edit *edit, const struct slot *then)
 
 static bool is_pruned(const struct image *past, int64_t id)
 {
-	const struct slot *slot = id > 0 ? image_find(past, id) : NULL;
+	const struct image_node *node = id > 0 ? image_find(past, id) : NULL;
 
-	return slot && slot->record && slot->record->flags & RECORD_PRUNED;
+	return node && node->record && node->record->flags & RECORD_PRUNED;
 }
 
 /* Whether the node is as it was at the start of @later. */
 static bool node_is_as_left(struct edit *edit, const struct image *later, int64_t id)
 {
-	const struct slot *then = id > 0 ? image_find(later, id) : NULL;
+	const struct image_node *then = id > 0 ? image_find(later, id) : NULL;
 
 	return !then || !then->in_history ||
-	       same_version(then->record, image_slot(&edit->view->image, id)->record);
+	       same_version(then->record, image_get(&edit->view->image, id)->record);
 }
 
 static bool entry_is_as_left(struct edit *edit, const struct image *later, int64_t parent, const char *name)
 {
-	const struct slot *folder = image_find(later, parent);
+	const struct image_node *folder = image_find(later, parent);
 	struct binding now = image_binding(&edit->view->image, parent, name);
-	const struct link *then = NULL;
+	const struct image_entry *then = NULL;
 
 	if (folder)
-		HASH_FIND_STR(folder->links, name, then);
+		HASH_FIND_STR(folder->entries, name, then);
 	return (!then || then->binding.node == now.node) && node_is_as_left(edit, later, now.node);
 }
 
 /* A folder that the step made stays if the session has put something into it since. */
 static bool is_in_use(struct edit *edit, const struct image *before, int64_t id)
 {
-	const struct slot *then = id > 0 ? image_find(before, id) : NULL;
-	const struct slot *now = then ? image_find(&edit->view->image, id) : NULL;
+	const struct image_node *then = id > 0 ? image_find(before, id) : NULL;
+	const struct image_node *now = then ? image_find(&edit->view->image, id) : NULL;
 
 	return now && then->in_history && !then->record && view_holds_something(edit->view, now);
 }
 
 static int take_back_entries(struct edit *edit, const struct image *before, const struct image *later,
-			     const struct slot *folder)
+			     const struct image_node *folder)
 {
 	int r = 0;
 
-	for (const struct link *link = folder->links; r == 0 && link; link = link->hh.next) {
-		struct binding now = image_binding(&edit->view->image, folder->id, link->name);
+	for (const struct image_entry *entry = folder->entries; r == 0 && entry; entry = entry->hh.next) {
+		struct binding now = image_binding(&edit->view->image, folder->id, entry->name);
 
-		if (entry_is_as_left(edit, later, folder->id, link->name) &&
-		    !is_pruned(before, link->binding.node) &&
+		if (entry_is_as_left(edit, later, folder->id, entry->name) &&
+		    !is_pruned(before, entry->binding.node) &&
 		    !(is_in_use(edit, before, now.node) && image_find(later, now.node)))
-			r = edit_set_entry(edit, folder->id, link->name, link->binding);
+			r = edit_set_entry(edit, folder->id, entry->name, entry->binding);
 	}
 	return r;
 }
@@ -88,19 +88,19 @@ int edit_take_back(struct edit *edit, int64_t seq)
 		r = image_load_history(edit->store, seq, seq + 1, &before);
 	if (r == 0)
 		r = image_load_history(edit->store, seq + 1, INT64_MAX, &later);
-	for (const struct slot *slot = before.slots; r == 0 && slot; slot = slot->next)
-		r = take_back_entries(edit, &before, &later, slot);
+	for (const struct image_node *node = before.nodes; r == 0 && node; node = node->next)
+		r = take_back_entries(edit, &before, &later, node);
 
 	/* A node comes back if an entry leads to it again, and goes only if none does. */
-	for (const struct slot *slot = before.slots; r == 0 && slot; slot = slot->next) {
+	for (const struct image_node *node = before.nodes; r == 0 && node; node = node->next) {
 		bool wanted =
-			image_slot(&edit->view->image, slot->id)->references || slot->id < NODE_FIRST_FREE;
-		bool fits = slot->record ? wanted || slot->record->flags & RECORD_LINKED
-					 : !wanted || slot->id < NODE_FIRST_FREE;
+			image_get(&edit->view->image, node->id)->references || node->id < NODE_FIRST_FREE;
+		bool fits = node->record ? wanted || node->record->flags & RECORD_LINKED
+					 : !wanted || node->id < NODE_FIRST_FREE;
 
-		if (slot->in_history && fits && node_is_as_left(edit, &later, slot->id) &&
-		    !is_pruned(&before, slot->id))
-			r = restore_node(edit, slot);
+		if (node->in_history && fits && node_is_as_left(edit, &later, node->id) &&
+		    !is_pruned(&before, node->id))
+			r = restore_node(edit, node);
 	}
 	edit->flat = false;
 	return r;

@@ -46,7 +46,7 @@ static bool has_moved(const struct record *record, const char *path)
 /* An anchor follows the host, and shows its stored record only once the host's folder is gone. */
 static bool follows_host(const struct place *place)
 {
-	return !place->slot || (record_is_anchor(place->record) && place->record != place->slot->record);
+	return !place->node || (record_is_anchor(place->record) && place->record != place->node->record);
 }
 
 static void visit(struct differences_walk *walk, const char *temporary_path, const struct place *place)
@@ -59,10 +59,10 @@ static void visit(struct differences_walk *walk, const char *temporary_path, con
 		add(&walk->found, path, NULL, record);
 	if (follows_host(place) && has_moved(record, path))
 		add(&walk->found, record->origin, record, NULL);
-	if (!S_ISDIR(record->mode) || (place->slot && place->slot->walked_at == view->walks))
+	if (!S_ISDIR(record->mode) || (place->node && place->node->walked_at == view->walks))
 		return;
-	if (place->slot)
-		place->slot->walked_at = view->walks;
+	if (place->node)
+		place->node->walked_at = view->walks;
 	*array_push(walk->folders, walk->folder_count) = (struct folder_to_compare){ path, *place };
 }
 
@@ -85,15 +85,15 @@ static int add_old_linked_name(struct differences_walk *walk, const struct folde
 static int visit_name(struct differences_walk *walk, const struct folder_to_compare *folder, const char *name)
 {
 	auto_free char *path = path_join(folder->path, name);
-	const struct slot *parent = folder->place.slot;
+	const struct image_node *parent = folder->place.node;
 	struct place child;
 
 	int r = view_child(walk->view, &folder->place, path, &child);
-	if (r < 0 || !child.record->mode || (child.slot && child.slot->id < NODE_FIRST_FREE))
+	if (r < 0 || !child.record->mode || (child.node && child.node->id < NODE_FIRST_FREE))
 		return r;
 	/* A child with no node here is an anchor whose folder has become a file on the host. */
 	if (!has_moved(folder->place.record, folder->path) &&
-	    (!child.slot || child.record->flags & RECORD_REFRESHED))
+	    (!child.node || child.record->flags & RECORD_REFRESHED))
 		return 0;
 	visit(walk, path, &child);
 	if (child.record->flags & RECORD_LINKED &&
@@ -113,9 +113,10 @@ static int walk_folder(struct differences_walk *walk, struct folder_to_compare f
 			r = visit_name(walk, &folder, names.items[i]);
 		return r;
 	}
-	for (const struct link *link = folder.place.slot->links; link && r == 0; link = link->hh.next)
-		if (link->binding.node > 0 && name_is_valid(link->name))
-			r = visit_name(walk, &folder, link->name);
+	for (const struct image_entry *entry = folder.place.node->entries; entry && r == 0;
+	     entry = entry->hh.next)
+		if (entry->binding.node > 0 && name_is_valid(entry->name))
+			r = visit_name(walk, &folder, entry->name);
 	return r;
 }
 
@@ -178,7 +179,7 @@ static int scan_folder(struct differences_walk *walk, const char *path, struct s
 	take_fd(&fd);
 	for (const struct dirent *entry; r == 0 && (entry = readdir(dir));) {
 		const int64_t ino = (int64_t)entry->d_ino;
-		const struct slot *linked;
+		const struct image_node *linked;
 
 		if (!name_is_valid(entry->d_name) || streq(entry->d_name, ".git"))
 			continue;
@@ -197,13 +198,13 @@ static int scan_folder(struct differences_walk *walk, const char *path, struct s
 /* Only the project is searched: a package store that shares the file is not meant to change with it. */
 static int find_other_names(struct differences_walk *walk)
 {
-	const struct slot *slot = walk->view->image.linked;
+	const struct image_node *node = walk->view->image.linked;
 	auto_strings struct strings folders = { 0 };
 	int r = 0;
 
-	while (slot && !changed_base(walk->view, slot->record))
-		slot = slot->by_host_ino.next;
-	if (slot)
+	while (node && !changed_base(walk->view, node->record))
+		node = node->by_host_ino.next;
+	if (node)
 		strings_add(&folders, walk->view->store->session->project->root);
 	for (size_t i = 0; r == 0 && i < folders.count; i++)
 		r = scan_folder(walk, folders.items[i], &folders);
@@ -257,11 +258,11 @@ static int join(struct view *view, struct differences *list)
 int view_held_paths(struct view *view, struct differences *ret)
 {
 	auto_with(walk_free) struct differences_walk walk = { view };
-	const struct slot *bases = image_slot(&view->image, NODE_BASES);
+	const struct image_node *bases = image_get(&view->image, NODE_BASES);
 
-	for (const struct link *link = bases->links; link; link = link->hh.next)
-		if (image_record(&view->image, link->binding))
-			add(&walk.found, link->name, NULL, NULL);
+	for (const struct image_entry *entry = bases->entries; entry; entry = entry->hh.next)
+		if (image_record(&view->image, entry->binding))
+			add(&walk.found, entry->name, NULL, NULL);
 
 	int r = walk_tree(&walk);
 	if (r == 0)

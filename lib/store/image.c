@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #define BLOCK_BYTES (256 * 1024UL)
-#define PAGE_SLOTS 256
-/* Only a damaged store has an id beyond this; such a slot is searched for. */
+#define PAGE_NODES 256
+/* Only a damaged store has an id beyond this; such a node is searched for. */
 #define PAGED_IDS (UINT64_C(1) << 31)
 
 /* An image holds very many small things that are all freed together, so they come from large blocks. */
@@ -21,8 +21,8 @@ static void *keep_bytes(struct image *image, size_t size)
 
 void image_free(struct image *image)
 {
-	for (struct slot *slot = image->slots; slot; slot = slot->next)
-		HASH_CLEAR(hh, slot->links);
+	for (struct image_node *node = image->nodes; node; node = node->next)
+		HASH_CLEAR(hh, node->entries);
 	HASH_CLEAR(by_host_ino, image->linked);
 	free(take(image->pages));
 	while (image->block_count)
@@ -47,119 +47,119 @@ struct record *image_keep(struct image *image, const struct record *record)
 	return kept;
 }
 
-struct slot *image_find(const struct image *image, int64_t id)
+struct image_node *image_find(const struct image *image, int64_t id)
 {
-	const size_t page = (uint64_t)id / PAGE_SLOTS;
-	struct slot *slot = image->slots;
+	const size_t page = (uint64_t)id / PAGE_NODES;
+	struct image_node *node = image->nodes;
 
 	if ((uint64_t)id < PAGED_IDS)
-		return page < image->page_count && image->pages[page] ? image->pages[page][id % PAGE_SLOTS]
+		return page < image->page_count && image->pages[page] ? image->pages[page][id % PAGE_NODES]
 								      : NULL;
-	while (slot && slot->id != id)
-		slot = slot->next;
-	return slot;
+	while (node && node->id != id)
+		node = node->next;
+	return node;
 }
 
-static void add_to_page(struct image *image, struct slot *slot)
+static void add_to_page(struct image *image, struct image_node *node)
 {
-	const size_t page = slot->id / PAGE_SLOTS;
+	const size_t page = node->id / PAGE_NODES;
 
 	while (page >= image->page_count)
 		*array_push(image->pages, image->page_count) = NULL;
 	if (!image->pages[page])
-		image->pages[page] = keep_bytes(image, PAGE_SLOTS * sizeof(slot));
-	image->pages[page][slot->id % PAGE_SLOTS] = slot;
+		image->pages[page] = keep_bytes(image, PAGE_NODES * sizeof(node));
+	image->pages[page][node->id % PAGE_NODES] = node;
 }
 
-struct slot *image_slot(struct image *image, int64_t id)
+struct image_node *image_get(struct image *image, int64_t id)
 {
-	struct slot *slot = image_find(image, id);
+	struct image_node *node = image_find(image, id);
 
-	if (slot)
-		return slot;
-	slot = keep_bytes(image, sizeof(*slot));
-	slot->id = id;
+	if (node)
+		return node;
+	node = keep_bytes(image, sizeof(*node));
+	node->id = id;
 	if ((uint64_t)id < PAGED_IDS)
-		add_to_page(image, slot);
-	*(image->last ? &image->last->next : &image->slots) = slot;
-	image->last = slot;
-	image->slot_count++;
-	return slot;
+		add_to_page(image, node);
+	*(image->last ? &image->last->next : &image->nodes) = node;
+	image->last = node;
+	image->node_count++;
+	return node;
 }
 
-static struct link *find_link(const struct slot *folder, const char *name)
+static struct image_entry *find_entry(const struct image_node *folder, const char *name)
 {
-	struct link *link = NULL;
+	struct image_entry *entry = NULL;
 
 	if (folder)
-		HASH_FIND_STR(folder->links, name, link);
-	return link;
+		HASH_FIND_STR(folder->entries, name, entry);
+	return entry;
 }
 
 struct binding image_binding(const struct image *image, int64_t parent, const char *name)
 {
-	const struct link *link = find_link(image_find(image, parent), name);
+	const struct image_entry *entry = find_entry(image_find(image, parent), name);
 
-	return link ? link->binding : NO_BINDING;
+	return entry ? entry->binding : NO_BINDING;
 }
 
 const struct record *image_record(const struct image *image, struct binding binding)
 {
-	const struct slot *slot = binding.node > 0 ? image_find(image, binding.node) : NULL;
+	const struct image_node *node = binding.node > 0 ? image_find(image, binding.node) : NULL;
 
-	return slot ? slot->record : NULL;
+	return node ? node->record : NULL;
 }
 
-struct slot *image_find_linked(const struct image *image, const struct host_id *host)
+struct image_node *image_find_linked(const struct image *image, const struct host_id *host)
 {
-	struct slot *slot;
+	struct image_node *node;
 
-	HASH_FIND(by_host_ino, image->linked, &host->ino, sizeof(host->ino), slot);
+	HASH_FIND(by_host_ino, image->linked, &host->ino, sizeof(host->ino), node);
 	/* Those of other devices that have the same inode number follow in the bucket. */
-	while (slot && !host_id_same_file(&slot->record->host, slot->record->origin, host))
-		slot = slot->by_host_ino.hh_next
-			       ? ELMT_FROM_HH(slot->by_host_ino.tbl, slot->by_host_ino.hh_next)
+	while (node && !host_id_same_file(&node->record->host, node->record->origin, host))
+		node = node->by_host_ino.hh_next
+			       ? ELMT_FROM_HH(node->by_host_ino.tbl, node->by_host_ino.hh_next)
 			       : NULL;
-	return slot;
+	return node;
 }
 
 void image_set_node(const struct record *record, void *context)
 {
 	struct image *image = context;
-	struct slot *slot = image_slot(image, record->id);
+	struct image_node *node = image_get(image, record->id);
 
-	if (slot->record && slot->record->flags & RECORD_LINKED)
-		HASH_DELETE(by_host_ino, image->linked, slot);
-	slot->record = record->mode ? image_keep(image, record) : NULL;
-	slot->shown_at = 0;
-	if (slot->record && record->flags & RECORD_LINKED)
-		HASH_ADD_KEYPTR(by_host_ino, image->linked, &slot->record->host.ino, sizeof(int64_t), slot);
+	if (node->record && node->record->flags & RECORD_LINKED)
+		HASH_DELETE(by_host_ino, image->linked, node);
+	node->record = record->mode ? image_keep(image, record) : NULL;
+	node->shown_at = 0;
+	if (node->record && record->flags & RECORD_LINKED)
+		HASH_ADD_KEYPTR(by_host_ino, image->linked, &node->record->host.ino, sizeof(int64_t), node);
 }
 
 void image_set_entry(int64_t parent, const char *name, struct binding binding, void *context)
 {
 	struct image *image = context;
-	struct slot *folder = image_slot(image, parent);
-	struct link *link = find_link(folder, name);
+	struct image_node *folder = image_get(image, parent);
+	struct image_entry *entry = find_entry(folder, name);
 
-	if (!link) {
+	if (!entry) {
 		size_t length = strlen(name);
 
-		link = keep_bytes(image, sizeof(*link) + length + 1);
-		memcpy(link->name, name, length + 1);
-		HASH_ADD_KEYPTR(hh, folder->links, link->name, length, link);
+		entry = keep_bytes(image, sizeof(*entry) + length + 1);
+		memcpy(entry->name, name, length + 1);
+		HASH_ADD_KEYPTR(hh, folder->entries, entry->name, length, entry);
 	}
-	if (link->binding.node > 0)
-		image_slot(image, link->binding.node)->references--;
-	link->binding = binding;
+	if (entry->binding.node > 0)
+		image_get(image, entry->binding.node)->references--;
+	entry->binding = binding;
 	if (binding.node > 0)
-		image_slot(image, binding.node)->references++;
+		image_get(image, binding.node)->references++;
 }
 
 static void set_past_node(const struct record *record, void *image)
 {
 	image_set_node(record, image);
-	image_slot(image, record->id)->in_history = true;
+	image_get(image, record->id)->in_history = true;
 }
 
 int image_load_history(struct store *store, int64_t since, int64_t until, struct image *ret)

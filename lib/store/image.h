@@ -5,17 +5,17 @@
 #include "lib/store/overlay.h"
 #include "lib/store/view.h"
 
-struct link {
+struct image_entry {
 	struct binding binding;
 	UT_hash_handle hh;
 	char name[];
 };
 
-struct slot {
+struct image_node {
 	int64_t id;
 	/* NULL if the node does not exist at this point. Replaced, never changed. */
 	const struct record *record;
-	struct link *links;
+	struct image_entry *entries;
 	/* The entries that lead here. */
 	size_t references;
 	/* For a folder that follows the host: what that gave in the view's @generation; NULL if it is gone.
@@ -25,19 +25,19 @@ struct slot {
 	unsigned walked_at;
 	/* In an image of history: whether this node is in it, and not only its entries. */
 	bool in_history;
-	struct slot *next;
+	struct image_node *next;
 	UT_hash_handle by_host_ino;
 };
 
 struct image {
 	/* In the order in which they were added. */
-	struct slot *slots;
-	struct slot *last;
-	size_t slot_count;
-	/* Ids are dense, so they index pages of slots. */
-	struct slot ***pages;
+	struct image_node *nodes;
+	struct image_node *last;
+	size_t node_count;
+	/* Ids are dense, so they index pages of nodes. */
+	struct image_node ***pages;
 	size_t page_count;
-	struct slot *linked;
+	struct image_node *linked;
 	/* Memory that lives as long as the image, in blocks. */
 	char **blocks;
 	size_t block_count;
@@ -59,15 +59,15 @@ void image_free(struct image *image);
 never_null char *image_keep_text(struct image *image, const char *text);
 never_null struct record *image_keep(struct image *image, const struct record *record);
 
-struct slot *image_find(const struct image *image, int64_t id);
-never_null struct slot *image_slot(struct image *image, int64_t id);
+struct image_node *image_find(const struct image *image, int64_t id);
+never_null struct image_node *image_get(struct image *image, int64_t id);
 struct binding image_binding(const struct image *image, int64_t parent, const char *name);
 /* The record that @binding leads to, or NULL. */
 const struct record *image_record(const struct image *image, struct binding binding);
-struct slot *image_find_linked(const struct image *image, const struct host_id *host);
+struct image_node *image_find_linked(const struct image *image, const struct host_id *host);
 
-/* A record_visitor and a binding_visitor, whose context is the image. A link to BINDING_NONE stays, and means
- * none. */
+/* A record_visitor and a binding_visitor, whose context is the image. An entry with BINDING_NONE stays, and
+ * means none. */
 void image_set_node(const struct record *record, void *context);
 void image_set_entry(int64_t parent, const char *name, struct binding binding, void *context);
 /* Loads only the rows that the journal numbers from @since and before @until changed, as they were before. */
@@ -78,7 +78,7 @@ struct place {
 	/* Never NULL; mode 0 if nothing is there. */
 	const struct record *record;
 	/* NULL unless the store has a node for it. */
-	struct slot *slot;
+	struct image_node *node;
 };
 
 extern const struct record no_record;
@@ -89,6 +89,6 @@ int view_child(struct view *view, const struct place *folder, const char *path, 
 /* Adds the names that may be in @folder, sorted; view_child() tells which are. */
 int view_names(struct view *view, const struct place *folder, struct strings *out);
 /* Whether the folder holds anything of the session's own, at any depth. */
-bool view_holds_something(struct view *view, const struct slot *folder);
+bool view_holds_something(struct view *view, const struct image_node *folder);
 /* Like view_differences(), with every path that the session holds and no bytes compared. */
 int view_held_paths(struct view *view, struct differences *ret);

@@ -57,16 +57,16 @@ bool view_is_tool_data(const struct view *view, const char *path, mode_t mode)
 	       (paths_folded(view->paths, path, mode) || paths_routine(view->paths, path, mode));
 }
 
-bool view_holds_something(struct view *view, const struct slot *folder)
+bool view_holds_something(struct view *view, const struct image_node *folder)
 {
-	auto_free const struct slot **pending = NULL;
+	auto_free const struct image_node **pending = NULL;
 	size_t count = 0;
 
 	*array_push(pending, count) = folder;
 	/* The bound ends a cycle, which only a damaged store has. */
-	for (size_t i = 0; i < count && i < view->image.slot_count; i++) {
-		for (const struct link *link = pending[i]->links; link; link = link->hh.next) {
-			const struct record *child = image_record(&view->image, link->binding);
+	for (size_t i = 0; i < count && i < view->image.node_count; i++) {
+		for (const struct image_entry *entry = pending[i]->entries; entry; entry = entry->hh.next) {
+			const struct record *child = image_record(&view->image, entry->binding);
 
 			if (child && !record_is_anchor(child))
 				return true;
@@ -88,43 +88,43 @@ static int describe_host(struct view *view, const struct paths *paths, const cha
 }
 
 /* Sets what an anchor shows now. It lasts while the host has the folder or the session needs it. */
-static int check_anchor(struct view *view, struct slot *slot, const char *origin)
+static int check_anchor(struct view *view, struct image_node *node, const char *origin)
 {
 	auto_with(record_free) struct record host = { 0 };
 
-	if (slot->shown_at == view->generation)
+	if (node->shown_at == view->generation)
 		return 0;
 
 	int r = describe_host(view, NULL, origin, &host);
 	if (r < 0)
 		return r;
-	host.id = slot->id;
+	host.id = node->id;
 	if (S_ISDIR(host.mode))
-		slot->shown = image_keep(&view->image, &host);
+		node->shown = image_keep(&view->image, &host);
 	else
-		slot->shown = view_holds_something(view, slot) ? slot->record : NULL;
-	slot->shown_at = view->generation;
+		node->shown = view_holds_something(view, node) ? node->record : NULL;
+	node->shown_at = view->generation;
 	return 0;
 }
 
 static int fixed_place(struct view *view, int64_t id, struct place *ret)
 {
 	const char *path = fixed_node_path(view->store->session->project, id);
-	struct slot *slot = image_slot(&view->image, id);
+	struct image_node *node = image_get(&view->image, id);
 
-	if (slot->record && !record_is_anchor(slot->record)) {
-		*ret = (struct place){ slot->record, slot };
+	if (node->record && !record_is_anchor(node->record)) {
+		*ret = (struct place){ node->record, node };
 		return 0;
 	}
 
-	int r = check_anchor(view, slot, path);
-	if (r == 0 && !slot->shown) {
+	int r = check_anchor(view, node, path);
+	if (r == 0 && !node->shown) {
 		const struct record missing = { id, S_IFDIR | 0755, RECORD_ON_HOST, .origin = (char *)path };
 
-		slot->shown = image_keep(&view->image, &missing);
+		node->shown = image_keep(&view->image, &missing);
 	}
 	if (r == 0)
-		*ret = (struct place){ slot->shown, slot };
+		*ret = (struct place){ node->shown, node };
 	return r;
 }
 
@@ -137,7 +137,7 @@ static int host_child(struct view *view, const char *folder, const char *name, s
 	if (r < 0 || !host.mode)
 		return r;
 
-	struct slot *linked =
+	struct image_node *linked =
 		!S_ISDIR(host.mode) && host.nlink > 1 ? image_find_linked(&view->image, &host.host) : NULL;
 	*ret = (struct place){ linked ? linked->record : image_keep(&view->image, &host), linked };
 	return 0;
@@ -148,7 +148,7 @@ int view_child(struct view *view, const struct place *folder, const char *path, 
 	const char *name = path_name(path);
 	const struct record *parent = folder->record;
 	struct binding binding =
-		folder->slot ? image_binding(&view->image, folder->slot->id, name) : NO_BINDING;
+		folder->node ? image_binding(&view->image, folder->node->id, name) : NO_BINDING;
 	const struct record *stored = S_ISDIR(parent->mode) ? image_record(&view->image, binding) : NULL;
 	int64_t fixed = fixed_node_at(view->store->session->project, path);
 
@@ -156,15 +156,15 @@ int view_child(struct view *view, const struct place *folder, const char *path, 
 		return fixed_place(view, fixed, ret);
 	*ret = (struct place){ &no_record };
 	if (stored) {
-		struct slot *slot = image_find(&view->image, stored->id);
-		int r = record_is_anchor(stored) ? check_anchor(view, slot, stored->origin) : 0;
+		struct image_node *node = image_find(&view->image, stored->id);
+		int r = record_is_anchor(stored) ? check_anchor(view, node, stored->origin) : 0;
 		if (r < 0)
 			return r;
 
 		if (record_is_anchor(stored))
-			stored = slot->shown;
+			stored = node->shown;
 		if (stored) {
-			*ret = (struct place){ stored, slot };
+			*ret = (struct place){ stored, node };
 			return 0;
 		}
 	}
@@ -221,9 +221,10 @@ int view_names(struct view *view, const struct place *folder, struct strings *ou
 		if (r < 0 && r != -ENOENT && r != -ENOTDIR && r != -ELOOP && r != -EACCES)
 			return fail_errno(r, "cannot list '%s'", folder->record->origin);
 	}
-	for (const struct link *link = folder->slot ? folder->slot->links : NULL; link; link = link->hh.next)
-		if (link->binding.node > 0 && name_is_valid(link->name))
-			strings_add(out, link->name);
+	for (const struct image_entry *entry = folder->node ? folder->node->entries : NULL; entry;
+	     entry = entry->hh.next)
+		if (entry->binding.node > 0 && name_is_valid(entry->name))
+			strings_add(out, entry->name);
 	strings_sort_unique(out);
 	return 0;
 }

@@ -124,9 +124,9 @@ int archive_check_bases(struct store *store)
 	int r = view_open(store, INT64_MAX, &replay.view);
 	if (r < 0)
 		return r;
-	for (const struct link *link = image_slot(&replay.view->image, NODE_BASES)->links; link;
-	     link = link->hh.next)
-		json_object_set_new_nocheck(replay.due, link->name, json_true());
+	for (const struct image_entry *entry = image_get(&replay.view->image, NODE_BASES)->entries; entry;
+	     entry = entry->hh.next)
+		json_object_set_new_nocheck(replay.due, entry->name, json_true());
 
 	r = check_due(&replay)
 		    ?: db_query(store, &points,
