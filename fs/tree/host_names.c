@@ -9,8 +9,10 @@
  */
 #define MISSES_BEFORE_LISTING 1024
 #define BYTES_PER_MISS 32
-/* A change within the same tick of the file system's clock would leave the folder's times as they are. */
-#define SETTLED_NS (2 * NS_PER_SECOND)
+/* A change within the same tick of the file system's clock would leave the folder's times as they are. Some
+ * file systems count only whole seconds, and FAT only even ones. */
+#define FINE_TICK_NS (20 * NS_PER_MS)
+#define COARSE_TICK_NS (2 * NS_PER_SECOND)
 
 struct host_names {
 	/* The folder as it was before it was listed. */
@@ -39,7 +41,9 @@ static struct host_names *list_host(const char *path)
 	auto_strings struct strings found = { 0 };
 	struct stat st;
 
-	if (fstat(fd, &st) < 0 || clock_ns(CLOCK_REALTIME) - time_to_ns(st.st_ctim) < SETTLED_NS ||
+	if (fstat(fd, &st) < 0 ||
+	    clock_ns(CLOCK_REALTIME) - time_to_ns(st.st_ctim) <
+		    (st.st_ctim.tv_nsec ? FINE_TICK_NS : COARSE_TICK_NS) ||
 	    list_folder(fd, ".", &found) < 0)
 		return NULL;
 
