@@ -6,7 +6,7 @@ AM_CPPFLAGS = -include config.h -I$(srcdir) -DFUSE_USE_VERSION=312 \
 	-DHELPERS_FROM_BIN='"$(call relative,$(bindir),$(pkglibexecdir))"' \
 	-DBIN_FROM_HELPERS='"$(call relative,$(pkglibexecdir),$(bindir))"' \
 	-DDATA_FROM_HELPERS='"$(call relative,$(pkglibexecdir),$(pkgdatadir))"' \
-	$(FUSE_CFLAGS) $(GIT2_CFLAGS) $(SECCOMP_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) \
+	$(FUSE_CFLAGS) $(GIT2_CFLAGS) $(SECCOMP_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) $(UTF8PROC_CFLAGS) \
 	$(ZLIB_CFLAGS) $(EVENT_CFLAGS) $(OPENSSL_CFLAGS) $(NCURSES_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = $(COWL_CFLAGS)
 AM_LDFLAGS = $(COWL_LDFLAGS)

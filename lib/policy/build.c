@@ -10,6 +10,7 @@ int builder_init(struct builder *builder, const struct project *project)
 	*builder = (struct builder){ .project = project, .policy = policy_new(project) };
 	policy_add(builder->policy, "home", &built_in, "dotfiles");
 	policy_add(builder->policy, "net", &built_in, "gate");
+	policy_add(builder->policy, "terminal", &built_in, "window");
 	policy_add(builder->policy, "turn-hooks", &built_in, "true");
 	return places_init(&builder->places, project);
 }
@@ -19,6 +20,7 @@ void builder_free(struct builder *builder)
 	places_free(&builder->places);
 	listings_free(&builder->listings);
 	strings_free(&builder->profiles);
+	strings_free(&builder->skipped);
 	json_decref(take(builder->policy));
 }
 
@@ -111,7 +113,13 @@ static int add_layers(struct builder *builder, const struct args *args, const ch
 		r = add_saved(builder);
 	if (r == 0)
 		r = add_profiles(builder, command);
-	return r < 0 ? r : add_settings(builder);
+	if (r < 0)
+		return r;
+	settle_untrusted(builder);
+	r = add_settings(builder);
+	if (r == 0)
+		settle_globs(builder);
+	return r;
 }
 
 int policy_build(const struct project *project, const struct args *args, json_t **ret)

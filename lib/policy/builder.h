@@ -7,8 +7,6 @@
 #include "lib/policy/listings.h"
 #include "lib/policy/places.h"
 
-#define RULE_MAX_BYTES 4096
-
 struct builder {
 	const struct project *project;
 	struct places places;
@@ -19,6 +17,11 @@ struct builder {
 	const char *profile;
 	/* What is being read came with cowl, and so holds no secret of the user's. */
 	bool shipped;
+	/* What is being read may only tighten. The keys and rules that it had besides. */
+	bool untrusted;
+	struct strings skipped;
+	/* The user has trusted some version of the project's file. */
+	bool was_trusted;
 };
 
 #define auto_builder auto_with(builder_free)
@@ -32,9 +35,9 @@ int add_value(struct builder *builder, const struct origin *origin, const char *
 /* The part of add_value() for paths, globs, files and substitutions. */
 int add_path_value(struct builder *builder, const struct origin *origin, const struct option_spec *key,
 		   const char *text);
-/* Checks every key. With @skipped, adds only those that tighten, and names the others there. */
-int add_document(struct builder *builder, const struct origin *origin, const struct config_document *document,
-		 struct strings *skipped);
+/* Checks and adds every key. */
+int add_document(struct builder *builder, const struct origin *origin,
+		 const struct config_document *document);
 /* -ENOENT if there is no such file. */
 int add_config_file(struct builder *builder, const struct origin *origin, const char *path);
 
@@ -42,6 +45,12 @@ int add_config_file(struct builder *builder, const struct origin *origin, const 
 int add_profiles(struct builder *builder, const char *command);
 /* The project's .cowl.json, as far as it is trusted, and its ignore files. */
 int add_project_files(struct builder *builder);
+/* Once all layers are read: drops the untrusted values that would loosen, and warns of all that was skipped.
+ */
+void settle_untrusted(struct builder *builder);
+/* Then: extends the rules that restrict through the project's links, and warns of a typed one that matches
+ * nothing. */
+void settle_globs(struct builder *builder);
 /* The srt file that "settings" names, if any. */
 int add_settings(struct builder *builder);
 int add_srt_document(struct builder *builder, const struct config_document *document);

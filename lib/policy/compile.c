@@ -4,6 +4,7 @@
 #include "lib/policy/places.h"
 #include "lib/policy/secret_links.h"
 #include "lib/policy/stashes.h"
+#include "lib/policy/subfolder_ignores.h"
 
 static const struct {
 	const char *key;
@@ -25,7 +26,7 @@ static const char *keep(struct paths *paths, char *text)
 
 static bool reveals(const struct path_rule *rule)
 {
-	return rule->role <= ROLE_ASK && !rule->floating;
+	return rule->role <= ROLE_ASK && !rule->floating && !rule->reveals_nothing;
 }
 
 static unsigned tags_of(const struct path_rule *rule, const char *pattern)
@@ -41,7 +42,10 @@ static unsigned tags_of(const struct path_rule *rule, const char *pattern)
 
 static void add_rule(struct paths *paths, const struct path_rule *rule, const char *pattern)
 {
-	globset_add(paths->patterns, pattern, paths->rule_count, tags_of(rule, pattern));
+	const bool restricts = rule->role >= ROLE_ASK && !rule->negated;
+
+	(restricts ? globset_add_folded : globset_add)(paths->patterns, pattern, paths->rule_count,
+						       tags_of(rule, pattern));
 	*array_push(paths->rules, paths->rule_count) = *rule;
 }
 
@@ -63,6 +67,13 @@ static void add_entry(struct paths *paths, struct path_rule rule, const char *ke
 		/* After the first come the links on the way, which are only to be followed. */
 		if (rule.role < ROLE_ASK)
 			rule.role = ROLE_READ;
+	}
+	rule.reveals_nothing = true;
+	array_foreach(item, json_object_get(entry, "also")) {
+		auto_free char *pattern = json_exact_value(item) ?: xstrdup("");
+
+		rule.floating = strstr(pattern, "**");
+		add_rule(paths, &rule, pattern);
 	}
 }
 
@@ -241,6 +252,7 @@ int paths_compile(const json_t *policy, struct paths **ret)
 	paths->tracked = tracked_new(paths->project, paths->home);
 	paths->secret_links = secret_links_new();
 	paths->stashes = stashes_new();
+	paths->subfolder_ignores = subfolder_ignores_new();
 	add_settings(paths, policy);
 	add_listed(paths, policy, "visible", ROLE_VISIBLE, "needed by a program or a dotfile");
 	add_listed(paths, policy, "programs", ROLE_READ, "read a folder on PATH");
@@ -271,6 +283,7 @@ void paths_free(struct paths **paths)
 	tracked_free((*paths)->tracked);
 	secret_links_free((*paths)->secret_links);
 	stashes_free((*paths)->stashes);
+	subfolder_ignores_free((*paths)->subfolder_ignores);
 	strings_free(&(*paths)->roots);
 	strings_free(&(*paths)->shared);
 	strings_free(&(*paths)->texts);

@@ -3,6 +3,7 @@
 
 #include "lib/policy/glob.h"
 #include "lib/policy/home_list.h"
+#include "lib/policy/ignore_file.h"
 #include "lib/policy/paths.h"
 #include "lib/policy/policy.h"
 #include "lib/policy/tracked.h"
@@ -35,13 +36,13 @@ enum role {
 #define BELOW_PROJECT (BELOW_VISIBLE << 1)
 #define BELOW_PINNED (BELOW_VISIBLE << 2)
 
-#define IGNORE_FILE_COUNT 3
-
 struct path_rule {
 	enum role role;
 	enum layer layer;
 	/* It matches at any depth. */
 	bool floating;
+	/* Even as an "ask" rule it makes nothing visible. */
+	bool reveals_nothing;
 	/* It makes an exception to the rules of its role before it. */
 	bool negated;
 	/* A built-in name such as ".env", which a folder may have too. */
@@ -84,6 +85,7 @@ struct paths {
 	struct strings roots;
 	struct strings shared;
 	struct tracked *tracked;
+	struct subfolder_ignores *subfolder_ignores;
 	struct secret_links *secret_links;
 	struct stashes *stashes;
 	/* Owns every string above. */

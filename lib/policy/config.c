@@ -53,55 +53,97 @@ static bool names_variable(const char *text)
 	return false;
 }
 
+static int add_named_profile(struct builder *builder, const char *name, bool skip_users);
+
+/* They are read as if the file had their keys. Choosing them would drop the profile that holds otherwise. */
+static int add_untrusted_profiles(struct builder *builder, const char *text)
+{
+	auto_strings struct strings names = { 0 };
+	auto_strings struct strings skipped = builder->skipped;
+	auto_strings struct strings read_before = builder->profiles;
+	int r = 0;
+
+	builder->skipped = builder->profiles = (struct strings){ 0 };
+	strings_split(&names, text, ",");
+	for (size_t i = 0; r == 0 && i < names.count; i++)
+		r = streq(names.items[i], "none") ? -ENOENT
+						  : add_named_profile(builder, names.items[i], false);
+	if (r < 0 || builder->skipped.count)
+		strings_add(&skipped, "profile");
+	error_clear();
+	strings_free(&builder->skipped);
+	strings_free(&builder->profiles);
+	builder->skipped = skipped;
+	builder->profiles = read_before;
+	skipped = read_before = (struct strings){ 0 };
+	return 0;
+}
+
+static int add_untrusted(struct builder *builder, const struct origin *origin, const struct option_spec *key,
+			 const char *text)
+{
+	bool restricts = key_only_tightens(key) || streq(key->name, "ask");
+
+	if (streq(key->name, "profile"))
+		return add_untrusted_profiles(builder, text);
+	if (streq(key->name, "description") || streq(key->name, "extends"))
+		return 0;
+	/* A variable's value, which may be a key, would become part of a rule that the jail can ask about. */
+	if (key_is_list(key) ? !restricts || names_variable(text) : key_kind(key) == VALUE_FILE) {
+		strings_add(&builder->skipped, restricts ? text : key->name);
+		return 0;
+	}
+	if (restricts)
+		return add_value(builder, origin, key->name, text);
+
+	int r = add_value(builder, origin, key->name, text);
+	json_t *added = NULL;
+	entries_foreach(entry, builder->policy, key->name)
+		added = entry_layer(entry) == origin->layer ? entry : added;
+	if (r == 0)
+		json_object_set_new(added, "untrusted", json_true());
+	return r;
+}
+
 static int add_one(struct builder *builder, const struct origin *origin, const struct option_spec *key,
-		   const json_t *value, struct strings *skipped)
+		   const json_t *value)
 {
 	auto_free char *text = value_text(key, value);
 
-	/* A variable's value, which may be a key, would become part of a rule that the jail can ask about. */
-	if (text && skipped && key_is_list(key) && names_variable(text)) {
-		strings_add(skipped, text);
-		return 0;
-	}
 	if (text)
-		return add_value(builder, origin, key->name, text);
+		return builder->untrusted ? add_untrusted(builder, origin, key, text)
+					  : add_value(builder, origin, key->name, text);
 	if (!key->value)
 		return fail(-EINVAL, "'%s' takes true or false, without quotes", key->name);
 	return fail(-EINVAL, "'%s' takes %s\"%s\"%s", key->name, key_is_list(key) ? "a list: [" : "",
 		    key->value, key_is_list(key) ? ", ...]" : "");
 }
 
-static int add_member(struct builder *builder, const struct origin *origin, const char *name, json_t *value,
-		      struct strings *skipped)
+static int add_member(struct builder *builder, const struct origin *origin, const char *name, json_t *value)
 {
 	const struct option_spec *key = key_find(name);
 
 	if (!key)
 		return streq(name, "$schema") ? 0 : refuse_key(name);
-	if (skipped && !key_only_tightens(key)) {
-		strings_add(skipped, name);
-		return 0;
-	}
 	if (builder->profile && streq(name, "profile"))
 		return fail(-EINVAL, "a profile builds on another with 'extends', not 'profile'");
 	if (!key_is_list(key) || !json_is_array(value))
-		return add_one(builder, origin, key, value, skipped);
+		return add_one(builder, origin, key, value);
 	array_foreach(item, value) {
-		int r = add_one(builder, origin, key, item, skipped);
+		int r = add_one(builder, origin, key, item);
 		if (r < 0)
 			return r;
 	}
 	return 0;
 }
 
-int add_document(struct builder *builder, const struct origin *origin, const struct config_document *document,
-		 struct strings *skipped)
+int add_document(struct builder *builder, const struct origin *origin, const struct config_document *document)
 {
 	const char *name;
 	json_t *value;
 
 	json_object_foreach(document->object, name, value) {
-		int r = add_member(builder, origin, name, value, skipped);
+		int r = add_member(builder, origin, name, value);
 		if (r < 0)
 			return document_fail(document, name, r);
 	}
@@ -121,7 +163,7 @@ int add_config_file(struct builder *builder, const struct origin *origin, const 
 	auto_document struct config_document document = { 0 };
 	int r = load(path, origin->source, &document);
 
-	return r < 0 ? r : add_document(builder, origin, &document, NULL);
+	return r < 0 ? r : add_document(builder, origin, &document);
 }
 
 int add_settings(struct builder *builder)
@@ -188,8 +230,6 @@ static int refuse_profile(const struct builder *builder, const char *name)
 	return r;
 }
 
-static int add_named_profile(struct builder *builder, const char *name, bool skip_users);
-
 static int add_bases(struct builder *builder, const struct config_document *document, const char *own_name,
 		     bool shipped)
 {
@@ -218,7 +258,8 @@ static int add_profile(struct builder *builder, const char *name, const char *pa
 
 	auto_free char *file = path_with_tilde(builder->project->home, path);
 	auto_free char *source = shipped ? xformat("profile %s", name) : xstrdup(file);
-	struct origin origin = { LAYER_PROFILE, source, builder->project->root };
+	struct origin origin = { builder->untrusted ? LAYER_PROJECT : LAYER_PROFILE, source,
+				 builder->project->root };
 	auto_document struct config_document document = { 0 };
 	int r = load(path, file, &document);
 	if (r == 0)
@@ -227,7 +268,7 @@ static int add_profile(struct builder *builder, const char *name, const char *pa
 		return r;
 	builder->profile = name;
 	builder->shipped = shipped;
-	r = add_document(builder, &origin, &document, NULL);
+	r = add_document(builder, &origin, &document);
 	builder->profile = NULL;
 	builder->shipped = false;
 	return r;

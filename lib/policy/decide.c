@@ -14,6 +14,7 @@
 #include "lib/policy/content_check.h"
 #include "lib/policy/contents.h"
 #include "lib/policy/stashes.h"
+#include "lib/policy/subfolder_ignores.h"
 
 struct match {
 	const struct path_rule *rule;
@@ -175,7 +176,12 @@ static const struct path_rule *hiding_rule(const struct findings *found)
 		if (still_hides(found, found->ignores[file]) &&
 		    !path_has_part(found->path + found->area_depth, ".git"))
 			return found->ignores[file].rule;
-	return NULL;
+
+	struct match nested = { 0 };
+	nested.rule = subfolder_ignores_match(found->paths, found->path, found->is_folder, &nested.depth);
+	return still_hides(found, nested) && !path_has_part(found->path + found->area_depth, ".git")
+		       ? nested.rule
+		       : NULL;
 }
 
 static bool reaches(struct match match, size_t depth)
@@ -270,7 +276,8 @@ static struct verdict by_grant(const struct findings *found, size_t depth, unsig
 		return verdict_by(ACCESS_STAGED, found->grant.rule);
 	if (reaches(found->grant, depth))
 		return verdict_by(ACCESS_READ_ONLY, found->grant.rule);
-	if (reaches(ask, depth) && (!ask.rule->floating || absent.access == ACCESS_HIDDEN))
+	if (reaches(ask, depth) && !ask.rule->reveals_nothing &&
+	    (!ask.rule->floating || absent.access == ACCESS_HIDDEN))
 		return verdict_by(ACCESS_READ_ONLY, ask.rule);
 	if (!(found->below & leading))
 		return absent;

@@ -48,6 +48,33 @@ void entry_append(json_t *entry, const char *name, const char *text)
 	json_array_append_new(array_under(entry, name), json_exact(text));
 }
 
+json_t *entry_new(const struct origin *origin, const char *value)
+{
+	json_t *entry = json_object();
+
+	entry_set(entry, "value", value);
+	entry_set(entry, "layer", layer_name(origin->layer));
+	entry_set(entry, "source", origin->source);
+	return entry;
+}
+
+static bool array_has(const json_t *array, const json_t *value)
+{
+	array_foreach(item, array)
+		if (json_equal(item, value))
+			return true;
+	return false;
+}
+
+void entry_add_pattern(json_t *entry, const char *pattern)
+{
+	auto_json json_t *value = json_exact(pattern);
+
+	if (!array_has(json_object_get(entry, "patterns"), value) &&
+	    !array_has(json_object_get(entry, "also"), value))
+		json_array_append(array_under(entry, "also"), value);
+}
+
 json_t *policy_new(const struct project *project)
 {
 	json_t *policy = json_pack("{sis{}s{}}", "format", POLICY_FORMAT, "rules", "lists");
@@ -84,11 +111,8 @@ void policy_insert(json_t *policy, const char *key, json_t *entry)
 
 json_t *policy_add(json_t *policy, const char *key, const struct origin *origin, const char *value)
 {
-	auto_json json_t *entry = json_object();
+	auto_json json_t *entry = entry_new(origin, value);
 
-	entry_set(entry, "value", value);
-	entry_set(entry, "layer", layer_name(origin->layer));
-	entry_set(entry, "source", origin->source);
 	policy_insert(policy, key, entry);
 	return entry;
 }

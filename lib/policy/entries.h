@@ -4,7 +4,8 @@
  *    "rules": {KEY: [ENTRY...]}, "lists": {NAME: [PATTERN...]}}
  *
  * An entry has "value", "layer", "source" and, where they apply: "written"; "patterns", the globs that it
- * stands for; "floating", if those match at any depth; "file", for a substitution; "set", a variable's value;
+ * stands for; "floating", if those match at any depth; "also", more globs, which restrict and never reveal;
+ * "untrusted", if it counts only where it tightens; "file", for a substitution; "set", a variable's value;
  * "profile", the one that holds it. A key's entries are ordered by layer. The lists are the built-in data. */
 #pragma once
 
@@ -12,6 +13,8 @@
 
 #define POLICY_FORMAT 1
 #define POLICY_LIMIT (64UL * 1024 * 1024)
+
+#define RULE_MAX_BYTES 4096
 
 /* Where a rule is written. */
 struct origin {
@@ -42,9 +45,12 @@ void policy_remove(json_t *policy, const char *key, enum layer first, enum layer
 json_t *policy_list(const json_t *policy, const char *name);
 void policy_list_add(json_t *policy, const char *name, const char *pattern);
 
+json_t *entry_new(const struct origin *origin, const char *value);
 enum layer entry_layer(const json_t *entry);
 /* The text under @name, or NULL. The caller frees it. */
 char *entry_text(const json_t *entry, const char *name);
 void entry_set(json_t *entry, const char *name, const char *text);
 /* Adds to the array under @name, making it if need be. */
 void entry_append(json_t *entry, const char *name, const char *text);
+/* Adds @pattern to "also", unless the entry has it. */
+void entry_add_pattern(json_t *entry, const char *pattern);

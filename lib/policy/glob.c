@@ -1,6 +1,7 @@
 #include "lib/policy/glob.h"
 
 #include <ctype.h>
+#include <utf8proc.h>
 
 #include "lib/base/buf.h"
 
@@ -30,8 +31,57 @@ char *glob_in_folder(const char *folder, const char *line)
 	return xformat("%s/%s%s", base, anchored ? "" : "**/", line + (*line == '/'));
 }
 
+char *glob_fold(const char *text, size_t length)
+{
+	utf8proc_uint8_t *folded = NULL;
+	bool is_ascii = true;
+
+	for (size_t i = 0; i < length; i++)
+		is_ascii &= isascii((unsigned char)text[i]);
+	if (!is_ascii && utf8proc_map((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)length, &folded,
+				      UTF8PROC_STABLE | UTF8PROC_DECOMPOSE | UTF8PROC_CASEFOLD) >= 0)
+		return (char *)folded;
+
+	char *lower = xstrndup(text, length);
+	for (char *at = lower; *at; at++)
+		if (*at >= 'A' && *at <= 'Z')
+			*at += 'a' - 'A';
+	return lower;
+}
+
+/* What one '?' stands for: a byte, or a letter with its accents. */
+struct name_unit {
+	int32_t code;
+	size_t length;
+};
+
+static struct name_unit first_code(const char *text, size_t length, bool as_utf8)
+{
+	int32_t code = (unsigned char)*text;
+	utf8proc_ssize_t used = as_utf8 && !isascii(code) ? utf8proc_iterate((const utf8proc_uint8_t *)text,
+									     (utf8proc_ssize_t)length, &code)
+							  : 1;
+
+	return used > 0 ? (struct name_unit){ code, used } : (struct name_unit){ (unsigned char)*text, 1 };
+}
+
+static struct name_unit first_unit(const char *text, size_t length, bool as_utf8)
+{
+	struct name_unit unit = first_code(text, length, as_utf8);
+
+	for (int32_t last = unit.code; as_utf8 && unit.length < length;) {
+		struct name_unit next = first_code(text + unit.length, length - unit.length, true);
+
+		if (isascii(next.code) || utf8proc_grapheme_break(last, next.code))
+			break;
+		unit.length += next.length;
+		last = next.code;
+	}
+	return unit;
+}
+
 /* Matches "[:alpha:]" and the like at *@pattern, and steps past it. */
-static bool take_named_class(const char **pattern, unsigned char byte, bool *found)
+static bool take_named_class(const char **pattern, int32_t code, bool *found)
 {
 	static const struct {
 		const char *name;
@@ -47,7 +97,7 @@ static bool take_named_class(const char **pattern, unsigned char byte, bool *fou
 		const char *rest = after_prefix(*pattern, classes[i].name);
 
 		if (rest) {
-			*found |= isascii(byte) && classes[i].holds(byte);
+			*found |= isascii(code) && classes[i].holds(code);
 			*pattern = rest;
 			return true;
 		}
@@ -55,15 +105,18 @@ static bool take_named_class(const char **pattern, unsigned char byte, bool *fou
 	return false;
 }
 
-static unsigned char take_byte(const char **pattern)
+static int32_t take_code(const char **pattern, bool as_utf8)
 {
 	if (**pattern == '\\' && (*pattern)[1])
 		++*pattern;
-	return (unsigned char)*(*pattern)++;
+
+	struct name_unit unit = first_code(*pattern, as_utf8 ? strnlen(*pattern, 4) : 1, as_utf8);
+	*pattern += unit.length;
+	return unit.code;
 }
 
 /* @pattern follows a '['. Returns what follows the ']', or NULL if there is none. */
-static const char *match_class(const char *pattern, unsigned char byte, bool *ret_matches)
+static const char *match_class(const char *pattern, int32_t code, bool as_utf8, bool *ret_matches)
 {
 	bool negated = *pattern == '!' || *pattern == '^';
 	const char *first = pattern + negated;
@@ -72,37 +125,41 @@ static const char *match_class(const char *pattern, unsigned char byte, bool *re
 	for (pattern = first; *pattern != ']' || pattern == first;) {
 		if (!*pattern)
 			return NULL;
-		if (take_named_class(&pattern, byte, &found))
+		if (take_named_class(&pattern, code, &found))
 			continue;
 
-		unsigned char low = take_byte(&pattern);
-		unsigned char high = low;
+		int32_t low = take_code(&pattern, as_utf8);
+		int32_t high = low;
 		if (pattern[0] == '-' && pattern[1] && pattern[1] != ']') {
 			pattern++;
-			high = take_byte(&pattern);
+			high = take_code(&pattern, as_utf8);
 		}
-		found |= byte == low || (low <= byte && byte <= high);
+		found |= code == low || (low <= code && code <= high);
 	}
 	*ret_matches = found != negated;
 	return pattern + 1;
 }
 
-/* Returns the rest of @pattern if its first element matches @byte, else NULL. */
-static const char *match_byte(const char *pattern, unsigned char byte)
+/* If the first element of @pattern matches at *@at in @name, steps past that and returns the rest of
+ * @pattern. Else returns NULL. */
+static const char *match_element(const char *pattern, const char *name, size_t length, size_t *at,
+				 bool as_utf8)
 {
-	if (*pattern == '?')
-		return pattern + 1;
-	if (*pattern == '[') {
-		bool matches = false;
-		const char *rest = match_class(pattern + 1, byte, &matches);
+	if (*pattern == '?' || *pattern == '[') {
+		struct name_unit unit = first_unit(name + *at, length - *at, as_utf8);
+		bool matches = true;
+		const char *rest = *pattern == '?' ? pattern + 1
+						   : match_class(pattern + 1, unit.code, as_utf8, &matches);
 
-		if (rest)
+		if (rest) {
+			*at += unit.length;
 			return matches ? rest : NULL;
+		}
 	}
-	return *pattern && take_byte(&pattern) == byte ? pattern : NULL;
+	return *pattern && take_code(&pattern, false) == (unsigned char)name[(*at)++] ? pattern : NULL;
 }
 
-bool glob_match_text(const char *pattern, const char *name, size_t length)
+static bool match(const char *pattern, const char *name, size_t length, bool as_utf8)
 {
 	/* Only the latest star ever needs to take more, which keeps this quadratic at worst. */
 	const char *after_star = NULL;
@@ -114,7 +171,7 @@ bool glob_match_text(const char *pattern, const char *name, size_t length)
 			star_end = at;
 			continue;
 		}
-		pattern = match_byte(pattern, (unsigned char)name[at++]);
+		pattern = match_element(pattern, name, length, &at, as_utf8);
 		if (pattern)
 			continue;
 		if (!after_star)
@@ -123,4 +180,14 @@ bool glob_match_text(const char *pattern, const char *name, size_t length)
 		at = ++star_end;
 	}
 	return !pattern[strspn(pattern, "*")];
+}
+
+bool glob_match_text(const char *pattern, const char *name, size_t length)
+{
+	return match(pattern, name, length, false);
+}
+
+bool glob_match_folded(const char *pattern, const char *name, size_t length)
+{
+	return match(pattern, name, length, true);
 }

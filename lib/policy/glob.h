@@ -11,6 +11,12 @@ never_null char *glob_quote(const char *text);
  * pathspecs, where "*.c" also matches "src/a.c". */
 bool glob_match_text(const char *pattern, const char *name, size_t length);
 
+/* The first @length bytes of @text without letter case, in one Unicode form. Two names that a file system may
+ * take for the same give the same result. */
+never_null char *glob_fold(const char *text, size_t length);
+/* glob_match_text() for a pattern and a name from glob_fold(). '?' and a class take a whole character. */
+bool glob_match_folded(const char *pattern, const char *name, size_t length);
+
 /* Many patterns, matched in one pass over a path. Once filled, any number of threads may match. */
 struct globset;
 
@@ -22,6 +28,9 @@ void globset_free(struct globset **set);
 /* Adds @pattern, which starts at the root whether or not it has a leading slash. With a trailing slash it
  * matches only folders. @id and @tags are the caller's. */
 void globset_add(struct globset *set, const char *pattern, size_t id, unsigned tags);
+/* The same, whatever the letter case and the Unicode form. For rules that restrict: people do not type either
+ * with care, and some file systems open a file under all its spellings. */
+void globset_add_folded(struct globset *set, const char *pattern, size_t id, unsigned tags);
 /* Turns a line of a .gitignore in @folder, without its '!', into such a pattern: with no slash but a trailing
  * one it matches at any depth. @folder may be "/". */
 never_null char *glob_in_folder(const char *folder, const char *line);

@@ -1,5 +1,7 @@
 /* The patterns form a tree with one step per part of a path. Matching follows all live steps at once: a
- * literal name costs one hash lookup, and a wildcard is tried only if the name's first and last bytes fit. */
+ * literal name costs one hash lookup, and a wildcard is tried only if the name's first and last bytes fit.
+ * Folded patterns form a second tree, which is followed in the same pass with each name folded. */
+#include "lib/base/buf.h"
 #include "lib/base/hash.h"
 #include "lib/base/strings.h"
 #include "lib/policy/glob.h"
@@ -16,6 +18,7 @@ struct glob_step {
 	char last;
 	/* This step is a "**", and so stays live. */
 	bool repeats;
+	bool folded;
 	unsigned tags_below;
 	struct glob_step *literals;
 	struct glob_step *wildcards;
@@ -29,14 +32,16 @@ struct glob_step {
 
 struct globset {
 	struct glob_step *root;
+	struct glob_step *folded_root;
 	struct glob_step *steps;
 };
 
-static struct glob_step *step_new(struct globset *set, const char *text)
+static struct glob_step *step_new(struct globset *set, const char *text, bool folded)
 {
 	struct glob_step *step = xalloc(sizeof(*step));
 
 	step->text = xstrdup(text);
+	step->folded = folded;
 	LL_PREPEND2(set->steps, step, next_in_set);
 	return step;
 }
@@ -45,7 +50,8 @@ struct globset *globset_new(void)
 {
 	struct globset *set = xalloc(sizeof(*set));
 
-	set->root = step_new(set, "");
+	set->root = step_new(set, "", false);
+	set->folded_root = step_new(set, "", true);
 	return set;
 }
 
@@ -80,7 +86,7 @@ static struct glob_step *add_literal(struct globset *set, struct glob_step *pare
 	struct glob_step *step = find_literal(parent, name, strlen(name));
 
 	if (!step) {
-		step = step_new(set, name);
+		step = step_new(set, name, parent->folded);
 		HASH_ADD_KEYPTR(hh, parent->literals, step->text, strlen(name), step);
 	}
 	return step;
@@ -97,7 +103,7 @@ static struct glob_step *add_wildcard(struct globset *set, struct glob_step *par
 		if (streq(step->text, part))
 			return step;
 
-	struct glob_step *step = step_new(set, part);
+	struct glob_step *step = step_new(set, part, parent->folded);
 	step->first = literal_byte(part[0]);
 	step->last = literal_byte(part[strlen(part) - 1]);
 	LL_PREPEND2(parent->wildcards, step, next_wildcard);
@@ -109,16 +115,16 @@ static struct glob_step *add_any_depth(struct globset *set, struct glob_step *pa
 	if (parent->repeats)
 		return parent;
 	if (!parent->any_depth) {
-		parent->any_depth = step_new(set, "**");
+		parent->any_depth = step_new(set, "**", parent->folded);
 		parent->any_depth->repeats = true;
 	}
 	return parent->any_depth;
 }
 
-void globset_add(struct globset *set, const char *pattern, size_t id, unsigned tags)
+static void add_below(struct globset *set, struct glob_step *step, const char *pattern, size_t id,
+		      unsigned tags)
 {
 	auto_strings struct strings parts = { 0 };
-	struct glob_step *step = set->root;
 
 	strings_split(&parts, pattern, "/");
 	strings_foreach(part, &parts) {
@@ -134,6 +140,32 @@ void globset_add(struct globset *set, const char *pattern, size_t id, unsigned t
 	if (step->repeats)
 		step = add_wildcard(set, step, "*");
 	*array_push(step->endings, step->ending_count) = (struct ending){ id, has_suffix(pattern, "/") };
+}
+
+void globset_add(struct globset *set, const char *pattern, size_t id, unsigned tags)
+{
+	add_below(set, set->root, pattern, id, tags);
+}
+
+void globset_add_folded(struct globset *set, const char *pattern, size_t id, unsigned tags)
+{
+	auto_strings struct strings parts = { 0 };
+	auto_buf struct buf folded = { 0 };
+
+	/* Name by name, as in matching, so that one that is not UTF-8 has no effect on the others. */
+	strings_split(&parts, pattern, "/");
+	strings_foreach(part, &parts) {
+		auto_free char *name = glob_fold(*part, strlen(*part));
+
+		buf_putc(&folded, '/');
+		buf_puts(&folded, name);
+	}
+	if (has_suffix(pattern, "/"))
+		buf_putc(&folded, '/');
+	add_below(set, set->folded_root, buf_text(&folded), id, tags);
+	/* Folding can make these match less, as with "[!a-z]". */
+	if (strpbrk(pattern, "?["))
+		globset_add(set, pattern, id, tags);
 }
 
 /* The steps that a path has reached. Few are live at once, so the heap is rarely needed. */
@@ -191,8 +223,33 @@ static void advance(const struct glob_step *step, const char *name, size_t lengt
 	for (step = step->wildcards; step; step = step->next_wildcard)
 		if ((!step->first || step->first == name[0]) &&
 		    (!step->last || step->last == name[length - 1]) &&
-		    glob_match_text(step->text, name, length))
+		    (step->folded ? glob_match_folded : glob_match_text)(step->text, name, length))
 			live_enter(next, step);
+}
+
+static bool needs_folding(const char *name, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		if (name[i] & 0x80 || (name[i] >= 'A' && name[i] <= 'Z'))
+			return true;
+	return false;
+}
+
+static void advance_all(const struct live *live, const char *name, size_t length, struct live *next)
+{
+	auto_free char *folded = NULL;
+
+	next->count = 0;
+	for (size_t i = 0; i < live->count; i++) {
+		const struct glob_step *step = live->steps[i];
+
+		if (step->folded && !folded && needs_folding(name, length))
+			folded = glob_fold(name, length);
+		if (step->folded && folded)
+			advance(step, folded, strlen(folded), next);
+		else
+			advance(step, name, length, next);
+	}
 }
 
 static void report(const struct live *live, size_t length, bool is_folder,
@@ -217,15 +274,14 @@ unsigned globset_match(const struct globset *set, const char *path, bool is_fold
 	live_init(&pair[0]);
 	live_init(&pair[1]);
 	live_enter(live, set->root);
+	live_enter(live, set->folded_root);
 	report(live, 0, true, visit, context);
 	for (const char *name = path; live->count && *name;) {
 		const char *end = strchrnul(name, '/');
 		struct live *next = &pair[live == pair];
 
 		if (end > name) {
-			next->count = 0;
-			for (size_t i = 0; i < live->count; i++)
-				advance(live->steps[i], name, end - name, next);
+			advance_all(live, name, end - name, next);
 			live = next;
 			report(live, end - path, is_folder || *end, visit, context);
 		}

@@ -70,6 +70,33 @@ bool key_only_tightens(const struct option_spec *key)
 	       streq(key->name, "description");
 }
 
+int64_t key_looseness(const struct option_spec *key, const char *value)
+{
+	static const struct {
+		const char *key;
+		const char *tightest_first[3];
+	} orders[] = {
+		{ "home", { "empty", "dotfiles", "full" } },
+		{ "net", { "none", "gate", "host" } },
+		{ "terminal", { "window", "desktop", "all" } },
+		{ "read-only", { "true", "false" } },
+		{ "strict", { "true", "false" } },
+		{ "turn-hooks", { "true", "false" } },
+	};
+	enum value_kind kind = key_kind(key);
+
+	if (kind == VALUE_SIZE || kind == VALUE_COUNT || kind == VALUE_TIME)
+		return value ? strtoll(value, NULL, 10) : INT64_MAX;
+	if (kind == VALUE_SWITCH && !value)
+		value = "false";
+	for (size_t i = 0; value && i < countof(orders); i++)
+		for (size_t at = 0; streq(orders[i].key, key->name) && at < 3 && orders[i].tightest_first[at];
+		     at++)
+			if (streq(orders[i].tightest_first[at], value))
+				return (int64_t)at;
+	return value && !streq(value, "false");
+}
+
 const struct option_spec *key_next(const struct option_spec *key)
 {
 	key = key ? key + 1 : run_options;

@@ -28,7 +28,10 @@ const struct option_spec *key_next(const struct option_spec *key);
 enum value_kind key_kind(const struct option_spec *key);
 /* Whether its values add up. Of other keys, the last value wins. */
 bool key_is_list(const struct option_spec *key);
-/* Whether a project that is not trusted may set it. */
+/* Whether no value of it can loosen the jail. */
 bool key_only_tightens(const struct option_spec *key);
+/* For a key with one value: a number that is lower the tighter @value is. @value is in its final form, or
+ * NULL where none is set. Values that are neither tighter nor looser than none give more than that. */
+int64_t key_looseness(const struct option_spec *key, const char *value);
 /* The JSON Schema of a configuration file or profile. */
 json_t *keys_schema(void);

@@ -1,20 +1,16 @@
-/* Turns paths and globs as they are written into the patterns that paths.c matches. */
-#include <glob.h>
+#include "lib/policy/path_values.h"
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/policy/builder.h"
 #include "lib/policy/glob.h"
 
-/* A shell has dealt with the variables of a command line, and srt knows none. */
-static bool takes_variables(const struct origin *origin)
+bool takes_variables(const struct origin *origin)
 {
 	return origin->layer <= LAYER_PROJECT;
 }
 
-/* A file that exists is meant, even if its name, like "[id].ts", reads as a glob. */
-static int expand(const struct builder *builder, const struct origin *origin, const char *text, char **ret)
+int expand_path(const struct builder *builder, const struct origin *origin, const char *text, char **ret)
 {
 	auto_free char *quoted = glob_quote(text);
 	auto_free char *exact = NULL;
@@ -40,8 +36,8 @@ static char *path_of(const char *pattern)
 	return path_join(literal, rest);
 }
 
-static json_t *add_entry(struct builder *builder, const struct origin *origin, const char *key,
-			 const char *text, const char *pattern)
+json_t *add_pattern_entry(struct builder *builder, const struct origin *origin, const char *key,
+			  const char *text, const char *pattern)
 {
 	auto_free char *value = path_of(pattern);
 	json_t *entry = policy_add(builder->policy, key, origin, value);
@@ -98,7 +94,7 @@ static int add_grant(struct builder *builder, const struct origin *origin, const
 	if (r < 0)
 		return r;
 
-	json_t *entry = add_entry(builder, origin, key, text, real);
+	json_t *entry = add_pattern_entry(builder, origin, key, text, real);
 	entry_set(entry, "file", file);
 	if (origin->layer == LAYER_COMMAND_LINE && streq(key, "read"))
 		warn_if_missing(text, real);
@@ -118,97 +114,9 @@ static int add_grants(struct builder *builder, const struct origin *origin, cons
 	return add_grant(builder, origin, key, text, meant, NULL);
 }
 
-static bool is_served(const struct project *project, const char *path)
+bool is_served(const struct project *project, const char *path)
 {
 	return !path_is_system(path) || path_below(path, project->root) || path_below(path, project->home);
-}
-
-/* System folders do not pass through cowl-fs, so the jail covers each match with a mount. */
-static void hide_in_system(struct builder *builder, const struct origin *origin, const char *pattern)
-{
-	auto_free char *root = pattern_literal_part(pattern, NULL);
-	auto_with(globfree) glob_t found = { 0 };
-
-	if (is_served(builder->project, root))
-		return;
-	if (strstr(pattern, "**")) {
-		policy_add(builder->policy, "hide-system", origin, root);
-		return;
-	}
-	if (glob(pattern, GLOB_PERIOD, NULL, &found) == 0)
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			if (name_is_valid(path_name(found.gl_pathv[i])))
-				policy_add(builder->policy, "hide-system", origin, found.gl_pathv[i]);
-}
-
-static void add_anchored(struct builder *builder, const struct origin *origin, const char *key,
-			 const char *text, const char *pattern)
-{
-	auto_strings struct strings patterns = { 0 };
-
-	if (builder->shipped)
-		places_of(&builder->places, pattern, &patterns);
-	else
-		strings_add(&patterns, pattern);
-	strings_foreach(place, &patterns) {
-		auto_free char *real = pattern_resolve(builder->project, *place, NULL);
-		json_t *entry = add_entry(builder, origin, key, text, real);
-
-		if (!streq(real, *place))
-			entry_append(entry, "patterns", *place);
-		if (streq(key, "hide"))
-			hide_in_system(builder, origin, real);
-	}
-}
-
-/* A glob without a folder, such as "*.db", "build/" or "**" "/cache", matches at any depth. */
-static bool is_floating(const struct origin *origin, const char *text)
-{
-	const char *slash = strchr(text, '/');
-
-	if (origin->layer == LAYER_SETTINGS || strchr("~$/", *text) || streq(text, ".") ||
-	    streq(text, "..") || after_prefix(text, "./") || after_prefix(text, "../"))
-		return false;
-	return !slash || !slash[1] || after_prefix(text, "**/");
-}
-
-/* Hiding too little leaks, so the user's rule holds everywhere. Protecting "src" there would break tools. */
-static void add_floating(struct builder *builder, const struct origin *origin, const char *key,
-			 const char *text)
-{
-	bool everywhere = origin->layer != LAYER_PROJECT && !streq(key, "protect");
-	auto_free char *pattern = glob_in_folder(everywhere ? "/" : builder->project->root, text);
-	auto_free char *quoted = glob_quote(text);
-	json_t *entry = add_entry(builder, origin, key, text, pattern);
-
-	json_object_set_new(entry, "floating", json_true());
-	if (strchr(text, '[') && !strpbrk(text, "*?")) {
-		auto_free char *exact = glob_in_folder(everywhere ? "/" : builder->project->root, quoted);
-
-		entry_append(entry, "patterns", exact);
-	}
-}
-
-static int add_glob(struct builder *builder, const struct origin *origin, const char *key, const char *text)
-{
-	auto_free char *pattern = NULL;
-
-	if (*text == '!')
-		return fail(-EINVAL, "'%s' has no exceptions such as '%s'; use 'read', or write '\\!'", key,
-			    text);
-	/* A stray space would make the rule match nothing, without a word. */
-	if (origin->layer <= LAYER_PROJECT &&
-	    (*text == ' ' || (has_suffix(text, " ") && !has_suffix(text, "\\ "))))
-		return fail(-EINVAL, "'%s' starts or ends with a space; remove it, or write it as [ ]", text);
-	if (is_floating(origin, text)) {
-		add_floating(builder, origin, key, text);
-		return 0;
-	}
-
-	int r = expand(builder, origin, text, &pattern);
-	if (r == 0)
-		add_anchored(builder, origin, key, text, pattern);
-	return r;
 }
 
 static int expand_file(const struct builder *builder, const struct origin *origin, const char *text,
@@ -267,7 +175,7 @@ static int add_by_kind(struct builder *builder, const struct origin *origin, con
 	if (kind == VALUE_SUBSTITUTION)
 		return add_substitution(builder, origin, text);
 
-	int r = (kind == VALUE_FILE ? expand_file : expand)(builder, origin, text, &expanded);
+	int r = (kind == VALUE_FILE ? expand_file : expand_path)(builder, origin, text, &expanded);
 	if (r < 0)
 		return r;
 	if (kind == VALUE_PATH)

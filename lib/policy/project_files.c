@@ -4,12 +4,11 @@
 #include "lib/base/path.h"
 #include "lib/policy/builder.h"
 #include "lib/policy/glob.h"
+#include "lib/policy/ignore_file.h"
 #include "lib/policy/trust.h"
 
 /* In the project's state folder, which no jail can see: a copy of what was accepted. */
 #define TRUSTED_COPY "trusted"
-
-static const char *const ignore_files[] = { ".cursorignore", ".aiignore", ".geminiignore" };
 
 /* Appends the srt file that @document names, since that can loosen as much as the document itself. */
 static void append_settings(const struct project *project, const struct config_document *document,
@@ -41,16 +40,6 @@ static int load_config(const struct project *project, struct buf *bytes, struct 
 	return r;
 }
 
-static void warn_of_skipped(const struct strings *skipped, bool was_trusted)
-{
-	auto_buf struct buf names = { 0 };
-
-	strings_foreach(name, skipped)
-		buf_printf(&names, "%s'%s'", names.length ? ", " : "", *name);
-	notice("warning: skipping %s in %s, which %s; read it, then run 'cowl trust'", buf_text(&names),
-	       PROJECT_CONFIG, was_trusted ? "has changed since you trusted it" : "you have not trusted");
-}
-
 static int add_config(struct builder *builder)
 {
 	const struct project *project = builder->project;
@@ -62,74 +51,99 @@ static int add_config(struct builder *builder)
 
 	auto_free char *copy_path = path_join(project->state_dir, TRUSTED_COPY);
 	auto_buf struct buf copy = { 0 };
-	bool was_trusted = read_file(AT_FDCWD, copy_path, 2 * CONFIG_MAX_BYTES + 1, &copy) == 0;
-	bool trusted = was_trusted && copy.length == bytes.length &&
-		       memcmp(buf_text(&copy), buf_text(&bytes), bytes.length) == 0;
-	struct origin origin = { LAYER_PROJECT, PROJECT_CONFIG, project->root };
-	auto_strings struct strings skipped = { 0 };
-
-	r = add_document(builder, &origin, &document, trusted ? NULL : &skipped);
-	if (r == 0 && skipped.count)
-		warn_of_skipped(&skipped, was_trusted);
+	builder->was_trusted = read_file(AT_FDCWD, copy_path, 2 * CONFIG_MAX_BYTES + 1, &copy) == 0;
+	builder->untrusted = !builder->was_trusted || copy.length != bytes.length ||
+			     memcmp(buf_text(&copy), buf_text(&bytes), bytes.length) != 0;
+	r = add_document(builder, &(struct origin){ LAYER_PROJECT, PROJECT_CONFIG, project->root },
+			 &document);
+	builder->untrusted = false;
 	return r;
 }
 
-/* Its lines become rules that the jail can list, so a link must not make a secret one. */
-static int read_ignore_file(const struct project *project, const char *name, struct buf *out)
+static int unless_missing(int result)
 {
-	auto_free char *path = path_join(project->root, name);
-	auto_free char *real = realpath(path, NULL);
-
-	if (real && !has_suffix(real, "ignore"))
-		return fail(-EINVAL, "%s is a link to '%s', which is no ignore file", name, real);
-	return config_read(path, name, out);
-}
-
-static void trim_unquoted_spaces(char *line)
-{
-	for (size_t end = strlen(line); end && strchr(" \t", line[end - 1]); line[--end] = '\0')
-		if (end > 1 && line[end - 2] == '\\')
-			return;
-}
-
-static int add_ignore_file(struct builder *builder, const char *name)
-{
-	struct origin origin = { LAYER_PROJECT, name, NULL };
-	auto_buf struct buf bytes = { 0 };
-	auto_buf struct buf text = { 0 };
-	int r = read_ignore_file(builder->project, name, &bytes);
-	if (r < 0)
-		return r;
-
-	text_normalize(&bytes, &text);
-	if (memchr(buf_text(&text), '\0', text.length))
-		return fail(-EINVAL, "%s holds a NUL byte; save it as UTF-8", name);
-	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
-		trim_unquoted_spaces(line);
-
-		const char *glob = line + (*line == '!');
-		if (*line == '#' || !glob[strspn(glob, "/")])
-			continue;
-		if (strlen(line) > RULE_MAX_BYTES)
-			return fail(-EINVAL, "%s has a line longer than the limit of %d bytes", name,
-				    RULE_MAX_BYTES);
-
-		auto_free char *pattern = glob_in_folder(builder->project->root, glob);
-		entry_append(policy_add(builder->policy, "ignore", &origin, line), "patterns", pattern);
-	}
+	if (result != -ENOENT)
+		return result;
+	error_clear();
 	return 0;
+}
+
+/* Whoever runs in a subfolder expects the file that they see there to hold. `cowl trust` never covers it. */
+static int add_subfolder_configs(struct builder *builder, const char *folder)
+{
+	const char *relative = path_below(folder, builder->project->root);
+	if (!relative || !*relative)
+		return 0;
+
+	auto_free char *parent = path_parent(folder);
+	auto_free char *path = path_join(folder, PROJECT_CONFIG);
+	auto_free char *source = path_join(relative, PROJECT_CONFIG);
+	int r = add_subfolder_configs(builder, parent);
+
+	builder->untrusted = true;
+	if (r == 0)
+		r = unless_missing(
+			add_config_file(builder, &(struct origin){ LAYER_PROJECT, source, folder }, path));
+	builder->untrusted = false;
+	return r;
 }
 
 int add_project_files(struct builder *builder)
 {
-	int r = add_config(builder);
+	const struct project *project = builder->project;
+	auto_json json_t *lines = json_array();
+	int r = unless_missing(add_config(builder));
 
-	for (size_t i = 0; (r == 0 || r == -ENOENT) && i < countof(ignore_files); i++)
-		r = add_ignore_file(builder, ignore_files[i]);
-	if (r < 0 && r != -ENOENT)
-		return r;
-	error_clear();
-	return 0;
+	if (r == 0)
+		r = add_subfolder_configs(builder, project->cwd);
+	for (size_t i = 0; r == 0 && i < IGNORE_FILE_COUNT; i++) {
+		const char *name = ignore_file_names[i];
+
+		r = unless_missing(ignore_file_read(project->home, project->root, name, name, lines));
+	}
+	array_foreach(line, lines)
+		policy_insert(builder->policy, "ignore", line);
+	return r;
+}
+
+/* Whether the value of @entry is as tight as that of @below, which would hold without it and may be NULL. */
+static bool is_as_tight(const struct option_spec *key, const json_t *entry, const json_t *below)
+{
+	return key_looseness(key, json_get_string(entry, "value")) <=
+	       key_looseness(key, json_get_string(below, "value"));
+}
+
+static void drop_looser_values(struct builder *builder, const struct option_spec *key)
+{
+	json_t *entries = policy_entries(builder->policy, key->name);
+
+	for (size_t i = 0; i < json_array_size(entries);) {
+		const json_t *entry = json_array_get(entries, i);
+
+		if (!json_object_get(entry, "untrusted") ||
+		    is_as_tight(key, entry, i ? json_array_get(entries, i - 1) : NULL)) {
+			i++;
+			continue;
+		}
+		strings_add(&builder->skipped, key->name);
+		json_array_remove(entries, i);
+	}
+}
+
+void settle_untrusted(struct builder *builder)
+{
+	auto_buf struct buf names = { 0 };
+
+	for (const struct option_spec *key = NULL; (key = key_next(key));)
+		if (!key_is_list(key))
+			drop_looser_values(builder, key);
+	strings_sort_unique(&builder->skipped);
+	strings_foreach(name, &builder->skipped)
+		buf_printf(&names, "%s'%s'", names.length ? ", " : "", *name);
+	if (names.length)
+		notice("warning: skipping %s in %s, which %s; read it, then run 'cowl trust'",
+		       buf_text(&names), PROJECT_CONFIG,
+		       builder->was_trusted ? "has changed since you trusted it" : "you have not trusted");
 }
 
 static int check_config(const struct project *project, const struct config_document *document)
@@ -139,7 +153,7 @@ static int check_config(const struct project *project, const struct config_docum
 	int r = builder_init(&builder, project);
 
 	if (r == 0)
-		r = add_document(&builder, &origin, document, NULL);
+		r = add_document(&builder, &origin, document);
 	if (r == 0)
 		r = add_profiles(&builder, NULL);
 	return r < 0 ? r : add_settings(&builder);

@@ -5,6 +5,7 @@
 #include "lib/policy/builder.h"
 #include "lib/policy/glob.h"
 #include "lib/policy/hosts.h"
+#include "lib/policy/readings.h"
 
 struct reading {
 	struct builder *builder;
@@ -102,19 +103,9 @@ static int allow_path(struct reading *reading, const char *key, const char *text
 /* In srt a "**" next to other text spans folders too, so "**.pem" is any depth. */
 static char *widen_stars(const char *text)
 {
-	struct buf out = { 0 };
+	auto_free char *wide = glob_widen_stars(text);
 
-	for (const char *at = text; *at; at++) {
-		if (!after_prefix(at, "**")) {
-			buf_printf(&out, at == text && *at == '!' ? "\\%c" : "%c", *at);
-			continue;
-		}
-		buf_puts(&out, at == text || at[-1] == '/' ? "**" : "*/**");
-		at += strspn(at, "*") - 1;
-		if (at[1] && at[1] != '/')
-			buf_puts(&out, "/*");
-	}
-	return buf_take(&out);
+	return xformat("%s%s", *text == '!' ? "\\" : "", wide);
 }
 
 /* The same glob where each "**" stays within one name. */

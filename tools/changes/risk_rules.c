@@ -112,9 +112,9 @@ static void add_cover(struct risk_rules_builder *builder, const char *pattern, e
 {
 	struct risk_rules *rules = builder->rules;
 
-	globset_add(rules->all, pattern, rules->cover_count, 0);
+	globset_add_folded(rules->all, pattern, rules->cover_count, 0);
 	if (in_dependencies)
-		globset_add(rules->in_dependencies, pattern, rules->cover_count, 0);
+		globset_add_folded(rules->in_dependencies, pattern, rules->cover_count, 0);
 	*array_push(rules->covers, rules->cover_count) = (struct cover){ builder->rule, reach };
 }
 
