@@ -12,7 +12,7 @@
 #define NOTABLE_BYTES (5 * INT64_C(1000000000))
 /* Pruning reads all of history, so it waits until there is this much to gain, and this much for each entry.
  */
-#define WORTH_PRUNING_BYTES (16L * 1024 * 1024)
+#define WORTH_PRUNING_BYTES (4L * 1024 * 1024)
 #define WORTH_PRUNING_PER_ENTRY 256
 
 struct contents {
@@ -69,7 +69,7 @@ static bool is_over_budget(struct tree *tree, int64_t versions)
 
 	if (counters->outdated < MAX(WORTH_PRUNING_BYTES, counters->seq * WORTH_PRUNING_PER_ENTRY))
 		return false;
-	return versions > 2 * HISTORY_VERSIONS ||
+	return versions > HISTORY_VERSIONS ||
 	       (counters->outdated > HISTORY_BUDGET / 16 && space_used(tree, false) > HISTORY_BUDGET);
 }
 

@@ -17,6 +17,9 @@
 #define PACK_FIRST_WRITE (32 * 1024L)
 /* Content that grows while others are packed behind it is moved within the pack only while it is tiny. */
 #define PACK_REGROW 1024
+/* A layer overwrites at least this much at a time. Tiny scattered writes would otherwise make extents without
+ * bound, each of which keeps a block of a pack in use. */
+#define SECTOR 256
 /* A later version of content up to this size is a copy; of anything larger, a layer. */
 #define COPY_LIMIT (2 * CONTENT_BLOCK)
 
@@ -216,6 +219,8 @@ static int make_room(struct store *store, struct draft draft, off_t offset, off_
 		return r;
 	if (wants_layer(draft, offset)) {
 		r = layer_create(store, content, &ret->layer);
+		/* Its rows take room too. */
+		store->counters.outdated += SECTOR;
 		if (r == 0)
 			*content = (struct content){ ret->layer->number, CONTENT_LAYER, content->length };
 	} else {
@@ -274,26 +279,46 @@ static int write_in_place(struct store *store, struct draft draft, int64_t numbe
 	return r < 0 ? r : put(store, file, bytes, length, offset);
 }
 
+/* Adds the new @bytes of [start, end) with the old ones around them, if those can be read. */
+static int add_to_layer(struct store *store, struct draft draft, struct content_layer *layer,
+			const char *bytes, off_t start, off_t end)
+{
+	const struct content *content = draft.content;
+	const off_t first = start < content->length ? MAX(start - start % SECTOR, *draft.sealed) : start;
+	const off_t last = MAX(MIN(roundup(end, SECTOR), content->length), end);
+	auto_free char *wide = first < start || last > end ? xresize(NULL, last - first, 1) : NULL;
+	struct content added;
+
+	if (wide && content_read(store, content, wide, start - first, first) == 0 &&
+	    content_read(store, content, wide + (end - first), last - end, end) == 0) {
+		memcpy(wide + (start - first), bytes, end - start);
+		bytes = wide;
+		start = first;
+		end = last;
+	}
+
+	int r = add_to_pack(store, bytes, end - start, &added);
+	if (r < 0)
+		return r;
+	layer_cover(store, layer, start, end, added.file, added.offset);
+	store->counters.outdated += MAX(MIN(end, content->length) - start, 0);
+	return 0;
+}
+
 static int write_to_layer(struct store *store, struct draft draft, struct content_layer *layer,
 			  const char *bytes, off_t offset, off_t end)
 {
-	while (offset < end) {
-		const struct extent run = own_extent_at(layer, offset, end);
-		struct content added;
+	int r = 0;
 
-		int r = run.file ? write_in_place(store, draft, run.file, bytes, run.end - offset,
-						  offset + run.shift)
-				 : add_to_pack(store, bytes, run.end - offset, &added);
-		if (r < 0)
-			return r;
-		if (!run.file) {
-			layer_cover(store, layer, offset, run.end, added.file, added.offset);
-			store->counters.outdated += MAX(MIN(run.end, draft.content->length) - offset, 0);
-		}
+	while (r == 0 && offset < end) {
+		const struct extent run = own_extent_at(layer, offset, end);
+
+		r = run.file ? write_in_place(store, draft, run.file, bytes, run.end - offset, offset + run.shift)
+			     : add_to_layer(store, draft, layer, bytes, offset, run.end);
 		bytes += run.end - offset;
 		offset = run.end;
 	}
-	return 0;
+	return r;
 }
 
 int content_write(struct store *store, struct draft draft, const void *bytes, size_t length, off_t offset)

@@ -27,9 +27,12 @@ static struct extent *find(struct extent_map *map, int64_t offset)
 {
 	const struct extent key = { offset, offset + 1 };
 
+	/* A write looks at its place several times. */
+	if (map->latest && compare_extents(&key, map->latest) == 0)
+		return map->latest;
 	if (!map->root)
 		insert(map, (struct extent){ 0, INT64_MAX });
-	return *(struct extent **)tfind(&key, &map->root, compare_extents);
+	return map->latest = *(struct extent **)tfind(&key, &map->root, compare_extents);
 }
 
 void extent_map_free(struct extent_map *map)
@@ -78,6 +81,7 @@ void extent_map_cover(struct extent_map *map, struct extent extent)
 
 		tdelete(covered, &map->root, compare_extents);
 		map->count--;
+		map->latest = grown;
 		grown->end = covered->end;
 	}
 }

@@ -18,6 +18,7 @@ struct extent {
 struct extent_map {
 	void *root;
 	size_t count;
+	struct extent *latest;
 };
 
 void extent_map_free(struct extent_map *map);

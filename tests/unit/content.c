@@ -237,6 +237,22 @@ static void later_versions_of_a_large_file_cost_what_changed(void **state)
 	buf_free(&version.bytes);
 }
 
+static void tiny_scattered_writes_make_few_extents(void **state)
+{
+	const int64_t size = 256 << 10;
+	struct version version = { 0 };
+	struct content_layer *layer;
+
+	write_random(&version, 0, size);
+	version.sealed = size;
+	for (int i = 0; i < 20000; i++)
+		write_random(&version, below(size), 1);
+	assert_holds(&version);
+	assert_int_equal(layer_get(store, version.content.file, &layer), 0);
+	assert_in_range(layer->map.count, 1, size / 200);
+	buf_free(&version.bytes);
+}
+
 static void holes_are_found_through_layers(void **state)
 {
 	const int64_t far = 8 << 20;
@@ -259,6 +275,7 @@ int main(void)
 		cmocka_unit_test_setup_teardown(sealed_versions_never_change, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(later_versions_of_a_large_file_cost_what_changed, set_up,
 						tear_down),
+		cmocka_unit_test_setup_teardown(tiny_scattered_writes_make_few_extents, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(holes_are_found_through_layers, set_up, tear_down),
 	};
 
