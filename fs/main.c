@@ -155,9 +155,9 @@ static void save_stats(void)
 
 	/* The old file is deleted first, because ext4 writes a file to disk at once when it replaces
 	 * another. */
-	unlinkat(server.session->dir_fd, "stats.json", 0);
+	unlinkat(server.session->dir_fd, SESSION_STATS, 0);
 	if (text)
-		write_file(server.session->dir_fd, "stats.json", text, strlen(text), false);
+		write_file(server.session->dir_fd, SESSION_STATS, text, strlen(text), false);
 }
 
 static json_t *describe_run(struct tree *tree)

@@ -24,14 +24,55 @@ assert_whole() {
 	test -x tool
 }
 
-@test "a session stored in format 1" {
-	make_fixture_host
-	jail -s fixture true
+put_stored_session() {
 	folder=$(echo "$STATE"/projects/*/sessions/fixture)
 	rm -rf "${folder:?}"/*
 	cp -r --no-preserve=mode "$FIXTURE"/stored/. "$folder"
 	sed -i "s|@HOME@|$HOME|g" "$folder/policy.json"
+}
+
+@test "a session stored in format 1" {
+	make_fixture_host
+	jail -s fixture true
+	put_stored_session
 	assert_whole
+}
+
+@test "a migration from format 1 that is killed, or finds the disk full, at any write loses nothing" {
+	local fault step
+	make_fixture_host
+	jail -s fixture true
+	for fault in signal=KILL error=ENOSPC; do
+		for ((step = 1; ; step += 3)); do
+			put_stored_session
+			ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 run strace -f -o "$OUTSIDE/calls" -e trace=pwrite64 \
+				-e "inject=pwrite64:$fault:when=$step+" "$COWL" checkpoint --list
+			assert_equal "$(cowl log --json | wc -l)" "$(wc -l <"$FIXTURE/journal.txt")"
+			assert_lines "$(sqlite3 "$folder/journal.db" 'pragma integrity_check; pragma user_version')" ok 2
+			(($(grep -c pwrite64 "$OUTSIDE/calls") >= step)) || break
+		done
+		((step > 10))
+	done
+	assert_whole
+}
+
+@test "a session in format 1 goes on, and its layers can be pruned" {
+	make_fixture_host
+	jail -s fixture true
+	put_stored_session
+	jail -s fixture --disk 2M 'cp large copy; for n in 1 2 3 4 5 6; do head -c 500K /dev/zero >filler; rm filler; done
+		printf LINE | dd of=large conv=notrunc status=none; cmp large copy; rm copy'
+	assert_lines "$(jail -s fixture 'LC_ALL=C sort large | uniq -c | xargs')" '1 LINE 1 last 13999 line'
+	cowl doctor >/dev/null
+}
+
+@test "a session that an older cowl is running is left as it is" {
+	jail_open
+	in_jail 'echo text >file; sync file'
+	sqlite3 "$(session_folder)/journal.db" 'pragma user_version = 1'
+	assert_status 1 cowl status
+	assert_contains "$output" 'running under an older cowl'
+	assert_equal "$(sqlite3 "$(session_folder)/journal.db" 'pragma user_version')" 1
 }
 
 @test "a session exported in format 1" {

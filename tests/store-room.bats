@@ -148,3 +148,11 @@ discards_a_file_with_no_room() {
 @test "one file can be discarded on a disk that another program has filled" {
 	on_small_disk discards_a_file_with_no_room
 }
+
+@test "a session whose store cannot be opened can be discarded" {
+	jail 'echo a >a'
+	yes damage | head -c 8192 >"$(session_folder)/journal.db"
+	assert_status 1 cowl status
+	cowl discard
+	assert_equal "$(json '.sessions | length' list)" 0
+}

@@ -50,7 +50,7 @@ void space_take_reserve(struct tree *tree)
 		return;
 
 	auto_close int fd =
-		openat(tree->store->session->dir_fd, STORE_RESERVE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+		openat(tree->store->session->dir_fd, SESSION_RESERVE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	int r = fd < 0 ? last_error() : or_errno(fallocate(fd, 0, 0, space->reserve));
 	space->has_reserve = true;
 	space->available -= space->reserve;
@@ -63,7 +63,7 @@ bool space_release_reserve(struct tree *tree, int error)
 		return false;
 	tree->space->has_reserve = false;
 	tree->space->full = true;
-	return unlinkat(tree->store->session->dir_fd, STORE_RESERVE, 0) == 0;
+	return unlinkat(tree->store->session->dir_fd, SESSION_RESERVE, 0) == 0;
 }
 
 void space_shrink_reserve(struct tree *tree)
@@ -71,9 +71,9 @@ void space_shrink_reserve(struct tree *tree)
 	if (!tree->space || !tree->space->has_reserve)
 		return;
 
-	auto_close int fd = openat(tree->store->session->dir_fd, STORE_RESERVE, O_WRONLY | O_CLOEXEC);
+	auto_close int fd = openat(tree->store->session->dir_fd, SESSION_RESERVE, O_WRONLY | O_CLOEXEC);
 	if (fd >= 0 && ftruncate(fd, MIN(STORE_RESERVE_AT_REST, tree->space->reserve)) < 0)
-		unlinkat(tree->store->session->dir_fd, STORE_RESERVE, 0);
+		unlinkat(tree->store->session->dir_fd, SESSION_RESERVE, 0);
 }
 
 int64_t space_for_rows(struct tree *tree)

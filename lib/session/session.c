@@ -269,6 +269,9 @@ int session_discard(struct session *session, int64_t time)
 	auto_free char *tag = xformat("%019" PRId64 "-%s", time, session->name);
 	auto_free char *path = path_join(folder, tag);
 
+	/* On a full disk these make room for the new name. */
+	unlinkat(session->dir_fd, SESSION_RESERVE, 0);
+	unlinkat(session->dir_fd, SESSION_STATS, 0);
 	r = make_folders(AT_FDCWD, folder, 0700);
 	if (r == 0)
 		r = or_errno(rename(session->path, path));

@@ -5,6 +5,9 @@
 
 /* In the session's folder: the policy of its latest run, and the daemon's socket. */
 #define SESSION_POLICY "policy.json"
+#define SESSION_STATS "stats.json"
+/* Disk space that a session holds back, so that a full disk still has room for its journal. */
+#define SESSION_RESERVE "reserve"
 #define SESSION_CONTROL "control.sock"
 
 struct session {

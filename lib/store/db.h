@@ -9,9 +9,7 @@
 #define STORE_DATABASE "journal.db"
 #define STORE_CONTENT "content"
 #define STORE_COPYING "copying"
-/* Disk space that a session holds back, so that a full disk still has room for its journal. */
-#define STORE_RESERVE "reserve"
-/* What is left of that between runs, for the verbs. */
+/* What is left of SESSION_RESERVE between runs, for the verbs. */
 #define STORE_RESERVE_AT_REST (256 * 1024L)
 
 /* The next unused numbers, and the file that small content is being packed into. */

@@ -177,9 +177,9 @@ static void release_reserve_if_full(const struct session *session)
 
 	if (fstatfs(session->dir_fd, &fs) == 0 &&
 	    (int64_t)(fs.f_bavail * fs.f_bsize) < STORE_RESERVE_AT_REST &&
-	    fstatat(session->dir_fd, STORE_RESERVE, &st, 0) == 0 &&
+	    fstatat(session->dir_fd, SESSION_RESERVE, &st, 0) == 0 &&
 	    (st.st_size <= STORE_RESERVE_AT_REST || !session_is_running(session)))
-		unlinkat(session->dir_fd, STORE_RESERVE, 0);
+		unlinkat(session->dir_fd, SESSION_RESERVE, 0);
 }
 
 int db_connect(struct store *store)
@@ -189,7 +189,7 @@ int db_connect(struct store *store)
 	release_reserve_if_full(store->session);
 
 	int r = open_database(store, "");
-	if (r == -ENOSPC && unlinkat(store->session->dir_fd, STORE_RESERVE, 0) == 0)
+	if (r == -ENOSPC && unlinkat(store->session->dir_fd, SESSION_RESERVE, 0) == 0)
 		r = open_database(store, "");
 	/* With the database to itself, SQLite needs no room for the log's index. */
 	if (r == -ENOSPC && !session_is_running(store->session))
