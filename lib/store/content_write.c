@@ -313,7 +313,8 @@ static int write_to_layer(struct store *store, struct draft draft, struct conten
 	while (r == 0 && offset < end) {
 		const struct extent run = own_extent_at(layer, offset, end);
 
-		r = run.file ? write_in_place(store, draft, run.file, bytes, run.end - offset, offset + run.shift)
+		r = run.file ? write_in_place(store, draft, run.file, bytes, run.end - offset,
+					      offset + run.shift)
 			     : add_to_layer(store, draft, layer, bytes, offset, run.end);
 		bytes += run.end - offset;
 		offset = run.end;
