@@ -48,16 +48,16 @@ PYTHON
 
 stops_beside_a_dead_mount() {
 	jail_open
-	in_jail 'echo saved >a; ls ~/.nvm/inside >/dev/null 2>&1 & toucher=$!'
+	in_jail 'echo saved >a; ls ~/.rbenv/inside >/dev/null 2>&1 & toucher=$!'
 	eventually in_jail 'grep -q "^State:.[DS]" /proc/$toucher/status && grep -q inside /proc/$toucher/cmdline'
 	cowl stop
 	assert_equal "$(changes)" 'added a'
 }
 
 @test "stop ends a jail that waits on a dead mount" {
-	mkdir ~/.nvm
+	mkdir ~/.rbenv
 	with_mounts 'exec 9<>/dev/fuse
-		mount -i -t fuse -o "fd=9,rootmode=40755,user_id=$(id -u),group_id=$(id -g)" dead ~/.nvm' stops_beside_a_dead_mount
+		mount -i -t fuse -o "fd=9,rootmode=40755,user_id=$(id -u),group_id=$(id -g)" dead ~/.rbenv' stops_beside_a_dead_mount
 }
 
 @test "a run or a discard straight after a kill finds the session stopped" {

@@ -164,3 +164,22 @@ program() {
 	cd ~/code/app
 	assert_lines "$(jail 'cat ~/code/app/a; ls ~/code/')" seen app
 }
+
+@test "the summary names what was missed, with a command that shows it and opens no key" {
+	plant seen ~/.toolrc ~/.config/tool/settings ~/'my data'/a ~/.unasked
+	plant CANARY ~/.ssh/config ~/.cloud/profile/id_rsa ~/.vault/token .env
+	local look='cd; cat .toolrc .config/tool/settings my\ data/a .ssh/config .cloud/a .vault/a .nothing project/.env 2>&- || true'
+	assert_status 0 cowl run -- sh -c "$look"
+	assert_lines "$(sed 1,2d <<<"$output")" '  absent   ~/.toolrc, ~/.config/tool, ~/my data' \
+		"  to show  cowl allow --save ~/.toolrc ~/.config/tool ~/'my data'" '  denied   ~/.ssh, ~/.cloud, ~/.vault, .env'
+	eval "$(sed -n 's/^  to show //p' <<<"$output")"
+	assert_lines "$(jail --new "$look; echo new >.config/tool/state")" seen seen seen
+}
+
+@test "the summary names a link that leads out of the jail" {
+	plant a "$OUTSIDE/target/a" ~/data/sets/a ~/data/private ~/unused/a
+	ln -s "$OUTSIDE/target" ~/data/sets ~/unused /usr/include .
+	assert_status 0 cowl run -- sh -c 'cat target/a sets/a include/stdio.h >/dev/null 2>&1; true'
+	assert_lines "$(sed 1,2d <<<"$output")" "  links    target -> $OUTSIDE/target, sets -> ~/data/sets" \
+		"  to show  cowl allow --save $OUTSIDE/target ~/data/sets"
+}

@@ -61,7 +61,7 @@ load policy
 	plant a ~/data/a ~/.ssh/id_rsa ~/unused/a
 	local script='cat ~/data/a || true; cat ~/.ssh/id_rsa || true; getent hosts mock.test || true'
 	assert_status 0 jail --new --learn --read ~/unused "$script"
-	assert_matches "$output" '"~/.ssh" is a built-in secret'
+	assert_matches "$output" '"~/.ssh" holds a secret'
 	sed -n '/^{/,/^}/p' <<<"$output" >"$OUTSIDE/learnt.json"
 	assert_equal "$(grep -v '^ *//' "$OUTSIDE/learnt.json" | jq -c .)" '{"read":["~/data"],"allow":["mock.test"]}'
 	assert_access outside ~/data

@@ -147,10 +147,10 @@ load policy
 	assert_status 125 jail --substitute .env=absent true
 }
 
-@test "a refusal is journaled with its rule, and the option that is offered lifts it" {
+@test "a refusal is journaled with its rule, and a grant lifts it" {
 	plant a ~/.aws/config
 	assert_status 0 cowl run -- sh -c 'cat ~/.aws/config; true'
-	assert_contains "$output" '--read ~/.aws'
+	assert_contains "$output" 'denied   ~/.aws'
 	assert_equal "$(json 'select(.op == "denied") | .rule' log)" 'secret ~/.aws'
 	assert_equal "$(jail --read ~/.aws 'cat ~/.aws/config')" a
 }

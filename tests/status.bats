@@ -134,7 +134,7 @@ conflicts() { json '.changes | sort_by(.path)[] | select(.conflict) | .path' sta
 	assert_contains "$output" 'project  2 files  +4 -1   1 commit   (and 1 ignored file in node_modules/)'
 	assert_contains "$output" "1 file   ! ~/.bashrc runs at every shell start; written by 'tee "
 	assert_contains "$output" 'denied   .env, other.test'
-	assert_contains "$output" '--read .env --allow other.test'
+	assert_contains "$output" 'to allow --allow other.test'
 	assert_lacks "$output" '[r]eview'
 
 	assert_status 0 cowl run -- true

@@ -171,8 +171,25 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *wante
 		fuse_reply_attr(request, &st, timeout);
 }
 
+/* The kernel does not say whether it reads a link in order to follow it. */
+static void journal_link_out(fuse_req_t request, struct node *link)
+{
+	struct tree *tree = tree_lock(tree_of(request));
+	auto_free char *rule = link_denial_rule(link);
+
+	tree_unlock(&tree);
+	if (rule) {
+		int64_t command = author(request, ACTIVITY_OPENING);
+		with_lock(tree_of(request));
+
+		tree_journal_denial(link, "", rule, "read", command);
+	}
+}
+
 static void on_readlink(fuse_req_t request, fuse_ino_t number)
 {
+	journal_link_out(request, node_of(request, number));
+
 	with_lock(tree_of(request));
 	const char *target = node_link_target(node_of(request, number));
 

@@ -44,6 +44,37 @@ void tree_journal_denial(struct node *node, const char *name, const char *rule, 
 			.op = OP_DENIED, .command = command, .path = path, .rule = rule, .detail = verb });
 }
 
+/* Whether the launcher, and not the rules, puts @path in the jail. Its /tmp has nothing of the host's. */
+static bool is_launchers(const struct tree *tree, const char *path)
+{
+	const struct strings *links = &tree->options.links;
+
+	strings_foreach(folder, &tree->options.folders)
+		if (path_below(path, *folder) && !has_suffix(*folder, "/tmp"))
+			return true;
+	for (size_t i = 0; i < links->count; i += 2)
+		if (path_below(path, links->items[i]))
+			return true;
+	return false;
+}
+
+/* The host is not asked: listing a link to a dead mount must not hang. */
+char *link_denial_rule(const struct node *link)
+{
+	const char *written = link->record.target;
+	auto_free char *path =
+		written && !link->record.id && link->record.host.ino ? node_path(link, "") : NULL;
+	if (!path)
+		return NULL;
+
+	auto_free char *folder = path_parent(path);
+	auto_free char *target = path_absolute(folder, written);
+	if (is_launchers(link->tree, target) ||
+	    paths_decide(link->tree->paths, target, S_IFDIR).access != ACCESS_OUTSIDE)
+		return NULL;
+	return xformat(RULE_LINK "%s", target);
+}
+
 const char *node_rule(const struct node *node)
 {
 	auto_free char *path = node_path(node, "");

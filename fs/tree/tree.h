@@ -172,6 +172,9 @@ int64_t tree_journal(struct tree *tree, const struct journal_entry *entry);
 /* Journals that @rule refused to @verb, "read" or "write", @name in @node. */
 void tree_journal_denial(struct node *node, const char *name, const char *rule, const char *verb,
 			 int64_t command);
+/* If @link is one of the host's and leads to a place that the jail lacks, the rule to journal for it; else
+ * NULL. */
+char *link_denial_rule(const struct node *link);
 /* True once for each node. Its caller then journals the read, which does nothing while commits are failing.
  */
 bool node_claim_first_read(struct node *node);

@@ -4,6 +4,7 @@
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
 #include "lib/base/path.h"
+#include "lib/policy/advice.h"
 #include "lib/policy/hosts.h"
 #include "lib/policy/keys.h"
 #include "lib/policy/places.h"
@@ -133,14 +134,14 @@ static char *deciding_path(const struct project *project, const struct paths *pa
 static char *path_advice(const struct project *project, const char *path, const struct verdict *verdict)
 {
 	const char *detail = verdict->access == ACCESS_READ_ONLY ? "write" : "read";
-	auto_free char *option = policy_lifting_option(project, path, verdict->rule, detail);
-	const char *word = option ? after_prefix(option, "--read ") : NULL;
+	auto_free char *option = lifting_option(project, path, verdict->rule, detail);
+	auto_free char *word =
+		option && after_prefix(option, "--read ") ? path_for_allow(project, path) : NULL;
 
 	if (verdict->scrub && !verdict->ask)
 		return xstrdup("--read with this very path shows its tokens too");
 	if (word)
-		return xformat("the user can run 'cowl allow %s%s' outside the jail, or pass %s",
-			       word_is_path(word + (*word == '\'')) ? "" : "./", word, option);
+		return xformat("the user can run 'cowl allow %s' outside the jail, or pass %s", word, option);
 	return option ? xformat("the user can pass %s to the next run", option) : NULL;
 }
 

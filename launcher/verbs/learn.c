@@ -4,6 +4,7 @@
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
 #include "lib/base/path.h"
+#include "lib/policy/advice.h"
 #include "lib/policy/glob.h"
 #include "lib/policy/hosts.h"
 #include "lib/policy/places.h"
@@ -31,6 +32,7 @@ static const char *const untraced_keys[] = { "env", "secret", "substitute", "pub
 struct lesson {
 	const struct project *project;
 	struct paths *paths;
+	struct paths *secret_rules;
 	/* Those of a run without options, and those of this run. */
 	struct hosts hosts;
 	struct hosts own_hosts;
@@ -43,6 +45,7 @@ struct lesson {
 static void lesson_free(struct lesson *lesson)
 {
 	paths_free(&lesson->paths);
+	paths_free(&lesson->secret_rules);
 	hosts_free(&lesson->hosts);
 	hosts_free(&lesson->own_hosts);
 	for (size_t i = 0; i < NEED_COUNT; i++)
@@ -119,8 +122,10 @@ static void learn_path(struct lesson *lesson, const struct journal_entry *entry)
 		   : !on_host || verdict.access >= ACCESS_READ_ONLY)
 		return;
 
-	const char *key = policy_lifting_key(verdict.rule, writes ? "write" : "read");
-	if (key && after_prefix(verdict.rule, RULE_SECRET))
+	const char *key = lifting_key(verdict.rule, writes ? "write" : "read");
+	if (key &&
+	    (after_prefix(verdict.rule, RULE_SECRET) ||
+	     (after_prefix(verdict.rule, RULE_HOME) && holds_secret(lesson->secret_rules, entry->path))))
 		strings_add(&lesson->secrets, entry->path);
 	else if (!key || after_prefix(verdict.rule, "hide "))
 		strings_push(&lesson->forbidden, project_show_path(lesson->project, entry->path));
@@ -133,16 +138,21 @@ static void learn_path(struct lesson *lesson, const struct journal_entry *entry)
 
 static int learn_entry(const struct journal_entry *entry, void *context)
 {
+	struct journal_entry followed = *entry;
+
+	followed.path = after_prefix(entry->rule ?: "", RULE_LINK) ?: entry->path;
 	if (entry->host)
 		learn_host(context, entry);
 	else if (entry->path)
-		learn_path(context, entry);
+		learn_path(context, &followed);
 	return 0;
 }
 
-/* Returns whether any folder took the place of its entries. A home or a top-level folder never does. */
-static bool merge_siblings(const struct project *project, struct strings *paths)
+/* Returns whether any folder took the place of its entries. One that is visible in part, such as the home or
+ * ~/.config, and a top-level folder never do. */
+static bool merge_siblings(const struct lesson *lesson, struct strings *paths)
 {
+	const struct project *project = lesson->project;
 	auto_strings struct strings folders = { 0 };
 	size_t count = paths->count;
 
@@ -153,7 +163,9 @@ static bool merge_siblings(const struct project *project, struct strings *paths)
 		const char *folder = folders.items[i];
 
 		if (streq(folder, folders.items[i + FOLDER_THRESHOLD - 1]) && strchr(folder + 1, '/') &&
-		    !path_below(project->home, folder))
+		    !path_below(project->home, folder) &&
+		    !(after_prefix(path_below(folder, project->home) ?: "", ".") &&
+		      decide_on_host(lesson->paths, folder).access == ACCESS_STAGED))
 			strings_add(paths, folder);
 	}
 	keep_topmost(paths);
@@ -183,7 +195,7 @@ static void shrink(struct lesson *lesson)
 	for (enum need need = NEED_SHARE; need <= NEED_SOCKET; need++) {
 		keep_topmost(&lesson->needs[need]);
 		while ((need == NEED_READ || need == NEED_WRITE) &&
-		       merge_siblings(lesson->project, &lesson->needs[need]))
+		       merge_siblings(lesson, &lesson->needs[need]))
 			;
 		for (enum need stronger = NEED_SHARE; need <= NEED_READ && stronger < need; stronger++)
 			drop_covered(&lesson->needs[need], &lesson->needs[stronger]);
@@ -244,7 +256,7 @@ static void print_comments(const struct lesson *lesson)
 		auto_free char *spelt = spell_path(lesson->project, *path);
 
 		print_value("  // Left out: ", spelt,
-			    " is a built-in secret. Add it only if the command may have it.\n");
+			    " holds a secret. Add it only if the command may have it.\n");
 	}
 	strings_foreach(name, &lesson->forbidden)
 		print_value("  // Left out: ", *name,
@@ -292,6 +304,8 @@ int learn_report(const struct session *session, const json_t *policy, int64_t si
 	auto_store struct store *store = NULL;
 	int r = paths_compile(standing, &lesson.paths);
 
+	if (r == 0)
+		r = secret_rules_compile(standing, &lesson.secret_rules);
 	if (r == 0)
 		r = hosts_compile(standing, false, &lesson.hosts)
 			    ?: hosts_compile(policy, false, &lesson.own_hosts);

@@ -56,10 +56,11 @@ struct verdict {
 	const char *source;
 };
 
-/* The words that start a verdict's rule, which policy_lifting_option() reads back from the journal. */
+/* The words that start a verdict's rule, which lifting_option() reads back from the journal. */
 #define RULE_SECRET "secret "
 #define RULE_HOME "home "
 #define RULE_OUTSIDE "outside the jail"
+#define RULE_LINK "a link out of the jail, to "
 #define RULE_SOCKET "host socket"
 #define RULE_DEVICE "host device"
 #define RULE_STORE "cowl's store"

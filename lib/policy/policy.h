@@ -91,10 +91,3 @@ void policy_download_caches(const json_t *policy, struct strings *out);
 int policy_amend(int session_fd, bool allow, const char *host_or_path);
 /* The same for all sessions of the project, kept in its state folder. */
 int policy_amend_project(const struct project *project, bool allow, const char *host_or_path);
-
-/* The options that would lift the journaled refusal of @path by @rule, quoted for a shell, such as
- * "--read .env". @detail is "read" or "write". NULL if no option would. */
-char *policy_lifting_option(const struct project *project, const char *path, const char *rule,
-			    const char *detail);
-/* Only that option's name. */
-const char *policy_lifting_key(const char *rule, const char *detail);

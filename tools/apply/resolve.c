@@ -121,6 +121,8 @@ static int resolve(struct resolver *resolver, struct outcome *outcome)
 	if (judgement.state == HOST_WITHHELD) {
 		plan_note(plan, outcome->change->from ?: outcome->path, "stays as it is: %s",
 			  judgement.reason);
+		if (judgement.is_stand_in)
+			outcome->fate = FATE_PENDING;
 		return 0;
 	}
 	if (judgement.state == HOST_CONFLICT && !settle_conflict(resolver, outcome, &judgement)) {

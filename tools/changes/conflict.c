@@ -407,7 +407,7 @@ static void withhold_stand_in(const struct judging *judging)
 		paths_decide(judging->changes->workspace->paths, change->path, change->after->mode);
 	if (verdict.access != ACCESS_OUTSIDE || !after_prefix(verdict.rule, RULE_HOME))
 		return;
-	conclude(judging, HOST_WITHHELD, "you have your own, which the session did not see");
+	conclude(judging, HOST_WITHHELD, "you have your own, which it replaces only if you name it");
 	judging->judgement->is_stand_in = true;
 }
 

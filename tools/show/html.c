@@ -397,7 +397,7 @@ int html_write(struct workspace *workspace, const struct args *args, const char 
 	if (r >= 0)
 		r = timeline_load(&page.timeline, workspace->store, workspace->point);
 	if (r >= 0)
-		r = side_effects_collect(workspace->store, 0, &page.effects);
+		r = side_effects_collect(workspace->store, 0, NULL, &page.effects);
 	if (r >= 0)
 		r = add_head(&page);
 	if (r >= 0)

@@ -1,9 +1,12 @@
 #include "tools/show/side_effects.h"
 
 #include "lib/base/hash.h"
+#include "lib/base/path.h"
+#include "lib/policy/advice.h"
 #include "lib/policy/hosts.h"
-#include "lib/policy/policy.h"
 
+/* Advice on a path takes a look at the disk, and the user waits for the summary. */
+#define PATHS_ADVISED 40
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789.-_"
 
 struct seen_text {
@@ -15,6 +18,12 @@ struct seen_text {
 struct collection {
 	const struct project *project;
 	struct side_effects *effects;
+	/* NULL if no advice is wanted. */
+	const json_t *policy;
+	struct paths *secret_rules;
+	size_t advised;
+	/* Where the links out of the jail lead. */
+	struct strings targets;
 };
 
 /* Takes @text, which may be NULL. Returns whether it was new. */
@@ -45,16 +54,71 @@ static char *host_and_port(const struct journal_entry *entry)
 	return usual ? xstrdup(entry->host) : xformat("%s:%d", entry->host, entry->port);
 }
 
-static void note_refusal(const struct collection *collection, const struct journal_entry *entry)
+static bool may_offer(struct collection *collection, const char *path)
+{
+	if (!collection->policy || collection->advised++ >= PATHS_ADVISED)
+		return false;
+	return (collection->secret_rules ||
+		secret_rules_compile(collection->policy, &collection->secret_rules) == 0) &&
+	       !holds_secret(collection->secret_rules, path);
+}
+
+static void note_link(struct collection *collection, const char *link, const char *target)
 {
 	struct side_effects *effects = collection->effects;
+	auto_free char *shown_link = project_show_path(collection->project, link);
+	auto_free char *shown_target = project_show_path(collection->project, target);
 
-	if (entry->path) {
-		add_once(effects, &effects->refused, project_show_path(collection->project, entry->path));
-		if (entry->rule)
-			add_once(effects, &effects->options,
-				 policy_lifting_option(collection->project, entry->path, entry->rule,
-						       entry->detail ? entry->detail : "read"));
+	if (access(target, F_OK) < 0 ||
+	    !add_once(effects, &effects->links, xformat("%s -> %s", shown_link, shown_target)))
+		return;
+	strings_add(&collection->targets, target);
+	if (may_offer(collection, target))
+		add_once(effects, &effects->to_allow, path_for_allow(collection->project, target));
+}
+
+/* Following a link also misses the first absent folder on the way to its target, which need not be shown
+ * whole. */
+static bool is_on_way_of_link(const struct collection *collection, const char *path)
+{
+	strings_foreach(target, &collection->targets)
+		if (path_below(*target, path))
+			return true;
+	return false;
+}
+
+static void note_refused_path(struct collection *collection, const char *path, const char *rule,
+			      const char *detail)
+{
+	const struct project *project = collection->project;
+	struct side_effects *effects = collection->effects;
+	const bool is_absent =
+		streq(detail, "read") && (after_prefix(rule, RULE_HOME) || streq(rule, RULE_OUTSIDE));
+
+	if (is_absent && is_on_way_of_link(collection, path))
+		return;
+
+	const bool is_offered =
+		lifting_key(rule, detail) && !after_prefix(rule, RULE_SECRET) && may_offer(collection, path);
+	if (is_offered && is_absent) {
+		add_once(effects, &effects->absent, project_show_path(project, path));
+		add_once(effects, &effects->to_allow, path_for_allow(project, path));
+		return;
+	}
+	add_once(effects, &effects->refused, project_show_path(project, path));
+	if (is_offered)
+		add_once(effects, &effects->options, lifting_option(project, path, rule, detail));
+}
+
+static void note_refusal(struct collection *collection, const struct journal_entry *entry)
+{
+	struct side_effects *effects = collection->effects;
+	const char *target = after_prefix(entry->rule ?: "", RULE_LINK);
+
+	if (entry->path && target && collection->policy) {
+		note_link(collection, entry->path, target);
+	} else if (entry->path) {
+		note_refused_path(collection, entry->path, entry->rule ?: "", entry->detail ?: "read");
 	} else if (entry->host) {
 		auto_free char *host = host_and_port(entry);
 		/* The option may be pasted into a shell, and the name came from the jail. */
@@ -72,7 +136,7 @@ static void note_refusal(const struct collection *collection, const struct journ
 
 static int note_entry(const struct journal_entry *entry, void *context)
 {
-	const struct collection *collection = context;
+	struct collection *collection = context;
 	struct side_effects *effects = collection->effects;
 	bool failed = entry->detail && after_prefix(entry->detail, "failed");
 
@@ -85,13 +149,17 @@ static int note_entry(const struct journal_entry *entry, void *context)
 	return 0;
 }
 
-int side_effects_collect(struct store *store, int64_t since, struct side_effects *effects)
+int side_effects_collect(struct store *store, int64_t since, const json_t *policy,
+			 struct side_effects *effects)
 {
 	const struct journal_query query = { since, 0,
 					     OPS_THAT_CHANGE_FILES | OP_BIT(OP_CONNECT) | OP_BIT(OP_DENIED) };
-	struct collection collection = { store_session(store)->project, effects };
+	struct collection collection = { store_session(store)->project, effects, policy };
+	int r = journal_each(store, &query, note_entry, &collection);
 
-	return journal_each(store, &query, note_entry, &collection);
+	paths_free(&collection.secret_rules);
+	strings_free(&collection.targets);
+	return r;
 }
 
 void side_effects_free(struct side_effects *effects)
@@ -108,4 +176,7 @@ void side_effects_free(struct side_effects *effects)
 	strings_free(&effects->shared);
 	strings_free(&effects->refused);
 	strings_free(&effects->options);
+	strings_free(&effects->absent);
+	strings_free(&effects->links);
+	strings_free(&effects->to_allow);
 }

@@ -13,6 +13,7 @@
 #include "tools/verbs/verbs.h"
 
 #define NAMES_SHOWN 6
+#define PLACES_OFFERED 20
 #define WARNINGS_SHOWN 3
 #define FOLDS_NAMED 2
 /* Past these, counting lines would delay the prompt. */
@@ -21,6 +22,7 @@
 
 struct summary {
 	struct workspace workspace;
+	json_t *policy;
 	struct changes changes;
 	struct folds folds;
 	struct authors authors;
@@ -33,6 +35,7 @@ struct summary {
 
 static void summary_free(struct summary *summary)
 {
+	json_decref(summary->policy);
 	side_effects_free(&summary->effects);
 	authors_free(&summary->authors);
 	folds_free(&summary->folds);
@@ -176,16 +179,30 @@ static void print_names(const char *label, const struct strings *names, const ch
 	fputc('\n', stderr);
 }
 
+static void print_absent(const struct side_effects *effects)
+{
+	print_names("absent", &effects->absent, ", ", "cowl log --denied");
+	print_names("links", &effects->links, ", ", "cowl log --denied");
+	if (!effects->to_allow.count)
+		return;
+	fprintf(stderr, "  %-8s cowl allow --save", "to show");
+	for (size_t i = 0; i < effects->to_allow.count && i < PLACES_OFFERED; i++)
+		paint(stderr, TINT_PLAIN, " %s", effects->to_allow.items[i]);
+	fputc('\n', stderr);
+}
+
 static int gather(struct summary *summary, int64_t since)
 {
-	int r = changes_load(&summary->workspace, CHANGES_SKIM_FOLDED, &summary->changes);
+	int r = policy_load(summary->workspace.session->dir_fd, &summary->policy);
 
+	if (r >= 0)
+		r = changes_load(&summary->workspace, CHANGES_SKIM_FOLDED, &summary->changes);
 	if (r >= 0)
 		r = git_summary_find(summary->changes.git_summary, &summary->git);
 	if (r >= 0)
 		r = authors_find(&summary->changes, change_stands_out, &summary->authors);
 	if (r >= 0)
-		r = side_effects_collect(summary->workspace.store, since, &summary->effects);
+		r = side_effects_collect(summary->workspace.store, since, summary->policy, &summary->effects);
 	if (r < 0)
 		return r;
 
@@ -235,13 +252,6 @@ static int ask_what_next(const struct session *session)
 	return fail_errno(last_error(), "cannot run '%s'", program);
 }
 
-static bool is_throwaway(const struct session *session)
-{
-	auto_json json_t *policy = NULL;
-
-	return policy_load(session->dir_fd, &policy) >= 0 && policy_flag(policy, "rm");
-}
-
 static int run_summary(const struct args *args)
 {
 	auto_with(summary_free) struct summary summary = { 0 };
@@ -254,13 +264,14 @@ static int run_summary(const struct args *args)
 		return r;
 
 	const struct session *session = summary.workspace.session;
-	bool throwaway = is_throwaway(session);
+	bool throwaway = policy_flag(summary.policy, "rm");
 	print_headline(&summary, throwaway);
 	for (enum area area = 0; r >= 0 && area <= AREA_OTHER; area++)
 		r = print_area(&summary, area);
 	print_names("refs", &summary.git->refs, ", ", "cowl status");
 	print_names("shared", &summary.effects.shared, ", ", "cowl log");
 	print_names("reached", &summary.effects.hosts, ", ", "cowl log --net");
+	print_absent(&summary.effects);
 	print_names("denied", &summary.effects.refused, ", ", "cowl log --denied");
 	print_names("to allow", &summary.effects.options, " ", "cowl explain");
 	if (r < 0 || !needs_a_decision(&summary))
