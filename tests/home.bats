@@ -183,3 +183,24 @@ program() {
 	assert_lines "$(sed 1,2d <<<"$output")" "  links    target -> $OUTSIDE/target, sets -> ~/data/sets" \
 		"  to show  cowl allow --save $OUTSIDE/target ~/data/sets"
 }
+
+@test "allowing a folder shows it even if a tool has made its own meanwhile" {
+	plant mine ~/.tool/{settings,state} ~/.tool/themes/dark
+	jail 'mkdir -p ~/.tool/themes; cd ~/.tool; echo new | tee state >themes/light'
+	assert_status 0 cowl allow --save ~/.tool
+	assert_contains "$output" "'cowl discard ~/.tool/state'"
+	assert_lines "$(jail 'cd ~/.tool; cat settings state themes/*')" mine new mine new
+	cowl discard ~/.tool/state
+	assert_equal "$(jail 'cat ~/.tool/state')" mine
+}
+
+@test "what would make later runs see more is held back" {
+	plant '. ~/first' ~/.bashrc
+	plant 'for f in ~/parts/*.sh; do . $f; done' ~/first
+	plant 'source ~/vim/keys' ~/.vimrc
+	plant a ~/parts/a.sh ~/vim/keys ~/Documents/a ~/.config/git/a
+	jail 'cd; mkdir .m2; echo ". ~/Documents/a" | tee parts/new.sh vim/keys .m2/settings.xml >.config/git/a
+		ln -s ../Documents .config/htop; ln -s ../vim .config/btop; ln -s git .config/lf; ln -s nowhere .config/bat'
+	assert_lines "$(json '.changes[] | select(.held) | .path' status | sort)" '~/.config/btop' '~/.config/htop' \
+		'~/.m2/settings.xml' '~/parts/new.sh' '~/vim/keys'
+}

@@ -3,8 +3,10 @@
 #include "launcher/verbs/verbs.h"
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
+#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/edit/edit.h"
+#include "lib/policy/advice.h"
 #include "lib/policy/hosts.h"
 #include "lib/policy/places.h"
 #include "lib/session/daemon.h"
@@ -99,6 +101,33 @@ static int announce(const struct session *session)
 	return r < 0 ? r : hosts_announce(session, policy);
 }
 
+/* While @path was absent, a tool may have made its own, which would go on covering the user's. */
+static int uncover(const struct rule_change *change, struct edit *edit, const char *path)
+{
+	auto_strings struct strings names = { 0 };
+	const struct record *own;
+	struct view *view;
+	struct stat st;
+
+	int r = edit_view(edit, &view) ?: view_stat(view, path, &own);
+	const struct record *base = r == 0 ? view_base(view, path) : NULL;
+	if (r < 0 || !own->id || own->origin || (base && base->mode) || stat_without_links(path, &st) < 0)
+		return r;
+	if (!S_ISDIR(own->mode) || !S_ISDIR(st.st_mode)) {
+		auto_free char *word = path_for_allow(change->project, path);
+
+		notice("the session has made its own %s; 'cowl discard %s' shows it yours", word, word);
+		return 0;
+	}
+	r = view_list(view, path, &names) ?: edit_follow_host(edit, path);
+	for (size_t i = 0; r == 0 && i < names.count; i++) {
+		auto_free char *child = path_join(path, names.items[i]);
+
+		r = uncover(change, edit, child);
+	}
+	return r;
+}
+
 static int journal(const struct rule_change *change)
 {
 	auto_store struct store *store = NULL;
@@ -113,7 +142,7 @@ static int journal(const struct rule_change *change)
 
 		*(*subject == '/' ? &entry.path : &entry.host) = subject;
 		int64_t seq = edit_journal(edit, &entry);
-		r = seq < 0 ? (int)seq : 0;
+		r = seq < 0 ? (int)seq : change->allow && entry.path ? uncover(change, edit, subject) : 0;
 	}
 	return r < 0 ? r : edit_commit(edit);
 }

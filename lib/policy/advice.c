@@ -4,7 +4,7 @@
 #include "lib/base/path.h"
 #include "lib/policy/entries.h"
 #include "lib/policy/places.h"
-#include "lib/policy/tokens.h"
+#include "lib/policy/token_rules.h"
 
 /* A tool's folder is searched deeply. Of any other, a key far inside says nothing, and stays hidden anyway.
  */
@@ -84,7 +84,7 @@ static bool is_named_like_secret(const char *path)
 {
 	const char *name = path_name(path) + (*path_name(path) == '.');
 
-	return name_means_token(name, strcspn(name, "."));
+	return name_kind((struct text_span){ name, strchrnul(name, '.') }) >= NAME_KEY;
 }
 
 static bool search_for_secret(const struct paths *rules, const char *path, int depth, int *entries_left)

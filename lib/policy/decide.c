@@ -227,8 +227,8 @@ static bool is_in_view_by_default(const struct findings *found)
 	       is_tracked(found);
 }
 
-/* Whether it is a tool's or the project's, and absent only because data/home does not name it. */
-static bool is_left_out_by_list(const struct findings *found)
+/* Whether it is the project's or a tool's: in a dot entry of the home, or where one has moved. */
+static bool is_projects_or_tools(const struct findings *found)
 {
 	const struct match listed = found->roles[ROLE_LISTED];
 
@@ -301,7 +301,7 @@ static struct verdict visibility(const struct findings *found)
 		outside.protected = !is_like_home;
 		verdict = by_grant(found, 0, to_grant ? to_grant | BELOW_VISIBLE : 0, outside);
 		/* A tool that is allowed to read its dot folder also expects to write there. */
-		if (verdict.access == ACCESS_READ_ONLY && is_left_out_by_list(found))
+		if (verdict.access == ACCESS_READ_ONLY && is_projects_or_tools(found))
 			verdict.access = ACCESS_STAGED;
 	}
 	if (hiding && (verdict.access == ACCESS_OUTSIDE || !is_tracked(found)))
@@ -362,7 +362,7 @@ static enum content_check check_for(const struct findings *found)
 	if (found->grant.rule && found->grant.rule->layer == LAYER_PROFILE &&
 	    (has_suffix(found->path, ".json") || has_suffix(found->path, ".toml")))
 		return CHECK_AGENT_SETTINGS;
-	if (is_dotfile || found->roles[ROLE_VISIBLE].rule)
+	if (is_dotfile || found->roles[ROLE_VISIBLE].rule || is_projects_or_tools(found))
 		return CHECK_SETTINGS;
 	return found->grant.rule || paths->home_mode == HOME_FULL ? CHECK_WORK : CHECK_SETTINGS;
 }

@@ -59,14 +59,24 @@ void needed_free(struct needed *needed)
 		strings_free(list_of(needed, i));
 }
 
+void needed_places_of(const struct places *places, const char *file, struct strings *out)
+{
+	const char *in_git_dir = after_prefix(file, "$GIT/");
+	const char *folder = in_git_dir ? places->project->git_common_dir : places->project->home;
+	if (!folder)
+		return;
+
+	auto_free char *quoted = glob_quote(folder);
+	auto_free char *usual = path_join(quoted, in_git_dir ?: file);
+	places_of(places, usual, out);
+}
+
 void needed_find_files(const struct places *places, struct home_listing **listings, const char *file,
 		       struct strings *out)
 {
-	auto_free char *home = glob_quote(places->project->home);
-	auto_free char *usual = path_join(home, file);
 	auto_strings struct strings patterns = { 0 };
 
-	places_of(places, usual, &patterns);
+	needed_places_of(places, file, &patterns);
 	strings_foreach(pattern, &patterns) {
 		auto_free char *literal = pattern_literal_part(*pattern, NULL);
 		auto_with(globfree) glob_t found = { 0 };

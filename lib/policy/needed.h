@@ -27,6 +27,8 @@ struct needed {
 /* Start @needed as { 0 }. Describes failure. */
 int needed_load(struct needed *needed);
 void needed_free(struct needed *needed);
-/* Adds the files that exist for one of a group's globs in the home, wherever variables have moved them. */
+/* Adds the absolute globs for one of a group's files, wherever variables have moved it. */
+void needed_places_of(const struct places *places, const char *file, struct strings *out);
+/* Adds the files that exist there. */
 void needed_find_files(const struct places *places, struct home_listing **listings, const char *file,
 		       struct strings *out);

@@ -25,7 +25,7 @@ bool is_shown_anyway(const struct revealer *revealer, const char *path)
 
 	if (path_below(path, project->root) && (!in_home || project_untrusted_folder(project)))
 		return true;
-	if (in_home ? revealer->home_is_full : path_is_system(path))
+	if (!in_home && path_is_system(path))
 		return true;
 	return !revealer->home_is_empty && place_of(revealer, path) >= PLACE_SETTINGS;
 }

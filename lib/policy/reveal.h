@@ -22,7 +22,8 @@ struct revealer {
 
 /* What data/home says of the absolute @path, which may lie in a place that has moved. */
 enum home_place place_of(const struct revealer *revealer, const char *path);
-/* Whether the jail sees all of @path without a further rule. */
+/* Whether the jail sees all of @path without a further rule. A full home does not count, since the
+ * check by content is stricter on what a rule names. */
 bool is_shown_anyway(const struct revealer *revealer, const char *path);
 /* Whether @path exists and is narrow enough to be shown: no home, disk or folder that holds many tools' data.
  */

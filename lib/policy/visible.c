@@ -179,19 +179,14 @@ static void reveal_included(struct revealer *revealer, const struct strings *key
 
 static void reveal_group(struct revealer *revealer, const struct includer_group *group)
 {
-	const char *git_dir = revealer->project->git_common_dir;
+	struct builder *builder = revealer->builder;
 	auto_strings struct strings in_home = { 0 };
 	auto_strings struct strings in_git_dir = { 0 };
 
-	strings_foreach(file, &group->files) {
-		const char *rest = after_prefix(*file, "$GIT/");
-
-		if (rest && git_dir)
-			strings_push(&in_git_dir, path_join(git_dir, rest));
-		else if (!rest && place_to_search(revealer, *file))
-			needed_find_files(&revealer->builder->places, &revealer->builder->listings, *file,
-					  &in_home);
-	}
+	strings_foreach(file, &group->files)
+		if (**file == '$' || place_to_search(revealer, *file))
+			needed_find_files(&builder->places, &builder->listings, *file,
+					  **file == '$' ? &in_git_dir : &in_home);
 	reveal_included(revealer, &group->keywords, &in_home, false);
 	reveal_included(revealer, &group->keywords, &in_git_dir, true);
 }

@@ -5,14 +5,13 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/includes.h"
-#include "lib/policy/places.h"
+#include "lib/policy/needed.h"
 
 #define RULES_LIMIT (1024UL * 1024)
 /* How far below a rule's folder the host's links are looked for, and how many entries that may read. */
 #define LINK_SEARCH_DEPTH 2
 #define LINK_SEARCH_ENTRIES 4000
 #define LINK_HOPS 8
-/* How many of the host's files one rule reads for what they include, which may go in circles. */
 
 enum reach {
 	REACH_ITSELF,
@@ -270,6 +269,15 @@ static void cover_word(struct risk_rules_builder *builder, const char *word)
 	}
 }
 
+static void cover_pattern(struct risk_rules_builder *builder, const char *pattern)
+{
+	const char *rest;
+	auto_free char *literal = pattern_literal_part(pattern, &rest);
+	auto_free char *folder = *rest ? xstrdup(literal) : path_parent(literal);
+
+	cover_in(builder, folder, *rest ? rest : path_name(pattern), REACH_ITSELF);
+}
+
 static void cover_included(struct risk_rules_builder *builder, const struct strings *keywords,
 			   const struct strings *includers)
 {
@@ -277,25 +285,53 @@ static void cover_included(struct risk_rules_builder *builder, const struct stri
 
 	strings_foreach(includer, includers)
 		includes_read(&includes, *includer);
-	strings_foreach(pattern, &includes.patterns) {
-		const char *rest;
-		auto_free char *literal = pattern_literal_part(*pattern, &rest);
-		auto_free char *folder = *rest ? xstrdup(literal) : path_parent(literal);
-
-		cover_in(builder, folder, *rest ? rest : path_name(*pattern), REACH_ITSELF);
-	}
+	strings_foreach(pattern, &includes.patterns)
+		cover_pattern(builder, *pattern);
 }
 
-static void cover_rule(struct risk_rules_builder *builder, const struct risk_rule *rule)
+static void cover_includer_group(struct risk_rules_builder *builder, const struct places *places,
+				 const struct includer_group *group)
 {
+	auto_with(listings_free) struct home_listing *listings = NULL;
+	auto_strings struct strings patterns = { 0 };
+	auto_strings struct strings files = { 0 };
+
+	strings_foreach(file, &group->files) {
+		needed_places_of(places, *file, &patterns);
+		needed_find_files(places, &listings, *file, &files);
+	}
+	strings_foreach(pattern, &patterns)
+		cover_pattern(builder, *pattern);
+	cover_included(builder, &group->keywords, &files);
+}
+
+static int cover_includers(struct risk_rules_builder *builder)
+{
+	auto_needed struct needed needed = { 0 };
+	auto_places struct places places = { 0 };
+	int r = needed_load(&needed) ?: places_init(&places, builder->project);
+
+	for (size_t i = 0; r == 0 && i < needed.group_count; i++)
+		cover_includer_group(builder, &places, &needed.groups[i]);
+	return r;
+}
+
+static int cover_rule(struct risk_rules_builder *builder, const struct risk_rule *rule)
+{
+	int r = 0;
+
 	strings_foreach(word, &rule->words)
-		cover_word(builder, *word);
+		if (streq(*word, "$INCLUDERS"))
+			r = cover_includers(builder);
+		else
+			cover_word(builder, *word);
 
 	auto_strings struct strings includers = builder->includers;
 	builder->includers = (struct strings){ 0 };
 	if (rule->includes.count)
 		cover_included(builder, &rule->includes, &includers);
 	strings_free(&builder->includers);
+	return r;
 }
 
 int risk_rules_load(const struct project *project, const char *hooks, struct risk_rules *rules)
@@ -308,9 +344,9 @@ int risk_rules_load(const struct project *project, const char *hooks, struct ris
 
 	rules->all = globset_new();
 	rules->in_dependencies = globset_new();
-	for (; builder.rule < rules->count; builder.rule++)
-		cover_rule(&builder, &rules->items[builder.rule]);
-	return 0;
+	for (; r == 0 && builder.rule < rules->count; builder.rule++)
+		r = cover_rule(&builder, &rules->items[builder.rule]);
+	return r;
 }
 
 void risk_rules_free(struct risk_rules *rules)

@@ -2,6 +2,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "lib/policy/places.h"
 #include "tools/changes/exposure.h"
 #include "tools/changes/scan.h"
 #include "tools/changes/texts.h"
@@ -161,24 +162,6 @@ static void try_path_rules(struct changes *changes, struct change *change)
 	}
 }
 
-int assess_name(struct changes *changes, struct change *change)
-{
-	mode_t mode = change->after->mode;
-
-	int r = changes->inspector ? 0 : start_inspector(changes);
-	if (r < 0)
-		return r;
-	if (change_is_folder(change) && change->kind != CHANGE_MODE)
-		return 0;
-
-	if (S_ISREG(mode) && (mode & (S_ISUID | S_ISGID)))
-		change_add_risk(changes, change, RISK_HELD,
-				"has the %s bit, so others run it with your rights",
-				mode & S_ISUID ? "setuid" : "setgid");
-	try_path_rules(changes, change);
-	return check_exposure(changes, change);
-}
-
 /* Where @path leads in the session's tree, as far as that can be told. */
 static char *resolve_in_view(struct view *view, const char *path)
 {
@@ -205,6 +188,42 @@ static char *resolve_in_view(struct view *view, const char *path)
 	}
 	error_clear();
 	return take(reached);
+}
+
+/* A run follows the links of the home, as those of a manager of dotfiles. */
+static void check_link_in_home(struct changes *changes, struct change *change)
+{
+	const struct workspace *workspace = changes->workspace;
+	auto_free char *end = resolve_in_view(changes->view, change->path);
+	/* A folder may be visible only as the way to something in it. */
+	auto_free char *inside = path_join(end, "-");
+
+	if (!path_is_system(end) &&
+	    paths_decide(workspace->paths, inside, S_IFDIR).access == ACCESS_OUTSIDE && !answering_jail() &&
+	    access(end, F_OK) == 0)
+		change_add_risk(changes, change, RISK_HELD,
+				"is a link that lets later runs see more of your files");
+}
+
+int assess_name(struct changes *changes, struct change *change)
+{
+	mode_t mode = change->after->mode;
+
+	int r = changes->inspector ? 0 : start_inspector(changes);
+	if (r < 0)
+		return r;
+	if (change_is_folder(change) && change->kind != CHANGE_MODE)
+		return 0;
+
+	if (S_ISREG(mode) && (mode & (S_ISUID | S_ISGID)))
+		change_add_risk(changes, change, RISK_HELD,
+				"has the %s bit, so others run it with your rights",
+				mode & S_ISUID ? "setuid" : "setgid");
+	try_path_rules(changes, change);
+	if (S_ISLNK(mode) && changes->workspace->paths &&
+	    (change->area != AREA_PROJECT || !project_untrusted_folder(&changes->workspace->project)))
+		check_link_in_home(changes, change);
+	return check_exposure(changes, change);
 }
 
 static void check_link(struct changes *changes, struct change *change)
