@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2030,SC2031,SC2088
 
 load helpers
+load files
 load policy
 
 # program PATH LINE: an executable script.
@@ -203,4 +204,18 @@ program() {
 		ln -s ../Documents .config/htop; ln -s ../vim .config/btop; ln -s git .config/lf; ln -s nowhere .config/bat'
 	assert_lines "$(json '.changes[] | select(.held) | .path' status | sort)" '~/.config/btop' '~/.config/htop' \
 		'~/.m2/settings.xml' '~/parts/new.sh' '~/vim/keys'
+}
+
+starts_beside_dead_links() { assert_equal "$(timeout -s KILL 30 "$COWL" run -q -- cat ~/.inputrc)" seen; }
+
+@test "dotfiles that link into a dead mount do not hold up the start" {
+	local name
+	mkdir "$OUTSIDE/share"
+	plant seen "$OUTSIDE/rc"
+	ln -s "$OUTSIDE/rc" ~/.inputrc
+	for name in .models .aws .bashrc .cargo .cache .m2; do
+		ln -s "$OUTSIDE/share/$name" ~/$name
+	done
+	with_mounts 'exec 9<>/dev/fuse
+		mount -i -t fuse -o "fd=9,rootmode=40755,user_id=$(id -u),group_id=$(id -g)" dead "$OUTSIDE/share"' starts_beside_dead_links
 }

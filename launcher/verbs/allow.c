@@ -11,6 +11,8 @@
 #include "lib/policy/places.h"
 #include "lib/session/daemon.h"
 
+#define COVERS_NAMED 5
+
 static const struct option_spec options[] = {
 	{ "save", 0, NULL, "Keep it for every session of the project" },
 	{ 0 },
@@ -102,10 +104,10 @@ static int announce(const struct session *session)
 }
 
 /* While @path was absent, a tool may have made its own, which would go on covering the user's. */
-static int uncover(const struct rule_change *change, struct edit *edit, const char *path)
+static int uncover(const struct rule_change *change, struct edit *edit, const char *path, size_t *named)
 {
 	auto_strings struct strings names = { 0 };
-	const struct record *own;
+	const struct record *own = &(struct record){ 0 };
 	struct view *view;
 	struct stat st;
 
@@ -116,14 +118,16 @@ static int uncover(const struct rule_change *change, struct edit *edit, const ch
 	if (!S_ISDIR(own->mode) || !S_ISDIR(st.st_mode)) {
 		auto_free char *word = path_for_allow(change->project, path);
 
-		notice("the session has made its own %s; 'cowl discard %s' shows it yours", word, word);
+		if ((*named)++ < COVERS_NAMED)
+			notice("the session has made its own %s; 'cowl discard %s' shows it yours", word,
+			       word);
 		return 0;
 	}
 	r = view_list(view, path, &names) ?: edit_follow_host(edit, path);
 	for (size_t i = 0; r == 0 && i < names.count; i++) {
 		auto_free char *child = path_join(path, names.items[i]);
 
-		r = uncover(change, edit, child);
+		r = uncover(change, edit, child, named);
 	}
 	return r;
 }
@@ -142,7 +146,9 @@ static int journal(const struct rule_change *change)
 
 		*(*subject == '/' ? &entry.path : &entry.host) = subject;
 		int64_t seq = edit_journal(edit, &entry);
-		r = seq < 0 ? (int)seq : change->allow && entry.path ? uncover(change, edit, subject) : 0;
+		r = seq < 0                       ? (int)seq
+		    : change->allow && entry.path ? uncover(change, edit, subject, &(size_t){ 0 })
+						  : 0;
 	}
 	return r < 0 ? r : edit_commit(edit);
 }

@@ -2,6 +2,7 @@
 
 #include <glob.h>
 
+#include "lib/base/dead_mounts.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 
@@ -67,7 +68,8 @@ void settings_read(const char *pattern, bool first_only, struct buf *out)
 	for (const char *at = folder; *at; at++)
 		buf_printf(&escaped, "%s%c", strchr("*?[{\\", *at) ? "\\" : "", *at);
 	buf_puts(&escaped, rest);
-	glob(buf_text(&escaped), GLOB_BRACE, NULL, &found);
+	if (!path_in_dead_mount(buf_text(&escaped)))
+		glob(buf_text(&escaped), GLOB_BRACE, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc && !(first_only && out->length); i++)
 		if (read_file(AT_FDCWD, found.gl_pathv[i], LARGEST_FILE, out) >= 0)
 			buf_putc(out, '\n');

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <glob.h>
 
+#include "lib/base/dead_mounts.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/glob.h"
@@ -67,6 +68,8 @@ static void note_pattern(struct includes *includes, const char *written, enum in
 		return;
 	if (kind == INCLUDE_READ && !strings_has(&includes->patterns, pattern))
 		strings_add(&includes->patterns, pattern);
+	if (path_in_dead_mount(literal))
+		return;
 	if (!*rest)
 		note_path(includes, literal, kind);
 	else if (glob(pattern, 0, NULL, &found) == 0)

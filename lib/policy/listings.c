@@ -4,6 +4,7 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
+#include "lib/base/dead_mounts.h"
 #include "lib/base/path.h"
 
 #define MAX_ENTRIES 2048
@@ -48,6 +49,8 @@ const struct home_listing *listing_of(struct home_listing **listings, const char
 	} else if (listing->complete || listing->names.count || !may_be_mount) {
 		return listing;
 	}
+	if (path_in_dead_mount(folder))
+		return listing;
 
 	auto_close int fd =
 		may_be_mount ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : open_unless_mount(folder);

@@ -1,5 +1,6 @@
 /* The built-in lists, placed on this machine: where variables have moved things, and where links lead. */
 #include "lib/base/datafile.h"
+#include "lib/base/dead_mounts.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
@@ -53,7 +54,8 @@ static void add_placed(struct builder *builder, const char *list, const char *pa
 	auto_free char *real =
 		type == DT_UNKNOWN ? path_resolve(builder->project, path, NULL) : xstrdup(path);
 
-	policy_list_add(builder->policy, list, placing == AS_REAL_PATH ? real : pattern);
+	if (placing != AS_REAL_PATH || !path_in_dead_mount(real))
+		policy_list_add(builder->policy, list, placing == AS_REAL_PATH ? real : pattern);
 	if (placing != AS_REAL_PATH && !streq(real, path)) {
 		auto_free char *quoted = glob_quote(real);
 		auto_free char *target = path_join(quoted, rest);

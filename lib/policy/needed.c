@@ -3,6 +3,7 @@
 #include <glob.h>
 
 #include "lib/base/datafile.h"
+#include "lib/base/dead_mounts.h"
 #include "lib/base/path.h"
 #include "lib/policy/glob.h"
 
@@ -82,7 +83,7 @@ void needed_find_files(const struct places *places, struct home_listing **listin
 		auto_with(globfree) glob_t found = { 0 };
 
 		if (listed_type(listings, places->project->home, literal) != DT_WHT &&
-		    glob(*pattern, 0, NULL, &found) == 0)
+		    !path_in_dead_mount(literal) && glob(*pattern, 0, NULL, &found) == 0)
 			for (size_t i = 0; i < found.gl_pathc; i++)
 				strings_add(out, found.gl_pathv[i]);
 	}

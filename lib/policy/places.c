@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "lib/base/datafile.h"
+#include "lib/base/dead_mounts.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
@@ -140,7 +141,8 @@ char *pattern_literal_part(const char *pattern, const char **ret_rest)
 }
 
 /* Follows the next part of *@todo from @done. Returns false once there is nothing more on disk. */
-static bool resolve_part(struct buf *done, char **todo, size_t *at, struct strings *links)
+static bool resolve_part(const struct project *project, struct buf *done, char **todo, size_t *at,
+			 struct strings *links)
 {
 	const char *part = *todo + *at;
 	size_t length = strcspn(part, "/");
@@ -154,6 +156,9 @@ static bool resolve_part(struct buf *done, char **todo, size_t *at, struct strin
 		return true;
 	buf_putc(done, '/');
 	buf_add(done, part, length);
+	if (links->count && !path_below(project->home, done->data) &&
+	    !path_below(project->root, done->data) && mount_is_dead(done->data))
+		return false;
 
 	int r = read_link(AT_FDCWD, done->data, &target);
 	if (r < 0)
@@ -178,7 +183,7 @@ char *path_resolve(const struct project *project, const char *path, struct strin
 	size_t at = 0;
 
 	buf_puts(&done, in_home ? project->home : "");
-	while (todo[at] && passed.count < MAX_LINKS && resolve_part(&done, &todo, &at, &passed))
+	while (todo[at] && passed.count < MAX_LINKS && resolve_part(project, &done, &todo, &at, &passed))
 		;
 	for (size_t i = 0; links && i < passed.count; i++)
 		strings_add(links, passed.items[i]);

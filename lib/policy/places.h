@@ -25,7 +25,7 @@ int pattern_expand(const struct project *project, const char *folder, const char
 never_null char *pattern_literal_part(const char *pattern, const char **ret_rest);
 /* Resolves the links in the literal part, and adds a pattern for each to @links, which may be NULL. */
 never_null char *pattern_resolve(const struct project *project, const char *pattern, struct strings *links);
-/* The same for a path, of which only a part need exist. */
+/* The same for a path, of which only a part need exist. It stops where a link leads into a dead mount. */
 never_null char *path_resolve(const struct project *project, const char *path, struct strings *links);
 /* Whether one of those @links lies in the project, where a stranger or an agent may have put it. */
 bool links_touch_project(const struct project *project, const struct strings *links);

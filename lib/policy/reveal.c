@@ -1,5 +1,6 @@
 #include "lib/policy/reveal.h"
 
+#include "lib/base/dead_mounts.h"
 #include "lib/base/path.h"
 #include "lib/policy/glob.h"
 
@@ -54,7 +55,7 @@ char *reveal_links_to(struct revealer *revealer, const char *path)
 	auto_strings struct strings links = { 0 };
 	auto_free char *real = path_resolve(revealer->project, path, &links);
 
-	if (links_touch_project(revealer->project, &links))
+	if (links_touch_project(revealer->project, &links) || path_in_dead_mount(real))
 		return NULL;
 	strings_foreach(link, &links) {
 		auto_free char *link_path = pattern_literal_part(*link, NULL);

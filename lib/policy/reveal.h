@@ -31,7 +31,7 @@ bool may_reveal(const struct revealer *revealer, const char *path);
 /* Shows @path, which has no links in it, if it may be. */
 void reveal_exactly(struct revealer *revealer, const char *path);
 /* Shows the links in the home that lead to @path. Returns where it really is, or NULL if a link in the
- * project decides that. */
+ * project decides that or it lies in a dead mount. */
 char *reveal_links_to(struct revealer *revealer, const char *path);
 /* Both of those. */
 char *reveal(struct revealer *revealer, const char *path);

@@ -1,0 +1,105 @@
+#include "lib/base/dead_mounts.h"
+
+#include <fcntl.h>
+#include <mntent.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/statfs.h>
+
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/base/path.h"
+#include "lib/base/process.h"
+#include "lib/base/strings.h"
+
+#define PATIENCE_MS 1000
+#define MAX_LINKS 40
+
+static struct {
+	bool is_listed;
+	struct strings remote;
+	struct strings asked;
+	struct strings dead;
+} mounts;
+
+static void list_remote_mounts(void)
+{
+	static const char *const types[] = { "fuse", "nfs", "cifs", "smb", "9p", "ceph", "afs", "lustre" };
+	FILE *table = setmntent("/proc/self/mounts", "re");
+
+	mounts.is_listed = true;
+	for (const struct mntent *entry; table && (entry = getmntent(table));)
+		for (size_t i = 0; i < countof(types); i++)
+			if (after_prefix(entry->mnt_type, types[i]))
+				strings_add(&mounts.remote, entry->mnt_dir);
+	if (table)
+		endmntent(table);
+}
+
+/* A child asks, since not even a kill ends every wait for a file system. It keeps no stream open for that
+ * reason. */
+static bool answers(const char *path)
+{
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return false;
+
+	auto_close int read_end = ends[0];
+	const pid_t child = fork();
+	if (child == 0) {
+		struct statfs st;
+
+		process_silence(STDIN_FILENO, STDERR_FILENO);
+		process_close_others(ends[1]);
+		_exit(statfs(path, &st) < 0);
+	}
+	close(ends[1]);
+	if (child < 0)
+		return false;
+	if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ read_end, POLLIN }, 1, PATIENCE_MS)) <= 0) {
+		kill(child, SIGKILL);
+		return false;
+	}
+	process_wait(child);
+	return true;
+}
+
+bool mount_is_dead(const char *path)
+{
+	if (!mounts.is_listed)
+		list_remote_mounts();
+	if (strings_has(&mounts.remote, path) && !strings_has(&mounts.asked, path)) {
+		strings_add(&mounts.asked, path);
+		if (!answers(path)) {
+			strings_add(&mounts.dead, path);
+			notice("warning: the mount '%s' does not answer, so links into it are not followed",
+			       path);
+		}
+	}
+	return strings_has(&mounts.dead, path);
+}
+
+static bool leads_into_dead_mount(const char *path, int links_left)
+{
+	for (const char *end = path; *end && links_left;) {
+		end = strchrnul(end + 1, '/');
+
+		auto_free char *part = xstrndup(path, end - path);
+		auto_free char *target = NULL;
+		if (strings_has(&mounts.dead, part))
+			return true;
+		if (read_link(AT_FDCWD, part, &target) < 0)
+			continue;
+
+		auto_free char *folder = path_parent(part);
+		auto_free char *rest = xformat("%s%s", target, end);
+		auto_free char *next = path_absolute(folder, rest);
+		return leads_into_dead_mount(next, links_left - 1);
+	}
+	return false;
+}
+
+bool path_in_dead_mount(const char *path)
+{
+	return mounts.dead.count && leads_into_dead_mount(path, MAX_LINKS);
+}

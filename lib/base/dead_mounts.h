@@ -1,0 +1,12 @@
+/* Keeps the start of a run from waiting for a share whose server is gone, into which a dotfile links. The
+ * policy finds such mounts while it follows links, and later steps keep out of them. For one thread only. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether a network or FUSE file system is mounted at @path and does not answer. Each is asked once, for at
+ * most a second. */
+bool mount_is_dead(const char *path);
+/* Whether @path lies in, or leads by links into, a mount that has been found dead. With none, it costs
+ * nothing. */
+bool path_in_dead_mount(const char *path);
