@@ -65,7 +65,7 @@ load apply
 	cowl apply --branch aside -m Aside
 	assert_lines "$(git branch --format='%(refname:short)')" aside main old
 	assert_absent b
-	assert_settled
+	assert_equal "$(changes)" 'added b'
 }
 
 @test "a switch of branch on the host stops commits but not files" {
@@ -214,7 +214,7 @@ load apply
 	assert_refused 'middle of a merge' cowl apply -m Work
 	cowl apply --branch aside -m A a
 	cowl apply --no-commit
-	assert_equal "$(git diff --name-only main aside) $(git status --porcelain)" 'a ?? b'
+	assert_equal "$(git diff --name-only main aside) $(git status --porcelain)" $'a ?? a\n?? b'
 }
 
 @test "commits survive the host's amend and gc" {

@@ -8,6 +8,7 @@
 #include "lib/edit/inherit_caches.h"
 #include "lib/policy/policy.h"
 #include "lib/store/db.h"
+#include "lib/store/tie.h"
 #include "lib/store/view.h"
 
 /* Another run may be creating or ending the very session that was picked. */
@@ -21,6 +22,7 @@ void found_session_close(struct found_session *found)
 	close_fd(&found->supervisor_fd);
 	json_decref(take(found->policy));
 	json_decref(take(found->welcome));
+	free(take(found->branch));
 	session_close(&found->session);
 }
 
@@ -70,6 +72,66 @@ static int become_current_and_join(struct found_session *found)
 	return r;
 }
 
+/* Gives NULL for a session that has stored nothing, since opening its database would make one. */
+static int open_store(struct session *session, struct store **ret)
+{
+	if (faccessat(session->dir_fd, STORE_DATABASE, F_OK, 0) < 0 && errno == ENOENT)
+		return 0;
+	return store_open(session, ret);
+}
+
+static int read_branch(struct session *session, char **ret)
+{
+	auto_store struct store *store = NULL;
+	int r = open_store(session, &store);
+
+	return r < 0 || !store ? r : store_tied_branch(store, ret);
+}
+
+/* Has cowl-review, which needs the session's lock, do @verb. Returns its exit status or -errno. */
+static int hand_over(struct session *session, const char *verb, const char *option)
+{
+	session_unlock(session);
+
+	int status = process_run((const char *[]){ "cowl-review", verb, "-s", session->name, option, NULL });
+	return status < 0 ? status : session_lock(session) ?: status;
+}
+
+static int tie_to_branch(struct found_session *found, const char *branch)
+{
+	auto_free char *option = xformat("--branch=%s", branch);
+	int r = hand_over(found->session, "tie", option);
+
+	found->branch = xstrdup(branch);
+	return r > 0 ? fail(-ECANCELED, "cannot start a session on the branch '%s'", branch) : r;
+}
+
+static int needs_sync(struct found_session *found)
+{
+	auto_store struct store *store = NULL;
+	int r = open_store(found->session, &store);
+
+	return r < 0 || !store ? r : store_tied_branch(store, &found->branch) ?: store_host_moved(store);
+}
+
+static int sync_with_host(struct found_session *found)
+{
+	int r = needs_sync(found);
+
+	if (r > 0)
+		r = hand_over(found->session, "sync", "-q");
+	if (r == EXIT_DECISION) {
+		notice("the run goes on without a sync");
+		return 0;
+	}
+	if (r > 0)
+		r = fail(-ECANCELED, "cannot continue the session '%s' on what the host has now",
+			 found->session->name);
+	if (r < 0 && r != -EBUSY)
+		hint("'cowl run --new' starts a fresh session, and leaves this one as it is");
+	return r;
+}
+
 static int start(struct found_session *found, json_t *policy)
 {
 	found->policy = json_incref(policy);
@@ -81,6 +143,9 @@ static int start(struct found_session *found, json_t *policy)
 		return r;
 	if (found->kind == FOUND_NEW)
 		inherit_caches(found->session, policy);
+	if (found->kind == FOUND_NEW && policy_text(policy, "branch") &&
+	    (r = tie_to_branch(found, policy_text(policy, "branch"))) < 0)
+		return r;
 	found->supervisor_fd = supervisor_start(found->session, policy, &found->supervisor);
 	return found->supervisor_fd < 0 ? found->supervisor_fd : become_current_and_join(found);
 }
@@ -101,6 +166,7 @@ static int start_new(const struct project *project, const char *name, json_t *po
 		     struct found_session *found)
 {
 	session_close(&found->session);
+	free(take(found->branch));
 	error_clear();
 	int r = session_create(project, name, &found->session);
 	if (r < 0)
@@ -110,39 +176,6 @@ static int start_new(const struct project *project, const char *name, json_t *po
 	r = start(found, policy);
 	if (r < 0 && r != -EPIPE)
 		remove_keeping_failure(found->session);
-	return r;
-}
-
-static int host_has_moved(struct session *session)
-{
-	auto_store struct store *store = NULL;
-
-	/* A session that has stored nothing has no database, and opening would make one. */
-	if (faccessat(session->dir_fd, STORE_DATABASE, F_OK, 0) < 0 && errno == ENOENT)
-		return 0;
-
-	int r = store_open(session, &store);
-
-	return r < 0 ? r : store_host_moved(store);
-}
-
-static int sync_with_host(struct session *session)
-{
-	int r = host_has_moved(session);
-
-	if (r > 0) {
-		session_unlock(session);
-		r = process_run((const char *[]){ "cowl-review", "sync", "-s", session->name, "-q", NULL });
-		if (r == EXIT_DECISION)
-			notice("the run goes on without a sync");
-		if (r == EXIT_DONE || r == EXIT_DECISION)
-			return session_lock(session);
-		if (r > 0)
-			r = fail(-ECANCELED, "cannot continue the session '%s' on what the host has now",
-				 session->name);
-	}
-	if (r < 0)
-		hint("'cowl run --new' starts a fresh session, and leaves this one as it is");
 	return r;
 }
 
@@ -162,19 +195,55 @@ static int join_running(struct found_session *found, const json_t *policy)
 	return r == -EPIPE ? fail(-EAGAIN, "the session '%s' is stopping", found->session->name) : r;
 }
 
+/* Opens the session @name, or with NULL the current one, if it is tied to @branch. Else gives -EUSAGE. */
+static int open_if_tied(const struct project *project, const char *name, const char *branch,
+			struct session **ret)
+{
+	auto_session struct session *session = NULL;
+	auto_free char *tied = NULL;
+	int r = session_open(project, name, &session) ?: read_branch(session, &tied);
+
+	if (r == 0 && !streq(tied ?: "", branch)) {
+		r = fail(-EUSAGE, "the session '%s' is not on the branch '%s'", name ?: "", branch);
+		hint("a session is tied to a branch only from its start; 'cowl apply --branch NAME' puts its "
+		     "work on one");
+	}
+	if (r == 0)
+		*ret = take(session);
+	return r;
+}
+
+/* With no @name, it takes any session on @branch, the current one first; -ENOENT if there is none. */
+static int open_tied(const struct project *project, const char *name, const char *branch,
+		     struct session **ret)
+{
+	auto_strings struct strings names = { 0 };
+	int r = open_if_tied(project, name, branch, ret);
+
+	if (r == 0 || name)
+		return r;
+	session_list(project, &names);
+	for (size_t i = 0; r < 0 && i < names.count; i++)
+		r = open_if_tied(project, names.items[i], branch, ret);
+	error_clear();
+	return r < 0 ? -ENOENT : 0;
+}
+
 static int try_to_enter(const struct project *project, const char *name, bool joins_current, json_t *policy,
 			struct found_session *found)
 {
 	if (policy_flag(policy, "new") || policy_flag(policy, "rm"))
 		return start_new(project, name, policy, found);
 
-	int r = session_open(project, name, &found->session);
+	const char *branch = policy_text(policy, "branch");
+	int r = branch ? open_tied(project, name, branch, &found->session)
+		       : session_open(project, name, &found->session);
 	if (r == 0)
 		r = session_lock(found->session);
 	if (r == 0 && !name && session_is_applied(found->session))
 		return start_new(project, NULL, policy, found);
 	if (r == 0)
-		r = sync_with_host(found->session);
+		r = sync_with_host(found);
 	if (r == -EBUSY && (name || joins_current)) {
 		error_clear();
 		return join_running(found, policy);

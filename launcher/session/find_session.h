@@ -13,6 +13,8 @@ enum found_kind {
 struct found_session {
 	struct session *session;
 	enum found_kind kind;
+	/* The branch that it is tied to, or NULL. Not known for a joined session. */
+	char *branch;
 	/* The policy in force, which for a joined session is not the caller's. */
 	json_t *policy;
 	/* 0 unless this process started it. */

@@ -45,9 +45,9 @@ static void print_banner(const struct found_session *found)
 	auto_buf struct buf network = { 0 };
 
 	describe_network(found->policy, &network);
-	notice("session '%s' (%s)%s%s · home: %s · network: %s", found->session->name, kinds[found->kind],
-	       profile ? " · profile " : "", profile ? profile : "", policy_text(found->policy, "home"),
-	       buf_text(&network));
+	notice("session '%s' (%s)%s%s%s%s · home: %s · network: %s", found->session->name, kinds[found->kind],
+	       found->branch ? " · branch " : "", found->branch ?: "", profile ? " · profile " : "",
+	       profile ? profile : "", policy_text(found->policy, "home"), buf_text(&network));
 }
 
 static void print_warnings(const struct project *project, const json_t *policy)

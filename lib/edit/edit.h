@@ -70,6 +70,8 @@ int edit_store_file(struct edit *edit, int fd, mode_t mode, struct record *ret);
 int edit_store_stand_in(struct edit *edit, const struct record *record, const char *origin,
 			struct record *ret);
 
+/* Makes the session as it is now its starting point. Only for one that has never run. */
+int edit_forget_history(struct edit *edit);
 /* Returns the whole tree to @point. Counts the files whose bytes had been pruned, which stay as they are. */
 int edit_rollback(struct edit *edit, int64_t point, size_t *ret_pruned);
 /* Takes back the steps of the journal entry @seq, but for paths that the session has changed since. */

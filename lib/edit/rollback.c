@@ -61,3 +61,9 @@ int edit_rollback(struct edit *edit, int64_t point, size_t *ret_pruned)
 		*ret_pruned = pruned;
 	return r;
 }
+
+int edit_forget_history(struct edit *edit)
+{
+	return edit_step(edit) ?: db_run(edit->store, "DELETE FROM node_history", "")
+			       ?: db_run(edit->store, "DELETE FROM entry_history", "");
+}

@@ -1,7 +1,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "tools/apply/plan.h"
+#include "tools/apply/branch.h"
 #include "tools/ui/terminal.h"
 
 static void commit_plan_free(struct commit_plan *commit_plan)
@@ -12,6 +12,8 @@ static void commit_plan_free(struct commit_plan *commit_plan)
 	git_step_free(&commit_plan->step);
 	entry_edits_free(&commit_plan->touched);
 	strings_free(&commit_plan->kept_branches);
+	buf_free(&commit_plan->delivered);
+	buf_free(&commit_plan->kept_objects);
 	work_close(&commit_plan->work);
 	free(commit_plan->root);
 }
@@ -70,7 +72,7 @@ static char *summarise(const struct plan *plan)
 	bool any_file = false;
 
 	outcomes_foreach(outcome, plan) {
-		bool is_taken = outcome->chosen && outcome->fate != FATE_PENDING;
+		bool is_taken = outcome->chosen && outcome->fate != FATE_PENDING && !outcome->is_there;
 
 		files += is_taken && outcome->change->listed && !outcome->to;
 		any_file = any_file || is_taken;
@@ -146,6 +148,8 @@ int apply_locked(struct changes *changes, const struct apply_request *request)
 		plan_report(&plan);
 	else
 		keep_message(&plan);
+	if (r == 0 && acts && !request->branch && plan.workspace->tie.branch)
+		branch_sync_if_running(plan.workspace);
 	return r;
 }
 

@@ -1,6 +1,8 @@
 /* The repositories that an apply concerns, and where their refs go. */
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "tools/apply/branch.h"
+#include "tools/apply/deliver.h"
 #include "tools/apply/uncommitted.h"
 #include "tools/changes/ignore.h"
 
@@ -106,7 +108,7 @@ static bool is_involved(const struct plan *plan, const struct commit_plan *commi
 	if (!path_below(commit_plan->root, plan->workspace->project.root))
 		return found->has_chosen || (!found->has_files && request->other_roots &&
 					     strings_has(request->other_roots, commit_plan->root));
-	if (request->branch)
+	if (request->branch || plan->workspace->tie.branch)
 		return false;
 	if (found->has_chosen || found->has_files)
 		return found->has_chosen;
@@ -159,17 +161,6 @@ static void name_what_stays(struct plan *plan, struct commit_plan *commit_plan)
 			strings_add(&commit_plan->kept_branches, *name);
 	strings_foreach(line, &lines)
 		add_left_behind(plan, commit_plan, *line);
-}
-
-static bool has_git_work(const struct work *work)
-{
-	auto_strings struct strings names = { 0 };
-	bool any = work->is_new || work->damage || work->busy || work_moved_head(work);
-
-	work_changed_refs(work, &names);
-	strings_foreach(name, &names)
-		any = any || ref_is_carried(*name);
-	return any;
 }
 
 static int find_touched(struct plan *plan, struct commit_plan *commit_plan)
@@ -316,7 +307,7 @@ static int carry(struct plan *plan, struct commit_plan *commit_plan, bool is_ess
 
 static int check_host_is_idle(const struct commit_plan *commit_plan)
 {
-	const char *busy = host_operation(commit_plan->work->repo);
+	const char *busy = commit_plan->work->tie.branch ? NULL : host_operation(commit_plan->work->repo);
 
 	if (!busy)
 		return 0;
@@ -334,7 +325,7 @@ static int land_on_head(struct plan *plan, struct commit_plan *commit_plan, bool
 	bool waits = false;
 	int r = check_host_is_idle(commit_plan);
 
-	if (r == 0 && plan->request->style == COMMIT_AS_MADE && has_git_work(work)) {
+	if (r == 0 && plan->request->style == COMMIT_AS_MADE && work_has_git_changes(work)) {
 		r = find_touched(plan, commit_plan);
 		waits = !choice_covers_commits(plan, commit_plan);
 		if (r == 0 && !waits)
@@ -365,39 +356,39 @@ static int land_on_head(struct plan *plan, struct commit_plan *commit_plan, bool
 	if (moves->head_to.branch)
 		ref_moves_set(moves, moves->head_to.branch,
 			      &refs_find(&work->host, moves->head_to.branch)->id, &commit_plan->tip);
-	return r < 0 ? r : plan_index(plan, commit_plan);
+	if (work->tie.branch)
+		branch_leave_checkout(work, moves);
+	return r < 0 || work->tie.branch ? r : plan_index(plan, commit_plan);
 }
 
 static int land_on_branch(struct plan *plan, struct commit_plan *commit_plan)
 {
-	static const struct oid none;
 	struct work *work = commit_plan->work;
 	auto_free char *name = xformat(BRANCHES "%s", plan->request->branch);
-	const struct replay_options options = replay_options_for(plan, commit_plan, NULL);
+	struct replay_options options = replay_options_for(plan, commit_plan, NULL);
+	bool waits = false;
 	int r = 0;
 
-	if (oid_is_set(&refs_find(&work->host, name)->id) || streq(name, work->host.head.branch ?: "")) {
-		r = fail(-EEXIST, "the branch '%s' exists already", plan->request->branch);
-		hint("--branch makes a new one; choose another name");
-		return r;
-	}
+	/* On a branch that exists the commits are made again, and signed then. */
+	options.sign = options.sign && !oid_is_set(&refs_find(&work->host, name)->id);
 	commit_plan->tip = work->base.head.id;
-	commit_plan->follows_host = true;
 	if (plan->request->style == COMMIT_AS_MADE && work_moved_head(work)) {
 		r = find_touched(plan, commit_plan);
-		commit_plan->follows_host = commit_plan->carries = choice_covers_commits(plan, commit_plan);
+		commit_plan->carries = choice_covers_commits(plan, commit_plan);
+		waits = !commit_plan->carries;
 	}
+	if (!commit_plan->carries)
+		entry_edits_free(&commit_plan->touched);
 	if (r == 0 && commit_plan->carries)
 		r = replay_head_in_place(work, &options, &commit_plan->tip);
-	else
-		entry_edits_free(&commit_plan->touched);
-	if (r == 0 && commit_plan->follows_host)
+	else if (r == 0 && waits)
+		r = plan_take_part(plan, commit_plan, &options);
+	if (r == 0 && !waits)
 		name_what_stays(plan, commit_plan);
 	list_carried(commit_plan);
 	if (r == 0)
-		r = commit_uncommitted(plan, commit_plan);
-	if (commit_plan->commit_count || commit_plan->carries)
-		ref_moves_set(&commit_plan->step.moves, name, &none, &commit_plan->tip);
+		r = deliver(plan, commit_plan, !waits);
+	work_untie_host(work, NULL);
 	return r;
 }
 
@@ -447,15 +438,17 @@ static int land(struct plan *plan, struct commit_plan *commit_plan)
 
 	struct work *work = commit_plan->work;
 	r = files_only ? 0 : check_conflicts_settled(plan, commit_plan);
+	if (r == 0 && is_project(plan, commit_plan))
+		r = plan->request->branch ? deliver_check(plan, work) : branch_check_apply(plan, work);
 	if (r < 0)
 		return r;
 	if (files_only || (work->is_gone && !is_project(plan, commit_plan))) {
-		commit_plan->follows_host = !has_git_work(work) && !work->busy;
+		commit_plan->follows_host = !work_has_git_changes(work) && !work->busy;
 		if (!commit_plan->follows_host)
 			strings_add(&plan->notes, "the session's own commits and refs stay pending");
 	} else if (plan->request->branch && is_project(plan, commit_plan)) {
 		r = work->is_new ? 0 : land_on_branch(plan, commit_plan);
-	} else if (found.has_committable || has_git_work(work)) {
+	} else if (found.has_committable || work_has_git_changes(work)) {
 		r = land_on_head(plan, commit_plan, found.has_committable || is_project(plan, commit_plan));
 	} else {
 		commit_plan->follows_host = !work->busy;
@@ -469,28 +462,6 @@ static int land(struct plan *plan, struct commit_plan *commit_plan)
 	return r;
 }
 
-/* With --branch, only what the new commit can hold leaves the session. */
-static int check_branch_fates(struct plan *plan)
-{
-	const struct commit_plan *own = NULL;
-
-	for (size_t i = 0; i < plan->commit_plan_count; i++)
-		if (is_project(plan, &plan->commit_plans[i]) && plan->commit_plans[i].work &&
-		    !plan->commit_plans[i].work->is_new)
-			own = &plan->commit_plans[i];
-	if (!own && !plan->workspace->project.git_dir)
-		return fail(-EUSAGE, "--branch needs a git repository, and the project is none");
-	outcomes_foreach(outcome, plan) {
-		uint32_t mode = outcome->after->mode;
-		bool is_empty_folder = S_ISDIR(mode) && outcome->change->listed;
-
-		if (outcome->fate == FATE_BRANCH &&
-		    (outcome->commit_plan != own || is_empty_folder || S_ISFIFO(mode)))
-			outcome->fate = FATE_PENDING;
-	}
-	return 0;
-}
-
 int plan_land(struct plan *plan)
 {
 	int r = git_files_load(plan->workspace->store, plan->workspace->view, &plan->files);
@@ -499,5 +470,5 @@ int plan_land(struct plan *plan)
 		list_commit_plans(plan);
 	for (size_t i = 0; r == 0 && i < plan->commit_plan_count; i++)
 		r = land(plan, &plan->commit_plans[i]);
-	return r == 0 && plan->request->branch ? check_branch_fates(plan) : r;
+	return r ?: branch_limit_outcomes(plan);
 }

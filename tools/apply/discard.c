@@ -4,7 +4,7 @@
 #include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/base/path.h"
-#include "tools/apply/plan.h"
+#include "tools/apply/branch.h"
 #include "tools/ui/terminal.h"
 
 static void report(const struct transaction *transaction, bool whole, size_t count, bool json)
@@ -164,7 +164,7 @@ static int drop(struct edit *edit, void *context)
 	if (r == 0 && git_dir)
 		r = edit_follow_host_below(edit, git_dir)
 			    ?: edit_unpin(edit, plan->workspace->project.root, UNPIN_ALL);
-	return r;
+	return r ?: branch_settle_discard(edit, plan->workspace);
 }
 
 static void warn_of_commits(const struct plan *plan)
@@ -214,6 +214,8 @@ int discard_locked(struct changes *changes, const struct pick *picks, size_t cou
 	}
 	if (r == 0)
 		report(&plan.transaction, false, dropped, json);
+	if (r == 0 && dropped_git_dir(&plan) && plan.workspace->tie.branch)
+		branch_sync_if_running(plan.workspace);
 	if (r == 0 && !dropped_git_dir(&plan) && fflush(stdout) == 0)
 		warn_of_commits(&plan);
 	return r;

@@ -2,10 +2,11 @@
 
 #include "lib/base/path.h"
 #include "lib/git/index_file.h"
+#include "lib/store/tie.h"
 
 /* What these hold is the user's to apply by name, or belongs to another repository. */
-static const char *const kept_entries[] = { "hooks", "config",  "config.worktree",
-					    "info",  "modules", "worktrees" };
+static const char *const kept_entries[] = { "hooks",   "config",    "config.worktree", "info",
+					    "modules", "worktrees", DELIVERED_FOLDER };
 /* A freeze covers these even if the host has none, which leaves no difference to find them by. */
 static const char *const optional_entries[] = { "index", "logs", "packed-refs", "reftable", "shallow" };
 static const char *const stash_files[] = { STASH, "logs/" STASH };
@@ -103,7 +104,7 @@ int git_follow_host(struct edit *edit, const struct work *work)
 			r = edit_follow_host_below(edit, work->common_dir);
 		return r < 0 ? r : edit_follow_host_below(edit, dot_git);
 	}
-	if (!work->is_new)
+	if (!work->is_new && !work->tie.branch)
 		r = edit_unpin(edit, work->root, UNPIN_ALL);
 	if (r == 0)
 		r = follow_host_in_folder(edit, work, work->git_dir);

@@ -11,6 +11,7 @@ static int import_objects(const struct commit_plan *commit_plan)
 	const struct refs *host = &commit_plan->work->host;
 	auto_buf struct buf revisions = { 0 };
 
+	buf_puts(&revisions, buf_text(&commit_plan->kept_objects));
 	for (size_t i = 0; i < step->moves.count; i++)
 		buf_printf(&revisions, "%s\n", step->moves.items[i].to.hex);
 	if (oid_is_set(&commit_plan->tip))

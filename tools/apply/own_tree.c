@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "lib/base/process.h"
+#include "tools/apply/branch_files.h"
 #include "tools/apply/sync.h"
 #include "tools/git/blobs.h"
 #include "tools/git/renames.h"
@@ -174,11 +175,26 @@ static int has_left_branch(const struct tree_keeper *keeper)
 	return r < 0 ? r : !r;
 }
 
+/* A session on a branch of its own has all of its files pinned, so only the user's new ones need hiding. */
+static int keep_branch(struct tree_keeper *keeper)
+{
+	int r = edit_begin(keeper->workspace->store, &keeper->edit);
+
+	if (r < 0)
+		return r;
+	edit_unlisted(keeper->edit);
+	return branch_show_files(keeper->edit, keeper->workspace) ?: edit_commit(keeper->edit);
+}
+
 /* With @always it pins also on the same branch. It leaves the edit open, so the jail is still held. */
 static int keep_tree(struct tree_keeper *keeper, bool always)
 {
 	struct workspace *workspace = keeper->workspace;
 	auto_strings struct strings pinned = { 0 };
+
+	if (workspace->tie.branch)
+		return keep_branch(keeper);
+
 	int r = git_files_load(workspace->store, workspace->view, &keeper->files)
 			?: work_open(&keeper->files, workspace->project.root, &keeper->work);
 
@@ -220,7 +236,7 @@ static int keep_tree_once(struct workspace *workspace)
 	int r = lock < 0 ? lock : workspace_look(workspace) ?: keep_tree(&keeper, false);
 
 	if (r < 0 || !oid_is_set(&keeper.host.id))
-		return r;
+		return r ?: process_silence(STDOUT_FILENO, STDOUT_FILENO);
 	r = head_read(keeper.work->repo, &now)
 		    ?: !same_branch(&now, &keeper.host) || !oid_equal(&now.id, &keeper.host.id);
 	free(now.branch);
@@ -233,7 +249,7 @@ int follow_host_head(struct workspace *workspace)
 	int r = workspace_look(workspace);
 
 	if (r < 0 || !has_own_git(workspace))
-		return r < 0 ? r : sync_session(workspace, SYNC_FILES);
+		return r < 0 ? r : sync_session(workspace, &(struct sync_request){ SYNC_FILES });
 	r = 1;
 	for (int round = 0; r > 0 && round < ROUNDS; round++)
 		r = keep_tree_once(workspace);

@@ -17,7 +17,7 @@
 
 enum fate {
 	FATE_HOST,
-	/* It goes into the commit on the new branch, and the host's file stays. */
+	/* It goes to the branch of --branch, and stays in the session too. */
 	FATE_BRANCH,
 	FATE_PENDING,
 };
@@ -30,6 +30,11 @@ struct outcome {
 	const struct pick *pick;
 	bool chosen;
 	enum fate fate;
+	/* It goes to that branch or to the session's own, and not to the disk. In a tied session, @host is
+	 * then the file on the session's branch. */
+	bool for_branch;
+	/* An earlier apply with --branch has put it there already. */
+	bool is_there;
 	/* The other path of a rename. */
 	struct outcome *from;
 	struct outcome *to;
@@ -78,6 +83,9 @@ struct commit_plan {
 	size_t commit_count;
 	/* New branches that hold commits which do not come along. They stay pending. */
 	struct strings kept_branches;
+	/* For --branch: what the session is to remember of this round, and the objects which that names. */
+	struct buf delivered;
+	struct buf kept_objects;
 	bool written_since;
 };
 

@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/store/tie.h"
 #include "tools/git/objects.h"
 #include "tools/git/reftables.h"
 
@@ -30,11 +31,11 @@ int put_file(struct edit *edit, const char *folder, const char *name, const char
 	return store_file(edit, source, mode, &record) ?: edit_put(edit, path, &record);
 }
 
-int put_objects(struct edit *edit, const struct work *work, const struct buf *revisions)
+int put_objects(struct edit *edit, struct repo *repo, const struct buf *revisions)
 {
-	auto_free char *folder = path_join(work->common_dir, "objects/pack");
+	auto_free char *folder = path_join(repo->common_dir, "objects/pack");
 	auto_strings struct strings packs = { 0 };
-	int r = objects_pack(work->repo, revisions, &packs);
+	int r = objects_pack(repo, revisions, &packs);
 
 	for (size_t i = 0; r == 0 && i < packs.count; i++)
 		r = put_file(edit, folder, path_name(packs.items[i]), packs.items[i], 0444);
@@ -132,4 +133,14 @@ int put_base_tables(struct edit *edit, const struct work *work, enum repo_side s
 		    const struct ref_moves *moves)
 {
 	return put_tables(edit, work, (struct table_source){ work->files, side }, moves, edit_set_base);
+}
+
+int put_tie(struct edit *edit, const struct project *project, const struct tie *tie)
+{
+	auto_free char *path = path_join(project->git_dir, TIE_FILE);
+	auto_free char *text = tie_text(tie);
+	struct record record;
+
+	return edit_store_bytes(edit, text, strlen(text), 0644, &record)
+		       ?: edit_set_base(edit, path, &record);
 }

@@ -8,10 +8,11 @@
 int put_text(struct edit *edit, const char *folder, const char *name, const char *text);
 int put_file(struct edit *edit, const char *folder, const char *name, const char *source, mode_t mode);
 /* Packs what @revisions reach in the quarantine into the session's objects. */
-int put_objects(struct edit *edit, const struct work *work, const struct buf *revisions);
+int put_objects(struct edit *edit, struct repo *repo, const struct buf *revisions);
 /* Makes @moves in a repository that is frozen as the host has it now. They may name ORIG_HEAD and its like.
  */
 int put_refs(struct edit *edit, const struct work *work, const struct ref_moves *moves);
 /* With reftables, where one ref has no base of its own: makes the refs of @side, after @moves, the base. */
 int put_base_tables(struct edit *edit, const struct work *work, enum repo_side side,
 		    const struct ref_moves *moves);
+int put_tie(struct edit *edit, const struct project *project, const struct tie *tie);

@@ -50,7 +50,8 @@ static enum leftover kind_of(const struct change *change)
 
 static bool is_taken(const struct outcome *outcome)
 {
-	return outcome->chosen && outcome->fate != FATE_PENDING && !outcome->to && outcome->change->listed;
+	return outcome->chosen && outcome->fate != FATE_PENDING && !outcome->to && outcome->change->listed &&
+	       !outcome->is_there;
 }
 
 static void count_pending(const struct plan *plan, struct tally tallies[LEFT_KINDS])
@@ -59,7 +60,8 @@ static void count_pending(const struct plan *plan, struct tally tallies[LEFT_KIN
 		const struct change *change = outcome->change;
 		struct tally *tally = &tallies[kind_of(change)];
 
-		if (!change->listed || outcome->to || change->before->flags & RECORD_SUBSTITUTED ||
+		if (!change->listed || outcome->to || (outcome->chosen && outcome->is_there) ||
+		    change->before->flags & RECORD_SUBSTITUTED ||
 		    (is_taken(outcome) && !outcome->wanted.bytes && !outcome->written_since))
 			continue;
 		tally->count++;

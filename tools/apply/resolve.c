@@ -5,6 +5,7 @@
 #include "lib/base/path.h"
 #include "tools/apply/plan.h"
 #include "tools/changes/conflict.h"
+#include "tools/changes/other_side.h"
 #include "tools/text/hunks.h"
 #include "tools/ui/terminal.h"
 
@@ -260,13 +261,15 @@ static int report_conflicts(const struct resolver *resolver)
 static int look_at_host(const struct resolver *resolver, struct outcome *outcome)
 {
 	const struct buf *partial = outcome->pick ? outcome->pick->partial : NULL;
-	int r = record_from_host(outcome->path, &outcome->host);
+	int r = other_side_of(resolver->plan->changes, outcome->change, outcome->path, &outcome->host);
 
 	outcome->wanted = version_of(resolver->store, outcome->after);
 	if (partial)
 		outcome->wanted = (struct version){ outcome->after->mode ?: outcome->before->mode,
 						    resolver->store, outcome->after, partial };
-	if (resolver->plan->request->branch && change_is_committable(outcome->change))
+	outcome->for_branch = (resolver->plan->request->branch || resolver->plan->workspace->tie.branch) &&
+			      change_is_committable(outcome->change);
+	if (outcome->for_branch && resolver->plan->request->branch)
 		outcome->fate = FATE_BRANCH;
 	keep_host(resolver, outcome);
 	return r < 0 ? fail_errno(r, "cannot look at '%s'", outcome->path) : 0;
@@ -283,6 +286,35 @@ static int add_swap(struct plan *plan, const struct outcome *outcome)
 			  host->nlink == 1 && !result->bytes &&
 			  record_same_content(result->store, host, result->record) == 1;
 	return swap_take_xattrs(swap, plan->workspace->store, outcome->after);
+}
+
+static bool goes_to_disk(const struct outcome *outcome)
+{
+	return outcome->differs && !outcome->for_branch;
+}
+
+/* Ignored files may go to the disk in a folder that otherwise only the branch gets. */
+static bool is_needed_on_disk(const struct plan *plan, struct outcome *folder)
+{
+	if (!folder->for_branch || !S_ISDIR(folder->after->mode) || access(folder->path, F_OK) == 0)
+		return false;
+	for (const struct outcome *below = folder + 1, *end = plan_end_of(plan, folder); below < end; below++)
+		if (goes_to_disk(below))
+			return true;
+	return false;
+}
+
+static int add_swaps(struct plan *plan)
+{
+	static const struct record nothing;
+	int r = 0;
+
+	outcomes_foreach(outcome, plan)
+		if (r == 0 && goes_to_disk(outcome))
+			r = add_swap(plan, outcome);
+		else if (is_needed_on_disk(plan, outcome))
+			swaps_add(&plan->transaction.files, outcome->path, &nothing, &outcome->wanted);
+	return r;
 }
 
 static bool goes_to_host(const struct outcome *outcome)
@@ -302,11 +334,11 @@ static int resolve_all(struct resolver *resolver)
 		if (r == 0 && goes_to_host(outcome) && !outcome->to)
 			r = resolve(resolver, outcome);
 	outcomes_foreach(outcome, plan)
-		if (r == 0 && goes_to_host(outcome))
+		if (r == 0 && goes_to_host(outcome) && !outcome->for_branch)
 			r = restore_tokens(resolver, outcome);
 	outcomes_foreach(outcome, plan)
-		if (r == 0 && outcome->differs && S_ISDIR(outcome->host.mode) && outcome->result.mode &&
-		    !S_ISDIR(outcome->result.mode))
+		if (r == 0 && outcome->differs && !outcome->for_branch && S_ISDIR(outcome->host.mode) &&
+		    outcome->result.mode && !S_ISDIR(outcome->result.mode))
 			r = clear_replaced_folder(resolver, outcome);
 	return r;
 }
@@ -322,17 +354,5 @@ int plan_resolve(struct plan *plan)
 		spread_keeping(&resolver);
 	strings_free(&resolver.conflicts);
 	strings_free(&resolver.kept);
-	if (r < 0)
-		return r;
-	outcomes_foreach(outcome, plan) {
-		/* Ignored files may go to the host in a folder that, with --branch, nothing else makes. */
-		if (outcome->fate == FATE_BRANCH && S_ISDIR(outcome->after->mode) && !outcome->host.mode)
-			for (struct outcome *below = outcome + 1, *end = plan_end_of(plan, outcome);
-			     below < end; below++)
-				if (below->differs)
-					become(outcome, outcome->wanted);
-		if (r == 0 && outcome->differs)
-			r = add_swap(plan, outcome);
-	}
-	return r;
+	return r ?: add_swaps(plan);
 }

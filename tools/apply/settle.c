@@ -1,6 +1,8 @@
 /* What the session holds once the host has the changes. */
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "tools/apply/branch.h"
+#include "tools/apply/deliver.h"
 #include "tools/apply/follow_host.h"
 #include "tools/apply/plan.h"
 #include "tools/apply/put_git.h"
@@ -40,7 +42,8 @@ static int find_whether_applied(struct plan *plan)
 	const struct journal_query later = { plan->workspace->point, .ops = OPS_THAT_CHANGE_FILES };
 	int r = journal_each(plan->workspace->store, &later, stop_in_project, &plan->workspace->project);
 
-	plan->transaction.leaves_applied = r == 0;
+	/* A session on a branch is meant to go on. */
+	plan->transaction.leaves_applied = r == 0 && !plan->request->branch && !plan->workspace->tie.branch;
 	outcomes_foreach(outcome, plan)
 		if (change_is_committable(outcome->change) && outcome->change->listed &&
 		    stays_pending(outcome))
@@ -105,8 +108,7 @@ static int settle(struct edit *edit, const struct outcome *outcome)
 	const struct buf *partial = outcome->wanted.bytes;
 	struct record base = { 0 };
 
-	if (outcome->fate == FATE_PENDING ||
-	    (outcome->fate == FATE_BRANCH && (partial || outcome->written_since)))
+	if (outcome->fate != FATE_HOST)
 		return 0;
 	if (partial) {
 		int r = edit_store_bytes(edit, partial->data, partial->length, outcome->wanted.mode, &base);
@@ -114,6 +116,8 @@ static int settle(struct edit *edit, const struct outcome *outcome)
 		base.flags |= outcome->before->flags & RECORD_SCRUB_FLAGS;
 		return r < 0 ? r : edit_set_base(edit, outcome->path, &base);
 	}
+	if (outcome->for_branch)
+		return branch_settle_file(edit, outcome);
 	if (!outcome->written_since)
 		return release_first_name(edit, outcome) ?: edit_follow_host(edit, outcome->path);
 	/* A moved file's bytes are no longer where its record says, but they are the host's now. */
@@ -170,8 +174,14 @@ int plan_settle(struct edit *edit, void *context)
 	for (size_t i = 0; r == 0 && i < plan->commit_plan_count; i++) {
 		const struct commit_plan *commit_plan = &plan->commit_plans[i];
 
-		if (commit_plan->follows_host && !commit_plan->work->is_new &&
-		    work_has_reftables(commit_plan->work))
+		if (!commit_plan->work)
+			continue;
+		if (commit_plan->delivered.length)
+			r = deliver_settle(edit, plan, commit_plan);
+		else if (commit_plan->work->tie.branch)
+			r = branch_settle(edit, plan, commit_plan);
+		else if (commit_plan->follows_host && !commit_plan->work->is_new &&
+			 work_has_reftables(commit_plan->work))
 			r = settle_reftables(edit, commit_plan);
 		else if (commit_plan->follows_host)
 			r = commit_plan->written_since ? rebase_git(edit, commit_plan->work)

@@ -4,31 +4,11 @@
 #include "lib/base/json.h"
 #include "lib/base/path.h"
 #include "lib/base/process.h"
-#include "tools/apply/sync_folders.h"
-#include "tools/apply/sync_git.h"
-#include "tools/changes/conflict.h"
-#include "tools/changes/corrected.h"
-#include "tools/git/renames.h"
+#include "tools/apply/branch_files.h"
+#include "tools/apply/put_git.h"
+#include "tools/apply/sync_files.h"
 #include "tools/transaction/transaction.h"
 #include "tools/ui/terminal.h"
-
-/* How many renames of one file, each in a commit of its own, are followed. */
-#define RENAMES_FOLLOWED 8
-
-struct sync {
-	struct workspace *workspace;
-	struct edit *edit;
-	bool has_entry;
-	struct git_files files;
-	struct replayed *repos;
-	size_t repo_count;
-	/* The project's, once it has been asked about a rename. */
-	struct repo *repo;
-	size_t merged;
-	size_t commits;
-	/* As users see them. */
-	struct strings conflicts;
-};
 
 static void sync_free(struct sync *sync)
 {
@@ -39,18 +19,10 @@ static void sync_free(struct sync *sync)
 	repo_close(&sync->repo);
 	git_files_free(&sync->files);
 	strings_free(&sync->conflicts);
+	unmerged_files_free(&sync->unmerged);
 }
 
-/* A sync that changes nothing leaves no entry. */
-static int open_entry(struct sync *sync)
-{
-	int64_t seq =
-		sync->has_entry ? 0 : edit_journal(sync->edit, &(struct journal_entry){ .op = OP_SYNC });
-
-	sync->has_entry = true;
-	return seq < 0 ? (int)seq : 0;
-}
-
+/* If it fails, the last of the sync's repos is the one that stood in the way. */
 static int plan_repos(struct sync *sync)
 {
 	auto_strings struct strings roots = { 0 };
@@ -60,204 +32,180 @@ static int plan_repos(struct sync *sync)
 		git_files_roots(&sync->files, true, &roots);
 	for (size_t i = 0; r == 0 && i < roots.count; i++)
 		if (!view_is_tool_data(sync->workspace->view, roots.items[i], S_IFDIR))
-			r = replay_plan(&sync->files, roots.items[i],
+			r = replay_plan(&sync->files, roots.items[i], sync->request->markers,
 					array_push(sync->repos, sync->repo_count));
-	if (r != -EDECISION && r != -EBADE)
-		return r;
-	r = fail(-EDECISION, "cannot bring '%s' up to date: %s", sync->workspace->session->name,
-		 error_message(r));
-	hint("nothing was changed; 'cowl apply --branch NAME' keeps its work on a branch, and 'cowl apply "
-	     "--squash' takes its files");
 	return r;
 }
 
-/* Shows @merged at @path, and makes the host's file at @source its base. */
-static int put_merged(struct sync *sync, const char *path, const struct version *merged, const char *source)
+/* The branch's own files come last, so that they also fill in what the steps before have left to the host. */
+static int check_out_branch(struct sync *sync)
 {
-	struct record record = *merged->record;
-	int r = open_entry(sync);
+	const struct workspace *workspace = sync->workspace;
+	struct tie tie = workspace->tie;
 
-	record.mode = merged->mode;
-	if (r == 0 && merged->bytes)
-		r = edit_store_bytes(sync->edit, merged->bytes->data, merged->bytes->length, merged->mode,
-				     &record);
-	sync->merged++;
-	return r ?: edit_put(sync->edit, path, &record) ?: edit_rebase(sync->edit, source);
-}
+	for (size_t i = 0; i < sync->repo_count; i++) {
+		const struct work *work = sync->repos[i].work;
 
-/* Gives the file that the user's commits have made of the missing @path, or NULL. */
-static char *find_new_name(struct sync *sync, const char *path)
-{
-	const struct project *project = &sync->workspace->project;
-	auto_free char *found = xstrdup(path);
-	int r = sync->repo ? 0 : repo_open(project, project->root, &sync->repo);
-
-	for (int i = 0; r == 0 && found && i < RENAMES_FOLLOWED; i++) {
-		auto_free char *name = NULL;
-
-		r = rename_on_host(sync->repo, path_below(found, project->root), &name);
-		free(found);
-		found = name ? path_join(project->root, name) : NULL;
-		if (found && access(found, F_OK) == 0)
-			return take(found);
-	}
-	error_clear();
-	return NULL;
-}
-
-/* Takes the session's edit along to where the user has moved the file. Returns 1 if it did, 0 or -errno. */
-static int follow_rename(struct sync *sync, struct changes *changes, const struct change *change)
-{
-	auto_with(record_free) struct record host = { 0 };
-	auto_judgement struct judgement judgement = { 0 };
-	const struct record *seen = NULL;
-	struct view *view;
-
-	if (change->kind != CHANGE_MODIFIED || !change_is_committable(change) ||
-	    !sync->workspace->project.git_dir || record_from_host(change->path, &host) < 0 || host.mode)
-		return 0;
-
-	auto_free char *path = find_new_name(sync, change->path);
-	int r = path ? edit_view(sync->edit, &view) ?: view_stat(view, path, &seen) : 0;
-	if (r < 0 || !seen || seen->id || !S_ISREG(seen->mode))
-		return r;
-
-	const struct change moved = { path, NULL, change->before, change->after };
-	r = change_judge(changes, &moved, NULL, MERGE_MARKERS, &judgement);
-	if (r < 0 || judgement.state == HOST_CONFLICT || judgement.state == HOST_WITHHELD)
-		return r;
-	r = put_merged(sync, path, &judgement.result, path) ?: edit_follow_host(sync->edit, change->path);
-	return r < 0 ? r : 1;
-}
-
-static int sync_change(struct sync *sync, struct changes *changes, const struct change *change)
-{
-	auto_judgement struct judgement judgement = { 0 };
-	const char *source = change->from ?: change->path;
-	int r = view_host_moved(sync->workspace->view, source, change->before);
-
-	if (r > 0)
-		r = change_judge(changes, change, NULL, MERGE_MARKERS, &judgement);
-	if (r < 0)
-		return r;
-	if (judgement.state == HOST_MERGES)
-		return put_merged(sync, change->path, &judgement.result, source);
-	if (judgement.state == HOST_SAME)
-		return open_entry(sync) ?: edit_follow_host(sync->edit, change->path) ?: change->from ? edit_follow_host(sync->edit, change->from) : 0;
-	if (judgement.state != HOST_CONFLICT)
-		return 0;
-	r = follow_rename(sync, changes, change);
-	if (r == 0 && change->listed)
-		strings_push(&sync->conflicts, project_show_path(&sync->workspace->project, change->path));
-	return r < 0 ? r : 0;
-}
-
-/* A file that was changed and changed back is still held, and would hide the host's edits. */
-static int release_unchanged(struct sync *sync, const struct changes *changes)
-{
-	auto_differences struct differences held = { 0 };
-	int r = view_differences(sync->workspace->view, DIFFERENCES_WITH_UNCHANGED, &held);
-
-	for (size_t i = 0; r == 0 && i < held.count; i++) {
-		const struct difference *item = &held.items[i];
-
-		if (!item->unchanged || changes_find(changes, item->path) ||
-		    project_area(&sync->workspace->project, item->path) == AREA_GIT)
+		if (!work || !work->tie.branch)
 			continue;
-		r = view_host_moved(sync->workspace->view, item->path, item->before);
-		if (r > 0)
-			r = open_entry(sync) ?: edit_follow_host(sync->edit, item->path);
+		tie.base = tie.files = oid_is_set(&work->branch_on_host) ? work->branch_on_host : tie.base;
+		return branch_check_out(sync->edit, workspace, work->repo, &tie.files)
+			       ?: put_tie(sync->edit, &workspace->project, &tie);
 	}
-	return r;
+	if (!sync->has_entry)
+		edit_unlisted(sync->edit);
+	return branch_show_files(sync->edit, workspace);
 }
 
-static int show_shut_out(struct sync *sync, const struct changes *changes)
+static int store_replay(struct sync *sync)
 {
-	auto_differences struct differences held = { 0 };
-	auto_strings struct strings paths = { 0 };
-	int r = view_differences(sync->workspace->view, DIFFERENCES_WITH_UNCHANGED, &held);
-
-	if (r == 0)
-		find_shut_out(changes, &held, &paths);
-	for (size_t i = 0; r == 0 && i < paths.count; i++)
-		r = open_entry(sync) ?: edit_follow_host(sync->edit, paths.items[i]);
-	return r;
-}
-
-static int sync_files(struct sync *sync)
-{
-	auto_changes struct changes changes = { 0 };
-	int r = changes_load(sync->workspace, CHANGES_UNINSPECTED, &changes);
+	int r = sync_files(sync);
 
 	for (size_t i = 0; r == 0 && i < sync->repo_count; i++)
-		if (sync->repos[i].work)
-			r = open_entry(sync)
-				    ?: changes_store_corrections(&changes, sync->edit,
-								 sync->repos[i].work->root);
-	for (size_t i = 0; r == 0 && i < changes.count; i++)
-		if (changes.items[i].area != AREA_GIT || changes.items[i].listed)
-			r = sync_change(sync, &changes, &changes.items[i]);
-	return r ?: release_unchanged(sync, &changes) ?: show_shut_out(sync, &changes);
+		if (sync->repos[i].work) {
+			r = sync_open_entry(sync) ?: replay_store(sync->edit, &sync->repos[i]);
+			sync->commits += sync->repos[i].commit_count;
+		}
+	if (r == 0 && sync->workspace->tie.branch)
+		r = check_out_branch(sync);
+	if (r == 0 && sync->unmerged.names.count)
+		r = put_unmerged(sync->edit, sync->repo, sync->workspace->store, &sync->unmerged);
+	return r == 0 && sync->request->starts ? edit_forget_history(sync->edit) : r;
 }
 
-static void report(const struct sync *sync, enum sync_output output)
+/* Whether a rebase of the session's HEAD would get it any further: 1, 0 or -errno. */
+static int needs_rebase(const struct work *work)
+{
+	if (!work || !work_moved_head(work) || !oid_is_set(&work->now.head.id))
+		return 0;
+
+	int r = commit_descends(work->repo, &work->now.head.id, &work->host.head.id);
+	return r < 0 ? r : !r;
+}
+
+static int store_rebase(struct sync *sync, struct replayed *stopped)
+{
+	auto_with(rebase_free) struct rebase rebase = { 0 };
+	const struct work *work = stopped->work;
+	int r = rebase_plan(work, &rebase) ?: sync_open_entry(sync)
+		?: put_rebase(sync->edit, sync->workspace, work, &rebase, &stopped->switch_moves);
+
+	strings_foreach(name, &rebase.conflicts) {
+		auto_free char *path = path_join(work->root, *name);
+
+		strings_push(&sync->conflicts, project_show_path(&sync->workspace->project, path));
+	}
+	sync->commits = rebase.tried - (rebase.conflicts.count > 0);
+	return r;
+}
+
+/* The commits of the sync's last repo cannot follow, for the described reason. Returns 1 if it has left a
+ * rebase in the session, or -errno. */
+static int stop_or_rebase(struct sync *sync)
+{
+	struct replayed *stopped = &sync->repos[sync->repo_count - 1];
+	auto_free char *reason = xstrdup(error_message(-EDECISION));
+	int r = needs_rebase(stopped->work);
+
+	if (r < 0 || (r > 0 && sync->request->markers))
+		return r < 0 ? r : store_rebase(sync, stopped) ?: 1;
+	error_describe(0, "cannot bring '%s' up to date: %s", sync->workspace->session->name, reason);
+	if (r > 0)
+		hint("'cowl sync --markers' rebases its commits on yours, and leaves any conflict for the "
+		     "agent");
+	hint("nothing was changed; 'cowl apply --branch NAME' keeps its work on a branch, and 'cowl apply "
+	     "--squash' takes its files");
+	return -EDECISION;
+}
+
+static void print_json(const struct sync *sync, bool in_rebase)
+{
+	json_t *conflicts = json_array();
+	auto_json json_t *line =
+		json_pack("{ss sI sI so sb}", "session", sync->workspace->session->name, "merged",
+			  (json_int_t)sync->merged, "replayed", (json_int_t)sync->commits, "conflicts",
+			  conflicts, "rebase", in_rebase);
+
+	strings_foreach(path, &sync->conflicts) {
+		json_t *item = json_object();
+
+		json_set_path(item, "path", *path);
+		json_array_append_new(conflicts, item);
+	}
+	json_print_line(stdout, line);
+}
+
+static void mention_conflicts(const struct sync *sync, bool in_rebase)
+{
+	const size_t count = sync->conflicts.count;
+	auto_free char *files =
+		xformat("'%s'%s%s", count ? sync->conflicts.items[0] : "", count > 1 ? " and " : "",
+			count > 1 ? counted(count - 1, "more file").text : "");
+
+	if (in_rebase && count)
+		notice("in the session, settle %s with 'git add', then run 'git rebase --continue'", files);
+	else if (in_rebase)
+		notice("in the session, 'git rebase --continue' finishes it");
+	else if (sync->has_markers)
+		notice("in the session, settle %s with 'git add'; 'cowl status' marks the conflicts that "
+		       "could "
+		       "get no markers",
+		       files);
+	else if (count)
+		notice("the session keeps its own %s, in conflict with yours; 'cowl status' marks conflicts",
+		       files);
+}
+
+static void print_text(const struct sync *sync, bool in_rebase)
 {
 	const char *name = sync->workspace->session->name;
 
-	if (output == SYNC_JSON) {
-		json_t *conflicts = json_array();
-		auto_json json_t *line =
-			json_pack("{ss sI sI so}", "session", name, "merged", (json_int_t)sync->merged,
-				  "replayed", (json_int_t)sync->commits, "conflicts", conflicts);
-
-		strings_foreach(path, &sync->conflicts) {
-			json_t *item = json_object();
-
-			json_set_path(item, "path", *path);
-			json_array_append_new(conflicts, item);
-		}
-		json_print_line(stdout, line);
-		return;
-	}
-	if (output == SYNC_TEXT) {
-		if (sync->has_entry)
-			paint(stdout, TINT_PLAIN, "Brought '%s' up to date: %s merged, %s replayed.", name,
-			      counted(sync->merged, "file").text, counted(sync->commits, "commit").text);
-		else
-			paint(stdout, TINT_PLAIN, "'%s' has nothing to catch up with.", name);
-		putchar('\n');
-		fflush(stdout);
-	}
-	if (sync->conflicts.count)
-		notice("the session keeps its own '%s'%s%s, in conflict with yours; 'cowl status' marks "
-		       "conflicts",
-		       sync->conflicts.items[0], sync->conflicts.count > 1 ? " and " : "",
-		       sync->conflicts.count > 1 ? counted(sync->conflicts.count - 1, "more file").text : "");
+	if (in_rebase)
+		paint(stdout, TINT_PLAIN, "'%s' is in the middle of a rebase on your commits.", name);
+	else if (sync->has_entry)
+		paint(stdout, TINT_PLAIN, "Brought '%s' up to date: %s merged, %s replayed.", name,
+		      counted(sync->merged, "file").text, counted(sync->commits, "commit").text);
+	else
+		paint(stdout, TINT_PLAIN, "'%s' has nothing to catch up with.", name);
+	putchar('\n');
+	fflush(stdout);
 }
 
-int sync_session(struct workspace *workspace, enum sync_output output)
+static int report(const struct sync *sync, bool in_rebase)
 {
-	auto_close int lock = transaction_lock(&workspace->project);
-	auto_with(sync_free) struct sync sync = { workspace };
-	int r = lock < 0 ? lock : edit_begin(workspace->store, &sync.edit);
+	const enum sync_output output = sync->request->output;
 
-	if (r == 0)
-		r = workspace_look(workspace) ?: output == SYNC_FILES ? 0 : plan_repos(&sync);
+	if (output == SYNC_FILES)
+		return process_silence(STDOUT_FILENO, STDOUT_FILENO);
+	if (output == SYNC_TEXT)
+		print_text(sync, in_rebase);
+	if (output == SYNC_JSON)
+		print_json(sync, in_rebase);
+	else
+		mention_conflicts(sync, in_rebase);
+	return 0;
+}
+
+int sync_locked(struct workspace *workspace, const struct sync_request *request)
+{
+	auto_with(sync_free) struct sync sync = { workspace, request };
+	int r = edit_begin(workspace->store, &sync.edit) ?: workspace_look(workspace);
+
+	if (r == 0 && request->output != SYNC_FILES)
+		r = plan_repos(&sync);
 	if (r == -EINPROGRESS)
 		return fail(-EDECISION, "'%s' is not brought up to date: %s", workspace->session->name,
 			    error_message(r));
 	if (r == 0)
-		r = sync_files(&sync);
-	for (size_t i = 0; r == 0 && i < sync.repo_count; i++)
-		if (sync.repos[i].work) {
-			r = open_entry(&sync) ?: replay_store(sync.edit, &sync.repos[i]);
-			sync.commits += sync.repos[i].commit_count;
-		}
-	if (r == 0)
-		r = edit_commit(sync.edit);
-	if (output == SYNC_FILES)
-		return r ?: process_silence(STDOUT_FILENO, STDOUT_FILENO);
-	if (r == 0)
-		report(&sync, output);
-	return r;
+		r = store_replay(&sync);
+	else if ((r == -EDECISION || r == -EBADE) && sync.repo_count)
+		r = stop_or_rebase(&sync);
+	return r < 0 ? r : edit_commit(sync.edit) ?: report(&sync, r > 0);
+}
+
+int sync_session(struct workspace *workspace, const struct sync_request *request)
+{
+	auto_close int lock = transaction_lock(&workspace->project);
+
+	return lock < 0 ? lock : sync_locked(workspace, request);
 }

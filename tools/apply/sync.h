@@ -1,4 +1,4 @@
-/* Replaying a session on what the host has now. The host is only read. */
+/* "cowl sync", which a run also calls: replays a session on what the host has now. The host is only read. */
 #pragma once
 
 #include "tools/changes/workspace.h"
@@ -12,5 +12,15 @@ enum sync_output {
 	SYNC_FILES,
 };
 
+struct sync_request {
+	enum sync_output output;
+	/* A conflict is left in the session for the agent, and commits follow the user to another branch. */
+	bool markers;
+	/* The session has never run, and the result is what it starts from. */
+	bool starts;
+};
+
 /* -EDECISION, with nothing changed, if the session's commits cannot follow. */
-int sync_session(struct workspace *workspace, enum sync_output output);
+int sync_session(struct workspace *workspace, const struct sync_request *request);
+/* The same for a caller that holds the project's lock. */
+int sync_locked(struct workspace *workspace, const struct sync_request *request);

@@ -16,7 +16,8 @@ static bool may_shut_out(const struct workspace *workspace, const struct differe
 	bool is_hosts = after->flags & RECORD_ON_HOST && streq(after->origin, item->path);
 
 	return (after->mode ? S_ISDIR(after->mode) && !is_hosts : S_ISDIR(item->before->mode)) &&
-	       project_area(&workspace->project, item->path) != AREA_GIT;
+	       project_area(&workspace->project, item->path) != AREA_GIT &&
+	       !(workspace->tie.branch && path_below(item->path, workspace->project.root));
 }
 
 /* A dependency folder stays as the session has it, since a mixture of two would not work. */

@@ -4,7 +4,6 @@
 #include "lib/base/path.h"
 #include "tools/apply/follow_host.h"
 #include "tools/apply/put_git.h"
-#include "tools/git/index.h"
 #include "tools/git/renames.h"
 #include "tools/git/replay.h"
 #include "tools/transaction/transaction.h"
@@ -12,6 +11,7 @@
 void replayed_free(struct replayed *replayed)
 {
 	ref_moves_free(&replayed->moves);
+	ref_moves_free(&replayed->switch_moves);
 	buf_free(&replayed->objects);
 	free(replayed->index);
 	work_close(&replayed->work);
@@ -25,39 +25,45 @@ static bool same_refs(const struct refs *a, const struct refs *b)
 	return a->count == b->count && same_branch(&a->head, &b->head) && oid_equal(&a->head.id, &b->head.id);
 }
 
-/* An index that git cannot read from here, such as a split one, is taken to stage nothing. */
-static bool read_index(const struct work *work, enum repo_side side, struct git_index *index)
+static struct git_entry staged_entry(const struct session_index *index, const char *name)
 {
-	auto_free char *copy = path_join(work->repo->scratch, "their-index");
-	const struct record *record = git_file(work->files, side, work->git_dir, "index");
-	bool is_read = S_ISREG(record->mode) && git_file_copy(work->files, record, copy) == 0 &&
-		       index_read(work->repo, copy, index) == 0;
+	const struct index_entry *found = session_index_find(index, name);
+	struct git_entry entry = { found ? found->mode : 0 };
 
-	error_clear();
-	return is_read;
+	if (found)
+		oid_parse(found->id, &entry.id);
+	return entry;
 }
 
-/* Adds an edit from the session's HEAD for each file that it has staged itself. */
-static int find_staged(const struct work *work, const struct git_index *now, struct entry_edits *out)
+/* What the user had staged when the session came to the index is not the session's. */
+static void add_if_staged(const struct session_index *now, const struct session_index *base, const char *name,
+			  const struct git_entry *committed, struct entry_edits *out)
 {
-	auto_index struct git_index base = { 0 };
-	const struct git_index *const sides[] = { now, &base };
-	struct oid head_tree;
+	const struct git_entry staged = staged_entry(now, name);
+	const struct git_entry users = base->entries.count ? staged_entry(base, name) : *committed;
 
-	read_index(work, SIDE_BASE, &base);
-	int r = commit_tree(work->repo, &work->now.head.id, &head_tree);
-	for (size_t side = 0; side < countof(sides); side++)
-		for (size_t i = 0; r == 0 && i < sides[side]->count; i++) {
-			const char *path = sides[side]->items[i].path;
-			const struct git_entry *staged = &index_find(now, path)->entry;
-			struct git_entry committed;
+	if (!entry_equal(&staged, committed) && !entry_equal(&staged, &users) && !S_ISDIR(staged.mode) &&
+	    (staged.mode || !session_index_skips(now, name)))
+		entry_edits_add(out, name, committed, &staged);
+}
 
-			if (entry_equal(staged, &index_find(&base, path)->entry) || (side && staged->mode))
-				continue;
-			r = tree_lookup(work->repo, &head_tree, path, &committed);
-			if (r == 0 && !entry_equal(staged, &committed))
-				entry_edits_add(out, path, &committed, staged);
-		}
+/* Adds an edit from @head_tree for each file that the session has staged itself. */
+static int find_staged(const struct work *work, const struct session_index *now, const struct oid *head_tree,
+		       struct entry_edits *out)
+{
+	static const struct git_entry absent;
+	auto_session_index struct session_index base = { 0 };
+	auto_entry_edits struct entry_edits committed = { 0 };
+	int r = tree_compare(work->repo, &absent.id, head_tree, &committed);
+
+	/* Once a session has its own branch checked out, the user's index has no part in its own. */
+	if (!work->tie.branch)
+		session_index_read(work->files, SIDE_BASE, work->git_dir, &base);
+	for (size_t i = 0; i < committed.count; i++)
+		add_if_staged(now, &base, committed.items[i].path, &committed.items[i].after, out);
+	for (size_t i = 0; i < now->entries.count; i++)
+		if (!entry_edits_find(&committed, now->entries.items[i].path))
+			add_if_staged(now, &base, now->entries.items[i].path, &absent, out);
 	return r;
 }
 
@@ -101,13 +107,13 @@ static int move_staged(struct replayed *replayed, struct renames *renames, struc
 	return r;
 }
 
-static int add_staged(struct replayed *replayed, const struct git_index *now, const struct oid *tip_tree,
+static int add_staged(struct replayed *replayed, const struct session_index *now, const struct oid *tip_tree,
 		      struct entry_edits *edits)
 {
 	const struct work *work = replayed->work;
 	auto_renames struct renames renames = { work->repo, .after = *tip_tree };
 	int r = commit_tree(work->repo, &work->now.head.id, &renames.before)
-			?: find_staged(work, now, edits) ?: admit_blobs(work, edits, tip_tree);
+			?: find_staged(work, now, &renames.before, edits) ?: admit_blobs(work, edits, tip_tree);
 
 	for (size_t i = 0; r == 0 && i < edits->count; i++)
 		r = move_staged(replayed, &renames, &edits->items[i]);
@@ -124,20 +130,21 @@ static void add_other_paths(struct entry_edits *edits, const struct entry_edits 
 					&more->items[i].after);
 }
 
-/* Without its mark, a file that the session's sparse checkout leaves out would count as deleted. */
-static void keep_sparse_marks(const struct git_index *now, const struct git_index *host,
-			      struct entry_edits *edits)
+void keep_sparse_marks(const struct session_index *now, const struct git_index *host,
+		       struct entry_edits *edits)
 {
 	auto_entry_edits struct entry_edits marked = { 0 };
 
 	for (size_t i = 0; i < host->count; i++)
-		if (!host->items[i].sparse && index_find(now, host->items[i].path)->sparse)
+		if (!host->items[i].sparse && !host->items[i].assumed_unchanged &&
+		    session_index_skips(now, host->items[i].path))
 			entry_edits_add(&marked, host->items[i].path, &host->items[i].entry,
 					&host->items[i].entry);
 	add_other_paths(edits, &marked);
 	for (size_t i = 0; i < edits->count; i++) {
 		edits->items[i].before = index_find(host, edits->items[i].path)->entry;
-		edits->items[i].sparse = index_find(now, edits->items[i].path)->sparse;
+		edits->items[i].sparse = session_index_skips(now, edits->items[i].path) &&
+					 !index_find(host, edits->items[i].path)->assumed_unchanged;
 	}
 }
 
@@ -148,15 +155,19 @@ static int write_index(struct replayed *replayed)
 	auto_entry_edits struct entry_edits committed = { 0 };
 	auto_entry_edits struct entry_edits edits = { 0 };
 	auto_index struct git_index host = { 0 };
-	auto_index struct git_index now = { 0 };
-	struct oid host_tree;
-	struct oid tip_tree;
+	auto_session_index struct session_index now = { 0 };
+	struct oid host_tree = { 0 };
+	struct oid tip_tree = { 0 };
 
 	int r = commit_tree(work->repo, &work->host.head.id, &host_tree)
 			?: commit_tree(work->repo, &replayed->moves.head_to.id, &tip_tree)
-			?: tree_compare(work->repo, &host_tree, &tip_tree, &committed)
 			?: index_read(work->repo, NULL, &host);
-	if (r == 0 && read_index(work, SIDE_SESSION, &now))
+	if (r == 0)
+		r = work->tie.branch ? index_compare(work->repo, &host, &tip_tree, &committed)
+				     : tree_compare(work->repo, &host_tree, &tip_tree, &committed);
+	if (view_git_is_frozen(work->files->view, work->git_dir))
+		session_index_read(work->files, SIDE_SESSION, work->git_dir, &now);
+	if (r == 0 && now.entries.count)
 		r = add_staged(replayed, &now, &tip_tree, &edits);
 	add_other_paths(&edits, &committed);
 	keep_sparse_marks(&now, &host, &edits);
@@ -207,7 +218,7 @@ static void keep_other_refs(struct replayed *replayed)
 static int replay(struct replayed *replayed)
 {
 	struct work *work = replayed->work;
-	const char *host_busy = host_operation(work->repo);
+	const char *host_busy = work->tie.branch ? NULL : host_operation(work->repo);
 
 	if (work->busy)
 		return fail(-EINPROGRESS, "the session is in the middle of %s", work->busy);
@@ -224,17 +235,57 @@ static int replay(struct replayed *replayed)
 	return r ?: write_index(replayed);
 }
 
-int replay_plan(const struct git_files *files, const char *root, struct replayed *replayed)
+/* Has the session's work count as begun on the branch that the user has switched to since. */
+static void follow_switch(struct work *work, struct ref_moves *moves)
+{
+	auto_free char *left = xstrdup_or_null(work->base.head.branch);
+	const char *branch = work->host.head.branch;
+	const bool stayed = same_branch(&work->now.head, &work->base.head);
+	const struct oid base = work->base.head.id;
+	const struct oid tip = stayed ? work->now.head.id : base;
+	const struct oid had = refs_find(&work->now, branch ?: "")->id;
+
+	if (same_branch(&work->host.head, &work->base.head) ||
+	    same_branch(&work->host.head, &work->now.head) ||
+	    !oid_equal(&had, &refs_find(&work->base, branch ?: "")->id))
+		return;
+	head_set(&work->base.head, branch, &base);
+	if (stayed)
+		head_set(&work->now.head, branch, &tip);
+	if (branch) {
+		refs_set(&work->base, branch, &base);
+		refs_set(&work->now, branch, &tip);
+	}
+	if (stayed && branch)
+		ref_moves_set(moves, branch, &had, &tip);
+	if (stayed && left) {
+		refs_set(&work->now, left, &base);
+		ref_moves_set(moves, left, &tip, &base);
+	}
+}
+
+static bool is_up_to_date(const struct work *work)
+{
+	if (work->tie.branch && (!oid_equal(&work->tie.files, &work->host.head.id) ||
+				 !view_git_is_frozen(work->files->view, work->git_dir)))
+		return false;
+	return same_refs(&work->base, &work->host);
+}
+
+int replay_plan(const struct git_files *files, const char *root, bool follows_switch,
+		struct replayed *replayed)
 {
 	int r = repo_exists(root) ? work_open(files, root, &replayed->work) : 0;
-	const struct work *work = replayed->work;
+	struct work *work = replayed->work;
 
 	if (r < 0 || !work)
 		return r;
-	if (work->is_gone || work->damage || same_refs(&work->base, &work->host)) {
+	if (work->is_gone || work->damage || is_up_to_date(work)) {
 		work_close(&replayed->work);
 		return 0;
 	}
+	if (follows_switch && work_moved_head(work))
+		follow_switch(work, &replayed->switch_moves);
 	return replay(replayed);
 }
 
@@ -251,10 +302,13 @@ static int check_host_stood_still(const struct work *work)
 	return r;
 }
 
-int replay_store(struct edit *edit, const struct replayed *replayed)
+int replay_store(struct edit *edit, struct replayed *replayed)
 {
 	struct work *work = replayed->work;
-	bool has_own = replayed->moves.count || ref_moves_change_head(&replayed->moves) || replayed->index;
+
+	work_untie_host(work, &replayed->moves);
+	bool has_own = work->tie.branch || replayed->moves.count || ref_moves_change_head(&replayed->moves) ||
+		       replayed->index;
 
 	/* Its objects are all kept if it has anything that may name them. */
 	work->has_strays = work->has_strays || has_own;
@@ -264,7 +318,7 @@ int replay_store(struct edit *edit, const struct replayed *replayed)
 
 	r = edit_freeze_git(edit, work->git_dir) ?: edit_freeze_git(edit, work->common_dir);
 	if (r == 0 && replayed->objects.length)
-		r = put_objects(edit, work, &replayed->objects);
+		r = put_objects(edit, work->repo, &replayed->objects);
 	if (r == 0 && replayed->index)
 		r = put_file(edit, work->git_dir, "index", replayed->index, 0644);
 	return r ?: put_refs(edit, work, &replayed->moves) ?: check_host_stood_still(work);

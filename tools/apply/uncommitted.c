@@ -251,7 +251,7 @@ static int find_entry(const struct commit_builder *builder, const struct outcome
 
 static void leave_out(struct commit_builder *builder, struct outcome *outcome, const char *reason)
 {
-	bool to_branch = outcome->fate == FATE_BRANCH;
+	bool to_branch = outcome->for_branch;
 
 	if (to_branch)
 		outcome->fate = FATE_PENDING;
@@ -313,7 +313,10 @@ static int add_reverted(struct commit_builder *builder, const struct entry_edit 
 
 	if (r != 0 || !site.parent.mode || site.parent.mode == MODE_SUBMODULE)
 		return r < 0 ? r : 0;
-	r = record_from_host(path, &host);
+	r = builder->commit_plan->work->tie.branch
+		    ? git_summary_head_file(builder->plan->changes->git_summary, path, &(struct record){ 0 },
+					    &host)
+		    : record_from_host(path, &host);
 	if (r < 0)
 		return fail_errno(r, "cannot look at '%s'", path);
 	if (!host.mode && repo_flag(builder->repo, "core.sparsecheckout", false))
@@ -429,31 +432,48 @@ void commit_plan_add_commit(struct commit_plan *commit_plan, const struct oid *i
 		(struct landed_commit){ *id, commit_subject(message) };
 }
 
+static int build_tree(struct commit_builder *builder, struct oid *ret)
+{
+	const struct work *work = builder->commit_plan->work;
+	struct repo *repo = work->repo;
+	int r = commit_tree(repo, &work->host.head.id, &builder->head_tree)
+			?: commit_tree(repo, &builder->commit_plan->tip, &builder->parent_tree);
+
+	if (r == 0)
+		r = commit_tree(repo, &work->now.head.id, &builder->session_tree)
+			    ?: commit_tree(repo, &work->base.head.id, &builder->base_tree);
+	session_index_read(work->files, SIDE_SESSION, work->git_dir, &builder->session_index);
+	builder->session_ignores_modes = work_has_setting(work, "filemode = false");
+	if (r == 0)
+		r = collect_edits(builder);
+	*ret = builder->parent_tree;
+	if (r < 0 || !builder->edits.count)
+		return r;
+	r = tree_edit(repo, &builder->parent_tree, &builder->edits, ret);
+	if (r == -EDECISION)
+		hint("commit your own changes there first, or apply with --no-commit");
+	return r;
+}
+
+int uncommitted_tree(struct plan *plan, struct commit_plan *commit_plan, struct oid *ret)
+{
+	auto_with(builder_free) struct commit_builder builder = { plan, commit_plan,
+								  commit_plan->work->repo };
+
+	return build_tree(&builder, ret);
+}
+
 int commit_uncommitted(struct plan *plan, struct commit_plan *commit_plan)
 {
-	const struct work *work = commit_plan->work;
-	struct repo *repo = work->repo;
+	struct repo *repo = commit_plan->work->repo;
 	auto_with(builder_free) struct commit_builder builder = { plan, commit_plan, repo };
 	struct oid parent = commit_plan->tip;
 	struct commit commit = { .parents = &parent, .parent_count = oid_is_set(&parent) };
+	int r = build_tree(&builder, &commit.tree);
 
-	int r = commit_tree(repo, &commit_plan->work->host.head.id, &builder.head_tree);
-	if (r == 0)
-		r = commit_tree(repo, &parent, &builder.parent_tree);
-	if (r == 0)
-		r = commit_tree(repo, &work->now.head.id, &builder.session_tree)
-			    ?: commit_tree(repo, &work->base.head.id, &builder.base_tree);
-	session_index_read(work->files, SIDE_SESSION, work->git_dir, &builder.session_index);
-	builder.session_ignores_modes = work_has_setting(work, "filemode = false");
-	if (r == 0)
-		r = collect_edits(&builder);
 	if (r < 0 || !builder.edits.count)
 		return r;
-	r = tree_edit(repo, &builder.parent_tree, &builder.edits, &commit.tree);
-	if (r == -EDECISION)
-		hint("commit your own changes there first, or apply with --no-commit");
-	if (r == 0)
-		r = plan_message(plan, commit_plan, &builder.edits);
+	r = plan_message(plan, commit_plan, &builder.edits);
 	commit.message = plan->message;
 	if (r == 0)
 		r = commit_write(repo, &commit, commits_are_signed(repo) && !plan->request->dry_run,

@@ -5,6 +5,8 @@
 
 #include "lib/base/path.h"
 #include "lib/store/content.h"
+#include "lib/store/tie.h"
+#include "tools/apply/branch.h"
 #include "tools/apply/put_git.h"
 #include "tools/apply/undo_dropped.h"
 #include "tools/text/hunks.h"
@@ -134,9 +136,12 @@ static int rebase_refs(struct edit *edit, const struct session_undo *undo, const
 	const struct ref_moves *moves = &back->moves;
 	auto_free char *applied = head_value(&moves->head_from);
 	auto_free char *restored = head_value(&moves->head_to);
+	auto_free char *tie = path_join(back->repo->git_dir, TIE_FILE);
 	auto_free char *tables = path_join(back->repo->common_dir, "reftable/tables.list");
 	int r = 0;
 
+	if (has_new_base(undo, tie))
+		return branch_settle_undo(edit, undo->store, undo->now, back);
 	if (has_new_base(undo, tables))
 		return rebase_reftables(edit, undo, back);
 	for (size_t i = 0; r == 0 && i < moves->count; i++)

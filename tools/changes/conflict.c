@@ -6,6 +6,7 @@
 #include "lib/store/hostfile.h"
 #include "lib/store/xattrs.h"
 #include "tools/changes/join.h"
+#include "tools/changes/other_side.h"
 #include "tools/text/hunks.h"
 #include "tools/ui/terminal.h"
 
@@ -66,9 +67,9 @@ enum scrub host_file_scrub(const struct workspace *workspace, const char *path, 
 static int look_at_host(struct changes *changes, const struct change *change, const char *path,
 			struct record *ret)
 {
-	int r = record_from_host(path, ret);
+	int r = other_side_of(changes, change, path, ret);
 
-	if (r < 0 || !S_ISREG(ret->mode))
+	if (r < 0 || !S_ISREG(ret->mode) || change_is_for_branch(changes, change))
 		return r;
 
 	const struct verdict as_seen = { ACCESS_STAGED,
@@ -334,7 +335,7 @@ static int judge_obstacles(const struct judging *judging)
 			?: why_not_restored(judging, change->from, &judging->judgement->at_from,
 					    &(struct version){ 0 });
 
-	if (unrestored || !result->mode)
+	if (unrestored || !result->mode || change_is_for_branch(judging->changes, change))
 		return unrestored ? conflict(judging, unrestored) : 0;
 	if (!host->mode && way_is_blocked(judging->changes, change->path))
 		return conflict(judging, "you replaced a folder above it with a link or a file");

@@ -40,12 +40,18 @@ int workspace_look(struct workspace *workspace)
 	view_close(&workspace->view);
 
 	int r = store_now(workspace->store, &workspace->point);
-	return r < 0 ? r : view_open(workspace->store, workspace->point, &workspace->view);
+	if (r >= 0)
+		r = view_open(workspace->store, workspace->point, &workspace->view);
+	tie_free(&workspace->tie);
+	if (r >= 0)
+		tie_read(workspace->store, workspace->view, &workspace->tie);
+	return r;
 }
 
 void workspace_close(struct workspace *workspace)
 {
 	view_close(&workspace->view);
+	tie_free(&workspace->tie);
 	paths_free(&workspace->paths);
 	store_close(&workspace->store);
 	session_close(&workspace->session);

@@ -3,7 +3,7 @@
 
 #include "lib/base/verb.h"
 #include "lib/policy/paths.h"
-#include "lib/store/view.h"
+#include "tools/git/tie.h"
 
 /* Start it as { 0 }. It points into itself, so it must not be moved. */
 struct workspace {
@@ -12,9 +12,10 @@ struct workspace {
 	struct store *store;
 	/* The rules of the session's latest run, or the project's own if it has had none. */
 	struct paths *paths;
-	/* Both are set by workspace_look(). */
+	/* These are set by workspace_look(). */
 	struct view *view;
 	int64_t point;
+	struct tie tie;
 };
 
 #define auto_workspace auto_with(workspace_close)

@@ -83,7 +83,7 @@ static int find_identity(struct repo *repo, const char *variable, char **identit
 	return r;
 }
 
-static void add_author_variables(const char *author, struct strings *out)
+void commit_author_variables(const char *author, struct strings *out)
 {
 	const char *open = strchrnul(author, '<');
 	const char *close = strchrnul(open, '>');
@@ -112,7 +112,7 @@ static int write_signed(struct repo *repo, const struct commit *commit, struct o
 	strings_add(&words, commit->tree.hex);
 	strings_push(&settings, xformat("i18n.commitEncoding=%s", commit->encoding ?: "UTF-8"));
 	if (commit->author)
-		add_author_variables(commit->author, &environment);
+		commit_author_variables(commit->author, &environment);
 
 	const struct git_call call = { (const char *const *)words.items, &settings,
 				       (const char *const *)environment.items, .input = &message };

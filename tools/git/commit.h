@@ -24,6 +24,8 @@ int commit_tree(struct repo *repo, const struct oid *id, struct oid *ret);
 int commit_edits(struct repo *repo, const struct commit *commit, struct entry_edits *out);
 never_null char *commit_subject(const char *message);
 
+/* Adds GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL and GIT_AUTHOR_DATE as "NAME=VALUE", for a commit's @author. */
+void commit_author_variables(const char *author, struct strings *out);
 /* Makes it with the user as its committer. */
 int commit_write(struct repo *repo, const struct commit *commit, bool sign, struct oid *ret);
 /* Whether the host's settings ask for signed commits. */

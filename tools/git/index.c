@@ -95,6 +95,12 @@ static int update(struct repo *repo, const char *file, const char *const *words,
 	return git_run(repo, &(struct git_call){ words, &settings, WORDS(variable), input, .on_host = true });
 }
 
+static void add_removal(const struct repo *repo, const char *path, struct buf *orders)
+{
+	buf_printf(orders, "0 %0*d\t%s", (int)repo->hex_length, 0, path);
+	buf_putc(orders, '\0');
+}
+
 int index_write_edited(struct repo *repo, const struct entry_edits *edits, const char *to)
 {
 	auto_index struct git_index index = { 0 };
@@ -113,8 +119,7 @@ int index_write_edited(struct repo *repo, const struct entry_edits *edits, const
 		if (!entry_equal(&now->entry, &edit->before) && !entry_equal(&now->entry, &edit->after))
 			return fail(-EDECISION, "you have staged a change to '%s' since", edit->path);
 		if (!edit->after.mode) {
-			buf_printf(&removals, "0 %0*d\t%s", (int)repo->hex_length, 0, edit->path);
-			buf_putc(&removals, '\0');
+			add_removal(repo, edit->path, &removals);
 			continue;
 		}
 		buf_printf(&additions, "%o %s\t%s", edit->after.mode, edit->after.id.hex, edit->path);
@@ -132,6 +137,37 @@ int index_write_edited(struct repo *repo, const struct entry_edits *edits, const
 	if (r == 0)
 		r = update(repo, to, WORDS("update-index", "-z", "--assume-unchanged", "--stdin"), &assumed);
 	return r;
+}
+
+int index_compare(struct repo *repo, const struct git_index *index, const struct oid *tree,
+		  struct entry_edits *out)
+{
+	static const struct git_entry absent;
+	auto_entry_edits struct entry_edits all = { 0 };
+	int r = tree_compare(repo, &absent.id, tree, &all);
+
+	for (size_t i = 0; i < all.count; i++) {
+		const struct git_entry *staged = &index_find(index, all.items[i].path)->entry;
+
+		if (!entry_equal(staged, &all.items[i].after))
+			entry_edits_add(out, all.items[i].path, staged, &all.items[i].after);
+	}
+	for (size_t i = 0; i < index->count; i++)
+		if (!entry_edits_find(&all, index->items[i].path))
+			entry_edits_add(out, index->items[i].path, &index->items[i].entry, &absent);
+	entry_edits_sort(out);
+	return r;
+}
+
+int index_add_conflicts(struct repo *repo, const char *file, const struct strings *names,
+			const struct buf *stages)
+{
+	auto_buf struct buf orders = { 0 };
+
+	strings_foreach(name, names)
+		add_removal(repo, *name, &orders);
+	buf_add(&orders, buf_text(stages), stages->length);
+	return update(repo, file, WORDS("update-index", "-z", "--index-info"), &orders);
 }
 
 static void note_times(git_index_entry *entry, const struct stat *st)

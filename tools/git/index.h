@@ -30,6 +30,12 @@ const struct staged *index_find(const struct git_index *index, const char *path)
 /* Writes, as the new file @to, the repository's index with @edits made. -EDECISION if an entry is no longer
  * what its edit has as @before. */
 int index_write_edited(struct repo *repo, const struct entry_edits *edits, const char *to);
+/* Adds the edits that take @index, the repository's own, to @tree. */
+int index_compare(struct repo *repo, const struct git_index *index, const struct oid *tree,
+		  struct entry_edits *out);
+/* Marks conflicts in the index @file: replaces the entries for @names by the lines in @stages. */
+int index_add_conflicts(struct repo *repo, const char *file, const struct strings *names,
+			const struct buf *stages);
 /* Records in the index @file the sizes and times of these files of the work tree @root, which are known to
  * match their entries, so that git need not read them. Runs no program. Returns whether it could. */
 bool index_note_times(const char *file, const char *root, const struct strings *paths);

@@ -99,8 +99,8 @@ static void build_words(const struct repo *repo, const struct git_call *call, st
 		strings_add(out, fixed_settings[i]);
 	}
 	/* Unlike -c, this takes a name that holds "=". */
-	strings_foreach(key, &repo->hooks_off)
-		strings_push(out, xformat("--config-env=%s=COWL_FALSE", *key));
+	strings_foreach(name, &repo->hooks)
+		strings_push(out, xformat("--config-env=hook.%s.enabled=COWL_FALSE", *name));
 	for (size_t i = 0; call->settings && i < call->settings->count; i++) {
 		strings_add(out, "-c");
 		strings_add(out, call->settings->items[i]);

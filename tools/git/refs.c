@@ -91,6 +91,23 @@ const struct ref *refs_find(const struct refs *refs, const char *name)
 	return at < refs->count && streq(refs->items[at].name, name) ? &refs->items[at] : &absent;
 }
 
+void refs_remove(struct refs *refs, const char *name)
+{
+	size_t at = place_of(refs, name);
+
+	if (at == refs->count || !streq(refs->items[at].name, name))
+		return;
+	free(refs->items[at].name);
+	memmove(refs->items + at, refs->items + at + 1, (--refs->count - at) * sizeof(struct ref));
+}
+
+void head_set(struct head *head, const char *branch, const struct oid *id)
+{
+	auto_free char *old = head->branch;
+
+	*head = (struct head){ xstrdup_or_null(branch), *id };
+}
+
 bool same_branch(const struct head *a, const struct head *b)
 {
 	return streq(a->branch ?: "", b->branch ?: "");
@@ -124,6 +141,14 @@ void ref_moves_set(struct ref_moves *moves, const char *name, const struct oid *
 		}
 	if (!oid_equal(from, to))
 		*array_push(moves->items, moves->count) = (struct ref_move){ xstrdup(name), *from, *to };
+}
+
+const struct oid *ref_moves_end(const struct ref_moves *moves, const char *name)
+{
+	for (size_t i = 0; i < moves->count; i++)
+		if (streq(moves->items[i].name, name))
+			return &moves->items[i].to;
+	return NULL;
 }
 
 static bool same_head(const struct head *a, const struct head *b)

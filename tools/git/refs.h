@@ -38,10 +38,12 @@ int head_read(struct repo *repo, struct head *head);
 int refs_read(struct repo *repo, struct refs *refs);
 void refs_free(struct refs *refs);
 
-/* Sets a ref, or with an unset @id removes it. */
+/* Sets a ref. With an unset @id it counts as missing. */
 struct ref *refs_set(struct refs *refs, const char *name, const struct oid *id);
 /* Never NULL; the id is unset if there is no such ref. */
 const struct ref *refs_find(const struct refs *refs, const char *name);
+void refs_remove(struct refs *refs, const char *name);
+void head_set(struct head *head, const char *branch, const struct oid *id);
 bool same_branch(const struct head *a, const struct head *b);
 /* As git check-ref-format decides. */
 bool ref_name_is_valid(const char *name);
@@ -66,6 +68,8 @@ struct ref_moves {
 
 /* Sets where @name goes, and if it is not listed yet, where it comes from. */
 void ref_moves_set(struct ref_moves *moves, const char *name, const struct oid *from, const struct oid *to);
+/* Where @name goes, or NULL if it is not listed. */
+const struct oid *ref_moves_end(const struct ref_moves *moves, const char *name);
 bool ref_moves_change_head(const struct ref_moves *moves);
 void ref_moves_reverse(struct ref_moves *moves);
 void ref_moves_free(struct ref_moves *moves);

@@ -56,6 +56,8 @@ static enum host_file judge_host_file(const struct replay *replay, const char *n
 	auto_free char *path = path_join(replay->work->root, name);
 	const struct record *seen = view_base(view, path);
 
+	if (replay->work->tie.branch)
+		return HOST_FILE_OTHER;
 	if (seen)
 		return replay->options->after_apply && view_host_moved(view, path, seen) == 0
 			       ? HOST_FILE_BUILT_ON

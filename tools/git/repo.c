@@ -118,17 +118,22 @@ bool repo_flag(const struct repo *repo, const char *key, bool fallback)
 	return value ? true : fallback;
 }
 
-void repo_filters(const struct repo *repo, struct strings *out)
+void repo_sections(const struct repo *repo, const char *prefix, const char *suffix, struct strings *out)
 {
 	for (const char *setting = NULL; (setting = next_setting(repo, setting));) {
 		auto_free char *key = xstrndup(setting, strcspn(setting, "\n"));
-		const char *name = after_prefix(key, "filter.");
-		const char *dot = name ? strrchr(name, '.') : NULL;
+		const char *name = after_prefix(key, prefix);
 
-		if (dot && (streq(dot, ".clean") || streq(dot, ".process")))
-			strings_push(out, xstrndup(name, dot - name));
+		if (name && has_suffix(name, suffix))
+			strings_push(out, xstrndup(name, strlen(name) - strlen(suffix)));
 	}
 	strings_sort_unique(out);
+}
+
+void repo_filters(const struct repo *repo, struct strings *out)
+{
+	repo_sections(repo, "filter.", ".clean", out);
+	repo_sections(repo, "filter.", ".process", out);
 }
 
 static int prepare_quarantine(const struct repo *repo)
@@ -142,19 +147,6 @@ static int prepare_quarantine(const struct repo *repo)
 	if (r == 0)
 		r = write_file(repo->scratch_fd, "objects/info/alternates", line, strlen(line), false);
 	return r < 0 ? fail_errno(r, "cannot write in '%s'", repo->scratch) : 0;
-}
-
-/* Git 2.54 runs hooks that are defined in configuration, and can only be told to skip them by name. */
-static void find_hooks(struct repo *repo)
-{
-	for (const char *setting = NULL; (setting = next_setting(repo, setting));) {
-		auto_free char *key = xstrndup(setting, strcspn(setting, "\n"));
-
-		if (after_prefix(key, "hook.") && has_suffix(key, ".event"))
-			strings_push(&repo->hooks_off,
-				     xformat("%.*s.enabled", (int)(strrchr(key, '.') - key), key));
-	}
-	strings_sort_unique(&repo->hooks_off);
 }
 
 static int read_settings(struct repo *repo)
@@ -174,7 +166,7 @@ static int read_settings(struct repo *repo)
 			buf_add(&kept, setting, strlen(setting) + 1);
 	buf_free(&repo->settings);
 	repo->settings = kept;
-	find_hooks(repo);
+	repo_sections(repo, "hook.", ".event", &repo->hooks);
 
 	const char *format = repo_setting(repo, "extensions.objectformat");
 	repo->hex_length = format && streq(format, "sha256") ? SHA256_HEX_LENGTH : SHA1_HEX_LENGTH;
@@ -278,7 +270,7 @@ void repo_close(struct repo **variable)
 	trees_forget(repo);
 	objects_close(repo);
 	git_server_stop(&repo->merge_rules);
-	strings_free(&repo->hooks_off);
+	strings_free(&repo->hooks);
 	scratch_remove(&repo->scratch_fd, &repo->scratch);
 	buf_free(&repo->settings);
 	free(repo->root);

@@ -38,8 +38,8 @@ struct repo {
 	/* The output of git config --list -z. */
 	struct buf settings;
 	char *program;
-	/* The key that switches off each hook which the configuration defines. */
-	struct strings hooks_off;
+	/* The names of the hooks that the configuration defines, which git runs from version 2.54 on. */
+	struct strings hooks;
 	/* What objects.c, tree.c, attributes.c and commit.c keep between calls. */
 	struct git_server *merge_rules;
 	struct objects *objects;
@@ -62,6 +62,8 @@ char *repo_submodule_root(const struct project *project, const char *git_dir);
 /* The last value of @key, which is spelled as git config --list prints it, or NULL. */
 const char *repo_setting(const struct repo *repo, const char *key);
 bool repo_flag(const struct repo *repo, const char *key, bool fallback);
+/* Adds each NAME for which there is a setting whose key is @prefix, NAME and @suffix. */
+void repo_sections(const struct repo *repo, const char *prefix, const char *suffix, struct strings *out);
 /* Adds the name of every filter that has a command. */
 void repo_filters(const struct repo *repo, struct strings *out);
 

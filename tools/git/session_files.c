@@ -2,6 +2,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/store/tie.h"
 #include "tools/git/session_repo.h"
 
 #define TEXT_FILE_LIMIT (256UL * 1024 * 1024)
@@ -84,7 +85,8 @@ static size_t ref_folder_length(const char *path)
 
 	if (refs)
 		return refs - path;
-	if (streq(path_name(path), "HEAD") || streq(path_name(path), "packed-refs"))
+	if (streq(path_name(path), "HEAD") || streq(path_name(path), "packed-refs") ||
+	    streq(path_name(path), TIE_FILE))
 		return path_name(path) - 1 - path;
 	return 0;
 }

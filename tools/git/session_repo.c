@@ -26,6 +26,17 @@ void work_changed_refs(const struct work *work, struct strings *out)
 	strings_sort_unique(out);
 }
 
+bool work_has_git_changes(const struct work *work)
+{
+	auto_strings struct strings names = { 0 };
+	bool any = work->is_new || work->damage || work->busy || work_moved_head(work);
+
+	work_changed_refs(work, &names);
+	strings_foreach(name, &names)
+		any = any || ref_is_carried(*name);
+	return any;
+}
+
 bool ref_is_carried(const char *name)
 {
 	return after_prefix(name, BRANCHES) || after_prefix(name, TAGS);
@@ -139,6 +150,7 @@ static void read_session(struct work *work)
 			r = work_read_refs(work, SIDE_BASE, &work->base);
 		else if (r == 0)
 			work->base.head.branch = xstrdup_or_null(work->host.head.branch);
+		work_tie_base(work);
 		if (r == 0)
 			r = work_take_commits(work);
 		work->busy = operation_in_progress(work->git_dir, session_has, (void *)work->files);
@@ -150,6 +162,7 @@ static void read_session(struct work *work)
 		work->damage = xstrdup(error_message(r));
 		error_clear();
 	}
+	work_tie_host(work);
 	if (follows || r < 0) {
 		copy_refs(&work->host, &work->base);
 		copy_refs(&work->host, &work->now);
@@ -216,6 +229,8 @@ int work_open(const struct git_files *files, const char *root, struct work **ret
 		r = refs_read(work->repo, &work->host);
 	if (r < 0)
 		return r;
+	if (!work->is_new && streq(root, files->project->root))
+		tie_read(files->store, files->view, &work->tie);
 	if (work->repo)
 		read_session(work);
 	*ret = work->repo ? take(work) : NULL;
@@ -240,6 +255,8 @@ void work_close(struct work **variable)
 	refs_free(&work->base);
 	refs_free(&work->now);
 	refs_free(&work->host);
+	tie_free(&work->tie);
+	free(work->checkout.branch);
 	strings_free(&work->shallow_refs);
 	strings_free(&work->unmerged);
 	strings_free(&work->left_behind);

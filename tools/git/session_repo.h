@@ -5,7 +5,7 @@
 #include "lib/base/hash.h"
 #include "lib/store/view.h"
 #include "tools/git/commit.h"
-#include "tools/git/refs.h"
+#include "tools/git/tie.h"
 
 /* The session at one instant, with all that it holds in git directories, changed or not. */
 struct git_files {
@@ -82,6 +82,11 @@ struct work {
 	struct refs base;
 	struct refs now;
 	struct refs host;
+	/* For the project of a session that is tied to a branch: the tie, the user's true HEAD, and the
+	 * branch as the host really has it, which is unset before the first apply. */
+	struct tie tie;
+	struct head checkout;
+	struct oid branch_on_host;
 	/* Its commits that the host lacks: a hash table, in an order with parents first. */
 	struct own_commit *commits;
 	/* Branches and tags whose history the session has only in part. No apply takes them. */
@@ -122,6 +127,8 @@ bool work_has_setting(const struct work *work, const char *line);
  * again: 1, 0 or -errno. */
 int work_changed_since_apply(struct work *work, const char *name);
 bool work_moved_head(const struct work *work);
+/* Whether the session has done anything to HEAD, a branch or a tag, or is in the middle of that. */
+bool work_has_git_changes(const struct work *work);
 /* Adds the names of the refs that the session made, moved or deleted. */
 void work_changed_refs(const struct work *work, struct strings *out);
 bool ref_is_carried(const char *name);

@@ -330,3 +330,30 @@ const char *git_summary_setting(struct git_summary *git_summary, const char *key
 
 	return repo ? repo_setting(repo, key) : NULL;
 }
+
+int git_summary_head_file(struct git_summary *git_summary, const char *path, const struct record *known,
+			  struct record *ret)
+{
+	const struct version version = version_of(git_summary->store, known);
+	struct summarized_repo *site = NULL;
+	struct git_entry entry = { 0 };
+	struct git_entry same = { 0 };
+	int r = summary_repo_of(git_summary, path, &site);
+
+	if (r < 0 || !site)
+		return r ?: fail(-ENOENT, "'%s' is in no repository", path);
+
+	const char *name = path_below(path, site->root);
+	r = summary_load_trees(site) ?: tree_lookup_any(site->repo, &site->host_tree, name, &entry);
+	if (r < 0)
+		return r;
+	if (entry.mode == MODE_TREE || entry.mode == MODE_SUBMODULE) {
+		*ret = (struct record){ .mode = S_ISDIR(known->mode) ? known->mode : S_IFDIR | 0755 };
+		return 0;
+	}
+	if (blobs_store(site->blobs, name, &version, &entry, &same) < 0 || !entry_equal(&same, &entry))
+		return blobs_check_out(site->blobs, name, &entry, known->mode, ret);
+	*ret = record_copy(known);
+	ret->uid = geteuid();
+	return 0;
+}

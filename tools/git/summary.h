@@ -64,5 +64,9 @@ int git_summary_wiped(struct git_summary *git_summary, const char *path, const s
 
 /* The value of the host's git setting @key, given in lower case, or NULL. It lives as long as the summary. */
 const char *git_summary_setting(struct git_summary *git_summary, const char *key);
+/* Describes @path as the host's HEAD has it, or for a tied session its branch. That is a copy of @known if it
+ * holds the same. Release the record with record_free(). */
+int git_summary_head_file(struct git_summary *git_summary, const char *path, const struct record *known,
+			  struct record *ret);
 /* The host's repository that holds the folder @root, or NULL. It lives as long as the summary. */
 struct repo *git_summary_repo(struct git_summary *git_summary, const char *root);

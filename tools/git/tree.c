@@ -185,7 +185,7 @@ static const struct git_entry *as_leaf(const struct git_entry *entry)
 	return entry->mode == MODE_TREE ? &nothing : entry;
 }
 
-int tree_lookup(struct repo *repo, const struct oid *tree, const char *path, struct git_entry *ret)
+int tree_lookup_any(struct repo *repo, const struct oid *tree, const char *path, struct git_entry *ret)
 {
 	auto_free char *copy = xstrdup(path);
 	const struct git_entry *entry = &nothing;
@@ -198,8 +198,17 @@ int tree_lookup(struct repo *repo, const struct oid *tree, const char *path, str
 			return r;
 		entry = find(&members, name);
 	}
-	*ret = *as_leaf(entry);
+	*ret = *entry;
 	return 0;
+}
+
+int tree_lookup(struct repo *repo, const struct oid *tree, const char *path, struct git_entry *ret)
+{
+	int r = tree_lookup_any(repo, tree, path, ret);
+
+	if (r == 0)
+		*ret = *as_leaf(ret);
+	return r;
 }
 
 struct tree_comparison {

@@ -49,7 +49,8 @@ void entry_edits_free(struct entry_edits *edits);
 /* Git refuses names that some file system would take for .git, and a link as .gitmodules. */
 bool git_allows_path(const char *path, uint32_t mode);
 
-/* A folder counts as nothing. */
+int tree_lookup_any(struct repo *repo, const struct oid *tree, const char *path, struct git_entry *ret);
+/* The same, where a folder counts as nothing. */
 int tree_lookup(struct repo *repo, const struct oid *tree, const char *path, struct git_entry *ret);
 /* Adds what differs to the empty @out, sorted. */
 int tree_compare(struct repo *repo, const struct oid *before, const struct oid *after,

@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "lib/store/hostfile.h"
+#include "lib/store/tie.h"
 #include "tools/history/restore.h"
 #include "tools/ui/terminal.h"
 
@@ -84,6 +85,18 @@ static int check_jail_may_write(const struct difference *done, void *context)
 	return 0;
 }
 
+/* A rollback takes nothing off a branch, so the session must go on knowing what it has delivered there. */
+static int roll_back_keeping_deliveries(struct rollback *rollback, int64_t point)
+{
+	auto_with(deliveries_free) struct deliveries kept = { 0 };
+	int r = store_deliveries(rollback->store, &kept)
+			?: edit_rollback(rollback->edit, point, &rollback->result->pruned);
+
+	for (size_t i = 0; r == 0 && i < kept.count; i++)
+		r = edit_set_base(rollback->edit, kept.items[i].origin ?: "", &kept.items[i]);
+	return r;
+}
+
 int rewind_to_point(struct store *store, int64_t point, const char *label, struct rewind_result *result)
 {
 	auto_with(rollback_end) struct rollback rollback = { .store = store, .result = result };
@@ -92,7 +105,7 @@ int rewind_to_point(struct store *store, int64_t point, const char *label, struc
 	if (r == 0 && rollback.rules)
 		r = restore_each(store, point, rollback.seq, check_jail_may_write, &rollback);
 	if (r == 0)
-		r = edit_rollback(rollback.edit, point, &result->pruned);
+		r = roll_back_keeping_deliveries(&rollback, point);
 	if (r == 0)
 		r = session_set_applied(store_session(store), false);
 	if (r == 0)

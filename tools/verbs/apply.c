@@ -1,8 +1,8 @@
 #include "tools/verbs/verbs.h"
 
 #include "lib/base/error.h"
+#include "tools/apply/branch.h"
 #include "tools/apply/own_tree.h"
-#include "tools/apply/plan.h"
 #include "tools/apply/select.h"
 #include "tools/apply/sync.h"
 #include "tools/transaction/transaction.h"
@@ -19,7 +19,6 @@ static const char *const exclusive_options[][3] = {
 static int check_options(const struct args *args)
 {
 	const char *branch = args_value(args, "branch");
-	auto_free char *ref = xformat(BRANCHES "%s", branch ?: "x");
 
 	for (size_t group = 0; group < countof(exclusive_options); group++) {
 		const char *given = NULL;
@@ -32,9 +31,7 @@ static int check_options(const struct args *args)
 			given = name && args_has(args, name) ? name : given;
 		}
 	}
-	if (branch && (!ref_name_is_valid(ref) || *branch == '-' || streq(branch, "HEAD")))
-		return fail(-EUSAGE, "'%s' is not a name that git allows for a branch", branch);
-	return 0;
+	return branch ? branch_check_name(branch) : 0;
 }
 
 /* Each -m is a paragraph, as in git. */
@@ -81,6 +78,14 @@ static bool lacks_sessions(const struct args *args, const struct workspace *work
 	       session_list(&workspace->project, &names) == 0 && !names.count;
 }
 
+/* Naming the branch that the session is on says nothing new. */
+static const char *new_branch(const struct args *args, const struct workspace *workspace)
+{
+	const char *name = args_value(args, "branch");
+
+	return name && streq(name, ref_short_name(workspace->tie.branch ?: "")) ? NULL : name;
+}
+
 static int run_apply(const struct args *args)
 {
 	auto_workspace struct workspace workspace = { 0 };
@@ -113,7 +118,7 @@ static int run_apply(const struct args *args)
 		.style = args_has(args, "no-commit") ? COMMIT_NONE
 			 : args_has(args, "squash")  ? COMMIT_SQUASH
 						     : COMMIT_AS_MADE,
-		.branch = args_value(args, "branch"),
+		.branch = new_branch(args, &workspace),
 		.resolution = resolution_in(args),
 		.allow_risky = args_has(args, "allow-risky"),
 		.may_ask = true,
@@ -155,18 +160,29 @@ static int run_sync(const struct args *args)
 {
 	auto_workspace struct workspace workspace = { 0 };
 	int r = workspace_open(args, &workspace);
+	const struct sync_request request = { args_has(args, "json")    ? SYNC_JSON
+					      : args_has(args, "quiet") ? SYNC_QUIET
+									: SYNC_TEXT,
+					      args_has(args, "markers") };
 
+	if (r == 0 && args_has(args, "untie"))
+		r = branch_untie(&workspace);
 	if (r < 0)
 		return r;
-	r = sync_session(&workspace, args_has(args, "json")    ? SYNC_JSON
-				     : args_has(args, "quiet") ? SYNC_QUIET
-							       : SYNC_TEXT);
+	r = sync_session(&workspace, &request);
 	if (r != -EDECISION || !args_has(args, "quiet"))
 		return r;
 
 	/* A run is about to go on without the sync. */
 	const int status = error_report(r);
 	return keep_own_tree(&workspace) ?: status;
+}
+
+static int run_tie(const struct args *args)
+{
+	auto_workspace struct workspace workspace = { 0 };
+
+	return workspace_open(args, &workspace) ?: branch_start(&workspace, args_value(args, "branch") ?: "");
 }
 
 static int run_host_head(const struct args *args)
@@ -195,7 +211,7 @@ const struct verb apply_verb = {
 		{ "patch", 'p', NULL, "Choose hunk by hunk" },
 		{ "no-commit", 0, NULL, "Change the files, and leave git alone" },
 		{ "squash", 0, NULL, "Make one commit in place of the session's own" },
-		{ "branch", 0, "NAME", "Commit to a new branch, and leave your files alone" },
+		{ "branch", 0, "NAME", "Commit to this branch, and leave your files alone" },
 		{ "home", 0, NULL, "Take the changes in your home instead" },
 		{ "ignored", 0, NULL, "Take the files that git ignores instead" },
 		{ "all", 0, NULL, "Take the project, ignored files, the home and other roots" },
@@ -236,7 +252,13 @@ const struct verb sync_verb = {
 	"sync",
 	NULL,
 	"Replay the session on what your disk has now",
-	(const struct option_spec[]){ { "quiet", 'q', NULL, "Mention only conflicts" }, OPTION_JSON, { 0 } },
+	(const struct option_spec[]){
+		{ "markers", 0, NULL, "Leave conflicts in the session, for the agent to settle" },
+		{ "untie", 0, NULL, "Leave the session's branch, and follow your checkout again" },
+		{ "quiet", 'q', NULL, "Mention only conflicts" },
+		OPTION_JSON,
+		{ 0 },
+	},
 	.run = run_sync,
 };
 
@@ -254,4 +276,13 @@ const struct verb host_head_verb = {
 	"PROJECT SESSION",
 	"Keep a running session in step with its HEAD",
 	.run = run_host_head,
+};
+
+/* For the launcher, which reads no git objects. */
+const struct verb tie_verb = {
+	"tie",
+	NULL,
+	"Check a branch out in a new session",
+	(const struct option_spec[]){ { "branch", 0, "NAME", "The branch" }, { 0 } },
+	.run = run_tie,
 };

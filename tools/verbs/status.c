@@ -187,6 +187,8 @@ static int print_text(struct status *status)
 
 	fputs("Session ", stdout);
 	paint(stdout, TINT_BOLD, "%s", session->name);
+	if (status->workspace.tie.branch)
+		paint(stdout, TINT_PLAIN, " on branch %s", ref_short_name(status->workspace.tie.branch));
 	puts(session_is_running(session) ? " (running)" : session_is_applied(session) ? " (applied)" : "");
 	for (enum section section = 0; section < SECTION_COUNT; section++) {
 		status->heading = section_names[section].title;
@@ -222,6 +224,8 @@ static void print_json(const struct status *status)
 			  "commits", commits, "refs", texts_json(&status->git->refs), "left_behind",
 			  texts_json(&status->git->left_behind), "changes", changes);
 
+	if (status->workspace.tie.branch)
+		json_set_path(report, "branch", ref_short_name(status->workspace.tie.branch));
 	for (size_t i = 0; i < status->git->commit_count; i++)
 		json_array_append_new(commits, commit_json(project, &status->git->commits[i]));
 	for (size_t i = 0; i < status->changes.count; i++) {
