@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2088
 
 load helpers
+load network
 load policy
 
 settings() {
@@ -67,4 +68,42 @@ settings() {
 	plant a token
 	settings '{"credentials": {"files": [{"path": "token", "mode": "deny"}], "envVars": [{"name": "CC", "mode": "deny"}]}}'
 	CC=cc jail "$srt" 'test ! -e token; test -z "${CC-}"'
+}
+
+# answers NETWORK REQUEST...: whether each "METHOD HOST/PATH" passes the gate under these settings of the network.
+answers() {
+	settings "{\"network\": $1}"
+	printf '%s\n' "${@:2}" | jail "$srt" "$CODE"'while read -r method place; do
+		case $(code -X "$method" "http://${place%%/*}:8080/${place#*/}") in 403 | 000) echo no ;; *) echo yes ;; esac
+	done' | paste -sd ' '
+}
+
+@test "the network's lists of requests hold, and a deny beats an allow" {
+	serve 8080
+	assert_equal "$(answers '{"allowedDomains": ["mock.test"], "allowRead": ["mock.test/v1"], "allowWrite": ["other.test/*/a"]}' \
+		'GET mock.test/v1' 'GET mock.test/v1/a' 'POST mock.test/v1' 'GET mock.test/v12' 'GET other.test/x/y/a')" 'yes yes no no no'
+	assert_equal "$(answers '{"allowWrite": ["mock.test"], "denyWrite": [{"path": ["mock.test/**/push"]}], "askRead": ["mock.test/own"]}' \
+		'POST mock.test/pull' 'GET mock.test/push' 'POST mock.test/push' 'PUT mock.test/a/b/push/c' 'GET mock.test/own/a')" \
+		'yes yes no no no'
+	assert_equal "$(answers '{"allowedDomains": ["mock.test", "*.mock.test", "other.test"], "denyRead": ["a*.mock.test"],
+		"askWrite": ["other.test"]}' 'GET mock.test/' 'GET api.mock.test/' 'GET other.test/' 'POST other.test/')" \
+		'yes no yes no'
+}
+
+@test "a literal path is no glob" {
+	plant a 'a*' ab '[x]/f'
+	settings '{"default": "deny", "filesystem": {"denyRead": [{"path": "a*", "literal": true}],
+		"allowWrite": [{"path": "[x]", "literal": true}]}}'
+	assert_lines "$(jail "$srt" 'touch "[x]/new"; ls' 2>&1)" '[x]' ab
+}
+
+@test "an unknown key that seems to restrict is an error" {
+	for text in '{"network": {"blockedPorts": [22]}}' '{"network": {"allowedMethods": []}}' '{"denyRead": ["a"]}' \
+		'{"filesystem": {"denyExecute": ["a"]}}' '{"sandbox": {"filesystem": {"denyRead": ["a"]}}}' '{"allowFork": false}'; do
+		settings "$text"
+		assert_status 125 jail "$srt" true
+		assert_contains "$output" 'srt.json:1: unknown key'
+	done
+	settings '{"comment": "ours", "network": {"denyLater": []}, "allowFork": true}'
+	jail "$srt" true
 }
