@@ -141,11 +141,11 @@ as_ignore_line() { printf '%s\n' "$1" >.cursorignore; }
 		"profile": "strict", "terminal": "window", "allow": []}' >.cowl.json
 	assert_equal "$(json "$settings" explain 2>&1)" \
 		'disk=1G gpu=false home=empty net=gate pids=9 read-only=true strict=true terminal=window timeout=5'
-	user_config '{"net": "none", "pids": 5, "profile": "review"}'
+	user_config '{"net": "none", "pids": 5, "profile": "review", "own-keys-only": true}'
 	echo '{"net": "gate", "home": "dotfiles", "pids": 9, "read-only": false, "rm": true, "quiet": true, "ssh-agent": true,
-		"profile": "npm", "terminal": "desktop"}' >.cowl.json
+		"profile": "npm", "terminal": "desktop", "own-keys-only": false}' >.cowl.json
 	assert_equal "$(json "$settings" explain)" ''
-	assert_contains "$(cowl explain 2>&1)" "skipping 'home', 'net', 'pids', 'profile', 'quiet', 'read-only', 'rm'"
+	assert_contains "$(cowl explain 2>&1)" "skipping 'home', 'net', 'own-keys-only', 'pids', 'profile', 'quiet', 'read-only', 'rm'"
 }
 
 @test "its 'ask' holds a read, and offers nothing that is hidden" {

@@ -67,34 +67,36 @@ bool key_is_list(const struct option_spec *key)
 bool key_only_tightens(const struct option_spec *key)
 {
 	return streq(key->name, "hide") || streq(key->name, "protect") || streq(key->name, "deny") ||
-	       streq(key->name, "description");
+	       streq(key->name, "model-hosts") || streq(key->name, "description");
 }
 
-int64_t key_looseness(const struct option_spec *key, const char *value)
+bool key_is_as_tight(const struct option_spec *key, const char *value, const char *other)
 {
 	static const struct {
 		const char *key;
-		const char *tightest_first[3];
+		const char *tightest_first;
 	} orders[] = {
-		{ "home", { "empty", "dotfiles", "full" } },
-		{ "net", { "none", "gate", "host" } },
-		{ "terminal", { "window", "desktop", "all" } },
-		{ "read-only", { "true", "false" } },
-		{ "strict", { "true", "false" } },
-		{ "turn-hooks", { "true", "false" } },
+		{ "home", "empty dotfiles full" },
+		{ "net", "none gate host" },
+		{ "terminal", "window desktop all" },
+		{ "read-only", "true false" },
+		{ "strict", "true false" },
+		{ "own-keys-only", "true false" },
+		{ "gpu", "false true" },
+		{ "ssh-agent", "false true" },
+		{ "login-callback", "false true" },
+		{ "quiet", "false true" },
 	};
 	enum value_kind kind = key_kind(key);
 
 	if (kind == VALUE_SIZE || kind == VALUE_COUNT || kind == VALUE_TIME)
-		return value ? strtoll(value, NULL, 10) : INT64_MAX;
-	if (kind == VALUE_SWITCH && !value)
-		value = "false";
-	for (size_t i = 0; value && i < countof(orders); i++)
-		for (size_t at = 0; streq(orders[i].key, key->name) && at < 3 && orders[i].tightest_first[at];
-		     at++)
-			if (streq(orders[i].tightest_first[at], value))
-				return (int64_t)at;
-	return value && !streq(value, "false");
+		return !other || strtoll(value, NULL, 10) <= strtoll(other, NULL, 10);
+	if (!other)
+		other = kind == VALUE_SWITCH ? "false" : "";
+	for (size_t i = 0; i < countof(orders); i++)
+		if (streq(orders[i].key, key->name))
+			return strstr(strstr(orders[i].tightest_first, value) ?: "", other);
+	return streq(value, other);
 }
 
 const struct option_spec *key_next(const struct option_spec *key)

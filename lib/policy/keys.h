@@ -30,8 +30,8 @@ enum value_kind key_kind(const struct option_spec *key);
 bool key_is_list(const struct option_spec *key);
 /* Whether no value of it can loosen the jail. */
 bool key_only_tightens(const struct option_spec *key);
-/* For a key with one value: a number that is lower the tighter @value is. @value is in its final form, or
- * NULL where none is set. Values that are neither tighter nor looser than none give more than that. */
-int64_t key_looseness(const struct option_spec *key, const char *value);
+/* For a key with one value: whether @value leaves the jail no looser than @other, which is NULL if none is
+ * set. Both are in their final form. */
+bool key_is_as_tight(const struct option_spec *key, const char *value, const char *other);
 /* The JSON Schema of a configuration file or profile. */
 json_t *keys_schema(void);

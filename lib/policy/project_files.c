@@ -106,22 +106,16 @@ int add_project_files(struct builder *builder)
 	return r;
 }
 
-/* Whether the value of @entry is as tight as that of @below, which would hold without it and may be NULL. */
-static bool is_as_tight(const struct option_spec *key, const json_t *entry, const json_t *below)
-{
-	return key_looseness(key, json_get_string(entry, "value")) <=
-	       key_looseness(key, json_get_string(below, "value"));
-}
-
 static void drop_looser_values(struct builder *builder, const struct option_spec *key)
 {
 	json_t *entries = policy_entries(builder->policy, key->name);
 
 	for (size_t i = 0; i < json_array_size(entries);) {
 		const json_t *entry = json_array_get(entries, i);
+		const char *below = i ? json_get_string(json_array_get(entries, i - 1), "value") : NULL;
 
 		if (!json_object_get(entry, "untrusted") ||
-		    is_as_tight(key, entry, i ? json_array_get(entries, i - 1) : NULL)) {
+		    key_is_as_tight(key, json_get_string(entry, "value"), below)) {
 			i++;
 			continue;
 		}

@@ -168,10 +168,11 @@ static char *words_of(const char *name)
 static bool may_restrict(const char *name, json_t *value)
 {
 	static const char *const limiting[] = {
-		" den",      " block",   " blacklist", " forbid", " disallow", " disabl", " refus",   " reject",
-		" restrict", " requir",  " only ",     "readonly", " protect", " hid",    " mask",    " redact",
-		" exclu",    " strict",  " ask",       " no ",    " never ",   " max",    " limit",   " strip",
-		" secret",   " enforc",  " isolat",    " offline", " lock",    " prevent", " prohibit", " filter",
+		" den",    " block",    " blacklist", " forbid", " disallow", " disabl",  " refus",
+		" reject", " restrict", " requir",    " only ",  "readonly",  " protect", " hid",
+		" mask",   " redact",   " exclu",     " strict", " ask",      " no ",     " never ",
+		" max",    " limit",    " strip",     " secret", " enforc",   " isolat",  " offline",
+		" lock",   " prevent",  " prohibit",  " filter",
 	};
 	auto_free char *words = words_of(name);
 	const char *key;
@@ -179,7 +180,8 @@ static bool may_restrict(const char *name, json_t *value)
 
 	/* A list of what is allowed keeps out the rest, all the more if it is empty. */
 	if (strstr(words, " allowed ") || strstr(words, "allowlist") || strstr(words, "whitelist") ||
-	    (after_prefix(words, " allow ") && json_is_false(value)) || streq(json_string_value(value) ?: "", "deny"))
+	    (after_prefix(words, " allow ") && json_is_false(value)) ||
+	    streq(json_string_value(value) ?: "", "deny"))
 		return true;
 	for (size_t i = 0; !asks_nothing(value) && i < countof(limiting); i++)
 		if (strstr(words, limiting[i]))
@@ -195,7 +197,8 @@ static bool may_restrict(const char *name, json_t *value)
 
 /* srt skips a key that it does not know. A slip in the name of a list must not pass, though, nor may a limit
  * that a later srt has. */
-static int refuse_or_skip(const struct srt_reading *reading, const struct srt_key *keys, const char *name, json_t *value)
+static int refuse_or_skip(const struct srt_reading *reading, const struct srt_key *keys, const char *name,
+			  json_t *value)
 {
 	auto_strings struct strings names = { 0 };
 
@@ -211,14 +214,18 @@ static int refuse_or_skip(const struct srt_reading *reading, const struct srt_ke
 		return 0;
 	}
 
-	int r = fail(-EINVAL, "unknown key '%s', which seems to restrict; without it the jail would be looser than the file", name);
+	int r = fail(-EINVAL,
+		     "unknown key '%s', which seems to restrict; without it the jail would be looser than "
+		     "the file",
+		     name);
 	hint("take it out of the file, and say the same with cowl's own options");
 	return r;
 }
 
 static bool is_honoured_anyway(const char *name, const json_t *value)
 {
-	return asks_nothing(value) || (streq(name, "default") && streq(json_string_value(value) ?: "", "deny"));
+	return asks_nothing(value) ||
+	       (streq(name, "default") && streq(json_string_value(value) ?: "", "deny"));
 }
 
 static int read_section(struct srt_reading *reading, const struct srt_key *keys, json_t *section)
@@ -253,7 +260,9 @@ static int read_section(struct srt_reading *reading, const struct srt_key *keys,
 
 int add_srt_document(struct builder *builder, const struct config_document *document)
 {
-	struct srt_reading reading = { builder, document, { LAYER_SETTINGS, document->name, builder->project->cwd } };
+	struct srt_reading reading = { builder,
+				       document,
+				       { LAYER_SETTINGS, document->name, builder->project->cwd } };
 	int r = read_section(&reading, top_keys, document->object);
 
 	if (r == 0)

@@ -1,6 +1,6 @@
-/* Translates a settings file of Anthropic's sandbox runtime (srt) into rules, for --settings. Where cowl cannot do
- * as the file says, it allows less. srt.c knows the keys, srt_paths.c the file system's lists, and srt_network.c the
- * network's. */
+/* Translates a settings file of Anthropic's sandbox runtime (srt) into rules, for --settings. Where cowl
+ * cannot do as the file says, it allows less. srt.c knows the keys, srt_paths.c the file system's lists, and
+ * srt_network.c the network's. */
 #pragma once
 
 #include "lib/base/error.h"
@@ -20,7 +20,8 @@ static inline int srt_add_rule(struct srt_reading *reading, const char *key, con
 }
 
 /* Says that @key, or its @value if that is not NULL, cannot be honoured, and what cowl does @instead. */
-static inline void srt_warn(const struct srt_reading *reading, const char *key, const char *value, const char *instead)
+static inline void srt_warn(const struct srt_reading *reading, const char *key, const char *value,
+			    const char *instead)
 {
 	notice("warning: %s: cannot honour '%s'%s%s; %s", reading->document->name, key, value ? " for " : "",
 	       value ?: "", instead);

@@ -4,7 +4,9 @@
 
 #define READS "GET,HEAD"
 /* Every other method that the gate lets pass. */
-#define WRITES "POST,PUT,PATCH,DELETE,OPTIONS,TRACE,QUERY,PROPFIND,PROPPATCH,MKCOL,COPY,MOVE,LOCK,UNLOCK,REPORT,SEARCH,PURGE"
+#define WRITES                                                                                               \
+	"POST,PUT,PATCH,DELETE,OPTIONS,TRACE,QUERY,PROPFIND,PROPPATCH,MKCOL,COPY,MOVE,LOCK,UNLOCK,REPORT,"   \
+	"SEARCH,PURGE"
 
 /* An srt rule without a port is for every port. The gate listens port by port, so it gets the usual ones. */
 static const int further_ports[] = { 22, 8080, 8443 };
@@ -14,7 +16,8 @@ static const char *const loosening_keys[] = { "allow", "host-port", "publish",  
 					      "gpu",   "ssh-agent", "login-callback", "login-ports" };
 
 /* @methods and @path are "" for a rule on whole connections. */
-static int allow_on_usual_ports(struct srt_reading *reading, const char *methods, const char *host, const char *path)
+static int allow_on_usual_ports(struct srt_reading *reading, const char *methods, const char *host,
+				const char *path)
 {
 	int r = 0;
 
@@ -69,7 +72,8 @@ static bool overlap(const char *first, const char *second)
 	return glob_match_text(a, b, strlen(b)) || glob_match_text(b, a, strlen(a));
 }
 
-/* A host that allowRead or allowWrite names gets only what those lists cover, whatever allowedDomains says. */
+/* A host that allowRead or allowWrite names gets only what those lists cover, whatever allowedDomains says.
+ */
 static bool is_narrowed(const struct srt_reading *reading, const char *domain)
 {
 	const json_t *network = json_object_get(reading->document->object, "network");
@@ -96,7 +100,8 @@ int srt_add_domain(struct srt_reading *reading, const char *key, const json_t *i
 	if (deny || !is_narrowed(reading, domain))
 		return add_host(reading, key, domain, deny);
 	if (*domain == '*')
-		srt_warn(reading, key, domain, "only what 'allowRead' and 'allowWrite' name of it is allowed");
+		srt_warn(reading, key, domain,
+			 "only what 'allowRead' and 'allowWrite' name of it is allowed");
 	return 0;
 }
 
@@ -175,7 +180,9 @@ int srt_add_request_rule(struct srt_reading *reading, const char *key, const jso
 
 	add_places(item, &places);
 	if (!places.count)
-		return fail(-EINVAL, "each of the network's '%s' is \"HOST[/PATH]\", or has that as its \"path\"", key);
+		return fail(-EINVAL,
+			    "each of the network's '%s' is \"HOST[/PATH]\", or has that as its \"path\"",
+			    key);
 	if (allows && json_object_get(item, "when")) {
 		srt_warn(reading, "when", places.items[0], "it is not allowed");
 		return 0;
@@ -195,7 +202,8 @@ static void deny_local_ports(json_t *policy)
 	entries_foreach(entry, policy, "deny")
 		for (size_t i = 0; i < countof(local_names); i++) {
 			const char *rule = json_get_string(entry, "value") ?: "";
-			const char *rest = after_prefix(strchr(rule, ' ') ? strchr(rule, ' ') + 1 : rule, local_names[i]);
+			const char *rest = after_prefix(strchr(rule, ' ') ? strchr(rule, ' ') + 1 : rule,
+							local_names[i]);
 
 			if (rest && strchr(":/", *rest))
 				policy_remove(policy, "host-port", LAYER_SETTINGS, LAYER_SETTINGS,

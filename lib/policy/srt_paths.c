@@ -97,7 +97,8 @@ int srt_add_path(struct srt_reading *reading, const char *key, const json_t *ite
 		return fail(-EINVAL, "each of '%s' is a path, or {\"path\": PATH, \"literal\": true}", key);
 
 	auto_free char *text = is_literal ? glob_quote(written) : xstrdup(written);
-	return after_prefix(key, "allow") ? allow_path(reading, key, text, is_literal) : deny_path(reading, key, text);
+	return after_prefix(key, "allow") ? allow_path(reading, key, text, is_literal)
+					  : deny_path(reading, key, text);
 }
 
 static int protect_as_srt_does(struct srt_reading *reading)
@@ -163,7 +164,7 @@ static void reopen_system_folders(struct srt_reading *reading)
 				policy_remove(policy, "hide-system", LAYER_SETTINGS, LAYER_SETTINGS, *folder);
 			else if (rest && !has_rule(policy, "read", *folder))
 				srt_warn(reading, "allowRead", reads.items[i].written,
-				     "all of the denied system folder stays hidden");
+					 "all of the denied system folder stays hidden");
 		}
 }
 
