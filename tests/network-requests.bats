@@ -95,3 +95,10 @@ docs() { jail --allow 'GET,HEAD mock.test:8443/docs/*' "${@:1:$#-1}" "$CODE ${!#
 	done
 	assert_equal "$(served 8443 '.request + " " + .["x-api-key"] + " " + .cookie' | uniq)" 'GET /own CANARY __cf_bm=c'
 }
+
+@test "a session that is past --disk can journal no connection, and so makes none" {
+	jail 'head -c 2M /dev/urandom >large'
+	assert_fails docs --disk 64K "$GET"' get $u/docs/a'
+	assert_contains "$output" 'reached the limit of --disk'
+	assert_file "$OUTSIDE/served.8443" ''
+}

@@ -121,7 +121,7 @@ static int on_record(struct control_client *client, const json_t *request, json_
 			    "only connections, requests, refusals and changes of policy can be recorded");
 
 	with_lock(server->tree);
-	int r = tree_admit(server->tree);
+	int r = entry.op == OP_POLICY ? tree_admit(server->tree) : tree_admit_traffic(server->tree);
 	if (r == 0)
 		*ret = json_pack("{sI sI}", "command", (json_int_t)entry.command, "seq",
 				 (json_int_t)tree_journal(server->tree, &entry));

@@ -313,7 +313,8 @@ static void note_first_read(fuse_req_t request, struct node *node)
 	tree_unlock(&tree);
 	int64_t command = author(request, ACTIVITY_OPENING);
 	tree_lock(tree);
-	tree_journal_read(node, command);
+	if (!tree_is_past_limit(tree))
+		tree_journal_read(node, command);
 }
 
 static void on_read(fuse_req_t request, fuse_ino_t number, size_t length, off_t offset,

@@ -115,12 +115,19 @@ int quota_admit_removal(struct tree *tree)
 	return make_room(tree, NULL);
 }
 
+bool tree_is_past_limit(struct tree *tree)
+{
+	return tree->options.disk_limit && space_used(tree, false) - tree->options.disk_limit >= LEEWAY_BYTES;
+}
+
 int quota_admit_entry(struct tree *tree)
 {
-	const int64_t limit = tree->options.disk_limit;
+	return tree_is_past_limit(tree) ? quota_admit(tree, -LEEWAY_BYTES) : quota_admit_removal(tree);
+}
 
-	return limit && space_used(tree, false) - limit >= LEEWAY_BYTES ? quota_admit(tree, -LEEWAY_BYTES)
-									: quota_admit_removal(tree);
+int tree_admit_traffic(struct tree *tree)
+{
+	return tree_is_past_limit(tree) ? quota_admit(tree, -LEEWAY_BYTES) : tree_admit(tree);
 }
 
 static void report_disk_use(struct tree *tree)

@@ -167,6 +167,10 @@ int tree_set_xattr(struct node *node, const char *name, const void *value, size_
 /* Waits while the queue is full. Fails if commits do. Call it first in an operation, since it may let go of
  * the lock. */
 int tree_admit(struct tree *tree);
+/* Whether the session is well past --disk. A read then goes unrecorded. */
+bool tree_is_past_limit(struct tree *tree);
+/* tree_admit() for the entry of a connection or a request, which there gets -ENOSPC and fails the run. */
+int tree_admit_traffic(struct tree *tree);
 /* Adds an entry, copying its strings, and returns its number. */
 int64_t tree_journal(struct tree *tree, const struct journal_entry *entry);
 /* Journals that @rule refused to @verb, "read" or "write", @name in @node. */

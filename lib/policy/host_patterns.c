@@ -99,6 +99,13 @@ bool host_pattern_covers(const struct host_pattern *pattern, const char *name)
 	       !host_is_address(name);
 }
 
+bool method_is_known(const char *method)
+{
+	auto_free char *listed = xformat(",%s,", method);
+
+	return !strchr(method, ',') && strstr(KNOWN_METHODS, listed);
+}
+
 /* Reads "GET,HEAD" as people type it. */
 static int read_methods(const char *text, size_t length, char **ret)
 {
@@ -110,10 +117,8 @@ static int read_methods(const char *text, size_t length, char **ret)
 		*at = (char)toupper((unsigned char)*at);
 	strings_split(&names, typed, ", \t");
 	strings_foreach(name, &names) {
-		auto_free char *listed = xformat(",%s,", *name);
-
 		/* A misspelt method would match nothing, and so deny nothing. */
-		if (!streq(*name, "*") && !strstr(KNOWN_METHODS, listed)) {
+		if (!streq(*name, "*") && !method_is_known(*name)) {
 			error_describe(0, "'%s' in '%s' is not an HTTP method", *name, text);
 			hint("write METHODS HOST[:PORT][/GLOB], as in 'GET,HEAD example.org/docs/*'; * is "
 			     "any method");
@@ -155,11 +160,10 @@ int host_rule_parse(const char *text, struct host_rule *ret)
 char *request_rule_text(const char *method, const char *host, int port, const char *path)
 {
 	auto_url_path struct url_path spelled = { 0 };
-	auto_free char *listed = xformat(",%s,", method);
 	auto_free char *suffix = xformat(":%d", port);
 	char name[HOST_NAME_SIZE];
 
-	if (strchr(method, ',') || !strstr(KNOWN_METHODS, listed) ||
+	if (!method_is_known(method) ||
 	    !host_normalize(host, strlen(host), name) || url_path_read(path, false, &spelled) < 0)
 		return NULL;
 	return xformat("%s %s%s%s", method, name, port == 80 || port == 443 ? "" : suffix, spelled.strict);

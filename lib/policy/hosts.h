@@ -78,6 +78,7 @@ struct host_rule {
 
 #define auto_host_rule auto_with(host_rule_free)
 
+bool method_is_known(const char *method);
 /* Reads [METHODS ]HOST[:PORT][/GLOB] into @ret, which starts as { 0 }. Describes failure. */
 int host_rule_parse(const char *text, struct host_rule *ret);
 /* The rule that allows just this request. It holds no quote, and no wildcard. NULL if there can be none. */

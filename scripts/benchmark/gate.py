@@ -26,7 +26,7 @@ def await_line(process: "subprocess.Popen[str]", line: str) -> None:
 
 
 def gate_megabytes(launcher: int) -> float:
-    """The gate and its porter together."""
+    """The gate and its jail helper together."""
     tasks = [task for task in threads_beneath(launcher) if (task / "comm").read_text().strip() == "cowl-gate"]
     if not tasks:
         raise Failure("no gate is running")

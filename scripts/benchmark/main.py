@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import gate
+import gate_inspected
 import inputs
 import scale
 import sessions
@@ -15,7 +16,7 @@ import workloads
 from report import Report, Row, line
 from systems import SYSTEMS, Failure, run
 
-USUAL_ROWS = {**workloads.ROWS, **sessions.ROWS, **store.ROWS, **gate.ROWS}
+USUAL_ROWS = {**workloads.ROWS, **sessions.ROWS, **store.ROWS, **gate.ROWS, **gate_inspected.ROWS}
 LARGE_ROWS = {**scale.ROWS, **store.LARGE_ROWS}
 ALL_ROWS = {**USUAL_ROWS, **LARGE_ROWS}
 NOTABLE_THEFT = 0.05
