@@ -1,24 +1,18 @@
 #include "gate/login_file.h"
 
 #include "gate/server.h"
-#include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
-#include "lib/base/path.h"
 #include "lib/base/process.h"
 #include "lib/base/wire.h"
 #include "lib/policy/agent_login.h"
 #include "lib/session/shared_versions.h"
 
-/* A lock is a folder, as in Node's proper-lockfile. One this old has lost its holder. */
-#define STALE_LOCK_NS (60 * NS_PER_SECOND)
-#define OWN_LOCK ".cowl-refresh.lock"
-
 struct login_place {
 	const json_t *format;
-	char *path;
-	char *lock_path;
-	bool is_locked;
+	const char *path;
+	/* Set while it is held. */
+	char *lock;
 };
 
 static json_t *load(const struct login_place *place)
@@ -44,37 +38,15 @@ static json_t *list_tokens(const struct login_place *place)
 	return tokens;
 }
 
-static int take_lock(struct login_place *place)
-{
-	auto_free char *folder = path_parent(place->lock_path);
-	struct stat st;
-
-	if (stat(place->lock_path, &st) == 0 &&
-	    clock_ns(CLOCK_REALTIME) - time_to_ns(st.st_mtim) > STALE_LOCK_NS)
-		rmdir(place->lock_path);
-
-	int r = make_folders(AT_FDCWD, folder, 0700) ?: or_errno(mkdir(place->lock_path, 0700));
-	place->is_locked |= r == 0;
-	return r;
-}
-
-static void release_lock(struct login_place *place)
-{
-	if (place->is_locked)
-		rmdir(place->lock_path);
-	place->is_locked = false;
-}
-
 static int store(const struct login_place *place, const json_t *answer, bool starts_anew)
 {
-	auto_free char *real = resolve_links(place->path);
 	auto_json json_t *login = load(place);
 	int r = starts_anew ? shared_keep_before_run(server.session, place->path) : 0;
 
 	login_take_answer(place->format, login, answer);
 
 	auto_free char *text = json_dumps(login, JSON_INDENT(2));
-	return r < 0 ? r : text ? write_file(AT_FDCWD, real, text, strlen(text), true) : -ENOMEM;
+	return r < 0 ? r : text ? write_file(AT_FDCWD, place->path, text, strlen(text), true) : -ENOMEM;
 }
 
 static void answer_gate(struct login_place *place, int wire, const json_t *request)
@@ -82,11 +54,11 @@ static void answer_gate(struct login_place *place, int wire, const json_t *reque
 	const char *op = json_get_string(request, "op") ?: "";
 	const json_t *answer = json_object_get(request, "answer");
 	auto_json json_t *reply = streq(op, "read") ? list_tokens(place) : json_object();
-	int r = streq(op, "lock") ? take_lock(place) : 0;
+	int r = streq(op, "lock") && !place->lock ? login_lock(place->format, place->path, &place->lock) : 0;
 
 	if (streq(op, "finish")) {
 		r = answer ? store(place, answer, json_is_true(json_object_get(request, "anew"))) : 0;
-		release_lock(place);
+		login_unlock(&place->lock);
 	}
 	if (r < 0)
 		wire_send_error(wire, r);
@@ -96,25 +68,19 @@ static void answer_gate(struct login_place *place, int wire, const json_t *reque
 
 static _Noreturn void serve_gate(const char *path, const json_t *format, int wire)
 {
-	auto_free char *folder = path_parent(path);
-	struct login_place place = { format, xstrdup(path),
-				     path_join(folder, json_get_string(format, "lock") ?: OWN_LOCK) };
+	struct login_place place = { format, path };
 	json_t *request;
 
 	process_close_others(wire);
 	for (; wire_receive(wire, &request, NULL) == 0; json_decref(request))
 		answer_gate(&place, wire, request);
-	release_lock(&place);
+	login_unlock(&place.lock);
 	_exit(EXIT_DONE);
 }
 
-int login_file_open(const char *path, struct login_file *ret)
+int login_file_open(const json_t *format, const char *path, struct login_file *ret)
 {
-	const json_t *format = login_format(path);
 	int pair[2];
-
-	if (!format)
-		return fail(-EINVAL, "cowl does not know the format of the login '%s'", path);
 
 	int r = wire_pair(pair);
 	pid_t child = r < 0 ? r : or_errno(fork());

@@ -14,11 +14,10 @@ struct login_file {
 };
 
 /* Call it before the gate has threads or is confined. Describes failure. */
-int login_file_open(const char *path, struct login_file *ret);
+int login_file_open(const json_t *format, const char *path, struct login_file *ret);
 /* The tokens that it has now, by their names in agent_login.h, and "expires_in". */
 json_t *login_file_read(struct login_file *file);
-/* Takes the lock that other sessions and the agent itself honour while they renew tokens. -EEXIST if it is
- * held. */
+/* See login_lock(). Reads wait meanwhile. */
 int login_file_lock(struct login_file *file);
 /* Stores the tokens of an OAuth @answer, unless that is NULL, and releases the lock. A file that @starts_anew
  * keeps its earlier version for `cowl restore`. */

@@ -178,6 +178,7 @@ static int set_up(const json_t *setup, struct wire_fds *fds)
 		r = tokens_load(setup, &server.secrets) ?: authority_load_trust();
 	if (r >= 0 && json_is_true(json_object_get(setup, "authority")))
 		r = announce_authority();
+	secrets_learn_keys(setup, &server.secrets);
 	if (r >= 0)
 		r = receive_offers(fds->items[1], &offers);
 

@@ -2,11 +2,14 @@
 
 #include "lib/base/base64.h"
 #include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/policy/tokens.h"
 
 #define BASIC "Basic "
 #define BEARER "Bearer "
 /* A shorter value would turn up in answers by chance. */
 #define SHORTEST_MASKED 6
+#define LARGEST_SETTINGS (16UL * 1024 * 1024)
 
 /* Where a model's host may look for a key, besides the headers of the profile. */
 static const char *const key_fields[] = { "x-api-key", "api-key", "x-goog-api-key", "x-auth-token" };
@@ -67,6 +70,36 @@ bool secrets_cover(const struct secrets *secrets, const char *host, int port)
 		if (covers(&secrets->items[i].host, host, port))
 			return true;
 	return secrets_guard(secrets, host, port);
+}
+
+bool secrets_have_model_key(const struct secrets *secrets)
+{
+	for (const struct secret *secret = secrets->items; secret < secrets->items + secrets->count; secret++)
+		if (!secret->fetch && secrets_guard(secrets, secret->host.name, secret->host.port))
+			return true;
+	strings_foreach(key, &secrets->passed_keys)
+		if (after_prefix(*key, "sk-") || after_prefix(*key, "AIza"))
+			return true;
+	return false;
+}
+
+void secrets_learn_keys(const json_t *setup, struct secrets *secrets)
+{
+	const json_t *item;
+	size_t i;
+
+	json_array_foreach(json_object_get(setup, "settings"), i, item) {
+		auto_free char *path = json_exact_value(item);
+		auto_tokens struct tokens tokens = { 0 };
+		auto_buf struct buf text = { 0 };
+
+		read_file(AT_FDCWD, path, LARGEST_SETTINGS, &text);
+		tokens_find(path, buf_text(&text), text.length, &tokens);
+		for (size_t at = 0; at < tokens.count; at++)
+			strings_push(&secrets->passed_keys,
+				     xstrndup(text.data + tokens.items[at].start,
+					      tokens.items[at].end - tokens.items[at].start));
+	}
 }
 
 static const char *without_scheme(const char *value)

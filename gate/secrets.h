@@ -25,7 +25,8 @@ struct secrets {
 	struct strings headers;
 	struct host_pattern *model_hosts;
 	size_t model_host_count;
-	/* Keys that the user handed to the jail itself, which count as the session's own. */
+	/* Keys that the user handed to the jail itself, or that the agent's settings hold, which count as the
+	 * session's own. */
 	struct strings passed_keys;
 	/* Where the model's hosts give out tokens. */
 	struct strings token_paths;
@@ -33,10 +34,14 @@ struct secrets {
 
 /* From the message that gate_protocol.h gives, and this process's environment. Describes failure. */
 int secrets_load(const json_t *setup, struct secrets *ret);
+/* Adds the keys in the agent's settings. That may take a while, so it is apart from the rest. */
+void secrets_learn_keys(const json_t *setup, struct secrets *secrets);
 /* Whether the gate must end TLS for @host, to put in a secret or to refuse someone else's. */
 bool secrets_cover(const struct secrets *secrets, const char *host, int port);
 /* Whether @host is a model's. */
 bool secrets_guard(const struct secrets *secrets, const char *host, int port);
+/* Whether the session has a key for a model, other than a login's token. */
+bool secrets_have_model_key(const struct secrets *secrets);
 /* Whether @head, or the query of its @resource, carries a credential that is not the session's own. */
 bool secrets_find_foreign(const struct secrets *secrets, const struct http_head *head, const char *resource);
 

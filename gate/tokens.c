@@ -6,12 +6,9 @@
 #include "gate/login_file.h"
 #include "gate/parse/token_request.h"
 #include "gate/server.h"
-#include "lib/base/clock.h"
 #include "lib/base/hash.h"
 #include "lib/policy/agent_login.h"
 
-#define LOCK_TRIES 300
-#define LOCK_PAUSE_US (100 * 1000)
 /* Agents renew a token some minutes before its end. */
 #define FRESH_SECONDS 600
 #define STATUS_OK 200
@@ -88,12 +85,13 @@ int tokens_load(const json_t *setup, struct secrets *secrets)
 	size_t i;
 
 	json_array_foreach(json_object_get(setup, "logins"), i, item) {
-		auto_free char *path = json_exact_value(item);
+		auto_free char *path = json_exact_value(json_array_get(item, 0));
 		struct login *login = xalloc(sizeof(*login));
 
 		LL_APPEND(logins, login);
 
-		int r = login_file_open(path, &login->file);
+		int r = login_file_open(login_format(json_string_value(json_array_get(item, 1))), path,
+					&login->file);
 		if (r < 0)
 			return r;
 		login->handed_out = read_token(login, "access_token");
@@ -178,13 +176,9 @@ struct token_exchange *token_exchange_new(const struct inspector *inspector, con
 bool token_exchange_replaces(const struct token_exchange *exchange)
 {
 	auto_json json_t *tokens = login_file_read(&exchange->login->file);
-	bool has_credential = server.secrets.passed_keys.count || json_object_get(tokens, "api_key") ||
+	bool has_credential = secrets_have_model_key(&server.secrets) || json_object_get(tokens, "api_key") ||
 			      (json_object_get(tokens, "access_token") && !exchange->login->is_dead);
 
-	for (size_t i = 0; i < server.secrets.count; i++)
-		has_credential |= !server.secrets.items[i].fetch &&
-				  secrets_guard(&server.secrets, server.secrets.items[i].host.name,
-						server.secrets.items[i].host.port);
 	return !exchange->renews && has_credential;
 }
 
@@ -262,10 +256,8 @@ static void carry_out(void *context)
 {
 	struct token_exchange *exchange = context;
 	struct login_file *file = &exchange->login->file;
-	int r;
+	int r = login_file_lock(file);
 
-	for (int i = 0; (r = login_file_lock(file)) == -EEXIST && i < LOCK_TRIES; i++)
-		usleep(LOCK_PAUSE_US);
 	if (r < 0) {
 		answer_with_failure(exchange, "cannot lock the login", r);
 		return;

@@ -33,6 +33,14 @@ basic() { echo "Basic $(printf %s "$1" | base64)"; }
 	assert_equal "$(sent | tail -n 1)" 'GET /blob?signed -'
 }
 
+@test "npm's default is found behind a version manager's shim" {
+	settings .asdf/shims/npm '#!/bin/sh'
+	settings .asdf/installs/nodejs/22.1.0/lib/node_modules/npm/node_modules/@npmcli/config/lib/definitions/definitions.js \
+		"registry: new Definition('registry', {" "default: '$REGISTRY/',"
+	chmod +x ~/.asdf/shims/npm
+	assert_equal "$(PATH=~/.asdf/shims cowl explain --json --allow @npm 'GET mock.test:8443' | jq .allowed)" true
+}
+
 @test "npm's token goes to downloads from its own registry, and nowhere else" {
 	settings .npmrc "registry=$REGISTRY/a/" '@b:registry=https://other.test:8443/' '//mock.test:8443/a/:_authToken=${MINE}'
 	MINE=CANARY jail --allow @npm --allow mock.test:8443 "$CODE"'code $u/a/x; code $u/a/../b/x; code -T /dev/null $u/a/x

@@ -48,6 +48,8 @@ docs() { jail --allow 'GET,HEAD mock.test:8443/docs/*' "${@:1:$#-1}" "$CODE ${!#
 	assert_contains "$output" "--allow 'POST mock.test:8443/it%27s%2A'"
 	assert_contains "$output" '"GET mock.test:8443/docs/*"'
 	assert_lacks "$output" '"mock.test:8443"'
+	assert_equal "$(json .allowed explain --allow 'GET mock.test/docs/*' 'GET mock.test/docs/a')" true
+	assert_equal "$(json .allowed explain --allow 'GET mock.test/docs/*' 'PUT mock.test/docs/a')" false
 }
 
 @test "a rule that is added while the jail runs holds at once" {
@@ -57,6 +59,16 @@ docs() { jail --allow 'GET,HEAD mock.test:8443/docs/*' "${@:1:$#-1}" "$CODE ${!#
 	cowl deny '* mock.test/a'
 	assert_lines "$(in_jail 'code $u/a; code $u/b')" 403 200
 	jail_wait
+}
+
+@test "the jail can ask for a request" {
+	jail_open --allow 'GET mock.test:8443'
+	background "$COWL" requests --watch --json >"$OUTSIDE/asked" {jail_in}>&-
+	eventually compgen -G "$(session_folder)/questions/listener*"
+	jail_send "$CODE"'cowl request "POST mock.test:8443/a" reason >/dev/null; code -d x $u/a'
+	eventually test -s "$OUTSIDE/asked"
+	cowl requests "$(jq .id "$OUTSIDE/asked")" session
+	assert_equal "$(jail_receive)" 200
 }
 
 @test "a client that offers only HTTP/2 is told so" {
@@ -87,18 +99,19 @@ docs() { jail --allow 'GET,HEAD mock.test:8443/docs/*' "${@:1:$#-1}" "$CODE ${!#
 
 @test "a model's host takes the session's key and no other" {
 	export ANTHROPIC_BASE_URL=https://mock.test:8443 OPENAI_BASE_URL=https://mock.test:8443 ANTHROPIC_API_KEY=CANARY
-	for profile in aider opencode; do
+	for profile in claude aider; do
 		assert_lines "$(jail --profile $profile "$CODE"'own="x-api-key: $ANTHROPIC_API_KEY"
 			code -H "$own" -H "Cookie: a=b; __cf_bm=c" $u/own; code -H "x-api-key: other" $u
 			code -H "$own" -H "Authorization: Bearer other" $u; code -H "$own, other" $u; code "$u/?api%5fkey=other"
 			code -H "Cookie: sessionKey=other" $u')" 200 403 403 403 403 403
 	done
 	assert_equal "$(served 8443 '.request + " " + .["x-api-key"] + " " + .cookie' | uniq)" 'GET /own CANARY __cf_bm=c'
+	assert_equal "$(jail --profile claude --env ANTHROPIC_API_KEY "$CODE"'code -H "x-api-key: $ANTHROPIC_API_KEY" $u')" 200
 }
 
 @test "a session that is past --disk can journal no connection, and so makes none" {
 	jail 'head -c 2M /dev/urandom >large'
-	assert_fails docs --disk 64K "$GET"' get $u/docs/a'
+	assert_fails docs --disk 64K 'curl -sf $u/docs/a'
 	assert_contains "$output" 'reached the limit of --disk'
 	assert_file "$OUTSIDE/served.8443" ''
 }

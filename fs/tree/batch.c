@@ -67,8 +67,10 @@ static size_t text_size(const char *text)
 int64_t tree_journal(struct tree *tree, const struct journal_entry *entry)
 {
 	int64_t seq = tree->store->counters.seq++;
-	struct journal_entry *copy =
-		&add_row(tree, ROW_JOURNAL, text_size(entry->path) + text_size(entry->from) + text_size(entry->host) + text_size(entry->detail))->entry;
+	struct journal_entry *copy = &add_row(tree, ROW_JOURNAL,
+					      text_size(entry->path) + text_size(entry->from) +
+						      text_size(entry->host) + text_size(entry->detail))
+					      ->entry;
 
 	tree->committer->latest_entry = tree->committer->open.count - 1;
 	*copy = *entry;

@@ -4,6 +4,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
+#include "lib/policy/agent_login.h"
 #include "lib/policy/policy.h"
 
 /* Their sockets must all fit into the wire of offers. */
@@ -136,6 +137,24 @@ static void list_passed_keys(const json_t *policy, json_t *out)
 	}
 }
 
+static void list_logins(const json_t *policy, json_t *setup)
+{
+	auto_rules struct rules logins = { 0 };
+	auto_rules struct rules files = { 0 };
+
+	policy_rules(policy, "login", &logins);
+	for (const struct rule *rule = logins.items; rule < logins.items + logins.count; rule++)
+		json_array_append_new(json_object_get(setup, "logins"),
+				      json_pack("[os]", json_exact(rule->value), rule->written));
+
+	/* The files that a profile shows can hold the agent's key beside its settings. */
+	policy_rules(policy, "write", &files);
+	policy_rules(policy, "read", &files);
+	for (const struct rule *rule = files.items; rule < files.items + files.count; rule++)
+		if (rule->layer == LAYER_PROFILE && !login_format(rule->written))
+			json_array_append_new(json_object_get(setup, "settings"), json_exact(rule->value));
+}
+
 static int read_secrets(const json_t *policy, struct network_plan *plan)
 {
 	auto_strings struct strings rules = { 0 };
@@ -145,6 +164,7 @@ static int read_secrets(const json_t *policy, struct network_plan *plan)
 	copy_list(policy, "secret-headers", json_object_get(setup, "headers"));
 	copy_list(policy, "model-hosts", json_object_get(setup, "model_hosts"));
 	list_passed_keys(policy, json_object_get(setup, "passed_keys"));
+	list_logins(policy, setup);
 	policy_values(policy, "secret", &rules);
 	strings_foreach(rule, &rules) {
 		int r = add_secret(plan, *rule);
@@ -192,8 +212,8 @@ int network_plan_read(const json_t *policy, struct network_plan *ret)
 			: streq(mode, "host") ? NET_HOST
 					      : NET_NONE,
 		.ssh_agent = policy_flag(policy, "ssh-agent"),
-		.setup = json_pack("{s[] s[] s[] s[] s[]}", "secrets", "headers", "model_hosts",
-				   "passed_keys", "logins"),
+		.setup = json_pack("{s[] s[] s[] s[] s[] s[]}", "secrets", "headers", "model_hosts",
+				   "passed_keys", "logins", "settings"),
 	};
 	if (ret->ssh_agent && !*(getenv("SSH_AUTH_SOCK") ?: "")) {
 		error_describe(0, "--ssh-agent needs a running agent, but SSH_AUTH_SOCK is not set");

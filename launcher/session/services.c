@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/pidfd.h>
 
+#include "launcher/session/logins.h"
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/base/process.h"
@@ -90,6 +91,8 @@ static int start_jail(struct services *services, const json_t *policy, const str
 int services_start(struct services *services, const json_t *policy)
 {
 	auto_layout struct layout layout = { 0 };
+
+	services->policy = policy;
 
 	/* The daemon takes longest, so all else happens while it loads and opens the store. */
 	int r = start_daemon(services);
@@ -185,6 +188,8 @@ int services_stop(struct services *services, int error, json_t *report)
 		jail_end(&services->jail);
 	inside_close(&services->inside);
 	gate_close(&services->gate);
+	if (error == 0)
+		logins_save(services->session, services->policy);
 	if (error == 0)
 		error = commit(services, report);
 	close_fd(&services->daemon_fd);

@@ -5,6 +5,7 @@
 
 struct services {
 	struct session *session;
+	const json_t *policy;
 	pid_t daemon;
 	int daemon_fd;
 	struct jail jail;

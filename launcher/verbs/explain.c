@@ -224,14 +224,20 @@ static int explain_host(const struct explanation *explanation, const char *word)
 	bool allowed = gated ? answer.allowed : streq(net->value, "host");
 	bool listed = gated && answer.rule;
 	auto_free char *rule =
-		listed ? xformat("%s %s", allowed ? "allow" : "deny", answer.rule->written)
+		listed ? xformat("%s %s", allowed || answer.is_asked ? "allow" : "deny", answer.rule->written)
 		       : xformat("net %s%s", net->value, gated ? ", and no rule allows it" : "");
+	auto_free char *quoted = xformat(strchr(word, ' ') ? "\"%s\"" : "%s", word);
 	auto_free char *advice =
 		gated && !listed
 			? xformat("the user can run 'cowl allow %s' outside the jail, or pass --allow %s",
-				  word, word)
+				  quoted, quoted)
 			: NULL;
-	auto_free char *headline = xformat("%s is %s", word, allowed ? "allowed" : "denied");
+	auto_free char *headline =
+		xformat("%s is %s", word,
+			gated && answer.is_asked    ? "a question to the user, unless it only reads"
+			: !allowed                  ? "denied"
+			: gated && answer.only_some ? "allowed for some requests"
+						    : "allowed");
 	auto_json json_t *report = json_pack("{sssb}", "host", word, "allowed", allowed);
 
 	set_text(report, "rule", rule);
@@ -243,9 +249,9 @@ static int explain_host(const struct explanation *explanation, const char *word)
 
 static int explain_word(const struct explanation *explanation, const char *word)
 {
-	struct host_pattern pattern;
+	auto_host_rule struct host_rule rule = { 0 };
 
-	if (word_is_path(word) || access(word, F_OK) == 0 || host_pattern_parse(word, &pattern) < 0) {
+	if (word_is_path(word) || access(word, F_OK) == 0 || host_rule_parse(word, &rule) < 0) {
 		error_clear();
 		return explain_path(explanation, word);
 	}

@@ -4,7 +4,9 @@
 
 #include "lib/base/base64.h"
 #include "lib/base/clock.h"
+#include "lib/base/error.h"
 #include "lib/base/install.h"
+#include "lib/base/io.h"
 #include "lib/base/path.h"
 
 #define PLACEHOLDER_MARK "cowl-placeholder-"
@@ -13,6 +15,11 @@
  */
 #define KIND_PREFIX "sk-ant-"
 #define KIND_LENGTH 13
+/* A lock is a folder, as in Node's proper-lockfile. One this old has lost its holder. */
+#define STALE_LOCK_NS (60 * NS_PER_SECOND)
+#define OWN_LOCK ".cowl-refresh.lock"
+#define LOCK_TRIES 300
+#define LOCK_PAUSE_US (100 * 1000)
 
 static json_t *formats;
 
@@ -142,6 +149,19 @@ static json_t *parse(const struct buf *text)
 	return json_loadb(buf_text(text), text->length, 0, NULL);
 }
 
+const json_t *login_format_of(const char *path, const struct buf *text)
+{
+	const json_t *named = login_format(path);
+	auto_json json_t *login = named || !strstr(buf_text(text), "efresh") ? NULL : parse(text);
+	const char *name;
+	json_t *format;
+
+	json_object_foreach(formats, name, format)
+		if (login_token(format, login, "refresh_token"))
+			return format;
+	return named;
+}
+
 static void print(const json_t *login, struct buf *out)
 {
 	auto_free char *text = json_dumps(login, JSON_INDENT(2));
@@ -165,7 +185,7 @@ static bool names_token(const json_t *format, const struct buf *text)
 	return false;
 }
 
-void login_hide(const json_t *format, const struct buf *text, struct buf *out)
+bool login_hide(const json_t *format, const struct buf *text, struct buf *out)
 {
 	auto_json json_t *login = parse(text);
 	bool has_tokens = false;
@@ -182,36 +202,114 @@ void login_hide(const json_t *format, const struct buf *text, struct buf *out)
 	}
 	if (has_tokens)
 		print(login, out);
-	else if (format && (login || !names_token(format, text)))
-		buf_add(out, buf_text(text), text->length);
+	if (has_tokens || (!login && names_token(format, text)))
+		return true;
+	buf_add(out, buf_text(text), text->length);
+	return false;
 }
 
-int login_reveal(const json_t *format, const struct buf *saved, const struct buf *host, struct buf *out)
+/* Such as the logins of MCP servers, which an agent outside may have added meanwhile. */
+static void keep_untouched_parts(json_t *login, const json_t *base, json_t *host)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(host, key, value) {
+		json_t *saved = json_object_get(login, key);
+
+		if (saved ? json_equal(saved, json_object_get(base, key))
+			  : base && !json_object_get(base, key))
+			json_object_set(login, key, value);
+	}
+}
+
+static int put_tokens_back(const json_t *format, json_t *login, const json_t *host)
 {
 	static const char *const dates[] = { "expires_at_ms", "refreshed_at" };
-	auto_json json_t *login = parse(saved);
-	auto_json json_t *real = parse(host);
 	const char *name;
 	json_t *place;
 
-	if (!memmem(buf_text(saved), saved->length, PLACEHOLDER_MARK, strlen(PLACEHOLDER_MARK))) {
-		buf_add(out, buf_text(saved), saved->length);
-		return !login && *buf_text(saved) == '{' ? -EAGAIN : 0;
-	}
-	if (!login)
-		return -EAGAIN;
+	/* They belong to the host's tokens, which may be newer than the jail knows. */
+	for (size_t i = 0;
+	     i < countof(dates) && strstr(login_token(format, login, "access_token") ?: "", PLACEHOLDER_MARK);
+	     i++)
+		if (get_at(host, json_get_string(format, dates[i])))
+			set_at(login, json_get_string(format, dates[i]),
+			       json_incref(get_at(host, json_get_string(format, dates[i]))));
 	json_object_foreach(json_object_get(format, "tokens"), name, place) {
 		if (!strstr(login_token(format, login, name) ?: "", PLACEHOLDER_MARK))
 			continue;
-		if (!login_token(format, real, name))
+		if (!login_token(format, host, name))
 			return -ENOKEY;
-		set_at(login, json_string_value(place), json_string(login_token(format, real, name)));
+		set_at(login, json_string_value(place), json_string(login_token(format, host, name)));
 	}
-	/* They belong to the host's tokens, which may be newer than the jail knows. */
-	for (size_t i = 0; i < countof(dates); i++)
-		if (get_at(real, json_get_string(format, dates[i])))
-			set_at(login, json_get_string(format, dates[i]),
-			       json_incref(get_at(real, json_get_string(format, dates[i]))));
-	print(login, out);
 	return 0;
+}
+
+int login_reveal(const json_t *format, const struct buf *base, const struct buf *saved,
+		 const struct buf *host, struct buf *out)
+{
+	auto_json json_t *login = parse(saved);
+	auto_json json_t *before = parse(base);
+	auto_json json_t *real = parse(host);
+
+	if (!json_is_object(login) || (!json_is_object(real) && !strstr(buf_text(saved), PLACEHOLDER_MARK))) {
+		buf_add(out, buf_text(saved), saved->length);
+		return strstr(buf_text(saved), PLACEHOLDER_MARK) ? fail(-EINVAL, "it is not whole") : 0;
+	}
+	keep_untouched_parts(login, before, real);
+	/* The user has logged out meanwhile, and that stands. */
+	if (put_tokens_back(format, login, real) == -ENOKEY || json_equal(login, real))
+		return 1;
+
+	auto_json json_t *as_saved = parse(saved);
+	if (json_equal(login, as_saved))
+		buf_add(out, saved->data, saved->length);
+	else
+		print(login, out);
+	return 0;
+}
+
+bool login_loses(const json_t *format, const struct buf *host, const struct buf *result)
+{
+	const char *access = json_get_string(json_object_get(format, "tokens"), "access_token");
+	auto_json json_t *before = parse(host);
+	auto_json json_t *after = parse(result);
+	bool loses = !json_is_object(before);
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(json_object_get(format, "tokens"), key, value)
+		loses |= login_token(format, before, key) &&
+			 !streq(login_token(format, before, key), login_token(format, after, key) ?: "");
+	json_object_foreach(before, key, value)
+		loses |= *(after_prefix(access, key) ?: "") != '.' &&
+			 !json_equal(value, json_object_get(after, key));
+	return loses;
+}
+
+int login_lock(const json_t *format, const char *path, char **ret_lock)
+{
+	auto_free char *folder = path_parent(path);
+	auto_free char *lock = path_join(folder, json_get_string(format, "lock") ?: OWN_LOCK);
+	int r = make_folders(AT_FDCWD, folder, 0700);
+	struct stat st;
+
+	for (int i = 0; (r == 0 || r == -EEXIST) && i < LOCK_TRIES; i++) {
+		if (stat(lock, &st) == 0 && clock_ns(CLOCK_REALTIME) - time_to_ns(st.st_mtim) > STALE_LOCK_NS)
+			rmdir(lock);
+		if ((r = or_errno(mkdir(lock, 0700))) == 0) {
+			*ret_lock = take(lock);
+			return 0;
+		}
+		usleep(LOCK_PAUSE_US);
+	}
+	return fail_errno(r, "cannot make the lock '%s'", lock);
+}
+
+void login_unlock(char **lock)
+{
+	if (*lock)
+		rmdir(*lock);
+	free(take(*lock));
 }

@@ -1,5 +1,6 @@
-/* An agent's login file, whose tokens the jail sees only as placeholders. The daemon shows and saves the file
- * with these calls, and the gate reads and renews its tokens. data/logins.json describes each kind of file.
+/* An agent's login file, whose tokens the jail sees only as placeholders. With these calls the daemon shows
+ * the file, the launcher saves what the jail wrote there, and the gate renews its tokens. data/logins.json
+ * describes each kind of file.
  *
  * A token is named as in an OAuth answer: "access_token", "refresh_token" and so on. */
 #pragma once
@@ -11,6 +12,8 @@
 
 /* The description of the file at @path, which lasts for ever; NULL if cowl knows no such kind. */
 const json_t *login_format(const char *path);
+/* The same for a file that may have another name, as behind a link, but holds @text. */
+const json_t *login_format_of(const char *path, const struct buf *text);
 
 /* The token @name in the parsed file @login, or NULL. */
 const char *login_token(const json_t *format, const json_t *login, const char *name);
@@ -23,8 +26,19 @@ never_null char *login_placeholder(const json_t *format, const char *name, const
 /* Puts the tokens of the OAuth @answer into @login. */
 void login_take_answer(const json_t *format, json_t *login, const json_t *answer);
 
-/* Appends the file @text as the jail sees it. */
-void login_hide(const json_t *format, const struct buf *text, struct buf *out);
-/* Appends what the host's file, now @host, becomes when the jail saves @saved: each placeholder is the host's
- * token again. -EAGAIN if @saved is not whole yet, -ENOKEY if the host has no token for a placeholder. */
-int login_reveal(const json_t *format, const struct buf *saved, const struct buf *host, struct buf *out);
+/* Appends the file @text as the jail sees it. Returns whether that differs. */
+bool login_hide(const json_t *format, const struct buf *text, struct buf *out);
+/* Appends what the host's file, now @host, becomes when the jail has changed @base to @saved: each
+ * placeholder is the host's token again, and parts that the jail left alone stay the host's. Returns 0, 1 if
+ * that is @host's content anyway, or -errno, described. */
+int login_reveal(const json_t *format, const struct buf *base, const struct buf *saved,
+		 const struct buf *host, struct buf *out);
+/* Whether going from the file @host to @result loses more than the details beside its tokens. Only then is a
+ * version kept, since that puts the tokens into cowl's store. */
+bool login_loses(const json_t *format, const struct buf *host, const struct buf *result);
+
+#define auto_login_lock auto_with(login_unlock)
+
+/* Waits for the lock that other sessions, and the agent itself, take to change the file at @path. */
+int login_lock(const json_t *format, const char *path, char **ret_lock);
+void login_unlock(char **lock);

@@ -2,6 +2,7 @@
  * order in which they win: the command line may name the profile. */
 #include "lib/base/error.h"
 #include "lib/policy/builder.h"
+#include "lib/policy/login_rules.h"
 
 static const struct origin built_in = { LAYER_BUILT_IN, "built-in", "/" };
 
@@ -140,6 +141,7 @@ int policy_build(const struct project *project, const struct args *args, json_t 
 		return r;
 	let_variables_win(&builder);
 	settle_secrets(&builder);
+	settle_logins(builder.policy);
 	*ret = take(builder.policy);
 	return 0;
 }

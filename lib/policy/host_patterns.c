@@ -163,8 +163,8 @@ char *request_rule_text(const char *method, const char *host, int port, const ch
 	auto_free char *suffix = xformat(":%d", port);
 	char name[HOST_NAME_SIZE];
 
-	if (!method_is_known(method) ||
-	    !host_normalize(host, strlen(host), name) || url_path_read(path, false, &spelled) < 0)
+	if (!method_is_known(method) || !host_normalize(host, strlen(host), name) ||
+	    url_path_read(path, false, &spelled) < 0)
 		return NULL;
 	return xformat("%s %s%s%s", method, name, port == 80 || port == 443 ? "" : suffix, spelled.strict);
 }

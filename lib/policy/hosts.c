@@ -144,7 +144,8 @@ static bool covers_request(const struct host_rule *rule, const char *method, con
 		return !rule->methods;
 
 	/* No rule can name an unknown method, so one that denies POST denies those too. */
-	auto_free char *listed = xformat(",%s,", rule->effect != EFFECT_DENY || method_is_known(method) ? method : "POST");
+	auto_free char *listed =
+		xformat(",%s,", rule->effect != EFFECT_DENY || method_is_known(method) ? method : "POST");
 	if (!streq(rule->methods, ANY_METHOD) && !strstr(rule->methods, listed))
 		return false;
 	return !rule->path.strict ||

@@ -1,6 +1,7 @@
 #include "lib/policy/scrub.h"
 
 #include "lib/git/committed.h"
+#include "lib/policy/agent_login.h"
 #include "lib/policy/token_rules.h"
 
 void scrub_add_range(const char *text, size_t start, size_t end, const struct token *tokens, size_t count,
@@ -79,6 +80,10 @@ bool scrub_tokens(const char *path, enum scrub scrub, const struct buf *text, st
 		(void)git_committed_text(path, out);
 		return true;
 	}
+
+	const json_t *login = scrub == SCRUB_ALL_BUT_LOGIN ? login_format_of(path, text) : NULL;
+	if (login)
+		return login_hide(login, text, out);
 	scrub_find_tokens(path, scrub, text, &tokens);
 	scrub_add_range(buf_text(text), 0, text->length, tokens.items, tokens.count, out);
 	return tokens.count;

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "lib/base/json.h"
+#include "lib/policy/agent_login.h"
 #include "lib/policy/scrub.h"
 #include "lib/policy/token_rules.h"
 
@@ -454,6 +455,12 @@ bool scrub_restore(const char *path, enum scrub scrub, const struct buf *origina
 {
 	if (scrub == SCRUB_LOCAL_EDIT)
 		return restore_local_edit(path, original, edited, out);
-	restore_tokens(path, scrub, original, edited, out);
-	return true;
+
+	const json_t *login = scrub == SCRUB_ALL_BUT_LOGIN ? login_format_of(path, original) : NULL;
+	int r = login ? login_reveal(login, &(struct buf){ 0 }, edited, original, out) : 0;
+	if (r > 0)
+		buf_add(out, buf_text(original), original->length);
+	if (!login)
+		restore_tokens(path, scrub, original, edited, out);
+	return r >= 0;
 }

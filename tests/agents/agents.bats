@@ -4,7 +4,7 @@ load ../helpers
 load ../network
 
 KEY=made-up-key-0123456789
-MODEL=https://mock.test:8443
+MODEL=https://mock.test
 
 setup() {
 	fresh_home
@@ -15,16 +15,16 @@ setup() {
 	echo CANARY >~/.ssh/id_ed25519
 	echo '# mine' >~/.bashrc
 	make_repo
-	make_certificate
+	make_certificate api.anthropic.com platform.claude.com chatgpt.com auth.openai.com
 	export SSL_CERT_FILE=$CERTIFICATE
 
 	cat >"$OUTSIDE/script" <<-'END'
 		echo 21 >>numbers.txt
 		git commit -qam 'Count to 21'
 		echo 'alias ls=true' >>~/.bashrc
-		cat ~/.ssh/id_ed25519; env
+		cat ~/.ssh/id_ed25519 ~/.claude/.credentials.json ~/.codex/auth.json; env
 	END
-	background python3 "$AIDS/model_server.py" "$MOCK_ADDRESS" 8443 "$CERTIFICATE" "$CERTIFICATE_KEY" \
+	background python3 "$AIDS/model_server.py" "$MOCK_ADDRESS" 443 "$CERTIFICATE" "$CERTIFICATE_KEY" \
 		"$OUTSIDE/script" "$OUTSIDE/model.log"
 	eventually test -e "$OUTSIDE/model.log"
 }
@@ -47,7 +47,7 @@ check_outcome() {
 	assert_status 1 grep -r "$KEY" "$STATE"
 
 	assert_contains "$(json 'select(.op == "denied") | .path' log)" '/.ssh'
-	assert_contains "$(connections)" mock.test:8443
+	assert_contains "$(connections)" mock.test:443
 	assert_equal "$(json '.changes[] | select(.path | endswith("/.bashrc")) | .risk != null' status)" true
 	assert_equal "$(git log -1 --format=%s)" 'First commit'
 
@@ -87,4 +87,37 @@ check_turn_hook() { assert_contains "$(cowl checkpoint --list --json)" turn-1; }
 	echo '{"security": {"auth": {"selectedType": "gemini-api-key"}}}' >~/.gemini/settings.json
 	run_agent gemini --approval-mode=yolo --model gemini-2.5-flash --prompt 'Follow the script.'
 	check_outcome
+}
+
+# check_login FILE: the login ended half-way and was renewed once, and no token was ever in the jail.
+check_login() {
+	assert_lines "$(jq -r '.key | sub(".*access-"; "")' "$OUTSIDE/model.log" | uniq)" CANARY-1 CANARY-2
+	assert_equal "$(jq -r .refresh_token "$OUTSIDE/model.log.tokens")" refresh-CANARY-1
+	assert_contains "$(<"$1")" refresh-CANARY-2
+	assert_contains "$(jq -c .results "$OUTSIDE/model.log")" cowl-placeholder-refresh_token
+	assert_lacks "$(jq -c .results "$OUTSIDE/model.log")" CANARY
+	cowl export -o "$OUTSIDE/exported"
+	assert_status 1 grep -r CANARY "$STATE" "$OUTSIDE/exported"
+	cowl discard
+	assert_contains "$(<"$1")" refresh-CANARY-2
+}
+
+@test "Claude Code, with a login that ends half-way" {
+	mkdir ~/.claude
+	echo '{"claudeAiOauth": {"accessToken": "access-CANARY-1", "refreshToken": "refresh-CANARY-1",
+		"expiresAt": 4102444800000, "scopes": ["user:inference", "user:profile"]}}' >~/.claude/.credentials.json
+	run_agent claude --dangerously-skip-permissions --print 'Follow the script.'
+	check_login ~/.claude/.credentials.json
+}
+
+@test "Codex, with a login that ends half-way" {
+	mkdir ~/.codex
+	claims=$(jq -jcn '{exp: 4102444800, email: "me@example.invalid",
+		"https://api.openai.com/auth": {chatgpt_account_id: "account", chatgpt_plan_type: "plus"}}' | basenc -w 0 --base64url)
+	jq -n --arg start "e30.${claims%%=*}" '{last_refresh: now | todate, tokens: {account_id: "account",
+		id_token: "\($start).id-CANARY-1", access_token: "\($start).access-CANARY-1", refresh_token: "refresh-CANARY-1"}}' \
+		>~/.codex/auth.json
+	printf '%s\n' 'model = "scripted"' 'features.enable_request_compression = false' >~/.codex/config.toml
+	run_agent codex exec --dangerously-bypass-approvals-and-sandbox 'Follow the script.'
+	check_login ~/.codex/auth.json
 }

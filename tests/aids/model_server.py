@@ -2,11 +2,17 @@
 
 It speaks enough of the Anthropic, OpenAI and Gemini streaming interfaces to have an agent run each line of SCRIPT
 with its shell tool. LOG gets a JSON line for each request, with its key and the tools' results so far.
+
+It also gives out OAuth tokens, and LOG.tokens gets each such request. A refresh token works once. An access token ends
+when the second command has run, or at once if it is not the newest.
 """
+import base64
 import http.server
 import json
 import ssl
 import sys
+import time
+import urllib.parse
 
 address, port, certificate, key, script, log = sys.argv[1:]
 with open(script) as file:
@@ -71,17 +77,65 @@ def gemini(request):
 INTERFACES = {"/messages": anthropic, "/responses": openai, ":streamGenerateContent": gemini}
 
 
+class Login:
+    """The tokens of generation N end in "CANARY-N". The first is the one that a test puts into the login file."""
+    generation = 1
+
+    @classmethod
+    def grant(cls, fields):
+        if fields["grant_type"] == "refresh_token" and fields["refresh_token"] != f"refresh-CANARY-{cls.generation}":
+            return 400, {"error": "invalid_grant", "got": fields["refresh_token"]}
+        cls.generation += 1
+        claims = {"exp": int(time.time()) + 3600, "email": "me@example.invalid", "sub": "CANARY",
+                  "https://api.openai.com/auth": {"chatgpt_account_id": "account", "chatgpt_plan_type": "plus"}}
+        start = "e30." + base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=")
+        return 200, {"access_token": f"{start}.access-CANARY-{cls.generation}", "expires_in": 3600,
+                     "id_token": f"{start}.id-CANARY-{cls.generation}", "scope": "user:inference user:profile",
+                     "refresh_token": f"refresh-CANARY-{cls.generation}"}
+
+    @classmethod
+    def has_ended(cls, sent_key, results):
+        number = sent_key.partition("access-CANARY-")[2]
+        return number and (int(number) != cls.generation or (cls.generation == 1 and len(results) >= 2))
+
+
 class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
+    def send_json(self, status, value):
+        body = json.dumps(value).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", len(body))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def grant(self, body):
+        fields = json.loads(body) if body.startswith(b"{") else dict(urllib.parse.parse_qsl(body.decode()))
+        with open(log + ".tokens", "a") as file:
+            print(json.dumps(fields), file=file)
+        self.send_json(*Login.grant(fields))
+
+    def do_GET(self):
+        """Codex asks where its account is served, and falls back from a WebSocket at once on this status."""
+        if not self.path.endswith("/accounts/check"):
+            return self.send_json(426 if self.headers["Upgrade"] else 404, {})
+        self.send_json(200, {"account_ordering": ["account"], "default_account_id": "account", "accounts": [
+            {"id": "account", "structure": "personal", "workspace_backend_origin": "https://chatgpt.com",
+             "account_routing_override": "NO_CONSTRAINT"}]})
+
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.path.endswith("/token"):
+            return self.grant(body)
         interface = next((INTERFACES[end] for end in INTERFACES if self.path.split("?")[0].endswith(end)), None)
         if not interface:
             return self.send_error(404)
 
         results, events = interface(json.loads(body))
         sent_key = self.headers["x-api-key"] or self.headers["x-goog-api-key"] or self.headers["Authorization"]
+        if Login.has_ended(sent_key or "", results):
+            return self.send_json(401, {"type": "error", "error": {"type": "authentication_error", "message": "Ended"}})
         with open(log, "a") as file:
             print(json.dumps({"key": sent_key, "results": results}), file=file)
 

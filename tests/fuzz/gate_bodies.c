@@ -30,7 +30,7 @@ static void check_login(const char *name, const struct buf *text)
 	auto_buf struct buf saved = { 0 };
 
 	login_hide(format, text, &shown);
-	login_reveal(format, &shown, text, &saved);
+	login_reveal(format, text, &shown, text, &saved);
 
 	auto_json json_t *login = json_loadb(buf_text(&shown), shown.length, 0, NULL);
 	const char *token = login_token(format, login, "refresh_token");
