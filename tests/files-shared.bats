@@ -102,10 +102,21 @@ shared() { jail --share ~/shared "${@:1:$#-1}" "cd ~/shared; ${!#}"; }
 @test "a rollback takes back a staged deletion, and passes a file that was saved in between" {
 	mkdir ~/shared
 	echo old | tee ~/shared/saved >~/shared/deleted
-	shared 'cowl checkpoint first; : >saved; cowl checkpoint emptied; echo new >>saved; rm deleted'
+	shared 'cowl checkpoint first; : >saved; cowl checkpoint emptied; echo new 1<>saved; rm deleted'
 	cowl rollback emptied
 	assert_equal "$(shared 'cat saved deleted')" old
 	cowl rollback first
 	assert_lines "$(shared 'cat saved deleted')" new old
 	assert_equal "$(changes home)" ''
+}
+
+@test "a folder that is deleted and made again is empty, and only a file that is saved anew reaches the host" {
+	mkdir -p ~/.agent/chats
+	echo old | tee ~/.agent/{login,other} >~/.agent/chats/log
+	options=(--share ~/.agent/login --share ~/.agent/other --share '~/.agent/chats/*')
+	assert_lines "$(jail "${options[@]}" 'cd; rm -rf .agent; mkdir -p .agent/chats; find .agent -type f
+		echo new >.agent/login; echo more >>.agent/chats/log; cat .agent/login .agent/chats/log')" new more
+	assert_lines "$(cat ~/.agent/{login,other,chats/log})" new old old
+	assert_lines "$(changes home)" 'modified ~/.agent/chats/log' 'deleted ~/.agent/other'
+	assert_lines "$(jail "${options[@]}" 'ls ~/.agent; rm -r ~/.agent')" chats login
 }

@@ -230,7 +230,7 @@ static int write_bytes(struct node *node, const void *bytes, size_t length, off_
 	struct record *record = &node->record;
 	struct draft draft;
 
-	int r = share_before_write(node, bytes, length, offset, command);
+	int r = share_before_write(node, bytes, length, append ? -1 : offset, command);
 	if (r < 0)
 		return r;
 	if (node->access == ACCESS_SHARED)

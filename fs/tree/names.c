@@ -69,6 +69,8 @@ int tree_make(struct node *parent, const char *name, mode_t mode, const char *ta
 	git_note_name(parent, name, true);
 	if (shared)
 		share_note_emptied(node, false);
+	if (node->folder)
+		share_keep_deleted(node);
 	*ret = node;
 	return 0;
 }

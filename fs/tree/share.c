@@ -132,6 +132,24 @@ int share_make(struct node *parent, const char *name, mode_t mode, int64_t comma
 	return tree_resolve(parent, name, -1, ret);
 }
 
+void share_keep_deleted(struct node *folder)
+{
+	auto_strings struct strings names = { 0 };
+
+	if (!folder->folder->has_rules_below || folder_names(folder, &names) < 0)
+		return;
+	strings_foreach(name, &names) {
+		auto_node struct node *node = NULL;
+		struct entry *entry = tree_resolve(folder, *name, -1, &node) == 0 ? entry_of(folder, *name, node) : NULL;
+
+		if (entry && node->access == ACCESS_SHARED) {
+			entry->binding.covers = true;
+			entry_bind(entry, NULL);
+			entry_lose_node(entry);
+		}
+	}
+}
+
 /* SQLite commits by deleting or emptying a side file. Left on the host, that would undo the transaction. */
 static bool is_spent_side_file(struct node *node, const char *path)
 {
@@ -440,6 +458,9 @@ int share_before_write(struct node *node, const void *bytes, size_t length, off_
 	const bool is_database = offset == 0 && starts_like_database(bytes, length);
 
 	command = command == COMMAND_UNKNOWN ? 0 : command;
+	/* Who appends, as an agent to its transcript, does not mean to replace what the host has. */
+	if (offset < 0 && node->writes)
+		node->writes->awaits_sharing = false;
 	return node->writes && node->writes->awaits_sharing ? resume_sharing(node, is_database, command)
 							    : claim_or_copy(node, is_database, command);
 }
