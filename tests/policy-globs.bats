@@ -92,6 +92,9 @@ as_ignore_line() { printf '%s\n' "$1" >.cursorignore; }
 	printf '# one\n^private\n' >.aiignore
 	assert_status 125 jail true
 	assert_contains "$output" ".aiignore:2: '^private' is a regular expression"
+	yes '{a,b,c,d,e,f}{a,b,c,d,e,f}' | head -n 9999 >.aiignore
+	assert_status 125 jail true
+	assert_contains "$output" 'limit of 20000 globs'
 }
 
 @test "the usual lines of ignore files hide no more than they say" {

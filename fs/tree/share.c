@@ -140,7 +140,8 @@ void share_keep_deleted(struct node *folder)
 		return;
 	strings_foreach(name, &names) {
 		auto_node struct node *node = NULL;
-		struct entry *entry = tree_resolve(folder, *name, -1, &node) == 0 ? entry_of(folder, *name, node) : NULL;
+		struct entry *entry =
+			tree_resolve(folder, *name, -1, &node) == 0 ? entry_of(folder, *name, node) : NULL;
 
 		if (entry && node->access == ACCESS_SHARED) {
 			entry->binding.covers = true;

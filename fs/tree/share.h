@@ -17,10 +17,11 @@ bool share_destroys_on_host(struct node *node);
 bool share_truncates_on_host(struct node *node, off_t size, int64_t command);
 /* After a staged truncation or creation: if the name is shared, the next write makes the file so again. */
 void share_note_emptied(struct node *node, bool was_shared);
-/* For a folder that the session has just made. Shared files show even in such a folder, but those that the host
- * has there now went when the session deleted the folder before. */
+/* For a folder that the session has just made. Shared files show even in such a folder, but those that the
+ * host has there now went when the session deleted the folder before. */
 void share_keep_deleted(struct node *folder);
-/* Ahead of a read or a truncation, and of a write, whose @offset is negative for an append. Both take any node, and may change whether it is shared.
+/* Ahead of a read or a truncation, and of a write, whose @offset is negative for an append. Both take any
+ * node, and may change whether it is shared.
  */
 int share_before_use(struct node *node);
 int share_before_write(struct node *node, const void *bytes, size_t length, off_t offset, int64_t command);

@@ -22,6 +22,8 @@ struct builder {
 	struct strings skipped;
 	/* The user has trusted some version of the project's file. */
 	bool was_trusted;
+	/* For glob_readings(). */
+	size_t other_readings;
 };
 
 #define auto_builder auto_with(builder_free)

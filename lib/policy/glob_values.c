@@ -160,7 +160,8 @@ static int check_glob(const struct glob_rule *rule, struct strings *readings)
 	if (rule->origin->layer <= LAYER_PROJECT &&
 	    (*text == ' ' || (has_suffix(text, " ") && !has_suffix(text, "\\ "))))
 		return fail(-EINVAL, "'%s' starts or ends with a space; remove it, or write it as [ ]", text);
-	return is_typed(rule) ? glob_readings(&(struct written_glob){ text, rule->origin->folder }, readings)
+	return is_typed(rule) ? glob_readings(&(struct written_glob){ text, rule->origin->folder },
+					      &rule->builder->other_readings, readings)
 			      : 0;
 }
 

@@ -13,6 +13,7 @@ struct ignore_place {
 	const char *home;
 	const char *folder;
 	const char *source;
+	size_t other_readings;
 };
 
 /* Its lines become rules that the jail can list, so a link must not make a secret one. */
@@ -93,7 +94,7 @@ static void add_other_starts(const struct ignore_place *place, json_t *entry, co
 		add_reading(entry, place->folder, slash);
 }
 
-static int add_line(const struct ignore_place *place, const char *line, json_t *entries)
+static int add_line(struct ignore_place *place, const char *line, json_t *entries)
 {
 	const char *glob = line + (*line == '!');
 	auto_strings struct strings readings = { 0 };
@@ -103,7 +104,8 @@ static int add_line(const struct ignore_place *place, const char *line, json_t *
 
 	/* An exception that matches nothing reveals nothing, so it is taken as it is written. */
 	int r = *line == '!' ? 0
-			     : glob_readings(&(struct written_glob){ glob, place->folder, true }, &readings);
+			     : glob_readings(&(struct written_glob){ glob, place->folder, true },
+					     &place->other_readings, &readings);
 	if (r < 0)
 		return r;
 
@@ -123,6 +125,7 @@ int ignore_file_read(const char *home, const char *folder, const char *name, con
 		     json_t *entries)
 {
 	auto_free char *path = path_join(folder, name);
+	struct ignore_place place = { home, folder, source };
 	auto_buf struct buf text = { 0 };
 	int r = read_text(path, source, &text);
 	char *rest = text.data;
@@ -134,7 +137,7 @@ int ignore_file_read(const char *home, const char *folder, const char *name, con
 
 		const char *glob = line + (*line == '!');
 		if (line[strspn(line, " \t")] != '#' && glob[strspn(glob, "/")] &&
-		    add_line(&(struct ignore_place){ home, folder, source }, line, entries) < 0)
+		    add_line(&place, line, entries) < 0)
 			return fail(-EINVAL, "%s:%d: %s", source, number, error_message(-EINVAL));
 	}
 	return r;

@@ -1,7 +1,6 @@
 #include "lib/policy/readings.h"
 
 #include <ctype.h>
-#include <regex.h>
 #include <utf8proc.h>
 
 #include "lib/base/error.h"
@@ -12,6 +11,7 @@
 #include "lib/policy/places.h"
 
 #define MAX_READINGS 256
+#define MAX_OTHER_READINGS 20000
 
 /* Adds the other readings of @text that one habit of writing gives. */
 typedef void glob_reader(const struct written_glob *glob, const char *text, struct strings *out);
@@ -198,34 +198,25 @@ char *glob_widen_stars(const char *text)
 static int check_notation(const struct written_glob *glob)
 {
 	static const struct {
-		/* Spares nearly every rule the regular expression. */
-		const char *needs_one_of;
-		const char *expression;
+		/* Globs that match the text of such a rule. */
+		const char *signs[8];
 		const char *cause;
 	} notations[] = {
-		{ "^$+\\", "^\\^|[^\\]\\$$|\\.[*+]\\\\\\.|(^|/)\\.\\+|\\][*+]\\\\\\.|\\\\[dw][*+{]",
+		{ { "^*", "*[!\\\\]$", "*.[*+]\\\\.*", ".+*", "*/.+*", "*][*+]\\\\.*", "*\\\\[dw][+{]*" },
 		  "is a regular expression; write a glob such as '*.csv'" },
-		{ "(", "\\([^()]*\\|[^()]*\\)|[@+!]\\(.*\\)", "has a group in parentheses; write '{a,b}'" },
-		{ "{", "\\{[[:alnum:]]+\\.\\.[[:alnum:]]+\\}",
-		  "has a range in braces; write '[1-3]' or '{1,2,3}'" },
-		{ ":%", "^[A-Za-z]:[\\/]|^%[A-Za-z_]+%",
+		{ { "*(*|*)*", "*[@+!](*)*" }, "has a group in parentheses; write '{a,b}'" },
+		{ { "*{*[[:alnum:]]..[[:alnum:]]*}*" }, "has a range in braces; write '[1-3]' or '{1,2,3}'" },
+		{ { "[A-Za-z]:[\\\\/]*", "%[A-Za-z]*%[\\\\/]*" },
 		  "is a Windows path; write the path that it has here" },
-		{ "~", "^~[a-z_][a-z0-9_.-]*/", "starts with a user's name; write '~/' or the whole path" },
+		{ { "~[a-z_]*/*" }, "starts with a user's name; write '~/' or the whole path" },
 	};
+	const char *text = glob->text;
 
-	for (size_t i = 0; i < countof(notations); i++) {
-		regex_t expression;
-
-		if (!strpbrk(glob->text, notations[i].needs_one_of))
-			continue;
-		if (regcomp(&expression, notations[i].expression, REG_EXTENDED | REG_NOSUB) != 0)
-			out_of_memory();
-
-		bool found = regexec(&expression, glob->text, 0, NULL, 0) == 0;
-		regfree(&expression);
-		if (found && !exists(glob->folder, glob->text + (glob->in_ignore_file && *glob->text == '/')))
-			return fail(-EINVAL, "'%s' %s", glob->text, notations[i].cause);
-	}
+	for (size_t i = 0; i < countof(notations); i++)
+		for (const char *const *sign = notations[i].signs; *sign; sign++)
+			if (glob_match_text(*sign, text, strlen(text)) &&
+			    !exists(glob->folder, text + (glob->in_ignore_file && *text == '/')))
+				return fail(-EINVAL, "'%s' %s", text, notations[i].cause);
 	return 0;
 }
 
@@ -235,7 +226,7 @@ static bool is_worth_adding(const struct strings *readings, const char *reading)
 	return reading[strspn(reading, "*/.")] && !strings_has(readings, reading);
 }
 
-int glob_readings(const struct written_glob *glob, struct strings *out)
+int glob_readings(const struct written_glob *glob, size_t *others_so_far, struct strings *out)
 {
 	static glob_reader *const readers[] = { read_without_comment, read_bare,        read_as_list,
 						read_braces,          read_backslashes, read_stars,
@@ -258,5 +249,8 @@ int glob_readings(const struct written_glob *glob, struct strings *out)
 				return fail(-EINVAL, "'%.60s' stands for more than the limit of %d globs",
 					    glob->text, MAX_READINGS);
 		}
+	if ((*others_so_far += out->count - 1) > MAX_OTHER_READINGS)
+		return fail(-EINVAL, "the braces and lists so far stand for more than the limit of %d globs",
+			    MAX_OTHER_READINGS);
 	return 0;
 }

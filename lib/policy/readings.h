@@ -14,8 +14,9 @@ struct written_glob {
 
 /* Adds the text and then its other readings: without quotes, spaces or a comment around it, as a list, with
  * braces expanded, with backslashes as slashes, with brackets as themselves. -EINVAL, described, if it is
- * written in a notation that no reading would match, such as a regular expression. */
-int glob_readings(const struct written_glob *glob, struct strings *out);
+ * written in a notation that no reading would match, such as a regular expression, or past a limit.
+ * @others_so_far counts the other readings of all rules of a file. */
+int glob_readings(const struct written_glob *glob, size_t *others_so_far, struct strings *out);
 /* @text with each "**" that stands next to other text spanning folders: "a/" "**.pem" is any depth in a. */
 never_null char *glob_widen_stars(const char *text);
 /* Whether @text, relative to @folder, names nothing there, not even by its parts before the first wildcard.

@@ -12,7 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char *name = text;
 	const char *glob = strsep(&name, "\n");
 
-	if (!name || glob_readings(&(struct written_glob){ glob, "/nonexistent", size % 2 }, &readings) < 0)
+	if (!name || glob_readings(&(struct written_glob){ glob, "/nonexistent", size % 2 }, &(size_t){ 0 },
+				   &readings) < 0)
 		return 0;
 	if (!streq(readings.items[0], glob))
 		abort();
