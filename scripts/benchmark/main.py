@@ -8,6 +8,7 @@ from pathlib import Path
 
 import gate
 import gate_inspected
+import growth
 import inputs
 import scale
 import sessions
@@ -17,7 +18,7 @@ from report import Report, Row, line
 from systems import SYSTEMS, Failure, run
 
 USUAL_ROWS = {**workloads.ROWS, **sessions.ROWS, **store.ROWS, **gate.ROWS, **gate_inspected.ROWS}
-LARGE_ROWS = {**scale.ROWS, **store.LARGE_ROWS}
+LARGE_ROWS = {**scale.ROWS, **growth.ROWS, **store.LARGE_ROWS}
 ALL_ROWS = {**USUAL_ROWS, **LARGE_ROWS}
 NOTABLE_THEFT = 0.05
 
