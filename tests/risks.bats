@@ -127,3 +127,109 @@ reason() { json ".changes[] | select(.path == \"$1\") | .risk" status; }
 	assert_equal "$(flagged)" notes
 	assert_equal "$(json '.commits[0] | [.subject, .swept]' status)" '["swept",["notes"]]'
 }
+
+@test "rules follow what hooks and .envrc source or run, and nothing that they only name" {
+	mkdir -p scripts/hooks.d src apps/web
+	touch scripts/{env.sh,sourced.sh,lint.py,run,top.sh,near.sh,entry.sh} src/app.py
+	chmod +x scripts/{run,entry.sh}
+	echo 'source ../../scripts/env.sh' >apps/web/.envrc
+	printf '%s\n' 'hooks:' '  - id: a' '    entry: scripts/entry.sh' >.pre-commit-config.yaml
+	make_repo
+	cat >.git/hooks/pre-commit <<-'END'
+		. scripts/sourced.sh; python3 scripts/lint.py src/app.py && exec ./scripts/run
+		. "$(git rev-parse --show-toplevel)/scripts/top.sh"; sh "$(dirname "$0")/../../scripts/near.sh"
+		for hook in scripts/hooks.d/*; do "$hook"; done
+		case $1 in
+		src/*.py) flake8 src/app.py ;;
+		esac
+	END
+	jail 'for name in scripts/*.sh scripts/*.py scripts/run scripts/hooks.d/new scripts/added.sh src/app.py; do echo "#" >>$name; done
+		echo ". scripts/added.sh" >.envrc'
+	assert_lines "$(held)" .envrc scripts/{added.sh,entry.sh,env.sh,hooks.d/new,lint.py,near.sh,run,sourced.sh,top.sh}
+}
+
+@test "a tool's settings in the project are held where they can run something" {
+	mkdir a b
+	jail 'mkdir .cargo; touch .cargo/config.toml; echo fund=false >a/.npmrc; echo script-shell=./x >b/.npmrc'
+	assert_lines "$(held)" .cargo/config.toml b/.npmrc
+}
+
+@test "code that a diff would show as binary is flagged, and an image is not" {
+	echo text >was-text
+	jail 'printf "\0\1" | tee -a was-text app.js image.png >/dev/null; printf "#!/bin/sh\n\0\1" >tool'
+	assert_lines "$(flagged)" app.js tool was-text
+}
+
+@test "a folded folder keeps its flags, and its line counts them" {
+	echo build >.gitignore
+	make_repo
+	jail 'mkdir build vendor; touch build/.envrc build/a.o vendor/setup.py; ln -s /etc build/out; cd vendor; touch $(seq 120)'
+	assert_lines "$(flagged)" build/.envrc build/out vendor/setup.py
+	assert_status 0 cowl status
+	assert_contains "$output" 'build/  3 files, 4 B; 2 risky'
+	assert_contains "$output" 'vendor/  120 files, 0 B; 1 risky'
+	assert_contains "$output" '! vendor/setup.py'
+}
+
+@test "compiled Python never stands in for the source that was reviewed" {
+	echo 'print("source")' | tee unchecked.py forged.py >plain.py
+	echo __pycache__ >.gitignore
+	make_repo
+	jail_python 'import importlib.util as util, marshal, os, py_compile, sys
+py_compile.compile("unchecked.py", invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
+py_compile.compile("plain.py"); py_compile.compile("plain.py", "alone.pyc")
+with open(py_compile.compile("forged.py"), "r+b") as file:
+    file.seek(16); file.write(marshal.dumps(compile("print(123)", "forged.py", "exec")))
+import forged'
+	assert_matches "$(held | xargs)" '^__pycache__/unchecked[^ ]* alone.pyc$'
+	cowl apply --ignored --allow-risky
+	assert_equal "$(python3 -c 'import forged')" source
+}
+
+@test "wiping ignored data is held, and a usual build and test is not" {
+	printf '%s\n' data '*.o' '*.log' .coverage app build notes >.gitignore
+	mkdir data build
+	echo old | tee data/app.db data/moved a.o test.log .coverage build/out.js notes >data/gone.csv
+	cp /bin/true app
+	make_repo
+	jail 'echo new | tee data/app.db a.o test.log .coverage build/out.js app >/dev/null; echo more >>notes
+		rm data/gone.csv; mv data/moved data/arrived; echo "*.tmp" >>.gitignore'
+	assert_lines "$(held)" data/app.db data/gone.csv
+	assert_status 3 cowl apply --all -m Work
+	assert_file data/app.db old
+}
+
+@test "an ignore file that stops hiding something is held" {
+	mkdir hides idle
+	echo local | tee hides/.gitignore idle/.gitignore >hides/local
+	make_repo
+	jail 'rm hides/.gitignore idle/.gitignore'
+	assert_equal "$(held)" hides/.gitignore
+}
+
+@test "files inside commits are judged, on any branch and in a merge" {
+	make_repo
+	jail 'echo x >.envrc; git add .; git commit -qm Add; git rm -q .envrc; git commit -qm Remove
+		git checkout -qb side main~2; mkdir .vscode; touch .vscode/tasks.json; git add .; git commit -qm Side
+		git checkout -qb merged main; git merge -q --no-commit side; touch .mcp.json; git add .; git commit -qm Merge
+		git checkout -q main; touch plain; git add .; git commit -qm Plain'
+	assert_lines "$(json '.commits[] | .subject + " " + (.risks[] | select(.held) | .path)' status | sort)" \
+		'Add .envrc' 'Merge .mcp.json' 'Remove .envrc' 'Side .vscode/tasks.json'
+	assert_contains "$(cowl status)" '! .mcp.json starts servers for your agents (held back)'
+	assert_status 3 cowl apply
+	assert_contains "$output" '.vscode/tasks.json  in the commit'
+	assert_equal "$(git log --all --format=%s)" 'First commit'
+	cowl apply --squash --dry-run
+	cowl apply --allow-risky
+	git cat-file -e side:.vscode/tasks.json
+}
+
+@test "what was only fetched is not held, until a branch leads to it" {
+	make_repo
+	git clone -q . "$OUTSIDE/upstream"
+	(cd "$OUTSIDE/upstream" && touch .envrc && git add . && git commit -qm Upstream)
+	jail -s work --read "$OUTSIDE/upstream" "git fetch -q $OUTSIDE/upstream main:refs/remotes/up/main; git commit -q --allow-empty -m Own"
+	cowl apply --dry-run
+	jail -s work 'git tag -am Tag v1 up/main'
+	assert_status 3 cowl apply
+}

@@ -58,3 +58,13 @@ conflicts() { json '.changes | sort_by(.path)[] | select(.conflict) | .path' sta
 	cowl apply --no-commit --keep-mine
 	assert_lines "$(cat news; words)" top mine session mine
 }
+
+@test "status says when the session's commits would stop an apply" {
+	make_repo
+	jail "$(set_line 2 session); git commit -qam Session; git revert --no-edit HEAD"
+	assert_equal "$(json .commit_conflicts status)" '[]'
+	git checkout -qb other
+	git commit -q --allow-empty -m Mine
+	assert_contains "$(cowl status)" 'you have switched to other'
+	assert_refused 'you have switched to other' cowl apply
+}

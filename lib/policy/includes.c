@@ -50,9 +50,8 @@ static bool is_too_wide(const char *home, const char *literal, const char *rest)
 	return path_below(home, literal) && *rest == '*';
 }
 
-static void note_pattern(struct includes *includes, const char *written, enum include_kind kind)
+static void note_pattern(struct includes *includes, const char *folder, const char *written, enum include_kind kind)
 {
-	auto_free char *folder = path_parent(includes->scope.file);
 	auto_free char *base = glob_quote(folder);
 	auto_free char *home = glob_quote(includes->scope.home);
 	const char *in_home = after_prefix(written, "~/");
@@ -80,10 +79,14 @@ static void note_pattern(struct includes *includes, const char *written, enum in
 static void note_word(struct includes *includes, const char *word, enum include_kind kind)
 {
 	auto_strings struct strings patterns = { 0 };
+	auto_free char *folder = path_parent(includes->scope.file);
 
 	script_expand(&includes->scope, word, &patterns);
-	strings_foreach(pattern, &patterns)
-		note_pattern(includes, *pattern, kind);
+	strings_foreach(pattern, &patterns) {
+		note_pattern(includes, folder, *pattern, kind);
+		if (includes->scope.folder)
+			note_pattern(includes, includes->scope.folder, *pattern, kind);
+	}
 }
 
 /* ---- Scripts */
@@ -138,17 +141,38 @@ static void note_source(struct includes *includes, const char *word)
 		strings_push(&includes->wrappers, take(includes->function));
 }
 
+/* The labels of a "case" stand where commands do, so a command must be a program that exists, or come from a
+ * variable. */
+static void note_program(struct includes *includes, const char *word)
+{
+	auto_strings struct strings patterns = { 0 };
+	const char *folder = includes->scope.folder ?: includes->scope.home;
+	struct stat st;
+
+	script_expand(&includes->scope, word, &patterns);
+	strings_foreach(pattern, &patterns) {
+		auto_free char *path = path_absolute(folder, *pattern);
+		const bool is_there = stat(path, &st) == 0;
+
+		if (strchr(*pattern, '/') &&
+		    (is_there ? S_ISREG(st.st_mode) && st.st_mode & S_IXUSR : word[*word == '"'] == '$' || after_prefix(word, "./")))
+			note_pattern(includes, folder, *pattern, INCLUDE_READ);
+	}
+}
+
 static void read_command(struct includes *includes, char **words)
 {
 	static const char *const openers[] = { "then",    "do",      "else",    "if",       "{",
 					       "!",       "and",     "or",      "not",      "sil",
 					       "silent!", "silent",  "builtin", "command",  "export",
-					       "local",   "declare", "typeset", "readonly", NULL };
+					       "local",   "declare", "typeset", "readonly", "exec", "env", "entry:", "run:", NULL };
 	static const char *const setters[] = { "for", "foreach", "set", "setenv", NULL };
 
 	while (*words && is_one_of(*words, openers))
 		words = past_flags(words + 1);
 	words = take_assignments(includes, words);
+	if (*words && strings_has(includes->keywords, "./"))
+		note_program(includes, *words);
 	if (!*words || !words[1])
 		return;
 
@@ -221,9 +245,12 @@ void includes_read(struct includes *includes, const char *file)
 	if (includes->depth == MAX_DEPTH || strings_has(&includes->read, file))
 		return;
 	strings_add(&includes->read, file);
-	if ((includes->may_read && !includes->may_read(file, includes->context)) ||
-	    read_file(AT_FDCWD, file, LARGEST_FILE, &text) < 0)
+	if (includes->may_read && !includes->may_read(file, includes->context))
 		return;
+	if (read_file(AT_FDCWD, file, LARGEST_FILE, &text) < 0)
+		buf_resize(&text, 0);
+	if (includes->add_text)
+		includes->add_text(file, &text, includes->context);
 	includes->scope.file = file;
 	includes->depth++;
 	if (strings_has(includes->keywords, "source"))

@@ -149,6 +149,8 @@ static void add_variable(const struct script_scope *scope, const char *name, siz
 	if (variable && variable->values.count)
 		strings_foreach(value, &variable->values)
 			strings_add(out, *value);
+	else if (scope->folder && streq(copy, "PWD"))
+		strings_push(out, glob_quote(scope->folder));
 	else if (inherited && *inherited)
 		strings_push(out, glob_quote(inherited));
 	else if (streq(copy, "HOSTNAME") || streq(copy, "HOST") || streq(copy, "OSTYPE"))
@@ -206,6 +208,8 @@ static void add_substitution(const struct script_scope *scope, const char *body,
 	} else if (*body != '{') {
 		if (after_prefix(body + 1, "hostname") || after_prefix(body + 1, "uname"))
 			strings_add(out, "*");
+		else if (scope->folder && (streq(body + 1, "pwd") || strstr(body, "--show-toplevel")))
+			strings_push(out, glob_quote(scope->folder));
 	} else if (!*rest || streq(rest, "[@]") || *fallback == '-' || *fallback == '=') {
 		add_variable(scope, body + 1, length, out);
 		if (!out->count && *rest && *rest != '[')

@@ -10,6 +10,8 @@ struct script_scope {
 	const char *home;
 	/* The file that is being read. */
 	const char *file;
+	/* The folder in which the scripts run, or NULL if that is not known. */
+	const char *folder;
 	struct script_variable *variables;
 };
 

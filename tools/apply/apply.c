@@ -2,6 +2,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "tools/apply/branch.h"
+#include "tools/changes/bytecode.h"
 #include "tools/ui/terminal.h"
 
 static void commit_plan_free(struct commit_plan *commit_plan)
@@ -107,7 +108,7 @@ static int make_plan(struct plan *plan)
 		r = plan_resolve(plan);
 	}
 	if (r == 0)
-		r = plan_land(plan) ?: plan_move_submodules(plan) ?: plan_mention_swept(plan);
+		r = plan_land(plan) ?: plan_get_commit_consent(plan) ?: plan_move_submodules(plan) ?: plan_mention_swept(plan);
 	plan->transaction.summary = summarise(plan);
 	return r;
 }
@@ -144,6 +145,9 @@ int apply_locked(struct changes *changes, const struct apply_request *request)
 		r = swaps_plan(&plan.transaction.files);
 	if (r == 0 && acts)
 		r = transaction_run(&plan.transaction, plan.workspace->store, &steps);
+	outcomes_foreach(outcome, &plan)
+		if (r == 0 && acts && outcome->differs && !outcome->to)
+			outdate_bytecode(outcome->change);
 	if (r == 0)
 		plan_report(&plan);
 	else

@@ -143,6 +143,8 @@ int plan_restrict(struct plan *plan);
 /* Chooses the folders that the chosen changes leave empty. */
 void plan_choose_emptied_folders(struct plan *plan);
 int plan_get_consent(struct plan *plan);
+/* The same for the files inside the commits that plan_land() takes. */
+int plan_get_commit_consent(struct plan *plan);
 /* Chooses the ".git" files of the submodules that move with the chosen changes. */
 void plan_find_moved_submodules(struct plan *plan);
 /* The one that moves from or to @root, or NULL. */

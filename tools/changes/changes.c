@@ -12,7 +12,7 @@
 
 /* What a plain apply would commit is folded only if it is more new files than anyone would read. */
 #define UNIGNORED_FOLD_MINIMUM 100
-/* Further ignored files are skimmed like folded ones. */
+/* When skimming, so many ignored files are read, and as many in dependency folders. */
 #define IGNORED_INSPECTED 500
 
 const char *change_kind_name(enum change_kind kind)
@@ -54,7 +54,9 @@ void change_add_risk(struct changes *changes, struct change *change, enum risk r
 	strings_push(&changes->texts, reason);
 	change->risk = risk;
 	change->risk_reason = reason;
-	change->listed = true;
+	if (risk == RISK_FLAGGED && change_is_dependency(change))
+		return;
+	change->listed = !change->unselected;
 	change->routine = false;
 }
 
@@ -313,28 +315,37 @@ int change_inspect(struct changes *changes, struct change *change)
 
 	int r = compare_with_host(changes, change);
 	if (r >= 0)
-		r = assess_name(changes, change);
+		r = assess_name(changes, change, false);
 	return r < 0 ? r : assess_content(changes, change);
 }
 
-static int inspect_all(struct changes *changes, bool skim_folded)
+static int skim(struct changes *changes, struct change *change, bool holds_only, bool with_content)
+{
+	int r = assess_name(changes, change, holds_only);
+
+	if (r == 0 && change->risk > (change_is_dependency(change) ? RISK_FLAGGED : RISK_NONE))
+		return change_inspect(changes, change);
+	return r == 0 && with_content ? assess_content(changes, change) : r;
+}
+
+static int inspect_all(struct changes *changes, enum changes_flags flags)
 {
 	auto_progress struct progress progress = { "Checking changes", changes->count };
+	const bool holds_only = flags & CHANGES_HOLDS_ONLY;
+	size_t dependencies = 0;
 	size_t ignored = 0;
+	int r = 0;
 
-	for (struct change *change = changes->items; change < changes->items + changes->count; change++) {
-		ignored += change->ignored && !change->folded;
-		bool skim =
-			skim_folded && (change->folded || (change->ignored && ignored > IGNORED_INSPECTED));
-
-		int r = skim ? assess_name(changes, change) : 0;
-		if (r >= 0 && (!skim || change->risk))
+	for (struct change *change = changes->items; r >= 0 && change < changes->items + changes->count; change++) {
+		if (flags & CHANGES_SKIM_FOLDED && change_is_dependency(change))
+			r = skim(changes, change, holds_only, !holds_only && ++dependencies <= IGNORED_INSPECTED);
+		else if (flags & CHANGES_SKIM_FOLDED && change->ignored && ++ignored > IGNORED_INSPECTED)
+			r = skim(changes, change, holds_only, false);
+		else
 			r = change_inspect(changes, change);
-		if (r < 0)
-			return r;
 		progress_advance(&progress, 1);
 	}
-	return 0;
+	return r;
 }
 
 int changes_load(struct workspace *workspace, enum changes_flags flags, struct changes *ret)
@@ -349,7 +360,7 @@ int changes_load(struct workspace *workspace, enum changes_flags flags, struct c
 	if (r == 0)
 		r = list_changes(ret, &ret->differences, flags);
 	if (r == 0 && !(flags & CHANGES_UNINSPECTED))
-		r = inspect_all(ret, flags & CHANGES_SKIM_FOLDED);
+		r = inspect_all(ret, flags);
 	if (r < 0)
 		changes_free(ret);
 	return r;
@@ -361,6 +372,8 @@ void changes_free(struct changes *changes)
 	git_summary_close(&changes->git_summary);
 	differences_free(&changes->differences);
 	strings_free(&changes->texts);
+	strings_free(&changes->commit_conflicts);
+	free(changes->commit_risks);
 	strings_free(&changes->void_folders);
 	free(changes->items);
 	*changes = (struct changes){ 0 };

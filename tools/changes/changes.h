@@ -80,6 +80,12 @@ struct changes {
 	struct differences differences;
 	/* Folders that are no change, since git says that nothing in them is; see corrected.h. */
 	struct strings void_folders;
+	/* What commit_risks.h finds, when it is asked. The conflicts are one line each. */
+	struct commit_risk *commit_risks;
+	size_t commit_risk_count;
+	struct strings commit_conflicts;
+	bool commits_judged;
+	bool commits_tried;
 	/* The rules and caches behind change_inspect(). */
 	struct risk_inspector *inspector;
 };
@@ -89,9 +95,11 @@ enum changes_flags {
 	CHANGES_NO_RENAMES = 1 << 0,
 	/* Inspects nothing; the caller does where it needs to. */
 	CHANGES_UNINSPECTED = 1 << 1,
-	/* In folded folders, and among very many ignored files, inspects only what its name or mode makes
-	 * risky. */
+	/* In dependency folders, and among very many ignored files, looks for no conflicts, and judges all but the
+	 * first files by name and mode alone. */
 	CHANGES_SKIM_FOLDED = 1 << 2,
+	/* With that: in dependency folders, looks only for what is held. */
+	CHANGES_HOLDS_ONLY = 1 << 3,
 };
 
 #define auto_changes auto_with(changes_free)

@@ -123,7 +123,8 @@ static bool has_hosts_bytes(const struct judging *judging)
 }
 
 /* Whether @host is an edit of @base and not another file in its place. As for git's renames, half of the
- * lines must be left. Where there are no lines to compare, it must be the same inode. */
+ * lines must be left. Where there are no lines to compare, it must be the same inode; for a small file of
+ * which the session has no copy, as in a moved folder, the same size will do. */
 static bool is_edit_of(struct store *store, const struct record *base, const struct record *host)
 {
 	auto_file_diff struct file_diff diff = { 0 };
@@ -133,7 +134,8 @@ static bool is_edit_of(struct store *store, const struct record *base, const str
 	    record_read(store, host, TEXT_LIMIT, &diff.after) < 0 || file_diff_compute(&diff, 0) < 0 ||
 	    diff.form != DIFF_TEXT) {
 		error_clear();
-		return base->host.ino == host->host.ino || record_same_content(store, base, host) == 1;
+		return base->host.ino == host->host.ino || record_same_content(store, base, host) == 1 ||
+		       (base->flags & RECORD_ON_HOST && base->size == host->size && base->size < SMALL_FILE_BYTES);
 	}
 	for (size_t i = 0; i < diff.before.length; i++)
 		lines += diff.before.data[i] == '\n';

@@ -42,7 +42,14 @@ static bool only_ignores_more(struct store *store, const struct change *change)
 	return kept == before.count && !change->from;
 }
 
-/* The first file in the host's @folder that holds a secret and that git would stop ignoring; or NULL. */
+static bool outlasts_session(const struct exposure_search *search, const char *path)
+{
+	const struct record *record;
+
+	return paths_withhold(search->paths, path) || (view_stat(search->after.view, path, &record) == 0 && record->mode);
+}
+
+/* The first file in the host's @folder that stays, and that git would stop ignoring; or NULL. */
 static char *find_exposed(struct exposure_search *search, const char *folder)
 {
 	auto_closedir DIR *dir = opendir(folder);
@@ -61,8 +68,7 @@ static char *find_exposed(struct exposure_search *search, const char *folder)
 			continue;
 		if (S_ISDIR(mode))
 			found = find_exposed(search, path);
-		else if (S_ISREG(mode) && ignores_check(&search->before, path, false, false) > 0 &&
-			 paths_withhold(search->paths, path))
+		else if (S_ISREG(mode) && ignores_check(&search->before, path, false, false) > 0 && outlasts_session(search, path))
 			found = take(path);
 	}
 	return found;
@@ -93,7 +99,7 @@ static int check_gitignore(struct changes *changes, struct change *change, const
 		exposed && !answering_jail() ? project_show_path(&workspace->project, exposed) : NULL;
 	if (shown)
 		change_add_risk(changes, change, RISK_HELD,
-				"lets git commit '%s', which was hidden from the session", shown);
+				"lets git commit '%s', which %s", shown, paths_withhold(workspace->paths, exposed) ? "was hidden from the session" : "it ignores now");
 	return 0;
 }
 

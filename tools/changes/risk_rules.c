@@ -1,11 +1,13 @@
 #include "tools/changes/risk_rules.h"
 
+#include <fnmatch.h>
+
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/policy/includes.h"
 #include "lib/policy/needed.h"
+#include "tools/changes/risk_includes.h"
 
 #define RULES_LIMIT (1024UL * 1024)
 /* How far below a rule's folder the host's links are looked for, and how many entries that may read. */
@@ -26,13 +28,12 @@ struct cover {
 };
 
 struct risk_rules_builder {
+	const struct changes *changes;
 	const struct project *project;
 	const char *hooks;
 	struct risk_rules *rules;
 	size_t rule;
 	size_t entries_left;
-	/* The host's files that the rule covers and that may include others. */
-	struct strings includers;
 };
 
 /* ---- Reading the file */
@@ -53,6 +54,12 @@ static bool set_modifier(struct risk_rule *rule, const char *word)
 		strings_split(&rule->keys, value, ",");
 	else if ((value = after_prefix(word, "hosts=")))
 		strings_split(&rule->hosts, value, ",");
+	else if ((value = after_prefix(word, "lines=")))
+		strings_split(&rule->lines, value, ",");
+	else if (streq(word, "runs=project"))
+		rule->runs = RUNS_IN_PROJECT;
+	else if (streq(word, "runs=in-place"))
+		rule->runs = RUNS_IN_PLACE;
 	else if ((value = after_prefix(word, "includes=")))
 		strings_split(&rule->includes, value, ",");
 	else
@@ -73,8 +80,8 @@ static bool start_rule(struct risk_rules *rules, char *line)
 	struct risk_rule *rule = array_push(rules->items, rules->count);
 	const char *level = words.count ? words.items[0] : "";
 	rule->reason = xstrdup(end + 2);
-	rule->risk = streq(level, "held") ? RISK_HELD : RISK_FLAGGED;
-	if (!streq(level, "held") && !streq(level, "flagged"))
+	rule->risk = streq(level, "held") ? RISK_HELD : streq(level, "flagged") ? RISK_FLAGGED : RISK_NONE;
+	if (!rule->risk && !streq(level, "list"))
 		return false;
 	for (size_t i = 1; i < words.count; i++)
 		if (!set_modifier(rule, words.items[i]))
@@ -184,6 +191,7 @@ static void cover_links_in(struct risk_rules_builder *builder, const char *folde
 static void cover_host_links(struct risk_rules_builder *builder, const char *folder, const char *rest,
 			     enum reach reach)
 {
+	struct risk_rule *rule = &builder->rules->items[builder->rule];
 	size_t literal = strcspn(rest, "*?[");
 
 	if (rest[literal])
@@ -199,8 +207,10 @@ static void cover_host_links(struct risk_rules_builder *builder, const char *fol
 		return;
 	if (r < 0 || S_ISLNK(st.st_mode))
 		cover_links_from(builder, path, rest + literal, reach);
-	if (reach == REACH_ITSELF && !rest[literal] && !strings_has(&builder->includers, path))
-		strings_add(&builder->includers, path);
+	if (rule->includes.count && reach == REACH_ITSELF && !rest[literal])
+		strings_add(&rule->includers, path);
+	else if (strings_has(&rule->includes, "source") && !rest[literal])
+		list_scripts(path, &rule->includers);
 	builder->entries_left = LINK_SEARCH_ENTRIES;
 	if (reach == REACH_BELOW && !rest[literal])
 		cover_links_in(builder, path, LINK_SEARCH_DEPTH, reach);
@@ -245,6 +255,7 @@ static void cover_search_path(struct risk_rules_builder *builder, const char *re
 static void cover_word(struct risk_rules_builder *builder, const char *word)
 {
 	const struct project *project = builder->project;
+	struct risk_rule *rule = &builder->rules->items[builder->rule];
 	enum reach reach = has_suffix(word, "/") ? REACH_BELOW : REACH_ITSELF;
 	auto_free char *pattern = xstrndup(word, strlen(word) - (reach == REACH_BELOW));
 	const char *rest;
@@ -262,7 +273,9 @@ static void cover_word(struct risk_rules_builder *builder, const char *word)
 	} else if ((rest = path_below(pattern, "$PATH"))) {
 		cover_search_path(builder, rest, reach);
 	} else {
-		cover_below(builder, "/**", pattern, reach, builder->rules->items[builder->rule].everywhere);
+		cover_below(builder, "/**", pattern, reach, rule->everywhere);
+		if (rule->runs == RUNS_IN_PLACE)
+			list_nested(builder->changes, pattern, &rule->includers);
 		cover_host_links(builder, project->root, pattern, reach);
 		if (pattern[0] == '.')
 			cover_host_links(builder, project->home, pattern, reach);
@@ -278,14 +291,12 @@ static void cover_pattern(struct risk_rules_builder *builder, const char *patter
 	cover_in(builder, folder, *rest ? rest : path_name(pattern), REACH_ITSELF);
 }
 
-static void cover_included(struct risk_rules_builder *builder, const struct strings *keywords,
-			   const struct strings *includers)
+static void cover_included(struct risk_rules_builder *builder, const struct risk_rule *rule)
 {
-	auto_includes struct includes includes = { keywords, .scope.home = builder->project->home };
+	auto_strings struct strings patterns = { 0 };
 
-	strings_foreach(includer, includers)
-		includes_read(&includes, *includer);
-	strings_foreach(pattern, &includes.patterns)
+	follow_includes(builder->changes, rule, &patterns);
+	strings_foreach(pattern, &patterns)
 		cover_pattern(builder, *pattern);
 }
 
@@ -302,7 +313,7 @@ static void cover_includer_group(struct risk_rules_builder *builder, const struc
 	}
 	strings_foreach(pattern, &patterns)
 		cover_pattern(builder, *pattern);
-	cover_included(builder, &group->keywords, &files);
+	cover_included(builder, &(struct risk_rule){ .includes = group->keywords, .includers = files });
 }
 
 static int cover_includers(struct risk_rules_builder *builder)
@@ -325,18 +336,28 @@ static int cover_rule(struct risk_rules_builder *builder, const struct risk_rule
 			r = cover_includers(builder);
 		else
 			cover_word(builder, *word);
-
-	auto_strings struct strings includers = builder->includers;
-	builder->includers = (struct strings){ 0 };
-	if (rule->includes.count)
-		cover_included(builder, &rule->includes, &includers);
-	strings_free(&builder->includers);
 	return r;
 }
 
-int risk_rules_load(const struct project *project, const char *hooks, struct risk_rules *rules)
+/* The scripts that the session has added are read too. */
+static void list_changed_includers(const struct changes *changes, struct risk_rules *rules)
 {
-	struct risk_rules_builder builder = { project, hooks, rules };
+	auto_free bool *matched = xalloc(rules->count + 1);
+
+	for (const struct change *change = changes->items; change < changes->items + changes->count; change++) {
+		if (change->kind != CHANGE_ADDED || !change->listed || change->folded || !risk_rules_match(rules, change->path, false, false, matched))
+			continue;
+		for (size_t i = 0; i < rules->count; i++) {
+			if (matched[i] && strings_has(&rules->items[i].includes, "source"))
+				strings_add(&rules->items[i].includers, change->path);
+			matched[i] = false;
+		}
+	}
+}
+
+int risk_rules_load(const struct changes *changes, const char *hooks, struct risk_rules *rules)
+{
+	struct risk_rules_builder builder = { changes, &changes->workspace->project, hooks, rules };
 
 	int r = read_rules(rules);
 	if (r < 0)
@@ -344,8 +365,12 @@ int risk_rules_load(const struct project *project, const char *hooks, struct ris
 
 	rules->all = globset_new();
 	rules->in_dependencies = globset_new();
-	for (; r == 0 && builder.rule < rules->count; builder.rule++)
-		r = cover_rule(&builder, &rules->items[builder.rule]);
+	for (builder.rule = 0; r == 0 && builder.rule < rules->count; builder.rule++)
+		if (rules->items[builder.rule].risk)
+			r = cover_rule(&builder, &rules->items[builder.rule]);
+	list_changed_includers(changes, rules);
+	for (builder.rule = 0; builder.rule < rules->count; builder.rule++)
+		cover_included(&builder, &rules->items[builder.rule]);
 	return r;
 }
 
@@ -359,7 +384,9 @@ void risk_rules_free(struct risk_rules *rules)
 		strings_free(&rule->words);
 		strings_free(&rule->keys);
 		strings_free(&rule->hosts);
+		strings_free(&rule->lines);
 		strings_free(&rule->includes);
+		strings_free(&rule->includers);
 	}
 	free(rules->items);
 	free(rules->covers);
@@ -396,4 +423,17 @@ bool risk_rules_match(const struct risk_rules *rules, const char *path, bool is_
 	globset_match(in_dependencies ? rules->in_dependencies : rules->all, path, false, note_match,
 		      &matching);
 	return matching.any;
+}
+
+bool risk_list_has(const struct risk_rules *rules, const char *name, const char *path)
+{
+	auto_strings struct strings parts = { 0 };
+
+	strings_split(&parts, path, "/");
+	for (const struct risk_rule *list = rules->items; list < rules->items + rules->count; list++)
+		for (size_t i = 0; !list->risk && streq(list->reason, name) && i < list->words.count; i++)
+			strings_foreach(part, &parts)
+				if (fnmatch(list->words.items[i], *part, 0) == 0)
+					return true;
+	return false;
 }

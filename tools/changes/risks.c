@@ -1,9 +1,13 @@
 #include "tools/changes/risks.h"
 
+#include <elf.h>
+
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "lib/policy/places.h"
+#include "tools/changes/bytecode.h"
 #include "tools/changes/exposure.h"
+#include "tools/changes/ignored_data.h"
 #include "tools/changes/scan.h"
 #include "tools/changes/texts.h"
 #include "tools/ui/terminal.h"
@@ -19,22 +23,13 @@ struct risk_inspector {
 	const char *mass_deletion;
 };
 
-/* A change's two sides, read when first needed. */
-struct texts {
-	bool read;
-	/* The new side could not be read, so no rule may be waived for what it holds. */
-	bool unknown;
-	struct buf before;
-	struct buf after;
-};
-
-static void texts_free(struct texts *texts)
+void risk_texts_free(struct risk_texts *texts)
 {
 	buf_free(&texts->before);
 	buf_free(&texts->after);
 }
 
-static void read_texts(const struct changes *changes, const struct change *change, struct texts *texts)
+static void read_texts(const struct changes *changes, const struct change *change, struct risk_texts *texts)
 {
 	struct store *store = changes->workspace->store;
 
@@ -69,11 +64,14 @@ static char *find_hooks_folder(struct changes *changes)
 
 static int start_inspector(struct changes *changes)
 {
+	if (changes->inspector)
+		return 0;
+
 	auto_with(inspector_free) struct risk_inspector *inspector = xalloc(sizeof(*inspector));
 	auto_free char *hooks = find_hooks_folder(changes);
 	size_t deletions = 0;
 
-	int r = risk_rules_load(&changes->workspace->project, hooks, &inspector->rules);
+	int r = risk_rules_load(changes, hooks, &inspector->rules);
 	if (r < 0)
 		return r;
 
@@ -99,13 +97,27 @@ void inspector_free(struct risk_inspector **inspector)
 	free(take(*inspector));
 }
 
-static bool has_sibling(struct view *view, const char *path, const char *name)
+static bool has_sibling(struct view *view, const struct risk_texts *texts, const char *path, const char *name)
 {
 	auto_free char *folder = path_parent(path);
 	auto_free char *sibling = path_join(folder, name);
 	const struct record *record;
+	struct git_entry entry;
 
+	if (texts->repo)
+		return tree_lookup(texts->repo, texts->tree, path_below(sibling, texts->repo->root), &entry) < 0 || entry.mode;
 	return view_stat(view, sibling, &record) >= 0 && record->mode;
+}
+
+/* Whatever reads a file line by line gets as far as its first odd byte. */
+static bool starts_as_text(const struct buf *text)
+{
+	const char *end = memchr(buf_text(text), '\n', text->length);
+
+	for (const char *at = buf_text(text); end && at < end; at++)
+		if ((unsigned char)*at < ' ' && !strchr("\t\r\f", *at ?: 1))
+			return false;
+	return end || !looks_binary(text->data, text->length);
 }
 
 static bool is_program(const struct record *record)
@@ -114,50 +126,46 @@ static bool is_program(const struct record *record)
 }
 
 static void try_rule(struct changes *changes, struct change *change, const struct risk_rule *rule,
-		     struct texts *texts)
+		     enum risk risk, struct risk_texts *texts)
 {
 	static const struct buf nothing;
 
-	if (rule->risk <= change->risk || (rule->program && !is_program(change->after)) ||
-	    (rule->beside && !has_sibling(changes->view, change->path, rule->beside)))
+	if (risk <= change->risk || (rule->program && !is_program(change->after)) ||
+	    (rule->beside && !has_sibling(changes->view, texts, change->path, rule->beside)))
 		return;
-	if (rule->text || rule->keys.count || rule->hosts.count)
+	if (rule->text || rule->keys.count || rule->hosts.count || rule->lines.count)
 		read_texts(changes, change, texts);
 
 	/* What a file held under another name was not in force. */
 	const struct buf *before = change->from ? &nothing : &texts->before;
-	auto_free char *host = rule->hosts.count ? scan_new_host(&rule->hosts, before, &texts->after) : NULL;
+	const struct buf *after = &texts->after;
+	auto_free char *host = rule->hosts.count ? scan_new_host(&rule->hosts, before, after) : NULL;
 	if (host)
-		change_add_risk(changes, change, rule->risk, "%s %.100s%s", rule->reason, host,
+		change_add_risk(changes, change, risk, "%s %.100s%s", rule->reason, host,
 				change->before->mode ? ", which it did not before" : "");
 	else if (rule->hosts.count && texts->unknown)
-		change_add_risk(changes, change, rule->risk, "%s places that cannot be checked",
-				rule->reason);
-	if (rule->hosts.count || (rule->text && looks_binary(texts->after.data, texts->after.length)) ||
-	    (rule->keys.count && !texts->unknown && !scan_keys_changed(&rule->keys, before, &texts->after)))
+		change_add_risk(changes, change, risk, "%s places that cannot be checked", rule->reason);
+	if (rule->hosts.count || (rule->text && looks_binary(after->data, after->length) && !starts_as_text(after)) ||
+	    (rule->keys.count && !texts->unknown && !scan_keys_changed(&rule->keys, before, after)) ||
+	    (rule->lines.count && !texts->unknown && !scan_new_line(&rule->lines, before, after)))
 		return;
-	change_add_risk(changes, change, rule->risk, "%s", rule->reason);
+	change_add_risk(changes, change, risk, "%s", rule->reason);
 }
 
-/* Packages ship editor settings, hooks and workflows of their own, which nothing runs. */
-static bool is_dependency(const struct change *change)
-{
-	return change->folded && (change->ignored || change->area != AREA_PROJECT);
-}
-
-static void try_path_rules(struct changes *changes, struct change *change)
+/* With @in_dependencies, tries only the rules that hold there. None gives more than @most. */
+static void try_path_rules(struct changes *changes, struct change *change, bool in_dependencies, enum risk most,
+			   struct risk_texts *texts)
 {
 	const struct risk_rules *rules = &changes->inspector->rules;
 	bool *matched = changes->inspector->matched;
-	auto_with(texts_free) struct texts texts = { 0 };
 	bool is_link = S_ISLNK(change->after->mode);
 
-	bool any = risk_rules_match(rules, change->path, is_link, is_dependency(change), matched);
+	bool any = risk_rules_match(rules, change->path, is_link, in_dependencies, matched);
 	if (change->from)
-		any |= risk_rules_match(rules, change->from, false, is_dependency(change), matched);
+		any |= risk_rules_match(rules, change->from, false, in_dependencies, matched);
 	for (size_t i = 0; any && i < rules->count; i++) {
-		if (matched[i] && (!change->folded || rules->items[i].risk == RISK_HELD))
-			try_rule(changes, change, &rules->items[i], &texts);
+		if (matched[i])
+			try_rule(changes, change, &rules->items[i], rules->items[i].risk < most ? rules->items[i].risk : most, texts);
 		matched[i] = false;
 	}
 }
@@ -205,31 +213,39 @@ static void check_link_in_home(struct changes *changes, struct change *change)
 				"is a link that lets later runs see more of your files");
 }
 
-int assess_name(struct changes *changes, struct change *change)
+int assess_name(struct changes *changes, struct change *change, bool holds_only)
 {
+	auto_with(risk_texts_free) struct risk_texts texts = { 0 };
 	mode_t mode = change->after->mode;
 
-	int r = changes->inspector ? 0 : start_inspector(changes);
-	if (r < 0)
+	int r = start_inspector(changes);
+	if (r < 0 || (change_is_folder(change) && change->kind != CHANGE_MODE))
 		return r;
-	if (change_is_folder(change) && change->kind != CHANGE_MODE)
-		return 0;
 
 	if (S_ISREG(mode) && (mode & (S_ISUID | S_ISGID)))
 		change_add_risk(changes, change, RISK_HELD,
 				"has the %s bit, so others run it with your rights",
 				mode & S_ISUID ? "setuid" : "setgid");
-	try_path_rules(changes, change);
+	try_path_rules(changes, change, change_is_dependency(change), RISK_HELD, &texts);
+	/* Packages ship editor settings, hooks and workflows of their own, which little runs. */
+	if (change_is_dependency(change) && mode && !holds_only)
+		try_path_rules(changes, change, false, RISK_FLAGGED, &texts);
 	if (S_ISLNK(mode) && changes->workspace->paths &&
 	    (change->area != AREA_PROJECT || !project_untrusted_folder(&changes->workspace->project)))
 		check_link_in_home(changes, change);
+	check_bytecode(changes, change, NULL);
+	if (change->risk != RISK_HELD && change->host != HOST_SAME && wipes_ignored_data(changes, &changes->inspector->rules, change)) {
+		change->risk = RISK_HELD;
+		change->risk_reason = "wipes data of yours that git ignores, and so has no copy of";
+	}
 	return check_exposure(changes, change);
 }
 
-static void check_link(struct changes *changes, struct change *change)
+/* For a link that leads where @way does. */
+static void check_link(struct changes *changes, struct change *change, const char *way)
 {
 	const struct project *project = &changes->workspace->project;
-	auto_free char *end = resolve_in_view(changes->view, change->path);
+	auto_free char *end = resolve_in_view(changes->view, way);
 
 	if (!path_below(end, project->root))
 		change_add_risk(changes, change, RISK_FLAGGED, "is a link that leaves the project");
@@ -237,22 +253,44 @@ static void check_link(struct changes *changes, struct change *change)
 		change_add_risk(changes, change, RISK_FLAGGED, "is a link into a git directory");
 }
 
-static void check_text(struct changes *changes, struct change *change)
+static bool shows_in_diff(const struct buf *text)
 {
-	auto_with(texts_free) struct texts texts = { 0 };
+	return !shows_as_binary(text->data, text->length) && has_few_lines(text);
+}
 
-	if (change->after->flags & RECORD_ON_HOST)
-		return;
-	read_texts(changes, change, &texts);
-	if (texts.unknown || looks_binary(texts.after.data, texts.after.length))
+static bool is_code(const struct changes *changes, const struct change *change, const struct buf *text)
+{
+	return after_prefix(buf_text(text), "#!") || (change->after->mode & S_IXUSR && !change->ignored && !after_prefix(buf_text(text), ELFMAG)) ||
+	       risk_list_has(&changes->inspector->rules, "code", path_name(change->path));
+}
+
+/* Odd bytes, or a great size, must not keep a script out of the review unnoticed. */
+static void check_hidden_text(struct changes *changes, struct change *change, const struct risk_texts *texts)
+{
+	const bool was_text = texts->before.length && shows_in_diff(&texts->before);
+
+	if (texts->unknown) {
+		if (change->after->size > (int64_t)SCAN_LIMIT && risk_list_has(&changes->inspector->rules, "code", path_name(change->path)))
+			change_add_risk(changes, change, RISK_FLAGGED, "is code, and too large to check");
+	} else if (!(shows_in_diff(&texts->before) && shows_in_diff(&texts->after)) &&
+		   (is_code(changes, change, &texts->after) || (was_text && shows_as_binary(texts->after.data, texts->after.length)))) {
+		change_add_risk(changes, change, RISK_FLAGGED, "is code or text that a diff shows as binary; try 'cowl diff --text'");
+	}
+}
+
+static void check_text(struct changes *changes, struct change *change, struct risk_texts *texts)
+{
+	read_texts(changes, change, texts);
+	check_hidden_text(changes, change, texts);
+	if (texts->unknown || shows_as_binary(texts->after.data, texts->after.length))
 		return;
 
-	if (scan_new_bidi(&texts.before, &texts.after))
+	if (scan_new_bidi(&texts->before, &texts->after))
 		change_add_risk(changes, change, RISK_FLAGGED,
 				"has bidirectional text, which can read otherwise than it runs");
 
 	const char *credential =
-		change->risk ? NULL : scan_new_credential(change->path, &texts.before, &texts.after);
+		change->risk ? NULL : scan_new_credential(change->path, &texts->before, &texts->after);
 	if (credential)
 		change_add_risk(changes, change, RISK_FLAGGED, "holds what looks like a new %s", credential);
 }
@@ -285,6 +323,8 @@ static void check_name_for_bidi(struct changes *changes, struct change *change)
 
 int assess_content(struct changes *changes, struct change *change)
 {
+	auto_with(risk_texts_free) struct risk_texts texts = { 0 };
+
 	if (change_is_folder(change))
 		return 0;
 
@@ -296,12 +336,30 @@ int assess_content(struct changes *changes, struct change *change)
 		change->risk = RISK_FLAGGED;
 		change->risk_reason = changes->inspector->mass_deletion;
 	}
-	if (change->folded)
-		return 0;
 	check_name_for_bidi(changes, change);
 	if (S_ISLNK(change->after->mode) && change->area == AREA_PROJECT)
-		check_link(changes, change);
-	else if (S_ISREG(change->after->mode) && !change->risk)
-		check_text(changes, change);
+		check_link(changes, change, change->path);
+	else if (S_ISREG(change->after->mode) && !change->risk && !(change->after->flags & RECORD_ON_HOST) && !change_is_only_move(changes, change))
+		check_text(changes, change, &texts);
+	return 0;
+}
+
+int assess_committed(struct changes *changes, struct change *change, struct risk_texts *texts)
+{
+	int r = start_inspector(changes);
+
+	if (r < 0)
+		return r;
+	try_path_rules(changes, change, false, RISK_HELD, texts);
+	check_bytecode(changes, change, &texts->after);
+	check_name_for_bidi(changes, change);
+	if (S_ISREG(change->after->mode) && !change->risk)
+		check_text(changes, change, texts);
+	if (S_ISLNK(change->after->mode) && texts->after.length && path_below(change->path, changes->workspace->project.root)) {
+		auto_free char *folder = path_parent(change->path);
+		auto_free char *way = path_absolute(folder, change->after->target);
+
+		check_link(changes, change, way);
+	}
 	return 0;
 }

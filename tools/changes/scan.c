@@ -84,6 +84,25 @@ bool scan_keys_changed(const struct strings *keys, const struct buf *before, con
 	return after->length && !json_equal(old_values, new_values);
 }
 
+bool scan_new_line(const struct strings *words, const struct buf *before, const struct buf *after)
+{
+	auto_strings struct strings old = { 0 };
+	const char *end = buf_text(after) + after->length;
+	size_t lookups = 0;
+
+	strings_split(&old, buf_text(before), "\n");
+	for (const char *line = buf_text(after), *stop; line < end; line = stop + 1) {
+		stop = line_end(line, end);
+		strings_foreach(word, words) {
+			auto_free char *text = find(line, stop, *word) ? xstrndup(line, stop - line) : NULL;
+
+			if (text && (++lookups > LOOKUP_LIMIT || !strings_has(&old, text)))
+				return true;
+		}
+	}
+	return false;
+}
+
 static void add_hosts_of_line(const char *line, const char *end, struct strings *hosts)
 {
 	while ((line = find(line, end, "://"))) {

@@ -70,7 +70,7 @@ static struct summarized_repo *add_site(struct git_summary *git_summary, const c
 }
 
 /* A repository that git refuses is no reason to show nothing of the session. */
-static int load_works(struct git_summary *git_summary)
+int summary_load_works(struct git_summary *git_summary)
 {
 	auto_strings struct strings roots = { 0 };
 
@@ -120,7 +120,7 @@ static struct summarized_repo *site_at(struct git_summary *git_summary, const ch
 int summary_repo_of(struct git_summary *git_summary, const char *path, struct summarized_repo **ret)
 {
 	auto_free char *folder = path_parent(path);
-	int r = load_works(git_summary);
+	int r = summary_load_works(git_summary);
 	if (r < 0)
 		return r;
 
@@ -244,7 +244,7 @@ static int add_findings(struct git_summary *git_summary, struct summarized_repo 
 
 int git_summary_find(struct git_summary *git_summary, const struct git_findings **ret)
 {
-	int r = load_works(git_summary);
+	int r = summary_load_works(git_summary);
 
 	for (size_t i = 0; r == 0 && !git_summary->has_findings && i < git_summary->site_count; i++)
 		if (git_summary->sites[i]->work)
@@ -256,7 +256,7 @@ int git_summary_find(struct git_summary *git_summary, const struct git_findings 
 
 int git_summary_corrections(struct git_summary *git_summary, const struct corrections **ret)
 {
-	int r = load_works(git_summary);
+	int r = summary_load_works(git_summary);
 
 	for (size_t i = 0; r == 0 && !git_summary->has_corrections && i < git_summary->site_count; i++) {
 		struct summarized_repo *site = git_summary->sites[i];
@@ -276,7 +276,7 @@ int git_summary_corrections(struct git_summary *git_summary, const struct correc
 int git_summary_commits_change(struct git_summary *git_summary, const char *path)
 {
 	struct summarized_repo *site = NULL;
-	int r = load_works(git_summary);
+	int r = summary_load_works(git_summary);
 
 	if (r < 0 || !git_summary->site_count)
 		return r;

@@ -1,4 +1,4 @@
-/* The inside of a summary, for summary.c and users_work.c. */
+/* The inside of a summary, for summary.c, users_work.c and forecast.c. */
 #pragma once
 
 #include "tools/git/blobs.h"
@@ -44,6 +44,7 @@ struct git_summary {
 	struct summarized_repo *last_site;
 };
 
+int summary_load_works(struct git_summary *git_summary);
 /* Gives NULL if @path is in no repository. */
 int summary_repo_of(struct git_summary *git_summary, const char *path, struct summarized_repo **ret);
 int summary_load_trees(struct summarized_repo *site);

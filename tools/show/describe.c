@@ -1,5 +1,6 @@
 #include "tools/show/describe.h"
 
+#include "tools/changes/commit_risks.h"
 #include <ctype.h>
 
 #include "lib/base/clock.h"
@@ -349,8 +350,38 @@ json_t *change_json(const struct project *project, const struct change *change)
 	return object;
 }
 
-json_t *commit_json(const struct project *project, const struct session_commit *commit)
+void describe_commit_risks(const struct changes *changes, const struct session_commit *commit, struct strings *out)
 {
+	size_t count;
+	const struct commit_risk *risks = commit_risks_of(changes, commit->id, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		auto_free char *path = project_show_path(&changes->workspace->project, risks[i].path);
+
+		if (!risks[i].same_as)
+			strings_push(out, xformat("%s %s%s", path, risks[i].reason, risks[i].risk == RISK_HELD ? " (held back)" : ""));
+	}
+}
+
+static json_t *commit_risks_json(const struct changes *changes, const struct session_commit *commit)
+{
+	json_t *array = json_array();
+	size_t count;
+	const struct commit_risk *risks = commit_risks_of(changes, commit->id, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		json_t *object = json_pack("{sb}", "held", risks[i].risk == RISK_HELD);
+
+		set_shown_path(object, "path", &changes->workspace->project, risks[i].path);
+		set_text(object, "risk", risks[i].reason);
+		json_array_append_new(array, object);
+	}
+	return array;
+}
+
+json_t *commit_json(const struct changes *changes, const struct session_commit *commit)
+{
+	const struct project *project = &changes->workspace->project;
 	json_t *object = json_object();
 	json_t *swept = json_array();
 
@@ -365,6 +396,7 @@ json_t *commit_json(const struct project *project, const struct session_commit *
 		json_array_append_new(swept, text_or_null(shown));
 	}
 	json_object_set_new(object, "swept", swept);
+	json_object_set_new(object, "risks", commit_risks_json(changes, commit));
 	return object;
 }
 

@@ -26,6 +26,8 @@ const char *change_participle(const struct change *change);
 never_null char *change_remark(const struct change *change);
 /* What to say in place of a diff that has no hunks; NULL if it has some. */
 char *diff_remark(const struct change *change, const struct file_diff *diff);
+/* Adds a line for each risk of @commit that no pending file has too, such as ".envrc runs when ...". */
+void describe_commit_risks(const struct changes *changes, const struct session_commit *commit, struct strings *out);
 /* The local time of day, after the date if that is not today. */
 struct phrase time_text(int64_t time);
 
@@ -35,7 +37,7 @@ json_t *command_json(const struct command *command);
 json_t *entry_json(const struct project *project, const struct commands *commands,
 		   const struct journal_entry *entry);
 json_t *change_json(const struct project *project, const struct change *change);
-json_t *commit_json(const struct project *project, const struct session_commit *commit);
+json_t *commit_json(const struct changes *changes, const struct session_commit *commit);
 
 /* NULL for one that cowl started. An imported journal may claim anything, but this never leads in a circle.
  */

@@ -1,6 +1,7 @@
 #include "tools/show/folds.h"
 
 #include "tools/apply/select.h"
+#include "tools/changes/commit_risks.h"
 #include "tools/ui/terminal.h"
 
 const struct section_name section_names[SECTION_COUNT] = {
@@ -25,7 +26,9 @@ int show_select(const struct args *args, struct changes *changes, const struct g
 	     args_has(args, "all") && change < changes->items + changes->count; change++)
 		change->listed |= change->routine && !change->unselected && !change_is_folder(change);
 	*ret = &none;
-	return r <= 0 ? r : git_summary_find(changes->git_summary, ret);
+	if (r <= 0)
+		return r;
+	return git_summary_find(changes->git_summary, ret) ?: changes_judge_commits(changes) ?: changes_try_commits(changes);
 }
 
 static enum section area_section(enum area area, bool ignored)

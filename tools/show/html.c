@@ -168,7 +168,18 @@ static void add_risks(struct html_page *page)
 		add_reasons(page, items[i].change);
 		add(page, "</li>\n");
 	}
-	add(page, i ? "</ul>\n" : "<li>No rule matched, and nothing conflicts.</li></ul>\n");
+	for (size_t n = 0; n < page->outline.git->commit_count; n++) {
+		const struct session_commit *commit = &page->outline.git->commits[n];
+		auto_strings struct strings risks = { 0 };
+
+		describe_commit_risks(&page->changes, commit, &risks);
+		strings_foreach(line, &risks)
+			add(page, "<li>In the commit <b>%</b>: <span class=\"risk\">%</span></li>\n", commit->subject, *line);
+		i += risks.count;
+	}
+	strings_foreach(line, &page->changes.commit_conflicts)
+		add(page, "<li><span class=\"risk\">%</span></li>\n", *line);
+	add(page, i || page->changes.commit_conflicts.count ? "</ul>\n" : "<li>No rule matched, and nothing conflicts.</li></ul>\n");
 }
 
 static void add_words(struct html_page *page, const struct diff_line *line, const struct diff_line *partner)

@@ -359,9 +359,9 @@ static int cannot_stage(int error, const struct swap *swap)
 		return fail_errno(error, "cannot write '%s'", swap->path);
 
 	int r = fail(-EDECISION,
-		     "cannot write '%s': the session moved it from '%s', which you have changed since",
+		     "cannot write '%s': the session has no copy of '%s', which you have changed since",
 		     swap->path, swap->source.record->origin);
-	hint("leave it out with --exclude, or drop the move with 'cowl discard'");
+	hint("leave it out with --exclude, or drop the change with 'cowl discard'");
 	return r;
 }
 

@@ -228,12 +228,16 @@ static void describe_fold(const struct review *review, const struct item *item, 
 	note_rest(document, item->fold->files);
 }
 
-static void describe_refs(const struct git_findings *git, struct document *document)
+static void describe_refs(const struct review *review, struct document *document)
 {
+	const struct git_findings *git = review->outline.git;
+
 	for (size_t i = 0; i < git->commit_count; i++)
 		document_note(document, TINT_PLAIN, "%.7s %s", git->commits[i].id, git->commits[i].subject);
 	strings_foreach(line, &git->refs)
 		document_note(document, TINT_YELLOW, "%s", *line);
+	strings_foreach(line, &review->changes.commit_conflicts)
+		document_note(document, TINT_ALARM, "Conflict: %s", *line);
 	strings_foreach(line, &git->left_behind)
 		document_note(document, TINT_YELLOW, "not applied: %s", *line);
 	document_gap(document);
@@ -256,7 +260,7 @@ static void describe_group(const struct review *review, const struct outline_ent
 			      entry->closed ? "opens" : "closes");
 	document_gap(document);
 	if (entry->section == SECTION_COMMITS)
-		describe_refs(outline->git, document);
+		describe_refs(review, document);
 	for (size_t i = entry->first; i < entry->end && i - entry->first < LISTED_LIMIT; i++) {
 		const struct change *change = outline->items[i].change;
 		auto_free char *line = item_line(review, &outline->items[i]);
@@ -273,6 +277,7 @@ static int describe_commit(struct review *review, const struct session_commit *c
 			   struct document *document)
 {
 	auto_buf struct buf patch = { 0 };
+	auto_strings struct strings risks = { 0 };
 
 	document_note(document, TINT_BOLD, "%s", commit->subject);
 	document_note(document, TINT_DIM, "%.12s by %s at %s", commit->id, commit->author,
@@ -282,6 +287,9 @@ static int describe_commit(struct review *review, const struct session_commit *c
 
 		document_note(document, TINT_ALARM, "It swept in your uncommitted work in %s", path);
 	}
+	describe_commit_risks(&review->changes, commit, &risks);
+	strings_foreach(line, &risks)
+		document_note(document, TINT_ALARM, "! %s", *line);
 	document_gap(document);
 
 	int r = git_summary_patch(review->changes.git_summary, commit, PATCH_PLAIN, &patch);

@@ -4,6 +4,7 @@
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
 #include "tools/apply/select.h"
+#include "tools/changes/commit_risks.h"
 #include "tools/changes/texts.h"
 #include "tools/show/describe.h"
 #include "tools/show/folds.h"
@@ -262,6 +263,8 @@ static int print_commits(const struct args *args, struct comparison *comparison)
 	const struct git_findings *findings;
 
 	int r = git_summary_find(comparison->changes.git_summary, &findings);
+	if (r == 0 && args_has(args, "json"))
+		r = changes_judge_commits(&comparison->changes);
 	for (size_t i = 0; r >= 0 && i < findings->commit_count; i++) {
 		const struct session_commit *commit = &findings->commits[i];
 		auto_buf struct buf patch = { 0 };
@@ -270,7 +273,7 @@ static int print_commits(const struct args *args, struct comparison *comparison)
 		r = git_summary_patch(comparison->changes.git_summary, commit,
 				      args_has(args, "stat") || answering_jail() ? PATCH_STAT : form, &patch);
 		if (r >= 0 && args_has(args, "json")) {
-			json_t *object = commit_json(&comparison->workspace.project, commit);
+			json_t *object = commit_json(&comparison->changes, commit);
 
 			json_object_set_new(object, "patch", json_text(buf_text(&patch), patch.length));
 			json_array_append_new(json_object_get(report, "commits"), object);

@@ -95,7 +95,7 @@ static int export_patches(struct workspace *workspace, const char *folder)
 	auto_changes struct changes changes = { 0 };
 	auto_strings struct strings patches = { 0 };
 
-	int r = changes_load(workspace, CHANGES_SKIM_FOLDED, &changes);
+	int r = changes_load(workspace, CHANGES_SKIM_FOLDED | CHANGES_HOLDS_ONLY, &changes);
 	if (r == 0)
 		r = apply_as_patches(&changes, &patches);
 	if (r < 0)

@@ -92,7 +92,7 @@ static void print_changes(struct status *status, enum section section)
 		if (!named || change_section(change) != section)
 			continue;
 
-		bool may_pass = section == SECTION_FLAGGED && !status->all && change->host != HOST_CONFLICT;
+		bool may_pass = section <= SECTION_FLAGGED && !status->all && change->host != HOST_CONFLICT;
 		repeats = may_pass && change->risk_reason == reason ? repeats + 1 : 0;
 		reason = change->risk_reason;
 		if (repeats < REPEATS_SHOWN)
@@ -157,6 +157,7 @@ static void print_commits(struct status *status)
 	for (size_t i = 0; i < status->git->commit_count; i++) {
 		const struct session_commit *commit = &status->git->commits[i];
 		auto_free char *root = project_show_path(project, commit->root);
+		auto_strings struct strings risks = { 0 };
 
 		start_line(status);
 		paint(stdout, TINT_YELLOW, "%.8s", commit->id);
@@ -168,6 +169,11 @@ static void print_commits(struct status *status)
 			auto_free char *path = project_show_path(project, *swept);
 
 			paint(stdout, TINT_ALARM, "%11s! swept in your uncommitted work in %s", "", path);
+			putchar('\n');
+		}
+		describe_commit_risks(&status->changes, commit, &risks);
+		strings_foreach(line, &risks) {
+			paint(stdout, TINT_ALARM, "%11s! %s", "", *line);
 			putchar('\n');
 		}
 	}
@@ -193,6 +199,8 @@ static int print_text(struct status *status)
 	for (enum section section = 0; section < SECTION_COUNT; section++) {
 		status->heading = section_names[section].title;
 		status->advice = section_names[section].advice;
+		if (section == SECTION_CONFLICTS)
+			print_notes(status, &status->changes.commit_conflicts, "commits  # ");
 		if (section == SECTION_COMMITS)
 			print_commits(status);
 		print_changes(status, section);
@@ -220,14 +228,14 @@ static void print_json(const struct status *status)
 	json_t *commits = json_array();
 	json_t *changes = json_array();
 	auto_json json_t *report =
-		json_pack("{sssbsosososo}", "session", session->name, "running", session_is_running(session),
+		json_pack("{sssbsososososo}", "session", session->name, "running", session_is_running(session),
 			  "commits", commits, "refs", texts_json(&status->git->refs), "left_behind",
-			  texts_json(&status->git->left_behind), "changes", changes);
+			  texts_json(&status->git->left_behind), "changes", changes, "commit_conflicts", texts_json(&status->changes.commit_conflicts));
 
 	if (status->workspace.tie.branch)
 		json_set_path(report, "branch", ref_short_name(status->workspace.tie.branch));
 	for (size_t i = 0; i < status->git->commit_count; i++)
-		json_array_append_new(commits, commit_json(project, &status->git->commits[i]));
+		json_array_append_new(commits, commit_json(&status->changes, &status->git->commits[i]));
 	for (size_t i = 0; i < status->changes.count; i++) {
 		const struct change *change = &status->changes.items[i];
 
