@@ -50,7 +50,8 @@ static bool is_too_wide(const char *home, const char *literal, const char *rest)
 	return path_below(home, literal) && *rest == '*';
 }
 
-static void note_pattern(struct includes *includes, const char *folder, const char *written, enum include_kind kind)
+static void note_pattern(struct includes *includes, const char *folder, const char *written,
+			 enum include_kind kind)
 {
 	auto_free char *base = glob_quote(folder);
 	auto_free char *home = glob_quote(includes->scope.home);
@@ -155,7 +156,8 @@ static void note_program(struct includes *includes, const char *word)
 		const bool is_there = stat(path, &st) == 0;
 
 		if (strchr(*pattern, '/') &&
-		    (is_there ? S_ISREG(st.st_mode) && st.st_mode & S_IXUSR : word[*word == '"'] == '$' || after_prefix(word, "./")))
+		    (is_there ? S_ISREG(st.st_mode) && st.st_mode & S_IXUSR
+			      : word[*word == '"'] == '$' || after_prefix(word, "./")))
 			note_pattern(includes, folder, *pattern, INCLUDE_READ);
 	}
 }
@@ -165,7 +167,8 @@ static void read_command(struct includes *includes, char **words)
 	static const char *const openers[] = { "then",    "do",      "else",    "if",       "{",
 					       "!",       "and",     "or",      "not",      "sil",
 					       "silent!", "silent",  "builtin", "command",  "export",
-					       "local",   "declare", "typeset", "readonly", "exec", "env", "entry:", "run:", NULL };
+					       "local",   "declare", "typeset", "readonly", "exec",
+					       "env",     "entry:",  "run:",    NULL };
 	static const char *const setters[] = { "for", "foreach", "set", "setenv", NULL };
 
 	while (*words && is_one_of(*words, openers))

@@ -6,11 +6,12 @@
 #include "lib/base/buf.h"
 #include "lib/policy/script_words.h"
 
-/* Set the members up to add_text, of scope only home and folder, and zero the rest. Variables last from one file to the next. */
+/* Set the members up to add_text, of scope only home and folder, and zero the rest. Variables last from one
+ * file to the next. */
 struct includes {
 	/* The words that a path follows. With "source" among them, files are read as scripts, and with "./" a
-	 * command that is given by its path counts too. A word that ends in '=' names a file that is not read in
-	 * turn, and one that ends in '/' a folder. */
+	 * command that is given by its path counts too. A word that ends in '=' names a file that is not read
+	 * in turn, and one that ends in '/' a folder. */
 	const struct strings *keywords;
 	/* Whether to read a file; NULL to read all. */
 	bool (*may_read)(const char *path, void *context);

@@ -20,7 +20,8 @@ struct risk_tally {
 };
 
 /* @commit is NULL for a pending file. */
-static void count_risk(struct risk_tally *tally, const char *path, const char *commit, bool is_held, const char *reason)
+static void count_risk(struct risk_tally *tally, const char *path, const char *commit, bool is_held,
+		       const char *reason)
 {
 	auto_free char *place = commit ? xformat("in the commit %.12s ", commit) : xstrdup("");
 
@@ -49,19 +50,24 @@ static int conclude(const struct risk_tally *tally)
 	const size_t held = tally->held_files + tally->held_in_commits;
 
 	if (tally->flagged > FLAGS_SHOWN)
-		strings_push(&tally->plan->notes, xformat("so do %s", counted(tally->flagged - FLAGS_SHOWN, "more file").text));
+		strings_push(&tally->plan->notes,
+			     xformat("so do %s", counted(tally->flagged - FLAGS_SHOWN, "more file").text));
 	if (tally->unnamed)
-		fprintf(stderr, "  and %s more; 'cowl status --all' names them\n", count_text(tally->unnamed).text);
-	if (!held || (request->may_ask && !request->dry_run && can_ask() &&
-		      ask_letter(held == 1 ? "Apply this too? [y/N] " : "Apply these too? [y/N] ", "yn", 'n') == 'y'))
+		fprintf(stderr, "  and %s more; 'cowl status --all' names them\n",
+			count_text(tally->unnamed).text);
+	if (!held ||
+	    (request->may_ask && !request->dry_run && can_ask() &&
+	     ask_letter(held == 1 ? "Apply this too? [y/N] " : "Apply these too? [y/N] ", "yn", 'n') == 'y'))
 		return 0;
 
 	int r = fail(-EDECISION, "nothing was applied: %s held for your consent",
 		     held == 1 ? "this change is" : "these changes are");
 	if (tally->held_files)
-		hint("'cowl diff PATH' shows one; --allow-risky takes them, --exclude PATH leaves one pending");
+		hint("'cowl diff PATH' shows one; --allow-risky takes them, --exclude PATH leaves one "
+		     "pending");
 	if (tally->held_in_commits)
-		hint("'cowl diff --commits' shows the commits; --allow-risky takes them, --squash takes only the files");
+		hint("'cowl diff --commits' shows the commits; --allow-risky takes them, --squash takes only "
+		     "the files");
 	return r;
 }
 
@@ -77,7 +83,9 @@ static bool lands_in_commit(const struct plan *plan, const struct commit_risk *r
 
 	for (size_t i = 0; i < plan->commit_plan_count; i++) {
 		const struct commit_plan *commit_plan = &plan->commit_plans[i];
-		const struct own_commit *own = commit_plan->work && streq(commit_plan->root, risk->root) ? work_commit(commit_plan->work, &risk->id) : NULL;
+		const struct own_commit *own = commit_plan->work && streq(commit_plan->root, risk->root)
+						       ? work_commit(commit_plan->work, &risk->id)
+						       : NULL;
 
 		if (own && commit_plan->takes_part)
 			return (own->carried || own->published) && outcome && outcome->chosen;
@@ -101,7 +109,8 @@ int plan_get_commit_consent(struct plan *plan)
 		const struct commit_risk *risk = &changes->commit_risks[i];
 
 		if (lands_in_commit(plan, risk) && !lands_as_file(plan, risk))
-			count_risk(&tally, risk->path, risk->id.hex, risk->risk == RISK_HELD && !plan->request->allow_risky, risk->reason);
+			count_risk(&tally, risk->path, risk->id.hex,
+				   risk->risk == RISK_HELD && !plan->request->allow_risky, risk->reason);
 	}
 	return r ?: conclude(&tally);
 }
@@ -113,7 +122,8 @@ static size_t count_held_in_commits(struct plan *plan)
 	if (plan->request->style != COMMIT_AS_MADE || changes_judge_commits(plan->changes) < 0)
 		return 0;
 	for (size_t i = 0; i < plan->changes->commit_risk_count; i++)
-		count += plan->changes->commit_risks[i].risk == RISK_HELD && !plan->changes->commit_risks[i].same_as;
+		count += plan->changes->commit_risks[i].risk == RISK_HELD &&
+			 !plan->changes->commit_risks[i].same_as;
 	return count;
 }
 
@@ -155,13 +165,18 @@ int plan_get_consent(struct plan *plan)
 		const struct change *change = outcome->change;
 
 		if (outcome->chosen && !outcome->to && change->risk)
-			count_risk(&tally, change->path, NULL, change->risk == RISK_HELD && !plan->request->allow_risky && !change->consented, change->risk_reason);
+			count_risk(&tally, change->path, NULL,
+				   change->risk == RISK_HELD && !plan->request->allow_risky &&
+					   !change->consented,
+				   change->risk_reason);
 	}
 
-	const size_t besides = tally.held_files && plan->request->whole_project ? count_held_in_commits(plan) : 0;
+	const size_t besides =
+		tally.held_files && plan->request->whole_project ? count_held_in_commits(plan) : 0;
 	int r = conclude(&tally);
 	/* Whoever is told to pass --allow-risky should hear of all that it lets in. */
 	if (r < 0 && besides)
-		hint("the session's commits have %s besides; 'cowl status' lists them", counted(besides, "held change").text);
+		hint("the session's commits have %s besides; 'cowl status' lists them",
+		     counted(besides, "held change").text);
 	return r;
 }

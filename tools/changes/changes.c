@@ -336,9 +336,11 @@ static int inspect_all(struct changes *changes, enum changes_flags flags)
 	size_t ignored = 0;
 	int r = 0;
 
-	for (struct change *change = changes->items; r >= 0 && change < changes->items + changes->count; change++) {
+	for (struct change *change = changes->items; r >= 0 && change < changes->items + changes->count;
+	     change++) {
 		if (flags & CHANGES_SKIM_FOLDED && change_is_dependency(change))
-			r = skim(changes, change, holds_only, !holds_only && ++dependencies <= IGNORED_INSPECTED);
+			r = skim(changes, change, holds_only,
+				 !holds_only && ++dependencies <= IGNORED_INSPECTED);
 		else if (flags & CHANGES_SKIM_FOLDED && change->ignored && ++ignored > IGNORED_INSPECTED)
 			r = skim(changes, change, holds_only, false);
 		else

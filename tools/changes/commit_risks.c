@@ -10,21 +10,27 @@
 
 static bool read_entry(struct repo *repo, const struct git_entry *entry, struct buf *out)
 {
-	bool is_read = !entry->mode || (entry->mode != MODE_SUBMODULE && object_read_as(repo, &entry->id, OBJECT_BLOB, out) == 0);
+	bool is_read = !entry->mode || (entry->mode != MODE_SUBMODULE &&
+					object_read_as(repo, &entry->id, OBJECT_BLOB, out) == 0);
 
 	error_clear();
 	return is_read;
 }
 
-static const struct change *find_same(const struct changes *changes, const struct change *committed, const struct buf *text)
+static const struct change *find_same(const struct changes *changes, const struct change *committed,
+				      const struct buf *text)
 {
 	struct change *pending = changes_find(changes, committed->path);
 	auto_buf struct buf bytes = { 0 };
 
 	if (!pending || (pending->after->mode ^ committed->after->mode) & S_IFMT ||
-	    (pending->after->mode && record_read(changes->workspace->store, pending->after, text->length, &bytes) < 0))
+	    (pending->after->mode &&
+	     record_read(changes->workspace->store, pending->after, text->length, &bytes) < 0))
 		return NULL;
-	return buf_equal(&bytes, text) && change_inspect((struct changes *)changes, pending) == 0 && pending->risk >= committed->risk ? pending : NULL;
+	return buf_equal(&bytes, text) && change_inspect((struct changes *)changes, pending) == 0 &&
+			       pending->risk >= committed->risk
+		       ? pending
+		       : NULL;
 }
 
 static int judge_file(const struct committed_file *file, void *context)
@@ -32,7 +38,8 @@ static int judge_file(const struct committed_file *file, void *context)
 	struct changes *changes = context;
 	const struct entry_edit *edit = file->edit;
 	auto_free char *path = path_join(file->repo->root, edit->path);
-	auto_with(risk_texts_free) struct risk_texts texts = { true, .repo = file->repo, .tree = &file->commit->tree };
+	auto_with(risk_texts_free) struct risk_texts texts = { true, .repo = file->repo,
+							       .tree = &file->commit->tree };
 
 	if ((edit->after.mode ?: edit->before.mode) == MODE_SUBMODULE)
 		return 0;
@@ -40,7 +47,9 @@ static int judge_file(const struct committed_file *file, void *context)
 
 	const bool is_read = read_entry(file->repo, &edit->after, &texts.after);
 	const struct record before = { .mode = edit->before.mode };
-	const struct record after = { .mode = edit->after.mode, .size = (int64_t)texts.after.length, .target = texts.after.data };
+	const struct record after = { .mode = edit->after.mode,
+				      .size = (int64_t)texts.after.length,
+				      .target = texts.after.data };
 	struct change change = { path, NULL, &before, &after };
 	texts.unknown = !is_read || S_ISLNK(after.mode);
 
@@ -48,7 +57,10 @@ static int judge_file(const struct committed_file *file, void *context)
 	if (r < 0 || !change.risk)
 		return r;
 
-	const struct commit_risk risk = { *file->id, file->repo->root, path, change.risk, change.risk_reason, find_same(changes, &change, &texts.after) };
+	const struct commit_risk risk = {
+		*file->id,   file->repo->root,   path,
+		change.risk, change.risk_reason, find_same(changes, &change, &texts.after)
+	};
 	*array_push(changes->commit_risks, changes->commit_risk_count) = risk;
 	strings_push(&changes->texts, take(path));
 	error_clear();
@@ -72,7 +84,9 @@ int changes_try_commits(struct changes *changes)
 	changes->commits_tried = true;
 
 	int applied = session_has_entry(workspace->store, &(struct journal_query){ .ops = OP_BIT(OP_APPLY) });
-	return applied < 0 ? applied : forecast_conflicts(changes->git_summary, workspace->paths, applied, &changes->commit_conflicts);
+	return applied < 0 ? applied
+			   : forecast_conflicts(changes->git_summary, workspace->paths, applied,
+						&changes->commit_conflicts);
 }
 
 const struct commit_risk *commit_risks_of(const struct changes *changes, const char *id, size_t *ret_count)
@@ -81,7 +95,8 @@ const struct commit_risk *commit_risks_of(const struct changes *changes, const c
 
 	while (first < changes->commit_risk_count && !streq(changes->commit_risks[first].id.hex, id))
 		first++;
-	for (*ret_count = 0; first + *ret_count < changes->commit_risk_count && streq(changes->commit_risks[first + *ret_count].id.hex, id);)
+	for (*ret_count = 0; first + *ret_count < changes->commit_risk_count &&
+			     streq(changes->commit_risks[first + *ret_count].id.hex, id);)
 		++*ret_count;
 	return *ret_count ? &changes->commit_risks[first] : NULL;
 }

@@ -15,7 +15,8 @@ struct commit_risk {
 	const struct change *same_as;
 };
 
-/* Fills the set's commit_risks and commit_conflicts; each does nothing the second time. They describe failure. */
+/* Fills the set's commit_risks and commit_conflicts; each does nothing the second time. They describe
+ * failure. */
 int changes_judge_commits(struct changes *changes);
 int changes_try_commits(struct changes *changes);
 /* The risks of the commit @id, which lie together. */

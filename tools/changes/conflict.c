@@ -135,7 +135,8 @@ static bool is_edit_of(struct store *store, const struct record *base, const str
 	    diff.form != DIFF_TEXT) {
 		error_clear();
 		return base->host.ino == host->host.ino || record_same_content(store, base, host) == 1 ||
-		       (base->flags & RECORD_ON_HOST && base->size == host->size && base->size < SMALL_FILE_BYTES);
+		       (base->flags & RECORD_ON_HOST && base->size == host->size &&
+			base->size < SMALL_FILE_BYTES);
 	}
 	for (size_t i = 0; i < diff.before.length; i++)
 		lines += diff.before.data[i] == '\n';

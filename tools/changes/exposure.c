@@ -46,7 +46,8 @@ static bool outlasts_session(const struct exposure_search *search, const char *p
 {
 	const struct record *record;
 
-	return paths_withhold(search->paths, path) || (view_stat(search->after.view, path, &record) == 0 && record->mode);
+	return paths_withhold(search->paths, path) ||
+	       (view_stat(search->after.view, path, &record) == 0 && record->mode);
 }
 
 /* The first file in the host's @folder that stays, and that git would stop ignoring; or NULL. */
@@ -68,7 +69,8 @@ static char *find_exposed(struct exposure_search *search, const char *folder)
 			continue;
 		if (S_ISDIR(mode))
 			found = find_exposed(search, path);
-		else if (S_ISREG(mode) && ignores_check(&search->before, path, false, false) > 0 && outlasts_session(search, path))
+		else if (S_ISREG(mode) && ignores_check(&search->before, path, false, false) > 0 &&
+			 outlasts_session(search, path))
 			found = take(path);
 	}
 	return found;
@@ -98,8 +100,9 @@ static int check_gitignore(struct changes *changes, struct change *change, const
 	auto_free char *shown =
 		exposed && !answering_jail() ? project_show_path(&workspace->project, exposed) : NULL;
 	if (shown)
-		change_add_risk(changes, change, RISK_HELD,
-				"lets git commit '%s', which %s", shown, paths_withhold(workspace->paths, exposed) ? "was hidden from the session" : "it ignores now");
+		change_add_risk(changes, change, RISK_HELD, "lets git commit '%s', which %s", shown,
+				paths_withhold(workspace->paths, exposed) ? "was hidden from the session"
+									  : "it ignores now");
 	return 0;
 }
 

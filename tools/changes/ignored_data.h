@@ -1,4 +1,5 @@
-/* What git ignores has no copy in any commit. Build products can be made again, but a local database cannot. */
+/* What git ignores has no copy in any commit. Build products can be made again, but a local database cannot.
+ */
 #pragma once
 
 #include "tools/changes/risk_rules.h"

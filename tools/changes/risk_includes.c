@@ -26,7 +26,9 @@ static void list_subfolders(const struct paths *paths, const char *folder, struc
 	auto_closedir DIR *dir = opendir(folder);
 
 	for (struct dirent *entry; dir && out->count < FOLDERS_SEARCHED && (entry = readdir(dir));) {
-		auto_free char *path = entry->d_type == DT_DIR && *entry->d_name != '.' ? path_join(folder, entry->d_name) : NULL;
+		auto_free char *path = entry->d_type == DT_DIR && *entry->d_name != '.'
+					       ? path_join(folder, entry->d_name)
+					       : NULL;
 
 		if (path && !paths_folded(paths, path, S_IFDIR))
 			strings_push(out, take(path));
@@ -70,20 +72,24 @@ static void add_sessions_text(const char *path, struct buf *text, void *context)
 	const struct change *change = changes_find(changes, path);
 
 	buf_putc(text, '\n');
-	if (change && S_ISREG(change->after->mode) && record_read(changes->workspace->store, change->after, SCRIPT_LIMIT, text) < 0)
+	if (change && S_ISREG(change->after->mode) &&
+	    record_read(changes->workspace->store, change->after, SCRIPT_LIMIT, text) < 0)
 		error_clear();
 }
 
 void follow_includes(const struct changes *changes, const struct risk_rule *rule, struct strings *patterns)
 {
 	const struct project *project = &changes->workspace->project;
-	auto_includes struct includes includes = { &rule->includes, .context = (void *)changes, .add_text = add_sessions_text,
+	auto_includes struct includes includes = { &rule->includes, .context = (void *)changes,
+						   .add_text = add_sessions_text,
 						   .scope.home = project->home };
 
 	strings_foreach(file, &rule->includers) {
 		auto_free char *folder = path_parent(*file);
 
-		includes.scope.folder = rule->runs == RUNS_IN_PROJECT ? project->root : rule->runs == RUNS_IN_PLACE ? folder : NULL;
+		includes.scope.folder = rule->runs == RUNS_IN_PROJECT ? project->root
+					: rule->runs == RUNS_IN_PLACE ? folder
+								      : NULL;
 		includes_read(&includes, *file);
 	}
 	strings_foreach(pattern, &includes.patterns)

@@ -344,8 +344,10 @@ static void list_changed_includers(const struct changes *changes, struct risk_ru
 {
 	auto_free bool *matched = xalloc(rules->count + 1);
 
-	for (const struct change *change = changes->items; change < changes->items + changes->count; change++) {
-		if (change->kind != CHANGE_ADDED || !change->listed || change->folded || !risk_rules_match(rules, change->path, false, false, matched))
+	for (const struct change *change = changes->items; change < changes->items + changes->count;
+	     change++) {
+		if (change->kind != CHANGE_ADDED || !change->listed || change->folded ||
+		    !risk_rules_match(rules, change->path, false, false, matched))
 			continue;
 		for (size_t i = 0; i < rules->count; i++) {
 			if (matched[i] && strings_has(&rules->items[i].includes, "source"))

@@ -105,7 +105,9 @@ static bool has_sibling(struct view *view, const struct risk_texts *texts, const
 	struct git_entry entry;
 
 	if (texts->repo)
-		return tree_lookup(texts->repo, texts->tree, path_below(sibling, texts->repo->root), &entry) < 0 || entry.mode;
+		return tree_lookup(texts->repo, texts->tree, path_below(sibling, texts->repo->root), &entry) <
+			       0 ||
+		       entry.mode;
 	return view_stat(view, sibling, &record) >= 0 && record->mode;
 }
 
@@ -145,7 +147,8 @@ static void try_rule(struct changes *changes, struct change *change, const struc
 				change->before->mode ? ", which it did not before" : "");
 	else if (rule->hosts.count && texts->unknown)
 		change_add_risk(changes, change, risk, "%s places that cannot be checked", rule->reason);
-	if (rule->hosts.count || (rule->text && looks_binary(after->data, after->length) && !starts_as_text(after)) ||
+	if (rule->hosts.count ||
+	    (rule->text && looks_binary(after->data, after->length) && !starts_as_text(after)) ||
 	    (rule->keys.count && !texts->unknown && !scan_keys_changed(&rule->keys, before, after)) ||
 	    (rule->lines.count && !texts->unknown && !scan_new_line(&rule->lines, before, after)))
 		return;
@@ -153,8 +156,8 @@ static void try_rule(struct changes *changes, struct change *change, const struc
 }
 
 /* With @in_dependencies, tries only the rules that hold there. None gives more than @most. */
-static void try_path_rules(struct changes *changes, struct change *change, bool in_dependencies, enum risk most,
-			   struct risk_texts *texts)
+static void try_path_rules(struct changes *changes, struct change *change, bool in_dependencies,
+			   enum risk most, struct risk_texts *texts)
 {
 	const struct risk_rules *rules = &changes->inspector->rules;
 	bool *matched = changes->inspector->matched;
@@ -165,7 +168,8 @@ static void try_path_rules(struct changes *changes, struct change *change, bool 
 		any |= risk_rules_match(rules, change->from, false, in_dependencies, matched);
 	for (size_t i = 0; any && i < rules->count; i++) {
 		if (matched[i])
-			try_rule(changes, change, &rules->items[i], rules->items[i].risk < most ? rules->items[i].risk : most, texts);
+			try_rule(changes, change, &rules->items[i],
+				 rules->items[i].risk < most ? rules->items[i].risk : most, texts);
 		matched[i] = false;
 	}
 }
@@ -234,7 +238,8 @@ int assess_name(struct changes *changes, struct change *change, bool holds_only)
 	    (change->area != AREA_PROJECT || !project_untrusted_folder(&changes->workspace->project)))
 		check_link_in_home(changes, change);
 	check_bytecode(changes, change, NULL);
-	if (change->risk != RISK_HELD && change->host != HOST_SAME && wipes_ignored_data(changes, &changes->inspector->rules, change)) {
+	if (change->risk != RISK_HELD && change->host != HOST_SAME &&
+	    wipes_ignored_data(changes, &changes->inspector->rules, change)) {
 		change->risk = RISK_HELD;
 		change->risk_reason = "wipes data of yours that git ignores, and so has no copy of";
 	}
@@ -260,7 +265,8 @@ static bool shows_in_diff(const struct buf *text)
 
 static bool is_code(const struct changes *changes, const struct change *change, const struct buf *text)
 {
-	return after_prefix(buf_text(text), "#!") || (change->after->mode & S_IXUSR && !change->ignored && !after_prefix(buf_text(text), ELFMAG)) ||
+	return after_prefix(buf_text(text), "#!") ||
+	       (change->after->mode & S_IXUSR && !change->ignored && !after_prefix(buf_text(text), ELFMAG)) ||
 	       risk_list_has(&changes->inspector->rules, "code", path_name(change->path));
 }
 
@@ -270,11 +276,14 @@ static void check_hidden_text(struct changes *changes, struct change *change, co
 	const bool was_text = texts->before.length && shows_in_diff(&texts->before);
 
 	if (texts->unknown) {
-		if (change->after->size > (int64_t)SCAN_LIMIT && risk_list_has(&changes->inspector->rules, "code", path_name(change->path)))
+		if (change->after->size > (int64_t)SCAN_LIMIT &&
+		    risk_list_has(&changes->inspector->rules, "code", path_name(change->path)))
 			change_add_risk(changes, change, RISK_FLAGGED, "is code, and too large to check");
 	} else if (!(shows_in_diff(&texts->before) && shows_in_diff(&texts->after)) &&
-		   (is_code(changes, change, &texts->after) || (was_text && shows_as_binary(texts->after.data, texts->after.length)))) {
-		change_add_risk(changes, change, RISK_FLAGGED, "is code or text that a diff shows as binary; try 'cowl diff --text'");
+		   (is_code(changes, change, &texts->after) ||
+		    (was_text && shows_as_binary(texts->after.data, texts->after.length)))) {
+		change_add_risk(changes, change, RISK_FLAGGED,
+				"is code or text that a diff shows as binary; try 'cowl diff --text'");
 	}
 }
 
@@ -339,7 +348,8 @@ int assess_content(struct changes *changes, struct change *change)
 	check_name_for_bidi(changes, change);
 	if (S_ISLNK(change->after->mode) && change->area == AREA_PROJECT)
 		check_link(changes, change, change->path);
-	else if (S_ISREG(change->after->mode) && !change->risk && !(change->after->flags & RECORD_ON_HOST) && !change_is_only_move(changes, change))
+	else if (S_ISREG(change->after->mode) && !change->risk && !(change->after->flags & RECORD_ON_HOST) &&
+		 !change_is_only_move(changes, change))
 		check_text(changes, change, &texts);
 	return 0;
 }
@@ -355,7 +365,8 @@ int assess_committed(struct changes *changes, struct change *change, struct risk
 	check_name_for_bidi(changes, change);
 	if (S_ISREG(change->after->mode) && !change->risk)
 		check_text(changes, change, texts);
-	if (S_ISLNK(change->after->mode) && texts->after.length && path_below(change->path, changes->workspace->project.root)) {
+	if (S_ISLNK(change->after->mode) && texts->after.length &&
+	    path_below(change->path, changes->workspace->project.root)) {
 		auto_free char *folder = path_parent(change->path);
 		auto_free char *way = path_absolute(folder, change->after->target);
 

@@ -10,7 +10,8 @@ static void mark_tip(struct work *work, struct oid id)
 {
 	auto_buf struct buf text = { 0 };
 
-	while (oid_is_set(&id) && !work_commit(work, &id) && object_read(work->repo, &id, &text) == OBJECT_TAG &&
+	while (oid_is_set(&id) && !work_commit(work, &id) &&
+	       object_read(work->repo, &id, &text) == OBJECT_TAG &&
 	       oid_parse(after_prefix(buf_text(&text), "object ") ?: "", &id))
 		buf_resize(&text, 0);
 	error_clear();
@@ -55,13 +56,17 @@ static int is_merged_in(struct repo *repo, const struct commit *commit, const st
 	return r;
 }
 
-static int visit_commit(struct repo *repo, const struct own_commit *own, int (*visit)(const struct committed_file *, void *), void *context)
+static int visit_commit(struct repo *repo, const struct own_commit *own,
+			int (*visit)(const struct committed_file *, void *), void *context)
 {
 	auto_entry_edits struct entry_edits edits = { 0 };
 	int r = commit_edits(repo, &own->commit, &edits);
 
 	for (size_t i = 0; r >= 0 && i < edits.count; i++)
-		r = is_merged_in(repo, &own->commit, &edits.items[i]) ?: visit(&(struct committed_file){ repo, &own->id, &own->commit, &edits.items[i] }, context);
+		r = is_merged_in(repo, &own->commit, &edits.items[i])
+			    ?: visit(&(struct committed_file){ repo, &own->id, &own->commit,
+							       &edits.items[i] },
+				     context);
 	return r < 0 ? r : 0;
 }
 
@@ -98,7 +103,8 @@ int forecast_conflicts(struct git_summary *git_summary, struct paths *rules, boo
 {
 	int r = summary_load_works(git_summary);
 	auto_free struct work **replayed = xalloc((git_summary->site_count + 1) * sizeof(*replayed));
-	struct replay_options options = { MERGE_MARKERS, .inner = replayed, .after_apply = after_apply, .rules = rules };
+	struct replay_options options = { MERGE_MARKERS, .inner = replayed, .after_apply = after_apply,
+					  .rules = rules };
 
 	/* Submodules come before the repository that names their commits. */
 	for (size_t i = git_summary->site_count; r == 0 && i-- > 0;) {
@@ -113,7 +119,8 @@ int forecast_conflicts(struct git_summary *git_summary, struct paths *rules, boo
 			continue;
 
 		auto_free char *place = project_show_path(git_summary->project, work->root);
-		strings_push(out, streq(place, ".") ? xstrdup(error_message(r)) : xformat("%s (in %s)", error_message(r), place));
+		strings_push(out, streq(place, ".") ? xstrdup(error_message(r))
+						    : xformat("%s (in %s)", error_message(r), place));
 		error_clear();
 		r = 0;
 	}

@@ -350,7 +350,8 @@ json_t *change_json(const struct project *project, const struct change *change)
 	return object;
 }
 
-void describe_commit_risks(const struct changes *changes, const struct session_commit *commit, struct strings *out)
+void describe_commit_risks(const struct changes *changes, const struct session_commit *commit,
+			   struct strings *out)
 {
 	size_t count;
 	const struct commit_risk *risks = commit_risks_of(changes, commit->id, &count);
@@ -359,7 +360,8 @@ void describe_commit_risks(const struct changes *changes, const struct session_c
 		auto_free char *path = project_show_path(&changes->workspace->project, risks[i].path);
 
 		if (!risks[i].same_as)
-			strings_push(out, xformat("%s %s%s", path, risks[i].reason, risks[i].risk == RISK_HELD ? " (held back)" : ""));
+			strings_push(out, xformat("%s %s%s", path, risks[i].reason,
+						  risks[i].risk == RISK_HELD ? " (held back)" : ""));
 	}
 }
 

@@ -27,7 +27,8 @@ never_null char *change_remark(const struct change *change);
 /* What to say in place of a diff that has no hunks; NULL if it has some. */
 char *diff_remark(const struct change *change, const struct file_diff *diff);
 /* Adds a line for each risk of @commit that no pending file has too, such as ".envrc runs when ...". */
-void describe_commit_risks(const struct changes *changes, const struct session_commit *commit, struct strings *out);
+void describe_commit_risks(const struct changes *changes, const struct session_commit *commit,
+			   struct strings *out);
 /* The local time of day, after the date if that is not today. */
 struct phrase time_text(int64_t time);
 

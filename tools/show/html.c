@@ -174,12 +174,15 @@ static void add_risks(struct html_page *page)
 
 		describe_commit_risks(&page->changes, commit, &risks);
 		strings_foreach(line, &risks)
-			add(page, "<li>In the commit <b>%</b>: <span class=\"risk\">%</span></li>\n", commit->subject, *line);
+			add(page, "<li>In the commit <b>%</b>: <span class=\"risk\">%</span></li>\n",
+			    commit->subject, *line);
 		i += risks.count;
 	}
 	strings_foreach(line, &page->changes.commit_conflicts)
 		add(page, "<li><span class=\"risk\">%</span></li>\n", *line);
-	add(page, i || page->changes.commit_conflicts.count ? "</ul>\n" : "<li>No rule matched, and nothing conflicts.</li></ul>\n");
+	add(page, i || page->changes.commit_conflicts.count
+			  ? "</ul>\n"
+			  : "<li>No rule matched, and nothing conflicts.</li></ul>\n");
 }
 
 static void add_words(struct html_page *page, const struct diff_line *line, const struct diff_line *partner)

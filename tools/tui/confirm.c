@@ -166,8 +166,11 @@ static void describe_marked_changes(const struct confirmation *confirmation, str
 			document_note(document, TINT_ALARM, "Settle first: %s (%s)", title,
 				      pick->change->conflict_reason);
 		}
-	for (size_t i = 0; review->commit_style == COMMIT_AS_MADE && can_commit(confirmation) && i < review->changes.commit_conflicts.count; i++)
-		document_note(document, TINT_ALARM, "Conflict: %s", review->changes.commit_conflicts.items[i]);
+	for (size_t i = 0; review->commit_style == COMMIT_AS_MADE && can_commit(confirmation) &&
+			   i < review->changes.commit_conflicts.count;
+	     i++)
+		document_note(document, TINT_ALARM, "Conflict: %s",
+			      review->changes.commit_conflicts.items[i]);
 	document_gap(document);
 	if (can_commit(confirmation))
 		describe_commit(confirmation, document);

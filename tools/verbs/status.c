@@ -227,10 +227,11 @@ static void print_json(const struct status *status)
 	const struct session *session = status->workspace.session;
 	json_t *commits = json_array();
 	json_t *changes = json_array();
-	auto_json json_t *report =
-		json_pack("{sssbsososososo}", "session", session->name, "running", session_is_running(session),
-			  "commits", commits, "refs", texts_json(&status->git->refs), "left_behind",
-			  texts_json(&status->git->left_behind), "changes", changes, "commit_conflicts", texts_json(&status->changes.commit_conflicts));
+	auto_json json_t *report = json_pack(
+		"{sssbsososososo}", "session", session->name, "running", session_is_running(session),
+		"commits", commits, "refs", texts_json(&status->git->refs), "left_behind",
+		texts_json(&status->git->left_behind), "changes", changes, "commit_conflicts",
+		texts_json(&status->changes.commit_conflicts));
 
 	if (status->workspace.tie.branch)
 		json_set_path(report, "branch", ref_short_name(status->workspace.tie.branch));

@@ -196,7 +196,8 @@ static int gather(struct summary *summary, int64_t since)
 	int r = policy_load(summary->workspace.session->dir_fd, &summary->policy);
 
 	if (r >= 0)
-		r = changes_load(&summary->workspace, CHANGES_SKIM_FOLDED | CHANGES_HOLDS_ONLY, &summary->changes);
+		r = changes_load(&summary->workspace, CHANGES_SKIM_FOLDED | CHANGES_HOLDS_ONLY,
+				 &summary->changes);
 	if (r >= 0)
 		r = git_summary_find(summary->changes.git_summary, &summary->git);
 	if (r >= 0)
