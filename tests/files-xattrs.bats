@@ -112,3 +112,25 @@ print(os.getxattr(fd, "user.b"))'
 	assert_fails jail_python 'import os; print(os.getxattr(".env", "user.note"))'
 	assert_lacks "$output" private
 }
+
+@test "a file that is moved over another brings its attributes" {
+	make_host
+	on_host 'import os; os.setxattr("moved", "user.own", b"moved")'
+	jail 'echo more >>moved; mv moved edited'
+	cowl apply
+	assert_contains "$(on_host "$LIST")" "edited user.kept=b'host' user.own=b'moved'"
+}
+
+@test "an import with an attribute outside the namespace is refused" {
+	local text='{"system.posix_acl_access":"x"}'
+	jq -nc --arg text "$text" '{row: "node", id: 4, mode: 33188, nlink: 1, xattr_file: 1, xattr_length: ($text | length)},
+		{row: "entry", parent: 3, name: "file", node: 4}, {row: "data", file: 1, text: $text}' |
+		python3 -I -S "$BATS_TEST_DIRNAME/aids/exported.py" >"$OUTSIDE/exported"
+	assert_status 1 cowl import "$OUTSIDE/exported"
+	assert_contains "$output" 'extended attributes that a jail cannot set'
+}
+
+@test "appends by many opens ask for no attribute" {
+	jail 'for n in $(seq 300); do echo $n >>log; done'
+	assert_below "$(jq .requests.GETXATTR "$(session_folder)/stats.json")" 10
+}

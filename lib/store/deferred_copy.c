@@ -134,6 +134,8 @@ static int copy_in_steps(int dir_fd, const struct copy_source *source, int from,
 	const int64_t size = source->id.size;
 	int r = or_errno(ftruncate(to, 0)) ?: or_errno(ftruncate(to, size));
 
+	/* A write through a mapping moves the file's times only if the page was clean. */
+	sync_file_range(from, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
 	for (off_t at = 0; r == 0 && at < size; at += STEP_BYTES) {
 		const off_t data = lseek(from, at, SEEK_DATA);
 

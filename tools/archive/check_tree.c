@@ -5,6 +5,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/store/image.h"
+#include "lib/store/xattrs.h"
 #include "tools/archive/rows.h"
 
 /* Every version of every node; every binding, with the last point at which it held; and the folders, with
@@ -85,6 +86,23 @@ static int check_content_files(struct store *store)
 	return r;
 }
 
+static int check_xattrs(struct store *store)
+{
+	auto_rows sqlite3_stmt *rows = NULL;
+	int r = db_query(store, &rows,
+			 "SELECT xattr_file, xattr_offset, xattr_length FROM nodes WHERE xattr_file UNION "
+			 "SELECT xattr_file, xattr_offset, xattr_length FROM node_history WHERE xattr_file",
+			 "");
+
+	while (r >= 0 && (r = db_step(store, rows)) > 0) {
+		auto_json json_t *changes = NULL;
+
+		if (xattrs_read(store, &(struct record){ .xattrs = db_content(rows, 0) }, &changes) < 0)
+			return refuse("it has extended attributes that a jail cannot set");
+	}
+	return r;
+}
+
 /* What no jail could have done. */
 static int check_difference(const struct project *project, const struct difference *item)
 {
@@ -120,7 +138,7 @@ int archive_check_tree(struct store *store)
 			return r < 0 ? r : refuse(checks[i].fault);
 	}
 
-	int r = check_content_files(store);
+	int r = check_content_files(store) ?: check_xattrs(store);
 	if (r == 0)
 		r = db_run(store, CUT_OFF_MOVED("nodes"), "");
 	if (r == 0)

@@ -3,8 +3,27 @@
 #include "lib/store/xattrs.h"
 #include "tools/transaction/staged_files.h"
 
+/* Staging takes the attributes of the file that is replaced, so those of one that moved here are added. */
+static int take_moved(struct swap *swap, struct store *store, const struct record *record)
+{
+	auto_json json_t *moved = xattrs_on_host(record->origin);
+	auto_json json_t *changes = NULL;
+	int r = xattrs_read(store, record, &changes);
+
+	json_object_update(moved, changes);
+	if (json_object_size(moved)) {
+		swap->xattrs = take(moved);
+		swap->mode_only = false;
+	}
+	return r;
+}
+
 int swap_take_xattrs(struct swap *swap, struct store *store, const struct record *record)
 {
+	if (S_ISREG(swap->old.mode) && S_ISREG(swap->new.mode) && record->origin &&
+	    !streq(record->origin, swap->path) &&
+	    !(record->flags & (RECORD_SCRUBBED | RECORD_SUBSTITUTED | RECORD_UNREADABLE)))
+		return take_moved(swap, store, record);
 	if (!record->xattrs.length || (!S_ISREG(swap->new.mode) && !S_ISDIR(swap->new.mode)))
 		return 0;
 	if (!S_ISDIR(swap->old.mode) || !S_ISDIR(swap->new.mode)) {
