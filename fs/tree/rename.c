@@ -7,6 +7,7 @@
 #include "fs/tree/quota.h"
 #include "fs/tree/rules.h"
 #include "fs/tree/share.h"
+#include "fs/tree/share_rename.h"
 
 struct side {
 	struct node *parent;

@@ -24,7 +24,7 @@ struct client {
 	int leader_fd;
 	int signal_fd;
 	struct terminal terminal;
-	struct stdin_pipe feed;
+	struct stdin_pipe input;
 	struct output_pipe outputs[OUTPUT_STREAMS];
 	/* When the command next gets a signal for taking too long, or 0. */
 	int64_t deadline;
@@ -37,7 +37,7 @@ enum {
 	WATCH_LEADER,
 	WATCH_SUPERVISOR,
 	WATCH_SIGNALS,
-	WATCH_FEED,
+	WATCH_INPUT,
 	WATCH_OUTPUT,
 	WATCH_ERRORS,
 	WATCH_TERMINAL
@@ -102,7 +102,7 @@ static void follow_stop(struct client *client, int64_t number)
 	resume(client);
 }
 
-static int hear_leader(struct client *client)
+static int read_from_leader(struct client *client)
 {
 	auto_json json_t *event = NULL;
 	int r = wire_receive_reply(client->leader_fd, &event);
@@ -118,7 +118,7 @@ static int hear_leader(struct client *client)
 	return STILL_RUNNING;
 }
 
-static int hear_supervisor(struct client *client)
+static int read_from_supervisor(struct client *client)
 {
 	int r = supervisor_receive(client->supervisor_fd, &client->ended);
 
@@ -130,7 +130,7 @@ static int hear_supervisor(struct client *client)
 	return STILL_RUNNING;
 }
 
-static void hear_signal(struct client *client)
+static void read_signal(struct client *client)
 {
 	struct signalfd_siginfo signal;
 
@@ -164,14 +164,14 @@ static int check_deadline(struct client *client)
 	return STILL_RUNNING;
 }
 
-static int attend_once(struct client *client)
+static int relay_once(struct client *client)
 {
 	struct timespec left = time_from_ns(MAX(client->deadline - clock_ns(CLOCK_MONOTONIC), 0));
 	struct pollfd watched[WATCH_TERMINAL + TERMINAL_WATCHES] = {
 		[WATCH_LEADER] = { client->leader_fd, POLLIN },
 		[WATCH_SUPERVISOR] = { client->supervisor_fd, POLLIN },
 		[WATCH_SIGNALS] = { client->signal_fd, POLLIN },
-		[WATCH_FEED] = stdin_pipe_watch(&client->feed),
+		[WATCH_INPUT] = stdin_pipe_watch(&client->input),
 		[WATCH_OUTPUT] = output_pipe_watch(&client->outputs[0]),
 		[WATCH_ERRORS] = output_pipe_watch(&client->outputs[1]),
 	};
@@ -182,17 +182,17 @@ static int attend_once(struct client *client)
 		return fail_errno(last_error(), "cannot watch the command");
 	if (!terminal_relay(&client->terminal, watched + WATCH_TERMINAL))
 		send_signal(client, SIGHUP);
-	if (watched[WATCH_FEED].revents)
-		stdin_pipe_copy(&client->feed);
+	if (watched[WATCH_INPUT].revents)
+		stdin_pipe_copy(&client->input);
 	for (int i = 0; i < OUTPUT_STREAMS; i++)
 		if (watched[WATCH_OUTPUT + i].revents)
 			output_pipe_copy(&client->outputs[i]);
 	if (watched[WATCH_SIGNALS].revents)
-		hear_signal(client);
+		read_signal(client);
 	if (watched[WATCH_LEADER].revents)
-		r = hear_leader(client);
+		r = read_from_leader(client);
 	else if (watched[WATCH_SUPERVISOR].revents)
-		r = hear_supervisor(client);
+		r = read_from_supervisor(client);
 	return r == STILL_RUNNING ? check_deadline(client) : r;
 }
 
@@ -227,7 +227,7 @@ static int start(struct client *client, const struct jail_command *command, cons
 	int r = output_pipes_open(client->outputs);
 	auto_close int packed_fd = r < 0 ? r : command_pack(command);
 
-	r = packed_fd < 0 ? packed_fd : stdin_pipe_open(&client->feed);
+	r = packed_fd < 0 ? packed_fd : stdin_pipe_open(&client->input);
 	if (r == 0 && has_terminal)
 		r = connect_terminal(client);
 	if (r < 0)
@@ -235,7 +235,7 @@ static int start(struct client *client, const struct jail_command *command, cons
 
 	/* The user's terminal never enters the jail, so something harmless goes in its place. */
 	struct wire_fds fds = {
-		{ packed_fd, client->feed.read_fd, client->outputs[0].jail_fd, client->outputs[1].jail_fd }, 4
+		{ packed_fd, client->input.read_fd, client->outputs[0].jail_fd, client->outputs[1].jail_fd }, 4
 	};
 	for (int stream = 0; stream < 3; stream++)
 		if (client->terminal.streams & (1 << stream))
@@ -252,7 +252,7 @@ static int start(struct client *client, const struct jail_command *command, cons
 static int close_streams(struct client *client, const json_t *policy, int status)
 {
 	terminal_close(&client->terminal);
-	stdin_pipe_close(&client->feed);
+	stdin_pipe_close(&client->input);
 
 	int r = output_pipes_close(client->outputs);
 	if (client->terminal.filter.refused_clipboard && !policy_flag(policy, "quiet"))
@@ -264,17 +264,17 @@ static int close_streams(struct client *client, const json_t *policy, int status
 }
 
 /* The time runs out while cowl is suspended too, so the kernel is asked to continue it then. */
-static int set_deadline(struct client *client, int64_t timeout, timer_t *ret_waker)
+static int set_deadline(struct client *client, int64_t timeout, timer_t *ret_timer)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT };
 
-	if (timer_create(CLOCK_MONOTONIC, &event, ret_waker) < 0)
+	if (timer_create(CLOCK_MONOTONIC, &event, ret_timer) < 0)
 		return fail_errno(last_error(), "cannot enforce --timeout");
 	client->deadline = clock_ns(CLOCK_MONOTONIC) + MIN(timeout, INT64_MAX / 2);
 
 	struct itimerspec times = { .it_value = time_from_ns(client->deadline),
 				    .it_interval = time_from_ns(GRACE_MS * NS_PER_MS) };
-	timer_settime(*ret_waker, TIMER_ABSTIME, &times, NULL);
+	timer_settime(*ret_timer, TIMER_ABSTIME, &times, NULL);
 	return 0;
 }
 
@@ -283,11 +283,11 @@ int client_attend(int supervisor_fd, int leader_fd, const struct jail_command *c
 {
 	const int64_t timeout = policy_number(policy, "timeout");
 	struct client client = { supervisor_fd, leader_fd };
-	timer_t waker = NULL;
+	timer_t timer = NULL;
 	sigset_t relayed;
 	sigset_t before;
 
-	int r = timeout ? set_deadline(&client, timeout, &waker) : 0;
+	int r = timeout ? set_deadline(&client, timeout, &timer) : 0;
 	if (r < 0)
 		return r;
 	sigemptyset(&relayed);
@@ -300,10 +300,10 @@ int client_attend(int supervisor_fd, int leader_fd, const struct jail_command *c
 
 	r = start(&client, command, policy);
 	while (r == STILL_RUNNING)
-		r = attend_once(&client);
+		r = relay_once(&client);
 
 	if (timeout)
-		timer_delete(waker);
+		timer_delete(timer);
 	r = close_streams(&client, policy, r);
 	/* What came too late for the command is not meant for us. */
 	while (sigtimedwait(&relayed, NULL, &(struct timespec){ 0 }) > 0)

@@ -11,7 +11,7 @@ static bool same_modes(const struct termios *a, const struct termios *b)
 	return a->c_iflag == b->c_iflag && a->c_oflag == b->c_oflag && a->c_lflag == b->c_lflag;
 }
 
-static _Noreturn void stand_by(const struct damage *damage, int in_fd, int out_fd, int alive_fd)
+static _Noreturn void restore_when_parent_dies(const struct terminal_changes *changes, int in_fd, int out_fd, int alive_fd)
 {
 	auto_buf struct buf undo = { 0 };
 	struct termios modes;
@@ -28,39 +28,39 @@ static _Noreturn void stand_by(const struct damage *damage, int in_fd, int out_f
 		_exit(EXIT_FAILURE);
 
 	/* The shell may have been quicker, and set modes of its own. */
-	if (damage->is_raw && tcgetattr(STDIN_FILENO, &modes) == 0 && same_modes(&modes, &damage->raw))
-		tcsetattr(STDIN_FILENO, TCSANOW, &damage->saved);
-	modes_undo(&damage->screen, &undo);
+	if (changes->is_raw && tcgetattr(STDIN_FILENO, &modes) == 0 && same_modes(&modes, &changes->raw))
+		tcsetattr(STDIN_FILENO, TCSANOW, &changes->saved);
+	modes_undo(&changes->screen, &undo);
 	_exit(write_all(STDOUT_FILENO, undo.data, undo.length) < 0);
 }
 
 void restore_on_kill_start(int in_fd, int out_fd, struct restore_on_kill *ret)
 {
 	void *shared =
-		mmap(NULL, sizeof(struct damage), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+		mmap(NULL, sizeof(struct terminal_changes), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	int alive[2];
 
 	if (shared == MAP_FAILED)
 		out_of_memory();
 	*ret = (struct restore_on_kill){ shared, 0, -EBADF };
-	/* The run is worth having even without a rescue. */
+	/* The run is worth having even without it. */
 	if (pipe2(alive, O_CLOEXEC) < 0)
 		return;
 	ret->pid = fork();
 	if (ret->pid == 0)
-		stand_by(shared, in_fd, out_fd, alive[0]);
+		restore_when_parent_dies(shared, in_fd, out_fd, alive[0]);
 	close(alive[0]);
 	ret->alive_fd = alive[1];
 }
 
-void restore_on_kill_cancel(struct restore_on_kill *rescue)
+void restore_on_kill_cancel(struct restore_on_kill *restorer)
 {
-	if (!rescue->damage)
+	if (!restorer->changes)
 		return;
-	if (rescue->pid > 0) {
-		kill(rescue->pid, SIGKILL);
-		process_wait(rescue->pid);
+	if (restorer->pid > 0) {
+		kill(restorer->pid, SIGKILL);
+		process_wait(restorer->pid);
 	}
-	close_fd(&rescue->alive_fd);
-	munmap(take(rescue->damage), sizeof(struct damage));
+	close_fd(&restorer->alive_fd);
+	munmap(take(restorer->changes), sizeof(struct terminal_changes));
 }

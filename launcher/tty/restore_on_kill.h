@@ -8,7 +8,7 @@
 #include "launcher/tty/modes.h"
 
 /* What there is to undo. It lies in memory that both processes share. */
-struct damage {
+struct terminal_changes {
 	bool is_raw;
 	struct termios saved;
 	struct termios raw;
@@ -16,7 +16,7 @@ struct damage {
 };
 
 struct restore_on_kill {
-	struct damage *damage;
+	struct terminal_changes *changes;
 	pid_t pid;
 	int alive_fd;
 };
@@ -24,4 +24,4 @@ struct restore_on_kill {
 /* @in_fd is the terminal whose modes are set, and @out_fd the one that shows the screen. */
 void restore_on_kill_start(int in_fd, int out_fd, struct restore_on_kill *ret);
 /* For when the caller has restored it. Harmless on { 0 }. */
-void restore_on_kill_cancel(struct restore_on_kill *rescue);
+void restore_on_kill_cancel(struct restore_on_kill *restorer);

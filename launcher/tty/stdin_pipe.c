@@ -24,24 +24,24 @@ int stdin_pipe_open(struct stdin_pipe *ret)
 	return 0;
 }
 
-void stdin_pipe_close(struct stdin_pipe *feed)
+void stdin_pipe_close(struct stdin_pipe *input)
 {
 	int unread = 0;
 
-	if (feed->read_fd == STDIN_FILENO)
+	if (input->read_fd == STDIN_FILENO)
 		return;
-	if (ioctl(feed->read_fd, FIONREAD, &unread) == 0)
+	if (ioctl(input->read_fd, FIONREAD, &unread) == 0)
 		lseek(STDIN_FILENO, -unread, SEEK_CUR);
-	close_fd(&feed->read_fd);
-	close_fd(&feed->write_fd);
+	close_fd(&input->read_fd);
+	close_fd(&input->write_fd);
 }
 
-struct pollfd stdin_pipe_watch(const struct stdin_pipe *feed)
+struct pollfd stdin_pipe_watch(const struct stdin_pipe *input)
 {
-	return (struct pollfd){ feed->write_fd, POLLOUT };
+	return (struct pollfd){ input->write_fd, POLLOUT };
 }
 
-void stdin_pipe_copy(struct stdin_pipe *feed)
+void stdin_pipe_copy(struct stdin_pipe *input)
 {
 	char bytes[65536];
 	ssize_t length = read(STDIN_FILENO, bytes, sizeof(bytes));
@@ -49,10 +49,10 @@ void stdin_pipe_copy(struct stdin_pipe *feed)
 	if (length < 0 && errno != EBADF)
 		notice("cannot read standard input: %s", strerror(errno));
 	if (length <= 0) {
-		close_fd(&feed->write_fd);
+		close_fd(&input->write_fd);
 		return;
 	}
 
-	ssize_t sent = write(feed->write_fd, bytes, length);
+	ssize_t sent = write(input->write_fd, bytes, length);
 	lseek(STDIN_FILENO, (sent < 0 ? 0 : sent) - length, SEEK_CUR);
 }

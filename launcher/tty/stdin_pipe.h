@@ -14,7 +14,7 @@ struct stdin_pipe {
 /* Refuses a folder as any standard stream, since that would be a way out of the jail. */
 int stdin_pipe_open(struct stdin_pipe *ret);
 /* Leaves the file's offset after the last byte that the command has read. */
-void stdin_pipe_close(struct stdin_pipe *feed);
+void stdin_pipe_close(struct stdin_pipe *input);
 
-struct pollfd stdin_pipe_watch(const struct stdin_pipe *feed);
-void stdin_pipe_copy(struct stdin_pipe *feed);
+struct pollfd stdin_pipe_watch(const struct stdin_pipe *input);
+void stdin_pipe_copy(struct stdin_pipe *input);

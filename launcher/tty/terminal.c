@@ -33,7 +33,7 @@ bool terminal_open(enum terminal_rights rights, struct terminal *ret)
 		ret->out_fd = copy_of(ret->in_fd);
 	ret->wants_keyboard = reads && writes;
 	if (ret->out_fd >= 0)
-		restore_on_kill_start(ret->in_fd, ret->out_fd, &ret->rescue);
+		restore_on_kill_start(ret->in_fd, ret->out_fd, &ret->restorer);
 	return ret->out_fd >= 0;
 }
 
@@ -68,7 +68,7 @@ void terminal_connect(struct terminal *terminal, int master_fd)
 /* In raw mode, an end of file that was typed ahead would be read as a NUL. */
 static void collect_typed_lines(struct terminal *terminal)
 {
-	const struct termios *modes = &terminal->rescue.damage->saved;
+	const struct termios *modes = &terminal->restorer.changes->saved;
 	struct pollfd ready = { terminal->in_fd, POLLIN };
 
 	while (modes->c_lflag & ICANON && terminal->typed.length < CHUNK && poll(&ready, 1, 0) > 0 &&
@@ -85,26 +85,26 @@ static void collect_typed_lines(struct terminal *terminal)
 
 void terminal_take(struct terminal *terminal)
 {
-	struct damage *damage = terminal->rescue.damage;
+	struct terminal_changes *changes = terminal->restorer.changes;
 
 	if (!terminal->wants_keyboard || !terminal_in_foreground(terminal) ||
-	    (!terminal->has_keyboard && tcgetattr(terminal->in_fd, &damage->saved) < 0)) {
+	    (!terminal->has_keyboard && tcgetattr(terminal->in_fd, &changes->saved) < 0)) {
 		terminal->has_keyboard = false;
 		return;
 	}
 	if (terminal->modes_doubtful)
-		tcsetattr(terminal->master_fd, TCSANOW, &damage->saved);
+		tcsetattr(terminal->master_fd, TCSANOW, &changes->saved);
 	terminal->modes_doubtful = false;
 	if (!terminal->has_keyboard)
 		collect_typed_lines(terminal);
 
-	damage->raw = damage->saved;
-	cfmakeraw(&damage->raw);
+	changes->raw = changes->saved;
+	cfmakeraw(&changes->raw);
 	/* The rest of a pipeline still prints plain lines. */
 	if (!(terminal->streams & (1 << STDOUT_FILENO)))
-		damage->raw.c_oflag = damage->saved.c_oflag;
-	damage->is_raw = true;
-	terminal->has_keyboard = tcsetattr(terminal->in_fd, TCSADRAIN, &damage->raw) == 0;
+		changes->raw.c_oflag = changes->saved.c_oflag;
+	changes->is_raw = true;
+	terminal->has_keyboard = tcsetattr(terminal->in_fd, TCSADRAIN, &changes->raw) == 0;
 }
 
 /* Both terminals would add a carriage return to each line. */
@@ -150,7 +150,7 @@ static bool relay_output(struct terminal *terminal)
 
 	auto_buf struct buf passed = { 0 };
 	escape_filter_feed(&terminal->filter, bytes, length, &passed);
-	modes_follow(&terminal->rescue.damage->screen, passed.data, passed.length);
+	modes_follow(&terminal->restorer.changes->screen, passed.data, passed.length);
 	show(terminal, passed.data, drop_double_returns(terminal, passed.data, passed.length));
 	return true;
 }
@@ -160,8 +160,8 @@ void terminal_release(struct terminal *terminal)
 	for (int chunk = 0; chunk < MAX_DRAINED_CHUNKS && relay_output(terminal); chunk++)
 		;
 	if (terminal->has_keyboard && terminal_in_foreground(terminal)) {
-		tcsetattr(terminal->in_fd, TCSADRAIN, &terminal->rescue.damage->saved);
-		terminal->rescue.damage->is_raw = false;
+		tcsetattr(terminal->in_fd, TCSADRAIN, &terminal->restorer.changes->saved);
+		terminal->restorer.changes->is_raw = false;
 	}
 	terminal->has_keyboard = false;
 }
@@ -171,10 +171,10 @@ void terminal_close(struct terminal *terminal)
 	auto_buf struct buf undo = { 0 };
 
 	terminal_release(terminal);
-	if (terminal->rescue.damage)
-		modes_undo(&terminal->rescue.damage->screen, &undo);
+	if (terminal->restorer.changes)
+		modes_undo(&terminal->restorer.changes->screen, &undo);
 	show(terminal, undo.data, undo.length);
-	restore_on_kill_cancel(&terminal->rescue);
+	restore_on_kill_cancel(&terminal->restorer);
 	close_fd(&terminal->master_fd);
 	close_fd(&terminal->in_fd);
 	close_fd(&terminal->out_fd);

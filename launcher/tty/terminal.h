@@ -26,7 +26,7 @@ struct terminal {
 	/* Keys that the jail has had no room for yet. */
 	struct buf typed;
 	struct escape_filter filter;
-	struct restore_on_kill rescue;
+	struct restore_on_kill restorer;
 };
 
 /* Returns whether there is a terminal. All the calls below are harmless if there is none. */

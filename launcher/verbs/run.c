@@ -1,3 +1,4 @@
+/* `cowl run` and `cowl shell`: build the policy, find or start a session, run the command in it, and report. */
 #include <inttypes.h>
 #include <pwd.h>
 #include <signal.h>

@@ -1,4 +1,4 @@
-/* Configuration files and profiles, which have the same keys. */
+/* Reads configuration files and profiles, which have the same keys, into the policy that build.c puts together. */
 #include <inttypes.h>
 
 #include "lib/base/error.h"
