@@ -86,8 +86,8 @@ answers() {
 		'POST mock.test/pull' 'GET mock.test/push' 'POST mock.test/push' 'PUT mock.test/a/b/push/c' 'GET mock.test/own/a')" \
 		'yes yes no no no'
 	assert_equal "$(answers '{"allowedDomains": ["mock.test", "*.mock.test", "other.test"], "denyRead": ["a*.mock.test"],
-		"askWrite": ["other.test"]}' 'GET mock.test/' 'GET api.mock.test/' 'GET other.test/' 'POST other.test/')" \
-		'yes no yes no'
+		"askWrite": ["other.test"]}' 'GET mock.test/' 'GET api.mock.test/' 'GET other.test/' 'POST other.test/' 'BREW other.test/')" \
+		'yes no yes no no'
 }
 
 @test "a literal path is no glob" {

@@ -8,8 +8,7 @@
 
 #define SHARED_RULE "shared"
 
-int64_t journal_shared(struct tree *tree, enum op op, const char *path, const char *from,
-			      int64_t command)
+int64_t journal_shared(struct tree *tree, enum op op, const char *path, const char *from, int64_t command)
 {
 	return tree_journal(
 		tree,

@@ -234,9 +234,9 @@ static int start(struct client *client, const struct jail_command *command, cons
 		return r;
 
 	/* The user's terminal never enters the jail, so something harmless goes in its place. */
-	struct wire_fds fds = {
-		{ packed_fd, client->input.read_fd, client->outputs[0].jail_fd, client->outputs[1].jail_fd }, 4
-	};
+	struct wire_fds fds = { { packed_fd, client->input.read_fd, client->outputs[0].jail_fd,
+				  client->outputs[1].jail_fd },
+				4 };
 	for (int stream = 0; stream < 3; stream++)
 		if (client->terminal.streams & (1 << stream))
 			fds.items[1 + stream] = packed_fd;

@@ -11,7 +11,8 @@ static bool same_modes(const struct termios *a, const struct termios *b)
 	return a->c_iflag == b->c_iflag && a->c_oflag == b->c_oflag && a->c_lflag == b->c_lflag;
 }
 
-static _Noreturn void restore_when_parent_dies(const struct terminal_changes *changes, int in_fd, int out_fd, int alive_fd)
+static _Noreturn void restore_when_parent_dies(const struct terminal_changes *changes, int in_fd, int out_fd,
+					       int alive_fd)
 {
 	auto_buf struct buf undo = { 0 };
 	struct termios modes;
@@ -36,8 +37,8 @@ static _Noreturn void restore_when_parent_dies(const struct terminal_changes *ch
 
 void restore_on_kill_start(int in_fd, int out_fd, struct restore_on_kill *ret)
 {
-	void *shared =
-		mmap(NULL, sizeof(struct terminal_changes), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	void *shared = mmap(NULL, sizeof(struct terminal_changes), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	int alive[2];
 
 	if (shared == MAP_FAILED)

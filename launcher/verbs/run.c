@@ -1,4 +1,5 @@
-/* `cowl run` and `cowl shell`: build the policy, find or start a session, run the command in it, and report. */
+/* `cowl run` and `cowl shell`: build the policy, find or start a session, run the command in it, and report.
+ */
 #include <inttypes.h>
 #include <pwd.h>
 #include <signal.h>

@@ -88,8 +88,8 @@ static bool is_download(const struct record *record)
 	       !(record->flags & RECORD_PRUNED);
 }
 
-static int add_node(struct cache_transfer *transfer, int64_t parent, const char *name, const struct record *theirs,
-		    int64_t *ret_id)
+static int add_node(struct cache_transfer *transfer, int64_t parent, const char *name,
+		    const struct record *theirs, int64_t *ret_id)
 {
 	struct record record = *theirs;
 
@@ -107,7 +107,8 @@ static int add_node(struct cache_transfer *transfer, int64_t parent, const char 
 
 /* Where the host has a folder, the source's entries are added to it; where it has anything else, that stays.
  * Gives 1 with @ret_parent if @path is free, and 0 with @ret_is_folder if not. */
-static int find_room(struct cache_transfer *transfer, const char *path, int64_t *ret_parent, bool *ret_is_folder)
+static int find_room(struct cache_transfer *transfer, const char *path, int64_t *ret_parent,
+		     bool *ret_is_folder)
 {
 	auto_free char *folder = path_parent(path);
 	struct place place;
@@ -167,7 +168,8 @@ static int inherit_all(struct cache_transfer *transfer, const struct strings *fo
 		r = db_begin(transfer->source, false);
 	/* Shared files keep their numbers. */
 	if (r == 0)
-		r = db_integer(transfer->source, &transfer->store->counters.file, "SELECT file FROM counters", "");
+		r = db_integer(transfer->source, &transfer->store->counters.file, "SELECT file FROM counters",
+			       "");
 	for (size_t i = 0; r == 0 && i < folders->count; i++) {
 		int64_t node = find_folder(transfer->source, folders->items[i]);
 

@@ -1,4 +1,5 @@
-/* Adds the rules that take a glob (hide, protect, ask, routine), with every reading that readings.c finds for them. */
+/* Adds the rules that take a glob (hide, protect, ask, routine), with every reading that readings.c finds for
+ * them. */
 #include <glob.h>
 
 #include "lib/base/error.h"

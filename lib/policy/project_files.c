@@ -1,5 +1,6 @@
-/* Reads a project's .cowl.json and ignore files into the policy, and keeps the record of `cowl trust`. These files
- * may come from a stranger or from an agent's applied change, so without that trust they can only tighten. */
+/* Reads a project's .cowl.json and ignore files into the policy, and keeps the record of `cowl trust`. These
+ * files may come from a stranger or from an agent's applied change, so without that trust they can only
+ * tighten. */
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
