@@ -329,3 +329,14 @@ make_other_branch() {
 	assert_lines "$(subjects; words)" Back A Idea 'First commit'
 	assert_settled
 }
+
+@test "another repository keeps its tree too while the user is on another branch there" {
+	mkdir ~/library
+	(cd ~/library && make_other_branch)
+	make_repo
+	jail_open --write ~/library
+	in_jail 'cd ~/library; touch a; git add a; git commit -qm One'
+	git -C ~/library checkout -q other
+	assert_equal "$(in_jail 'cd ~/library; echo two >a; git add -A; git commit -qm Two; git diff --name-only HEAD~')" a
+	jail_wait
+}

@@ -216,11 +216,12 @@ int git_before_change(struct node *parent, const char *name, struct node *incomi
 
 void git_before_create(struct node *parent, const char *name)
 {
-	auto_free char *folder =
-		parent->folder->in_git && streq(name, "index.lock") ? node_path(parent, "") : NULL;
+	if (!parent->folder->in_git || !streq(name, "index.lock") || !record_is_open_folder(&parent->record))
+		return;
 
-	if (folder && streq(folder, parent->tree->project->git_dir ?: ""))
-		host_head_await(parent->tree);
+	auto_free char *git_dir = node_path(parent, "");
+	if (git_dir)
+		host_head_await(parent->tree, git_dir);
 }
 
 int git_before_write(struct node *node)

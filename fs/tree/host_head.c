@@ -19,18 +19,31 @@ static void add_identity(struct buf *out, const char *folder, const char *name)
 }
 
 /* A text that changes whenever the host's HEAD does. Git replaces a ref's file to move it. */
-static char *describe_head(const struct project *project)
+static char *describe_head(const struct project *project, const char *git_dir)
 {
-	auto_free char *path = path_join(project->git_dir, "HEAD");
+	auto_free char *path = path_join(git_dir, "HEAD");
 	struct buf out = { 0 };
 
 	read_file(AT_FDCWD, path, PATH_MAX, &out);
 	buf_resize(&out, strcspn(buf_text(&out), "\r\n"));
 
 	auto_free char *branch = xstrdup(after_prefix(buf_text(&out), "ref: ") ?: "HEAD");
-	add_identity(&out, project->git_common_dir, branch);
-	add_identity(&out, project->git_dir, "reftable/tables.list");
+	add_identity(&out, streq(git_dir, project->git_dir ?: "") ? project->git_common_dir : git_dir, branch);
+	add_identity(&out, git_dir, "reftable/tables.list");
 	return buf_take(&out);
+}
+
+/* Where its description is kept. A repository that the session has frozen may have moved before this run. */
+static char **known_head(struct tree *tree, const char *git_dir, const char *now)
+{
+	struct strings *heads = &tree->host_heads;
+
+	for (size_t i = 0; i < heads->count; i += 2)
+		if (streq(heads->items[i], git_dir))
+			return &heads->items[i + 1];
+	strings_add(heads, git_dir);
+	strings_add(heads, git_is_frozen(tree, git_dir) ? "" : now);
+	return &heads->items[heads->count - 1];
 }
 
 void host_head_open(struct tree *tree)
@@ -39,7 +52,8 @@ void host_head_open(struct tree *tree)
 
 	if (!tree->project->git_dir)
 		return;
-	tree->host_head = describe_head(tree->project);
+	strings_add(&tree->host_heads, tree->project->git_dir);
+	strings_push(&tree->host_heads, describe_head(tree->project, tree->project->git_dir));
 	for (size_t i = 0; tree->inotify_fd >= 0 && i < countof(folders); i++) {
 		auto_free char *path = path_join(tree->project->git_dir, folders[i]);
 
@@ -49,7 +63,7 @@ void host_head_open(struct tree *tree)
 
 void host_head_close(struct tree *tree)
 {
-	free(tree->host_head);
+	strings_free(&tree->host_heads);
 	close_fd(&tree->head_helper_fd);
 }
 
@@ -76,17 +90,19 @@ static bool helper_is_done(int fd, int milliseconds)
 	return fd < 0 || poll(&(struct pollfd){ fd, POLLIN }, 1, milliseconds) > 0;
 }
 
-static void start_helper_if_moved(struct tree *tree)
+static void start_helper_if_moved(struct tree *tree, const char *git_dir)
 {
-	auto_json json_t *request = json_pack("{ss}", "op", "host-head");
+	auto_json json_t *request = json_pack("{ss so}", "op", "host-head", "git_dir", json_exact(git_dir));
 
 	tree_unlock_for_io(tree, NULL);
-	auto_free char *now = describe_head(tree->project);
+	auto_free char *now = describe_head(tree->project, git_dir);
 	tree_lock(tree);
-	if (streq(now, tree->host_head) || !helper_is_done(tree->head_helper_fd, 0))
+
+	char **known = known_head(tree, git_dir, now);
+	if (streq(now, *known) || !helper_is_done(tree->head_helper_fd, 0))
 		return;
-	free(tree->host_head);
-	tree->host_head = take(now);
+	free(*known);
+	*known = take(now);
 	close_fd(&tree->head_helper_fd);
 	tree->head_helper_fd = wire_connect(tree->store->session->dir_fd, SUPERVISOR_SOCKET);
 	if (tree->head_helper_fd >= 0 && wire_send(tree->head_helper_fd, request, NULL) < 0)
@@ -95,10 +111,10 @@ static void start_helper_if_moved(struct tree *tree)
 
 void host_head_note_event(struct tree *tree, const struct inotify_event *event)
 {
-	if (tree->host_head && event->mask & IN_MOVED_TO &&
+	if (tree->project->git_dir && event->mask & IN_MOVED_TO &&
 	    (streq(event->name, "HEAD") || streq(event->name, "tables.list")) &&
 	    git_is_frozen(tree, tree->project->git_dir))
-		start_helper_if_moved(tree);
+		start_helper_if_moved(tree, tree->project->git_dir);
 }
 
 static void await_helper(struct tree *tree)
@@ -115,11 +131,11 @@ static void await_helper(struct tree *tree)
 	}
 }
 
-void host_head_await(struct tree *tree)
+void host_head_await(struct tree *tree, const char *git_dir)
 {
-	if (!tree->host_head || !tree->has_rows)
+	if (!tree->has_rows)
 		return;
 	await_helper(tree);
-	start_helper_if_moved(tree);
+	start_helper_if_moved(tree, git_dir);
 	await_helper(tree);
 }

@@ -135,10 +135,11 @@ static void end_head_helper(struct supervisor *supervisor)
 }
 
 /* The daemon waits for the helper to close the connection, which it gets as its standard output. */
-static void start_head_helper(struct supervisor *supervisor, struct attached_client *daemon)
+static void start_head_helper(struct supervisor *supervisor, struct attached_client *daemon, const json_t *request)
 {
 	const struct session *session = supervisor->services.session;
-	const char *argv[] = { "cowl-review", "host-head", session->project->root, session->name, NULL };
+	auto_free char *git_dir = json_exact_value(json_object_get(request, "git_dir"));
+	const char *argv[] = { "cowl-review", "host-head", session->project->root, session->name, git_dir, NULL };
 	auto_free char *program = install_program(argv[0]);
 
 	end_head_helper(supervisor);
@@ -159,7 +160,7 @@ static void answer_client(struct supervisor *supervisor, struct attached_client 
 	else if (op && streq(op, "stop"))
 		stop(supervisor, client);
 	else if (op && streq(op, "host-head"))
-		start_head_helper(supervisor, client);
+		start_head_helper(supervisor, client, request);
 	else
 		leave(supervisor, client);
 }

@@ -35,7 +35,7 @@
 #include "lib/base/wire.h"
 #include "lib/session/session.h"
 
-/* In the session's folder. Runs join through it, and the daemon sends {"op": "host-head"} there when the user
+/* In the session's folder. Runs join through it, and the daemon sends {"op": "host-head", "git_dir": PATH} there when the user
  * has moved HEAD; see fs/tree/host_head.h. */
 #define SUPERVISOR_SOCKET "join.sock"
 

@@ -123,9 +123,9 @@ class Model:
 
     def remember(self, revision, folder):
         """What the commits up to a revision hold must never be lost."""
-        log = out(f"git log -p --format='%n@%s' {revision}", folder)
+        log = out(f"git log -p --format='%n#%s' {revision}", folder)
         self.words |= words_in("\n".join(line for line in log.split("\n") if line.startswith("+")))
-        for entry in log.split("\n@")[1:]:
+        for entry in log.split("\n#")[1:]:
             if re.search(r"^\+w\d+$", entry, re.M) and not entry.startswith((REST, "Revert")):
                 self.subjects.add(entry.split("\n")[0])
 
@@ -340,9 +340,9 @@ class Model:
         for deed in self.dice.choices(deeds, weights, k=steps) + [self.apply]:
             self.fetch_host()
             deed()
-        log = out("git fsck --strict --no-dangling --no-progress; git log --branches -p -m --format=%n@%s")
+        log = out("git fsck --strict --no-dangling --no-progress; git log --branches -p -m --format='%n#%s'")
         assert not self.words - words_in(log), f"lines are lost: {self.words - words_in(log)}"
-        lost = {subject for subject in self.subjects if f"@{subject}" not in log}
+        lost = {subject for subject in self.subjects if f"#{subject}\n" not in log}
         assert not lost, f"commits are lost: {lost}"
 
 

@@ -15,6 +15,7 @@
 
 struct tree_keeper {
 	struct workspace *workspace;
+	const char *root;
 	struct git_files files;
 	struct work *work;
 	/* The HEAD that the user has checked out. */
@@ -192,46 +193,53 @@ static int keep_tree(struct tree_keeper *keeper, bool always)
 	struct workspace *workspace = keeper->workspace;
 	auto_strings struct strings pinned = { 0 };
 
-	if (workspace->tie.branch)
+	if (workspace->tie.branch && streq(keeper->root, workspace->project.root))
 		return keep_branch(keeper);
 
 	int r = git_files_load(workspace->store, workspace->view, &keeper->files)
-			?: work_open(&keeper->files, workspace->project.root, &keeper->work);
+			?: work_open(&keeper->files, keeper->root, &keeper->work);
 
-	if (r < 0 || !keeper->work || keeper->work->is_gone || keeper->work->damage)
+	if (r < 0 || !keeper->work || keeper->work->is_new || keeper->work->is_gone || keeper->work->damage)
 		return r;
 	r = head_read(keeper->work->repo, &keeper->host) ?: always ? 1 : has_left_branch(keeper);
 	if (r >= 0)
-		r = r ? find_moved(keeper) : view_pinned(workspace->view, workspace->project.root, &pinned);
+		r = r ? find_moved(keeper) : view_pinned(workspace->view, keeper->root, &pinned);
 	if (r < 0 || (!keeper->moved.count && !pinned.count))
 		return r;
 	r = edit_begin(workspace->store, &keeper->edit);
 	if (r < 0)
 		return r;
 	edit_unlisted(keeper->edit);
-	r = edit_unpin(keeper->edit, workspace->project.root, UNPIN_IDLE) ?: pin_moved(keeper, true);
+	r = edit_unpin(keeper->edit, keeper->root, UNPIN_IDLE) ?: pin_moved(keeper, true);
 	return r ?: pin_moved(keeper, false) ?: edit_commit(keeper->edit);
 }
 
-static bool has_own_git(const struct workspace *workspace)
+static int keep_unsynced_tree(struct workspace *workspace, const char *root)
 {
-	return workspace->project.git_dir && view_git_is_frozen(workspace->view, workspace->project.git_dir);
+	auto_with(tree_keeper_free) struct tree_keeper keeper = { workspace, root };
+
+	return view_is_tool_data(workspace->view, root, S_IFDIR) ? 0 : keep_tree(&keeper, true);
 }
 
 int keep_own_tree(struct workspace *workspace)
 {
 	auto_close int lock = transaction_lock(&workspace->project);
-	auto_with(tree_keeper_free) struct tree_keeper keeper = { workspace };
-	int r = lock < 0 ? lock : workspace_look(workspace);
+	auto_git_files struct git_files files = { 0 };
+	auto_strings struct strings roots = { 0 };
+	int r = lock < 0 ? lock : workspace_look(workspace) ?: git_files_load(workspace->store, workspace->view, &files);
 
-	return r < 0 || !has_own_git(workspace) ? r : keep_tree(&keeper, true);
+	if (r == 0)
+		git_files_roots(&files, true, &roots);
+	for (size_t i = 0; r == 0 && i < roots.count; i++)
+		r = keep_unsynced_tree(workspace, roots.items[i]);
+	return r;
 }
 
 /* Returns 1 if the host's HEAD has moved on meanwhile, 0 or -errno. */
-static int keep_tree_once(struct workspace *workspace)
+static int keep_tree_once(struct workspace *workspace, const char *root)
 {
 	auto_close int lock = transaction_lock(&workspace->project);
-	auto_with(tree_keeper_free) struct tree_keeper keeper = { workspace };
+	auto_with(tree_keeper_free) struct tree_keeper keeper = { workspace, root };
 	struct head now = { 0 };
 	int r = lock < 0 ? lock : workspace_look(workspace) ?: keep_tree(&keeper, false);
 
@@ -244,14 +252,17 @@ static int keep_tree_once(struct workspace *workspace)
 	return r ?: process_silence(STDOUT_FILENO, STDOUT_FILENO);
 }
 
-int follow_host_head(struct workspace *workspace)
+int follow_host_head(struct workspace *workspace, const char *git_dir)
 {
-	int r = workspace_look(workspace);
+	auto_free char *root = git_dir_root(&workspace->project, git_dir);
+	int r = root && repo_exists(root) ? workspace_look(workspace) : 1;
 
-	if (r < 0 || !has_own_git(workspace))
-		return r < 0 ? r : sync_session(workspace, &(struct sync_request){ SYNC_FILES });
+	if (r != 0 || view_is_tool_data(workspace->view, root, S_IFDIR))
+		return r < 0 ? r : 0;
+	if (!view_git_is_frozen(workspace->view, git_dir))
+		return sync_session(workspace, &(struct sync_request){ SYNC_FILES, .root = root });
 	r = 1;
 	for (int round = 0; r > 0 && round < ROUNDS; round++)
-		r = keep_tree_once(workspace);
+		r = keep_tree_once(workspace, root);
 	return r < 0 ? r : 0;
 }

@@ -18,6 +18,8 @@ struct sync_request {
 	bool markers;
 	/* The session has never run, and the result is what it starts from. */
 	bool starts;
+	/* With SYNC_FILES: the work tree whose files are meant. */
+	const char *root;
 };
 
 /* -EDECISION, with nothing changed, if the session's commits cannot follow. */

@@ -13,6 +13,11 @@
 /* How many renames of one file, each in a commit of its own, are followed. */
 #define RENAMES_FOLLOWED 8
 
+static bool is_meant(const struct sync *sync, const char *path)
+{
+	return !sync->request->root || path_below(path, sync->request->root);
+}
+
 int sync_open_entry(struct sync *sync)
 {
 	int64_t seq = 0;
@@ -183,7 +188,9 @@ static int release_unchanged(struct sync *sync, const struct changes *changes, c
 	for (size_t i = 0; r == 0 && i < held->count; i++) {
 		const struct difference *item = &held->items[i];
 
-		if (!item->unchanged || changes_find(changes, item->path) ||
+		/* A pin, which has no identity on the host, is for the repository that made it to release. */
+		if (!item->unchanged || changes_find(changes, item->path) || !is_meant(sync, item->path) ||
+		    (sync->request->root && !item->before->host.ino) ||
 		    project_area(&sync->workspace->project, item->path) == AREA_GIT ||
 		    is_branchs(&ignores, item->path, item->before->mode))
 			continue;
@@ -201,7 +208,8 @@ static int show_shut_out(struct sync *sync, const struct changes *changes, const
 
 	find_shut_out(changes, held, &paths);
 	for (size_t i = 0; r == 0 && i < paths.count; i++)
-		r = sync_open_entry(sync) ?: edit_follow_host(sync->edit, paths.items[i]);
+		if (is_meant(sync, paths.items[i]))
+			r = sync_open_entry(sync) ?: edit_follow_host(sync->edit, paths.items[i]);
 	return r;
 }
 
@@ -218,7 +226,7 @@ int sync_files(struct sync *sync)
 				    ?: changes_store_corrections(&changes, sync->edit,
 								 sync->repos[i].work->root);
 	for (size_t i = 0; r == 0 && i < changes.count; i++)
-		if (changes.items[i].area != AREA_GIT || changes.items[i].listed)
+		if ((changes.items[i].area != AREA_GIT || changes.items[i].listed) && is_meant(sync, changes.items[i].path))
 			r = sync_change(sync, &changes, &changes.items[i]);
 	return r ?: release_unchanged(sync, &changes, &held) ?: show_shut_out(sync, &changes, &held);
 }

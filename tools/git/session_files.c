@@ -91,7 +91,7 @@ static size_t ref_folder_length(const char *path)
 	return 0;
 }
 
-static char *root_of(const struct project *project, const char *git_dir)
+char *git_dir_root(const struct project *project, const char *git_dir)
 {
 	if (project->git_dir && (streq(git_dir, project->git_dir) || streq(git_dir, project->git_common_dir)))
 		return xstrdup(project->root);
@@ -119,7 +119,7 @@ void git_files_roots(const struct git_files *files, bool with_frozen, struct str
 	}
 	strings_sort_unique(&git_dirs);
 	strings_foreach(git_dir, &git_dirs) {
-		char *root = root_of(files->project, *git_dir);
+		char *root = git_dir_root(files->project, *git_dir);
 
 		if (root)
 			strings_push(out, root);

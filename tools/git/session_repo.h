@@ -26,6 +26,8 @@ struct differences git_files_below(const struct git_files *files, const char *pa
 /* Adds the work trees in which the session moved HEAD or a ref, or with @with_frozen only holds them. */
 void git_files_roots(const struct git_files *files, bool with_frozen, struct strings *out);
 
+/* The work tree that goes with @git_dir, or NULL. */
+char *git_dir_root(const struct project *project, const char *git_dir);
 /* The ".git" outside the project that is @path or holds it, or NULL. */
 char *other_git_dir(const struct project *project, const char *path);
 

@@ -189,10 +189,10 @@ static int run_host_head(const struct args *args)
 {
 	auto_workspace struct workspace workspace = { 0 };
 
-	if (args->word_count != 2)
+	if (args->word_count != 3)
 		return fail(-EUSAGE, "host-head is a part of cowl run");
 	return workspace_open_named(args->words[0], args->words[1], &workspace)
-		       ?: follow_host_head(&workspace);
+		       ?: follow_host_head(&workspace, args->words[2]);
 }
 
 static int run_recover(const struct args *args)
@@ -273,7 +273,7 @@ const struct verb recover_verb = {
 /* For the supervisor of a running session. */
 const struct verb host_head_verb = {
 	"host-head",
-	"PROJECT SESSION",
+	"PROJECT SESSION GIT_DIR",
 	"Keep a running session in step with its HEAD",
 	.run = run_host_head,
 };
