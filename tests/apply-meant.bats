@@ -106,7 +106,7 @@ make_other_branch() {
 	make_repo
 	jail 'echo "* text=auto" >.gitattributes; git add --renormalize .; git add .; git commit -qm Normal
 		git update-index --assume-unchanged local; echo mine >local
-		echo notes >>.git/info/exclude; touch notes
+		echo notes >>.git/info/exclude; mkdir -p ~/.config/git; echo scratch >~/.config/git/ignore; touch notes scratch
 		git config core.fileMode false; chmod +x program; test -z "$(git status --porcelain)"'
 	cowl apply --allow-risky
 	assert_lines "$(subjects; git show HEAD:crlf)" Normal 'First commit' a
@@ -172,6 +172,7 @@ make_other_branch() {
 		jail "$clash || true; grep -q '^<<<' numbers.txt"
 		git commit -q --allow-empty -m Mine
 		jail true
+		assert_contains "$(cowl status)" 'in the middle of'
 		for way in '' --squash --branch=aside numbers.txt; do
 			assert_refused 'still in conflict' cowl apply -m Work ${way:+"$way"}
 		done
@@ -339,4 +340,15 @@ make_other_branch() {
 	git -C ~/library checkout -q other
 	assert_equal "$(in_jail 'cd ~/library; echo two >a; git add -A; git commit -qm Two; git diff --name-only HEAD~')" a
 	jail_wait
+}
+
+@test "a staged rename of a folder that the user renames too stays a conflict through a sync" {
+	mkdir old
+	seq 30 >old/file
+	make_repo
+	jail 'git mv old theirs'
+	git mv old mine
+	git commit -qm Mine
+	assert_equal "$(jail 'cat theirs/file' 2>/dev/null)" "$(seq 30)"
+	assert_refused theirs/file cowl apply
 }

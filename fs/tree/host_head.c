@@ -28,7 +28,9 @@ static char *describe_head(const struct project *project, const char *git_dir)
 	buf_resize(&out, strcspn(buf_text(&out), "\r\n"));
 
 	auto_free char *branch = xstrdup(after_prefix(buf_text(&out), "ref: ") ?: "HEAD");
-	add_identity(&out, streq(git_dir, project->git_dir ?: "") ? project->git_common_dir : git_dir, branch);
+	add_identity(&out,
+		     project->git_dir && streq(git_dir, project->git_dir) ? project->git_common_dir : git_dir,
+		     branch);
 	add_identity(&out, git_dir, "reftable/tables.list");
 	return buf_take(&out);
 }

@@ -1,5 +1,5 @@
-/* Notices when the user moves the HEAD of a repository, by a commit or a checkout. The jail must then go on seeing
- * the tree that its own HEAD describes. That takes git, which the daemon may not run, so it has the
+/* Notices when the user moves the HEAD of a repository, by a commit or a checkout. The jail must then go on
+ * seeing the tree that its own HEAD describes. That takes git, which the daemon may not run, so it has the
  * supervisor start cowl-review (see tools/apply/own_tree.h), and holds the jail's git until that is done. */
 #pragma once
 

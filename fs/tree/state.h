@@ -180,7 +180,8 @@ struct tree {
 	struct git_state *git;
 	/* The git directories that were found frozen since the last lease. */
 	struct strings frozen_git_dirs;
-	/* For host_head.c: each git directory that is known, followed by its HEAD on the host when that was last seen to; and the connection to the helper. */
+	/* For host_head.c: each git directory that is known, followed by its HEAD on the host when that was
+	 * last seen to; and the connection to the helper. */
 	struct strings host_heads;
 	int head_helper_fd;
 };

@@ -135,11 +135,13 @@ static void end_head_helper(struct supervisor *supervisor)
 }
 
 /* The daemon waits for the helper to close the connection, which it gets as its standard output. */
-static void start_head_helper(struct supervisor *supervisor, struct attached_client *daemon, const json_t *request)
+static void start_head_helper(struct supervisor *supervisor, struct attached_client *daemon,
+			      const json_t *request)
 {
 	const struct session *session = supervisor->services.session;
 	auto_free char *git_dir = json_exact_value(json_object_get(request, "git_dir"));
-	const char *argv[] = { "cowl-review", "host-head", session->project->root, session->name, git_dir, NULL };
+	const char *argv[] = { "cowl-review", "host-head", session->project->root,
+			       session->name, git_dir,     NULL };
 	auto_free char *program = install_program(argv[0]);
 
 	end_head_helper(supervisor);

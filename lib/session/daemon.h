@@ -35,8 +35,8 @@
 #include "lib/base/wire.h"
 #include "lib/session/session.h"
 
-/* In the session's folder. Runs join through it, and the daemon sends {"op": "host-head", "git_dir": PATH} there when the user
- * has moved HEAD; see fs/tree/host_head.h. */
+/* In the session's folder. Runs join through it, and the daemon sends {"op": "host-head", "git_dir": PATH}
+ * there when the user has moved HEAD; see fs/tree/host_head.h. */
 #define SUPERVISOR_SOCKET "join.sock"
 
 #define DAEMON_WIRE_FD 3

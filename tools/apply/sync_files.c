@@ -226,7 +226,8 @@ int sync_files(struct sync *sync)
 				    ?: changes_store_corrections(&changes, sync->edit,
 								 sync->repos[i].work->root);
 	for (size_t i = 0; r == 0 && i < changes.count; i++)
-		if ((changes.items[i].area != AREA_GIT || changes.items[i].listed) && is_meant(sync, changes.items[i].path))
+		if ((changes.items[i].area != AREA_GIT || changes.items[i].listed) &&
+		    is_meant(sync, changes.items[i].path))
 			r = sync_change(sync, &changes, &changes.items[i]);
 	return r ?: release_unchanged(sync, &changes, &held) ?: show_shut_out(sync, &changes, &held);
 }

@@ -133,7 +133,8 @@ static int store_correction(const struct changes *changes, struct edit *edit,
 		       : then->mode ? edit_set_base(edit, path, then)
 				    : 0;
 	if (correction->has_after && is_untouched)
-		r = edit_store_stand_in(edit, &correction->after, path, &kept) ?: edit_put(edit, path, &kept);
+		r = edit_store_stand_in(edit, &correction->after, correction->origin ?: path, &kept)
+			    ?: edit_put(edit, path, &kept);
 	if (r == 0 && correction->has_before)
 		r = edit_store_stand_in(edit, &correction->before, path, &kept)
 			    ?: edit_set_base(edit, path, &kept);

@@ -65,16 +65,28 @@ static void add_rules(struct ignore_level *level, struct buf *text, bool may_inc
 	}
 }
 
-static void add_host_file(struct ignore_level *level, const char *folder, const char *name)
+/* The session's version of the list can ignore more, which git in the jail would not commit, but never less.
+ */
+static void add_list(const struct ignores *ignores, struct ignore_level *level, const char *folder,
+		     const char *name)
 {
 	auto_free char *path = path_absolute(folder, name);
 	auto_buf struct buf text = { 0 };
+	auto_buf struct buf own = { 0 };
+	const struct record *file = NULL;
 
-	if (read_file(AT_FDCWD, path, IGNORE_FILE_LIMIT, &text) >= 0)
-		add_rules(level, &text, true);
+	read_file(AT_FDCWD, path, IGNORE_FILE_LIMIT, &text);
+	if (view_stat(ignores->view, path, &file) == 0 && file->id && S_ISREG(file->mode))
+		record_read(ignores->workspace->store, file, IGNORE_FILE_LIMIT, &own);
+
+	/* The user's lines are not read twice, since that would undo their exceptions. */
+	auto_free char *added = xstrdup(after_prefix(buf_text(&own), buf_text(&text)) ?: buf_text(&own));
+	add_rules(level, &text, true);
+	add_rules(level, &(struct buf){ added, strlen(added) }, false);
+	error_clear();
 }
 
-static void add_host_lists(const struct ignores *ignores, struct ignore_level *level)
+static void add_lists(const struct ignores *ignores, struct ignore_level *level)
 {
 	const struct project *project = &ignores->workspace->project;
 	const struct repo *repo = git_summary_repo(ignores->git_summary, level->folder)
@@ -85,18 +97,18 @@ static void add_host_lists(const struct ignores *ignores, struct ignore_level *l
 
 	level->ignores_case = repo && repo_flag(repo, "core.ignorecase", false);
 	if (chosen && path_below(chosen, "~"))
-		add_host_file(level, project->home, path_below(chosen, "~"));
+		add_list(ignores, level, project->home, path_below(chosen, "~"));
 	else if (chosen)
-		add_host_file(level, level->folder, chosen);
+		add_list(ignores, level, level->folder, chosen);
 	else if (config && config[0] == '/')
-		add_host_file(level, config, "git/ignore");
+		add_list(ignores, level, config, "git/ignore");
 	else
-		add_host_file(level, project->home, ".config/git/ignore");
+		add_list(ignores, level, project->home, ".config/git/ignore");
 
 	if (is_root && project->git_common_dir)
-		add_host_file(level, project->git_common_dir, "info/exclude");
+		add_list(ignores, level, project->git_common_dir, "info/exclude");
 	else
-		add_host_file(level, level->folder, ".git/info/exclude");
+		add_list(ignores, level, level->folder, ".git/info/exclude");
 }
 
 /* Only NULL or something that exists. */
@@ -122,20 +134,6 @@ static const struct record *find_ignore_file(struct view *view, const char *fold
 	return view_base(view, path);
 }
 
-/* What git in the jail has been told to ignore is not committed either. */
-static void add_session_list(const struct ignores *ignores, struct ignore_level *level)
-{
-	const struct project *project = &ignores->workspace->project;
-	const struct record *file = streq(level->folder, project->root) && project->git_common_dir
-					    ? look_up(ignores->view, project->git_common_dir, "info/exclude")
-					    : look_up(ignores->view, level->folder, ".git/info/exclude");
-	auto_buf struct buf text = { 0 };
-
-	if (file && file->id && S_ISREG(file->mode) &&
-	    record_read(ignores->workspace->store, file, IGNORE_FILE_LIMIT, &text) == 0)
-		add_rules(level, &text, false);
-}
-
 static void read_level(const struct ignores *ignores, struct ignore_level *level)
 {
 	const struct project *project = &ignores->workspace->project;
@@ -144,10 +142,8 @@ static void read_level(const struct ignores *ignores, struct ignore_level *level
 	level->is_top = (project->git_dir && streq(level->folder, project->root)) ||
 			look_up(ignores->view, level->folder, ".git");
 	level->in_repository |= level->is_top;
-	if (level->is_top) {
-		add_host_lists(ignores, level);
-		add_session_list(ignores, level);
-	}
+	if (level->is_top)
+		add_lists(ignores, level);
 
 	const struct record *file =
 		level->in_repository ? find_ignore_file(ignores->view, level->folder) : NULL;

@@ -19,6 +19,8 @@ struct corrector {
 	struct session_index base_index;
 	struct blobs *blobs;
 	struct renames renames;
+	/* Pairs of the old and new names of the folders that the session has moved and the host has lost. */
+	struct strings emptied_folders;
 };
 
 /* One path in each of those trees, and in the session. */
@@ -39,6 +41,7 @@ static void corrector_free(struct corrector *corrector)
 	session_index_free(&corrector->base_index);
 	blobs_close(&corrector->blobs);
 	renames_free(&corrector->renames);
+	strings_free(&corrector->emptied_folders);
 }
 
 static void path_versions_free(struct path_versions *versions)
@@ -215,14 +218,26 @@ static int correct_held(const struct corrector *corrector, const struct path_ver
 	return r < 0 ? r : correct_base(corrector, versions, &after, correction);
 }
 
-/* The session's commits made a rename by moving a folder, whose files it showed from the host. The user has
- * removed this one since, and so it is missing at both names. */
+/* The name of @old after a move of its folder, if the host no longer has that folder; or NULL. */
+static char *name_in_moved_folder(const struct corrector *corrector, const char *old)
+{
+	const struct strings *folders = &corrector->emptied_folders;
+
+	for (size_t i = 0; i < folders->count; i += 2)
+		if (path_below(old, folders->items[i]))
+			return path_join(folders->items[i + 1], path_below(old, folders->items[i]));
+	return NULL;
+}
+
+/* The session has moved a folder, whose files it showed from the host. The user has removed this one since,
+ * and so it is missing at both names. */
 static int restore_move(struct corrector *corrector, const struct path_versions *old)
 {
 	auto_with(path_versions_free) struct path_versions new = { 0 };
 	const struct record *seen = NULL;
-	const char *name = NULL;
-	int r = renames_follow(&corrector->renames, old->name, &name);
+	auto_free char *uncommitted = old->now.mode ? name_in_moved_folder(corrector, old->name) : NULL;
+	const char *name = uncommitted;
+	int r = old->now.mode ? 0 : renames_follow(&corrector->renames, old->name, &name);
 
 	if (r == 0 && name)
 		r = look_up(corrector, name, &new)
@@ -237,14 +252,16 @@ static int restore_move(struct corrector *corrector, const struct path_versions 
 	r = check_out(corrector, old, &old->shared, &from->before);
 	from->before.id = node;
 
+	const char *origin = from->path;
 	struct correction *to = add(corrector, new.path);
+	to->origin = origin;
 	to->has_after = true;
-	r = r ?: check_out(corrector, &new, &new.now, &to->after);
+	r = r ?: check_out(corrector, &new, uncommitted ? &old->now : &new.now, &to->after);
 	to->after.id = node;
 	return r;
 }
 
-/* A path that the session's commits deleted, and of which the store has no trace. */
+/* A path that the session has deleted or moved, and of which the store has no trace. */
 static int correct_unheld(struct corrector *corrector, const struct path_versions *versions)
 {
 	const struct record *seen = NULL;
@@ -292,6 +309,17 @@ static bool has_leaf(const struct difference *item)
 	return record_has_bytes(item->before) || record_has_bytes(item->after);
 }
 
+static void add_unheld_removals(const struct corrector *corrector, const struct entry_edits *edits,
+				struct strings *out)
+{
+	for (size_t i = 0; i < edits->count; i++) {
+		auto_free char *path = path_join(corrector->work->root, edits->items[i].path);
+
+		if (!edits->items[i].after.mode && !find_held(corrector, path))
+			strings_add(out, edits->items[i].path);
+	}
+}
+
 /* Most of what a session holds is in no commit, or in none that has changed. */
 static int list_candidates(struct corrector *corrector, struct strings *out)
 {
@@ -312,13 +340,16 @@ static int list_candidates(struct corrector *corrector, struct strings *out)
 		    (entry_edits_find(&hosts, name) || entry_edits_find(&shared, name) ||
 		     (source && entry_edits_find(&hosts, source)) || is_sparse(corrector, name, item)))
 			strings_add(out, name);
+		if (name && source && !streq(name, source) && S_ISDIR(item->after->mode) &&
+		    item->after->flags & RECORD_ON_HOST && access(item->after->origin, F_OK) < 0) {
+			strings_add(&corrector->emptied_folders, source);
+			strings_add(&corrector->emptied_folders, name);
+		}
 	}
-	for (size_t i = 0; r == 0 && i < own.count; i++) {
-		auto_free char *path = path_join(work->root, own.items[i].path);
-
-		if (!own.items[i].after.mode && !find_held(corrector, path))
-			strings_add(out, own.items[i].path);
-	}
+	add_unheld_removals(corrector, &own, out);
+	if (corrector->emptied_folders.count)
+		add_unheld_removals(corrector, &hosts, out);
+	strings_sort_unique(out);
 	return r;
 }
 

@@ -20,6 +20,8 @@ struct correction {
 	bool has_after;
 	struct record before;
 	struct record after;
+	/* The path that the session's file was moved from, or NULL. It belongs to another correction. */
+	const char *origin;
 };
 
 struct corrections {

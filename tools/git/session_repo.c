@@ -73,6 +73,8 @@ int work_describe_refs(const struct work *work, struct strings *out)
 	if (!work->is_new && !same_branch(&work->base.head, &work->now.head))
 		strings_push(out, branch ? xformat("ends on branch '%s'", ref_short_name(branch))
 					 : xstrdup("ends on no branch"));
+	if (work->busy)
+		strings_push(out, xformat("is in the middle of %s", work->busy));
 	return r;
 }
 
