@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "lib/base/error.h"
-#include "lib/edit/damage.h"
 #include "lib/store/content.h"
 #include "lib/store/image.h"
 

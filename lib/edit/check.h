@@ -1,7 +1,10 @@
-/* Finding and mending damage in a session's store. */
+/* Finds and mends damage in a session's store, for `cowl doctor`. */
 #pragma once
 
-#include "lib/session/session.h"
+#include "lib/store/store.h"
+
+/* Whether every stored byte of @record is there. */
+bool record_is_whole(struct store *store, const struct record *record);
 
 /* Adds one line for each fault; none means that the store is whole. Changes nothing, and works on a running
  * session. Fails only if it cannot tell, as with a newer format. */

@@ -1,5 +1,5 @@
-/* Copying a session within one state folder. Content is shared through hard links, so either side can be
- * deleted without the other noticing. */
+/* Copies a session within one state folder, for `cowl fork`. Content is shared through hard links, so either
+ * side can be deleted without the other noticing. */
 #pragma once
 
 #include "lib/store/store.h"

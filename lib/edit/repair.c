@@ -1,3 +1,4 @@
+/* Rebuilds a damaged database from the rows that can still be read; see store_repair() in check.h. */
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -6,7 +7,6 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/edit/check.h"
-#include "lib/edit/damage.h"
 #include "lib/edit/internal.h"
 #include "lib/store/overwrite_log.h"
 

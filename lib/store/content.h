@@ -45,7 +45,8 @@ int64_t content_blocks(struct store *store, const struct content *content);
 
 /* All that follow are for the session's writer. */
 
-/* Content that is being written. It may move to another file, or become a layer, at any write. */
+/* Content that is being written. Bytes are sealed once a version in history has them. It may move to another
+ * file, or become a layer, at any write. */
 struct draft {
 	struct content *content;
 	/* How many of its first bytes are sealed. */

@@ -1,4 +1,5 @@
-/* The writer's half of content.h: where a write goes so that it touches no sealed byte. */
+/* The writing half of content.h. It chooses where a write goes so that no byte of an earlier version changes.
+ */
 #include <inttypes.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>

@@ -205,8 +205,9 @@ static int sync_part(struct store *store, int which)
 	return result == SQLITE_OK ? 0 : db_fail(store, result);
 }
 
-/* A session is made with no sync, and SQLite drops the log of a database that a power cut has left empty. */
-static int sync_foundation(struct store *store)
+/* A new session is not synced when it is made. Syncing only its log would not do, because SQLite drops the
+ * log of a database that a power cut has left empty. */
+static int sync_session_files(struct store *store)
 {
 	static const char *const beside[] = { SESSION_POLICY, ".", "..", "../../current", "../.." };
 	int r = sync_part(store, SQLITE_FCNTL_FILE_POINTER);
@@ -214,7 +215,7 @@ static int sync_foundation(struct store *store)
 	for (size_t i = 0; r == 0 && i < countof(beside); i++)
 		if ((r = sync_path(store->session->dir_fd, beside[i])) < 0)
 			return fail_errno(r, "cannot sync '%s/%s'", store->session->path, beside[i]);
-	store->has_foundation = r == 0;
+	store->session_files_synced = r == 0;
 	return r;
 }
 
@@ -222,7 +223,7 @@ static int sync_foundation(struct store *store)
  * later. So the log is synced here; without a log, every commit has synced already. */
 int db_sync(struct store *store)
 {
-	int r = store->has_foundation ? 0 : sync_foundation(store);
+	int r = store->session_files_synced ? 0 : sync_session_files(store);
 
 	return r < 0 ? r : sync_part(store, SQLITE_FCNTL_JOURNAL_POINTER);
 }

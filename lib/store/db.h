@@ -1,4 +1,5 @@
-/* The inside of a store, and SQLite in this project's form. For lib/store and cowl-fs only. */
+/* The fields of a store, and SQLite calls that return -errno and describe their failures. For the code that
+ * works on rows: lib/store, lib/edit, export and import, and the daemon. */
 #pragma once
 
 #include <sqlite3.h>
@@ -53,8 +54,8 @@ struct store {
 	struct layer_list unsaved_layers;
 	struct overwrite_log *overwrites;
 	struct unsynced unsynced;
-	/* Whether db_sync() has put on disk what the log is of no use without. */
-	bool has_foundation;
+	/* Whether db_sync() has synced the database file, the policy and the session's folder. */
+	bool session_files_synced;
 	/* What db_limit_log() has set, or 0. */
 	int64_t log_limit;
 	/* Bytes added to content/ since the writer began. */

@@ -1,4 +1,5 @@
-/* Reading the journal and its commands. */
+/* Reads the journal, the list of all that happened in a session, and the commands that did it. For the verbs
+ * that show history or return to a point in it. */
 #pragma once
 
 #include "lib/store/store.h"

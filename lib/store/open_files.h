@@ -1,5 +1,6 @@
-/* A bounded cache of descriptors, by number: content files are positive, and cowl-fs keeps host files under
- * negative ones. The caller serialises all calls; a descriptor may be used between them while it is held. */
+/* Keeps a bounded number of descriptors open for the store and the daemon. Content files have positive
+ * numbers, and the daemon keeps host files under negative ones. The caller serialises all calls; a descriptor
+ * may be used between them while it is held. */
 #pragma once
 
 #include "lib/base/hash.h"

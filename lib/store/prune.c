@@ -179,8 +179,9 @@ static void keep_only_needed(struct pruning *pruning)
 }
 
 /* How many of the versions, in their order, the goal leaves room for. */
-static size_t count_affordable(struct pruning *pruning, const struct prune_goal *goal)
+static size_t count_affordable(struct pruning *pruning)
 {
+	const struct prune_goal *goal = pruning->goal;
 	size_t count = pruning->version_count;
 	int64_t total = 0;
 
@@ -319,7 +320,7 @@ int store_prune(struct store *store, const struct prune_goal *goal)
 			?: load_needed(&pruning) ?: retained_open(store, &pruning.kept);
 	if (r != 0)
 		return r;
-	r = drop_versions(&pruning, count_affordable(&pruning, goal))
+	r = drop_versions(&pruning, count_affordable(&pruning))
 		    ?: retained_resolve(pruning.kept, rewrite_layer, &pruning, &used)
 		    ?: (pruning.rows_changed ? db_commit(store, true) : 0)
 		    ?: free_unused(store, &used) ?: db_run(store, "UPDATE counters SET outdated = 0", "");

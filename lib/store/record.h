@@ -1,4 +1,5 @@
-/* What the store knows about one file, folder or link, in one version. */
+/* A record describes one version of a file, folder or link, whether the session or the host has it. The
+ * daemon's nodes, the store's rows and the verbs' changes all hold records. */
 #pragma once
 
 #include <sys/stat.h>

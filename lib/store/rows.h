@@ -1,5 +1,6 @@
-/* The rows of the tree's tables. Every writer goes through these, inside db_begin() and db_commit(). Each
- * change to `nodes` or `entries` needs a row of history with what was there, under a journal number. */
+/* Reads and writes single rows of the tree's tables, for the daemon, the editor and import. Writes belong
+ * between db_begin() and db_commit(). Each change to `nodes` or `entries` needs a row of history with what
+ * was there, under a journal number. */
 #pragma once
 
 #include "lib/store/db.h"

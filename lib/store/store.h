@@ -1,4 +1,6 @@
-/* One connection to a session's journal.db and content. Not for use by two threads at once. */
+/* Opens a session's store, which is its database and its content, and reads the bytes of its files. The
+ * daemon and every verb start here. One store is one connection, and is not for use by two threads at once.
+ */
 #pragma once
 
 #include "lib/base/buf.h"

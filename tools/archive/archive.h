@@ -1,4 +1,5 @@
-/* A session as one file, to carry it to another machine. docs/history.md gives the format. */
+/* Writes a session as one file and reads it back, for `cowl export` and `cowl import`. docs/history.md gives
+ * the format. */
 #pragma once
 
 #include "lib/policy/paths.h"

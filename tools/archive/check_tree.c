@@ -1,4 +1,4 @@
-/* What must hold between the rows of an imported session. */
+/* Checks what must hold between the rows of an imported session, before import commits them. */
 #include <inttypes.h>
 
 #include "lib/base/error.h"

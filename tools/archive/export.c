@@ -1,5 +1,5 @@
-/* Export writes rows, not the store's files: packs also hold bytes that must stay here, and a host file's
- * identity means nothing on another machine. */
+/* Writes a session as an export. It writes rows and the bytes that they need, and not the store's files:
+ * packs also hold bytes that must stay here, and a host file's identity means nothing on another machine. */
 #include <sys/param.h>
 
 #include "lib/base/error.h"
