@@ -120,3 +120,12 @@ shared() { jail --share ~/shared "${@:1:$#-1}" "cd ~/shared; ${!#}"; }
 	assert_lines "$(changes home)" 'modified ~/.agent/chats/log' 'deleted ~/.agent/other'
 	assert_lines "$(jail "${options[@]}" 'ls ~/.agent; rm -r ~/.agent')" chats login
 }
+
+@test "opencode's database reaches the host, though only some of its side files are shared" {
+	for run in first second; do
+		jail --profile opencode 'mkdir -p ~/.local/share/opencode; cd ~/.local/share/opencode
+			sqlite3 "$OPENCODE_DB" "pragma journal_mode=wal; create table if not exists t(a); insert into t values (1)"'
+		[[ $run == second ]] || cowl discard
+	done
+	assert_equal "$(sqlite3 ~/.local/share/opencode/*.db 'select count(*) from t')" 2
+}

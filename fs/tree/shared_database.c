@@ -41,14 +41,17 @@ static enum database_claim claim_on_host(const char *path, bool is_database, int
 	return CLAIM_HELD;
 }
 
-/* A log that the session has its own of must never meet the host's database. */
+/* The session's own version of a shared log must never meet the host's database. A side file that no rule
+ * shares is always the session's, and belongs to the host's database while that is in use. */
 static bool has_staged_side_file(const struct node *parent, const char *database)
 {
 	for (size_t i = 0; i < SIDE_FILE_COUNT; i++) {
 		auto_free char *name = xformat("%s%s", database, side_file_endings[i]);
 		const struct entry *entry = entry_find(parent, name);
+		auto_free char *path =
+			entry && entry->binding.node != BINDING_NONE ? node_path(parent, name) : NULL;
 
-		if (entry && entry->binding.node != BINDING_NONE)
+		if (path && paths_decide(parent->tree->paths, path, S_IFREG).access == ACCESS_SHARED)
 			return true;
 	}
 	return false;

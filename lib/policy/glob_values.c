@@ -190,7 +190,7 @@ static void hide_readings_in_system(const struct glob_rule *rule)
 		auto_free char *pattern = json_exact_value(item);
 
 		/* Not where a link in the project leads, which may be to the tools that the run needs. */
-		if (*rule->text == '/' || *rule->text == '{')
+		if (*rule->text == '/' || after_prefix(rule->text, "{/"))
 			hide_in_system(rule, pattern);
 	}
 }
