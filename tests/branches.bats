@@ -197,3 +197,14 @@ commit_on() {
 	assert_status 1 cowl apply --branch taken
 	assert_status 2 cowl apply --no-commit
 }
+
+@test "a folder that the user's checkout loses stays, and is no change" {
+	mkdir -p deep/er
+	touch deep/er/file
+	make_repo
+	jail --branch feature true
+	git rm -qr deep
+	git commit -qm Remove
+	assert_equal "$(changes)" ''
+	assert_lines "$(jail 'git status --porcelain; ls deep/er')" file
+}

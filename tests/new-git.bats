@@ -84,3 +84,19 @@ setup() {
 	assert_lines "$(subjects)" B A 'First commit'
 	assert_settled
 }
+
+@test "reftables: a session on a branch, with a conflict that the agent settles" {
+	make_repo --ref-format=reftable
+	git branch feature
+	jail --branch feature "$(set_line 5 session); git commit -qam Clash"
+	git checkout -q feature
+	edit_line 5 mine
+	git commit -qam Mine
+	git checkout -q main
+	cowl sync --markers
+	assert_equal "$(jail 'git log -1 --format=%s REBASE_HEAD')" Clash
+	jail 'git checkout -q --theirs numbers.txt; git add numbers.txt; GIT_EDITOR=true git rebase --continue'
+	cowl apply
+	assert_lines "$(subjects feature)" Clash Mine 'First commit'
+	assert_equal "$(jail 'git status --porcelain -b')" '## feature'
+}

@@ -80,3 +80,32 @@ both_states() { host_state && (cd "$lib" && host_state); }
 	jail 'git clone -q . ~/.cache/tool/clone; git -C ~/.cache/tool/clone commit -q --allow-empty -m Tool'
 	assert_equal "$(json '[.commits, .refs, [.changes[] | select(.area == "git" or .risk)]]' status)" '[[],[],[]]'
 }
+
+@test "a sync shows a file in a folder that both made there, and follows a rename" {
+	make_library "$OUTSIDE/lib"
+	in_library 'mkdir made; touch made/new'
+	(cd "$lib" && mkdir made && touch made/mine && git add made && git commit -qm Mine)
+	assert_equal "$(in_library "git status --porcelain; $(set_line 2 session)")" '?? made/new'
+	(cd "$lib" && git mv numbers.txt moved.txt && git commit -qm Move)
+	assert_lines "$(in_library 'git status --porcelain')" ' M moved.txt' '?? made/new'
+}
+
+@test "a push to a bare repository keeps the user's commits, and brings no hook" {
+	make_repo
+	bare=$OUTSIDE/origin.git
+	git clone -q --bare . "$bare"
+	git clone -q "$bare" "$OUTSIDE/other"
+	jail --write "$bare" "git push -q '$bare' \$(git commit-tree -p HEAD -m Session HEAD^{tree}):refs/heads/main HEAD:refs/heads/new
+		echo hook >'$bare/hooks/post-receive'"
+	git -C "$OUTSIDE/other" commit -q --allow-empty -m Mine
+	git -C "$OUTSIDE/other" push -q
+	before=$(git -C "$bare" for-each-ref)
+	assert_equal "$(json '.commits[].subject' status)" Session
+	cowl apply --all --take-session
+	assert_lines "$(git -C "$bare" log --format=%s main)" Session Mine 'First commit'
+	git -C "$bare" fsck --strict --no-dangling
+	git -C "$bare" rev-parse -q --verify new
+	assert_absent "$bare/hooks/post-receive" "$bare/index"
+	cowl undo
+	assert_equal "$(git -C "$bare" for-each-ref)" "$before"
+}

@@ -49,6 +49,9 @@ int edit_remove(struct edit *edit, const char *path);
  * no longer follows the host, yet is no change. Missing folders above are pinned as well. */
 int edit_pin(struct edit *edit, const char *path, const struct record *record);
 
+/* Keeps the host's folder @path in being, as no change, whatever the host does. Its entries still show. */
+int edit_pin_folder(struct edit *edit, const char *path);
+
 enum unpin {
 	UNPIN_ALL,
 	/* Only where the host has the pinned version again. */

@@ -42,6 +42,20 @@ static int pin_folder(struct edit *edit, const char *path, int64_t *ret_id)
 	return r;
 }
 
+int edit_pin_folder(struct edit *edit, const char *path)
+{
+	struct place place = { &no_record };
+	int r = edit_flat_step(edit) ?: view_resolve(edit->view, path, &place);
+	struct record folder = *place.record;
+
+	if (r < 0 || !record_is_anchor(&folder) || !streq(folder.origin, path))
+		return r;
+
+	struct record base = { .mode = folder.mode, .atime = folder.atime, .mtime = folder.mtime };
+	folder.flags |= RECORD_OWN_MODE;
+	return edit_anchor(edit, path, &folder.id) ?: edit_set_node(edit, &folder) ?: edit_store_base(edit, path, &base);
+}
+
 int edit_store_stand_in(struct edit *edit, const struct record *record, const char *origin,
 			struct record *ret)
 {

@@ -15,7 +15,8 @@ struct host_check {
 	/* The session's folders that show the host's, as far as they have been found. */
 	struct open_folder *folders;
 	size_t folder_count;
-	/* The project's tracked files, once they are needed. */
+	/* The repository that was last asked about, and its tracked files. */
+	struct project repository;
 	struct strings tracked;
 };
 
@@ -24,6 +25,7 @@ static void host_check_free(struct host_check *check)
 	for (size_t i = 0; i < check->folder_count; i++)
 		free(check->folders[i].path);
 	free(check->folders);
+	project_free(&check->repository);
 	strings_free(&check->tracked);
 }
 
@@ -32,19 +34,31 @@ static int compare_text(const void *text, const void *item)
 	return strcmp(text, *(char *const *)item);
 }
 
+/* Loads the tracked files of the repository around @path. Returns whether there is one. */
+static bool load_tracked(struct host_check *check, const char *path)
+{
+	auto_free char *root = path_parent(path);
+	auto_free char *dot_git = path_join(root, ".git");
+
+	if (access(dot_git, F_OK) < 0)
+		return !streq(root, "/") && load_tracked(check, root);
+	if (check->repository.root && streq(check->repository.root, root))
+		return true;
+	project_free(&check->repository);
+	strings_free(&check->tracked);
+	return project_at(root, &check->repository) == 0 && check->repository.git_dir &&
+	       git_index_paths(check->repository.git_dir, &check->tracked) == 0;
+}
+
 /* Both sides often have a cache or build folder of one name, and that is no reason for a sync. */
 static bool holds_tracked_files(struct host_check *check, const char *folder)
 {
-	const struct project *project = check->store->session->project;
-	const char *name = path_below(folder, project->root);
-	struct strings *tracked = &check->tracked;
+	const struct strings *tracked = &check->tracked;
 
-	if (!name || !project->git_dir)
+	if (!load_tracked(check, folder))
 		return false;
-	if (!tracked->count)
-		git_index_paths(project->git_dir, tracked);
 
-	auto_free char *prefix = xformat("%s/", name);
+	auto_free char *prefix = xformat("%s/", path_below(folder, check->repository.root));
 	size_t at = search_place(prefix, tracked->items, tracked->count, sizeof(char *), compare_text);
 	return at < tracked->count && after_prefix(tracked->items[at], prefix);
 }
@@ -77,7 +91,7 @@ static int search_folder(struct host_check *check, struct open_folder folder)
 		auto_free char *path = path_join(folder.path, db_text(row, 1));
 		struct stat st;
 
-		if (!name_is_valid(db_text(row, 1)) || streq(path_name(path), ".git") ||
+		if (sqlite3_column_int64(row, 0) < NODE_FIRST_FREE || !name_is_valid(db_text(row, 1)) || streq(path_name(path), ".git") ||
 		    stat_without_links(path, &st) < 0)
 			continue;
 		if (sqlite3_column_int64(row, 2) & RECORD_ON_HOST)
@@ -95,8 +109,9 @@ static int both_made_a_folder(struct host_check *check)
 	const struct project *project = check->store->session->project;
 	int r = 0;
 
-	*array_push(check->folders, check->folder_count) =
-		(struct open_folder){ fixed_node_at(project, project->root), xstrdup(project->root) };
+	for (int64_t id = NODE_ROOT; id < NODE_FIRST_FREE; id++)
+		*array_push(check->folders, check->folder_count) =
+			(struct open_folder){ id, xstrdup(fixed_node_path(project, id)) };
 	for (size_t i = 0; r == 0 && i < check->folder_count; i++)
 		r = search_folder(check, check->folders[i]);
 	return r;

@@ -1,5 +1,6 @@
 #include "tools/apply/branch_files.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/search.h"
@@ -168,13 +169,17 @@ static int hide_hosts_operation(const struct branch_checkout *checkout)
  */
 static int pin_folder(const struct branch_checkout *checkout, const char *path)
 {
-	static const struct record folder = { .mode = S_IFDIR | 0755, .flags = RECORD_OWN_MODE };
+	const int64_t now = clock_ns(CLOCK_REALTIME);
+	const struct record folder = { .mode = S_IFDIR | 0755, .flags = RECORD_OWN_MODE, .atime = now, .mtime = now };
 	auto_free char *parent = path_parent(path);
 	const struct record *seen = NULL;
 	int r = stat_now(checkout->edit, path, &seen);
 
-	if (r < 0 || seen->mode)
+	if (r < 0 || streq(path, checkout->repo->root) || (seen->mode && !(seen->flags & RECORD_ON_HOST)) ||
+	    seen->flags & RECORD_OWN_MODE)
 		return r ?: !S_ISDIR(seen->mode);
+	if (seen->mode)
+		return S_ISDIR(seen->mode) ? pin_folder(checkout, parent) ?: edit_pin_folder(checkout->edit, path) : 1;
 	return pin_folder(checkout, parent)
 		       ?: edit_put(checkout->edit, path, &folder) ?: edit_set_base(checkout->edit, path, &folder);
 }
@@ -194,12 +199,14 @@ static int pin_file(const struct branch_checkout *checkout, const struct entry_e
 		return r;
 
 	const struct version shown = version_of(checkout->workspace->store, seen);
-	if (seen->mode && blobs_store(checkout->blobs, file->path, &shown, &file->after, &entry) == 0 &&
-	    entry_equal(&entry, &file->after))
-		return is_held ? 0 : edit_pin(checkout->edit, path, seen);
-	r = pin_folder(checkout, folder)
-		    ?: blobs_check_out(checkout->blobs, file->path, &file->after, seen->mode, &version)
-		       ?: edit_pin(checkout->edit, path, &version);
+	const bool is_same = seen->mode &&
+			     blobs_store(checkout->blobs, file->path, &shown, &file->after, &entry) == 0 &&
+			     entry_equal(&entry, &file->after);
+	r = pin_folder(checkout, folder);
+	if (r == 0 && !is_same)
+		r = blobs_check_out(checkout->blobs, file->path, &file->after, seen->mode, &version);
+	if (r == 0 && !(is_same && is_held))
+		r = edit_pin(checkout->edit, path, is_same ? seen : &version);
 	return r < 0 ? r : 0;
 }
 

@@ -55,7 +55,7 @@ static int drop_other_git_dirs(struct edit *edit, const struct plan *plan)
 
 	outcomes_foreach(outcome, plan) {
 		char *git_dir = outcome->pick && outcome->change->area == AREA_GIT && !outcome->change->listed
-					? other_git_dir(&plan->workspace->project, outcome->path)
+					? project_other_git_dir(&plan->workspace->project, outcome->path)
 					: NULL;
 
 		if (git_dir)

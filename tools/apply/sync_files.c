@@ -79,18 +79,19 @@ static int drop_change(struct sync *sync, const struct changes *changes, const s
 }
 
 /* Gives the file that the user's commits have made of the missing @path, or NULL. */
-static char *find_new_name(struct sync *sync, const char *path)
+static char *find_new_name(struct changes *changes, const char *path)
 {
-	const struct project *project = &sync->workspace->project;
+	auto_free char *folder = path_parent(path);
 	auto_free char *found = xstrdup(path);
-	int r = open_repo(sync);
+	struct repo *repo = git_summary_repo(changes->git_summary, folder);
+	int r = repo ? 0 : -ENOENT;
 
 	for (int i = 0; r == 0 && found && i < RENAMES_FOLLOWED; i++) {
 		auto_free char *name = NULL;
 
-		r = rename_on_host(sync->repo, path_below(found, project->root), &name);
+		r = rename_on_host(repo, path_below(found, repo->root), &name);
 		free(found);
-		found = name ? path_join(project->root, name) : NULL;
+		found = name ? path_join(repo->root, name) : NULL;
 		if (found && access(found, F_OK) == 0)
 			return take(found);
 	}
@@ -106,12 +107,11 @@ static int follow_rename(struct sync *sync, struct changes *changes, const struc
 	const struct record *seen = NULL;
 	struct view *view;
 
-	if (change->kind != CHANGE_MODIFIED || !change_is_committable(change) ||
-	    sync->workspace->tie.branch || !sync->workspace->project.git_dir ||
+	if (change->kind != CHANGE_MODIFIED || !change_is_versioned(change) || change_is_for_branch(changes, change) ||
 	    record_from_host(change->path, &host) < 0 || host.mode)
 		return 0;
 
-	auto_free char *path = find_new_name(sync, change->path);
+	auto_free char *path = find_new_name(changes, change->path);
 	int r = path ? edit_view(sync->edit, &view) ?: view_stat(view, path, &seen) : 0;
 	if (r < 0 || !seen || seen->id || !S_ISREG(seen->mode))
 		return r;

@@ -84,9 +84,10 @@ static const char *inside_git_directory(const struct project *project, const cha
 
 	if (!rest && project->git_dir)
 		rest = path_below(path, project->git_dir);
-	if (rest)
-		return rest;
-	rest = strstr(path_below(path, project->root) ? path + strlen(project->root) - 1 : path, "/.git/");
+	auto_free char *other = rest ? NULL : project_other_git_dir(project, path);
+	if (rest || other)
+		return rest ?: path_below(path, other);
+	rest = path_below(path, project->root) ? strstr(path + strlen(project->root) - 1, "/.git/") : NULL;
 	return rest ? rest + strlen("/.git/") : "";
 }
 

@@ -81,10 +81,10 @@ static void build_environment(const struct repo *repo, const struct git_call *ca
 	set_variable(out, xstrdup("COWL_FALSE=false"));
 	if (!call->may_fetch)
 		set_variable(out, xstrdup("GIT_ALLOW_PROTOCOL="));
-	if (!call->discover) {
+	if (!call->discover)
 		strings_push(out, xformat("GIT_DIR=%s", repo->git_dir));
-		strings_push(out, xformat("GIT_WORK_TREE=%s", call->work_tree ?: repo->root));
-	}
+	if (!call->discover && !streq(call->work_tree, repo->git_dir))
+		strings_push(out, xformat("GIT_WORK_TREE=%s", call->work_tree));
 	if (!call->discover && !call->on_host)
 		strings_push(out, xformat("GIT_OBJECT_DIRECTORY=%s/objects", repo->scratch));
 	for (const char *const *extra = call->environment; extra && *extra; extra++)

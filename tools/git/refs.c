@@ -47,7 +47,8 @@ int refs_read(struct repo *repo, struct refs *refs)
 
 	for (char *rest = text.data, *line; r == 0 && (line = strsep(&rest, "\n"));)
 		add_line(refs, line);
-	return r < 0 ? r : head_read(repo, &refs->head);
+	/* A bare repository has nothing checked out. */
+	return r < 0 || streq(repo->root, repo->git_dir) ? r : head_read(repo, &refs->head);
 }
 
 void refs_free(struct refs *refs)

@@ -210,6 +210,10 @@ int repo_open(const struct project *project, const char *root, struct repo **ret
 	auto_repo struct repo *repo = NULL;
 	int r = project_at(root, &found);
 
+	if (r == 0 && !found.git_dir && is_bare_repository(root)) {
+		found.git_dir = xstrdup(root);
+		found.git_common_dir = xstrdup(root);
+	}
 	if (r == 0 && !found.git_dir)
 		return fail(-ENOENT, "'%s' is not a git repository", root);
 	if (r == 0)

@@ -97,6 +97,8 @@ char *git_dir_root(const struct project *project, const char *git_dir)
 		return xstrdup(project->root);
 	if (streq(path_name(git_dir), ".git"))
 		return path_parent(git_dir);
+	if (!path_below(git_dir, project->root) && is_bare_repository(git_dir))
+		return xstrdup(git_dir);
 
 	auto_free char *config = path_join(git_dir, "config");
 	struct stat st;
@@ -125,14 +127,4 @@ void git_files_roots(const struct git_files *files, bool with_frozen, struct str
 			strings_push(out, root);
 	}
 	strings_sort_unique(out);
-}
-
-char *other_git_dir(const struct project *project, const char *path)
-{
-	const char *name = strstr(path, "/.git/") ?: has_suffix(path, "/.git") ? strrchr(path, '/') : NULL;
-
-	if (!name || path_below(path, project->root) ||
-	    (project->git_dir && path_below(path, project->git_common_dir)))
-		return NULL;
-	return xstrndup(path, name - path + strlen("/.git"));
 }

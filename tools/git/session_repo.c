@@ -139,12 +139,21 @@ bool work_has_setting(const struct work *work, const char *line)
 	return strcasestr(buf_text(&text), line);
 }
 
+/* With no files to go with it, the branch that HEAD names is like any other. */
+static void forget_heads(struct work *work)
+{
+	static const struct oid none;
+
+	head_set(&work->base.head, NULL, &none);
+	head_set(&work->now.head, NULL, &none);
+}
+
 static void read_session(struct work *work)
 {
 	int r = 0;
 
 	work->is_gone = !git_file(work->files, SIDE_SESSION, work->git_dir, "HEAD")->mode ||
-			!git_file(work->files, SIDE_SESSION, work->root, ".git")->mode;
+			(!work->is_bare && !git_file(work->files, SIDE_SESSION, work->root, ".git")->mode);
 	bool follows = work->is_gone || !holds_refs(work);
 	if (!follows) {
 		r = work_read_refs(work, SIDE_SESSION, &work->now);
@@ -153,6 +162,8 @@ static void read_session(struct work *work)
 		else if (r == 0)
 			work->base.head.branch = xstrdup_or_null(work->host.head.branch);
 		work_tie_base(work);
+		if (work->is_bare)
+			forget_heads(work);
 		if (r == 0)
 			r = work_take_commits(work);
 		work->busy = operation_in_progress(work->git_dir, session_has, (void *)work->files);
@@ -226,7 +237,8 @@ int work_open(const struct git_files *files, const char *root, struct work **ret
 
 	work->files = files;
 	work->root = xstrdup(root);
-	int r = repo_exists(root) ? open_existing(work) : open_new(work);
+	work->is_bare = !path_below(root, files->project->root) && is_bare_repository(root);
+	int r = work->is_bare || repo_exists(root) ? open_existing(work) : open_new(work);
 	if (r == 0 && work->repo)
 		r = refs_read(work->repo, &work->host);
 	if (r < 0)

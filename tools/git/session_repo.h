@@ -28,8 +28,6 @@ void git_files_roots(const struct git_files *files, bool with_frozen, struct str
 
 /* The work tree that goes with @git_dir, or NULL. */
 char *git_dir_root(const struct project *project, const char *git_dir);
-/* The ".git" outside the project that is @path or holds it, or NULL. */
-char *other_git_dir(const struct project *project, const char *path);
 
 enum repo_side {
 	/* As the session found it. */
@@ -74,6 +72,8 @@ struct work {
 	struct repo *repo;
 	/* The host has no repository here, and @repo is an empty one. */
 	bool is_new;
+	/* It has no work tree, and @root is its git directory. */
+	bool is_bare;
 	/* The session deleted the repository. */
 	bool is_gone;
 	/* What the session is in the middle of, such as "a rebase", or NULL. */

@@ -146,7 +146,7 @@ enum step_extent {
 
 static int reverse_refs(const struct transaction *transaction, struct git_step *step, enum step_extent extent)
 {
-	if (!repo_exists(step->root))
+	if (!repo_exists(step->root) && !is_bare_repository(step->root))
 		return 0;
 
 	int r = git_step_open(transaction->project, step);
