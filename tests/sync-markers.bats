@@ -94,3 +94,25 @@ make_conflict() {
 	assert_lines "$(subjects feature)" Clash Mine 'First commit'
 	assert_equal "$(jail 'git status --porcelain')" ''
 }
+
+@test "a branch of the session's own is rebased on the one that the user has switched to" {
+	make_repo
+	jail "git checkout -qb feature; $(set_line 5 session); git commit -qam Clash"
+	git checkout -qb other
+	edit_line 5 mine
+	git commit -qam Mine
+	cowl sync --markers
+	jail "$SETTLE; $CONTINUE"
+	cowl apply
+	assert_lines "$(subjects feature)" Clash Mine 'First commit'
+}
+
+@test "markers in a repository outside the project are not committed either" {
+	make_repo
+	mkdir "$OUTSIDE/lib"
+	(cd "$OUTSIDE/lib" && make_repo)
+	jail --write "$OUTSIDE/lib" "cd '$OUTSIDE/lib'; $(set_line 5 session)"
+	(cd "$OUTSIDE/lib" && edit_line 5 mine && git commit -qam Mine)
+	cowl sync --markers
+	assert_refused 'still in conflict' cowl apply --all -m Work
+}

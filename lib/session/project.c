@@ -211,18 +211,21 @@ static bool has_git_part(const char *path)
 
 bool is_bare_repository(const char *folder)
 {
-	return holds(folder, "HEAD") && holds(folder, "objects") && holds(folder, "refs") && !has_git_part(folder);
+	return holds(folder, "HEAD") && holds(folder, "objects") && holds(folder, "refs") &&
+	       !has_git_part(folder);
 }
 
 /* The disk is asked only where @path goes on with a name that a git directory has. */
 static size_t bare_repository_length(const char *path)
 {
-	static const char *const names[] = { "HEAD", "FETCH_HEAD", "config",      "hooks", "info",     "logs",
-					     "lfs",  "objects",    "packed-refs", "refs",  "reftable", "shallow" };
+	static const char *const names[] = { "HEAD",        "FETCH_HEAD", "config",   "hooks",
+					     "info",        "logs",       "lfs",      "objects",
+					     "packed-refs", "refs",       "reftable", "shallow" };
 
 	for (const char *at = path; (at = strchr(at + 1, '/'));)
 		for (size_t i = 0; i < countof(names); i++) {
-			auto_free char *folder = path_below(at + 1, names[i]) ? xstrndup(path, at - path) : NULL;
+			auto_free char *folder =
+				path_below(at + 1, names[i]) ? xstrndup(path, at - path) : NULL;
 
 			if (folder && is_bare_repository(folder))
 				return at - path;
@@ -234,7 +237,8 @@ char *project_other_git_dir(const struct project *project, const char *path)
 {
 	const char *name = strstr(path, "/.git/") ?: has_suffix(path, "/.git") ? strrchr(path, '/') : NULL;
 
-	if (path_below(path, project->root) || (project->git_dir && path_below(path, project->git_common_dir)))
+	if (path_below(path, project->root) ||
+	    (project->git_dir && path_below(path, project->git_common_dir)))
 		return NULL;
 
 	const size_t length = name ? name - path + strlen("/.git") : bare_repository_length(path);

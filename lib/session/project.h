@@ -39,7 +39,8 @@ int project_open_state(const struct project *project);
 int project_lock(const struct project *project);
 
 enum area project_area(const struct project *project, const char *path);
-/* Whether the host has a repository with no work tree at @folder. One inside the project counts as plain files. */
+/* Whether the host has a repository with no work tree at @folder. One inside the project counts as plain
+ * files. */
 bool is_bare_repository(const char *folder);
 /* The ".git" or bare repository outside the project that holds @path, or NULL. */
 char *project_other_git_dir(const struct project *project, const char *path);

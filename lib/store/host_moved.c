@@ -91,8 +91,8 @@ static int search_folder(struct host_check *check, struct open_folder folder)
 		auto_free char *path = path_join(folder.path, db_text(row, 1));
 		struct stat st;
 
-		if (sqlite3_column_int64(row, 0) < NODE_FIRST_FREE || !name_is_valid(db_text(row, 1)) || streq(path_name(path), ".git") ||
-		    stat_without_links(path, &st) < 0)
+		if (sqlite3_column_int64(row, 0) < NODE_FIRST_FREE || !name_is_valid(db_text(row, 1)) ||
+		    streq(path_name(path), ".git") || stat_without_links(path, &st) < 0)
 			continue;
 		if (sqlite3_column_int64(row, 2) & RECORD_ON_HOST)
 			*array_push(check->folders, check->folder_count) =

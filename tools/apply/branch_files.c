@@ -170,7 +170,9 @@ static int hide_hosts_operation(const struct branch_checkout *checkout)
 static int pin_folder(const struct branch_checkout *checkout, const char *path)
 {
 	const int64_t now = clock_ns(CLOCK_REALTIME);
-	const struct record folder = { .mode = S_IFDIR | 0755, .flags = RECORD_OWN_MODE, .atime = now, .mtime = now };
+	const struct record folder = {
+		.mode = S_IFDIR | 0755, .flags = RECORD_OWN_MODE, .atime = now, .mtime = now
+	};
 	auto_free char *parent = path_parent(path);
 	const struct record *seen = NULL;
 	int r = stat_now(checkout->edit, path, &seen);
@@ -179,7 +181,9 @@ static int pin_folder(const struct branch_checkout *checkout, const char *path)
 	    seen->flags & RECORD_OWN_MODE)
 		return r ?: !S_ISDIR(seen->mode);
 	if (seen->mode)
-		return S_ISDIR(seen->mode) ? pin_folder(checkout, parent) ?: edit_pin_folder(checkout->edit, path) : 1;
+		return S_ISDIR(seen->mode)
+			       ? pin_folder(checkout, parent) ?: edit_pin_folder(checkout->edit, path)
+			       : 1;
 	return pin_folder(checkout, parent)
 		       ?: edit_put(checkout->edit, path, &folder) ?: edit_set_base(checkout->edit, path, &folder);
 }

@@ -102,7 +102,8 @@ static void add_other_repositories(struct filter *filter, struct changes *change
 	for (struct change *change = changes->items; change < changes->items + changes->count; change++) {
 		auto_free char *git_dir =
 			change->area == AREA_GIT ? project_other_git_dir(project, change->path) : NULL;
-		auto_free char *root = git_dir && has_suffix(git_dir, "/.git") ? path_parent(git_dir) : xstrdup_or_null(git_dir);
+		auto_free char *root = git_dir && has_suffix(git_dir, "/.git") ? path_parent(git_dir)
+									       : xstrdup_or_null(git_dir);
 
 		if (!root ||
 		    pathspec_match(&filter->spec, filter->for_discard ? git_dir : root) == PATHSPEC_NO)

@@ -16,10 +16,9 @@ static void sync_free(struct sync *sync)
 	for (size_t i = 0; i < sync->repo_count; i++)
 		replayed_free(&sync->repos[i]);
 	free(sync->repos);
-	repo_close(&sync->repo);
 	git_files_free(&sync->files);
 	strings_free(&sync->conflicts);
-	unmerged_files_free(&sync->unmerged);
+	unmerged_free(&sync->unmerged);
 }
 
 /* If it fails, the last of the sync's repos is the one that stood in the way. */
@@ -68,8 +67,8 @@ static int store_replay(struct sync *sync)
 		}
 	if (r == 0 && sync->workspace->tie.branch)
 		r = check_out_branch(sync);
-	if (r == 0 && sync->unmerged.names.count)
-		r = put_unmerged(sync->edit, sync->repo, sync->workspace->store, &sync->unmerged);
+	if (r == 0)
+		r = put_unmerged(sync->edit, &sync->unmerged);
 	return r == 0 && sync->request->starts ? edit_forget_history(sync->edit) : r;
 }
 
@@ -188,7 +187,7 @@ static int report(const struct sync *sync, bool in_rebase)
 
 int sync_locked(struct workspace *workspace, const struct sync_request *request)
 {
-	auto_with(sync_free) struct sync sync = { workspace, request };
+	auto_with(sync_free) struct sync sync = { workspace, request, .unmerged = { workspace } };
 	int r = edit_begin(workspace->store, &sync.edit) ?: workspace_look(workspace);
 
 	if (r == 0 && request->output != SYNC_FILES)

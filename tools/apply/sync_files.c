@@ -30,13 +30,6 @@ int sync_open_entry(struct sync *sync)
 	return seq < 0 ? (int)seq : 0;
 }
 
-static int open_repo(struct sync *sync)
-{
-	const struct project *project = &sync->workspace->project;
-
-	return sync->repo ? 0 : repo_open(project, project->root, &sync->repo);
-}
-
 static int put_version(struct sync *sync, const char *path, const struct version *version)
 {
 	struct record record = *version->record;
@@ -107,8 +100,8 @@ static int follow_rename(struct sync *sync, struct changes *changes, const struc
 	const struct record *seen = NULL;
 	struct view *view;
 
-	if (change->kind != CHANGE_MODIFIED || !change_is_versioned(change) || change_is_for_branch(changes, change) ||
-	    record_from_host(change->path, &host) < 0 || host.mode)
+	if (change->kind != CHANGE_MODIFIED || !change_is_versioned(change) ||
+	    change_is_for_branch(changes, change) || record_from_host(change->path, &host) < 0 || host.mode)
 		return 0;
 
 	auto_free char *path = find_new_name(changes, change->path);
@@ -131,16 +124,13 @@ static int put_markers(struct sync *sync, struct changes *changes, const struct 
 	const struct record *const sides[] = { change->before,
 					       change->from ? &judgement->at_from : &judgement->at_path,
 					       change->after };
-	const char *root = sync->workspace->project.root;
 	auto_free char *folder = path_parent(change->path);
 	const struct repo *repo = git_summary_repo(changes->git_summary, folder);
 	int r = 0;
 
 	sync->has_markers = true;
-	if (change_is_committable(change) && repo && streq(repo->root, root))
-		r = open_repo(sync)
-			    ?: unmerged_add(&sync->unmerged, sync->repo, sync->workspace->store,
-					    path_below(change->path, root), sides);
+	if (change_is_versioned(change) && repo)
+		r = unmerged_add(&sync->unmerged, repo->root, change->path, sides);
 	return r ?: put_merged(sync, changes, change, judgement);
 }
 

@@ -14,13 +14,11 @@ struct sync {
 	struct git_files files;
 	struct replayed *repos;
 	size_t repo_count;
-	/* The project's, once it is needed. */
-	struct repo *repo;
 	size_t merged;
 	size_t commits;
 	/* The files that conflict, as users see them, and those of them that got markers. */
 	struct strings conflicts;
-	struct unmerged_files unmerged;
+	struct unmerged unmerged;
 	bool has_markers;
 };
 

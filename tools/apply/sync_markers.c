@@ -278,32 +278,51 @@ int put_rebase(struct edit *edit, const struct workspace *workspace, const struc
 									    ?: put_refs(edit, work, moves);
 }
 
-int unmerged_add(struct unmerged_files *files, struct repo *repo, struct store *store, const char *name,
+static int find_repo(struct unmerged *unmerged, const char *root, struct unmerged_files **ret)
+{
+	struct repo *repo = NULL;
+
+	for (*ret = unmerged->repos; *ret && *ret < unmerged->repos + unmerged->count; ++*ret)
+		if (streq((*ret)->repo->root, root))
+			return 0;
+
+	int r = repo_open(&unmerged->workspace->project, root, &repo);
+	if (r != 0)
+		return r;
+	*ret = array_push(unmerged->repos, unmerged->count);
+	**ret = (struct unmerged_files){ repo, blobs_open(repo) };
+	return 0;
+}
+
+int unmerged_add(struct unmerged *unmerged, const char *root, const char *path,
 		 const struct record *const sides[3])
 {
-	auto_blobs struct blobs *blobs = blobs_open(repo);
+	const char *name = path_below(path, root);
+	struct unmerged_files *files = NULL;
 	struct git_entry entry = { 0 };
-	int r = 0;
+	int r = find_repo(unmerged, root, &files);
 
-	strings_add(&files->names, name);
+	if (r == 0)
+		strings_add(&files->names, name);
 	for (int i = 0; r == 0 && i < 3; i++) {
-		const struct version version = version_of(store, sides[i]);
+		const struct version version = version_of(unmerged->workspace->store, sides[i]);
 
-		r = blobs_store(blobs, name, &version, &(struct git_entry){ 0 }, &entry);
+		r = blobs_store(files->blobs, name, &version, &(struct git_entry){ 0 }, &entry);
 		if (r < 0 || !entry.mode)
 			continue;
 		buf_printf(&files->stages, "%o %s %d\t%s", entry.mode, entry.id.hex, i + 1, name);
 		buf_putc(&files->stages, '\0');
-		buf_printf(&files->blobs, "%s\n", entry.id.hex);
+		buf_printf(&files->objects, "%s\n", entry.id.hex);
 	}
 	return r;
 }
 
-int put_unmerged(struct edit *edit, struct repo *repo, struct store *store,
-		 const struct unmerged_files *files)
+static int put_stages(struct edit *edit, const struct workspace *workspace,
+		      const struct unmerged_files *files)
 {
+	struct repo *repo = files->repo;
 	auto_free char *copy = path_join(repo->scratch, "unmerged-index");
-	struct git_files now = { store, NULL, store_session(store)->project };
+	struct git_files now = { workspace->store, NULL, &workspace->project };
 	int r = edit_freeze_git(edit, repo->git_dir) ?: edit_freeze_git(edit, repo->common_dir)
 						     ?: edit_view(edit, &now.view);
 	if (r < 0)
@@ -312,12 +331,28 @@ int put_unmerged(struct edit *edit, struct repo *repo, struct store *store,
 	const struct record *index = git_file(&now, SIDE_SESSION, repo->git_dir, "index");
 	return (index->mode ? git_file_copy(&now, index, copy) : 0)
 		       ?: index_add_conflicts(repo, copy, &files->names, &files->stages)
-			  ?: put_objects(edit, repo, &files->blobs) ?: put_file(edit, repo->git_dir, "index", copy, 0644);
+			  ?: put_objects(edit, repo, &files->objects) ?: put_file(edit, repo->git_dir, "index", copy, 0644);
 }
 
-void unmerged_files_free(struct unmerged_files *files)
+int put_unmerged(struct edit *edit, const struct unmerged *unmerged)
 {
-	strings_free(&files->names);
-	buf_free(&files->stages);
-	buf_free(&files->blobs);
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < unmerged->count; i++)
+		r = put_stages(edit, unmerged->workspace, &unmerged->repos[i]);
+	return r;
+}
+
+void unmerged_free(struct unmerged *unmerged)
+{
+	for (size_t i = 0; i < unmerged->count; i++) {
+		struct unmerged_files *files = &unmerged->repos[i];
+
+		blobs_close(&files->blobs);
+		repo_close(&files->repo);
+		strings_free(&files->names);
+		buf_free(&files->stages);
+		buf_free(&files->objects);
+	}
+	free(unmerged->repos);
 }

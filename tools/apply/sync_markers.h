@@ -12,17 +12,25 @@
 int put_rebase(struct edit *edit, const struct workspace *workspace, const struct work *work,
 	       const struct rebase *rebase, struct ref_moves *moves);
 
-/* Files with markers that no commit holds, as after a "git stash pop" that conflicts. Start it as { 0 }. */
+/* One repository's files with markers that no commit holds, as after a "git stash pop" that conflicts. */
 struct unmerged_files {
+	struct repo *repo;
+	struct blobs *blobs;
 	struct strings names;
 	struct buf stages;
-	struct buf blobs;
+	struct buf objects;
 };
 
-/* Adds the file @name, whose @sides are the base, the user's and the session's. */
-int unmerged_add(struct unmerged_files *files, struct repo *repo, struct store *store, const char *name,
+/* Start it as { workspace }. */
+struct unmerged {
+	const struct workspace *workspace;
+	struct unmerged_files *repos;
+	size_t count;
+};
+
+/* Adds the file @path of the work tree @root. Its @sides are the base, the user's and the session's. */
+int unmerged_add(struct unmerged *unmerged, const char *root, const char *path,
 		 const struct record *const sides[3]);
-/* Marks them in the session's index, so that no apply takes them before they are settled. */
-int put_unmerged(struct edit *edit, struct repo *repo, struct store *store,
-		 const struct unmerged_files *files);
-void unmerged_files_free(struct unmerged_files *files);
+/* Marks them in the session's indexes, so that no apply takes them before they are settled. */
+int put_unmerged(struct edit *edit, const struct unmerged *unmerged);
+void unmerged_free(struct unmerged *unmerged);

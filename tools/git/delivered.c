@@ -1,6 +1,7 @@
 #include "tools/git/delivered.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 #include "lib/base/error.h"
 #include "lib/store/tie.h"
@@ -36,7 +37,8 @@ static void parse_line(const char *line, struct delivered *delivered)
 
 	if (after_prefix(line, "commit "))
 		strings_add(&delivered->commits, after_prefix(line, "commit "));
-	else if (rest && (rest = parse_entry(rest, &before)) && (rest = parse_entry(rest, &after)))
+	else if (rest && (rest = parse_entry(rest, &before)) && (rest = parse_entry(rest, &after)) &&
+		 strlen(rest) < PATH_MAX)
 		entry_edits_add(&delivered->files, rest, &before, &after);
 }
 

@@ -128,6 +128,16 @@ static int joins_hosts_branch(struct work *work)
 	return commit_descends(work->repo, &work->host.head.id, &work->base.head.id);
 }
 
+/* Whether the session's own branch holds the new commits of the branch that the user has switched to. */
+static bool was_rebased_on_host(const struct work *work)
+{
+	const struct oid *host = &work->host.head.id;
+
+	return !same_branch(&work->base.head, &work->now.head) &&
+	       commit_descends(work->repo, &work->base.head.id, host) == 0 &&
+	       commit_descends(work->repo, &work->now.head.id, host) > 0;
+}
+
 /* Finds the commit that HEAD leads to afterwards. */
 static int replay_head(struct work *work, const struct replay_options *options, bool joins_branch,
 		       struct oid *ret)
@@ -139,7 +149,8 @@ static int replay_head(struct work *work, const struct replay_options *options, 
 
 	if (same_branch(host, base) && oid_equal(&host->id, &base->id))
 		return replay_line(&(struct replay){ work, options }, &now->id, ret);
-	if (!same_branch(host, base) && !same_branch(host, now) && !joins_branch)
+	if (!same_branch(host, base) && !same_branch(host, now) && !joins_branch &&
+	    !was_rebased_on_host(work))
 		return fail(-EDECISION,
 			    "the session's commits began on %s, and you have switched to %s since",
 			    head_name(base), head_name(host));
