@@ -163,3 +163,29 @@ load secrets
 	strace -f -e trace=openat,openat2 -o "$OUTSIDE/calls" "$COWL" explain a.yml node_modules/a/b.yml target/debug/c.yml untracked.yml
 	assert_equal "$(grep -v O_PATH "$OUTSIDE/calls" | grep -o '[a-z]*\.yml')" untracked.yml
 }
+
+@test "a change is held if it turns the project's own folder into a build's" {
+	plant code build/deploy.sh
+	make_repo
+	plant private build/certs/own.key
+	jail 'rm build/deploy.sh'
+	assert_fails cowl apply -m Drop
+	assert_equal "$(seen_files --new)" build/deploy.sh
+}
+
+@test "hidden stashes outlast a session that packs, stashes and syncs" {
+	make_repo
+	echo 21 >>numbers.txt && git stash -q -m harmless
+	plant private .env
+	git stash -qu -m secret
+	git pack-refs --all
+	jail 'echo 22 >>numbers.txt; git stash -q -m own; git gc -q; echo a >a; git add a; git commit -qm A'
+	git commit -q --allow-empty -m Mine
+	plant private .env
+	git stash -qu -m later
+	cowl sync
+	assert_lines "$(jail 'git stash list --format=%s')" 'On main: own' 'On main: harmless'
+	cowl apply
+	assert_lines "$(git stash list --format=%s)" 'On main: later' 'On main: secret' 'On main: harmless'
+	assert_lacks "$(jail 'git log --all --format=%s; git stash list')" later
+}

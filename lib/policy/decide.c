@@ -358,11 +358,11 @@ static enum content_check check_for(const struct findings *found)
 	if (found->last_secret_line || (found->in_project && !path_below(found->path, paths->project)))
 		return check_for_listed(found);
 	if (found->in_project)
-		return is_dotfile && !is_tracked(found) ? CHECK_SETTINGS : CHECK_WORK;
+		return (is_dotfile || found->is_listed) && !is_tracked(found) ? CHECK_SETTINGS : CHECK_WORK;
 	if (found->grant.rule && found->grant.rule->layer == LAYER_PROFILE &&
 	    (has_suffix(found->path, ".json") || has_suffix(found->path, ".toml")))
 		return CHECK_AGENT_SETTINGS;
-	if (is_dotfile || found->roles[ROLE_VISIBLE].rule || is_projects_or_tools(found))
+	if (is_dotfile || found->is_listed || found->roles[ROLE_VISIBLE].rule || is_projects_or_tools(found))
 		return CHECK_SETTINGS;
 	return found->grant.rule || paths->home_mode == HOME_FULL ? CHECK_WORK : CHECK_SETTINGS;
 }

@@ -13,6 +13,8 @@ struct exposure_search {
 	struct ignores after;
 	/* The folder is gone with its rules, and only what the session could not see is left of it. */
 	bool rules_are_gone;
+	/* Git's rules do not matter. */
+	bool finds_any;
 };
 
 static void read_patterns(struct store *store, const struct record *record, struct strings *out)
@@ -65,12 +67,11 @@ static char *find_exposed(struct exposure_search *search, const char *folder)
 		const mode_t mode = entry->d_type == DT_UNKNOWN && lstat(path, &st) == 0
 					    ? st.st_mode
 					    : DTTOIF(entry->d_type);
-		if (!search->rules_are_gone && ignores_check(&search->after, path, S_ISDIR(mode), false) > 0)
+		if (!search->rules_are_gone && !search->finds_any && ignores_check(&search->after, path, S_ISDIR(mode), false) > 0)
 			continue;
 		if (S_ISDIR(mode))
 			found = find_exposed(search, path);
-		else if (S_ISREG(mode) && ignores_check(&search->before, path, false, false) > 0 &&
-			 outlasts_session(search, path))
+		else if (S_ISREG(mode) && (search->finds_any ? paths_withhold(search->paths, path) : ignores_check(&search->before, path, false, false) > 0 && outlasts_session(search, path)))
 			found = take(path);
 	}
 	return found;
@@ -127,6 +128,25 @@ static void check_link(struct changes *changes, struct change *change, const cha
 				"led to a hidden file, which later runs might see without it");
 }
 
+/* Tracked files are all that tells the project's own build/ from a build's output, whose keys count as samples. Only
+ * the deletion of the folder's first changed file is looked at, so that the folder is searched once. */
+static void check_build_folder(struct changes *changes, struct change *change, const char *path)
+{
+	const size_t length = paths_folded(changes->workspace->paths, path, change->before->mode);
+	auto_free char *folder = xstrndup(path, length);
+
+	if (!length || answering_jail())
+		return;
+	for (const struct change *earlier = change - 1; earlier >= changes->items && !change->from && path_below(earlier->path, folder); earlier--)
+		if (earlier->kind == CHANGE_DELETED && !earlier->ignored && !change_is_folder(earlier))
+			return;
+
+	auto_free char *hidden = find_exposed(&(struct exposure_search){ changes->workspace->paths, .finds_any = true }, folder);
+	auto_free char *shown = hidden ? project_show_path(&changes->workspace->project, hidden) : NULL;
+	if (shown)
+		change_add_risk(changes, change, RISK_HELD, "may make '%s' pass for a build's output, which is not hidden", shown);
+}
+
 int check_exposure(struct changes *changes, struct change *change)
 {
 	const char *old_path = change->from ?: change->path;
@@ -137,6 +157,8 @@ int check_exposure(struct changes *changes, struct change *change)
 		return 0;
 	if (S_ISLNK(change->before->mode) && !change->folded)
 		check_link(changes, change, old_path);
+	if (change->area == AREA_PROJECT && !change->ignored && (change->kind == CHANGE_DELETED || change->from))
+		check_build_folder(changes, change, old_path);
 	for (size_t i = 0; r == 0 && i < countof(ends) && ends[i]; i++) {
 		const bool is_own = change->area == AREA_PROJECT && streq(path_name(ends[i]), ".gitignore");
 
