@@ -14,12 +14,17 @@ load secrets
 	ln -s values apps/web/.env.local
 	plant sample .env.example example.env notes.txt~ prod.tfvars.example
 	assert_lines "$(seen_files)" .env.example example.env notes.txt~ prod.tfvars.example
+
+	plant private ~/.config/shell/values ~/.config/shell/other
+	ln -s ~/.config/shell/values work.env
+	assert_equal "$(jail 'ls ~/.config/shell')" other
 }
 
 @test "an untracked credential is hidden, a program loses its token, and the rest stays" {
 	plant "api_key = $(token a)" tracked.ini
 	make_repo
-	plant "api_key = $(token b)" zq.ini tests/fixtures/zq.ini node_modules/a/zq.ini target/debug/zq.ini target/classes/zq.ini
+	plant "api_key = $(token b)" zq.ini tests/fixtures/zq.ini node_modules/a/zq.ini target/debug/zq.ini \
+		target/classes/zq.ini dist/config/creds.ini
 	plant "{\"private_key\": \"$(token c)\"}" service.json
 	plant "$(token d)" .zq
 	plant "KEY = '$(token e)'" settings.py

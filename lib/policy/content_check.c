@@ -13,6 +13,7 @@
 #define SETTINGS_FILE_BYTES (4L * 1024 * 1024)
 #define HEAD_BYTES 1024
 
+#define RULE_BY_LINK RULE_SECRET "that a link names"
 #define RULE_BY_CONTENT RULE_SECRET "by its content"
 
 enum file_kind {
@@ -291,7 +292,9 @@ static bool check_work(const struct paths *paths, const char *path, const struct
 {
 	const enum content_check check = verdict->check;
 
-	if (check == CHECK_WORK && is_built(paths, path))
+	if (check == CHECK_WORK && is_built(paths, path) &&
+	    (!list_matches(LIST_COPIED_NAMES, span_of(path_name(path))) ||
+	     name_ends(path, LIST_PROGRAM_ENDINGS)))
 		return false;
 
 	const enum tracking tracking = tracked_state(paths->tracked, path, file);
@@ -299,7 +302,7 @@ static bool check_work(const struct paths *paths, const char *path, const struct
 	    (tracking == TRACKING_CLEAN || !is_worth_reading(path, tracking != TRACKING_NO_REPOSITORY)))
 		return false;
 
-	const bool is_linked = check != CHECK_TRACKED_SECRET && secret_links_lead_to(paths, path);
+	const bool is_linked = check != CHECK_TRACKED_SECRET && secret_links_lead_to(paths, path, LINKS_DEEP);
 	if (check == CHECK_TRACKED_SECRET && has_suffix(path, ".pem") && is_public_pem(path))
 		return true;
 	if (check == CHECK_TRACKED_SECRET || (is_linked && tracking == TRACKING_EDITED))
@@ -307,7 +310,7 @@ static bool check_work(const struct paths *paths, const char *path, const struct
 	else if (tracking == TRACKING_EDITED)
 		check_edit(path, file, check == CHECK_TRACKED_MIXED, verdict);
 	else if (is_linked)
-		hide(verdict, ACCESS_HIDDEN, RULE_SECRET "that a link names");
+		hide(verdict, ACCESS_HIDDEN, RULE_BY_LINK);
 	else if (is_backup_of_secret(paths, path))
 		hide(verdict, ACCESS_HIDDEN, RULE_SECRET "in an editor's backup");
 	else if (is_git_config(path))
@@ -330,7 +333,9 @@ bool paths_check_content(const struct paths *paths, const char *path, const stru
 	case CHECK_AGENT_SETTINGS:
 		if (!is_worth_reading(path, false))
 			return false;
-		if (verdict->check == CHECK_SETTINGS && is_backup_of_secret(paths, path))
+		if (secret_links_lead_to(paths, path, LINKS_NEAR_TOP))
+			hide(verdict, ACCESS_HIDDEN, RULE_BY_LINK);
+		else if (verdict->check == CHECK_SETTINGS && is_backup_of_secret(paths, path))
 			hide(verdict, ACCESS_HIDDEN, RULE_SECRET "in an editor's backup");
 		else
 			check_settings(path, file,

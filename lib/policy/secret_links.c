@@ -9,13 +9,13 @@
 
 /* A file does not know its links, so they are searched for: the upper folders first, and only so far that it
  * takes a few milliseconds in any project. */
-#define ENTRIES_SEARCHED 10000
+static const size_t entries_searched[] = { [LINKS_NEAR_TOP] = 200, [LINKS_DEEP] = 10000 };
 #define SEARCH_LASTS_NS (2 * NS_PER_SECOND)
 
 struct secret_links {
 	pthread_mutex_t lock;
-	int64_t expires;
-	struct strings targets;
+	int64_t expires[countof(entries_searched)];
+	struct strings targets[countof(entries_searched)];
 };
 
 struct secret_links *secret_links_new(void)
@@ -29,7 +29,8 @@ struct secret_links *secret_links_new(void)
 void secret_links_free(struct secret_links *links)
 {
 	pthread_mutex_destroy(&links->lock);
-	strings_free(&links->targets);
+	for (size_t i = 0; i < countof(links->targets); i++)
+		strings_free(&links->targets[i]);
 	free(links);
 }
 
@@ -45,14 +46,14 @@ static void note_link(const struct paths *paths, const char *link, struct string
 }
 
 /* Returns how many entries it has. */
-static size_t search_folder(const struct paths *paths, const char *folder, struct strings *folders,
-			    struct strings *targets)
+static size_t search_folder(const struct paths *paths, const char *folder, size_t limit,
+			    struct strings *folders, struct strings *targets)
 {
 	auto_closedir DIR *dir = opendir(folder);
 	size_t count = 0;
 	struct stat st;
 
-	for (struct dirent *entry; dir && count < ENTRIES_SEARCHED && (entry = readdir(dir)); count++) {
+	for (struct dirent *entry; dir && count < limit && (entry = readdir(dir)); count++) {
 		if (entry->d_type == DT_REG || !name_is_valid(entry->d_name) || streq(entry->d_name, ".git"))
 			continue;
 
@@ -78,7 +79,7 @@ static bool is_worth_searching(const struct paths *paths, const char *folder, co
 	       st.stx_dev_major == top->stx_dev_major && st.stx_dev_minor == top->stx_dev_minor;
 }
 
-static void search_project(const struct paths *paths, struct strings *targets)
+static void search_project(const struct paths *paths, size_t limit, struct strings *targets)
 {
 	auto_strings struct strings folders = { 0 };
 	struct statx top;
@@ -86,23 +87,23 @@ static void search_project(const struct paths *paths, struct strings *targets)
 	if (statx(AT_FDCWD, paths->project, 0, 0, &top) < 0)
 		return;
 	strings_add(&folders, paths->project);
-	for (size_t i = 0, seen = 0; i < folders.count && seen < ENTRIES_SEARCHED; i++)
+	for (size_t i = 0, seen = 0; i < folders.count && seen < limit; i++)
 		if (is_worth_searching(paths, folders.items[i], &top))
-			seen += search_folder(paths, folders.items[i], &folders, targets);
+			seen += search_folder(paths, folders.items[i], limit, &folders, targets);
 }
 
-bool secret_links_lead_to(const struct paths *paths, const char *path)
+bool secret_links_lead_to(const struct paths *paths, const char *path, enum link_depth search)
 {
 	struct secret_links *links = paths->secret_links;
 
 	pthread_mutex_lock(&links->lock);
-	if (clock_ns(CLOCK_MONOTONIC_COARSE) >= links->expires) {
-		strings_free(&links->targets);
-		search_project(paths, &links->targets);
-		links->expires = clock_ns(CLOCK_MONOTONIC_COARSE) + SEARCH_LASTS_NS;
+	if (clock_ns(CLOCK_MONOTONIC_COARSE) >= links->expires[search]) {
+		strings_free(&links->targets[search]);
+		search_project(paths, entries_searched[search], &links->targets[search]);
+		links->expires[search] = clock_ns(CLOCK_MONOTONIC_COARSE) + SEARCH_LASTS_NS;
 	}
 
-	const bool found = strings_has(&links->targets, path);
+	const bool found = strings_has(&links->targets[search], path);
 	pthread_mutex_unlock(&links->lock);
 	return found;
 }

@@ -28,6 +28,7 @@ static const char *const list_names[LIST_COUNT] = {
 	"[reference-starts]",
 	"[sample-words]",
 	"[public-starts]",
+	"[token-urls]",
 	"[shapes]",
 	"[fish]",
 	"[csh]",
@@ -46,6 +47,7 @@ static const char *const list_names[LIST_COUNT] = {
 	"[program-endings]",
 	"[key-endings]",
 	"[copied-resources]",
+	"[copied-names]",
 	"[backups]",
 };
 

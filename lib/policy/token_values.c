@@ -4,6 +4,8 @@
 #include "lib/base/buf.h"
 #include "lib/policy/token_scan.h"
 
+#define MAX_ARGUMENTS 8
+
 static const char *take_if_secret(struct token_scan *scan, const struct named_value *setting)
 {
 	return setting_is_secret(scan, setting) ? scan_add(scan, setting->value, NULL, setting_what(setting))
@@ -209,6 +211,22 @@ static const char *take_list(struct token_scan *scan, struct named_value *settin
 	return last;
 }
 
+/* As in Credentials("host", "me", "PASSWORD"), where the password comes last. */
+static const char *take_last_argument(struct token_scan *scan, struct named_value *setting)
+{
+	const char *at = setting->name.end;
+	size_t count = 0;
+
+	while (is_one_of(byte_at(scan, at = skip(scan, at + 1, " \t\r\n,")), "\"'") &&
+	       count++ < MAX_ARGUMENTS && read_string(scan, setting, at, '\0'))
+		at = setting->value.end;
+	if (count < 2 || byte_at(scan, at) != ')' || !setting->value.end ||
+	    name_kind(setting->name) < NAME_KEY)
+		return NULL;
+	setting->kind = NAME_PASSWORD;
+	return take_if_secret(scan, setting);
+}
+
 static const char *take_bare(struct token_scan *scan, struct named_value *setting, const char *at)
 {
 	if (scan->syntax == SYNTAX_YAML && setting->is_statement && is_one_of(*at, "&!"))
@@ -402,7 +420,8 @@ static const char *take_after_sign(struct token_scan *scan, struct named_value *
 		follows_set_command(scan, setting->name) && (!outer_quote || is_variable_name(setting->name));
 
 	/* As in ["--token", "VALUE"] and setenv("NAME", "VALUE"). */
-	if (setting->sign == ',' && !is_option && !line_holds(scan, setting->name.start, "env(", 4))
+	if (setting->sign == ',' && !is_option && !line_holds(scan, setting->name.start, "env(", 4) &&
+	    !line_holds(scan, setting->name.start, "define(", 7))
 		return NULL;
 	if (is_shell(scan) && !scan->open_quote &&
 	    (is_set ? setting->sign != ':'
@@ -443,6 +462,8 @@ const char *scan_take_value(struct token_scan *scan, struct text_span name)
 		setting.sign = '>';
 		return take_element(scan, &setting);
 	}
+	if (scan->syntax == SYNTAX_CODE && !scan->open_quote && byte_at(scan, name.end) == '(')
+		return take_last_argument(scan, &setting);
 	if (*name.start == '-' && span_length(name) > 1 && name.start[1] != '-')
 		end = take_password_option(scan, name);
 	if (!end && (*name.start == '-' || name.start == scan->line) && list_has(LIST_LOGIN_NAMES, name))

@@ -189,6 +189,26 @@ static bool is_in_path(const struct token_scan *scan, struct text_span word)
 		starts(scan, start, "-I") || starts(scan, start, "-L"));
 }
 
+/* Webhooks and private channels have their token as a part of the path. */
+static const char *take_url_part(struct token_scan *scan, struct text_span word)
+{
+	const char *start = word.start;
+
+	if (byte_at(scan, start - 1) != '/' || span_length(word) < MIN_RANDOM_BYTES || scan->in_comment)
+		return NULL;
+	while (start > scan->line && word.start - start < MAX_LOGIN_BYTES &&
+	       (is_name_byte(start[-1]) || is_one_of(start[-1], "/:")))
+		start--;
+
+	const struct text_span url = { start, word.start };
+	if (!find(url, "://") || !list_lies_in(LIST_TOKEN_URLS, url) || value_is_words(word) ||
+	    !value_is_likely(word) || find(word, "."))
+		return NULL;
+	return value_randomness(word) || span_has_any(word, DIGITS)
+		       ? scan_add(scan, word, NULL, WHAT_PASSWORD)
+		       : NULL;
+}
+
 static const char *take_random(struct token_scan *scan, struct text_span word)
 {
 	const char before = byte_at(scan, word.start - 1);
@@ -349,7 +369,7 @@ static const char *pass_byte(struct token_scan *scan, const char *at)
 static const char *take_at_word(struct token_scan *scan, struct text_span word)
 {
 	return take_url_login(scan, word) ?: take_private_key(scan, word) ?: take_shaped(scan, word) ?:
-	       take_bare_login(scan, word) ?: scan_take_value(scan, word) ?: take_random(scan, word);
+	       take_bare_login(scan, word) ?: take_url_part(scan, word) ?: scan_take_value(scan, word) ?: take_random(scan, word);
 }
 
 void tokens_find(const char *path, const char *text, size_t length, struct tokens *ret)

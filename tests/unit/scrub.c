@@ -68,6 +68,10 @@ static const struct {
 	  "token = \"\"\"\n\n\"\"\"\nb = { password = \"\" }\n" },
 	{ "a.properties", "db.password=CAN\\\n  ARY\nproxy=me:CANARY@p.test:3128\n",
 	  "db.password=\nproxy=p.test:3128\n" },
+	{ "a.sbt", "c += Credentials(\"a.test\", \"me\", \"CANARY123\")\n",
+	  "c += Credentials(\"a.test\", \"me\", \"\")\n" },
+	{ ".condarc", "- https://a.test/t/me-CANARY01-CANARY23-CANARY45/work\n",
+	  "- https://a.test/t//work\n" },
 	{ "init.lua", "vim.env.A_TOKEN = 'CANARY123'\n", "vim.env.A_TOKEN = ''\n" },
 	{ "", "-O2 -DAPI_KEY=\\\"CANARY\\\" -Ddb.pw=fish", "-O2 -DAPI_KEY=\\\"\\\" -Ddb.pw=" },
 };

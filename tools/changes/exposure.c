@@ -67,11 +67,15 @@ static char *find_exposed(struct exposure_search *search, const char *folder)
 		const mode_t mode = entry->d_type == DT_UNKNOWN && lstat(path, &st) == 0
 					    ? st.st_mode
 					    : DTTOIF(entry->d_type);
-		if (!search->rules_are_gone && !search->finds_any && ignores_check(&search->after, path, S_ISDIR(mode), false) > 0)
+		if (!search->rules_are_gone && !search->finds_any &&
+		    ignores_check(&search->after, path, S_ISDIR(mode), false) > 0)
 			continue;
 		if (S_ISDIR(mode))
 			found = find_exposed(search, path);
-		else if (S_ISREG(mode) && (search->finds_any ? paths_withhold(search->paths, path) : ignores_check(&search->before, path, false, false) > 0 && outlasts_session(search, path)))
+		else if (S_ISREG(mode) &&
+			 (search->finds_any ? paths_withhold(search->paths, path)
+					    : ignores_check(&search->before, path, false, false) > 0 &&
+						      outlasts_session(search, path)))
 			found = take(path);
 	}
 	return found;
@@ -128,8 +132,9 @@ static void check_link(struct changes *changes, struct change *change, const cha
 				"led to a hidden file, which later runs might see without it");
 }
 
-/* Tracked files are all that tells the project's own build/ from a build's output, whose keys count as samples. Only
- * the deletion of the folder's first changed file is looked at, so that the folder is searched once. */
+/* Tracked files are all that tells the project's own build/ from a build's output, whose keys count as
+ * samples. Only the deletion of the folder's first changed file is looked at, so that the folder is searched
+ * once. */
 static void check_build_folder(struct changes *changes, struct change *change, const char *path)
 {
 	const size_t length = paths_folded(changes->workspace->paths, path, change->before->mode);
@@ -137,14 +142,17 @@ static void check_build_folder(struct changes *changes, struct change *change, c
 
 	if (!length || answering_jail())
 		return;
-	for (const struct change *earlier = change - 1; earlier >= changes->items && !change->from && path_below(earlier->path, folder); earlier--)
+	for (const struct change *earlier = change - 1;
+	     earlier >= changes->items && !change->from && path_below(earlier->path, folder); earlier--)
 		if (earlier->kind == CHANGE_DELETED && !earlier->ignored && !change_is_folder(earlier))
 			return;
 
-	auto_free char *hidden = find_exposed(&(struct exposure_search){ changes->workspace->paths, .finds_any = true }, folder);
+	auto_free char *hidden = find_exposed(
+		&(struct exposure_search){ changes->workspace->paths, .finds_any = true }, folder);
 	auto_free char *shown = hidden ? project_show_path(&changes->workspace->project, hidden) : NULL;
 	if (shown)
-		change_add_risk(changes, change, RISK_HELD, "may make '%s' pass for a build's output, which is not hidden", shown);
+		change_add_risk(changes, change, RISK_HELD,
+				"may make '%s' pass for a build's output, which is not hidden", shown);
 }
 
 int check_exposure(struct changes *changes, struct change *change)
@@ -157,7 +165,8 @@ int check_exposure(struct changes *changes, struct change *change)
 		return 0;
 	if (S_ISLNK(change->before->mode) && !change->folded)
 		check_link(changes, change, old_path);
-	if (change->area == AREA_PROJECT && !change->ignored && (change->kind == CHANGE_DELETED || change->from))
+	if (change->area == AREA_PROJECT && !change->ignored &&
+	    (change->kind == CHANGE_DELETED || change->from))
 		check_build_folder(changes, change, old_path);
 	for (size_t i = 0; r == 0 && i < countof(ends) && ends[i]; i++) {
 		const bool is_own = change->area == AREA_PROJECT && streq(path_name(ends[i]), ".gitignore");
