@@ -89,7 +89,7 @@ load secrets
 
 # copy_shipped FOLDER: every 8th start-up and configuration file of the packages that the tests need anyway.
 copy_shipped() {
-	find /etc/skel /usr/share/{base-files,bash-completion,fish,git-core,zsh} -type f -size -64k 2>/dev/null | sort |
+	find /etc/skel /usr/share/{base-files,bash-completion,fish,git-core,zsh} -type f -size -64k ! -name '*.zwc' 2>/dev/null | sort |
 		awk 'NR % 8 == 0 || /skel|base-files|config/' | xargs -d '\n' cp --parents -t "$1"
 }
 

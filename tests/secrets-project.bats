@@ -128,7 +128,7 @@ load secrets
 	plant $'.env\n*.o\nbuild/' .gitignore
 	plant zq.ini api/.gitignore
 	make_repo
-	plant private .env a.o
+	plant private .env
 	plant "api_key = $(token a)" api/zq.ini build/zq.ini
 	for script in 'sed -i /env/d .gitignore' 'echo "!.env" >>.gitignore' 'sed -i /build/d .gitignore' 'rm -r api' \
 		'git mv api/.gitignore api/rules'; do
