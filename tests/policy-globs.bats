@@ -109,6 +109,15 @@ as_ignore_line() { printf '%s\n' "$1" >.cursorignore; }
 	assert_status 0 jail --hide privte --hide ./nots --hide '*.csv' --hide ./PRIVATE --protect ./new true
 	assert_lines "$output" "cowl: warning: 'privte' matches nothing in the project so far" \
 		"cowl: warning: './nots' matches nothing so far"
+	assert_status 0 cowl deny /private
+	assert_contains "$output" "there is no '/private'"
+}
+
+@test "a path through a link is followed however large the project is" {
+	mkdir -p many/{1..400} a/b/c
+	ln -s ../../../store/v1 a/b/c/link
+	printf '%s\n' '*.tmp' a/b/c/link/ >.cursorignore
+	assert_access hidden store/v1/notes
 }
 
 @test "a rule from a subfolder can start at the top, and that folder's configuration holds" {

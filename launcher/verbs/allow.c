@@ -65,6 +65,8 @@ static int check_path(const struct rule_change *change, const json_t *policy, co
 	if (!change->allow && (path_below(project->root, real) || path_below(project->home, real)) &&
 	    !streq(real, project->home))
 		return fail(-EUSAGE, "cannot deny '%s', which holds the project or the home", path);
+	if (!change->allow && !strchr(path, '*') && access(path, F_OK) < 0 && errno == ENOENT)
+		notice("warning: there is no '%s' so far", path);
 	/* These are mounts, which are made when the jail starts. */
 	if ((change->allow ? is_behind_own_folder(policy, real) : path_is_system(real)) && change->session &&
 	    session_is_running(change->session))

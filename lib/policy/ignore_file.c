@@ -5,7 +5,9 @@
 #include "lib/base/path.h"
 #include "lib/policy/glob.h"
 #include "lib/policy/jsonc.h"
+#include "lib/policy/places.h"
 #include "lib/policy/readings.h"
+#include "lib/policy/rule_links.h"
 
 const char *const ignore_file_names[IGNORE_FILE_COUNT] = { ".cursorignore", ".aiignore", ".geminiignore" };
 
@@ -50,11 +52,24 @@ static char *pattern_of(const char *folder, const char *glob)
 	return xformat("%s%s", clean, has_suffix(glob, "/") ? "/" : "");
 }
 
+/* A line that spells out the way to a link says where it is, however large the project. */
+static void add_link_target(json_t *entry, const char *folder, const char *pattern)
+{
+	const char *rest;
+	auto_free char *start = pattern_literal_part(pattern, &rest);
+	auto_free char *path = path_absolute("/", start);
+	auto_free char *real = streq(path, folder) ? NULL : realpath(path, NULL);
+
+	if (real && !streq(real, path))
+		entry_add_link_target(entry, folder, real, rest);
+}
+
 static void add_reading(json_t *entry, const char *folder, const char *glob)
 {
 	auto_free char *pattern = pattern_of(folder, glob);
 
 	entry_add_pattern(entry, pattern);
+	add_link_target(entry, folder, pattern);
 }
 
 /* An ignore file speaks of its own folder, so a whole path counts only if it leads there. */

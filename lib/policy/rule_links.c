@@ -69,6 +69,12 @@ static void add_pattern(json_t *entry, const char *path, const char *rest)
 	entry_add_pattern(entry, pattern);
 }
 
+void entry_add_link_target(json_t *entry, const char *top, const char *target, const char *rest)
+{
+	if ((path_below(target, top) || !path_is_system(target)) && (*rest || !path_below(top, target)))
+		add_pattern(entry, target, rest);
+}
+
 static void add_link(struct link_search *search, const struct pattern_start *start)
 {
 	json_t *entry = json_array_get(search->entries, start->entry);
@@ -76,9 +82,8 @@ static void add_link(struct link_search *search, const struct pattern_start *sta
 
 	if (!*start->rest && start->folders_only)
 		add_pattern(entry, search->path, "");
-	if (target && (path_below(target, search->top) || !path_is_system(target)) &&
-	    (*start->rest || !path_below(search->top, target)))
-		add_pattern(entry, target, start->rest);
+	if (target)
+		entry_add_link_target(entry, search->top, target, start->rest);
 }
 
 static void note_match(size_t id, size_t length, void *context)
