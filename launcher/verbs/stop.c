@@ -1,3 +1,4 @@
+/* `cowl stop` asks the supervisor of a running session to end it, and waits for that. */
 #include "launcher/session/supervisor.h"
 #include "launcher/verbs/verbs.h"
 #include "lib/base/error.h"

@@ -80,6 +80,9 @@ def copy_range(fd, source, source_offset, offset, size):
 
 def allocate(fd, mode, offset, size):
     checked(libc.fallocate64(fd, mode, ctypes.c_int64(offset), ctypes.c_int64(size)))
+    if mode == 0:
+        # Within a file's size that changes nothing in cowl, where ext4 moves the time.
+        os.utime(fd)
 
 
 ON_DESCRIPTOR = {
