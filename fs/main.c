@@ -164,9 +164,10 @@ static json_t *describe_run(struct tree *tree)
 {
 	const struct run_summary run = tree_finish_run(tree);
 
-	return json_pack("{sI sI sb sb so*}", "since", (json_int_t)run.since, "until", (json_int_t)run.until,
-			 "pending", run.pending, "notable", run.notable, "lost",
-			 run.lost_write ? json_exact(run.lost_write) : NULL);
+	return add_lost_writes(json_pack("{sI sI sb sb}", "since", (json_int_t)run.since, "until",
+					 (json_int_t)run.until, "pending", run.pending, "notable",
+					 run.notable),
+			       tree);
 }
 
 /* Freeing memory just before the exit only costs time, so it is done only for the sanitizers' leak check. */

@@ -77,12 +77,18 @@ if not child: os.wait()'
 	assert_equal "$(changes)" 'added own'
 }
 
-@test "pages written through mmap past --disk fail the run" {
-	assert_status 125 cowl run -q --disk 1M -- python3 -I -S -c 'import mmap, os
+@test "pages written through mmap past --disk fail the run, and a joined one, but no later one" {
+	local program='import mmap, os
 fd = os.open("mapped", os.O_RDWR | os.O_CREAT)
 os.ftruncate(fd, 3 << 20)
 mmap.mmap(fd, 0)[:] = b"x" * (3 << 20)'
+	assert_status 125 jail_python --rm --disk 1M "$program"
 	assert_contains "$output" "'mapped' through mmap were refused"
+	jail_open -s work --disk 1M
+	assert_status 125 jail_python -s work "$program"
+	assert_contains "$output" "'mapped' through mmap were refused"
+	jail -s work true
+	jail_wait 125
 }
 
 @test "a reader keeps the version that it is reading while the jail needs room" {

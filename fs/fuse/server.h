@@ -37,6 +37,8 @@ void answer_lookup(fuse_req_t request, struct node *parent, const char *name);
 
 /* stats.c: {"requests": {NAME: COUNT...}, "ahead": N, "nodes": N, "pid": N} */
 json_t *server_stats(struct server *server);
+/* Adds "lost" and "lost_writes" to @reply if there were any, and returns it. */
+json_t *add_lost_writes(json_t *reply, const struct tree *tree);
 /* How many requests the jail has sent. */
 uint64_t server_request_count(struct server *server);
 

@@ -56,6 +56,17 @@ uint64_t server_request_count(struct server *server)
 	return total;
 }
 
+json_t *add_lost_writes(json_t *reply, const struct tree *tree)
+{
+	int64_t count;
+	const char *latest = tree_lost_writes(tree, &count);
+
+	if (latest)
+		json_object_update_new(reply, json_pack("{so sI}", "lost", json_exact(latest), "lost_writes",
+							(json_int_t)count));
+	return reply;
+}
+
 json_t *server_stats(struct server *server)
 {
 	json_t *requests = json_object();
@@ -73,6 +84,8 @@ json_t *server_stats(struct server *server)
 		json_object_set_new(requests, "OTHER", json_integer((json_int_t)others));
 
 	with_lock(server->tree);
-	return json_pack("{so sI sI si}", "requests", requests, "ahead", (json_int_t)server->requests_ahead,
-			 "nodes", (json_int_t)tree_node_count(server->tree), "pid", getpid());
+	return add_lost_writes(json_pack("{so sI sI si}", "requests", requests, "ahead",
+					 (json_int_t)server->requests_ahead, "nodes",
+					 (json_int_t)tree_node_count(server->tree), "pid", getpid()),
+			       server->tree);
 }

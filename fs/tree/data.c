@@ -262,10 +262,12 @@ int tree_write(struct node *node, const void *bytes, size_t length, off_t offset
 	struct space *space = node->tree->space;
 	int r = write_bytes(node, bytes, length, offset, append, command);
 
-	if (r < 0 && command == COMMAND_UNKNOWN && !space->lost_write) {
+	if (r < 0 && command == COMMAND_UNKNOWN) {
 		auto_free char *path = node_path(node, "");
 		auto_free char *shown = path ? project_show_path(node->tree->project, path) : NULL;
 
+		space->lost_writes++;
+		free(space->lost_write);
 		space->lost_write =
 			xformat("pages written to '%s' through mmap were refused, and are lost: %s",
 				shown ?: "a deleted file", strerror(-r));

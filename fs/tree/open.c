@@ -104,7 +104,7 @@ struct run_summary tree_finish_run(struct tree *tree)
 
 	copier_stop(tree, !tree->options.temporary);
 	return (struct run_summary){ tree->first_seq, tree->store->counters.seq, quota_finish_run(tree),
-				     tree->ops_seen & notable, tree->space->lost_write };
+				     tree->ops_seen & notable };
 }
 
 void tree_close_store(struct tree *tree)

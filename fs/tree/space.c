@@ -130,6 +130,12 @@ int64_t space_shortfall(struct tree *tree, int64_t bytes)
 	return MAX(bytes - (limit - space_used(tree, true)), 0);
 }
 
+const char *tree_lost_writes(const struct tree *tree, int64_t *ret_count)
+{
+	*ret_count = tree->space->lost_writes;
+	return tree->space->lost_write;
+}
+
 int tree_statfs(struct tree *tree, struct statvfs *ret)
 {
 	const int64_t limit = tree->options.disk_limit;

@@ -27,7 +27,9 @@ struct space {
 
 	bool refused_by_disk;
 	bool refused_by_limit;
-	/* Why the first write from a mapping was refused, which its program may never learn. */
+	/* Writes from mappings that were refused, which their programs may never learn, and why the latest
+	 * was. */
+	int64_t lost_writes;
 	char *lost_write;
 };
 

@@ -61,8 +61,6 @@ struct run_summary {
 	 */
 	bool pending;
 	bool notable;
-	/* Describes a write that was lost after its program had made it, or is NULL. */
-	const char *lost_write;
 };
 
 /* After tree_stop(). Also finishes the copies of large files, and cuts history to its budget. */
@@ -80,6 +78,8 @@ void tree_unlock(struct tree **tree);
 struct node *tree_root(const struct tree *tree);
 const struct paths *tree_rules(const struct tree *tree);
 size_t tree_node_count(const struct tree *tree);
+/* Describes the latest write that was lost after its program had made it; NULL if there was none. */
+const char *tree_lost_writes(const struct tree *tree, int64_t *ret_count);
 
 /* ---- Nodes */
 

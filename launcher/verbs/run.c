@@ -17,6 +17,7 @@
 #include "lib/base/process.h"
 #include "lib/confine/confine.h"
 #include "lib/policy/policy.h"
+#include "lib/session/daemon.h"
 
 #define GC_INTERVAL_SECONDS (24 * 60 * 60)
 
@@ -151,11 +152,11 @@ static void report(const struct found_session *found, const json_t *ended)
 }
 
 /* A write through a mapping is refused after its program has moved on, so the run must fail in its place. */
-static int fail_if_writes_were_lost(const json_t *ended, int status)
+static int fail_if_writes_were_lost(const json_t *before, const json_t *after, int status)
 {
-	auto_free char *lost = json_exact_value(json_object_get(ended, "lost"));
+	auto_free char *lost = json_exact_value(json_object_get(after, "lost"));
 
-	if (!lost)
+	if (!lost || json_get_integer(before, "lost_writes") == json_get_integer(after, "lost_writes"))
 		return status;
 
 	int r = fail(-EIO, "%s", lost);
@@ -166,10 +167,21 @@ static int fail_if_writes_were_lost(const json_t *ended, int status)
 	return status;
 }
 
+/* NULL if the daemon does not answer. */
+static json_t *daemon_stats(const struct session *session)
+{
+	json_t *stats = NULL;
+
+	if (daemon_call(session, json_pack("{ss}", "op", "stats"), &stats) < 0)
+		error_clear();
+	return stats;
+}
+
 static int attend(struct found_session *found, char *const *words)
 {
 	auto_with(command_free) struct jail_command command = { .folder = found->session->project->cwd };
 	auto_json json_t *ended = NULL;
+	auto_json json_t *before = found->supervisor ? NULL : daemon_stats(found->session);
 	bool quiet = policy_flag(found->policy, "quiet");
 
 	if (!quiet)
@@ -191,10 +203,13 @@ static int attend(struct found_session *found, char *const *words)
 		if (found->supervisor)
 			process_wait(found->supervisor);
 		report(found, ended);
-	} else if (!quiet && session_is_running(found->session)) {
-		notice("the session '%s' goes on in another terminal", found->session->name);
+		return fail_if_writes_were_lost(before, ended, status);
 	}
-	return fail_if_writes_were_lost(ended, status);
+	if (!quiet && session_is_running(found->session))
+		notice("the session '%s' goes on in another terminal", found->session->name);
+
+	auto_json json_t *after = daemon_stats(found->session);
+	return fail_if_writes_were_lost(before, after, status);
 }
 
 /* An apply that was killed is finished first, since the session would show the host half changed. */

@@ -13,7 +13,7 @@
  *   {"op": "stop"}, once every process of the jail has been reaped. The reply, sent when all is committed, is
  *       {"since": N, "until": N, "pending": BOOL, "notable": BOOL}: this run's journal entries, whether the
  *       session may hold changes, and whether the run changed, reached or was refused anything.
- *       "lost" is added, with a message, if the run must fail because a write was lost.
+ *       If writes were lost, "lost_writes" counts them and "lost" describes the latest, here and in "stats".
  *       The daemon then exits, as it does when the wire closes.
  *
  * On the session's control socket, each with a reply:
