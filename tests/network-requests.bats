@@ -65,7 +65,7 @@ docs() { jail --allow 'GET,HEAD mock.test:8443/docs/*' "${@:1:$#-1}" "$CODE ${!#
 	jail_open --allow 'GET mock.test:8443'
 	background "$COWL" requests --watch --json >"$OUTSIDE/asked" {jail_in}>&-
 	eventually compgen -G "$(session_folder)/questions/listener*"
-	jail_send "$CODE"'cowl request "POST mock.test:8443/a" reason >/dev/null; code -d x $u/a'
+	jail_send "$CODE"'cowl request "POST mock.test:8443/a" reason 2>/dev/null; code -d x $u/a'
 	eventually test -s "$OUTSIDE/asked"
 	cowl requests "$(jq .id "$OUTSIDE/asked")" session
 	assert_equal "$(jail_receive)" 200

@@ -4,6 +4,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "lib/policy/hosts.h"
 
 #define MAX_TEXT 1000
 
@@ -50,7 +51,7 @@ const struct request_spec request_specs[] = {
 		{ "target", PARAMETER_TARGET, "A path, or HOST[:PORT]", .is_word = true } } },
 	{ "request", "HOST|PATH REASON", "Ask the user for access to a host or a path, and wait for the answer",
 	  NULL, .read_only = false, {
-		{ "target", PARAMETER_TARGET, "HOST[:PORT], or a path that starts with /, ./ or ~",
+		{ "target", PARAMETER_TARGET, "HOST[:PORT], 'METHOD HOST/PATH', or a path that starts with /, ./ or ~",
 		  .is_word = true, .required = true },
 		{ "reason", PARAMETER_TEXT, "Why it is needed, in a sentence",
 		  .is_word = true, .required = true } } },
@@ -138,7 +139,7 @@ static int add_argument(struct request *request, const struct parameter *paramet
 	if (r < 0)
 		return r;
 
-	if (is_target && (text[0] == '.' || strchr(text, '/')) && !strstr(text, "://"))
+	if (is_target && (text[0] == '.' || strchr(text, '/')) && !strstr(text, "://") && !is_request_rule(text))
 		strings_push(&request->words, anchor_path(cwd, text));
 	else if (parameter->is_word)
 		strings_add(&request->words, text);

@@ -157,6 +157,15 @@ int host_rule_parse(const char *text, struct host_rule *ret)
 		       : 0;
 }
 
+bool is_request_rule(const char *text)
+{
+	auto_host_rule struct host_rule rule = { 0 };
+	bool is_rule = host_rule_parse(text, &rule) == 0 && rule.methods;
+
+	error_clear();
+	return is_rule;
+}
+
 char *request_rule_text(const char *method, const char *host, int port, const char *path)
 {
 	auto_url_path struct url_path spelled = { 0 };

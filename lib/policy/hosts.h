@@ -81,6 +81,8 @@ struct host_rule {
 bool method_is_known(const char *method);
 /* Reads [METHODS ]HOST[:PORT][/GLOB] into @ret, which starts as { 0 }. Describes failure. */
 int host_rule_parse(const char *text, struct host_rule *ret);
+/* Whether @text is a rule with methods. Describes nothing. */
+bool is_request_rule(const char *text);
 /* The rule that allows just this request. It holds no quote, and no wildcard. NULL if there can be none. */
 char *request_rule_text(const char *method, const char *host, int port, const char *path);
 /* The same for the journal's entry of a refusal; NULL if no rule for a request would lift it. */
