@@ -160,7 +160,7 @@ static char *explain(const struct inspector *inspector)
 
 	buf_printf(&text, "cowl refused this request: %s\n", request->refusal);
 	for (const struct host_rule *rule = target->rules->rules;
-	     rule < target->rules->rules + target->rules->count; rule++)
+	     rule && rule < target->rules->rules + target->rules->count; rule++)
 		if (target->is_judged && rule->effect != EFFECT_DENY &&
 		    host_pattern_covers(&rule->pattern, target->host) &&
 		    (rule->effect != EFFECT_REDIRECTED || !entries.count))

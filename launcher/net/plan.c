@@ -143,14 +143,14 @@ static void list_logins(const json_t *policy, json_t *setup)
 	auto_rules struct rules files = { 0 };
 
 	policy_rules(policy, "login", &logins);
-	for (const struct rule *rule = logins.items; rule < logins.items + logins.count; rule++)
+	for (const struct rule *rule = logins.items; rule && rule < logins.items + logins.count; rule++)
 		json_array_append_new(json_object_get(setup, "logins"),
 				      json_pack("[os]", json_exact(rule->value), rule->written));
 
 	/* The files that a profile shows can hold the agent's key beside its settings. */
 	policy_rules(policy, "write", &files);
 	policy_rules(policy, "read", &files);
-	for (const struct rule *rule = files.items; rule < files.items + files.count; rule++)
+	for (const struct rule *rule = files.items; rule && rule < files.items + files.count; rule++)
 		if (rule->layer == LAYER_PROFILE && !login_format(rule->written))
 			json_array_append_new(json_object_get(setup, "settings"), json_exact(rule->value));
 }

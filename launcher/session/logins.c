@@ -66,7 +66,7 @@ void logins_save(struct session *session, const json_t *policy)
 	auto_rules struct rules logins = { 0 };
 
 	policy_rules(policy, "login", &logins);
-	for (const struct rule *login = logins.items; login < logins.items + logins.count; login++) {
+	for (const struct rule *login = logins.items; login && login < logins.items + logins.count; login++) {
 		auto_store struct store *store = NULL;
 		auto_view struct view *view = NULL;
 		int64_t point = 0;
