@@ -1,4 +1,5 @@
-/* What kind of place an address is. An allowed name must not become a way to this machine or its network. */
+/* Tells dial.c whether an address is public, private or this machine's own. An allowed name must not
+ * become a way to this machine or its network. */
 #pragma once
 
 #include "lib/net/sockets.h"

@@ -1,5 +1,5 @@
-/* A connection's life: decide or ask, dial, journal, relay, count. No byte passes before its entry is
- * written. */
+/* Takes each connection that the gate accepts through its steps: decide or ask, dial, journal, relay,
+ * count. No byte passes before its entry is written. */
 #pragma once
 
 /* Each takes over an accepted socket, and goes by the port that it came in on. */

@@ -1,5 +1,5 @@
-/* Making the second half of a connection: look up, check the addresses, connect, and pass the user's proxy.
- */
+/* Connects to the server that the jail asked for, on behalf of connection.c: looks up its name, checks the
+ * addresses, and goes through the user's proxy if there is one. */
 #pragma once
 
 #include "gate/proxy.h"

@@ -1,4 +1,4 @@
-/* One HTTPS request that the gate makes for itself, on a thread that may block. */
+/* Makes one HTTPS request of the gate's own, for tokens.c, on a thread that may block. */
 #pragma once
 
 #include "gate/stream.h"

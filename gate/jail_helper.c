@@ -25,20 +25,20 @@ enum task {
 	TASK_OWNER,
 };
 
-/* An order is this struct, as it is. The reply is a wire message, {"result": N}, with any descriptor. */
-struct order {
+/* A call is this struct, as it is. The reply is a wire message, {"result": N}, with any descriptor. */
+struct helper_call {
 	enum task task;
 	struct socket_ends ends;
 };
 
-/* Each desk is a thread of the jail helper, which stays in one network namespace. */
-struct desk {
+/* One thread of the jail helper, which stays in one network namespace. */
+struct helper_thread {
 	pthread_mutex_t lock;
 	int wire[2];
 };
 
-static struct desk jail_desk = { PTHREAD_MUTEX_INITIALIZER, { -1, -1 } };
-static struct desk listening_desk = { PTHREAD_MUTEX_INITIALIZER, { -1, -1 } };
+static struct helper_thread jail_thread = { PTHREAD_MUTEX_INITIALIZER, { -1, -1 } };
+static struct helper_thread listening_thread = { PTHREAD_MUTEX_INITIALIZER, { -1, -1 } };
 static pid_t jail_helper_pid;
 
 static int reply(int wire, int result, bool is_descriptor)
@@ -49,18 +49,18 @@ static int reply(int wire, int result, bool is_descriptor)
 	return wire_send(wire, message, &fds);
 }
 
-static void *serve_desk(void *context)
+static void *serve_calls(void *context)
 {
-	int wire = ((struct desk *)context)->wire[1];
-	struct order order;
+	int wire = ((struct helper_thread *)context)->wire[1];
+	struct helper_call call;
 
-	while (TEMP_FAILURE_RETRY(recv(wire, &order, sizeof(order), 0)) == sizeof(order)) {
-		if (order.task == TASK_LISTEN)
-			reply(wire, socket_listen(order.ends.far, SOCK_STREAM), true);
-		else if (order.task == TASK_SOCKET)
-			reply(wire, socket_open(order.ends.far.any.sa_family, SOCK_STREAM), true);
+	while (TEMP_FAILURE_RETRY(recv(wire, &call, sizeof(call), 0)) == sizeof(call)) {
+		if (call.task == TASK_LISTEN)
+			reply(wire, socket_listen(call.ends.far, SOCK_STREAM), true);
+		else if (call.task == TASK_SOCKET)
+			reply(wire, socket_open(call.ends.far.any.sa_family, SOCK_STREAM), true);
 		else
-			reply(wire, owner_find(&order.ends), false);
+			reply(wire, owner_find(&call.ends), false);
 	}
 	_exit(EXIT_DONE);
 }
@@ -85,7 +85,7 @@ static int link_to_jail(int jail_routes, int jail_network)
 		       ?: route_all_through(jail_routes, JAIL_LINK, GATE_ADDRESS);
 }
 
-static int open_desks(int jail_socket)
+static int start_threads(int jail_socket)
 {
 	auto_close int network = ioctl(jail_socket, SIOCGSKNS);
 	auto_close int users = network < 0 ? -1 : ioctl(network, NS_GET_USERNS);
@@ -101,7 +101,7 @@ static int open_desks(int jail_socket)
 	    setns(network, CLONE_NEWNET) < 0)
 		return last_error();
 
-	int r = -pthread_create(&thread, NULL, serve_desk, &listening_desk);
+	int r = -pthread_create(&thread, NULL, serve_calls, &listening_thread);
 	if (r >= 0)
 		r = or_errno(setns(network, CLONE_NEWNET));
 	return r < 0 ? r : confine(&(struct confinement){ .calls = CALLS_NETWORK_HELPER });
@@ -109,18 +109,18 @@ static int open_desks(int jail_socket)
 
 static _Noreturn void run_jail_helper(int jail_socket)
 {
-	int last = (jail_desk.wire[1] > listening_desk.wire[1] ? jail_desk : listening_desk).wire[1];
+	int last = (jail_thread.wire[1] > listening_thread.wire[1] ? jail_thread : listening_thread).wire[1];
 
 	/* Sockets that it kept would stay open after the gate's death. */
 	for (int fd = STDERR_FILENO + 1; fd < last; fd++) {
-		if (fd != jail_socket && fd != jail_desk.wire[1] && fd != listening_desk.wire[1])
+		if (fd != jail_socket && fd != jail_thread.wire[1] && fd != listening_thread.wire[1])
 			close(fd);
 	}
 
-	int r = open_desks(jail_socket);
+	int r = start_threads(jail_socket);
 	close(jail_socket);
-	if (reply(jail_desk.wire[1], r, false) >= 0 && r >= 0)
-		serve_desk(&jail_desk);
+	if (reply(jail_thread.wire[1], r, false) >= 0 && r >= 0)
+		serve_calls(&jail_thread);
 	_exit(EXIT_FAILED);
 }
 
@@ -135,17 +135,17 @@ static int receive_result(int wire)
 
 int jail_helper_start(int jail_socket)
 {
-	int r = wire_pair(jail_desk.wire) ?: wire_pair(listening_desk.wire);
+	int r = wire_pair(jail_thread.wire) ?: wire_pair(listening_thread.wire);
 
 	if (r >= 0)
 		r = jail_helper_pid = or_errno(fork());
 	if (r == 0)
 		run_jail_helper(jail_socket);
 
-	close_fd(&jail_desk.wire[1]);
-	close_fd(&listening_desk.wire[1]);
+	close_fd(&jail_thread.wire[1]);
+	close_fd(&listening_thread.wire[1]);
 	if (r >= 0)
-		r = receive_result(jail_desk.wire[0]);
+		r = receive_result(jail_thread.wire[0]);
 	return r < 0 ? fail_errno(r, "the gate cannot enter the jail's network") : 0;
 }
 
@@ -153,33 +153,35 @@ void jail_helper_stop(void)
 {
 	if (jail_helper_pid <= 0)
 		return;
-	shutdown(listening_desk.wire[0], SHUT_RDWR);
+	shutdown(listening_thread.wire[0], SHUT_RDWR);
 	process_wait(jail_helper_pid);
 }
 
-static int send_order(struct desk *desk, struct order order)
+static int make_call(struct helper_thread *thread, struct helper_call call)
 {
-	pthread_mutex_lock(&desk->lock);
-	int r = send(desk->wire[0], &order, sizeof(order), MSG_NOSIGNAL) < 0 ? last_error()
-									     : receive_result(desk->wire[0]);
-	pthread_mutex_unlock(&desk->lock);
+	pthread_mutex_lock(&thread->lock);
+	int r = send(thread->wire[0], &call, sizeof(call), MSG_NOSIGNAL) < 0
+			? last_error()
+			: receive_result(thread->wire[0]);
+	pthread_mutex_unlock(&thread->lock);
 	return r;
 }
 
 int jail_helper_listen(uint32_t address, int port)
 {
-	return send_order(&listening_desk,
-			  (struct order){ TASK_LISTEN, { .far = address_v4(address, port) } });
+	return make_call(&listening_thread,
+			 (struct helper_call){ TASK_LISTEN, { .far = address_v4(address, port) } });
 }
 
 int jail_helper_socket(int family)
 {
-	return send_order(&jail_desk, (struct order){ TASK_SOCKET, { .far = address_loopback(family, 0) } });
+	return make_call(&jail_thread,
+			 (struct helper_call){ TASK_SOCKET, { .far = address_loopback(family, 0) } });
 }
 
 pid_t jail_helper_find_owner(const struct socket_ends *ends)
 {
-	pid_t pid = ends->protocol ? send_order(&jail_desk, (struct order){ TASK_OWNER, *ends }) : 0;
+	pid_t pid = ends->protocol ? make_call(&jail_thread, (struct helper_call){ TASK_OWNER, *ends }) : 0;
 
 	return pid > 0 ? pid : 0;
 }

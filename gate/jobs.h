@@ -1,4 +1,5 @@
-/* Work that blocks, done on other threads. Threads are started as they are needed. */
+/* Runs work that blocks, such as a name lookup, on other threads, so that the gate's event loop never
+ * waits. Threads are started as they are needed. */
 #pragma once
 
 #include <stdbool.h>

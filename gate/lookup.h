@@ -1,4 +1,5 @@
-/* The host's own resolver, with a short memory. Any thread may call it. */
+/* Looks up a name for dial.c with the host's own resolver, and remembers the answer for a short while. Any
+ * thread may call it. */
 #pragma once
 
 #include "lib/net/sockets.h"

@@ -1,5 +1,6 @@
-/* The jail's view of the world: each allowed name is an address of its own, with a listener on each allowed
- * port. No name is looked up outside until the jail connects to it. */
+/* Answers the jail's DNS queries. Each allowed name gets an address of its own, with a listener on each
+ * allowed port, so a connection tells which name it is for. No name is looked up outside until the jail
+ * connects to it. */
 #pragma once
 
 /* Both take over the socket of that role. */

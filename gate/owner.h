@@ -1,4 +1,4 @@
-/* Which process of the jail holds a socket. */
+/* Finds which process of the jail holds a socket, so that the journal and questions can name the command. */
 #pragma once
 
 #include <sys/types.h>

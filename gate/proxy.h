@@ -1,4 +1,5 @@
-/* The user's own proxy, from the variables that curl reads. */
+/* Reads the user's own proxy from the variables that curl reads, and tells connection.c which hosts go
+ * through it. */
 #pragma once
 
 #include "lib/policy/hosts.h"

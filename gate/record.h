@@ -1,4 +1,5 @@
-/* The gate's entries in the journal, written through the daemon in the order of the calls. */
+/* Journals the gate's connections, requests and refusals. They go to the daemon, in the order of the
+ * calls. */
 #pragma once
 
 #include "gate/owner.h"

@@ -52,7 +52,7 @@ void redirects_note(const char *host, const struct http_request *request, const 
 
 void redirects_keep(const struct hosts *old, struct hosts *rules)
 {
-	for (const struct host_rule *rule = old->rules; rule < old->rules + old->count; rule++)
+	for (const struct host_rule *rule = old->rules; rule && rule < old->rules + old->count; rule++)
 		if (rule->effect == EFFECT_REDIRECTED)
 			hosts_add(rules, rule->text, rule->effect, rule->entry);
 }

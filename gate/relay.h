@@ -1,4 +1,5 @@
-/* Moves a connection's bytes. Nothing is read from one side while the other has not taken the last piece. */
+/* Copies a connection's bytes both ways for connection.c, past the inspector, and ends TLS where requests
+ * must be read. Nothing is read from one side while the other has not taken the last piece. */
 #pragma once
 
 #include "gate/inspect.h"

@@ -74,7 +74,8 @@ bool secrets_cover(const struct secrets *secrets, const char *host, int port)
 
 bool secrets_have_model_key(const struct secrets *secrets)
 {
-	for (const struct secret *secret = secrets->items; secret && secret < secrets->items + secrets->count; secret++)
+	for (const struct secret *secret = secrets->items; secret && secret < secrets->items + secrets->count;
+	     secret++)
 		if (!secret->fetch && secrets_guard(secrets, secret->host.name, secret->host.port))
 			return true;
 	strings_foreach(key, &secrets->passed_keys)
@@ -111,7 +112,8 @@ static const char *without_scheme(const char *value)
 static bool replace(const struct secrets *secrets, const char *host, int port, const char *text,
 		    struct buf *out)
 {
-	for (struct secret *secret = secrets->items; secret && secret < secrets->items + secrets->count; secret++) {
+	for (struct secret *secret = secrets->items; secret && secret < secrets->items + secrets->count;
+	     secret++) {
 		const char *found =
 			covers(&secret->host, host, port) ? strstr(text, secret->placeholder) : NULL;
 
@@ -164,7 +166,8 @@ static bool is_own(const struct secrets *secrets, const char *value, bool is_fil
 {
 	const char *word = without_scheme(value);
 
-	for (const struct secret *secret = secrets->items; secret && secret < secrets->items + secrets->count; secret++)
+	for (const struct secret *secret = secrets->items; secret && secret < secrets->items + secrets->count;
+	     secret++)
 		if (secret->fetch ? is_filled_in && has_suffix(word, secret->placeholder)
 				  : streq(word, secret->placeholder))
 			return true;
@@ -235,7 +238,8 @@ void secrets_write_field(const struct secrets *secrets, const char *host, int po
 
 void secrets_list_values(const struct secrets *secrets, const char *host, int port, struct strings *out)
 {
-	for (const struct secret *secret = secrets->items; secret && secret < secrets->items + secrets->count; secret++)
+	for (const struct secret *secret = secrets->items; secret && secret < secrets->items + secrets->count;
+	     secret++)
 		if (secret->value && covers(&secret->host, host, port) && !strings_has(out, secret->value))
 			strings_add(out, secret->value);
 }

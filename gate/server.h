@@ -1,4 +1,5 @@
-/* The running gate. One thread runs its event loop and owns all state; what may block goes through jobs.h. */
+/* The state and the event loop that all files of the gate share. One thread runs its event loop and owns
+ * all state; what may block goes through jobs.h. */
 #pragma once
 
 #include <event2/event.h>

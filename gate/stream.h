@@ -1,5 +1,5 @@
-/* One side of a connection: a non-blocking socket, with or without TLS, and what waits to be written to it.
- */
+/* Reads and writes one side of a connection for relay.c: a non-blocking socket, with or without TLS, and
+ * the bytes that wait to be written to it. */
 #pragma once
 
 #include <openssl/ssl.h>

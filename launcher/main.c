@@ -1,4 +1,5 @@
-/* cowl: the front door. It runs jails itself, and hands the verbs that read a session to cowl-review. */
+/* cowl, the program that users start. It runs jails itself, and hands the verbs that read a session to
+ * cowl-review. */
 #include <fcntl.h>
 
 #include "launcher/inside/inside.h"

@@ -1,4 +1,4 @@
-/* Messages of the ssh agent protocol, without their length in front. */
+/* Parses messages of the ssh agent protocol for ssh_agent.c. They come without their length in front. */
 #pragma once
 
 #include "gate/parse/reader.h"

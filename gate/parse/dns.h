@@ -1,4 +1,4 @@
-/* DNS messages: one question in, and at most one address out. */
+/* Parses a DNS query and writes its answer, for names.c: one question in, and at most one address out. */
 #pragma once
 
 #include "lib/policy/hosts.h"

@@ -1,4 +1,4 @@
-/* Tells what a GraphQL request would change, so that github.c can let mere queries through. */
+/* Tells what a GraphQL request would change, so that writes.c can let mere queries through. */
 #pragma once
 
 #include "lib/base/strings.h"

@@ -1,4 +1,5 @@
-/* HTTP/1 syntax: heads, and where a body ends. Whatever two servers might read differently is -EBADMSG. */
+/* Parses HTTP/1 for the rest of the gate: the head of a message, and where its body ends. Whatever two
+ * servers might read differently is -EBADMSG. */
 #pragma once
 
 #include <sys/types.h>

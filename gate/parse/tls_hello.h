@@ -1,4 +1,4 @@
-/* The server name in the first message of a TLS client. */
+/* Finds the server's name in the first message of a TLS client, for inspect.c. */
 #pragma once
 
 #include "lib/policy/hosts.h"

@@ -1,4 +1,5 @@
-/* The table of requests as tools of the Model Context Protocol: JSON-RPC 2.0, one message a line. */
+/* Offers the requests of request.h as tools of the Model Context Protocol, for `cowl mcp`: JSON-RPC 2.0,
+ * one message a line. */
 #pragma once
 
 #include "launcher/inside/response.h"

@@ -28,8 +28,10 @@ int question_ask(const struct session *session, const char *target, const char *
 	auto_free char *subject = subject_of(session->project, target);
 
 	if (!subject)
-		return fail(-EUSAGE, "'%s' is neither [METHODS ]HOST[:PORT][/GLOB] nor a path that starts with /, ./ or ~",
-			    target);
+		return fail(
+			-EUSAGE,
+			"'%s' is neither [METHODS ]HOST[:PORT][/GLOB] nor a path that starts with /, ./ or ~",
+			target);
 
 	const struct question question = { .kind = QUESTION_REQUEST, .subject = subject, .reason = reason };
 	if (ask(session, &question) != ANSWER_NO) {

@@ -139,7 +139,8 @@ static int add_argument(struct request *request, const struct parameter *paramet
 	if (r < 0)
 		return r;
 
-	if (is_target && (text[0] == '.' || strchr(text, '/')) && !strstr(text, "://") && !is_request_rule(text))
+	if (is_target && (text[0] == '.' || strchr(text, '/')) && !strstr(text, "://") &&
+	    !is_request_rule(text))
 		strings_push(&request->words, anchor_path(cwd, text));
 	else if (parameter->is_word)
 		strings_add(&request->words, text);

@@ -1,4 +1,5 @@
-/* Carrying out a checked request on the host, and gathering what it prints. */
+/* Carries out an agent's checked request on the host, as a child process, and gathers what that prints.
+ * server.c and `cowl mcp` call it. */
 #pragma once
 
 #include "launcher/inside/request.h"

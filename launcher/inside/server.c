@@ -1,5 +1,6 @@
-/* The outer end of the channel. A connection carries one request and two replies: {} with the pipes of the
- * answer, or none if it is refused, and then {"status": N} or the failure. Each has a process of its own. */
+/* Listens, outside the jail, for the requests of the cowl inside it. A connection carries one request and
+ * two replies: {} with the pipes of the answer, or none if it is refused, and then {"status": N} or the
+ * failure. Each has a process of its own. */
 #include <poll.h>
 #include <signal.h>
 #include <sys/param.h>

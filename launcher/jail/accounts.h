@@ -1,5 +1,5 @@
-/* The user's lines in /etc/passwd and /etc/group. The jail can ask no directory service, so a user who comes
- * from one would have no name there. */
+/* Makes the jail's /etc/passwd and /etc/group hold the user's own lines, for system_files.c. The jail can
+ * ask no directory service, so a user who comes from one would have no name there. */
 #pragma once
 
 #include "lib/base/buf.h"

@@ -1,4 +1,5 @@
-/* A command with all that a process hands down to its children, carried into the jail in a file. */
+/* Packs the user's command, with its variables, limits and all else that a child inherits, into a file,
+ * and executes it from that file in the jail. */
 #pragma once
 
 #include "lib/base/strings.h"

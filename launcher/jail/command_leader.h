@@ -1,5 +1,6 @@
-/* A leader runs one client's command in the jail. It leads the command's session, as a shell would, so that
- * job control works. The jail never holds the user's terminal, only one of its own that the client relays.
+/* The process cowl-leader, which the jail's init starts to run one client's command. It leads the
+ * command's session, as a shell would, so that job control works. The jail never holds the user's
+ * terminal, only one of its own that the client relays.
  *
  * From the client, in the messages of lib/base/wire.h:
  *

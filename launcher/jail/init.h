@@ -1,3 +1,5 @@
+/* The jail's pid 1, cowl-init. jail.c starts it; it builds the mounts, starts a leader for each command
+ * and reaps orphans. */
 #pragma once
 
 #include "launcher/jail/jail.h"

@@ -149,11 +149,11 @@ static int mend_from_within(const struct jail *jail, const struct gate *gate)
 
 int jail_mend(const struct jail *jail, const struct gate *gate)
 {
-	pid_t mender = fork();
+	pid_t child = fork();
 
-	if (mender == 0)
+	if (child == 0)
 		_exit(mend_from_within(jail, gate) < 0);
-	if (mender < 0 || process_wait(mender) != 0)
+	if (child < 0 || process_wait(child) != 0)
 		return fail(-EIO,
 			    "the host replaced its network settings, and names may not resolve in the jail");
 	return 0;

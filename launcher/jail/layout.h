@@ -1,4 +1,5 @@
-/* What the jail's tree is made of, worked out from the policy and the host before anything is mounted. */
+/* Works out, from the policy and the host, which folders the jail gets and how, before mount_tree.c mounts
+ * anything. */
 #pragma once
 
 #include "launcher/jail/accounts.h"

@@ -1,5 +1,6 @@
-/* --memory and --pids. Both are kept by a cgroup where the user may make one; the kernel's count of processes
- * per user namespace can stand in for the second. What cannot be enforced is an error. */
+/* Enforces --memory and --pids on the jail, for services.c. Both are kept by a cgroup where the user may
+ * make one; the kernel's count of processes per user namespace can stand in for the second. What cannot be
+ * enforced is an error. */
 #pragma once
 
 #include "lib/base/json.h"

@@ -1,5 +1,6 @@
-/* Mounts as descriptors. A mount is first made or copied, then attached below the jail's future root. A path
- * in the jail never follows a link, since earlier runs may have left any in /tmp. Nothing is ever setuid. */
+/* Makes and attaches single mounts for mount_tree.c, through the kernel's descriptor interface. A mount is
+ * first made or copied, then attached below the jail's future root. A path in the jail never follows a
+ * link, since earlier runs may have left any in /tmp. Nothing is ever setuid. */
 #pragma once
 
 #include <stdbool.h>

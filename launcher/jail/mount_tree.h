@@ -1,5 +1,5 @@
-/* The jail's tree of mounts. The caller is in the jail's pid namespace and has all capabilities; it closes
- * the descriptors that are left when it closes all others. */
+/* Mounts all that the jail sees, following layout.h, for the jail's init. The caller is in the jail's pid
+ * namespace and has all capabilities; it closes the descriptors that are left when it closes all others. */
 #pragma once
 
 #include "launcher/jail/jail.h"

@@ -1,5 +1,5 @@
-/* The steps that a machine may refuse. A run and `cowl doctor` take the same ones, and each failure is
- * described with its remedy. */
+/* Enters the jail's namespaces and mounts FUSE and /proc: the steps that a machine may refuse. A run and
+ * `cowl doctor` take the same ones, and each failure is described with its remedy. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,5 @@
-/* What to do about a machine that refuses a step of the jail. Each adds hints to the failure that was just
- * described, and returns @error. */
+/* Tells the user what to do when namespaces.c is refused a step, as by AppArmor or a container. Each adds
+ * hints to the failure that was just described, and returns @error. */
 #pragma once
 
 int remedy_namespaces(int error);

@@ -1,4 +1,5 @@
-/* Files of the mirrored system that the jail must see otherwise, or not at all. */
+/* Mounts the jail's own versions over system files such as /etc/hosts and the certificate bundle, for
+ * mount_tree.c. */
 #pragma once
 
 #include "launcher/jail/jail.h"

@@ -1,4 +1,5 @@
-/* The part that runs in the new jail: its network, and the files that programs find it by. */
+/* Sets up the network inside the new jail, with its resolv.conf, hosts and certificates. mount_tree.c
+ * calls it. */
 #include <linux/filter.h>
 #include <netinet/tcp.h>
 #include <sys/un.h>

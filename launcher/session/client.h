@@ -1,5 +1,5 @@
-/* The part of `run` that stands in for the command on the host: it passes on streams and signals, stops when
- * the command stops, and ends with its status. */
+/* Stands in for the command on the host, for `cowl run`: passes on streams and signals, stops when the
+ * command stops, and ends with its status. */
 #pragma once
 
 #include "launcher/jail/command.h"

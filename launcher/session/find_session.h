@@ -1,4 +1,4 @@
-/* How a run finds its session: it starts a new one, continues one, or joins one that is running. */
+/* Finds the session for `cowl run`: starts a new one, continues one, or joins one that is running. */
 #pragma once
 
 #include "lib/base/json.h"

@@ -1,4 +1,4 @@
-/* The processes that make up a running session, started and stopped in the right order. */
+/* Starts and stops a running session's daemon, gate and jail in the right order, for the supervisor. */
 #pragma once
 
 #include "launcher/jail/jail.h"

@@ -1,4 +1,5 @@
-/* `cowl allow` and `cowl deny`. */
+/* `cowl allow` and `cowl deny`: change the rules of a session, also while it runs, or save them for the
+ * project. */
 #include "launcher/verbs/subject.h"
 #include "launcher/verbs/verbs.h"
 #include "lib/base/error.h"

@@ -1,4 +1,5 @@
-/* `cowl explain`. It also answers the jail, so it prints no value of a variable. */
+/* `cowl explain`: shows the policy, or the rule that decides on one path, host or request. It also answers
+ * the jail, so it prints no value of a variable. */
 #include "launcher/verbs/subject.h"
 #include "launcher/verbs/verbs.h"
 #include "lib/base/error.h"

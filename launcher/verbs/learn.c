@@ -29,7 +29,7 @@ static const char *const need_keys[NEED_COUNT] = { "share", "write", "read", "so
 /* Options whose use leaves no trace in the journal. */
 static const char *const untraced_keys[] = { "env", "secret", "substitute", "publish" };
 
-struct lesson {
+struct learned_profile {
 	const struct project *project;
 	struct paths *paths;
 	struct paths *secret_rules;
@@ -42,27 +42,28 @@ struct lesson {
 	struct strings forbidden;
 };
 
-static void lesson_free(struct lesson *lesson)
+static void learned_profile_free(struct learned_profile *learned)
 {
-	paths_free(&lesson->paths);
-	paths_free(&lesson->secret_rules);
-	hosts_free(&lesson->hosts);
-	hosts_free(&lesson->own_hosts);
+	paths_free(&learned->paths);
+	paths_free(&learned->secret_rules);
+	hosts_free(&learned->hosts);
+	hosts_free(&learned->own_hosts);
 	for (size_t i = 0; i < NEED_COUNT; i++)
-		strings_free(&lesson->needs[i]);
-	strings_free(&lesson->secrets);
-	strings_free(&lesson->forbidden);
+		strings_free(&learned->needs[i]);
+	strings_free(&learned->secrets);
+	strings_free(&learned->forbidden);
 }
 
 /* Whether the run itself had rules for requests to the host. The profile then gets no more than those. */
-static bool is_allowed_by_request(const struct lesson *lesson, const char *name, int port)
+static bool is_allowed_by_request(const struct learned_profile *learned, const char *name, int port)
 {
-	return hosts_decide(&lesson->own_hosts, name, port).allowed &&
-	       !hosts_decide_request(&lesson->own_hosts, name, port, NULL, NULL).allowed;
+	return hosts_decide(&learned->own_hosts, name, port).allowed &&
+	       !hosts_decide_request(&learned->own_hosts, name, port, NULL, NULL).allowed;
 }
 
 /* Returns whether @entry is about one request. */
-static bool learn_request(struct lesson *lesson, const struct journal_entry *entry, const char *name)
+static bool learn_request(struct learned_profile *learned, const struct journal_entry *entry,
+			  const char *name)
 {
 	auto_free char *refused = refused_request_rule(name, entry->port, entry->rule, entry->detail);
 	auto_strings struct strings words = { 0 };
@@ -72,17 +73,17 @@ static bool learn_request(struct lesson *lesson, const struct journal_entry *ent
 	if ((!refused && entry->op != OP_REQUEST) || words.count < 2 ||
 	    url_path_read(words.items[1], false, &path) < 0)
 		return false;
-	if (hosts_decide_request(&lesson->hosts, name, entry->port, words.items[0], &path).allowed)
+	if (hosts_decide_request(&learned->hosts, name, entry->port, words.items[0], &path).allowed)
 		return true;
 
 	const struct host_rule *used =
-		hosts_decide_request(&lesson->own_hosts, name, entry->port, words.items[0], &path).rule;
+		hosts_decide_request(&learned->own_hosts, name, entry->port, words.items[0], &path).rule;
 	if (refused || (used && used->methods))
-		strings_add(&lesson->needs[NEED_ALLOW], refused ?: used->entry);
+		strings_add(&learned->needs[NEED_ALLOW], refused ?: used->entry);
 	return true;
 }
 
-static void learn_host(struct lesson *lesson, const struct journal_entry *entry)
+static void learn_host(struct learned_profile *learned, const struct journal_entry *entry)
 {
 	char name[HOST_NAME_SIZE];
 
@@ -90,31 +91,32 @@ static void learn_host(struct lesson *lesson, const struct journal_entry *entry)
 		return;
 	if (host_is_local(name)) {
 		if (entry->port)
-			strings_push(&lesson->needs[NEED_HOST_PORT], xformat("%d", entry->port));
+			strings_push(&learned->needs[NEED_HOST_PORT], xformat("%d", entry->port));
 		return;
 	}
 
-	struct host_verdict verdict = hosts_decide(&lesson->hosts, name, entry->port);
+	struct host_verdict verdict = hosts_decide(&learned->hosts, name, entry->port);
 	bool usual_port = !entry->port || entry->port == 80 || entry->port == 443;
-	if (learn_request(lesson, entry, name))
+	if (learn_request(learned, entry, name))
 		return;
-	if (!verdict.allowed && !is_allowed_by_request(lesson, name, entry->port))
-		strings_push(verdict.rule && verdict.rule->effect == EFFECT_DENY ? &lesson->forbidden
-										 : &lesson->needs[NEED_ALLOW],
+	if (!verdict.allowed && !is_allowed_by_request(learned, name, entry->port))
+		strings_push(verdict.rule && verdict.rule->effect == EFFECT_DENY
+				     ? &learned->forbidden
+				     : &learned->needs[NEED_ALLOW],
 			     usual_port ? xstrdup(name) : xformat("%s:%d", name, entry->port));
 }
 
-static void learn_path(struct lesson *lesson, const struct journal_entry *entry)
+static void learn_path(struct learned_profile *learned, const struct journal_entry *entry)
 {
 	bool refused = entry->op == OP_DENIED;
 	bool writes = refused ? entry->detail && streq(entry->detail, "write") : entry->op != OP_READ;
-	struct verdict verdict = decide_on_host(lesson->paths, entry->path);
+	struct verdict verdict = decide_on_host(learned->paths, entry->path);
 	bool on_host = access(entry->path, F_OK) == 0;
 
 	if (writes && !refused && entry->rule && verdict.access != ACCESS_SHARED) {
 		bool is_secret = verdict.rule && after_prefix(verdict.rule, RULE_SECRET);
 
-		strings_add(is_secret ? &lesson->secrets : &lesson->needs[NEED_SHARE], entry->path);
+		strings_add(is_secret ? &learned->secrets : &learned->needs[NEED_SHARE], entry->path);
 		return;
 	}
 	/* What the run made for itself in the home, or under a hidden name, takes no rule. */
@@ -125,14 +127,14 @@ static void learn_path(struct lesson *lesson, const struct journal_entry *entry)
 	const char *key = lifting_key(verdict.rule, writes ? "write" : "read");
 	if (key &&
 	    (after_prefix(verdict.rule, RULE_SECRET) ||
-	     (after_prefix(verdict.rule, RULE_HOME) && holds_secret(lesson->secret_rules, entry->path))))
-		strings_add(&lesson->secrets, entry->path);
+	     (after_prefix(verdict.rule, RULE_HOME) && holds_secret(learned->secret_rules, entry->path))))
+		strings_add(&learned->secrets, entry->path);
 	else if (!key || after_prefix(verdict.rule, "hide "))
-		strings_push(&lesson->forbidden, project_show_path(lesson->project, entry->path));
+		strings_push(&learned->forbidden, project_show_path(learned->project, entry->path));
 	else
-		strings_add(&lesson->needs[streq(key, "socket") ? NEED_SOCKET
-					   : writes             ? NEED_WRITE
-								: NEED_READ],
+		strings_add(&learned->needs[streq(key, "socket") ? NEED_SOCKET
+					    : writes             ? NEED_WRITE
+								 : NEED_READ],
 			    entry->path);
 }
 
@@ -150,9 +152,9 @@ static int learn_entry(const struct journal_entry *entry, void *context)
 
 /* Returns whether any folder took the place of its entries. One that is visible in part, such as the home or
  * ~/.config, and a top-level folder never do. */
-static bool merge_siblings(const struct lesson *lesson, struct strings *paths)
+static bool merge_siblings(const struct learned_profile *learned, struct strings *paths)
 {
-	const struct project *project = lesson->project;
+	const struct project *project = learned->project;
 	auto_strings struct strings folders = { 0 };
 	size_t count = paths->count;
 
@@ -165,7 +167,7 @@ static bool merge_siblings(const struct lesson *lesson, struct strings *paths)
 		if (streq(folder, folders.items[i + FOLDER_THRESHOLD - 1]) && strchr(folder + 1, '/') &&
 		    !path_below(project->home, folder) &&
 		    !(after_prefix(path_below(folder, project->home) ?: "", ".") &&
-		      decide_on_host(lesson->paths, folder).access == ACCESS_STAGED))
+		      decide_on_host(learned->paths, folder).access == ACCESS_STAGED))
 			strings_add(paths, folder);
 	}
 	keep_topmost(paths);
@@ -190,20 +192,20 @@ static void drop_covered(struct strings *paths, const struct strings *stronger)
 			strings_add(paths, *path);
 }
 
-static void shrink(struct lesson *lesson)
+static void shrink(struct learned_profile *learned)
 {
 	for (enum need need = NEED_SHARE; need <= NEED_SOCKET; need++) {
-		keep_topmost(&lesson->needs[need]);
+		keep_topmost(&learned->needs[need]);
 		while ((need == NEED_READ || need == NEED_WRITE) &&
-		       merge_siblings(lesson, &lesson->needs[need]))
+		       merge_siblings(learned, &learned->needs[need]))
 			;
 		for (enum need stronger = NEED_SHARE; need <= NEED_READ && stronger < need; stronger++)
-			drop_covered(&lesson->needs[need], &lesson->needs[stronger]);
+			drop_covered(&learned->needs[need], &learned->needs[stronger]);
 	}
-	strings_sort_unique(&lesson->needs[NEED_ALLOW]);
-	strings_sort_unique(&lesson->needs[NEED_HOST_PORT]);
-	strings_sort_unique(&lesson->forbidden);
-	keep_topmost(&lesson->secrets);
+	strings_sort_unique(&learned->needs[NEED_ALLOW]);
+	strings_sort_unique(&learned->needs[NEED_HOST_PORT]);
+	strings_sort_unique(&learned->forbidden);
+	keep_topmost(&learned->secrets);
 }
 
 /* As a profile spells it. The name is the jail's choice, so it must not act as a glob or a variable. */
@@ -250,34 +252,34 @@ static void add_given(const json_t *policy, const char *key, struct strings *out
 			strings_add(out, rules.items[i].written);
 }
 
-static void print_comments(const struct lesson *lesson)
+static void print_comments(const struct learned_profile *learned)
 {
-	strings_foreach(path, &lesson->secrets) {
-		auto_free char *spelt = spell_path(lesson->project, *path);
+	strings_foreach(path, &learned->secrets) {
+		auto_free char *spelt = spell_path(learned->project, *path);
 
 		print_value("  // Left out: ", spelt,
 			    " holds a secret. Add it only if the command may have it.\n");
 	}
-	strings_foreach(name, &lesson->forbidden)
+	strings_foreach(name, &learned->forbidden)
 		print_value("  // Left out: ", *name,
 			    " is refused on purpose; 'cowl explain' gives the rule.\n");
 }
 
-static void print_profile(const struct lesson *lesson, const json_t *policy)
+static void print_profile(const struct learned_profile *learned, const json_t *policy)
 {
 	auto_strings struct strings bases = { 0 };
 	bool is_first = true;
 
 	fputs("{\n", stderr);
-	print_comments(lesson);
+	print_comments(learned);
 	strings_split(&bases, policy_text(policy, "profile") ?: "", ",");
 	if (!strings_has(&bases, "none"))
 		print_list("extends", &bases, &is_first);
 	for (enum need need = 0; need < NEED_COUNT; need++) {
 		auto_strings struct strings values = { 0 };
 
-		strings_foreach(item, &lesson->needs[need])
-			strings_push(&values, need <= NEED_SOCKET ? spell_path(lesson->project, *item)
+		strings_foreach(item, &learned->needs[need])
+			strings_push(&values, need <= NEED_SOCKET ? spell_path(learned->project, *item)
 								  : xstrdup(*item));
 		if (need == NEED_SOCKET)
 			add_given(policy, "socket", &values);
@@ -299,24 +301,24 @@ int learn_report(const struct session *session, const json_t *policy, int64_t si
 		.ops = OPS_THAT_CHANGE_FILES | OP_BIT(OP_READ) | OP_BIT(OP_CONNECT) | OP_BIT(OP_REQUEST) |
 		       OP_BIT(OP_DENIED),
 	};
-	auto_with(lesson_free) struct lesson lesson = { .project = session->project };
+	auto_with(learned_profile_free) struct learned_profile learned = { .project = session->project };
 	auto_json json_t *standing = policy_standing(policy);
 	auto_store struct store *store = NULL;
-	int r = paths_compile(standing, &lesson.paths);
+	int r = paths_compile(standing, &learned.paths);
 
 	if (r == 0)
-		r = secret_rules_compile(standing, &lesson.secret_rules);
+		r = secret_rules_compile(standing, &learned.secret_rules);
 	if (r == 0)
-		r = hosts_compile(standing, false, &lesson.hosts)
-			    ?: hosts_compile(policy, false, &lesson.own_hosts);
+		r = hosts_compile(standing, false, &learned.hosts)
+			    ?: hosts_compile(policy, false, &learned.own_hosts);
 	if (r == 0)
 		r = store_open((struct session *)session, &store);
 	if (r == 0)
-		r = journal_each(store, &query, learn_entry, &lesson);
+		r = journal_each(store, &query, learn_entry, &learned);
 	if (r < 0)
 		return r;
-	shrink(&lesson);
+	shrink(&learned);
 	notice("this profile covers the run; check it, and save it as ~/.config/cowl/profiles/NAME.json");
-	print_profile(&lesson, policy);
+	print_profile(&learned, policy);
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* The report of `run --learn`. */
+/* Prints, for `cowl run --learn`, a profile that would allow what the run used and was refused. */
 #pragma once
 
 #include "lib/base/json.h"

@@ -1,3 +1,4 @@
+/* `cowl requests`: lists the jail's questions, waits for them, and takes the user's answers. */
 #include "launcher/verbs/verbs.h"
 
 #include <inttypes.h>

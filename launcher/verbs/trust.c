@@ -1,4 +1,4 @@
-/* `cowl trust`. */
+/* `cowl trust`: records that the user accepts the project's .cowl.json as it is now, or withdraws that. */
 #include "lib/policy/trust.h"
 
 #include "launcher/verbs/verbs.h"

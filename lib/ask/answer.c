@@ -1,4 +1,5 @@
-/* The side that answers. */
+/* Lists the waiting questions and carries out the user's answers, for `cowl requests`, the review screen
+ * and prompts. */
 #include <inttypes.h>
 #include <sys/mman.h>
 

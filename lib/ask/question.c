@@ -1,4 +1,4 @@
-/* A question as text, for its file and for the user. */
+/* Turns a question into a line for the user, and into JSON for its file. */
 #include "lib/ask/folder.h"
 #include "lib/base/escape.h"
 

@@ -1,4 +1,5 @@
-/* Bytes from the jail, turned into text that a terminal shows and never obeys. */
+/* Turns bytes from the jail into text that a terminal shows and never obeys. All that prints such bytes
+ * uses it. */
 #pragma once
 
 #include "lib/base/buf.h"

@@ -1,4 +1,5 @@
-/* Where cowl's own files are. All are found relative to the running program, so any prefix works. */
+/* Finds cowl's other programs and its data. All are found relative to the running program, so any prefix
+ * works. */
 #pragma once
 
 #include "lib/base/alloc.h"

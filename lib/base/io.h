@@ -1,4 +1,5 @@
-/* Files and descriptors. All return 0, a count or a descriptor, or -errno, and describe nothing. */
+/* Reads, writes and opens files, with the retries and the care about links that every caller needs. All
+ * return 0, a count or a descriptor, or -errno, and describe nothing. */
 #pragma once
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-/* Searching a sorted array where bsearch() says too little. */
+/* Binary search that also gives the place where a missing item would stand, which bsearch() does not. */
 #pragma once
 
 #include <stddef.h>

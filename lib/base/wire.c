@@ -170,11 +170,3 @@ int wire_receive_reply(int fd, json_t **ret)
 		*ret = take(reply);
 	return 0;
 }
-
-int wire_call(int fd, json_t *request, json_t **ret)
-{
-	int r = wire_send(fd, request, NULL);
-
-	json_decref(request);
-	return r < 0 ? r : wire_receive_reply(fd, ret);
-}

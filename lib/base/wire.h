@@ -33,5 +33,3 @@ int wire_receive(int fd, json_t **ret, struct wire_fds *ret_fds);
 int wire_send_error(int fd, int error);
 /* Receives a reply; one that reports a failure becomes this thread's failure. @ret may be NULL. */
 int wire_receive_reply(int fd, json_t **ret);
-/* Sends @request, which it releases, and receives the reply. */
-int wire_call(int fd, json_t *request, json_t **ret);

@@ -35,7 +35,8 @@ static void follow_setting(struct trust *trust, const char *pattern, const char 
 
 	settings_read(pattern, false, &text);
 	settings_parse(buf_text(&text), &settings);
-	for (const struct setting *line = settings.items; line && line < settings.items + settings.count; line++)
+	for (const struct setting *line = settings.items; line && line < settings.items + settings.count;
+	     line++)
 		if (strcasecmp(line->key, key) == 0 && (*line->value == '/' || *line->value == '~')) {
 			add_own_file(trust, line->value);
 			add_variable(&trust->variables, variable);

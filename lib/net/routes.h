@@ -1,5 +1,6 @@
-/* Interfaces and routes, through a routing socket, which acts on the network namespace that it was made in.
- * All return 0 or -errno. IPv4 addresses are in host byte order. */
+/* Sets up the jail's network interfaces and routes, for the launcher and the gate. A routing socket acts
+ * on the network namespace that it was made in. All return 0 or -errno. IPv4 addresses are in host byte
+ * order. */
 #pragma once
 
 #include <stdint.h>

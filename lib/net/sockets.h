@@ -1,5 +1,5 @@
-/* Internet sockets. Those made here are non-blocking and close-on-exec. IPv4 addresses and ports are in host
- * byte order. */
+/* Makes internet addresses and sockets, for the launcher and the gate. Those made here are non-blocking
+ * and close-on-exec. IPv4 addresses and ports are in host byte order. */
 #pragma once
 
 #include <netinet/in.h>

@@ -84,7 +84,8 @@ static struct host_verdict decide_port(const struct hosts *hosts, const char *na
 {
 	const struct host_rule *allowing = NULL;
 
-	for (const struct host_rule *rule = hosts->rules; rule && rule < hosts->rules + hosts->count; rule++) {
+	for (const struct host_rule *rule = hosts->rules; rule && rule < hosts->rules + hosts->count;
+	     rule++) {
 		if (!covers(rule, name, port))
 			continue;
 		if (rule->effect == EFFECT_DENY && !rule->methods)
@@ -119,7 +120,8 @@ bool hosts_judge_requests(const struct hosts *hosts, const char *name, int port)
 {
 	bool allows_some = false, allows_all = false;
 
-	for (const struct host_rule *rule = hosts->rules; rule && rule < hosts->rules + hosts->count; rule++) {
+	for (const struct host_rule *rule = hosts->rules; rule && rule < hosts->rules + hosts->count;
+	     rule++) {
 		if (!covers(rule, name, port))
 			continue;
 		if (rule->effect == EFFECT_DENY && rule->methods)
@@ -165,7 +167,8 @@ struct host_verdict hosts_decide_request(const struct hosts *hosts, const char *
 {
 	const struct host_rule *broadest = NULL;
 
-	for (const struct host_rule *rule = hosts->rules; rule && rule < hosts->rules + hosts->count; rule++) {
+	for (const struct host_rule *rule = hosts->rules; rule && rule < hosts->rules + hosts->count;
+	     rule++) {
 		if (!covers(rule, name, port) || !covers_request(rule, method, path))
 			continue;
 		if (rule->effect == EFFECT_DENY)

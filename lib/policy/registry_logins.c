@@ -53,7 +53,8 @@ void logins_take_from_url(const struct url *url, json_t *logins)
 /* Its keys are //HOST/PATH/:NAME, with no scheme: that is the one of the registry's own line. */
 static void find_npm(const char *text, const struct settings *settings, json_t *logins)
 {
-	for (const struct setting *line = settings->items; line && line < settings->items + settings->count; line++) {
+	for (const struct setting *line = settings->items; line && line < settings->items + settings->count;
+	     line++) {
 		const char *colon = strrchr(line->key, ':');
 		if (!after_prefix(line->key, "//") || !colon || !*line->value)
 			continue;
@@ -90,7 +91,8 @@ static char *variable_for(const char *format, const char *name)
 /* The index is in config.toml and the token in credentials.toml, under the same heading. */
 static void find_cargo(const struct settings *settings, json_t *logins)
 {
-	for (const struct setting *line = settings->items; line && line < settings->items + settings->count; line++) {
+	for (const struct setting *line = settings->items; line && line < settings->items + settings->count;
+	     line++) {
 		bool is_inline = streq(line->section, "registries");
 		const char *name = is_inline                   ? line->key
 				   : streq(line->key, "index") ? after_prefix(line->section, "registries.")
@@ -110,8 +112,8 @@ static void find_cargo(const struct settings *settings, json_t *logins)
 
 static const char *beside(const struct settings *settings, const struct setting *line, const char *key)
 {
-	for (const struct setting *other = settings->items; other && other < settings->items + settings->count;
-	     other++)
+	for (const struct setting *other = settings->items;
+	     other && other < settings->items + settings->count; other++)
 		if (other->section_number == line->section_number && streq(other->key, key))
 			return other->value;
 	return NULL;
@@ -120,7 +122,8 @@ static const char *beside(const struct settings *settings, const struct setting 
 /* A named index takes its login from variables; `uv auth login` stores one as a [[credential]]. */
 static void find_uv(const struct settings *settings, json_t *logins)
 {
-	for (const struct setting *line = settings->items; line && line < settings->items + settings->count; line++) {
+	for (const struct setting *line = settings->items; line && line < settings->items + settings->count;
+	     line++) {
 		const char *name = streq(line->key, "url") ? beside(settings, line, "name") : NULL;
 		auto_free char *user = variable_for("UV_INDEX_%s_USERNAME", name ?: "");
 		auto_free char *password = variable_for("UV_INDEX_%s_PASSWORD", name ?: "");

@@ -46,7 +46,7 @@
 /* For how long a daemon may show no sign of life before it counts as stuck. */
 #define DAEMON_PATIENCE_MS 5000
 
-/* Returns a descriptor for wire_call(), -ESRCH if the session is not running, or -EAGAIN if the daemon has
+/* Returns a descriptor for wire_send(), -ESRCH if the session is not running, or -EAGAIN if the daemon has
  * stopped taking connections. */
 int daemon_connect(const struct session *session);
 /* Returns the daemon's activity, -ETIMEDOUT if it does not tell within @ms, or another error. Describes

@@ -11,7 +11,8 @@ __typeof__(object_read_as) WRAPPED(object_read_as);
 
 int WRAPPED(object_read_as)(struct repo *repo, const struct oid *id, enum object_type type, struct buf *out)
 {
-	/* Any tree below holds one file. Trees that hold themselves would take a fuzzer too long to refuse. */
+	/* Any tree below holds one file. Trees that hold themselves would take a fuzzer too long to refuse.
+	 */
 	if (streq(id->hex, "1"))
 		buf_add(out, buf_text(&input), input.length);
 	else

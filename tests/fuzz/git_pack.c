@@ -1,4 +1,5 @@
-/* The daemon's own reader of packs. The input is two bytes with the length of an index, that index, and its pack. */
+/* The daemon's own reader of packs. The input is two bytes with the length of an index, that index, and its
+ * pack. */
 #include "lib/base/io.h"
 #include "lib/git/objects.h"
 #include "tests/fuzz/fuzz.h"
@@ -20,14 +21,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static int fd = -1;
 	const size_t length = size < 2 ? 0 : (size_t)data[0] << 8 | data[1];
 
-	if (fd < 0 && (!mkdtemp(folder) || atexit(remove_folder) || (fd = open(folder, O_PATH)) < 0 || make_folders(fd, "objects/pack", 0700) < 0))
+	if (fd < 0 && (!mkdtemp(folder) || atexit(remove_folder) || (fd = open(folder, O_PATH)) < 0 ||
+		       make_folders(fd, "objects/pack", 0700) < 0))
 		abort();
 	if (size < length + 2)
 		return 0;
 	data += 2;
 	write_file(fd, "objects/pack/a.idx", data, length, false);
 	write_file(fd, "objects/pack/a.pack", data + length, size - 2 - length, false);
-	for (size_t at = NAMES_AT; at + NAME_BYTES <= length && at < NAMES_AT + NAMES_TRIED * NAME_BYTES; at += NAME_BYTES) {
+	for (size_t at = NAMES_AT; at + NAME_BYTES <= length && at < NAMES_AT + NAMES_TRIED * NAME_BYTES;
+	     at += NAME_BYTES) {
 		auto_buf struct buf content = { 0 };
 		struct object_id id;
 

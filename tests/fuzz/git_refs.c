@@ -1,4 +1,5 @@
-/* A session's HEAD, packed-refs, logs and configuration: the input holds them in that order, parted by 0xff. */
+/* A session's HEAD, packed-refs, logs and configuration: the input holds them in that order, parted by 0xff.
+ */
 // fuzz-link: -Wl,--wrap=git_file,--wrap=git_file_read,--wrap=git_files_below,--wrap=view_list
 #include "lib/base/error.h"
 #include "tests/fuzz/fuzz.h"
@@ -11,16 +12,21 @@ __typeof__(git_file_read) WRAPPED(git_file_read);
 __typeof__(git_files_below) WRAPPED(git_files_below);
 __typeof__(view_list) WRAPPED(view_list);
 
-const struct record *WRAPPED(git_file)(const struct git_files *files, enum repo_side side, const char *folder, const char *name)
+const struct record *WRAPPED(git_file)(const struct git_files *files, enum repo_side side, const char *folder,
+				       const char *name)
 {
 	static const struct record absent;
 
 	return &absent;
 }
 
-void WRAPPED(git_file_read)(const struct git_files *files, enum repo_side side, const char *folder, const char *name, struct buf *out)
+void WRAPPED(git_file_read)(const struct git_files *files, enum repo_side side, const char *folder,
+			    const char *name, struct buf *out)
 {
-	size_t part = streq(name, "HEAD") ? 0 : streq(name, "packed-refs") ? 1 : after_prefix(name, "logs/") ? 2 : 3;
+	size_t part = streq(name, "HEAD")           ? 0
+		      : streq(name, "packed-refs")  ? 1
+		      : after_prefix(name, "logs/") ? 2
+						    : 3;
 
 	buf_puts(out, side == SIDE_SESSION && part < parts.count ? parts.items[part] : "");
 }
@@ -46,7 +52,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		work_find_strays(&work);
 	/* These names become words of git's command line. */
 	for (size_t i = 0; i < work.now.count; i++)
-		if (!after_prefix(work.now.items[i].name, "refs/") || strpbrk(work.now.items[i].name, " \n~^:"))
+		if (!after_prefix(work.now.items[i].name, "refs/") ||
+		    strpbrk(work.now.items[i].name, " \n~^:"))
 			abort();
 	refs_free(&work.now);
 	strings_free(&work.left_behind);

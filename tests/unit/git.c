@@ -16,8 +16,9 @@
 #include "tools/git/objects.h"
 #include "tools/git/refs.h"
 
-#define MAKE_REPOSITORY \
-	"git init -qb main --object-format=$0 && git config user.name T && git config user.email t@example.invalid && " \
+#define MAKE_REPOSITORY                                                                                      \
+	"git init -qb main --object-format=$0 && git config user.name T && git config user.email "           \
+	"t@example.invalid && "                                                                              \
 	"mkdir d && seq 20 >d/f && echo x >d.txt && git add . && git commit -qm First"
 
 struct git_fixture {
@@ -68,7 +69,8 @@ static struct git_entry blob(struct repo *repo, const char *text)
 {
 	struct git_entry entry = { MODE_FILE };
 
-	assert_int_equal(object_write(repo, OBJECT_BLOB, &(struct buf){ (char *)text, strlen(text) }, &entry.id), 0);
+	assert_int_equal(
+		object_write(repo, OBJECT_BLOB, &(struct buf){ (char *)text, strlen(text) }, &entry.id), 0);
 	return entry;
 }
 
@@ -87,7 +89,8 @@ static void an_edited_tree_is_the_one_that_git_writes(void **state)
 	entry_edits_sort(&edits);
 	assert_int_equal(tree_edit(fixture->repo, &fixture->tree, &edits, &edited), 0);
 
-	auto_free char *expected = shell(fixture, "rm d/f; mkdir e; echo new | tee e/f >e.txt; git add -A; git write-tree", "");
+	auto_free char *expected =
+		shell(fixture, "rm d/f; mkdir e; echo new | tee e/f >e.txt; git add -A; git write-tree", "");
 	assert_string_equal(edited.hex, expected);
 	assert_int_equal(tree_compare(fixture->repo, &fixture->tree, &edited, &found), 0);
 	assert_int_equal(found.count, 3);
@@ -109,19 +112,23 @@ static void a_file_and_a_folder_cannot_share_a_place(void **state)
 static void edits_of_different_lines_merge(void **state)
 {
 	struct repo *repo = ((struct git_fixture *)*state)->repo;
-	const struct git_entry base = blob(repo, "a\nb\nc\n"), mine = blob(repo, "A\nb\nc\n"), session = blob(repo, "a\nb\nC\n");
+	const struct git_entry base = blob(repo, "a\nb\nc\n"), mine = blob(repo, "A\nb\nc\n"),
+			       session = blob(repo, "a\nb\nC\n");
 	const struct git_entry both = blob(repo, "A\nb\nC\n");
 	struct git_entry merged;
 
 	assert_int_equal(entry_merge(repo, &base, &mine, &session, MERGE_MARKERS, &merged), 0);
 	assert_true(entry_equal(&merged, &both));
-	assert_int_equal(entry_merge(repo, &base, &mine, (struct git_entry[]){ blob(repo, "1\nb\nc\n") }, MERGE_MARKERS, &merged), 1);
+	assert_int_equal(entry_merge(repo, &base, &mine, (struct git_entry[]){ blob(repo, "1\nb\nc\n") },
+				     MERGE_MARKERS, &merged),
+			 1);
 }
 
 static void a_commit_stays_out_of_the_repository_until_it_is_imported(void **state)
 {
 	const struct git_fixture *fixture = *state;
-	const struct commit commit = { fixture->tree, (struct oid[]){ fixture->head }, 1, "A <a@example.invalid> 5 +0100", .message = "Second\n" };
+	const struct commit commit = { fixture->tree, (struct oid[]){ fixture->head }, 1,
+				       "A <a@example.invalid> 5 +0100", .message = "Second\n" };
 	auto_buf struct buf revisions = { 0 };
 	struct oid id;
 
@@ -169,8 +176,11 @@ static void the_daemon_reads_loose_and_packed_objects_alike(void **state)
 	assert_string_equal(buf_text(&packed), buf_text(&loose));
 }
 
-#define IN_BOTH_FORMATS(test) \
-	{ #test " (SHA-1)", test, open_repository, close_repository, "sha1" }, { #test " (SHA-256)", test, open_repository, close_repository, "sha256" }
+#define IN_BOTH_FORMATS(test)                                                                                \
+	{ #test " (SHA-1)", test, open_repository, close_repository, "sha1" },                               \
+	{                                                                                                    \
+#test " (SHA-256)", test, open_repository, close_repository, "sha256"                        \
+	}
 
 int main(void)
 {

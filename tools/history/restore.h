@@ -1,4 +1,4 @@
-/* What rollback by path and revert share: bringing single paths back, inside one edit. */
+/* Brings single paths back to an earlier version, inside one edit, for rollback by path and for revert. */
 #pragma once
 
 #include "lib/edit/edit.h"

@@ -1,4 +1,5 @@
-/* Going back in a session. These print nothing, and work on a stopped session as on a running one. */
+/* Rolls a session back to a point, or reverts one command, for the verbs and the review's timeline. These
+ * print nothing, and work on a stopped session as on a running one. */
 #pragma once
 
 #include "lib/store/store.h"

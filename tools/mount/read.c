@@ -1,3 +1,4 @@
+/* Answers the FUSE requests of `cowl mount` that only read, from a view of the session. */
 #include <sys/statvfs.h>
 
 #include "lib/base/clock.h"

@@ -1,4 +1,4 @@
-/* Which command last touched each change. */
+/* Finds which command last touched each changed file, for status, the summary and the review. */
 #pragma once
 
 #include "lib/store/journal.h"

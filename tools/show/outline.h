@@ -1,4 +1,5 @@
-/* A change set in the order of reading: by section, and within each as a tree. */
+/* Orders a change set for reading, by section and within each as a tree, for the review screen and the
+ * report. */
 #pragma once
 
 #include "tools/show/folds.h"

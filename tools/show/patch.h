@@ -1,4 +1,4 @@
-/* Changes as patches that git apply takes. */
+/* Prints changes as patches that git apply takes, for `cowl diff`. */
 #pragma once
 
 #include "tools/changes/texts.h"

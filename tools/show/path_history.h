@@ -1,4 +1,5 @@
-/* The journal entries that concern some paths, under whatever names they have had. */
+/* Picks the journal entries that concern some paths, under whatever names they have had, for log and
+ * blame. */
 #pragma once
 
 #include "lib/store/journal.h"

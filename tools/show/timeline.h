@@ -1,4 +1,5 @@
-/* The journal as steps: what each command did in one go, and the checkpoints and other verbs between them. */
+/* Groups the journal into steps, for the review screen and the report: what each command did in one go,
+ * and the checkpoints and other verbs between them. */
 #pragma once
 
 #include "lib/store/journal.h"

@@ -1,4 +1,5 @@
-/* Which words differ between an old line and the new one that replaced it. */
+/* Finds which words differ between an old line and the new one that replaced it, for the review screen and
+ * the report. */
 #pragma once
 
 #include "tools/text/hunks.h"

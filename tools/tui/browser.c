@@ -1,4 +1,4 @@
-/* What the tabs have in common: the layout, moving, searching and the mouse. */
+/* Draws the review screen's list and document, and handles the keys and the mouse that all tabs share. */
 #include "tools/tui/glyph.h"
 #include "tools/tui/review.h"
 

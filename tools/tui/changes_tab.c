@@ -1,4 +1,4 @@
-/* The tab of changes: the list of files, and marking them. */
+/* The review screen's first tab: lists the changed files, and lets the user mark them to apply or discard. */
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "tools/changes/conflict.h"

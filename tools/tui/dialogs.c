@@ -1,4 +1,4 @@
-/* Questions, prompts and pages that take over the keyboard for a while. */
+/* The review screen's questions, prompts and help pages, which take over the keyboard for a while. */
 #include <limits.h>
 #include <wchar.h>
 

@@ -1,4 +1,5 @@
-/* What the wide pane shows: notes and diffs, wrapped into rows so that nothing lies off the screen. */
+/* Holds the notes and diffs that the review screen's wide pane shows, wrapped into rows so that nothing
+ * lies off the screen. */
 #pragma once
 
 #include "lib/base/strings.h"

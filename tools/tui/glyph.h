@@ -1,4 +1,4 @@
-/* How bytes from the jail take up the cells of a terminal. */
+/* Works out how many cells of the terminal a text takes once it is escaped, for the review screen. */
 #pragma once
 
 #include <wchar.h>

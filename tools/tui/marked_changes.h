@@ -1,4 +1,4 @@
-/* The marks as picks for apply and discard. */
+/* Turns the marks of the review screen into the picks that apply and discard take, for confirm.c. */
 #pragma once
 
 #include "tools/tui/marks.h"

@@ -1,5 +1,5 @@
-/* What the user has decided so far. It is kept in the session's folder, for as long as a file stays as it
- * was. */
+/* Records which files and hunks the user has marked on the review screen to apply or discard. It is kept
+ * in the session's folder, for as long as a file stays as it was. */
 #pragma once
 
 #include "lib/base/hash.h"

@@ -1,4 +1,4 @@
-/* Moving about in rows, and drawing a document. */
+/* Scrolls through a list or a document, and draws a document, for the review screen. */
 #pragma once
 
 #include "tools/tui/document.h"

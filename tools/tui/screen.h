@@ -1,4 +1,5 @@
-/* The terminal, through ncurses. Whatever is drawn through a pen is shown, never obeyed. */
+/* Draws on the terminal and reads its keys through ncurses, for the review screen. Whatever is drawn
+ * through a pen is shown, never obeyed. */
 #pragma once
 
 #include "tools/ui/terminal.h"

@@ -1,4 +1,4 @@
-/* The timeline tab: what each command did, and going back. */
+/* The review screen's second tab: shows what each command did, and rolls back or reverts from there. */
 #include "lib/base/error.h"
 #include "tools/history/rewind.h"
 #include "tools/show/describe.h"

@@ -1,4 +1,4 @@
-/* The user's own editor. Both calls describe their failures. */
+/* Runs the user's own editor, for a commit message or a conflict. Both calls describe their failures. */
 #pragma once
 
 #include "lib/base/buf.h"

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <termios.h>
 
 #include "lib/base/clock.h"
@@ -69,16 +68,6 @@ static bool uses_colour(FILE *out)
 bool must_escape(FILE *out)
 {
 	return is_terminal(out) || uses_colour(out);
-}
-
-int terminal_width(void)
-{
-	struct winsize size;
-
-	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
-		if (ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col)
-			return size.ws_col;
-	return 80;
 }
 
 void paint_raw(FILE *out, enum tint tint, const char *bytes, size_t length)

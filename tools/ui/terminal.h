@@ -20,8 +20,6 @@ bool is_terminal(FILE *out);
 int colour_choose(const char *when);
 /* Whether what goes to @out is for reading rather than for a program: on a terminal, or in colour. */
 bool must_escape(FILE *out);
-/* The columns of the terminal, or 80. */
-int terminal_width(void);
 
 /* Prints in @tint. All is escaped, line breaks too, so end lines with fputc(). */
 void paint(FILE *out, enum tint tint, const char *format, ...) printf_like(3);

@@ -1,4 +1,5 @@
-/* A checkpoint is a journal entry with a name. It copies nothing. */
+/* `cowl checkpoint`: names the present point, or lists the named ones. A checkpoint is only a journal
+ * entry. It copies nothing. */
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
 #include "lib/edit/edit.h"

@@ -1,3 +1,4 @@
+/* `cowl fork`: copies a session, as it is now or was at a point. */
 #include "lib/edit/fork.h"
 
 #include "lib/base/error.h"

@@ -1,4 +1,4 @@
-/* Deletes the sessions that hold nothing of worth any more, in every project. */
+/* `cowl gc`: deletes the sessions that hold nothing of worth any more, in every project. */
 #include <sys/resource.h>
 
 #include "lib/base/clock.h"

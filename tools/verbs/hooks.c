@@ -1,4 +1,4 @@
-/* Each agent's hook settings are a file in data/hooks, which the jail sees too. */
+/* `cowl hooks`: prints an agent's hook settings. Each is a file in data/hooks, which the jail sees too. */
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/base/io.h"

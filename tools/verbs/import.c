@@ -1,3 +1,4 @@
+/* `cowl import`: makes a session of this project from an exported file. */
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "lib/edit/cache_sources.h"

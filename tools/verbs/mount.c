@@ -1,3 +1,4 @@
+/* `cowl mount`: shows a session as a folder on the host, through tools/mount. */
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
