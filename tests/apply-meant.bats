@@ -188,6 +188,9 @@ make_other_branch() {
 	in_jail 'echo two >a; git add -A; git commit -qm Two'
 	assert_lines "$(in_jail 'git diff --name-only HEAD~2; ls; cat old/file swap')" a a numbers.txt old swap main main
 	assert_equal "$(changes)" 'added a'
+	in_jail 'echo 21 >>numbers.txt'
+	cowl discard numbers.txt
+	assert_equal "$(in_jail 'git add -A; git status --porcelain')" ''
 	git checkout -q main
 	edit_line 5 mine
 	cowl sync

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "lib/session/daemon.h"
+#include "lib/store/journal.h"
 
 /* The helper may be waiting for an apply, and that for the user. */
 #define HELPER_WAIT_MS 10000
@@ -84,6 +85,24 @@ bool git_is_frozen(struct tree *tree, const char *git_dir)
 		return false;
 	strings_add(&tree->frozen_git_dirs, git_dir);
 	return true;
+}
+
+static int stop_at_first(const struct journal_entry *entry, void *context)
+{
+	return 1;
+}
+
+void host_head_note_lease(struct tree *tree, int64_t point)
+{
+	const struct journal_query query = { point, .ops = OP_BIT(OP_ROLLBACK) | OP_BIT(OP_REVERT) |
+							   OP_BIT(OP_DISCARD) | OP_BIT(OP_UNDO) };
+	struct strings *heads = &tree->host_heads;
+
+	if (!heads->count || !tree->has_rows || journal_each(tree->store, &query, stop_at_first, NULL) <= 0)
+		return;
+	for (size_t i = 0; i < heads->count; i += 2)
+		if (git_is_frozen(tree, heads->items[i]))
+			*heads->items[i + 1] = '\0';
 }
 
 /* The helper gets the other end of the connection, and closes it when it is done. */

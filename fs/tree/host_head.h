@@ -11,6 +11,8 @@ void host_head_open(struct tree *tree);
 void host_head_close(struct tree *tree);
 /* Whether the session has its own HEAD, index and refs in @git_dir. */
 bool git_is_frozen(struct tree *tree, const char *git_dir);
+/* After a lease since @point: has the next git look again if a verb has let paths follow the host. */
+void host_head_note_lease(struct tree *tree, int64_t point);
 
 /* Both may release the lock. Only the project's repository is watched; others are looked at when git runs. */
 void host_head_note_event(struct tree *tree, const struct inotify_event *event);

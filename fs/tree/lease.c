@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "fs/tree/committer.h"
+#include "fs/tree/host_head.h"
 #include "fs/tree/refresh.h"
 #include "fs/tree/reload.h"
 #include "lib/base/error.h"
@@ -55,8 +56,10 @@ void tree_end_lease(struct tree *tree, int64_t point)
 	tree->lease_granted = false;
 
 	int r = take_store_back(tree, point);
-	if (r == 0)
+	if (r == 0) {
+		host_head_note_lease(tree, point);
 		return;
+	}
 
 	/* Going on would write over what the holder did, so the jail waits. All its work is committed. */
 	notice("%s; the jail is paused until its store can be read again", error_message(r));
