@@ -4,7 +4,7 @@
 load helpers
 
 @test "apply gives the tree that the jail saw, and undo the tree before" {
-	python3 "$BATS_TEST_DIRNAME/aids/apply_model.py" 1 4 3>&-
+	python3 "$BATS_TEST_DIRNAME/aids/apply_model.py" 1 3 3>&-
 }
 
 @test "rounds of git work on both sides agree with plain git, and lose nothing" {

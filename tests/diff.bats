@@ -72,6 +72,7 @@ patch_gives_the_same_tree() {
 		sed -i "1,2d; 9s/9/nine/" numbers.txt'
 	assert_lines "$(cowl diff --stat)" ' numbers.txt |    4 +---' ' 1 file changed, 1 insertion(+), 3 deletions(-)'
 	assert_lacks "$(cowl diff)" leak
+	assert_contains "$(cowl diff 2>&1)" "commits also change 'secret'"
 	assert_contains "$(cowl diff --commits)" +leak
 	assert_lines "$(json '.commits[].subject' diff --commits)" oops mend
 }

@@ -84,9 +84,10 @@ def merged_files(report: Report) -> None:
 
 
 def moved_files(report: Report) -> None:
-    """every verb on 20,000 files, half of them moved and half deleted"""
+    """every verb on 20,000 files, moved with their folder, moved one by one, or deleted"""
+    session = "mv tree moved; rm -r gone; mkdir arrived; mv single/*/* arrived"
     grow(report, "moved or deleted", FILES,
-         lambda count: (f"{create_files('tree', count // 2)}; cp -r tree gone", "mv tree moved; rm -r gone", ""))
+         lambda count: (f"{create_files('tree', count // 3)}; cp -r tree gone; cp -r tree single", session, ""))
 
 
 def commits(report: Report) -> None:

@@ -1,4 +1,5 @@
 """For random changes, apply gives exactly the tree that the jail saw, and undo exactly the tree before.
+Undo also keeps what the session has done since, and gives back what a discard dropped or exits 3.
 
     apply_model.py FIRST_SEED COUNT
 
@@ -131,6 +132,37 @@ def play_round(seed, dice):
     expect("the host after the second apply", tree(), wanted)
 
 
+def undo_after_more_work(seed):
+    before = tree()
+    in_jail(f"{seed} applied", "20")
+    applied = not cowl("apply", "--allow-risky", "-m", "Work").startswith(b"Nothing")
+    wanted = in_jail(f"{seed} later", "20")
+    if applied:
+        cowl("undo")
+    expect("the host after a late undo", tree(), before)
+    expect("the jail after a late undo", in_jail(seed, "0"), wanted)
+    cowl("apply", "--allow-risky", "-m", "All")
+    expect("the host after the apply that follows", tree(), wanted)
+
+
+def undo_discard_after_more_work(seed):
+    host = tree()
+    dropped = in_jail(f"{seed} dropped", "8")
+    if cowl("discard", "*").startswith(b"Nothing"):
+        return
+    later = in_jail(f"{seed} after", "4")
+    status = subprocess.run([os.environ["COWL"], "undo"], capture_output=True, check=False).returncode
+    now = in_jail(seed, "0")
+    assert status in (0, 3)
+    if status == 3:
+        expect("the jail after a refused undo", now, later)
+    for side in (dropped, later) if status == 0 else ():
+        lost = {content for _, content in side.values()} - {content for _, content in (*now.values(), *host.values())}
+        assert not lost, f"the undo of a discard lacks {lost}"
+    cowl("apply", "--allow-risky", "-m", "All")
+    expect("the host after an undone discard is applied", tree(), now)
+
+
 def play(seed):
     act(f"host {seed}", 50)
     if seed % 2:
@@ -138,6 +170,8 @@ def play(seed):
         commit()
     for number in range(ROUNDS):
         play_round(f"{seed}.{number}", random.Random(seed + number))
+    undo_after_more_work(str(seed))
+    undo_discard_after_more_work(str(seed))
 
 
 def main(first, count):

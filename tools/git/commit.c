@@ -162,6 +162,7 @@ int commit_patch(struct repo *repo, const struct oid *id, enum patch_form form, 
 	static const char *const forms[] = {
 		[PATCH_PLAIN] = "diff-tree --no-commit-id --patch",
 		[PATCH_BINARY] = "diff-tree --no-commit-id --binary",
+		[PATCH_TEXT] = "diff-tree --no-commit-id --patch --text",
 		[PATCH_STAT] = "diff-tree --no-commit-id --stat",
 		[PATCH_MAIL] =
 			"format-patch -1 --stdout --no-signature --no-cover-letter --no-base --no-notes",

@@ -38,6 +38,8 @@ enum patch_form {
 	/* The changes alone, against the first parent. */
 	PATCH_PLAIN,
 	PATCH_BINARY,
+	/* Binary files as text. */
+	PATCH_TEXT,
 	PATCH_STAT,
 	/* As git format-patch writes it. */
 	PATCH_MAIL,
