@@ -102,7 +102,7 @@ int edit_take_back(struct edit *edit, int64_t seq)
 		    !is_pruned(&before, node->id))
 			r = restore_node(edit, node);
 	}
-	/* The edit stays flat, since what comes back was flat when its step was taken. Flattening again would adopt the
-	 * files that the undo has staged on the host, where those are hard links. */
+	/* The edit stays flat, since what comes back was flat when its step was taken. Flattening again would
+	 * adopt the files that the undo has staged on the host, where those are hard links. */
 	return r;
 }

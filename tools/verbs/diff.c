@@ -143,11 +143,14 @@ static int mention_if_only_committed(const struct committed_file *file, void *co
 	const struct changes *changes = context;
 	auto_free char *path = path_join(file->repo->root, file->edit->path);
 
-	if (!S_ISREG(file->edit->after.mode) || changes_find(changes, path) || !path_below(path, changes->workspace->project.root))
+	if (!S_ISREG(file->edit->after.mode) || changes_find(changes, path) ||
+	    !path_below(path, changes->workspace->project.root))
 		return 0;
 
 	auto_free char *shown = project_show_path(&changes->workspace->project, path);
-	notice("the session's commits also change '%s', which this patch lacks; 'cowl diff --commits' shows them", shown);
+	notice("the session's commits also change '%s', which this patch lacks; 'cowl diff --commits' shows "
+	       "them",
+	       shown);
 	return -ECANCELED;
 }
 
@@ -273,7 +276,9 @@ static void print_commit(const struct session_commit *commit, const struct buf *
 
 static int print_commits(const struct args *args, struct comparison *comparison)
 {
-	enum patch_form form = comparison->options.binary ? PATCH_BINARY : comparison->options.text ? PATCH_TEXT : PATCH_PLAIN;
+	enum patch_form form = comparison->options.binary ? PATCH_BINARY
+			       : comparison->options.text ? PATCH_TEXT
+							  : PATCH_PLAIN;
 	auto_json json_t *report =
 		json_pack("{sss[]}", "session", comparison->workspace.session->name, "commits");
 	const struct git_findings *findings;
@@ -335,8 +340,10 @@ static int run_diff(const struct args *args)
 
 	if (!args_has(args, "commits") && !args_has(args, "json") && isatty(STDERR_FILENO))
 		mention_the_rest(&comparison.changes);
-	if (!args_has(args, "commits") && !args_has(args, "json") && !comparison.to && !selection_is_given(args) &&
-	    forecast_files(comparison.changes.git_summary, mention_if_only_committed, &comparison.changes) < 0)
+	if (!args_has(args, "commits") && !args_has(args, "json") && !comparison.to &&
+	    !selection_is_given(args) &&
+	    forecast_files(comparison.changes.git_summary, mention_if_only_committed, &comparison.changes) <
+		    0)
 		error_clear();
 	show_paged(args);
 	if (args_has(args, "commits"))
