@@ -30,7 +30,7 @@ int edit_detach(struct edit *edit, const char *path);
 /* Drops the session's change at @path, which then follows the host. For a folder this concerns the folder
  * alone: changes below it stay, and keep it in being. */
 int edit_follow_host(struct edit *edit, const char *path);
-/* The same for @path and all below it. This is also what thaws a frozen git directory. */
+/* The same for @path and all below it. This also ends the freeze of a git directory. */
 int edit_follow_host_below(struct edit *edit, const char *path);
 /* Makes the host's present @path the base, and leaves what the jail sees there as it is. */
 int edit_rebase(struct edit *edit, const char *path);

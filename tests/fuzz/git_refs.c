@@ -45,11 +45,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	auto_free char *text = xstrndup((const char *)data, size);
 	const struct git_files files = { 0 };
-	struct work work = { &files, "/p", "/p/.git", "/p/.git" };
+	struct session_repo work = { &files, "/p", "/p/.git", "/p/.git" };
 
 	strings_split(&parts, text, "\xff");
-	if (work_read_refs(&work, SIDE_SESSION, &work.now) == 0)
-		work_find_strays(&work);
+	if (session_repo_read_refs(&work, SIDE_SESSION, &work.now) == 0)
+		session_repo_find_strays(&work);
 	/* These names become words of git's command line. */
 	for (size_t i = 0; i < work.now.count; i++)
 		if (!after_prefix(work.now.items[i].name, "refs/") ||

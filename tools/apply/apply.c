@@ -1,3 +1,4 @@
+/* Runs the steps of an apply, which plan.h lists, for "cowl apply" and for the review screen. */
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
@@ -15,7 +16,7 @@ static void commit_plan_free(struct commit_plan *commit_plan)
 	strings_free(&commit_plan->kept_branches);
 	buf_free(&commit_plan->delivered);
 	buf_free(&commit_plan->kept_objects);
-	work_close(&commit_plan->work);
+	session_repo_close(&commit_plan->work);
 	free(commit_plan->root);
 }
 
@@ -83,7 +84,7 @@ static char *summarise(const struct plan *plan)
 		const struct commit_plan *commit_plan = &plan->commit_plans[i];
 
 		commits += commit_plan->commit_count;
-		any = any || commit_plan->carries || commit_plan->commit_count ||
+		any = any || commit_plan->takes_commits || commit_plan->commit_count ||
 		      (commit_plan->follows_host &&
 		       (commit_plan->work->commits || commit_plan->work->is_gone ||
 			commit_plan->work->is_new));

@@ -73,15 +73,15 @@ int branch_untie(struct workspace *workspace)
 	auto_close int lock = transaction_lock(&workspace->project);
 	auto_edit struct edit *edit = NULL;
 	auto_git_files struct git_files files = { 0 };
-	auto_work struct work *work = NULL;
+	auto_session_repo struct session_repo *work = NULL;
 	int r = lock < 0 ? lock : edit_begin(workspace->store, &edit) ?: workspace_look(workspace);
 
 	if (r == 0 && workspace->tie.branch)
 		r = git_files_load(workspace->store, workspace->view, &files)
-			    ?: work_open(&files, workspace->project.root, &work);
+			    ?: session_repo_open(&files, workspace->project.root, &work);
 	if (r < 0 || !work)
 		return r;
-	if (work_has_git_changes(work)) {
+	if (session_repo_has_git_changes(work)) {
 		r = fail(-EDECISION, "'%s' has commits or refs that are not applied",
 			 workspace->session->name);
 		hint("nothing was changed; 'cowl apply' puts them on '%s', and 'cowl discard .git' drops "
@@ -95,7 +95,7 @@ int branch_untie(struct workspace *workspace)
 	return seq < 0 ? (int)seq : git_follow_host(edit, work) ?: edit_commit(edit);
 }
 
-int branch_check_apply(const struct plan *plan, const struct work *work)
+int branch_check_apply(const struct plan *plan, const struct session_repo *work)
 {
 	const struct apply_request *request = plan->request;
 	const char *name = ref_short_name(work->tie.branch ?: "");
@@ -120,11 +120,11 @@ int branch_check_apply(const struct plan *plan, const struct work *work)
 	return r;
 }
 
-void branch_leave_checkout(struct work *work, struct ref_moves *moves)
+void branch_leave_checkout(struct session_repo *work, struct ref_moves *moves)
 {
 	static const struct oid none;
 
-	work_untie_host(work, ref_moves_end(moves, work->tie.branch) ? moves : NULL);
+	session_repo_untie_host(work, ref_moves_end(moves, work->tie.branch) ? moves : NULL);
 	head_set(&moves->head_from, NULL, &none);
 	head_set(&moves->head_to, NULL, &none);
 }
@@ -174,7 +174,7 @@ int branch_settle_file(struct edit *edit, const struct outcome *outcome)
 
 int branch_settle(struct edit *edit, const struct plan *plan, const struct commit_plan *commit_plan)
 {
-	const struct work *work = commit_plan->work;
+	const struct session_repo *work = commit_plan->work;
 	struct tie tie = work->tie;
 
 	if (!commit_plan->follows_host)

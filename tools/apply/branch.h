@@ -17,9 +17,9 @@ int branch_start(struct workspace *workspace, const char *name);
 int branch_untie(struct workspace *workspace);
 
 /* Fails if a plain apply would touch the user's checkout, or cannot reach the session's branch. */
-int branch_check_apply(const struct plan *plan, const struct work *work);
+int branch_check_apply(const struct plan *plan, const struct session_repo *work);
 /* Turns @moves, planned as if the session's branch were checked out, into moves of refs alone. */
-void branch_leave_checkout(struct work *work, struct ref_moves *moves);
+void branch_leave_checkout(struct session_repo *work, struct ref_moves *moves);
 /* Keeps pending what no commit on the branch can hold. */
 int branch_limit_outcomes(struct plan *plan);
 /* Makes what was put on the branch at @outcome the session's base there. */

@@ -1,4 +1,5 @@
-/* Which paths an apply or a discard concerns. */
+/* The first step of an apply or a discard: turns the chosen changes into the list of paths that are
+ * concerned, adding the folders and the other names that they cannot do without. */
 #include <strings.h>
 
 #include "lib/base/error.h"

@@ -1,4 +1,5 @@
-/* The repositories that an apply concerns, and where their refs go. */
+/* The step of an apply that finds the repositories which it concerns, and decides for each which commits come
+ * along and where the refs go. */
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "tools/apply/branch.h"
@@ -124,34 +125,34 @@ static void add_left_behind(struct plan *plan, const struct commit_plan *commit_
 }
 
 /* The files stand for the commits that lead to HEAD. Nothing stands for those of another branch. */
-static bool is_side_branch(const struct work *work, const char *name)
+static bool is_side_branch(const struct session_repo *work, const char *name)
 {
 	const struct oid *tip = &refs_find(&work->now, name)->id;
 
-	return after_prefix(name, BRANCHES) && work_commit(work, tip) && !work_commit(work, tip)->published &&
-	       !oid_is_set(&refs_find(&work->host, name)->id) &&
+	return after_prefix(name, BRANCHES) && session_repo_commit(work, tip) &&
+	       !session_repo_commit(work, tip)->published && !oid_is_set(&refs_find(&work->host, name)->id) &&
 	       commit_descends(work->repo, &work->now.head.id, tip) == 0;
 }
 
-/* Names the commits, branches and tags that were not carried. */
+/* Names the commits, branches and tags that do not come along. */
 static void name_what_stays(struct plan *plan, struct commit_plan *commit_plan)
 {
-	struct work *work = commit_plan->work;
+	struct session_repo *work = commit_plan->work;
 	auto_strings struct strings lines = { 0 };
 	auto_strings struct strings refs = { 0 };
 
 	for (const struct own_commit *own = work->commits; own; own = own->hh.next) {
 		auto_free char *subject = commit_subject(own->commit.message ?: "");
 
-		if (!own->carried && !own->published)
+		if (!own->replayed && !own->published)
 			strings_push(&lines, xformat("commit %.12s (%s)", own->id.hex, subject));
 	}
 	if (work->damage)
 		strings_push(&lines, xformat("commits that cannot be read (%s)", work->damage));
 	work->has_strays |= lines.count > 0;
-	work_changed_refs(work, &refs);
+	session_repo_changed_refs(work, &refs);
 	strings_foreach(name, &refs)
-		if (ref_is_carried(*name) && !streq(*name, work->now.head.branch ?: "") &&
+		if (ref_is_branch_or_tag(*name) && !streq(*name, work->now.head.branch ?: "") &&
 		    oid_is_set(&refs_find(&work->now, *name)->id))
 			strings_push(&lines,
 				     xformat("%s '%s' at %.12s", after_prefix(*name, TAGS) ? "tag" : "branch",
@@ -167,7 +168,7 @@ static int find_touched(struct plan *plan, struct commit_plan *commit_plan)
 {
 	const struct replay_options options = { .rules = plan->workspace->paths };
 	auto_entry_edits struct entry_edits all = { 0 };
-	struct work *work = commit_plan->work;
+	struct session_repo *work = commit_plan->work;
 	struct oid base;
 	struct oid now;
 	int r = commit_tree(work->repo, &work->base.head.id, &base)
@@ -209,7 +210,8 @@ static bool choice_covers_commits(const struct plan *plan, const struct commit_p
 }
 
 static struct replay_options replay_options_for(const struct plan *plan,
-						const struct commit_plan *commit_plan, struct work **inner)
+						const struct commit_plan *commit_plan,
+						struct session_repo **inner)
 {
 	enum resolution resolution = plan->request->resolution;
 	struct replay_options options = {
@@ -225,12 +227,12 @@ static struct replay_options replay_options_for(const struct plan *plan,
 
 	for (const struct commit_plan *earlier = plan->commit_plans; inner && earlier < commit_plan;
 	     earlier++)
-		if (earlier->carries && path_below(earlier->root, commit_plan->root))
+		if (earlier->takes_commits && path_below(earlier->root, commit_plan->root))
 			inner[options.inner_count++] = earlier->work;
 	return options;
 }
 
-static void list_carried(struct commit_plan *commit_plan)
+static void list_replayed(struct commit_plan *commit_plan)
 {
 	for (struct own_commit *own = commit_plan->work->commits; own; own = own->hh.next) {
 		const struct landed_commit *last =
@@ -239,28 +241,28 @@ static void list_carried(struct commit_plan *commit_plan)
 		bool is_dropped = oid_equal(&own->becomes, &commit_plan->work->host.head.id) ||
 				  (last && oid_equal(&own->becomes, &last->id));
 
-		if (own->carried && !is_dropped)
+		if (own->replayed && !is_dropped)
 			commit_plan_add_commit(commit_plan, &own->becomes, own->commit.message);
 	}
 }
 
 static void stay_on_host_head(struct commit_plan *commit_plan)
 {
-	const struct work *work = commit_plan->work;
+	const struct session_repo *work = commit_plan->work;
 	const struct head *host = &work->host.head;
 	const char *branch = work->is_new && work->now.head.branch ? work->now.head.branch : host->branch;
 
 	for (struct own_commit *own = work->commits; own; own = own->hh.next)
-		own->carried = false;
+		own->replayed = false;
 	entry_edits_free(&commit_plan->touched);
 	ref_moves_free(&commit_plan->step.moves);
 	commit_plan->step.moves.head_from = (struct head){ xstrdup_or_null(host->branch), host->id };
 	commit_plan->step.moves.head_to = (struct head){ xstrdup_or_null(branch), host->id };
-	commit_plan->carries = false;
+	commit_plan->takes_commits = false;
 	commit_plan->tip = host->id;
 }
 
-static int refuse_unready(const struct work *work)
+static int refuse_unready(const struct session_repo *work)
 {
 	if (work->damage)
 		return fail(-EDECISION, "cannot take the session's commits: %s", work->damage);
@@ -278,15 +280,15 @@ static void mention_unsigned_tags(struct plan *plan, const struct commit_plan *c
 					     ref_short_name(moves->items[i].name)));
 }
 
-static int carry(struct plan *plan, struct commit_plan *commit_plan, bool is_essential)
+static int take_commits(struct plan *plan, struct commit_plan *commit_plan, bool is_essential)
 {
-	auto_free struct work **inner = xresize(NULL, plan->commit_plan_count, sizeof(*inner));
+	auto_free struct session_repo **inner = xresize(NULL, plan->commit_plan_count, sizeof(*inner));
 	const struct replay_options options = replay_options_for(plan, commit_plan, inner);
 	int r = refuse_unready(commit_plan->work)
 			?: replay_all(commit_plan->work, &options, &commit_plan->step.moves);
 
-	commit_plan->carries = r == 0;
-	if (commit_plan->carries)
+	commit_plan->takes_commits = r == 0;
+	if (commit_plan->takes_commits)
 		mention_unsigned_tags(plan, commit_plan);
 	commit_plan->tip = commit_plan->step.moves.head_to.id;
 	if (r != -EDECISION && r != -EBADE)
@@ -320,18 +322,18 @@ static int check_host_is_idle(const struct commit_plan *commit_plan)
 
 static int land_on_head(struct plan *plan, struct commit_plan *commit_plan, bool commits_rest)
 {
-	struct work *work = commit_plan->work;
+	struct session_repo *work = commit_plan->work;
 	struct ref_moves *moves = &commit_plan->step.moves;
 	bool waits = false;
 	int r = check_host_is_idle(commit_plan);
 
-	if (r == 0 && plan->request->style == COMMIT_AS_MADE && work_has_git_changes(work)) {
+	if (r == 0 && plan->request->style == COMMIT_AS_MADE && session_repo_has_git_changes(work)) {
 		r = find_touched(plan, commit_plan);
 		waits = !choice_covers_commits(plan, commit_plan);
 		if (r == 0 && !waits)
-			r = carry(plan, commit_plan,
-				  commits_rest || is_project(plan, commit_plan) ||
-					  is_users_other(plan, commit_plan));
+			r = take_commits(plan, commit_plan,
+					 commits_rest || is_project(plan, commit_plan) ||
+						 is_users_other(plan, commit_plan));
 	} else if (r == 0) {
 		name_what_stays(plan, commit_plan);
 	}
@@ -339,7 +341,7 @@ static int land_on_head(struct plan *plan, struct commit_plan *commit_plan, bool
 		return r;
 	if (waits)
 		strings_add(&plan->notes, "the rest of the session's commits, and its refs, stay pending");
-	if (!commit_plan->carries)
+	if (!commit_plan->takes_commits)
 		stay_on_host_head(commit_plan);
 	commit_plan->follows_host = !waits;
 	if (waits && work->is_new)
@@ -349,7 +351,7 @@ static int land_on_head(struct plan *plan, struct commit_plan *commit_plan, bool
 
 		r = plan_take_part(plan, commit_plan, &options);
 	}
-	list_carried(commit_plan);
+	list_replayed(commit_plan);
 	if (r == 0 && commits_rest)
 		r = commit_uncommitted(plan, commit_plan);
 	moves->head_to.id = commit_plan->tip;
@@ -363,7 +365,7 @@ static int land_on_head(struct plan *plan, struct commit_plan *commit_plan, bool
 
 static int land_on_branch(struct plan *plan, struct commit_plan *commit_plan)
 {
-	struct work *work = commit_plan->work;
+	struct session_repo *work = commit_plan->work;
 	auto_free char *name = xformat(BRANCHES "%s", plan->request->branch);
 	struct replay_options options = replay_options_for(plan, commit_plan, NULL);
 	bool waits = false;
@@ -372,30 +374,30 @@ static int land_on_branch(struct plan *plan, struct commit_plan *commit_plan)
 	/* On a branch that exists the commits are made again, and signed then. */
 	options.sign = options.sign && !oid_is_set(&refs_find(&work->host, name)->id);
 	commit_plan->tip = work->base.head.id;
-	if (plan->request->style == COMMIT_AS_MADE && work_moved_head(work)) {
+	if (plan->request->style == COMMIT_AS_MADE && session_repo_moved_head(work)) {
 		r = find_touched(plan, commit_plan);
-		commit_plan->carries = choice_covers_commits(plan, commit_plan);
-		waits = !commit_plan->carries;
+		commit_plan->takes_commits = choice_covers_commits(plan, commit_plan);
+		waits = !commit_plan->takes_commits;
 	}
-	if (!commit_plan->carries)
+	if (!commit_plan->takes_commits)
 		entry_edits_free(&commit_plan->touched);
-	if (r == 0 && commit_plan->carries)
+	if (r == 0 && commit_plan->takes_commits)
 		r = replay_head_in_place(work, &options, &commit_plan->tip);
 	else if (r == 0 && waits)
 		r = plan_take_part(plan, commit_plan, &options);
 	if (r == 0 && !waits)
 		name_what_stays(plan, commit_plan);
-	list_carried(commit_plan);
+	list_replayed(commit_plan);
 	if (r == 0)
 		r = deliver(plan, commit_plan, !waits);
-	work_untie_host(work, NULL);
+	session_repo_untie_host(work, NULL);
 	return r;
 }
 
 /* No option gets past this but --no-commit, since each of the others would commit the markers. */
 static int check_conflicts_settled(const struct plan *plan, const struct commit_plan *commit_plan)
 {
-	const struct work *work = commit_plan->work;
+	const struct session_repo *work = commit_plan->work;
 
 	strings_foreach(name, &work->unmerged) {
 		auto_free char *path = path_join(work->root, *name);
@@ -423,7 +425,7 @@ static int land(struct plan *plan, struct commit_plan *commit_plan)
 
 	if (!is_involved(plan, commit_plan, &found) || plan_moved_submodule(plan, commit_plan->root))
 		return 0;
-	int r = work_open(&plan->files, commit_plan->root, &commit_plan->work);
+	int r = session_repo_open(&plan->files, commit_plan->root, &commit_plan->work);
 	if (r < 0 && files_only) {
 		error_clear();
 		return 0;
@@ -436,19 +438,19 @@ static int land(struct plan *plan, struct commit_plan *commit_plan)
 	if (r < 0 || !commit_plan->work)
 		return r;
 
-	struct work *work = commit_plan->work;
+	struct session_repo *work = commit_plan->work;
 	r = files_only ? 0 : check_conflicts_settled(plan, commit_plan);
 	if (r == 0 && is_project(plan, commit_plan))
 		r = plan->request->branch ? deliver_check(plan, work) : branch_check_apply(plan, work);
 	if (r < 0)
 		return r;
 	if (files_only || (work->is_gone && !is_project(plan, commit_plan))) {
-		commit_plan->follows_host = !work_has_git_changes(work) && !work->busy;
+		commit_plan->follows_host = !session_repo_has_git_changes(work) && !work->busy;
 		if (!commit_plan->follows_host)
 			strings_add(&plan->notes, "the session's own commits and refs stay pending");
 	} else if (plan->request->branch && is_project(plan, commit_plan)) {
 		r = work->is_new ? 0 : land_on_branch(plan, commit_plan);
-	} else if (found.has_committable || work_has_git_changes(work)) {
+	} else if (found.has_committable || session_repo_has_git_changes(work)) {
 		r = land_on_head(plan, commit_plan, found.has_committable || is_project(plan, commit_plan));
 	} else {
 		commit_plan->follows_host = !work->busy;

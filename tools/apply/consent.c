@@ -84,13 +84,13 @@ static bool lands_in_commit(const struct plan *plan, const struct commit_risk *r
 	for (size_t i = 0; i < plan->commit_plan_count; i++) {
 		const struct commit_plan *commit_plan = &plan->commit_plans[i];
 		const struct own_commit *own = commit_plan->work && streq(commit_plan->root, risk->root)
-						       ? work_commit(commit_plan->work, &risk->id)
+						       ? session_repo_commit(commit_plan->work, &risk->id)
 						       : NULL;
 
 		if (own && commit_plan->takes_part)
-			return (own->carried || own->published) && outcome && outcome->chosen;
+			return (own->replayed || own->published) && outcome && outcome->chosen;
 		if (own)
-			return own->carried || (own->published && commit_plan->carries);
+			return own->replayed || (own->published && commit_plan->takes_commits);
 	}
 	return false;
 }
@@ -132,12 +132,12 @@ int plan_mention_swept(struct plan *plan)
 {
 	const struct git_findings *findings = NULL;
 	size_t count = 0;
-	bool carries = false;
+	bool takes_commits = false;
 
 	for (size_t i = 0; i < plan->commit_plan_count; i++)
-		carries = carries || plan->commit_plans[i].carries;
-	int r = carries ? git_summary_find(plan->changes->git_summary, &findings) : 0;
-	for (size_t i = 0; r == 0 && carries && i < findings->commit_count; i++)
+		takes_commits = takes_commits || plan->commit_plans[i].takes_commits;
+	int r = takes_commits ? git_summary_find(plan->changes->git_summary, &findings) : 0;
+	for (size_t i = 0; r == 0 && takes_commits && i < findings->commit_count; i++)
 		strings_foreach(path, &findings->commits[i].swept)
 			if (!plan_find(plan, *path) && count++ < FLAGS_SHOWN)
 				plan_note(plan, *path, "needs a look: the session committed your work in it");

@@ -33,7 +33,7 @@ static void delivery_free(struct delivery *delivery)
 	strings_free(&delivery->unmatched);
 }
 
-int deliver_check(const struct plan *plan, const struct work *work)
+int deliver_check(const struct plan *plan, const struct session_repo *work)
 {
 	const char *name = plan->request->branch;
 	auto_free char *branch = xformat(BRANCHES "%s", name);
@@ -275,8 +275,8 @@ static int record_round(struct delivery *delivery, const struct oid *base_tree, 
 			buf_printf(&commit_plan->kept_objects, "%s\n", files->items[i].after.id.hex);
 	delivered_encode(&delivery->record, &commit_plan->delivered);
 	commit_plan->tip = delivery->tip;
-	commit_plan->carries = commit_plan->carries && !oid_equal(from, &delivery->tip);
-	if (commit_plan->commit_count || commit_plan->carries)
+	commit_plan->takes_commits = commit_plan->takes_commits && !oid_equal(from, &delivery->tip);
+	if (commit_plan->commit_count || commit_plan->takes_commits)
 		ref_moves_set(&commit_plan->step.moves, delivery->branch, from, &delivery->tip);
 	return r;
 }
@@ -305,7 +305,7 @@ static int start_first_round(struct delivery *delivery)
 
 int deliver(struct plan *plan, struct commit_plan *commit_plan, bool all_commits)
 {
-	const struct work *work = commit_plan->work;
+	const struct session_repo *work = commit_plan->work;
 	auto_with(delivery_free) struct delivery delivery = { plan, commit_plan, work->repo,
 							      blobs_open(work->repo),
 							      xformat(BRANCHES "%s", plan->request->branch) };

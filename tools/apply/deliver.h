@@ -5,7 +5,7 @@
 #include "tools/apply/plan.h"
 
 /* Fails if the requested branch is not one that this session may make or add to. */
-int deliver_check(const struct plan *plan, const struct work *work);
+int deliver_check(const struct plan *plan, const struct session_repo *work);
 /* @commit_plan's tip holds the chosen commits on their own parents. Puts them and the uncommitted work on the
  * branch. With @all_commits, those that a squash has left out count as delivered too. */
 int deliver(struct plan *plan, struct commit_plan *commit_plan, bool all_commits);

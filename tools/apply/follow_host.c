@@ -11,7 +11,7 @@ static const char *const kept_entries[] = { "hooks",   "config",    "config.work
 static const char *const optional_entries[] = { "index", "logs", "packed-refs", "reftable", "shallow" };
 static const char *const stash_files[] = { STASH, "logs/" STASH };
 
-static bool is_kept(const struct work *work, const char *name)
+static bool is_kept(const struct session_repo *work, const char *name)
 {
 	for (size_t i = 0; i < countof(kept_entries); i++)
 		if (streq(name, kept_entries[i]))
@@ -29,7 +29,7 @@ static int share_objects(struct edit *edit, const struct difference *item)
 	return access(item->path, F_OK) == 0 ? edit_follow_host(edit, item->path) : 0;
 }
 
-static int follow_host_in_folder(struct edit *edit, const struct work *work, const char *folder)
+static int follow_host_in_folder(struct edit *edit, const struct session_repo *work, const char *folder)
 {
 	const struct differences held = git_files_below(work->files, folder);
 	auto_free char *last = xstrdup("");
@@ -62,7 +62,7 @@ static int follow_host_in_folder(struct edit *edit, const struct work *work, con
 	return r;
 }
 
-static int keep_stash(struct edit *edit, const struct work *work)
+static int keep_stash(struct edit *edit, const struct session_repo *work)
 {
 	int r = 0;
 
@@ -78,7 +78,7 @@ static int keep_stash(struct edit *edit, const struct work *work)
 	return r;
 }
 
-static int remember_strays(struct edit *edit, const struct work *work)
+static int remember_strays(struct edit *edit, const struct session_repo *work)
 {
 	auto_free char *path = path_join(work->common_dir, STRAYS_FILE);
 	auto_buf struct buf text = { 0 };
@@ -92,7 +92,7 @@ static int remember_strays(struct edit *edit, const struct work *work)
 	return edit_store_bytes(edit, text.data, text.length, 0644, &record) ?: edit_put(edit, path, &record);
 }
 
-int git_follow_host(struct edit *edit, const struct work *work)
+int git_follow_host(struct edit *edit, const struct session_repo *work)
 {
 	auto_free char *dot_git = path_join(work->root, ".git");
 	bool is_linked = !streq(work->git_dir, work->common_dir);
@@ -113,7 +113,7 @@ int git_follow_host(struct edit *edit, const struct work *work)
 	return r == 0 && work->has_strays ? keep_stash(edit, work) ?: remember_strays(edit, work) : r;
 }
 
-static bool is_inside(const struct work *work, const char *path)
+static bool is_inside(const struct session_repo *work, const char *path)
 {
 	return path_below(path, work->git_dir) || path_below(path, work->common_dir);
 }
@@ -124,7 +124,7 @@ static int note_use(const struct journal_entry *entry, void *work)
 	return entry->path && is_inside(work, entry->path) && !after_prefix(path_name(entry->path), "index");
 }
 
-static int staged_since(struct edit *edit, const struct work *work)
+static int staged_since(struct edit *edit, const struct session_repo *work)
 {
 	auto_free char *path = path_join(work->git_dir, "index");
 	auto_buf struct buf then = { 0 };
@@ -144,7 +144,7 @@ static int staged_since(struct edit *edit, const struct work *work)
 	       !git_index_same_staging(&then, &now);
 }
 
-int git_used_since(struct edit *edit, const struct work *work, int64_t point)
+int git_used_since(struct edit *edit, const struct session_repo *work, int64_t point)
 {
 	const struct differences held = git_files_below(work->files, work->common_dir);
 	struct store *store = work->files->store;
@@ -159,7 +159,7 @@ int git_used_since(struct edit *edit, const struct work *work, int64_t point)
 	return r ?: staged_since(edit, work);
 }
 
-int rebase_git(struct edit *edit, const struct work *work)
+int rebase_git(struct edit *edit, const struct session_repo *work)
 {
 	const struct differences held = git_files_below(work->files, work->common_dir);
 	auto_free char *head = path_join(work->git_dir, "HEAD");
@@ -172,7 +172,7 @@ int rebase_git(struct edit *edit, const struct work *work)
 
 		base.flags |= RECORD_FROZEN;
 		if (!item->unchanged && !S_ISDIR(base.mode) &&
-		    (streq(item->path, head) || ref_is_carried(name) || streq(name, "packed-refs") ||
+		    (streq(item->path, head) || ref_is_branch_or_tag(name) || streq(name, "packed-refs") ||
 		     path_below(name, "reftable")))
 			r = edit_set_base(edit, item->path, &base);
 	}

@@ -1,4 +1,5 @@
-/* Readying each repository for the transaction. Objects that no ref names yet change nothing. */
+/* The step of an apply that copies the new git objects into the user's repositories, and hands the moves of
+ * refs to the transaction. An object that no ref names yet changes nothing, so this needs no undoing. */
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "tools/apply/plan.h"
@@ -23,7 +24,9 @@ static int import_objects(const struct commit_plan *commit_plan)
 		buf_printf(&revisions, "^%s\n", host->items[i].id.hex);
 	if (oid_is_set(&host->head.id))
 		buf_printf(&revisions, "^%s\n", host->head.id.hex);
-	int r = commit_plan->carries || commit_plan->takes_part ? work_import_lfs(commit_plan->work) : 0;
+	int r = commit_plan->takes_commits || commit_plan->takes_part
+			? session_repo_import_lfs(commit_plan->work)
+			: 0;
 	return r < 0 ? r : objects_import(commit_plan->work->repo, &revisions);
 }
 

@@ -1,4 +1,4 @@
-/* The message of the commit that apply makes. */
+/* Writes the message for the commit of what the session left uncommitted, and lets the user edit it. */
 #include <ctype.h>
 
 #include "lib/base/error.h"
@@ -81,7 +81,7 @@ char *apply_default_message(const struct changes *changes, const struct pick *pi
 }
 
 /* The subjects of squashed commits say more than the names of their files. */
-static char *describe_squash(const struct work *work, const struct entry_edits *edits)
+static char *describe_squash(const struct session_repo *work, const struct entry_edits *edits)
 {
 	struct buf out = { 0 };
 

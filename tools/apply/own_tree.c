@@ -17,7 +17,7 @@ struct tree_keeper {
 	struct workspace *workspace;
 	const char *root;
 	struct git_files files;
-	struct work *work;
+	struct session_repo *work;
 	/* The HEAD that the user has checked out. */
 	struct head host;
 	/* What the user's commits changed since the session's git stopped following them. */
@@ -37,7 +37,7 @@ static void tree_keeper_free(struct tree_keeper *keeper)
 	session_index_free(&keeper->index);
 	entry_edits_free(&keeper->moved);
 	free(keeper->host.branch);
-	work_close(&keeper->work);
+	session_repo_close(&keeper->work);
 	git_files_free(&keeper->files);
 }
 
@@ -146,7 +146,7 @@ static int pin_moved(struct tree_keeper *keeper, bool hides)
 
 static int find_moved(struct tree_keeper *keeper)
 {
-	struct work *work = keeper->work;
+	struct session_repo *work = keeper->work;
 	auto_strings struct strings names = { 0 };
 	struct oid base_tree = { 0 };
 	struct oid host_tree = { 0 };
@@ -197,7 +197,7 @@ static int keep_tree(struct tree_keeper *keeper, bool always)
 		return keep_branch(keeper);
 
 	int r = git_files_load(workspace->store, workspace->view, &keeper->files)
-			?: work_open(&keeper->files, keeper->root, &keeper->work);
+			?: session_repo_open(&keeper->files, keeper->root, &keeper->work);
 
 	if (r < 0 || !keeper->work || keeper->work->is_new || keeper->work->is_gone || keeper->work->damage)
 		return r;

@@ -42,7 +42,7 @@ static int narrow(void *context, struct entry_edit *edit)
 
 int plan_take_part(struct plan *plan, struct commit_plan *commit_plan, const struct replay_options *options)
 {
-	struct work *work = commit_plan->work;
+	struct session_repo *work = commit_plan->work;
 	auto_blobs struct blobs *blobs = blobs_open(work->repo);
 	struct chosen_part part = { plan, commit_plan, blobs };
 	const struct oid start = commit_plan->tip;

@@ -1,12 +1,14 @@
 /* An apply, from the picks to the transaction. In order:
  *
- *   choose.c    which paths are concerned
- *   consent.c   whether the risky ones may go
- *   resolve.c   what each path becomes
- *   commit_plan.c   where the refs of each repository go; uncommitted.c makes the last commit and the index
- *   import.c    the objects that those need
- *   settle.c    what the session holds afterwards
- *   report.c    what the user is told
+ *   choose.c       which paths are concerned
+ *   consent.c      whether the risky ones may go
+ *   submodules.c   which submodules move with them
+ *   resolve.c      what each path becomes
+ *   commit_plan.c  where the refs of each repository go. partial.c takes a part of the session's commits,
+ *                  uncommitted.c makes the last commit, and host_index.c the user's index
+ *   import.c       the objects that those need
+ *   settle.c       what the session holds afterwards
+ *   report.c       what the user is told
  *
  * Nothing on the host changes until the transaction runs. */
 #pragma once
@@ -68,9 +70,9 @@ struct landed_commit {
 struct commit_plan {
 	char *root;
 	/* NULL if the session has only a worktree or a broken repository here. */
-	struct work *work;
+	struct session_repo *work;
 	/* Whether the session's commits and refs come along, and whether its git state is given up after. */
-	bool carries;
+	bool takes_commits;
 	bool follows_host;
 	/* Instead, the chosen part of its commits comes along. */
 	bool takes_part;

@@ -42,7 +42,8 @@ int put_objects(struct edit *edit, struct repo *repo, const struct buf *revision
 	return r;
 }
 
-static int remove_ref(struct edit *edit, const struct work *work, const char *name, struct buf *packed)
+static int remove_ref(struct edit *edit, const struct session_repo *work, const char *name,
+		      struct buf *packed)
 {
 	auto_free char *path = path_join(work->common_dir, name);
 	auto_free char *ending = xformat(" %s\n", name);
@@ -61,7 +62,7 @@ static int remove_ref(struct edit *edit, const struct work *work, const char *na
 	return put_text(edit, work->common_dir, "packed-refs", packed->data) ?: edit_remove(edit, path);
 }
 
-static int put_ref_files(struct edit *edit, const struct work *work, const struct ref_moves *moves)
+static int put_ref_files(struct edit *edit, const struct session_repo *work, const struct ref_moves *moves)
 {
 	const struct head *head = &moves->head_to;
 	auto_free char *packed_path = path_join(work->common_dir, "packed-refs");
@@ -84,8 +85,8 @@ static int put_ref_files(struct edit *edit, const struct work *work, const struc
 
 typedef int record_setter(struct edit *edit, const char *path, const struct record *record);
 
-static int put_table_set(struct edit *edit, const struct work *work, const struct table_source *source,
-			 const struct ref_moves *moves, record_setter *set)
+static int put_table_set(struct edit *edit, const struct session_repo *work,
+			 const struct table_source *source, const struct ref_moves *moves, record_setter *set)
 {
 	auto_strings struct strings names = { 0 };
 	auto_free char *made = NULL;
@@ -106,7 +107,7 @@ static int put_table_set(struct edit *edit, const struct work *work, const struc
 	return r;
 }
 
-static int put_tables(struct edit *edit, const struct work *work, struct table_source source,
+static int put_tables(struct edit *edit, const struct session_repo *work, struct table_source source,
 		      const struct ref_moves *moves, record_setter *set)
 {
 	source.git_dir = work->common_dir;
@@ -118,18 +119,18 @@ static int put_tables(struct edit *edit, const struct work *work, struct table_s
 		       : put_table_set(edit, work, &source, moves, set);
 }
 
-int put_refs(struct edit *edit, const struct work *work, const struct ref_moves *moves)
+int put_refs(struct edit *edit, const struct session_repo *work, const struct ref_moves *moves)
 {
 	struct git_files frozen = { work->files->store, NULL, work->files->project };
 
-	if (!work_has_reftables(work))
+	if (!session_repo_has_reftables(work))
 		return put_ref_files(edit, work, moves);
 	return edit_view(edit, &frozen.view)
 		       ?: put_tables(edit, work, (struct table_source){ &frozen, SIDE_SESSION }, moves,
 				     edit_put);
 }
 
-int put_base_tables(struct edit *edit, const struct work *work, enum repo_side side,
+int put_base_tables(struct edit *edit, const struct session_repo *work, enum repo_side side,
 		    const struct ref_moves *moves)
 {
 	return put_tables(edit, work, (struct table_source){ work->files, side }, moves, edit_set_base);

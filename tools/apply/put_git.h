@@ -11,8 +11,8 @@ int put_file(struct edit *edit, const char *folder, const char *name, const char
 int put_objects(struct edit *edit, struct repo *repo, const struct buf *revisions);
 /* Makes @moves in a repository that is frozen as the host has it now. They may name ORIG_HEAD and its like.
  */
-int put_refs(struct edit *edit, const struct work *work, const struct ref_moves *moves);
+int put_refs(struct edit *edit, const struct session_repo *work, const struct ref_moves *moves);
 /* With reftables, where one ref has no base of its own: makes the refs of @side, after @moves, the base. */
-int put_base_tables(struct edit *edit, const struct work *work, enum repo_side side,
+int put_base_tables(struct edit *edit, const struct session_repo *work, enum repo_side side,
 		    const struct ref_moves *moves);
 int put_tie(struct edit *edit, const struct project *project, const struct tie *tie);

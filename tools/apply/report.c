@@ -1,4 +1,4 @@
-/* What an apply did, and what it left. */
+/* The last step of an apply: tells the user, in text or JSON, what it did and what is still pending. */
 #include "lib/base/json.h"
 #include "lib/base/path.h"
 #include "tools/apply/plan.h"
@@ -7,7 +7,7 @@
 #define LINES_SHOWN 20
 #define NAMES_SHOWN 3
 
-enum leftover {
+enum pending_kind {
 	LEFT_PROJECT,
 	LEFT_IGNORED,
 	LEFT_HOME,
@@ -20,7 +20,7 @@ static const struct {
 	const char *key;
 	const char *noun;
 	const char *advice;
-} leftovers[LEFT_KINDS] = {
+} pending_kinds[LEFT_KINDS] = {
 	[LEFT_PROJECT] = { "project", "project change", "'cowl apply' takes them" },
 	[LEFT_IGNORED] = { "ignored", "ignored file",
 			   "'cowl apply --ignored' takes them, or rebuild them by running the install or "
@@ -38,12 +38,12 @@ struct tally {
 	bool more;
 };
 
-static enum leftover kind_of(const struct change *change)
+static enum pending_kind kind_of(const struct change *change)
 {
-	static const enum leftover by_area[] = { [AREA_PROJECT] = LEFT_PROJECT,
-						 [AREA_HOME] = LEFT_HOME,
-						 [AREA_GIT] = LEFT_GIT,
-						 [AREA_OTHER] = LEFT_OTHER };
+	static const enum pending_kind by_area[] = { [AREA_PROJECT] = LEFT_PROJECT,
+						     [AREA_HOME] = LEFT_HOME,
+						     [AREA_GIT] = LEFT_GIT,
+						     [AREA_OTHER] = LEFT_OTHER };
 
 	return change->ignored ? LEFT_IGNORED : by_area[change->area];
 }
@@ -97,11 +97,11 @@ static void print_pending(const struct tally tallies[LEFT_KINDS])
 		if (!any)
 			print_line(TINT_BOLD, "", "Still pending:");
 		any = true;
-		paint(stdout, TINT_PLAIN, "  %s:", counted(tally->count, leftovers[kind].noun).text);
+		paint(stdout, TINT_PLAIN, "  %s:", counted(tally->count, pending_kinds[kind].noun).text);
 		for (size_t i = 0; i < tally->names.count; i++)
 			paint(stdout, TINT_PLAIN, "%s %s", i ? "," : "", tally->names.items[i]);
 		print_line(TINT_PLAIN, "", tally->more ? ", ..." : "");
-		print_line(TINT_DIM, "    ", leftovers[kind].advice);
+		print_line(TINT_DIM, "    ", pending_kinds[kind].advice);
 	}
 }
 
@@ -228,7 +228,7 @@ static void print_json(const struct plan *plan, const struct tally tallies[LEFT_
 							json_text(commit->subject, strlen(commit->subject))));
 	}
 	for (size_t kind = 0; kind < LEFT_KINDS; kind++)
-		json_object_set_new(pending, leftovers[kind].key,
+		json_object_set_new(pending, pending_kinds[kind].key,
 				    json_integer((json_int_t)tallies[kind].count));
 
 	auto_json json_t *report =

@@ -1,4 +1,5 @@
-/* What the session holds once the host has the changes. */
+/* The steps of an apply that change the session. Once the host has a change, the session drops its own copy
+ * and follows the host there again. The transaction calls them while it holds a running jail still. */
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "tools/apply/branch.h"
@@ -126,7 +127,7 @@ static int settle(struct edit *edit, const struct outcome *outcome)
 	return edit_set_base(edit, outcome->path, outcome->after);
 }
 
-static int thaw(struct edit *edit, const struct commit_plan *commit_plan)
+static int release_git(struct edit *edit, const struct commit_plan *commit_plan)
 {
 	int r = git_follow_host(edit, commit_plan->work);
 
@@ -147,7 +148,7 @@ static int thaw(struct edit *edit, const struct commit_plan *commit_plan)
 static int settle_reftables(struct edit *edit, const struct commit_plan *commit_plan)
 {
 	static const struct oid none;
-	const struct work *work = commit_plan->work;
+	const struct session_repo *work = commit_plan->work;
 	const struct oid *stash = &refs_find(&work->now, STASH)->id;
 	auto_ref_moves struct ref_moves pending = { 0 };
 
@@ -181,11 +182,11 @@ int plan_settle(struct edit *edit, void *context)
 		else if (commit_plan->work->tie.branch)
 			r = branch_settle(edit, plan, commit_plan);
 		else if (commit_plan->follows_host && !commit_plan->work->is_new &&
-			 work_has_reftables(commit_plan->work))
+			 session_repo_has_reftables(commit_plan->work))
 			r = settle_reftables(edit, commit_plan);
 		else if (commit_plan->follows_host)
 			r = commit_plan->written_since ? rebase_git(edit, commit_plan->work)
-						       : thaw(edit, commit_plan);
+						       : release_git(edit, commit_plan);
 	}
 	return r;
 }

@@ -43,7 +43,7 @@ static int check_out_branch(struct sync *sync)
 	struct tie tie = workspace->tie;
 
 	for (size_t i = 0; i < sync->repo_count; i++) {
-		const struct work *work = sync->repos[i].work;
+		const struct session_repo *work = sync->repos[i].work;
 
 		if (!work || !work->tie.branch)
 			continue;
@@ -73,9 +73,9 @@ static int store_replay(struct sync *sync)
 }
 
 /* Whether a rebase of the session's HEAD would get it any further: 1, 0 or -errno. */
-static int needs_rebase(const struct work *work)
+static int needs_rebase(const struct session_repo *work)
 {
-	if (!work || !work_moved_head(work) || !oid_is_set(&work->now.head.id))
+	if (!work || !session_repo_moved_head(work) || !oid_is_set(&work->now.head.id))
 		return 0;
 
 	int r = commit_descends(work->repo, &work->now.head.id, &work->host.head.id);
@@ -85,7 +85,7 @@ static int needs_rebase(const struct work *work)
 static int store_rebase(struct sync *sync, struct replayed *stopped)
 {
 	auto_with(rebase_free) struct rebase rebase = { 0 };
-	const struct work *work = stopped->work;
+	const struct session_repo *work = stopped->work;
 	int r = rebase_plan(work, &rebase) ?: sync_open_entry(sync)
 		?: put_rebase(sync->edit, sync->workspace, work, &rebase, &stopped->switch_moves);
 

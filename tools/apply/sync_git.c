@@ -14,7 +14,7 @@ void replayed_free(struct replayed *replayed)
 	ref_moves_free(&replayed->switch_moves);
 	buf_free(&replayed->objects);
 	free(replayed->index);
-	work_close(&replayed->work);
+	session_repo_close(&replayed->work);
 }
 
 static bool same_refs(const struct refs *a, const struct refs *b)
@@ -48,8 +48,8 @@ static void add_if_staged(const struct session_index *now, const struct session_
 }
 
 /* Adds an edit from @head_tree for each file that the session has staged itself. */
-static int find_staged(const struct work *work, const struct session_index *now, const struct oid *head_tree,
-		       struct entry_edits *out)
+static int find_staged(const struct session_repo *work, const struct session_index *now,
+		       const struct oid *head_tree, struct entry_edits *out)
 {
 	static const struct git_entry absent;
 	auto_session_index struct session_index base = { 0 };
@@ -67,7 +67,8 @@ static int find_staged(const struct work *work, const struct session_index *now,
 	return r;
 }
 
-static int admit_blobs(const struct work *work, const struct entry_edits *staged, const struct oid *tip_tree)
+static int admit_blobs(const struct session_repo *work, const struct entry_edits *staged,
+		       const struct oid *tip_tree)
 {
 	auto_buf struct buf blobs = { 0 };
 	int r = 0;
@@ -80,7 +81,7 @@ static int admit_blobs(const struct work *work, const struct entry_edits *staged
 		if (r == 0 && S_ISREG(edit->after.mode) && !entry_equal(&replayed, &edit->before))
 			buf_printf(&blobs, "%s\n", edit->after.id.hex);
 	}
-	return r < 0 || !blobs.length ? r : work_admit(work, &blobs);
+	return r < 0 || !blobs.length ? r : session_repo_admit(work, &blobs);
 }
 
 /* Makes @edit again on the replayed HEAD, under the name that the file has there. Where it meets the user's
@@ -110,7 +111,7 @@ static int move_staged(struct replayed *replayed, struct renames *renames, struc
 static int add_staged(struct replayed *replayed, const struct session_index *now, const struct oid *tip_tree,
 		      struct entry_edits *edits)
 {
-	const struct work *work = replayed->work;
+	const struct session_repo *work = replayed->work;
 	auto_renames struct renames renames = { work->repo, .after = *tip_tree };
 	int r = commit_tree(work->repo, &work->now.head.id, &renames.before)
 			?: find_staged(work, now, &renames.before, edits) ?: admit_blobs(work, edits, tip_tree);
@@ -151,7 +152,7 @@ void keep_sparse_marks(const struct session_index *now, const struct git_index *
 /* The host's index, taken to the replayed HEAD, with what the session had staged. */
 static int write_index(struct replayed *replayed)
 {
-	const struct work *work = replayed->work;
+	const struct session_repo *work = replayed->work;
 	auto_entry_edits struct entry_edits committed = { 0 };
 	auto_entry_edits struct entry_edits edits = { 0 };
 	auto_index struct git_index host = { 0 };
@@ -179,15 +180,15 @@ static int write_index(struct replayed *replayed)
 
 static void list_new_commits(struct replayed *replayed)
 {
-	const struct work *work = replayed->work;
+	const struct session_repo *work = replayed->work;
 
 	for (const struct own_commit *own = work->commits; own; own = own->hh.next)
-		if (own->carried && !oid_equal(&own->becomes, &own->id)) {
+		if (own->replayed && !oid_equal(&own->becomes, &own->id)) {
 			buf_printf(&replayed->objects, "%s\n", own->becomes.hex);
 			replayed->commit_count++;
 		}
 	for (size_t i = 0; replayed->commit_count && i < replayed->moves.count; i++)
-		if (ref_is_carried(replayed->moves.items[i].name) &&
+		if (ref_is_branch_or_tag(replayed->moves.items[i].name) &&
 		    oid_is_set(&replayed->moves.items[i].to) &&
 		    !strings_has(&work->shallow_refs, replayed->moves.items[i].name))
 			buf_printf(&replayed->objects, "%s\n", replayed->moves.items[i].to.hex);
@@ -198,14 +199,14 @@ static void list_new_commits(struct replayed *replayed)
 /* The session's stash, notes and remote-tracking refs stay its own, unless the host has moved them too. */
 static void keep_other_refs(struct replayed *replayed)
 {
-	const struct work *work = replayed->work;
+	const struct session_repo *work = replayed->work;
 	auto_strings struct strings names = { 0 };
 
-	work_changed_refs(work, &names);
+	session_repo_changed_refs(work, &names);
 	strings_foreach(name, &names) {
 		const struct oid *host = &refs_find(&work->host, *name)->id;
 
-		if (!ref_is_carried(*name) &&
+		if (!ref_is_branch_or_tag(*name) &&
 		    (streq(*name, STASH) || oid_equal(host, &refs_find(&work->base, *name)->id)))
 			ref_moves_set(&replayed->moves, *name, host, &refs_find(&work->now, *name)->id);
 	}
@@ -217,12 +218,12 @@ static void keep_other_refs(struct replayed *replayed)
 
 static int replay(struct replayed *replayed)
 {
-	struct work *work = replayed->work;
+	struct session_repo *work = replayed->work;
 	const char *host_busy = work->tie.branch ? NULL : host_operation(work->repo);
 
 	if (work->busy)
 		return fail(-EINPROGRESS, "the session is in the middle of %s", work->busy);
-	if (host_busy && work_moved_head(work))
+	if (host_busy && session_repo_moved_head(work))
 		return fail(-EINPROGRESS, "you are in the middle of %s", host_busy);
 
 	const struct journal_query applies = { .ops = OP_BIT(OP_APPLY) };
@@ -236,7 +237,7 @@ static int replay(struct replayed *replayed)
 }
 
 /* Has the session's work count as begun on the branch that the user has switched to since. */
-static void follow_switch(struct work *work, struct ref_moves *moves)
+static void follow_switch(struct session_repo *work, struct ref_moves *moves)
 {
 	auto_free char *left = xstrdup_or_null(work->base.head.branch);
 	const char *branch = work->host.head.branch;
@@ -264,7 +265,7 @@ static void follow_switch(struct work *work, struct ref_moves *moves)
 	}
 }
 
-static bool is_up_to_date(const struct work *work)
+static bool is_up_to_date(const struct session_repo *work)
 {
 	if (work->tie.branch && (!oid_equal(&work->tie.files, &work->host.head.id) ||
 				 !view_git_is_frozen(work->files->view, work->git_dir)))
@@ -275,22 +276,22 @@ static bool is_up_to_date(const struct work *work)
 int replay_plan(const struct git_files *files, const char *root, bool follows_switch,
 		struct replayed *replayed)
 {
-	int r = repo_exists(root) ? work_open(files, root, &replayed->work) : 0;
-	struct work *work = replayed->work;
+	int r = repo_exists(root) ? session_repo_open(files, root, &replayed->work) : 0;
+	struct session_repo *work = replayed->work;
 
 	if (r < 0 || !work)
 		return r;
 	if (work->is_gone || work->damage || is_up_to_date(work)) {
-		work_close(&replayed->work);
+		session_repo_close(&replayed->work);
 		return 0;
 	}
-	if (follows_switch && work_moved_head(work))
+	if (follows_switch && session_repo_moved_head(work))
 		follow_switch(work, &replayed->switch_moves);
 	return replay(replayed);
 }
 
 /* What was frozen must be what the replay was made on, or the session would undo the difference. */
-static int check_host_stood_still(const struct work *work)
+static int check_host_stood_still(const struct session_repo *work)
 {
 	auto_refs struct refs now = { 0 };
 	int r = refs_read(work->repo, &now);
@@ -304,9 +305,9 @@ static int check_host_stood_still(const struct work *work)
 
 int replay_store(struct edit *edit, struct replayed *replayed)
 {
-	struct work *work = replayed->work;
+	struct session_repo *work = replayed->work;
 
-	work_untie_host(work, &replayed->moves);
+	session_repo_untie_host(work, &replayed->moves);
 	bool has_own = work->tie.branch || replayed->moves.count || ref_moves_change_head(&replayed->moves) ||
 		       replayed->index;
 

@@ -6,7 +6,7 @@
 #include "tools/git/session_index.h"
 
 struct replayed {
-	struct work *work;
+	struct session_repo *work;
 	struct ref_moves moves;
 	/* What the session gets from the quarantine, for objects_pack(). */
 	struct buf objects;

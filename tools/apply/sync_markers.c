@@ -12,7 +12,7 @@
 struct rebase_writer {
 	struct edit *edit;
 	const struct workspace *workspace;
-	const struct work *work;
+	const struct session_repo *work;
 	const struct rebase *rebase;
 	/* The trees of the session's HEAD, as it found it and as it is. */
 	struct oid base_tree;
@@ -49,7 +49,7 @@ static int add_differing(struct rebase_writer *writer, const struct oid *tree, c
 /* The user's uncommitted edits are among them, since git will not go on with a rebase beside those. */
 static int list_names(struct rebase_writer *writer)
 {
-	const struct work *work = writer->work;
+	const struct session_repo *work = writer->work;
 	auto_buf struct buf hosts = { 0 };
 	int r = add_differing(writer, &writer->now_tree, &writer->base_tree)
 			?: add_differing(writer, &writer->now_tree, &writer->rebase->tree);
@@ -259,7 +259,7 @@ static int put_state(const struct rebase_writer *writer, struct ref_moves *moves
 	return r;
 }
 
-int put_rebase(struct edit *edit, const struct workspace *workspace, const struct work *work,
+int put_rebase(struct edit *edit, const struct workspace *workspace, const struct session_repo *work,
 	       const struct rebase *rebase, struct ref_moves *moves)
 {
 	auto_with(rebase_writer_free) struct rebase_writer writer = { edit, workspace, work, rebase,

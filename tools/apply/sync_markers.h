@@ -9,7 +9,7 @@
 
 /* Puts the session in the middle of @rebase, as "git rebase --autostash" would. The bases of its refs and
  * files stay, so that "git rebase --abort" leads back to where it was. @moves are made first. */
-int put_rebase(struct edit *edit, const struct workspace *workspace, const struct work *work,
+int put_rebase(struct edit *edit, const struct workspace *workspace, const struct session_repo *work,
 	       const struct rebase *rebase, struct ref_moves *moves);
 
 /* One repository's files with markers that no commit holds, as after a "git stash pop" that conflicts. */

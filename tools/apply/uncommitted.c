@@ -99,7 +99,7 @@ static int is_clean_in_session(const struct commit_builder *builder, const struc
 	int r = tree_lookup(builder->repo, &builder->session_tree, site->name, &committed)
 			?: tree_lookup(builder->repo, &builder->base_tree, site->name, &base);
 
-	if (r < 0 || (!builder->commit_plan->carries && !entry_equal(&base, &committed)))
+	if (r < 0 || (!builder->commit_plan->takes_commits && !entry_equal(&base, &committed)))
 		return r;
 	if (session_index_skips(&builder->session_index, site->name))
 		return 1;
@@ -111,7 +111,7 @@ static int is_clean_in_session(const struct commit_builder *builder, const struc
 		if (r < 0 || !entry_equal(&stored, &committed))
 			return r;
 	}
-	r = work_changed_since_apply(builder->commit_plan->work, site->name);
+	r = session_repo_changed_since_apply(builder->commit_plan->work, site->name);
 	return r < 0 ? r : !r;
 }
 
@@ -434,7 +434,7 @@ void commit_plan_add_commit(struct commit_plan *commit_plan, const struct oid *i
 
 static int build_tree(struct commit_builder *builder, struct oid *ret)
 {
-	const struct work *work = builder->commit_plan->work;
+	const struct session_repo *work = builder->commit_plan->work;
 	struct repo *repo = work->repo;
 	int r = commit_tree(repo, &work->host.head.id, &builder->head_tree)
 			?: commit_tree(repo, &builder->commit_plan->tip, &builder->parent_tree);
@@ -443,7 +443,7 @@ static int build_tree(struct commit_builder *builder, struct oid *ret)
 		r = commit_tree(repo, &work->now.head.id, &builder->session_tree)
 			    ?: commit_tree(repo, &work->base.head.id, &builder->base_tree);
 	session_index_read(work->files, SIDE_SESSION, work->git_dir, &builder->session_index);
-	builder->session_ignores_modes = work_has_setting(work, "filemode = false");
+	builder->session_ignores_modes = session_repo_has_setting(work, "filemode = false");
 	if (r == 0)
 		r = collect_edits(builder);
 	*ret = builder->parent_tree;

@@ -115,8 +115,9 @@ static int rebase_reftables(struct edit *edit, const struct session_undo *undo, 
 	const struct ref_moves *all = &back->moves;
 	auto_ref_moves struct ref_moves moves = { 0 };
 	auto_git_files struct git_files files = { 0 };
-	auto_work struct work *work = NULL;
-	int r = git_files_load(undo->store, undo->now, &files) ?: work_open(&files, back->root, &work);
+	auto_session_repo struct session_repo *work = NULL;
+	int r = git_files_load(undo->store, undo->now, &files)
+			?: session_repo_open(&files, back->root, &work);
 
 	if (r < 0 || !work || work->damage)
 		return r;

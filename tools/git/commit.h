@@ -1,4 +1,4 @@
-/* Reading and making commits. */
+/* Reads and writes commit objects, for the replay and for the commit that apply makes. */
 #pragma once
 
 #include "tools/git/tree.h"

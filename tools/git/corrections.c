@@ -7,7 +7,7 @@
 #include "tools/git/session_index.h"
 
 struct corrector {
-	struct work *work;
+	struct session_repo *work;
 	struct corrections *out;
 	/* The trees of HEAD: as the session found it, with what both sides share, and on each side now. */
 	struct oid base;
@@ -117,7 +117,7 @@ static int was_put_back(const struct corrector *corrector, const struct path_ver
 	}
 	if (r <= 0)
 		return r;
-	r = work_changed_since_apply(corrector->work, versions->name);
+	r = session_repo_changed_since_apply(corrector->work, versions->name);
 	return r < 0 ? r : !r;
 }
 
@@ -323,7 +323,7 @@ static void add_unheld_removals(const struct corrector *corrector, const struct 
 /* Most of what a session holds is in no commit, or in none that has changed. */
 static int list_candidates(struct corrector *corrector, struct strings *out)
 {
-	const struct work *work = corrector->work;
+	const struct session_repo *work = corrector->work;
 	auto_entry_edits struct entry_edits hosts = { 0 };
 	auto_entry_edits struct entry_edits shared = { 0 };
 	auto_entry_edits struct entry_edits own = { 0 };
@@ -353,7 +353,7 @@ static int list_candidates(struct corrector *corrector, struct strings *out)
 	return r;
 }
 
-int corrections_find(struct work *work, const struct oid *shared, struct corrections *out)
+int corrections_find(struct session_repo *work, const struct oid *shared, struct corrections *out)
 {
 	auto_with(corrector_free) struct corrector corrector = { work, out, .shared = *shared,
 								 .blobs = blobs_open(work->repo) };

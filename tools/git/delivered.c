@@ -8,7 +8,7 @@
 
 #define DELIVERED_LIMIT (1024UL * 1024 * 1024)
 
-char *delivered_path(const struct work *work, const char *branch)
+char *delivered_path(const struct session_repo *work, const char *branch)
 {
 	return xformat("%s/" DELIVERED_FOLDER "/%016" PRIx64, work->git_dir, hash_text(branch));
 }
@@ -42,7 +42,7 @@ static void parse_line(const char *line, struct delivered *delivered)
 		entry_edits_add(&delivered->files, rest, &before, &after);
 }
 
-bool delivered_read(const struct work *work, const char *branch, struct delivered *delivered)
+bool delivered_read(const struct session_repo *work, const char *branch, struct delivered *delivered)
 {
 	auto_free char *path = delivered_path(work, branch);
 	const struct record *record = view_base(work->files->view, path);

@@ -14,9 +14,9 @@ struct delivered {
 
 #define auto_delivered auto_with(delivered_free)
 
-never_null char *delivered_path(const struct work *work, const char *branch);
+never_null char *delivered_path(const struct session_repo *work, const char *branch);
 /* Fills @delivered, which starts as { 0 }. False if the session has delivered nothing to @branch. */
-bool delivered_read(const struct work *work, const char *branch, struct delivered *delivered);
+bool delivered_read(const struct session_repo *work, const char *branch, struct delivered *delivered);
 void delivered_encode(const struct delivered *delivered, struct buf *out);
 void delivered_free(struct delivered *delivered);
 

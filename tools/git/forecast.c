@@ -6,21 +6,21 @@
 #include "tools/git/replay.h"
 #include "tools/git/summary_state.h"
 
-static void mark_tip(struct work *work, struct oid id)
+static void mark_tip(struct session_repo *work, struct oid id)
 {
 	auto_buf struct buf text = { 0 };
 
-	while (oid_is_set(&id) && !work_commit(work, &id) &&
+	while (oid_is_set(&id) && !session_repo_commit(work, &id) &&
 	       object_read(work->repo, &id, &text) == OBJECT_TAG &&
 	       oid_parse(after_prefix(buf_text(&text), "object ") ?: "", &id))
 		buf_resize(&text, 0);
 	error_clear();
-	if (work_commit(work, &id))
-		work_commit(work, &id)->marked = true;
+	if (session_repo_commit(work, &id))
+		session_repo_commit(work, &id)->marked = true;
 }
 
 /* What was only fetched stays in the session, and the history of a clone is not the session's doing. */
-static void mark_landing(struct work *work)
+static void mark_landing(struct session_repo *work)
 {
 	auto_strings struct strings names = { 0 };
 	struct own_commit *last = NULL;
@@ -32,14 +32,14 @@ static void mark_landing(struct work *work)
 	if (work->is_new)
 		return;
 	mark_tip(work, work->now.head.id);
-	work_changed_refs(work, &names);
+	session_repo_changed_refs(work, &names);
 	strings_foreach(name, &names)
-		if (ref_is_carried(*name))
+		if (ref_is_branch_or_tag(*name))
 			mark_tip(work, refs_find(&work->now, *name)->id);
 	for (const struct own_commit *own = last; own; own = own->hh.prev)
 		for (size_t i = 0; own->marked && i < own->commit.parent_count; i++)
-			if (work_commit(work, &own->commit.parents[i]))
-				work_commit(work, &own->commit.parents[i])->marked = true;
+			if (session_repo_commit(work, &own->commit.parents[i]))
+				session_repo_commit(work, &own->commit.parents[i])->marked = true;
 }
 
 /* Whether a merge only takes @edit from another parent: 1, 0 or -errno. */
@@ -76,7 +76,7 @@ int forecast_files(struct git_summary *git_summary, int (*visit)(const struct co
 	int r = summary_load_works(git_summary);
 
 	for (size_t i = 0; r == 0 && i < git_summary->site_count; i++) {
-		struct work *work = git_summary->sites[i]->work;
+		struct session_repo *work = git_summary->sites[i]->work;
 
 		if (!work || work->damage)
 			continue;
@@ -87,7 +87,7 @@ int forecast_files(struct git_summary *git_summary, int (*visit)(const struct co
 	return r;
 }
 
-static int try_replay(struct work *work, const struct replay_options *options)
+static int try_replay(struct session_repo *work, const struct replay_options *options)
 {
 	auto_ref_moves struct ref_moves moves = { 0 };
 
@@ -102,13 +102,13 @@ int forecast_conflicts(struct git_summary *git_summary, struct paths *rules, boo
 		       struct strings *out)
 {
 	int r = summary_load_works(git_summary);
-	auto_free struct work **replayed = xalloc((git_summary->site_count + 1) * sizeof(*replayed));
+	auto_free struct session_repo **replayed = xalloc((git_summary->site_count + 1) * sizeof(*replayed));
 	struct replay_options options = { MERGE_MARKERS, .inner = replayed, .after_apply = after_apply,
 					  .rules = rules };
 
 	/* Submodules come before the repository that names their commits. */
 	for (size_t i = git_summary->site_count; r == 0 && i-- > 0;) {
-		struct work *work = git_summary->sites[i]->work;
+		struct session_repo *work = git_summary->sites[i]->work;
 
 		if (!work || work->damage || work->is_new || work->is_gone)
 			continue;

@@ -1,4 +1,5 @@
-/* The index. libgit2 reads neither a split nor a sparse one, so git lists and writes them all. */
+/* Reads and edits the index of a repository on the host, for apply, undo and sync. libgit2 reads neither a
+ * split nor a sparse index, so git does the listing and the writing. */
 #pragma once
 
 #include "tools/git/tree.h"

@@ -1,9 +1,10 @@
-/* A commit holds only a pointer to a large file, and an earlier version is in no work tree. */
+/* Hands the large files that git-lfs stored in the session to the host's git-lfs, when apply takes commits. A
+ * commit holds only a pointer to such a file, and its earlier versions are in no work tree. */
 #include "lib/base/path.h"
 #include "tools/git/blobs.h"
 #include "tools/git/session_repo.h"
 
-int work_import_lfs(const struct work *work)
+int session_repo_import_lfs(const struct session_repo *work)
 {
 	static const struct git_entry unknown;
 	static char rule[] = "large filter=lfs -text\n";

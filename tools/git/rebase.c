@@ -11,7 +11,7 @@ void rebase_free(struct rebase *rebase)
 }
 
 /* As in git, merges are left out, and so are commits whose change the host has already. */
-static int list_picks(const struct work *work, struct strings *out)
+static int list_picks(const struct session_repo *work, struct strings *out)
 {
 	auto_free char *range = xformat("%s...%s", work->host.head.id.hex, work->now.head.id.hex);
 	auto_free char *start =
@@ -81,7 +81,7 @@ static int pick_next(struct repo *repo, struct rebase *rebase)
 	return commit_write(repo, &picked, false, &rebase->head);
 }
 
-int rebase_plan(const struct work *work, struct rebase *rebase)
+int rebase_plan(const struct session_repo *work, struct rebase *rebase)
 {
 	int r = list_picks(work, &rebase->picks)
 			?: commit_tree(work->repo, &work->host.head.id, &rebase->tree);

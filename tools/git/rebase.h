@@ -18,5 +18,5 @@ struct rebase {
 };
 
 /* Picks the commits that lead to the session's HEAD onto the host's. Fills @rebase, which starts as { 0 }. */
-int rebase_plan(const struct work *work, struct rebase *rebase);
+int rebase_plan(const struct session_repo *work, struct rebase *rebase);
 void rebase_free(struct rebase *rebase);

@@ -5,7 +5,7 @@
 #include "lib/base/path.h"
 #include "tools/git/process.h"
 
-bool work_has_reftables(const struct work *work)
+bool session_repo_has_reftables(const struct session_repo *work)
 {
 	return git_file(work->files, SIDE_SESSION, work->common_dir, "reftable/tables.list")->mode;
 }
@@ -40,7 +40,7 @@ static void copy_free(struct repo *copy)
 	free(copy->git_dir);
 }
 
-static int open_copy(const struct work *work, const struct table_source *source, struct repo *copy)
+static int open_copy(const struct session_repo *work, const struct table_source *source, struct repo *copy)
 {
 	const char *format =
 		work->repo->hex_length == SHA1_HEX_LENGTH ? "--object-format=sha1" : "--object-format=sha256";
@@ -58,7 +58,7 @@ static int open_copy(const struct work *work, const struct table_source *source,
 }
 
 /* Logs and updates need the objects that the refs name. Those of a stash are never checked or imported. */
-static int run_with_objects(const struct work *work, const struct repo *copy, struct git_call call)
+static int run_with_objects(const struct session_repo *work, const struct repo *copy, struct git_call call)
 {
 	auto_free char *folder = path_join(copy->scratch, "unchecked");
 	auto_free char *variable = xformat("GIT_OBJECT_DIRECTORY=%s", folder);
@@ -70,18 +70,18 @@ static int run_with_objects(const struct work *work, const struct repo *copy, st
 			    ?: write_file(copy->scratch_fd, "unchecked/info/alternates", quarantine,
 					  strlen(quarantine), false);
 		r = r < 0 ? fail_errno(r, "cannot make '%s'", folder)
-			  : work_copy_objects(work, folder, false) ?: work_copy_objects(work, folder, true);
+			  : session_repo_copy_objects(work, folder, false) ?: session_repo_copy_objects(work, folder, true);
 	}
 	call.environment = WORDS(variable);
 	return r < 0 ? r : git_run(copy, &call);
 }
 
-static bool belongs_in(const struct work *work, const char *git_dir, const char *name)
+static bool belongs_in(const struct session_repo *work, const char *git_dir, const char *name)
 {
 	return streq(git_dir, after_prefix(name, "refs/") ? work->common_dir : work->git_dir);
 }
 
-static int read_set(const struct work *work, const struct table_source *source, struct refs *refs)
+static int read_set(const struct session_repo *work, const struct table_source *source, struct refs *refs)
 {
 	auto_with(copy_free) struct repo copy = { 0 };
 	auto_buf struct buf text = { 0 };
@@ -108,7 +108,7 @@ static int read_set(const struct work *work, const struct table_source *source, 
 	return r < 0 || !belongs_in(work, source->git_dir, "HEAD") ? r : head_read(&copy, &refs->head);
 }
 
-int reftables_read(const struct work *work, enum repo_side side, struct refs *refs)
+int reftables_read(const struct session_repo *work, enum repo_side side, struct refs *refs)
 {
 	const struct head *head = &refs->head;
 	int r = read_set(work, &(struct table_source){ work->files, side, work->common_dir }, refs);
@@ -126,7 +126,8 @@ int reftables_read(const struct work *work, enum repo_side side, struct refs *re
 }
 
 /* Adds a line "ID TIME\tMESSAGE" for each entry, the newest first. */
-static int list_log(const struct work *work, enum repo_side side, const char *name, struct strings *out)
+static int list_log(const struct session_repo *work, enum repo_side side, const char *name,
+		    struct strings *out)
 {
 	const char *git_dir = belongs_in(work, work->git_dir, name) ? work->git_dir : work->common_dir;
 	auto_with(copy_free) struct repo copy = { 0 };
@@ -143,7 +144,8 @@ static int list_log(const struct work *work, enum repo_side side, const char *na
 	return r;
 }
 
-int reftables_read_log(const struct work *work, enum repo_side side, const char *name, struct buf *out)
+int reftables_read_log(const struct session_repo *work, enum repo_side side, const char *name,
+		       struct buf *out)
 {
 	auto_strings struct strings lines = { 0 };
 	auto_free char *none = xformat("%0*d", (int)work->repo->hex_length, 0);
@@ -155,7 +157,7 @@ int reftables_read_log(const struct work *work, enum repo_side side, const char 
 	return r;
 }
 
-static int update(const struct work *work, const struct repo *copy, const char *reason,
+static int update(const struct session_repo *work, const struct repo *copy, const char *reason,
 		  const struct buf *orders)
 {
 	const struct git_call call = {
@@ -165,7 +167,7 @@ static int update(const struct work *work, const struct repo *copy, const char *
 	return orders->length ? run_with_objects(work, copy, call) : 0;
 }
 
-static int add_stashes(const struct work *work, const struct repo *copy, const struct strings *log)
+static int add_stashes(const struct session_repo *work, const struct repo *copy, const struct strings *log)
 {
 	int r = 0;
 
@@ -181,7 +183,7 @@ static int add_stashes(const struct work *work, const struct repo *copy, const s
 	return r;
 }
 
-static int move_head(const struct work *work, const struct repo *copy, const struct head *to)
+static int move_head(const struct session_repo *work, const struct repo *copy, const struct head *to)
 {
 	const struct git_call attach = { WORDS("symbolic-ref", "HEAD", to->branch) };
 	const struct git_call detach = { WORDS("update-ref", "--no-deref", "HEAD", to->id.hex) };
@@ -189,8 +191,8 @@ static int move_head(const struct work *work, const struct repo *copy, const str
 	return run_with_objects(work, copy, to->branch ? attach : detach);
 }
 
-int reftables_edit(const struct work *work, const struct table_source *source, const struct ref_moves *moves,
-		   char **ret_folder)
+int reftables_edit(const struct session_repo *work, const struct table_source *source,
+		   const struct ref_moves *moves, char **ret_folder)
 {
 	auto_with(copy_free) struct repo copy = { 0 };
 	auto_strings struct strings stashes = { 0 };

@@ -11,12 +11,13 @@ struct table_source {
 	const char *git_dir;
 };
 
-bool work_has_reftables(const struct work *work);
+bool session_repo_has_reftables(const struct session_repo *work);
 /* Fills @refs, which starts as { 0 }, with HEAD, the refs, and names such as CHERRY_PICK_HEAD. */
-int reftables_read(const struct work *work, enum repo_side side, struct refs *refs);
+int reftables_read(const struct session_repo *work, enum repo_side side, struct refs *refs);
 /* Appends the log of the ref @name as a repository without reftables would hold it. */
-int reftables_read_log(const struct work *work, enum repo_side side, const char *name, struct buf *out);
+int reftables_read_log(const struct session_repo *work, enum repo_side side, const char *name,
+		       struct buf *out);
 /* Makes those of @moves that belong in @source in a copy of it, and gives the folder of the resulting tables,
  * which lasts until the next call. A stash that is moved gets all the entries that the session's has. */
-int reftables_edit(const struct work *work, const struct table_source *source, const struct ref_moves *moves,
-		   char **ret_folder);
+int reftables_edit(const struct session_repo *work, const struct table_source *source,
+		   const struct ref_moves *moves, char **ret_folder);

@@ -1,4 +1,5 @@
-/* Files that git takes for renamed, by their likeness. Paths are relative to the work tree. */
+/* Asks git which files it takes for renamed between two trees, so that an edit can follow its file. Paths are
+ * relative to the work tree. */
 #pragma once
 
 #include "tools/git/repo.h"

@@ -14,9 +14,9 @@ static int replay_line(const struct replay *replay, const struct oid *tip, struc
 	int r = oid_equal(&replay->anchor, &replay->onto) ? shared_find(replay->work, tip, &(struct oid){ 0 })
 							  : shared_find(replay->work, tip, &replay->onto);
 
-	work_mark_ancestors(replay->work, tip);
+	session_repo_mark_ancestors(replay->work, tip);
 	for (struct own_commit *own = replay->work->commits; r == 0 && own; own = own->hh.next) {
-		if (own->marked && !own->carried && (!own->published || own->must_move))
+		if (own->marked && !own->replayed && (!own->published || own->must_move))
 			r = replay_commit(replay, own);
 		progress_advance(&progress, 1);
 	}
@@ -54,11 +54,11 @@ static int list_descendants(struct repo *repo, const struct oid *base, const str
  * move too, as in a rebase. Those that a merge brought in stay where they are. */
 static int mark_fast_forwards(const struct replay *replay, const struct oid *tip)
 {
-	struct work *work = replay->work;
+	struct session_repo *work = replay->work;
 	auto_strings struct strings between = { 0 };
 	auto_strings struct strings descendants = { 0 };
 	auto_strings struct strings line = { 0 };
-	int r = work_list_between(work, tip, &replay->anchor, &replay->onto, &between)
+	int r = session_repo_list_between(work, tip, &replay->anchor, &replay->onto, &between)
 			?: list_descendants(work->repo, &replay->anchor, tip, &descendants);
 	struct oid at = *tip;
 
@@ -78,15 +78,15 @@ static int mark_fast_forwards(const struct replay *replay, const struct oid *tip
 		line.items[i] = line.items[line.count - 1 - i];
 		line.items[line.count - 1 - i] = id;
 	}
-	r = r ?: work_borrow(work, &line);
+	r = r ?: session_repo_borrow(work, &line);
 	for (size_t i = 0; r == 0 && i < line.count && oid_parse(line.items[i], &at); i++)
-		work_commit(work, &at)->must_move = work_commit(work, &at)->published;
+		session_repo_commit(work, &at)->must_move = session_repo_commit(work, &at)->published;
 	return r;
 }
 
 /* The session took a branch from @base to @now while the host took it to @host. Returns 1 with where it goes,
  * 0 if the two cannot be joined, or -errno. Unless it @is_one_branch, only the session's own commits move. */
-static int join(struct work *work, const struct replay_options *options, const struct oid *base,
+static int join(struct session_repo *work, const struct replay_options *options, const struct oid *base,
 		const struct oid *now, const struct oid *host, bool is_one_branch, struct oid *ret)
 {
 	struct replay replay = { work, options, *base, *host };
@@ -120,7 +120,7 @@ static const char *head_name(const struct head *head)
 
 /* A checkout in CI is detached. What was committed there belongs on a branch that holds the commit it began
  * at. Returns 1, 0 or -errno. */
-static int joins_hosts_branch(struct work *work)
+static int joins_hosts_branch(struct session_repo *work)
 {
 	if (work->base.head.branch || work->now.head.branch || !work->host.head.branch ||
 	    !oid_is_set(&work->host.head.id))
@@ -129,7 +129,7 @@ static int joins_hosts_branch(struct work *work)
 }
 
 /* Whether the session's own branch holds the new commits of the branch that the user has switched to. */
-static bool was_rebased_on_host(const struct work *work)
+static bool was_rebased_on_host(const struct session_repo *work)
 {
 	const struct oid *host = &work->host.head.id;
 
@@ -139,7 +139,7 @@ static bool was_rebased_on_host(const struct work *work)
 }
 
 /* Finds the commit that HEAD leads to afterwards. */
-static int replay_head(struct work *work, const struct replay_options *options, bool joins_branch,
+static int replay_head(struct session_repo *work, const struct replay_options *options, bool joins_branch,
 		       struct oid *ret)
 {
 	const struct head *base = &work->base.head;
@@ -166,7 +166,8 @@ static int replay_head(struct work *work, const struct replay_options *options, 
 }
 
 /* A signature would no longer hold. */
-static int retarget_tag(struct work *work, const struct buf *text, const struct oid *target, struct oid *ret)
+static int retarget_tag(struct session_repo *work, const struct buf *text, const struct oid *target,
+			struct oid *ret)
 {
 	auto_buf struct buf new = { 0 };
 	const char *rest = strchrnul(text->data, '\n');
@@ -177,22 +178,22 @@ static int retarget_tag(struct work *work, const struct buf *text, const struct 
 	return object_write(work->repo, OBJECT_TAG, &new, ret);
 }
 
-static int replay_tag(struct work *work, const struct replay_options *options, const struct oid *id,
+static int replay_tag(struct session_repo *work, const struct replay_options *options, const struct oid *id,
 		      struct oid *ret)
 {
 	auto_buf struct buf text = { 0 };
 	struct oid target = *id;
-	struct oid carried;
+	struct oid replayed;
 	int type = object_read(work->repo, id, &text);
 
 	if (type == OBJECT_TAG)
 		oid_parse(after_prefix(buf_text(&text), "object ") ?: "", &target);
-	int r = type < 0 ? type : replay_line(&(struct replay){ work, options }, &target, &carried);
+	int r = type < 0 ? type : replay_line(&(struct replay){ work, options }, &target, &replayed);
 	if (r < 0)
 		return r;
-	if (type == OBJECT_TAG && !oid_equal(&target, &carried))
-		return retarget_tag(work, &text, &carried, ret);
-	*ret = type == OBJECT_TAG ? *id : carried;
+	if (type == OBJECT_TAG && !oid_equal(&target, &replayed))
+		return retarget_tag(work, &text, &replayed, ret);
+	*ret = type == OBJECT_TAG ? *id : replayed;
 	return 0;
 }
 
@@ -203,29 +204,29 @@ static int refuse(const char *deed, const char *name)
 }
 
 /* For a branch of the user's whose commits were copied to another branch: it goes on from the originals. */
-static int replay_apart(struct work *work, const struct replay_options *options, const struct oid *tip,
-			struct oid *ret)
+static int replay_apart(struct session_repo *work, const struct replay_options *options,
+			const struct oid *tip, struct oid *ret)
 {
 	auto_free struct own_commit *saved = xresize(NULL, HASH_COUNT(work->commits), sizeof(*saved));
 	size_t count = 0;
 
 	for (struct own_commit *own = work->commits; own; own = own->hh.next) {
 		saved[count++] = *own;
-		own->carried = own->must_move = false;
+		own->replayed = own->must_move = false;
 	}
 
 	int r = replay_line(&(struct replay){ work, options }, tip, ret);
 	count = 0;
 	for (struct own_commit *own = work->commits; own; own = own->hh.next, count++) {
 		own->must_move = saved[count].must_move;
-		own->carried |= saved[count].carried;
-		own->becomes = saved[count].carried ? saved[count].becomes : own->becomes;
+		own->replayed |= saved[count].replayed;
+		own->becomes = saved[count].replayed ? saved[count].becomes : own->becomes;
 	}
 	return r;
 }
 
 /* Finds where a branch or tag goes that the session changed. */
-static int replay_ref(struct work *work, const struct replay_options *options, const char *name,
+static int replay_ref(struct session_repo *work, const struct replay_options *options, const char *name,
 		      struct oid *ret)
 {
 	const struct oid *base = &refs_find(&work->base, name)->id;
@@ -241,8 +242,8 @@ static int replay_ref(struct work *work, const struct replay_options *options, c
 	if (after_prefix(name, TAGS))
 		return is_free || options->for_session ? replay_tag(work, options, now, ret)
 						       : refuse("moved", name);
-	if (oid_equal(host, base) && work_commit(work, base) && work_commit(work, base)->must_move &&
-	    commit_descends(work->repo, now, base) > 0)
+	if (oid_equal(host, base) && session_repo_commit(work, base) &&
+	    session_repo_commit(work, base)->must_move && commit_descends(work->repo, now, base) > 0)
 		return replay_apart(work, options, now, ret);
 	if (is_free)
 		return replay_line(&(struct replay){ work, options }, now, ret);
@@ -259,7 +260,7 @@ static int replay_ref(struct work *work, const struct replay_options *options, c
 	return r < 0 ? r : 0;
 }
 
-static int add_move(const struct work *work, const struct replay_options *options, const char *name,
+static int add_move(const struct session_repo *work, const struct replay_options *options, const char *name,
 		    const struct oid *to, struct ref_moves *moves)
 {
 	const struct ref *host = refs_find(&work->host, name);
@@ -274,7 +275,8 @@ static int add_move(const struct work *work, const struct replay_options *option
 
 /* The files will be those of the new HEAD, so the branch that HEAD ends on must go there and lose nothing by
  * it. */
-static int settle_branch(struct work *work, const struct replay_options *options, struct ref_moves *moves)
+static int settle_branch(struct session_repo *work, const struct replay_options *options,
+			 struct ref_moves *moves)
 {
 	const struct oid *tip = &moves->head_to.id;
 	const char *name = moves->head_to.branch;
@@ -296,9 +298,9 @@ static int settle_branch(struct work *work, const struct replay_options *options
 	return add_move(work, options, name, tip, moves);
 }
 
-int replay_all(struct work *work, const struct replay_options *options, struct ref_moves *moves)
+int replay_all(struct session_repo *work, const struct replay_options *options, struct ref_moves *moves)
 {
-	bool moved_head = work_moved_head(work);
+	bool moved_head = session_repo_moved_head(work);
 	const int joins_branch = moved_head ? joins_hosts_branch(work) : 0;
 	const struct head *end = moved_head && !joins_branch ? &work->now.head : &work->host.head;
 	struct replay_options on_head = *options;
@@ -311,12 +313,12 @@ int replay_all(struct work *work, const struct replay_options *options, struct r
 	on_head.on_head = true;
 	int r = moved_head ? replay_head(work, &on_head, joins_branch, &moves->head_to.id) : 0;
 
-	work_changed_refs(work, &names);
+	session_repo_changed_refs(work, &names);
 	for (size_t i = 0; r == 0 && i < names.count; i++) {
 		const char *name = names.items[i];
 		struct oid to;
 
-		if (!ref_is_carried(name))
+		if (!ref_is_branch_or_tag(name))
 			continue;
 		r = replay_ref(work, options, name, &to);
 		if (r == 0 && !moved_head && streq(name, end->branch ?: "") && !oid_equal(&to, &end->id))
@@ -329,7 +331,7 @@ int replay_all(struct work *work, const struct replay_options *options, struct r
 	return r == 0 && moved_head && end->branch ? settle_branch(work, options, moves) : r;
 }
 
-int replay_head_in_place(struct work *work, const struct replay_options *options, struct oid *ret)
+int replay_head_in_place(struct session_repo *work, const struct replay_options *options, struct oid *ret)
 {
 	return replay_line(&(struct replay){ work, options }, &work->now.head.id, ret);
 }

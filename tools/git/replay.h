@@ -12,8 +12,8 @@ struct replay_options {
 	bool sign;
 	/* The result is the session's own next state, in which it may go on having rewritten history. */
 	bool for_session;
-	/* The submodules, carried already, whose commits this repository's may name. */
-	struct work *const *inner;
+	/* The submodules, replayed already, whose commits this repository's may name. */
+	struct session_repo *const *inner;
 	size_t inner_count;
 	/* Some of its files may be on the host already, from an apply that left the commits pending. */
 	bool after_apply;
@@ -25,9 +25,9 @@ struct replay_options {
 
 /* Fills @moves, which starts as { 0 }. Its head_to.id is the commit that HEAD leads to afterwards.
  * -EDECISION if that cannot be done without changing the host's history, and -EBADE if commits conflict. */
-int replay_all(struct work *work, const struct replay_options *options, struct ref_moves *moves);
+int replay_all(struct session_repo *work, const struct replay_options *options, struct ref_moves *moves);
 /* The session's HEAD on the parents that it has, signed if need be. */
-int replay_head_in_place(struct work *work, const struct replay_options *options, struct oid *ret);
+int replay_head_in_place(struct session_repo *work, const struct replay_options *options, struct oid *ret);
 /* Which changes a partial apply takes. */
 struct replay_choice {
 	/* Narrows @edit to the chosen part, which may be nothing. */
@@ -36,7 +36,8 @@ struct replay_choice {
 };
 
 /* Makes on @tip the chosen part of each commit that leads to the session's HEAD, and moves @tip on. */
-int replay_part(struct work *work, const struct replay_options *options, const struct replay_choice *choice,
-		struct oid *tip);
+int replay_part(struct session_repo *work, const struct replay_options *options,
+		const struct replay_choice *choice, struct oid *tip);
 /* Whether changes to @name, relative to the work tree, are taken out of the commits. */
-bool replay_withholds(const struct work *work, const struct replay_options *options, const char *name);
+bool replay_withholds(const struct session_repo *work, const struct replay_options *options,
+		      const char *name);

@@ -4,11 +4,11 @@
 #include "lib/base/path.h"
 #include "tools/git/renames.h"
 
-struct oid replayed_id(const struct work *work, const struct oid *id)
+struct oid replayed_id(const struct session_repo *work, const struct oid *id)
 {
-	const struct own_commit *own = work_commit(work, id);
+	const struct own_commit *own = session_repo_commit(work, id);
 
-	return own && own->carried ? own->becomes : *id;
+	return own && own->replayed ? own->becomes : *id;
 }
 
 static int new_parent(const struct replay *replay, const struct oid *parent, struct oid *ret)
@@ -16,7 +16,7 @@ static int new_parent(const struct replay *replay, const struct oid *parent, str
 	struct repo *repo = replay->work->repo;
 
 	*ret = replayed_id(replay->work, parent);
-	if (work_commit(replay->work, parent) || oid_equal(&replay->anchor, &replay->onto))
+	if (session_repo_commit(replay->work, parent) || oid_equal(&replay->anchor, &replay->onto))
 		return 0;
 
 	/* Both sides may have pulled the same commits since the anchor. */
@@ -85,7 +85,7 @@ static int move_edit(const struct replay *replay, const struct git_entry *mine, 
 	return 0;
 }
 
-bool replay_withholds(const struct work *work, const struct replay_options *options, const char *name)
+bool replay_withholds(const struct session_repo *work, const struct replay_options *options, const char *name)
 {
 	auto_free char *path = options->rules ? path_join(work->root, name) : NULL;
 
@@ -271,10 +271,10 @@ static int move_changes(const struct replay *replay, const struct own_commit *ow
 
 /* If the host has all that a merge's second parent brought, there may be nothing left to merge. It then
  * becomes a plain commit, or is dropped too. */
-static int simplify_merge(const struct work *work, struct own_commit *own, struct commit *new)
+static int simplify_merge(const struct session_repo *work, struct own_commit *own, struct commit *new)
 {
 	const struct own_commit *side =
-		new->parent_count == 2 ? work_commit(work, &own->commit.parents[1]) : NULL;
+		new->parent_count == 2 ? session_repo_commit(work, &own->commit.parents[1]) : NULL;
 	struct oid tree = { 0 };
 	const bool is_spent =
 		side ? side->dropped
@@ -323,7 +323,7 @@ int replay_commit(const struct replay *replay, struct own_commit *own)
 	if (r < 0)
 		return r;
 
-	own->carried = true;
+	own->replayed = true;
 	own->becomes = own->id;
 	if (own->dropped)
 		own->becomes = parents[0];

@@ -6,14 +6,14 @@
 
 /* Commits that the session made on @anchor are made again on @onto. Both are the same if nothing moves. */
 struct replay {
-	struct work *work;
+	struct session_repo *work;
 	const struct replay_options *options;
 	struct oid anchor;
 	struct oid onto;
 };
 
 /* What stands for the commit @id after the replay so far. */
-struct oid replayed_id(const struct work *work, const struct oid *id);
+struct oid replayed_id(const struct session_repo *work, const struct oid *id);
 /* Sets what @own becomes. -EBADE for a conflict. */
 int replay_commit(const struct replay *replay, struct own_commit *own);
 /* Takes out of @own's @edits what the host has already, and what is never applied. Returns whether any of

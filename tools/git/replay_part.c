@@ -57,13 +57,13 @@ static int take_from(const struct replay *replay, const struct replay_choice *ch
 		r = commit_write(repo, &new, replay->options->sign, tip);
 	else
 		*tip = own->id;
-	own->carried = true;
+	own->replayed = true;
 	own->becomes = *tip;
 	return r;
 }
 
-int replay_part(struct work *work, const struct replay_options *options, const struct replay_choice *choice,
-		struct oid *tip)
+int replay_part(struct session_repo *work, const struct replay_options *options,
+		const struct replay_choice *choice, struct oid *tip)
 {
 	const struct oid *head = &work->now.head.id;
 	const struct replay replay = { work, options, work->base.head.id, *tip };
@@ -72,14 +72,14 @@ int replay_part(struct work *work, const struct replay_options *options, const s
 
 	if (r <= 0 || !oid_is_set(head))
 		return r < 0 ? r : 0;
-	r = work_list_between(work, head, &replay.anchor, tip, &ids);
+	r = session_repo_list_between(work, head, &replay.anchor, tip, &ids);
 	if (r == 0)
-		r = work_borrow(work, &ids) ?: shared_find(work, head, tip);
+		r = session_repo_borrow(work, &ids) ?: shared_find(work, head, tip);
 	for (size_t i = 0; r == 0 && i < ids.count; i++) {
 		struct oid id = { 0 };
 
 		oid_parse(ids.items[i], &id);
-		r = take_from(&replay, choice, work_commit(work, &id), tip);
+		r = take_from(&replay, choice, session_repo_commit(work, &id), tip);
 	}
 	return r;
 }

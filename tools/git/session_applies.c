@@ -15,7 +15,7 @@ static int64_t base_node(struct view *view, const char *path)
 /* Stops at the entry that last let the session's git catch up. */
 static int add_applied(const struct journal_entry *entry, void *context)
 {
-	struct work *work = context;
+	struct session_repo *work = context;
 	auto_differences struct differences held = { 0 };
 	auto_view struct view *before = NULL;
 	auto_view struct view *after = NULL;
@@ -44,7 +44,7 @@ static int compare_text(const void *text, const void *item)
 	return strcmp(text, *(char *const *)item);
 }
 
-int work_changed_since_apply(struct work *work, const char *name)
+int session_repo_changed_since_apply(struct session_repo *work, const char *name)
 {
 	const struct journal_query query = { .ops = OP_BIT(OP_APPLY) | OP_BIT(OP_SYNC),
 					     .newest_first = true };

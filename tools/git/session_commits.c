@@ -6,7 +6,7 @@
 #include "tools/git/process.h"
 #include "tools/git/session_repo.h"
 
-struct own_commit *work_commit(const struct work *work, const struct oid *id)
+struct own_commit *session_repo_commit(const struct session_repo *work, const struct oid *id)
 {
 	struct own_commit *own = NULL;
 
@@ -24,7 +24,7 @@ static bool is_object_file(const char *name)
 	       !name[3 + strspn(name + 3, "0123456789abcdef")];
 }
 
-int work_copy_objects(const struct work *work, const char *to, bool pinned)
+int session_repo_copy_objects(const struct session_repo *work, const char *to, bool pinned)
 {
 	auto_free char *folder = path_join(work->common_dir, "objects");
 	const struct differences held = git_files_below(work->files, folder);
@@ -44,7 +44,7 @@ int work_copy_objects(const struct work *work, const char *to, bool pinned)
 	return r;
 }
 
-int work_admit(const struct work *work, const struct buf *revisions)
+int session_repo_admit(const struct session_repo *work, const struct buf *revisions)
 {
 	auto_free char *untrusted = path_join(work->repo->scratch, "untrusted");
 	int r = make_folders(work->repo->scratch_fd, "untrusted/info", 0700);
@@ -54,9 +54,9 @@ int work_admit(const struct work *work, const struct buf *revisions)
 				    "untrusted/info/alternates", 0));
 	if (r < 0)
 		return fail_errno(r, "cannot make '%s'", untrusted);
-	r = work_copy_objects(work, untrusted, false);
+	r = session_repo_copy_objects(work, untrusted, false);
 	if (r == 0 && objects_admit(work->repo, untrusted, revisions) < 0) {
-		r = work_copy_objects(work, untrusted, true);
+		r = session_repo_copy_objects(work, untrusted, true);
 		if (r == 0)
 			r = objects_admit(work->repo, untrusted, revisions);
 	}
@@ -71,25 +71,26 @@ static void add_revision(struct buf *revisions, const char *prefix, const struct
 }
 
 /* Adds HEAD and the branches and tags that the session changed, as @side has them. */
-static void add_tips(const struct work *work, const struct refs *side, const char *prefix, struct buf *out)
+static void add_tips(const struct session_repo *work, const struct refs *side, const char *prefix,
+		     struct buf *out)
 {
 	auto_strings struct strings names = { 0 };
 
-	work_changed_refs(work, &names);
+	session_repo_changed_refs(work, &names);
 	strings_foreach(name, &names)
-		if (ref_is_carried(*name))
+		if (ref_is_branch_or_tag(*name))
 			add_revision(out, prefix, &refs_find(side, *name)->id);
 	add_revision(out, prefix, &side->head.id);
 }
 
-static void exclude_host(const struct work *work, struct buf *out)
+static void exclude_host(const struct session_repo *work, struct buf *out)
 {
 	for (size_t i = 0; i < work->host.count; i++)
 		add_revision(out, "^", &work->host.items[i].id);
 	add_revision(out, "^", &work->host.head.id);
 }
 
-static int list_commits(const struct work *work, const struct buf *revisions, struct strings *out)
+static int list_commits(const struct session_repo *work, const struct buf *revisions, struct strings *out)
 {
 	auto_buf struct buf text = { 0 };
 	int r = git_run(work->repo, &(struct git_call){ WORDS("rev-list", "--topo-order", "--reverse",
@@ -100,7 +101,7 @@ static int list_commits(const struct work *work, const struct buf *revisions, st
 	return r;
 }
 
-static int load_commits(struct work *work)
+static int load_commits(struct session_repo *work)
 {
 	auto_buf struct buf revisions = { 0 };
 	auto_strings struct strings all = { 0 };
@@ -130,14 +131,14 @@ static int load_commits(struct work *work)
 	for (size_t i = 0; r == 0 && i < unpublished.count; i++) {
 		struct oid id = { 0 };
 
-		if (oid_parse(unpublished.items[i], &id) && work_commit(work, &id))
-			work_commit(work, &id)->published = false;
+		if (oid_parse(unpublished.items[i], &id) && session_repo_commit(work, &id))
+			session_repo_commit(work, &id)->published = false;
 	}
 	return r;
 }
 
 /* The host cannot take a ref whose history a shallow fetch has cut off. Returns whether there are any. */
-static bool set_aside_shallow(struct work *work, const struct strings *names)
+static bool set_aside_shallow(struct session_repo *work, const struct strings *names)
 {
 	const struct record *marks = git_file(work->files, SIDE_SESSION, work->common_dir, "shallow");
 
@@ -145,33 +146,33 @@ static bool set_aside_shallow(struct work *work, const struct strings *names)
 		const char *name = names->items[i];
 		auto_buf struct buf revisions = { 0 };
 
-		if (!ref_is_carried(name) || streq(name, work->now.head.branch ?: ""))
+		if (!ref_is_branch_or_tag(name) || streq(name, work->now.head.branch ?: ""))
 			continue;
 		add_revision(&revisions, "", &refs_find(&work->now, name)->id);
 		exclude_host(work, &revisions);
-		if (work_admit(work, &revisions) < 0)
+		if (session_repo_admit(work, &revisions) < 0)
 			strings_add(&work->shallow_refs, name);
 	}
 	return work->shallow_refs.count;
 }
 
-static int admit_tips(const struct work *work)
+static int admit_tips(const struct session_repo *work)
 {
 	auto_buf struct buf revisions = { 0 };
 
 	add_tips(work, &work->now, "", &revisions);
 	add_tips(work, &work->base, "", &revisions);
 	exclude_host(work, &revisions);
-	return work_admit(work, &revisions);
+	return session_repo_admit(work, &revisions);
 }
 
-int work_take_commits(struct work *work)
+int session_repo_take_commits(struct session_repo *work)
 {
 	auto_strings struct strings changed = { 0 };
 
-	work_changed_refs(work, &changed);
+	session_repo_changed_refs(work, &changed);
 	/* The user may have pruned the commit that the session started from. */
-	if (!changed.count && !work_moved_head(work) &&
+	if (!changed.count && !session_repo_moved_head(work) &&
 	    (oid_equal(&work->base.head.id, &work->host.head.id) ||
 	     commit_tree(work->repo, &work->base.head.id, &(struct oid){ 0 }) == 0))
 		return 0;
@@ -190,8 +191,8 @@ int work_take_commits(struct work *work)
 	return r < 0 ? r : load_commits(work);
 }
 
-int work_list_between(const struct work *work, const struct oid *tip, const struct oid *base,
-		      const struct oid *other, struct strings *out)
+int session_repo_list_between(const struct session_repo *work, const struct oid *tip, const struct oid *base,
+			      const struct oid *other, struct strings *out)
 {
 	auto_buf struct buf revisions = { 0 };
 
@@ -207,7 +208,7 @@ static int borrowed_first(const struct own_commit *a, const struct own_commit *b
 }
 
 /* No commit of the host has one of the session's before it, so putting them first keeps parents first. */
-int work_borrow(struct work *work, const struct strings *ids)
+int session_repo_borrow(struct session_repo *work, const struct strings *ids)
 {
 	int r = 0;
 
@@ -216,7 +217,7 @@ int work_borrow(struct work *work, const struct strings *ids)
 	for (size_t i = 0; r == 0 && i < ids->count; i++) {
 		struct oid id = { 0 };
 
-		if (!oid_parse(ids->items[i], &id) || work_commit(work, &id))
+		if (!oid_parse(ids->items[i], &id) || session_repo_commit(work, &id))
 			continue;
 
 		struct own_commit *own = xalloc(sizeof(*own));
@@ -228,7 +229,7 @@ int work_borrow(struct work *work, const struct strings *ids)
 	return r;
 }
 
-void work_mark_ancestors(struct work *work, const struct oid *tip)
+void session_repo_mark_ancestors(struct session_repo *work, const struct oid *tip)
 {
 	struct own_commit *last = NULL;
 
@@ -238,7 +239,7 @@ void work_mark_ancestors(struct work *work, const struct oid *tip)
 	}
 	for (const struct own_commit *own = last; own; own = own->hh.prev)
 		for (size_t i = 0; own->marked && i < own->commit.parent_count; i++) {
-			struct own_commit *parent = work_commit(work, &own->commit.parents[i]);
+			struct own_commit *parent = session_repo_commit(work, &own->commit.parents[i]);
 
 			if (parent)
 				parent->marked = true;

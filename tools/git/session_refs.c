@@ -1,4 +1,5 @@
-/* The session's refs and logs, as text. */
+/* Reads the session's refs and reflogs as text, for session_repo.c, and finds in them what no apply takes:
+ * stashes, remotes and commits on no branch. */
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
@@ -45,7 +46,7 @@ static int find_files(const struct git_files *files, const char *folder, struct 
 	return r;
 }
 
-static int read_ref_files(const struct work *work, enum repo_side side, struct refs *refs)
+static int read_ref_files(const struct session_repo *work, enum repo_side side, struct refs *refs)
 {
 	auto_free char *folder = path_join(work->common_dir, "refs");
 	auto_strings struct strings paths = { 0 };
@@ -73,7 +74,7 @@ static int read_ref_files(const struct work *work, enum repo_side side, struct r
 	return r;
 }
 
-int work_read_refs(struct work *work, enum repo_side side, struct refs *refs)
+int session_repo_read_refs(struct session_repo *work, enum repo_side side, struct refs *refs)
 {
 	if (git_file(work->files, side, work->common_dir, "reftable/tables.list")->mode)
 		return reftables_read(work, side, refs);
@@ -81,19 +82,20 @@ int work_read_refs(struct work *work, enum repo_side side, struct refs *refs)
 }
 
 /* Like git_file_read(), but it also finds the logs that reftables hold. */
-static void read_text(const struct work *work, enum repo_side side, const char *folder, const char *name,
-		      struct buf *out)
+static void read_text(const struct session_repo *work, enum repo_side side, const char *folder,
+		      const char *name, struct buf *out)
 {
 	const char *ref = after_prefix(name, "logs/");
 
-	if (!ref || !work_has_reftables(work))
+	if (!ref || !session_repo_has_reftables(work))
 		git_file_read(work->files, side, folder, name, out);
 	else if (reftables_read_log(work, side, ref, out) < 0)
 		error_clear();
 }
 
 /* Adds the lines of a file that its base lacks. */
-static void new_lines(const struct work *work, const char *folder, const char *name, struct strings *out)
+static void new_lines(const struct session_repo *work, const char *folder, const char *name,
+		      struct strings *out)
 {
 	auto_buf struct buf base = { 0 };
 	auto_buf struct buf text = { 0 };
@@ -126,7 +128,7 @@ static struct log_line parse_log_line(const char *line)
 	return parsed;
 }
 
-static void find_stashes(struct work *work)
+static void find_stashes(struct session_repo *work)
 {
 	auto_strings struct strings lines = { 0 };
 	const struct oid *top = &refs_find(&work->now, STASH)->id;
@@ -147,7 +149,7 @@ static void find_stashes(struct work *work)
 }
 
 /* A commit is astray if HEAD left it by a checkout or a reset, and no ref leads to it. */
-static void find_stray_commits(struct work *work)
+static void find_stray_commits(struct session_repo *work)
 {
 	auto_strings struct strings lines = { 0 };
 
@@ -158,7 +160,7 @@ static void find_stray_commits(struct work *work)
 			after_prefix(made.message, "commit") ? strstr(made.message, ": ") : NULL;
 		const char *leaving = "";
 
-		if (!subject || work_commit(work, &made.to))
+		if (!subject || session_repo_commit(work, &made.to))
 			continue;
 		for (size_t later = i + 1; later < lines.count; later++)
 			if (after_prefix(lines.items[later], made.to.hex))
@@ -170,7 +172,7 @@ static void find_stray_commits(struct work *work)
 }
 
 /* The reflog that told of them went with an earlier apply or sync. */
-static void find_earlier_strays(struct work *work)
+static void find_earlier_strays(struct session_repo *work)
 {
 	auto_strings struct strings lines = { 0 };
 
@@ -186,7 +188,7 @@ static void find_earlier_strays(struct work *work)
 	}
 }
 
-static void find_remotes(struct work *work)
+static void find_remotes(struct session_repo *work)
 {
 	auto_strings struct strings lines = { 0 };
 	auto_strings struct strings names = { 0 };
@@ -200,18 +202,18 @@ static void find_remotes(struct work *work)
 			strings_push(&work->left_behind,
 				     xformat("remote '%.*s'", (int)strcspn(name, "\""), name));
 	}
-	work_changed_refs(work, &names);
+	session_repo_changed_refs(work, &names);
 	strings_foreach(name, &names) {
 		if (after_prefix(*name, REMOTES))
 			fetched++;
-		else if (!ref_is_carried(*name) && !streq(*name, STASH))
+		else if (!ref_is_branch_or_tag(*name) && !streq(*name, STASH))
 			strings_push(&work->left_behind, xformat("ref '%s'", *name));
 	}
 	if (fetched)
 		strings_add(&work->left_behind, counted(fetched, "remote-tracking ref").text);
 }
 
-void work_find_strays(struct work *work)
+void session_repo_find_strays(struct session_repo *work)
 {
 	find_stashes(work);
 	strings_foreach(name, &work->shallow_refs)

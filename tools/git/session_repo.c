@@ -5,13 +5,13 @@
 #include "lib/base/path.h"
 #include "tools/git/session_index.h"
 
-bool work_moved_head(const struct work *work)
+bool session_repo_moved_head(const struct session_repo *work)
 {
 	return !same_branch(&work->base.head, &work->now.head) ||
 	       !oid_equal(&work->base.head.id, &work->now.head.id);
 }
 
-void work_changed_refs(const struct work *work, struct strings *out)
+void session_repo_changed_refs(const struct session_repo *work, struct strings *out)
 {
 	const struct refs *sides[] = { &work->base, &work->now };
 
@@ -26,23 +26,23 @@ void work_changed_refs(const struct work *work, struct strings *out)
 	strings_sort_unique(out);
 }
 
-bool work_has_git_changes(const struct work *work)
+bool session_repo_has_git_changes(const struct session_repo *work)
 {
 	auto_strings struct strings names = { 0 };
-	bool any = work->is_new || work->damage || work->busy || work_moved_head(work);
+	bool any = work->is_new || work->damage || work->busy || session_repo_moved_head(work);
 
-	work_changed_refs(work, &names);
+	session_repo_changed_refs(work, &names);
 	strings_foreach(name, &names)
-		any = any || ref_is_carried(*name);
+		any = any || ref_is_branch_or_tag(*name);
 	return any;
 }
 
-bool ref_is_carried(const char *name)
+bool ref_is_branch_or_tag(const char *name)
 {
 	return after_prefix(name, BRANCHES) || after_prefix(name, TAGS);
 }
 
-static int describe_ref(const struct work *work, const char *name, struct strings *out)
+static int describe_ref(const struct session_repo *work, const char *name, struct strings *out)
 {
 	const struct oid *base = &refs_find(&work->base, name)->id;
 	const struct oid *now = &refs_find(&work->now, name)->id;
@@ -60,15 +60,15 @@ static int describe_ref(const struct work *work, const char *name, struct string
 	return 0;
 }
 
-int work_describe_refs(const struct work *work, struct strings *out)
+int session_repo_describe_refs(const struct session_repo *work, struct strings *out)
 {
 	auto_strings struct strings names = { 0 };
 	const char *branch = work->now.head.branch;
 	int r = 0;
 
-	work_changed_refs(work, &names);
+	session_repo_changed_refs(work, &names);
 	for (size_t i = 0; r == 0 && i < names.count; i++)
-		if (ref_is_carried(names.items[i]))
+		if (ref_is_branch_or_tag(names.items[i]))
 			r = describe_ref(work, names.items[i], out);
 	if (!work->is_new && !same_branch(&work->base.head, &work->now.head))
 		strings_push(out, branch ? xformat("ends on branch '%s'", ref_short_name(branch))
@@ -94,7 +94,7 @@ static bool session_has(const char *path, void *files)
 	return record->mode && git_files_below(files, path).count;
 }
 
-static bool holds_refs(const struct work *work)
+static bool holds_refs(const struct session_repo *work)
 {
 	const char *const folders[] = { work->git_dir, work->common_dir, work->common_dir, work->common_dir };
 	const char *const names[] = { "HEAD", "refs", "packed-refs", "reftable" };
@@ -109,7 +109,7 @@ static bool holds_refs(const struct work *work)
 }
 
 /* A stash that was popped into a conflict leaves no trace but these. The user's own are not counted. */
-static void find_unmerged(struct work *work)
+static void find_unmerged(struct session_repo *work)
 {
 	auto_session_index struct session_index now = { 0 };
 	auto_session_index struct session_index base = { 0 };
@@ -131,7 +131,7 @@ static void find_unmerged(struct work *work)
 		work->busy = "settling a conflict";
 }
 
-bool work_has_setting(const struct work *work, const char *line)
+bool session_repo_has_setting(const struct session_repo *work, const char *line)
 {
 	auto_buf struct buf text = { 0 };
 
@@ -140,7 +140,7 @@ bool work_has_setting(const struct work *work, const char *line)
 }
 
 /* With no files to go with it, the branch that HEAD names is like any other. */
-static void forget_heads(struct work *work)
+static void forget_heads(struct session_repo *work)
 {
 	static const struct oid none;
 
@@ -148,7 +148,7 @@ static void forget_heads(struct work *work)
 	head_set(&work->now.head, NULL, &none);
 }
 
-static void read_session(struct work *work)
+static void read_session(struct session_repo *work)
 {
 	int r = 0;
 
@@ -156,16 +156,16 @@ static void read_session(struct work *work)
 			(!work->is_bare && !git_file(work->files, SIDE_SESSION, work->root, ".git")->mode);
 	bool follows = work->is_gone || !holds_refs(work);
 	if (!follows) {
-		r = work_read_refs(work, SIDE_SESSION, &work->now);
+		r = session_repo_read_refs(work, SIDE_SESSION, &work->now);
 		if (r == 0 && !work->is_new && git_file(work->files, SIDE_BASE, work->git_dir, "HEAD")->mode)
-			r = work_read_refs(work, SIDE_BASE, &work->base);
+			r = session_repo_read_refs(work, SIDE_BASE, &work->base);
 		else if (r == 0)
 			work->base.head.branch = xstrdup_or_null(work->host.head.branch);
-		work_tie_base(work);
+		session_repo_tie_base(work);
 		if (work->is_bare)
 			forget_heads(work);
 		if (r == 0)
-			r = work_take_commits(work);
+			r = session_repo_take_commits(work);
 		work->busy = operation_in_progress(work->git_dir, session_has, (void *)work->files);
 		if (!work->busy && !work->base.busy)
 			work->busy = work->now.busy;
@@ -175,16 +175,16 @@ static void read_session(struct work *work)
 		work->damage = xstrdup(error_message(r));
 		error_clear();
 	}
-	work_tie_host(work);
+	session_repo_tie_host(work);
 	if (follows || r < 0) {
 		copy_refs(&work->host, &work->base);
 		copy_refs(&work->host, &work->now);
 	}
-	work_find_strays(work);
+	session_repo_find_strays(work);
 }
 
 /* A shallow clone's commits have parents that it lacks on purpose. */
-static int copy_shallow_marks(const struct work *work)
+static int copy_shallow_marks(const struct session_repo *work)
 {
 	auto_free char *path = path_join(work->repo->git_dir, "shallow");
 	auto_buf struct buf text = { 0 };
@@ -201,7 +201,7 @@ static int copy_shallow_marks(const struct work *work)
 }
 
 /* Leaves the repo NULL if the session has none here either, or only a worktree of another. */
-static int open_new(struct work *work)
+static int open_new(struct session_repo *work)
 {
 	const struct git_files *files = work->files;
 	auto_buf struct buf text = { 0 };
@@ -215,12 +215,13 @@ static int open_new(struct work *work)
 	    git_file(files, SIDE_SESSION, work->git_dir, "commondir")->mode)
 		return 0;
 
-	size_t length = work_has_setting(work, "objectformat = sha256") ? SHA256_HEX_LENGTH : SHA1_HEX_LENGTH;
+	size_t length =
+		session_repo_has_setting(work, "objectformat = sha256") ? SHA256_HEX_LENGTH : SHA1_HEX_LENGTH;
 	int r = repo_create(files->project, work->root, length, &work->repo);
 	return r < 0 ? r : copy_shallow_marks(work);
 }
 
-static int open_existing(struct work *work)
+static int open_existing(struct session_repo *work)
 {
 	int r = repo_open(work->files->project, work->root, &work->repo);
 
@@ -231,9 +232,9 @@ static int open_existing(struct work *work)
 	return r;
 }
 
-int work_open(const struct git_files *files, const char *root, struct work **ret)
+int session_repo_open(const struct git_files *files, const char *root, struct session_repo **ret)
 {
-	auto_work struct work *work = xalloc(sizeof(*work));
+	auto_session_repo struct session_repo *work = xalloc(sizeof(*work));
 
 	work->files = files;
 	work->root = xstrdup(root);
@@ -251,9 +252,9 @@ int work_open(const struct git_files *files, const char *root, struct work **ret
 	return 0;
 }
 
-void work_close(struct work **variable)
+void session_repo_close(struct session_repo **variable)
 {
-	auto_free struct work *work = take(*variable);
+	auto_free struct session_repo *work = take(*variable);
 
 	if (!work)
 		return;

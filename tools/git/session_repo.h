@@ -54,8 +54,8 @@ struct own_commit {
 	/* The part of its edits that the host has already, and whether that is all; see shared.h. */
 	struct entry_edits shared;
 	bool is_copied;
-	/* Once it has been carried over: what stands for it on the host. */
-	bool carried;
+	/* Once it has been replayed: what stands for it on the host. */
+	bool replayed;
 	struct oid becomes;
 	/* Nothing was left of it, and it becomes its parent. */
 	bool dropped;
@@ -63,7 +63,8 @@ struct own_commit {
 	UT_hash_handle hh;
 };
 
-struct work {
+/* Callers name it "work", for it is the session's work in one repository. */
+struct session_repo {
 	const struct git_files *files;
 	char *root;
 	/* Where the session has them. */
@@ -95,7 +96,7 @@ struct work {
 	struct strings shallow_refs;
 	/* The files in which its index holds a conflict. */
 	struct strings unmerged;
-	/* For work_changed_since_apply(), at its first call. */
+	/* For session_repo_changed_since_apply(), at its first call. */
 	struct strings applied;
 	bool has_applied;
 	/* One line for each thing that no apply takes. */
@@ -109,45 +110,45 @@ struct work {
 #define STRAYS_FILE "objects/info/cowl-strays"
 #define ON_NO_BRANCH ", which is on no branch"
 
-#define auto_work auto_with(work_close)
+#define auto_session_repo auto_with(session_repo_close)
 
 /* Gives NULL if neither the host nor the session has a repository of its own at @root. */
-int work_open(const struct git_files *files, const char *root, struct work **ret);
-void work_close(struct work **variable);
+int session_repo_open(const struct git_files *files, const char *root, struct session_repo **ret);
+void session_repo_close(struct session_repo **variable);
 
-struct own_commit *work_commit(const struct work *work, const struct oid *id);
+struct own_commit *session_repo_commit(const struct session_repo *work, const struct oid *id);
 /* Sets "marked" in the commits that lead to @tip, and clears it in the others. */
-void work_mark_ancestors(struct work *work, const struct oid *tip);
+void session_repo_mark_ancestors(struct session_repo *work, const struct oid *tip);
 /* Adds the ids of the commits that lead to @tip but not to @base or @other, parents first. */
-int work_list_between(const struct work *work, const struct oid *tip, const struct oid *base,
-		      const struct oid *other, struct strings *out);
+int session_repo_list_between(const struct session_repo *work, const struct oid *tip, const struct oid *base,
+			      const struct oid *other, struct strings *out);
 /* Adds to the session's commits, as published ones, those of @ids that are the host's. */
-int work_borrow(struct work *work, const struct strings *ids);
+int session_repo_borrow(struct session_repo *work, const struct strings *ids);
 /* Whether the session's settings hold this line, as git writes it. They are never obeyed. */
-bool work_has_setting(const struct work *work, const char *line);
+bool session_repo_has_setting(const struct session_repo *work, const char *line);
 /* Whether an apply took the file @name without the session's git catching up, and the session has changed it
  * again: 1, 0 or -errno. */
-int work_changed_since_apply(struct work *work, const char *name);
-bool work_moved_head(const struct work *work);
+int session_repo_changed_since_apply(struct session_repo *work, const char *name);
+bool session_repo_moved_head(const struct session_repo *work);
 /* Whether the session has done anything to HEAD, a branch or a tag, or is in the middle of that. */
-bool work_has_git_changes(const struct work *work);
+bool session_repo_has_git_changes(const struct session_repo *work);
 /* Adds the names of the refs that the session made, moved or deleted. */
-void work_changed_refs(const struct work *work, struct strings *out);
-bool ref_is_carried(const char *name);
+void session_repo_changed_refs(const struct session_repo *work, struct strings *out);
+bool ref_is_branch_or_tag(const char *name);
 /* Adds one line for each change of HEAD, a branch or a tag, but for plain commits on the current branch. */
-int work_describe_refs(const struct work *work, struct strings *out);
+int session_repo_describe_refs(const struct session_repo *work, struct strings *out);
 
 /* Checks the session's objects that @revisions reach, as objects_admit() takes them, into the quarantine. */
-int work_admit(const struct work *work, const struct buf *revisions);
+int session_repo_admit(const struct session_repo *work, const struct buf *revisions);
 /* Copies the session's own object files, unchecked, into the folder @to. With @pinned it copies instead those
  * that the host had when the session began to commit, and has pruned since. */
-int work_copy_objects(const struct work *work, const char *to, bool pinned);
+int session_repo_copy_objects(const struct session_repo *work, const char *to, bool pinned);
 
 /* Hands the large files that the session's git-lfs stored to the host's, which names them by their content.
  */
-int work_import_lfs(const struct work *work);
+int session_repo_import_lfs(const struct session_repo *work);
 
 /* For session_repo.c. */
-int work_take_commits(struct work *work);
-int work_read_refs(struct work *work, enum repo_side side, struct refs *refs);
-void work_find_strays(struct work *work);
+int session_repo_take_commits(struct session_repo *work);
+int session_repo_read_refs(struct session_repo *work, enum repo_side side, struct refs *refs);
+void session_repo_find_strays(struct session_repo *work);

@@ -44,7 +44,7 @@ static int compare_commits(const void *a, const void *b)
 }
 
 /* Lists the host's side. Commits of the session's side whose patch git finds there are marked as copied. */
-static int list_host_commits(struct work *work, const struct oid *tip, const struct oid *onto,
+static int list_host_commits(struct session_repo *work, const struct oid *tip, const struct oid *onto,
 			     struct host_commits *out)
 {
 	auto_free char *range = xformat("%s...%s", onto->hex, tip->hex);
@@ -64,7 +64,8 @@ static int list_host_commits(struct work *work, const struct oid *tip, const str
 	strings_split(&lines, buf_text(&text), "\n");
 	for (size_t i = 0; r == 0 && i < lines.count; i++) {
 		struct oid id = { 0 };
-		struct own_commit *own = oid_parse(lines.items[i] + 1, &id) ? work_commit(work, &id) : NULL;
+		struct own_commit *own =
+			oid_parse(lines.items[i] + 1, &id) ? session_repo_commit(work, &id) : NULL;
 
 		if (own) {
 			own->is_copied = *lines.items[i] == '=';
@@ -179,7 +180,7 @@ static int add_to_merge(struct repo *repo, const struct entry_edits *known, stru
 }
 
 /* A merge changes all that its second parent brings. The host may have some of those commits, or copies. */
-static int find_merged(struct work *work, const struct oid *onto, struct own_commit *merge)
+static int find_merged(struct session_repo *work, const struct oid *onto, struct own_commit *merge)
 {
 	struct repo *repo = work->repo;
 	const struct oid *parents = merge->commit.parents;
@@ -199,14 +200,15 @@ static int find_merged(struct work *work, const struct oid *onto, struct own_com
 		merge->shared.items[i].after = merge->shared.items[i].before;
 	if (r == 0)
 		r = add_to_merge(repo, &common, merge)
-			    ?: work_list_between(work, &parents[1], &parents[0], onto, &side);
+			    ?: session_repo_list_between(work, &parents[1], &parents[0], onto, &side);
 	for (size_t i = 0; r == 0 && i < side.count && oid_parse(side.items[i], &with); i++)
-		if (work_commit(work, &with) && work_commit(work, &with)->commit.parent_count < 2)
-			r = add_to_merge(repo, &work_commit(work, &with)->shared, merge);
+		if (session_repo_commit(work, &with) &&
+		    session_repo_commit(work, &with)->commit.parent_count < 2)
+			r = add_to_merge(repo, &session_repo_commit(work, &with)->shared, merge);
 	return r;
 }
 
-int shared_find(struct work *work, const struct oid *tip, const struct oid *onto)
+int shared_find(struct session_repo *work, const struct oid *tip, const struct oid *onto)
 {
 	auto_with(host_commits_free) struct host_commits host = { 0 };
 
@@ -214,11 +216,11 @@ int shared_find(struct work *work, const struct oid *tip, const struct oid *onto
 		entry_edits_free(&own->shared);
 		own->is_copied = false;
 	}
-	if (!work_commit(work, tip) || !oid_is_set(onto))
+	if (!session_repo_commit(work, tip) || !oid_is_set(onto))
 		return 0;
 
 	int r = list_host_commits(work, tip, onto, &host);
-	work_mark_ancestors(work, tip);
+	session_repo_mark_ancestors(work, tip);
 	for (struct own_commit *own = work->commits; r == 0 && own; own = own->hh.next)
 		if (own->marked)
 			r = own->commit.parent_count < 2 ? find_copies(work->repo, &host, own)
@@ -227,7 +229,7 @@ int shared_find(struct work *work, const struct oid *tip, const struct oid *onto
 }
 
 /* The last commit that both sides have, unless one has gone back to before the session began. */
-static int find_fork_point(const struct work *work, struct oid *ret)
+static int find_fork_point(const struct session_repo *work, struct oid *ret)
 {
 	struct oid common = { 0 };
 	int r = find_merge_base(work->repo, &work->now.head.id, &work->host.head.id, &common);
@@ -262,7 +264,7 @@ static int add_shared(struct repo *repo, const struct own_commit *own, struct oi
 	return r == -EDECISION ? 0 : r;
 }
 
-int shared_tree(struct work *work, struct oid *ret)
+int shared_tree(struct session_repo *work, struct oid *ret)
 {
 	const struct oid *base = &work->base.head.id;
 	const struct oid *now = &work->now.head.id;

@@ -6,6 +6,6 @@
 #include "tools/git/session_repo.h"
 
 /* Fills in, for the session's commits that lead to @tip, what the commits that lead to @onto hold of them. */
-int shared_find(struct work *work, const struct oid *tip, const struct oid *onto);
+int shared_find(struct session_repo *work, const struct oid *tip, const struct oid *onto);
 /* The tree that the session started from, with all that its HEAD and the host's have in common since. */
-int shared_tree(struct work *work, struct oid *ret);
+int shared_tree(struct session_repo *work, struct oid *ret);

@@ -21,7 +21,7 @@ static void site_free(struct summarized_repo *site)
 	index_free(&site->index);
 	entry_edits_free(&site->committed);
 	strings_free(&site->swept);
-	work_close(&site->work);
+	session_repo_close(&site->work);
 	repo_close(&site->own_repo);
 	free(site->root);
 	free(site);
@@ -86,7 +86,7 @@ int summary_load_works(struct git_summary *git_summary)
 			continue;
 
 		struct summarized_repo *site = add_site(git_summary, *root);
-		r = work_open(&git_summary->files, *root, &site->work);
+		r = session_repo_open(&git_summary->files, *root, &site->work);
 		if (r < 0) {
 			strings_push(&git_summary->findings.left_behind,
 				     xformat("commits that cannot be read: %s", error_message(r)));
@@ -221,7 +221,7 @@ static void add_lines(const struct git_summary *git_summary, const struct summar
 static int add_findings(struct git_summary *git_summary, struct summarized_repo *site)
 {
 	struct git_findings *findings = &git_summary->findings;
-	const struct work *work = site->work;
+	const struct session_repo *work = site->work;
 	bool is_nested = !streq(site->root, git_summary->project->root);
 	auto_strings struct strings refs = { 0 };
 	auto_strings struct strings damage = { 0 };
@@ -230,7 +230,7 @@ static int add_findings(struct git_summary *git_summary, struct summarized_repo 
 		strings_add(&refs, "new repository");
 	if (work->damage)
 		strings_push(&damage, xformat("commits that cannot be read (%s)", work->damage));
-	int r = work_describe_refs(work, &refs);
+	int r = session_repo_describe_refs(work, &refs);
 	for (const struct own_commit *own = work->commits; r == 0 && own && !work->damage; own = own->hh.next)
 		if (!own->published || !work->is_new || (!is_nested && !own->hh.next))
 			r = add_commit(git_summary, site, own);
@@ -260,7 +260,7 @@ int git_summary_corrections(struct git_summary *git_summary, const struct correc
 
 	for (size_t i = 0; r == 0 && !git_summary->has_corrections && i < git_summary->site_count; i++) {
 		struct summarized_repo *site = git_summary->sites[i];
-		struct work *work = site->work;
+		struct session_repo *work = site->work;
 
 		if (work && !work->is_gone && !work->damage)
 			r = summary_load_trees(site)

@@ -9,7 +9,7 @@
 struct summarized_repo {
 	char *root;
 	/* NULL while the session follows the host in HEAD and the refs. */
-	struct work *work;
+	struct session_repo *work;
 	struct repo *own_repo;
 	/* NULL if there is none that git can open. */
 	struct repo *repo;

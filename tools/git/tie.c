@@ -36,7 +36,7 @@ void tie_free(struct tie *tie)
 	*tie = (struct tie){ 0 };
 }
 
-void work_tie_base(struct work *work)
+void session_repo_tie_base(struct session_repo *work)
 {
 	if (!work->tie.branch)
 		return;
@@ -44,7 +44,7 @@ void work_tie_base(struct work *work)
 	refs_set(&work->base, work->tie.branch, &work->tie.base);
 }
 
-void work_tie_host(struct work *work)
+void session_repo_tie_host(struct session_repo *work)
 {
 	const char *branch = work->tie.branch;
 	struct refs *host = &work->host;
@@ -62,7 +62,7 @@ void work_tie_host(struct work *work)
 	refs_set(host, branch, &tip);
 }
 
-static void start_from_host(const struct work *work, struct ref_moves *moves)
+static void start_from_host(const struct session_repo *work, struct ref_moves *moves)
 {
 	const char *branch = work->tie.branch;
 
@@ -74,7 +74,7 @@ static void start_from_host(const struct work *work, struct ref_moves *moves)
 	head_set(&moves->head_from, work->checkout.branch, &work->checkout.id);
 }
 
-void work_untie_host(struct work *work, struct ref_moves *moves)
+void session_repo_untie_host(struct session_repo *work, struct ref_moves *moves)
 {
 	if (!work->tie.branch)
 		return;

@@ -1,5 +1,6 @@
 /* A session that is tied to a branch works on that branch and not on the user's checkout. For such a session,
- * work_open() presents the branch as the host's HEAD, so that status, sync and apply compare with it. */
+ * session_repo_open() presents the branch as the host's HEAD, so that status, sync and apply compare with it.
+ */
 #pragma once
 
 #include "lib/store/view.h"
@@ -23,11 +24,12 @@ void tie_read(struct store *store, struct view *view, struct tie *tie);
 never_null char *tie_text(const struct tie *tie);
 void tie_free(struct tie *tie);
 
-struct work;
+struct session_repo;
 
-/* For work_open(): the branch takes the place of HEAD, as the session found it and as the host has it. */
-void work_tie_base(struct work *work);
-void work_tie_host(struct work *work);
+/* For session_repo_open(): the branch takes the place of HEAD, as the session found it and as the host has
+ * it. */
+void session_repo_tie_base(struct session_repo *work);
+void session_repo_tie_host(struct session_repo *work);
 /* Once @moves are planned: shows the host as it really is again, and has them start from there. They
  * then make the branch if the host lacks it. @moves may be NULL. */
-void work_untie_host(struct work *work, struct ref_moves *moves);
+void session_repo_untie_host(struct session_repo *work, struct ref_moves *moves);
