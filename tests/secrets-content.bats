@@ -69,7 +69,7 @@ load secrets
 
 @test "variables lose their secrets and keep their settings" {
 	NODE_FROB=$(token a)
-	export NODE_FROB CARGO_REGISTRY_TOKEN=fish PIP_INDEX_URL="https://me:$(token b)/x@mock.test/simple" \
+	export NODE_FROB CARGO_REGISTRY_TOKEN='$fish' PIP_INDEX_URL="https://me:$(token b)/x@mock.test/simple" \
 		MAVEN_OPTS="-Xmx1g -Dsonar.login=$(token c)" RUST_LOG=auth=debug npm_config_auth_type=web
 	assert_lines "$(jail 'env | grep -E "^(NODE_F|CARGO_R|PIP_I|MAVEN_O|RUST_L|npm_config_a)" | LC_ALL=C sort')" \
 		'MAVEN_OPTS=-Xmx1g -Dsonar.login=' PIP_INDEX_URL=https://mock.test/simple RUST_LOG=auth=debug npm_config_auth_type=web

@@ -336,8 +336,12 @@ static const char *read_sign(const struct token_scan *scan, struct named_value *
 						 : starts(scan, setting->name.end, "\\\":") ? 2
 											    : 0);
 	const char *sign = skip_blanks(scan, after + (name_is_quoted && byte_at(scan, after) == ']'));
-	const char next = byte_at(scan, sign + 1);
 
+	/* CMake's -DNAME:STRING=VALUE. */
+	if (starts(scan, after, ":STRING="))
+		sign = after += strlen(":STRING");
+
+	const char next = byte_at(scan, sign + 1);
 	setting->sign = byte_at(scan, sign);
 	/* In a script, "A= b" runs b. */
 	if (setting->sign == '=' && sign == after &&

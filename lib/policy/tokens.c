@@ -185,8 +185,7 @@ static bool is_in_path(const struct token_scan *scan, struct text_span word)
 	       (is_name_byte(start[-1]) || is_one_of(start[-1], "/~${}+@")))
 		start--;
 	return memchr(start, '/', word.start - start) &&
-	       (is_one_of(*start, "~$.") || value_is_path((struct text_span){ start, word.end }) ||
-		starts(scan, start, "-I") || starts(scan, start, "-L"));
+	       (is_one_of(*start, "~$.") || value_is_path((struct text_span){ start, word.end }) || (*start == '-' && value_is_path((struct text_span){ start + 2, word.end })));
 }
 
 /* Webhooks and private channels have their token as a part of the path. */
@@ -222,7 +221,8 @@ static const char *take_random(struct token_scan *scan, struct text_span word)
 		before == '/' && word.start - scan->text > 1 && !is_one_of(word.start[-2], " =\"'")
 			? word
 			: widened(scan, word);
-	if (value_randomness(value) != RANDOM_TEXT)
+	/* A path can follow an option directly, as in -L/nix/store. */
+	if (value_randomness(value) != RANDOM_TEXT || value_is_path((struct text_span){ word.end, value.end }))
 		value = word;
 	if (value_randomness(value) != RANDOM_TEXT || is_in_path(scan, word) ||
 	    is_one_of(byte_at(scan, value.end), "(=") ||
@@ -416,5 +416,8 @@ bool variable_is_secret(const char *name, const char *value)
 
 	if (randomness)
 		return randomness == RANDOM_TEXT || kind != NAME_IDENTIFIER;
-	return kind >= NAME_KEY && !value_is_harmless(text) && (kind > NAME_KEY || !value_is_words(text));
+	/* Nothing expands a variable's value, so what would be a reference in a file is a password here. */
+	if (kind > NAME_KEY)
+		return *value && !list_has(LIST_HARMLESS_VALUES, text);
+	return kind == NAME_KEY && !value_is_harmless(text) && (!value_is_words(text) || span_has_any(text, UPPER_CASE ":@"));
 }

@@ -72,6 +72,7 @@ static const struct {
 	  "c += Credentials(\"a.test\", \"me\", \"\")\n" },
 	{ ".condarc", "- https://a.test/t/me-CANARY01-CANARY23-CANARY45/work\n",
 	  "- https://a.test/t//work\n" },
+	{ "", "-DA_SECRET:STRING=CANARY -DB=c", "-DA_SECRET:STRING= -DB=c" },
 	{ "init.lua", "vim.env.A_TOKEN = 'CANARY123'\n", "vim.env.A_TOKEN = ''\n" },
 	{ "", "-O2 -DAPI_KEY=\\\"CANARY\\\" -Ddb.pw=fish", "-O2 -DAPI_KEY=\\\"\\\" -Ddb.pw=" },
 };
@@ -97,6 +98,7 @@ static const char *const harmless[][2] = {
 	{ ".gitconfig", "[alias]\n\ttoken = rev-parse HEAD\n[url \"https://alice@git.test:8443/@x\"]\n" },
 	{ "package.json",
 	  "{\"jsonwebtoken\": \"^9.0.0\", \"commit\": \"3f786850e387550fdab836ed7e6dc881de23001b\"}" },
+	{ "", "-L/nix/store/b6gvzjyb2pg0kjfwrjmg1vfhh54ad73z-hello/lib" },
 	{ "keys.py",
 	  "HEADER = '-----BEGIN RSA PRIVATE' ' KEY-----'\ntoken = next(lexer)\nTOKEN = 'X-Auth-Token'\n" },
 	{ "", "s -j2 --jobserver-auth=fifo:/tmp/GMfifo123 --jobserver-auth=3,4" },
