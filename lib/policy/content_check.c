@@ -4,7 +4,6 @@
 #include "lib/base/path.h"
 #include "lib/git/committed.h"
 #include "lib/policy/compiled.h"
-#include "lib/policy/contents.h"
 #include "lib/policy/secret_links.h"
 #include "lib/policy/stashes.h"
 #include "lib/policy/token_rules.h"
@@ -138,6 +137,16 @@ static bool is_built(const struct paths *paths, const char *path)
 	return !tracked_lately_had(paths->tracked, folder);
 }
 
+/* Whether it holds certificates or public keys, and no private key. */
+static bool is_public_pem(const char *path)
+{
+	auto_buf struct buf text = { 0 };
+
+	if (!has_suffix(path, ".pem") || read_file(AT_FDCWD, path, SETTINGS_FILE_BYTES, &text) < 0 || strlen(buf_text(&text)) < text.length)
+		return false;
+	return !strstr(buf_text(&text), "PRIVATE KEY") && (strstr(buf_text(&text), "-----BEGIN CERTIFICATE") || strstr(buf_text(&text), "PUBLIC KEY-----"));
+}
+
 static bool is_built_copy(const struct paths *paths, const char *path)
 {
 	return paths_folded(paths, path, S_IFREG) && tracked_has_original(paths->tracked, path);
@@ -145,7 +154,7 @@ static bool is_built_copy(const struct paths *paths, const char *path)
 
 bool is_sample_or_certificate(const struct paths *paths, const char *path)
 {
-	if (has_suffix(path, ".pem") && is_public_pem(path))
+	if (is_public_pem(path))
 		return true;
 	return path_below(path, paths->project) && !path_below(paths->home, paths->project) &&
 	       ((name_ends(path, LIST_KEY_ENDINGS) && is_built(paths, path)) || is_built_copy(paths, path));
@@ -303,7 +312,7 @@ static bool check_work(const struct paths *paths, const char *path, const struct
 		return false;
 
 	const bool is_linked = check != CHECK_TRACKED_SECRET && secret_links_lead_to(paths, path, LINKS_DEEP);
-	if (check == CHECK_TRACKED_SECRET && has_suffix(path, ".pem") && is_public_pem(path))
+	if (check == CHECK_TRACKED_SECRET && is_public_pem(path))
 		return true;
 	if (check == CHECK_TRACKED_SECRET || (is_linked && tracking == TRACKING_EDITED))
 		show_committed(path, tracking, verdict);

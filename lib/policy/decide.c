@@ -12,7 +12,7 @@
 #include "lib/base/path.h"
 #include "lib/policy/compiled.h"
 #include "lib/policy/content_check.h"
-#include "lib/policy/contents.h"
+#include "lib/policy/conversations.h"
 #include "lib/policy/stashes.h"
 #include "lib/policy/subfolder_ignores.h"
 

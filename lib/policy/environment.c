@@ -1,4 +1,5 @@
-/* The jail's variables and command line. The environment starts empty. */
+/* Chooses the jail's variables, and adds a profile's arguments to its command. The launcher calls this for every
+ * command. The environment starts empty, and data/environment lists what is passed. */
 #include <pwd.h>
 
 #include "lib/base/datafile.h"

@@ -1,5 +1,5 @@
 /* The lists of data/tokens, and what they say about one name or one value. The scanner in tokens.c and the
- * check of files in contents.c ask here. The lists are read at first use, by any thread. */
+ * check of files in content_check.c ask here. The lists are read at first use, by any thread. */
 #pragma once
 
 #include "lib/base/strings.h"

@@ -1,4 +1,5 @@
-/* Host files as the jail sees them: hidden, scrubbed or replaced as the policy says. Safe in any thread. */
+/* Describes and opens host files as the jail sees them: absent, without their tokens, or replaced by another file. The
+ * daemon and the views of a session both go through this, so they agree. Safe in any thread. */
 #pragma once
 
 #include "lib/policy/paths.h"

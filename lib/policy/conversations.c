@@ -1,11 +1,10 @@
-#include "lib/policy/contents.h"
+#include "lib/policy/conversations.h"
 
 #include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/base/path.h"
 
 #define CONVERSATION_HEAD_BYTES 8192
-#define PEM_MAX_BYTES (2UL * 1024 * 1024)
 
 bool is_conversation_of(const char *path, const char *project)
 {
@@ -28,17 +27,4 @@ bool is_conversation_of(const char *path, const char *project)
 		key ? json_loads(key + strlen("\"cwd\":"), JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL)
 		    : NULL;
 	return json_is_string(cwd) && path_below(json_string_value(cwd), project);
-}
-
-static bool holds(const struct buf *text, const char *words)
-{
-	return memmem(buf_text(text), text->length, words, strlen(words));
-}
-
-bool is_public_pem(const char *path)
-{
-	auto_buf struct buf text = { 0 };
-
-	return read_file(AT_FDCWD, path, PEM_MAX_BYTES, &text) == 0 && !holds(&text, "PRIVATE KEY") &&
-	       (holds(&text, "-----BEGIN CERTIFICATE") || holds(&text, "PUBLIC KEY-----"));
 }
