@@ -142,9 +142,12 @@ static bool is_public_pem(const char *path)
 {
 	auto_buf struct buf text = { 0 };
 
-	if (!has_suffix(path, ".pem") || read_file(AT_FDCWD, path, SETTINGS_FILE_BYTES, &text) < 0 || strlen(buf_text(&text)) < text.length)
+	if (!has_suffix(path, ".pem") || read_file(AT_FDCWD, path, SETTINGS_FILE_BYTES, &text) < 0 ||
+	    strlen(buf_text(&text)) < text.length)
 		return false;
-	return !strstr(buf_text(&text), "PRIVATE KEY") && (strstr(buf_text(&text), "-----BEGIN CERTIFICATE") || strstr(buf_text(&text), "PUBLIC KEY-----"));
+	return !strstr(buf_text(&text), "PRIVATE KEY") &&
+	       (strstr(buf_text(&text), "-----BEGIN CERTIFICATE") ||
+		strstr(buf_text(&text), "PUBLIC KEY-----"));
 }
 
 static bool is_built_copy(const struct paths *paths, const char *path)

@@ -1,5 +1,5 @@
-/* Tells which project an agent's transcript is about, where all projects' transcripts lie in one folder. The rules for
- * paths share the project's own and hide the rest. */
+/* Tells which project an agent's transcript is about, where all projects' transcripts lie in one folder. The
+ * rules for paths share the project's own and hide the rest. */
 #pragma once
 
 #include <stdbool.h>

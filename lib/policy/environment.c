@@ -1,5 +1,5 @@
-/* Chooses the jail's variables, and adds a profile's arguments to its command. The launcher calls this for every
- * command. The environment starts empty, and data/environment lists what is passed. */
+/* Chooses the jail's variables, and adds a profile's arguments to its command. The launcher calls this for
+ * every command. The environment starts empty, and data/environment lists what is passed. */
 #include <pwd.h>
 
 #include "lib/base/datafile.h"

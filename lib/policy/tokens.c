@@ -185,7 +185,8 @@ static bool is_in_path(const struct token_scan *scan, struct text_span word)
 	       (is_name_byte(start[-1]) || is_one_of(start[-1], "/~${}+@")))
 		start--;
 	return memchr(start, '/', word.start - start) &&
-	       (is_one_of(*start, "~$.") || value_is_path((struct text_span){ start, word.end }) || (*start == '-' && value_is_path((struct text_span){ start + 2, word.end })));
+	       (is_one_of(*start, "~$.") || value_is_path((struct text_span){ start, word.end }) ||
+		(*start == '-' && value_is_path((struct text_span){ start + 2, word.end })));
 }
 
 /* Webhooks and private channels have their token as a part of the path. */
@@ -222,7 +223,8 @@ static const char *take_random(struct token_scan *scan, struct text_span word)
 			? word
 			: widened(scan, word);
 	/* A path can follow an option directly, as in -L/nix/store. */
-	if (value_randomness(value) != RANDOM_TEXT || value_is_path((struct text_span){ word.end, value.end }))
+	if (value_randomness(value) != RANDOM_TEXT ||
+	    value_is_path((struct text_span){ word.end, value.end }))
 		value = word;
 	if (value_randomness(value) != RANDOM_TEXT || is_in_path(scan, word) ||
 	    is_one_of(byte_at(scan, value.end), "(=") ||
@@ -419,5 +421,6 @@ bool variable_is_secret(const char *name, const char *value)
 	/* Nothing expands a variable's value, so what would be a reference in a file is a password here. */
 	if (kind > NAME_KEY)
 		return *value && !list_has(LIST_HARMLESS_VALUES, text);
-	return kind == NAME_KEY && !value_is_harmless(text) && (!value_is_words(text) || span_has_any(text, UPPER_CASE ":@"));
+	return kind == NAME_KEY && !value_is_harmless(text) &&
+	       (!value_is_words(text) || span_has_any(text, UPPER_CASE ":@"));
 }

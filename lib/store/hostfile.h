@@ -1,5 +1,5 @@
-/* Describes and opens host files as the jail sees them: absent, without their tokens, or replaced by another file. The
- * daemon and the views of a session both go through this, so they agree. Safe in any thread. */
+/* Describes and opens host files as the jail sees them: absent, without their tokens, or replaced by another
+ * file. The daemon and the views of a session both go through this, so they agree. Safe in any thread. */
 #pragma once
 
 #include "lib/policy/paths.h"

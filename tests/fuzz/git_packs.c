@@ -1,5 +1,5 @@
-/* The input is a pack and then its index, after two bytes that give the pack's length. Every object that the index
- * names is read, and walked as a commit and as a tree. */
+/* The input is a pack and then its index, after two bytes that give the pack's length. Every object that the
+ * index names is read, and walked as a commit and as a tree. */
 #include "lib/base/io.h"
 #include "lib/git/committed.h"
 #include "tests/fuzz/fuzz.h"
@@ -15,7 +15,8 @@ static void remove_folder(void)
 	remove_tree(AT_FDCWD, folder);
 }
 
-static int count_file(const char *path, const struct object_id *before, const struct object_id *after, void *count)
+static int count_file(const char *path, const struct object_id *before, const struct object_id *after,
+		      void *count)
 {
 	return ++*(int *)count > 100;
 }
@@ -40,7 +41,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (write_file(fd, "objects/pack/a.pack", data + 2, index_at - 2, false) < 0 ||
 	    write_file(fd, "objects/pack/a.idx", data + index_at, size - index_at, false) < 0)
 		abort();
-	for (size_t i = 0, at = index_at + NAMES_AT; i < OBJECTS_READ && at + ID_BYTES <= size; i++, at += ID_BYTES) {
+	for (size_t i = 0, at = index_at + NAMES_AT; i < OBJECTS_READ && at + ID_BYTES <= size;
+	     i++, at += ID_BYTES) {
 		struct object_id id = { 0 };
 		struct commit_links commit;
 

@@ -1,13 +1,17 @@
 #include "tools/changes/scan.h"
 
 #include <ctype.h>
+#include <sys/param.h>
 
 #include "lib/base/escape.h"
+#include "lib/policy/token_rules.h"
 #include "lib/policy/tokens.h"
 
 /* Looking a find up costs a pass over the old text, so past this many they all count as new. */
 #define LOOKUP_LIMIT 200
-#define MIN_CREDENTIAL_BYTES 20
+/* What is read on each side of a word that may be a credential; past the limit only its shape counts. */
+#define CONTEXT_BYTES 256
+#define SCANNED_LIMIT (1024UL * 1024)
 
 struct search {
 	const struct buf *before;
@@ -152,21 +156,70 @@ char *scan_new_host(const struct strings *words, const struct buf *before, const
 	return NULL;
 }
 
-const char *scan_new_credential(const char *path, const struct buf *before, const struct buf *after)
+/* The next word from @at on that is long, and has digits or both cases in plenty; or an empty one at the end.
+ * Source code has few, so this spares most of it the scanner. */
+static struct text_span next_candidate(const char *at, const char *end)
 {
-	struct search search = search_in(before, after);
+	while (at < end) {
+		struct text_span word = { at };
+		size_t digits = 0;
+		size_t upper = 0;
+		size_t lower = 0;
+
+		for (; at < end &&
+		       (isalnum((unsigned char)*at) || *at == '_' || *at == '-' || *at == '+' || *at == '/');
+		     at++) {
+			digits += isdigit((unsigned char)*at) != 0;
+			upper += isupper((unsigned char)*at) != 0;
+			lower += islower((unsigned char)*at) != 0;
+		}
+		word.end = at++;
+		if (span_length(word) >= MIN_RANDOM_BYTES && (digits || (upper > 4 && lower > 4)) &&
+		    (value_randomness(word) || shape_of(word)))
+			return word;
+	}
+	return (struct text_span){ end, end };
+}
+
+static const char *new_credential_in(struct search *search, const char *path, struct text_span part)
+{
 	auto_tokens struct tokens tokens = { 0 };
 
-	tokens_find(path, search.start, after->length, &tokens);
+	tokens_find(path, part.start, span_length(part), &tokens);
 	for (size_t i = 0; i < tokens.count; i++) {
 		const struct token *token = &tokens.items[i];
 
 		/* Shorter ones are mostly the passwords of tests. */
-		if (token->what && token->end - token->start >= MIN_CREDENTIAL_BYTES &&
-		    is_new(&search, search.start + token->start, search.start + token->end))
+		if (token->what && token->end - token->start >= MIN_RANDOM_BYTES &&
+		    is_new(search, part.start + token->start, part.start + token->end))
 			return token->what;
 	}
 	return NULL;
+}
+
+const char *scan_new_credential(const char *path, const struct buf *before, const struct buf *after)
+{
+	struct search search = search_in(before, after);
+	struct text_span word = { search.start, search.start };
+	const char *what = NULL;
+
+	for (size_t scanned = 0; !what && (word = next_candidate(word.end, search.end)).start < search.end;) {
+		if (scanned > SCANNED_LIMIT) {
+			what = shape_of(word) && is_new(&search, word.start, word.end) ? shape_of(word)
+										       : NULL;
+			continue;
+		}
+
+		const char *from = word.start - MIN(word.start - search.start, CONTEXT_BYTES);
+		const char *first_break =
+			from > search.start ? memchr(from, '\n', (word.start - from) / 2) : NULL;
+		const char *limit = word.end + MIN(search.end - word.end, CONTEXT_BYTES);
+		const struct text_span part = { first_break ? first_break + 1 : from, limit };
+
+		what = new_credential_in(&search, path, part);
+		scanned += span_length(part);
+	}
+	return what;
 }
 
 bool scan_new_bidi(const struct buf *before, const struct buf *after)
