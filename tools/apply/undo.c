@@ -1,4 +1,5 @@
-/* Undo is a transaction like any other, planned from the record of the one that it takes back. */
+/* Carries out `cowl undo`. It plans the way back from the record of the last apply or discard, and runs
+ * that as a transaction like any other. */
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/json.h"

@@ -1,4 +1,5 @@
-/* The session's half of an undo. */
+/* The steps of an undo that change the session, so that what was applied or discarded is pending again.
+ * undo.c does the host's half. */
 #pragma once
 
 #include "tools/transaction/transaction.h"

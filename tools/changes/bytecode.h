@@ -1,5 +1,5 @@
-/* Python runs a compiled file in place of the source that was reviewed, and nothing short of compiling it
- * again tells whether the two agree. */
+/* Keeps compiled Python from running in place of the source that was reviewed. Only compiling again could
+ * tell whether the two agree. risks.c and apply call it. */
 #pragma once
 
 #include "tools/changes/changes.h"

@@ -1,4 +1,5 @@
-/* The one change set that status, diff and review show and that apply carries out. */
+/* Lists what a session changed, path by path, and says of each change where it lies, whether it conflicts
+ * and whether it is risky. Status, diff and review show this list, and apply carries it out. */
 #pragma once
 
 #include "tools/changes/workspace.h"

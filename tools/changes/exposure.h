@@ -1,5 +1,5 @@
-/* Finds the changes that would give away one of the user's hidden files once they are applied, so that apply
- * holds them: git would stop ignoring the file, or the link that marks it as a secret would go. risks.c asks
+/* Finds the changes that would give away a file of the user's once they are applied, so that apply holds
+ * them: git would stop ignoring the file, or the link that marks it as a secret would go. risks.c asks
  * here. */
 #pragma once
 

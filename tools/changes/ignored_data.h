@@ -1,5 +1,5 @@
-/* What git ignores has no copy in any commit. Build products can be made again, but a local database cannot.
- */
+/* Tells risks.c whether a change destroys data that git ignores, and so has no copy of. A build product
+ * can be made again, but a local database cannot. */
 #pragma once
 
 #include "tools/changes/risk_rules.h"

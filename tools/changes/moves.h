@@ -1,4 +1,5 @@
-/* The journal's renames, for a file that was moved and then saved as editors do, by replacing it. */
+/* Follows a path through the renames in the journal. changes.c needs that for a file that was moved and
+ * then saved as editors do, by replacing it. */
 #pragma once
 
 #include "lib/base/strings.h"

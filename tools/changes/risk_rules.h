@@ -1,4 +1,5 @@
-/* The rules of data/risks, and the paths that they cover on this host. */
+/* Reads the rules of data/risks, works out which paths each covers on this host, and matches paths for
+ * risks.c. */
 #pragma once
 
 #include "lib/policy/glob.h"

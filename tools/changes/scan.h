@@ -1,4 +1,5 @@
-/* What a file's new text holds that its old text did not. */
+/* Searches a file's new text for what its old text did not hold, such as a host name or a credential.
+ * risks.c calls it. */
 #pragma once
 
 #include "tools/changes/risk_rules.h"

@@ -62,31 +62,31 @@ struct revert {
 	struct rewind_result *result;
 };
 
-static void marks_add(struct path_state **set, const char *path)
+static void path_set_add(struct path_state **set, const char *path)
 {
 	for (size_t length = path ? strlen(path) : 0; length > 0;) {
-		struct path_state *mark;
+		struct path_state *state;
 
-		HASH_FIND(hh, *set, path, length, mark);
-		if (!mark) {
-			mark = xalloc(sizeof(*mark));
-			mark->path = xstrndup(path, length);
-			HASH_ADD_KEYPTR(hh, *set, mark->path, length, mark);
+		HASH_FIND(hh, *set, path, length, state);
+		if (!state) {
+			state = xalloc(sizeof(*state));
+			state->path = xstrndup(path, length);
+			HASH_ADD_KEYPTR(hh, *set, state->path, length, state);
 		}
-		mark->touched |= !path[length];
+		state->touched |= !path[length];
 		while (length > 0 && path[--length] != '/')
 			;
 	}
 }
 
 /* Whether @path is at or below something that was touched or, with @or_above, above it. */
-static bool marks_cover(struct path_state *set, const char *path, bool or_above)
+static bool path_set_covers(struct path_state *set, const char *path, bool or_above)
 {
 	for (size_t length = path ? strlen(path) : 0; length > 0;) {
-		struct path_state *mark;
+		struct path_state *state;
 
-		HASH_FIND(hh, set, path, length, mark);
-		if (mark && (mark->touched || (or_above && !path[length])))
+		HASH_FIND(hh, set, path, length, state);
+		if (state && (state->touched || (or_above && !path[length])))
 			return true;
 		while (length > 0 && path[--length] != '/')
 			;
@@ -94,15 +94,15 @@ static bool marks_cover(struct path_state *set, const char *path, bool or_above)
 	return false;
 }
 
-static void marks_clear(struct path_state **set)
+static void path_set_clear(struct path_state **set)
 {
-	struct path_state *mark = *set;
+	struct path_state *state = *set;
 
 	HASH_CLEAR(hh, *set);
-	while (mark) {
-		auto_free struct path_state *done = mark;
+	while (state) {
+		auto_free struct path_state *done = state;
 
-		mark = done->hh.next;
+		state = done->hh.next;
 		free(done->path);
 	}
 }
@@ -121,10 +121,10 @@ static void revert_free(struct revert *revert)
 	git_summary_close(&revert->git_summary);
 	edit_end(&revert->edit);
 	for (size_t i = 0; i < revert->count; i++)
-		marks_clear(&revert->stretches[i].paths);
+		path_set_clear(&revert->stretches[i].paths);
 	moves_free(revert->moves, revert->move_count);
 	moves_free(revert->own_moves, revert->own_move_count);
-	marks_clear(&revert->others);
+	path_set_clear(&revert->others);
 	commands_free(&revert->commands);
 	free(revert->included);
 	free(revert->stretches);
@@ -160,21 +160,21 @@ static int choose_commands(struct revert *revert, int64_t id)
 
 static bool meets(struct path_state *set, const struct journal_entry *entry)
 {
-	return marks_cover(set, entry->path, true) || marks_cover(set, entry->from, true);
+	return path_set_covers(set, entry->path, true) || path_set_covers(set, entry->from, true);
 }
 
 static void note_own(struct revert *revert, const struct journal_entry *entry)
 {
 	if (!revert->count || revert->interrupted || meets(revert->others, entry)) {
 		array_push(revert->stretches, revert->count)->first = entry->seq;
-		marks_clear(&revert->others);
+		path_set_clear(&revert->others);
 		revert->interrupted = false;
 	}
 
 	struct stretch *stretch = &revert->stretches[revert->count - 1];
 	stretch->last = entry->seq;
-	marks_add(&stretch->paths, entry->path);
-	marks_add(&stretch->paths, entry->from);
+	path_set_add(&stretch->paths, entry->path);
+	path_set_add(&stretch->paths, entry->from);
 	if (entry->op == OP_RENAME && entry->path && entry->from)
 		*array_push(revert->own_moves, revert->own_move_count) =
 			(struct move){ entry->seq, xstrdup(entry->from), xstrdup(entry->path) };
@@ -190,8 +190,8 @@ static void note_other(struct revert *revert, const struct journal_entry *entry)
 	/* A rollback, a sync and the like may have touched anything. */
 	revert->interrupted = !(OP_BIT(entry->op) & OPS_THAT_CHANGE_FILES) ||
 			      meets(revert->stretches[revert->count - 1].paths, entry);
-	marks_add(&revert->others, entry->path);
-	marks_add(&revert->others, entry->from);
+	path_set_add(&revert->others, entry->path);
+	path_set_add(&revert->others, entry->from);
 }
 
 static int note_entry(const struct journal_entry *entry, void *context)
@@ -338,7 +338,7 @@ static int take_back(const struct difference *done, void *context)
 	const struct stretch *stretch = &revert->stretches[revert->count - 1];
 	const struct record *now;
 
-	if (!marks_cover(stretch->paths, done->path, false))
+	if (!path_set_covers(stretch->paths, done->path, false))
 		return 0;
 	/* Later commits may use a git object without touching it. One that nothing uses does no harm. */
 	if (!done->before->mode && strstr(done->path, "/objects/") &&
@@ -368,7 +368,7 @@ static int take_back_stretches(struct revert *revert)
 
 		r = restore_each(revert->store, stretch->first, stretch->last + 1, take_back, revert);
 		end_returns(revert);
-		marks_clear(&stretch->paths);
+		path_set_clear(&stretch->paths);
 		revert->count--;
 	}
 	return r;

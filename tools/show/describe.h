@@ -1,4 +1,5 @@
-/* Commands, journal entries and changes, in words and in JSON. No text from here is escaped. */
+/* Puts commands, journal entries and changes into words and into JSON, for the verbs that show them. No
+ * text from here is escaped. */
 #pragma once
 
 #include "lib/store/journal.h"

@@ -1,7 +1,7 @@
 /* Changing the host's files so that a kill at any moment loses nothing.
  *
- * 1. What is new is built completely in a staged file: a hidden name beside its target. A new folder is one
- * staged file.
+ * 1. What is new is built completely in a staged file: a hidden name beside its target. A new folder is
+ *    staged whole, under one such name.
  * 2. One rename exchanges staged file and target. Nothing is edited in place, and nothing is deleted.
  * 3. So the inode in a staged file tells whether its swap has happened, and swapping back undoes it.
  * 4. What was displaced moves to a folder of the project's state, where undo finds it.

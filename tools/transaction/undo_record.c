@@ -1,4 +1,4 @@
-/* Transactions as files. */
+/* Writes and reads the JSON record of a transaction, from which recovery and undo work. */
 #include <inttypes.h>
 
 #include "lib/base/clock.h"
