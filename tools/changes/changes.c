@@ -12,7 +12,7 @@
 
 /* What a plain apply would commit is folded only if it is more new files than anyone would read. */
 #define UNIGNORED_FOLD_MINIMUM 100
-/* When skimming, so many ignored files are read, and as many in dependency folders. */
+/* When skimming, further ignored files are judged by name and mode alone. */
 #define IGNORED_INSPECTED 500
 
 const char *change_kind_name(enum change_kind kind)
@@ -333,15 +333,13 @@ static int inspect_all(struct changes *changes, enum changes_flags flags)
 {
 	auto_progress struct progress progress = { "Checking changes", changes->count };
 	const bool holds_only = flags & CHANGES_HOLDS_ONLY;
-	size_t dependencies = 0;
 	size_t ignored = 0;
 	int r = 0;
 
 	for (struct change *change = changes->items; r >= 0 && change < changes->items + changes->count;
 	     change++) {
 		if (flags & CHANGES_SKIM_FOLDED && change_is_dependency(change))
-			r = skim(changes, change, holds_only,
-				 !holds_only && ++dependencies <= IGNORED_INSPECTED);
+			r = skim(changes, change, holds_only, !holds_only);
 		else if (flags & CHANGES_SKIM_FOLDED && change->ignored && ++ignored > IGNORED_INSPECTED)
 			r = skim(changes, change, holds_only, false);
 		else

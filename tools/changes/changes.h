@@ -96,8 +96,7 @@ enum changes_flags {
 	CHANGES_NO_RENAMES = 1 << 0,
 	/* Inspects nothing; the caller does where it needs to. */
 	CHANGES_UNINSPECTED = 1 << 1,
-	/* In dependency folders, and among very many ignored files, looks for no conflicts, and judges all
-	 * but the first files by name and mode alone. */
+	/* Looks for no conflicts in dependency folders, nor among very many ignored files. */
 	CHANGES_SKIM_FOLDED = 1 << 2,
 	/* With that: in dependency folders, looks only for what is held. */
 	CHANGES_HOLDS_ONLY = 1 << 3,

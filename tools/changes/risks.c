@@ -13,6 +13,9 @@
 #include "tools/ui/terminal.h"
 
 #define SCAN_LIMIT (16UL * 1024 * 1024)
+/* How much of one dependency folder is read. No commit holds it, and all of it would take seconds. */
+#define FOLDER_SCAN_LIMIT (1024L * 1024)
+#define LEAST_FILE_COST 2048
 #define MASS_DELETION 20
 #define LINK_HOPS 40
 
@@ -21,6 +24,9 @@ struct risk_inspector {
 	bool *matched;
 	/* The reason that each deletion shares when there are very many, else NULL. */
 	const char *mass_deletion;
+	/* A change in the dependency folder that was last read, and how much of that folder has been. */
+	const struct change *in_folder;
+	int64_t folder_scanned;
 };
 
 void risk_texts_free(struct risk_texts *texts)
@@ -330,6 +336,27 @@ static void check_name_for_bidi(struct changes *changes, struct change *change)
 			change_add_risk(changes, change, RISK_FLAGGED, "has bidirectional text in its name");
 }
 
+static bool is_worth_reading(const struct changes *changes, const struct change *change)
+{
+	struct risk_inspector *inspector = changes->inspector;
+	const struct change *last = inspector->in_folder;
+
+	if (!S_ISREG(change->after->mode) || change->after->flags & RECORD_ON_HOST ||
+	    change_is_only_move(changes, change))
+		return false;
+	if (!change_is_dependency(change))
+		return true;
+	if (!last || last->folded != change->folded || strncmp(last->path, change->path, change->folded) != 0)
+		inspector->folder_scanned = 0;
+	inspector->in_folder = change;
+
+	const int64_t cost = change->after->size > LEAST_FILE_COST ? change->after->size : LEAST_FILE_COST;
+	if (inspector->folder_scanned + cost > FOLDER_SCAN_LIMIT)
+		return false;
+	inspector->folder_scanned += cost;
+	return true;
+}
+
 int assess_content(struct changes *changes, struct change *change)
 {
 	auto_with(risk_texts_free) struct risk_texts texts = { 0 };
@@ -348,8 +375,7 @@ int assess_content(struct changes *changes, struct change *change)
 	check_name_for_bidi(changes, change);
 	if (S_ISLNK(change->after->mode) && change->area == AREA_PROJECT)
 		check_link(changes, change, change->path);
-	else if (S_ISREG(change->after->mode) && !change->risk && !(change->after->flags & RECORD_ON_HOST) &&
-		 !change_is_only_move(changes, change))
+	else if (!change->risk && is_worth_reading(changes, change))
 		check_text(changes, change, &texts);
 	return 0;
 }
