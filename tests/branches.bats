@@ -208,3 +208,27 @@ commit_on() {
 	assert_equal "$(changes)" ''
 	assert_lines "$(jail 'git status --porcelain; ls deep/er')" file
 }
+
+@test "the session keeps its work while the user looks at the branch" {
+	make_repo
+	jail 'touch a'
+	cowl apply --branch try -m A
+	git checkout -q try
+	jail 'touch b'
+	git checkout -q main
+	cowl apply --branch try -m B
+	assert_lines "$(git ls-tree --name-only try)" a b numbers.txt
+}
+
+@test "the session's edits follow a file that the user has renamed on the branch" {
+	make_repo
+	jail -s loose "$(set_line 2 one)"
+	cowl apply --branch try -m One
+	jail -s tied --branch try "$(set_line 19 committed); git commit -qam Tied; $(set_line 15 loose)"
+	commit_on try 'mkdir in; git mv numbers.txt in/moved.txt'
+	jail -s loose "$(set_line 2 two)"
+	cowl apply -s loose --branch try -m Two
+	assert_equal "$(jail -s tied 'git status --porcelain')" ' M in/moved.txt'
+	cowl apply -s tied -m Rest
+	assert_lines "$(git ls-tree -r --name-only try; git show try:in/moved.txt | words -)" in/moved.txt two loose committed
+}

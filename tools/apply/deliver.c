@@ -7,6 +7,7 @@
 #include "tools/git/blobs.h"
 #include "tools/git/delivered.h"
 #include "tools/git/process.h"
+#include "tools/git/renames.h"
 
 struct delivery {
 	struct plan *plan;
@@ -97,30 +98,49 @@ static int refuse_conflict(const struct delivery *delivery, const char *name)
 	return r;
 }
 
+static enum merge_favor favor_of(const struct delivery *delivery)
+{
+	const enum resolution resolution = delivery->plan->request->resolution;
+
+	return resolution == RESOLVE_KEEP_MINE ? MERGE_MINE : resolution == RESOLVE_TAKE_SESSION ? MERGE_SESSION : MERGE_MARKERS;
+}
+
+/* @renames leads from what was given to the tip, so an edit follows a file that the user has renamed there. */
+static int give_file(const struct delivery *delivery, struct renames *renames, const struct entry_edit *edit,
+		     struct entry_edits *changed)
+{
+	struct repo *repo = delivery->repo;
+	struct git_entry given = { 0 };
+	struct git_entry there = { 0 };
+	struct git_entry merged = { 0 };
+	const char *moved = NULL;
+	int r = tree_lookup(repo, &renames->before, edit->path, &given)
+			?: tree_lookup(repo, &renames->after, edit->path, &there);
+
+	if (r == 0 && given.mode && !there.mode && edit->after.mode)
+		r = renames_follow(renames, edit->path, &moved);
+	if (r == 0 && moved)
+		r = tree_lookup(repo, &renames->after, moved, &there);
+	if (r == 0)
+		r = entry_merge_at(repo, edit->path, &given, &there, &edit->after, favor_of(delivery), &merged);
+	if (r == 0 && !entry_equal(&merged, &there))
+		entry_edits_add(changed, moved ?: edit->path, &there, &merged);
+	return r > 0 ? refuse_conflict(delivery, edit->path) : r;
+}
+
 /* Merges into the tip's tree the step from what was given to each edit's @after. Adds what that changes. */
 static int give(struct delivery *delivery, const struct entry_edits *edits, struct entry_edits *changed)
 {
-	const enum resolution resolution = delivery->plan->request->resolution;
-	const enum merge_favor favor = resolution == RESOLVE_KEEP_MINE      ? MERGE_MINE
-				       : resolution == RESOLVE_TAKE_SESSION ? MERGE_SESSION
-									    : MERGE_MARKERS;
 	struct repo *repo = delivery->repo;
+	auto_renames struct renames renames = { repo, delivery->given, delivery->tip_tree };
 	int r = 0;
 
-	for (size_t i = 0; r == 0 && i < edits->count; i++) {
-		const struct entry_edit *edit = &edits->items[i];
-		struct git_entry given = { 0 };
-		struct git_entry there = { 0 };
-		struct git_entry merged = { 0 };
-
-		r = tree_lookup(repo, &delivery->given, edit->path, &given)
-			    ?: tree_lookup(repo, &delivery->tip_tree, edit->path, &there)
-			       ?: entry_merge_at(repo, edit->path, &given, &there, &edit->after, favor, &merged);
-		if (r > 0)
-			return refuse_conflict(delivery, edit->path);
-		if (r == 0 && !entry_equal(&merged, &there))
-			entry_edits_add(changed, edit->path, &there, &merged);
-	}
+	for (size_t i = 0; r == 0 && i < edits->count; i++)
+		r = give_file(delivery, &renames, &edits->items[i], changed);
+	entry_edits_sort(changed);
+	for (size_t i = 1; r == 0 && i < changed->count; i++)
+		if (streq(changed->items[i - 1].path, changed->items[i].path))
+			r = refuse_conflict(delivery, changed->items[i].path);
 	return r ?: tree_edit(repo, &delivery->given, edits, &delivery->given)
 		    ?: tree_edit(repo, &delivery->tip_tree, changed, &delivery->tip_tree);
 }

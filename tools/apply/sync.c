@@ -4,9 +4,11 @@
 #include "lib/base/json.h"
 #include "lib/base/path.h"
 #include "lib/base/process.h"
+#include "lib/store/tie.h"
 #include "tools/apply/branch_files.h"
 #include "tools/apply/put_git.h"
 #include "tools/apply/sync_files.h"
+#include "tools/git/delivered.h"
 #include "tools/transaction/transaction.h"
 #include "tools/ui/terminal.h"
 
@@ -21,14 +23,34 @@ static void sync_free(struct sync *sync)
 	unmerged_free(&sync->unmerged);
 }
 
+/* On a branch that the session has delivered to, the user has its work. A sync would drop that as no change,
+ * and it would be gone once they switch back. */
+static int check_not_on_delivery(const struct sync *sync)
+{
+	const struct project *project = &sync->workspace->project;
+	auto_free char *folder = path_join(project->git_dir ?: "/", DELIVERED_FOLDER);
+	auto_delivered struct delivered delivered = { 0 };
+	auto_session_repo struct session_repo *work = NULL;
+
+	if (sync->request->markers || sync->workspace->tie.branch || !git_files_below(&sync->files, folder).count)
+		return 0;
+
+	int r = session_repo_open(&sync->files, project->root, &work);
+	if (r < 0 || !work || !work->host.head.branch || !delivered_read(work, work->host.head.branch, &delivered) ||
+	    (view_git_is_frozen(sync->files.view, work->git_dir) && same_branch(&work->base.head, &work->host.head)))
+		return r;
+	return fail(-EINPROGRESS,
+		    "you are on '%s', which holds its work; 'cowl sync --markers' moves the session there for good",
+		    ref_short_name(work->host.head.branch));
+}
+
 /* If it fails, the last of the sync's repos is the one that stood in the way. */
 static int plan_repos(struct sync *sync)
 {
 	auto_strings struct strings roots = { 0 };
-	int r = git_files_load(sync->workspace->store, sync->workspace->view, &sync->files);
+	int r = 0;
 
-	if (r == 0)
-		git_files_roots(&sync->files, true, &roots);
+	git_files_roots(&sync->files, true, &roots);
 	for (size_t i = 0; r == 0 && i < roots.count; i++)
 		if (!view_is_tool_data(sync->workspace->view, roots.items[i], S_IFDIR))
 			r = replay_plan(&sync->files, roots.items[i], sync->request->markers,
@@ -190,6 +212,8 @@ int sync_locked(struct workspace *workspace, const struct sync_request *request)
 	auto_with(sync_free) struct sync sync = { workspace, request, .unmerged = { workspace } };
 	int r = edit_begin(workspace->store, &sync.edit) ?: workspace_look(workspace);
 
+	if (r == 0)
+		r = git_files_load(workspace->store, workspace->view, &sync.files) ?: check_not_on_delivery(&sync);
 	if (r == 0 && request->output != SYNC_FILES)
 		r = plan_repos(&sync);
 	if (r == -EINPROGRESS)

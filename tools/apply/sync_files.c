@@ -18,6 +18,8 @@ static bool is_meant(const struct sync *sync, const char *path)
 	return !sync->request->root || path_below(path, sync->request->root);
 }
 
+static const struct record nothing;
+
 int sync_open_entry(struct sync *sync)
 {
 	int64_t seq = 0;
@@ -57,7 +59,6 @@ static int put_merged(struct sync *sync, const struct changes *changes, const st
 /* The other side has made the same change, so it is no longer one. */
 static int drop_change(struct sync *sync, const struct changes *changes, const struct change *change)
 {
-	static const struct record nothing;
 	int r = sync_open_entry(sync);
 
 	if (r < 0)
@@ -71,21 +72,29 @@ static int drop_change(struct sync *sync, const struct changes *changes, const s
 				       : 0;
 }
 
-/* Gives the file that the user's commits have made of the missing @path, or NULL. */
-static char *find_new_name(struct changes *changes, const char *path)
+static bool other_side_has(struct changes *changes, const struct change *change, const char *path)
 {
-	auto_free char *folder = path_parent(path);
-	auto_free char *found = xstrdup(path);
+	auto_with(record_free) struct record other = { 0 };
+
+	return other_side_of(changes, change, path, &other) < 0 || other.mode;
+}
+
+/* Gives the file that the user's commits have made of the missing one of @change, or NULL. */
+static char *find_new_name(struct changes *changes, const struct change *change)
+{
+	const char *head = change_is_for_branch(changes, change) ? changes->workspace->tie.branch : "HEAD";
+	auto_free char *folder = path_parent(change->path);
+	auto_free char *found = xstrdup(change->path);
 	struct repo *repo = git_summary_repo(changes->git_summary, folder);
 	int r = repo ? 0 : -ENOENT;
 
 	for (int i = 0; r == 0 && found && i < RENAMES_FOLLOWED; i++) {
 		auto_free char *name = NULL;
 
-		r = rename_on_host(repo, path_below(found, repo->root), &name);
+		r = rename_on_host(repo, head, path_below(found, repo->root), &name);
 		free(found);
 		found = name ? path_join(repo->root, name) : NULL;
-		if (found && access(found, F_OK) == 0)
+		if (found && other_side_has(changes, change, found))
 			return take(found);
 	}
 	error_clear();
@@ -95,26 +104,30 @@ static char *find_new_name(struct changes *changes, const char *path)
 /* Takes the session's edit along to where the user has moved the file. Returns 1 if it did, 0 or -errno. */
 static int follow_rename(struct sync *sync, struct changes *changes, const struct change *change)
 {
-	auto_with(record_free) struct record host = { 0 };
 	auto_judgement struct judgement judgement = { 0 };
+	const bool for_branch = change_is_for_branch(changes, change);
 	const struct record *seen = NULL;
 	struct view *view;
 
 	if (change->kind != CHANGE_MODIFIED || !change_is_versioned(change) ||
-	    change_is_for_branch(changes, change) || record_from_host(change->path, &host) < 0 || host.mode)
+	    other_side_has(changes, change, change->path))
 		return 0;
 
-	auto_free char *path = find_new_name(changes, change->path);
+	auto_free char *path = find_new_name(changes, change);
 	int r = path ? edit_view(sync->edit, &view) ?: view_stat(view, path, &seen) : 0;
-	if (r < 0 || !seen || seen->id || !S_ISREG(seen->mode))
+	if (r < 0 || !seen || seen->id || !(for_branch || S_ISREG(seen->mode)))
 		return r;
 
-	const struct change moved = { path, NULL, change->before, change->after };
+	const struct change moved = { path, NULL, change->before, change->after, .area = change->area };
 	r = change_judge(changes, &moved, NULL, MERGE_MARKERS, &judgement);
 	if (r < 0 || judgement.state == HOST_CONFLICT || judgement.state == HOST_WITHHELD)
 		return r;
 	sync->merged++;
-	r = put_merged(sync, changes, &moved, &judgement) ?: edit_follow_host(sync->edit, change->path);
+	r = put_merged(sync, changes, &moved, &judgement);
+	if (r == 0 && for_branch)
+		r = edit_remove(sync->edit, change->path) ?: branch_set_base(sync->edit, change->path, &nothing);
+	else if (r == 0)
+		r = edit_follow_host(sync->edit, change->path);
 	return r < 0 ? r : 1;
 }
 

@@ -41,13 +41,13 @@ int renames_follow(struct renames *renames, const char *path, const char **ret)
 	return r;
 }
 
-int rename_on_host(struct repo *repo, const char *path, char **ret)
+int rename_on_host(struct repo *repo, const char *head, const char *path, char **ret)
 {
 	auto_renames struct renames renames = { repo };
 	auto_free char *literal = xformat(":(top,literal)%s", path);
 	auto_free char *line = NULL;
 	const char *moved = NULL;
-	int r = git_run_line(repo, &(struct git_call){ WORDS("rev-list", "-1", "HEAD", "--", literal) },
+	int r = git_run_line(repo, &(struct git_call){ WORDS("rev-list", "-1", head, "--", literal) },
 			     &line);
 
 	if (r == 0 && oid_parse(line, &renames.after) && oid_is_set(&renames.after)) {

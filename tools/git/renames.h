@@ -21,4 +21,4 @@ void renames_free(struct renames *renames);
 int renames_follow(struct renames *renames, const char *path, const char **ret);
 
 /* Gives where the host's latest commit to remove @path took it, or NULL. */
-int rename_on_host(struct repo *repo, const char *path, char **ret);
+int rename_on_host(struct repo *repo, const char *head, const char *path, char **ret);
