@@ -102,10 +102,13 @@ static enum merge_favor favor_of(const struct delivery *delivery)
 {
 	const enum resolution resolution = delivery->plan->request->resolution;
 
-	return resolution == RESOLVE_KEEP_MINE ? MERGE_MINE : resolution == RESOLVE_TAKE_SESSION ? MERGE_SESSION : MERGE_MARKERS;
+	return resolution == RESOLVE_KEEP_MINE      ? MERGE_MINE
+	       : resolution == RESOLVE_TAKE_SESSION ? MERGE_SESSION
+						    : MERGE_MARKERS;
 }
 
-/* @renames leads from what was given to the tip, so an edit follows a file that the user has renamed there. */
+/* @renames leads from what was given to the tip, so an edit follows a file that the user has renamed there.
+ */
 static int give_file(const struct delivery *delivery, struct renames *renames, const struct entry_edit *edit,
 		     struct entry_edits *changed)
 {
@@ -122,7 +125,8 @@ static int give_file(const struct delivery *delivery, struct renames *renames, c
 	if (r == 0 && moved)
 		r = tree_lookup(repo, &renames->after, moved, &there);
 	if (r == 0)
-		r = entry_merge_at(repo, edit->path, &given, &there, &edit->after, favor_of(delivery), &merged);
+		r = entry_merge_at(repo, edit->path, &given, &there, &edit->after, favor_of(delivery),
+				   &merged);
 	if (r == 0 && !entry_equal(&merged, &there))
 		entry_edits_add(changed, moved ?: edit->path, &there, &merged);
 	return r > 0 ? refuse_conflict(delivery, edit->path) : r;

@@ -32,15 +32,19 @@ static int check_not_on_delivery(const struct sync *sync)
 	auto_delivered struct delivered delivered = { 0 };
 	auto_session_repo struct session_repo *work = NULL;
 
-	if (sync->request->markers || sync->workspace->tie.branch || !git_files_below(&sync->files, folder).count)
+	if (sync->request->markers || sync->workspace->tie.branch ||
+	    !git_files_below(&sync->files, folder).count)
 		return 0;
 
 	int r = session_repo_open(&sync->files, project->root, &work);
-	if (r < 0 || !work || !work->host.head.branch || !delivered_read(work, work->host.head.branch, &delivered) ||
-	    (view_git_is_frozen(sync->files.view, work->git_dir) && same_branch(&work->base.head, &work->host.head)))
+	if (r < 0 || !work || !work->host.head.branch ||
+	    !delivered_read(work, work->host.head.branch, &delivered) ||
+	    (view_git_is_frozen(sync->files.view, work->git_dir) &&
+	     same_branch(&work->base.head, &work->host.head)))
 		return r;
 	return fail(-EINPROGRESS,
-		    "you are on '%s', which holds its work; 'cowl sync --markers' moves the session there for good",
+		    "you are on '%s', which holds its work; 'cowl sync --markers' moves the session there "
+		    "for good",
 		    ref_short_name(work->host.head.branch));
 }
 
@@ -213,7 +217,8 @@ int sync_locked(struct workspace *workspace, const struct sync_request *request)
 	int r = edit_begin(workspace->store, &sync.edit) ?: workspace_look(workspace);
 
 	if (r == 0)
-		r = git_files_load(workspace->store, workspace->view, &sync.files) ?: check_not_on_delivery(&sync);
+		r = git_files_load(workspace->store, workspace->view, &sync.files)
+			    ?: check_not_on_delivery(&sync);
 	if (r == 0 && request->output != SYNC_FILES)
 		r = plan_repos(&sync);
 	if (r == -EINPROGRESS)

@@ -125,7 +125,8 @@ static int follow_rename(struct sync *sync, struct changes *changes, const struc
 	sync->merged++;
 	r = put_merged(sync, changes, &moved, &judgement);
 	if (r == 0 && for_branch)
-		r = edit_remove(sync->edit, change->path) ?: branch_set_base(sync->edit, change->path, &nothing);
+		r = edit_remove(sync->edit, change->path)
+			    ?: branch_set_base(sync->edit, change->path, &nothing);
 	else if (r == 0)
 		r = edit_follow_host(sync->edit, change->path);
 	return r < 0 ? r : 1;

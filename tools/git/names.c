@@ -1,3 +1,4 @@
+/* Tells which file names git refuses to check out, so that apply puts none of them into a commit. */
 #include <strings.h>
 #include <sys/stat.h>
 

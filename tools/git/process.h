@@ -1,4 +1,5 @@
-/* Running git's plumbing. */
+/* Starts git for the rest of tools/git: once for a question, or as a process that stays and answers many. It
+ * is the only place that does, so hooks, the file system monitor and the network are switched off here. */
 #pragma once
 
 #include <sys/types.h>

@@ -1,4 +1,5 @@
-/* How objects get into the quarantine, and from there into the repository. */
+/* The quarantine is a private folder of objects, laid over the host's. This checks a session's objects into
+ * it, and moves those that an apply needs on into the repository. */
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"

@@ -1,4 +1,5 @@
-/* HEAD and the refs: a list of them, and moving the host's. */
+/* Lists of a repository's branches, tags and HEAD, and planned changes to them. Apply and undo carry such a
+ * plan out on the host; sync carries it out in the session. */
 #pragma once
 
 #include "tools/git/repo.h"

@@ -47,8 +47,7 @@ int rename_on_host(struct repo *repo, const char *head, const char *path, char *
 	auto_free char *literal = xformat(":(top,literal)%s", path);
 	auto_free char *line = NULL;
 	const char *moved = NULL;
-	int r = git_run_line(repo, &(struct git_call){ WORDS("rev-list", "-1", head, "--", literal) },
-			     &line);
+	int r = git_run_line(repo, &(struct git_call){ WORDS("rev-list", "-1", head, "--", literal) }, &line);
 
 	if (r == 0 && oid_parse(line, &renames.after) && oid_is_set(&renames.after)) {
 		auto_commit struct commit commit = { 0 };

@@ -51,7 +51,9 @@ static uint64_t free_bytes(const char *folder)
 	return statvfs(folder, &room) < 0 ? 0 : (uint64_t)room.f_bavail * room.f_frsize;
 }
 
-int scratch_create(const struct project *project, char **ret_path)
+/* Makes a private folder, which a later call removes if this process is killed. The returned descriptor keeps
+ * it locked until then. */
+static int scratch_create(const struct project *project, char **ret_path)
 {
 	auto_free char *folder = path_join(project->state_dir, "scratch");
 	auto_free char *path = path_join(folder, "XXXXXX");
@@ -74,14 +76,6 @@ int scratch_create(const struct project *project, char **ret_path)
 		return fail_errno(last_error(), "cannot open '%s'", path);
 	*ret_path = take(path);
 	return take_fd(&fd);
-}
-
-void scratch_remove(int *fd, char **path)
-{
-	if (*path)
-		remove_tree(AT_FDCWD, *path);
-	free_pointer(path);
-	close_fd(fd);
 }
 
 /* Each setting is "KEY\nVALUE" or a bare "KEY", and ends with a NUL. */
@@ -275,7 +269,10 @@ void repo_close(struct repo **variable)
 	objects_close(repo);
 	git_server_stop(&repo->merge_rules);
 	strings_free(&repo->hooks);
-	scratch_remove(&repo->scratch_fd, &repo->scratch);
+	if (repo->scratch)
+		remove_tree(AT_FDCWD, repo->scratch);
+	free(repo->scratch);
+	close_fd(&repo->scratch_fd);
 	buf_free(&repo->settings);
 	free(repo->root);
 	free(repo->git_dir);

@@ -66,8 +66,3 @@ bool repo_flag(const struct repo *repo, const char *key, bool fallback);
 void repo_sections(const struct repo *repo, const char *prefix, const char *suffix, struct strings *out);
 /* Adds the name of every filter that has a command. */
 void repo_filters(const struct repo *repo, struct strings *out);
-
-/* Makes a folder in the project's state that is removed by scratch_remove(), or some time after a kill.
- * Returns a descriptor, which must stay open for as long as the folder is in use. */
-int scratch_create(const struct project *project, char **ret_path);
-void scratch_remove(int *fd, char **path);

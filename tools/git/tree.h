@@ -1,4 +1,5 @@
-/* Trees: looking up, comparing, editing and merging. Paths are relative to the work tree, and an unset name
+/* Looks into, compares, edits and merges git's trees in memory, so that commits can be made again with no
+ * checkout. Paths are relative to the work tree, and an unset name
  * stands for the empty tree. */
 #pragma once
 

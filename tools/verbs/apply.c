@@ -1,3 +1,4 @@
+/* The command lines of apply, discard, undo and sync, and of the verbs that a run calls for itself. */
 #include "tools/verbs/verbs.h"
 
 #include "lib/base/error.h"
