@@ -27,11 +27,14 @@ struct tree_keeper {
 	struct blobs *blobs;
 	struct renames renames;
 	struct edit *edit;
+	/* The folders in which something has been hidden. */
+	struct strings thinned;
 };
 
 static void tree_keeper_free(struct tree_keeper *keeper)
 {
 	edit_end(&keeper->edit);
+	strings_free(&keeper->thinned);
 	renames_free(&keeper->renames);
 	blobs_close(&keeper->blobs);
 	session_index_free(&keeper->index);
@@ -64,23 +67,42 @@ static bool follows_host(const struct tree_keeper *keeper, const char *path)
 	       follows_host(keeper, folder);
 }
 
-/* A folder that only the other branch has goes with the last file in it. */
-static int hide(const struct tree_keeper *keeper, const char *path)
+static int hide(struct tree_keeper *keeper, const char *path)
 {
-	auto_free char *folder = path_parent(path);
+	strings_push(&keeper->thinned, path_parent(path));
+	return edit_pin(keeper->edit, path, &(struct record){ 0 });
+}
+
+static int hide_if_empty(struct tree_keeper *keeper, const char *folder)
+{
 	auto_strings struct strings names = { 0 };
 	const struct record *seen = NULL;
 	struct view *view = NULL;
-	int r = edit_pin(keeper->edit, path, &(struct record){ 0 }) ?: edit_view(keeper->edit, &view);
+	int r = edit_view(keeper->edit, &view) ?: view_list(view, folder, &names) ?: view_stat(view, folder, &seen);
 
-	if (r == 0)
-		r = view_list(view, folder, &names) ?: view_stat(view, folder, &seen);
-	if (r != 0 || names.count || seen->flags & RECORD_OWN_MODE || streq(folder, keeper->work->root))
+	if (r != 0 || names.count || !S_ISDIR(seen->mode) || seen->flags & RECORD_OWN_MODE ||
+	    streq(folder, keeper->root))
 		return r;
 	return hide(keeper, folder);
 }
 
-static int pin(const struct tree_keeper *keeper, const char *name, const struct git_entry *entry)
+/* A folder that only the other branch has goes with the last file in it, and so may the one above. */
+static int hide_emptied_folders(struct tree_keeper *keeper)
+{
+	int r = 0;
+
+	while (r == 0 && keeper->thinned.count) {
+		auto_strings struct strings folders = keeper->thinned;
+
+		keeper->thinned = (struct strings){ 0 };
+		strings_sort_unique(&folders);
+		for (size_t i = 0; r == 0 && i < folders.count; i++)
+			r = hide_if_empty(keeper, folders.items[i]);
+	}
+	return r;
+}
+
+static int pin(struct tree_keeper *keeper, const char *name, const struct git_entry *entry)
 {
 	auto_with(record_free) struct record version = { 0 };
 	auto_free char *path = path_join(keeper->work->root, name);
@@ -211,7 +233,7 @@ static int keep_tree(struct tree_keeper *keeper, bool always)
 		return r;
 	edit_unlisted(keeper->edit);
 	r = edit_unpin(keeper->edit, keeper->root, UNPIN_IDLE) ?: pin_moved(keeper, true);
-	return r ?: pin_moved(keeper, false) ?: edit_commit(keeper->edit);
+	return r ?: hide_emptied_folders(keeper) ?: pin_moved(keeper, false) ?: edit_commit(keeper->edit);
 }
 
 static int keep_unsynced_tree(struct workspace *workspace, const char *root)
