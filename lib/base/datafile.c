@@ -67,9 +67,15 @@ static char *take_until(struct datafile_words *file, char *end)
 
 const char *datafile_next_word(struct datafile_words *file)
 {
-	while (*file->at == ' ' || *file->at == '\n' || *file->at == '#')
+	while (*file->at && ((unsigned char)*file->at <= ' ' || *file->at == '#'))
 		file->at = *file->at == '#' ? strchrnul(file->at, '\n') : file->at + 1;
-	return *file->at && *file->at != '[' ? take_until(file, file->at + strcspn(file->at, " \n")) : NULL;
+	if (!*file->at || *file->at == '[')
+		return NULL;
+
+	char *end = file->at;
+	while ((unsigned char)*end > ' ')
+		end++;
+	return take_until(file, end);
 }
 
 const char *datafile_next_section(struct datafile_words *file)

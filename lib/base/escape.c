@@ -32,7 +32,7 @@ bool utf8_valid(const char *bytes, size_t length)
 	uint32_t code;
 
 	for (size_t at = 0, size; at < length; at += size)
-		if ((size = utf8_decode(bytes + at, length - at, &code)) == 0)
+		if ((size = bytes[at] & 0x80 ? utf8_decode(bytes + at, length - at, &code) : 1) == 0)
 			return false;
 	return true;
 }

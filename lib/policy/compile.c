@@ -92,25 +92,44 @@ static void add_keyed(struct paths *paths, const json_t *policy, const char *key
 	}
 }
 
-static char *anywhere(const char *line)
+/* A line of a built-in list is absolute, or starts with "~/", or matches at any depth. */
+static bool is_floating(const char *line)
 {
-	return *line == '/' ? xstrdup(line) : xformat("**/%s", line);
+	return *line != '/' && !after_prefix(line, "~/");
+}
+
+static char *pattern_of_line(const char *home_pattern, const char *line)
+{
+	if (is_floating(line))
+		return path_join("**", line);
+	return *line == '/' ? xstrdup(line) : path_join(home_pattern, line + strlen("~/"));
+}
+
+static const char *label_of_line(struct paths *paths, const char *start, const char *line)
+{
+	auto_free char *shown = *line == '/' ? path_with_tilde(paths->home, line) : NULL;
+	char *label = xresize(NULL, strlen(start) + strlen(shown ?: line) + 1, 1);
+
+	stpcpy(stpcpy(label, start), shown ?: line);
+	return keep(paths, label);
 }
 
 static void add_listed(struct paths *paths, const json_t *policy, const char *list, enum role role,
 		       const char *label)
 {
-	array_foreach(item, policy_list(policy, list)) {
+	auto_free char *home = glob_quote(paths->home);
+	const json_t *lines = policy_list(policy, list);
+
+	array_foreach(item, lines) {
 		auto_free char *line = json_exact_value(item) ?: xstrdup("");
 		const char *glob = line + (*line == '!');
-		auto_free char *pattern = anywhere(glob);
-		auto_free char *shown = path_with_tilde(paths->home, glob);
+		auto_free char *pattern = pattern_of_line(home, glob);
 		struct path_rule rule = {
 			.role = role,
-			.floating = *glob != '/',
+			.floating = is_floating(glob),
 			.negated = *line == '!',
-			.files_only = *glob != '/' && !has_suffix(glob, "/"),
-			.label = has_suffix(label, " ") ? keep(paths, xformat("%s%s", label, shown)) : label,
+			.files_only = is_floating(glob) && !has_suffix(glob, "/"),
+			.label = has_suffix(label, " ") ? label_of_line(paths, label, glob) : label,
 			.source = "built-in",
 		};
 
@@ -152,11 +171,14 @@ static int add_home(struct paths *paths, const json_t *policy)
 
 static void add_folded(struct paths *paths, const json_t *policy)
 {
-	array_foreach(item, policy_list(policy, "folded")) {
-		auto_free char *line = json_exact_value(item) ?: xstrdup("");
-		auto_free char *pattern = anywhere(line);
+	auto_free char *home = glob_quote(paths->home);
+	const json_t *lines = policy_list(policy, "folded");
 
-		globset_add(paths->folded, pattern, *line == '/', 0);
+	array_foreach(item, lines) {
+		auto_free char *line = json_exact_value(item) ?: xstrdup("");
+		auto_free char *pattern = pattern_of_line(home, line);
+
+		globset_add(paths->folded, pattern, !is_floating(line), 0);
 	}
 	entries_foreach(entry, policy, "routine")
 		array_foreach(item, json_object_get(entry, "patterns")) {

@@ -38,9 +38,11 @@ void entry_set(json_t *entry, const char *name, const char *text)
 
 static json_t *array_under(json_t *object, const char *name)
 {
-	if (!json_object_get(object, name))
-		json_object_set_new_nocheck(object, name, json_array());
-	return json_object_get(object, name);
+	json_t *array = json_object_get(object, name);
+
+	if (!array)
+		json_object_set_new_nocheck(object, name, array = json_array());
+	return array;
 }
 
 void entry_append(json_t *entry, const char *name, const char *text)

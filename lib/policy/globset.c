@@ -121,48 +121,63 @@ static struct glob_step *add_any_depth(struct globset *set, struct glob_step *pa
 	return parent->any_depth;
 }
 
-static void add_below(struct globset *set, struct glob_step *step, const char *pattern, size_t id,
-		      unsigned tags)
+/* Cuts @pattern into its parts. Every start adds hundreds of patterns, so those are not copied. */
+static void add_below(struct globset *set, struct glob_step *step, char *pattern, size_t id, unsigned tags)
 {
-	auto_strings struct strings parts = { 0 };
+	const bool folders_only = has_suffix(pattern, "/");
 
-	strings_split(&parts, pattern, "/");
-	strings_foreach(part, &parts) {
-		step->tags_below |= tags;
-		if (streq(*part, "**")) {
-			step = add_any_depth(set, step);
+	for (char *part = pattern, *end, last = '/'; last; part = end + 1) {
+		bool is_literal = true;
+
+		for (end = part; *end && *end != '/'; end++)
+			is_literal &= *end != '*' && *end != '?' && *end != '[' && *end != '\\';
+		last = *end;
+		*end = '\0';
+		if (end == part)
 			continue;
-		}
-		step = glob_has_wildcards(*part) ? add_wildcard(set, step, *part)
-						 : add_literal(set, step, *part);
+		step->tags_below |= tags;
+		if (is_literal)
+			step = add_literal(set, step, part);
+		else
+			step = streq(part, "**") ? add_any_depth(set, step) : add_wildcard(set, step, part);
 	}
 	/* A final "**" is everything inside, and not the folder itself. */
 	if (step->repeats)
 		step = add_wildcard(set, step, "*");
-	*array_push(step->endings, step->ending_count) = (struct ending){ id, has_suffix(pattern, "/") };
+	*array_push(step->endings, step->ending_count) = (struct ending){ id, folders_only };
 }
 
 void globset_add(struct globset *set, const char *pattern, size_t id, unsigned tags)
 {
-	add_below(set, set->root, pattern, id, tags);
+	auto_free char *copy = xstrdup(pattern);
+
+	add_below(set, set->root, copy, id, tags);
+}
+
+/* Name by name, as in matching, so that one that is not UTF-8 has no effect on the others. */
+static char *fold_names(const char *pattern)
+{
+	struct buf folded = { 0 };
+	const char *end = pattern;
+
+	while (*end && !(*end & 0x80))
+		end++;
+	if (!*end)
+		return glob_fold(pattern, end - pattern);
+	for (const char *part = pattern; *part; part = end + !!*end) {
+		end = strchrnul(part, '/');
+
+		auto_free char *name = glob_fold(part, end - part);
+		buf_printf(&folded, "%s%s", name, *end ? "/" : "");
+	}
+	return buf_take(&folded);
 }
 
 void globset_add_folded(struct globset *set, const char *pattern, size_t id, unsigned tags)
 {
-	auto_strings struct strings parts = { 0 };
-	auto_buf struct buf folded = { 0 };
+	auto_free char *folded = fold_names(pattern);
 
-	/* Name by name, as in matching, so that one that is not UTF-8 has no effect on the others. */
-	strings_split(&parts, pattern, "/");
-	strings_foreach(part, &parts) {
-		auto_free char *name = glob_fold(*part, strlen(*part));
-
-		buf_putc(&folded, '/');
-		buf_puts(&folded, name);
-	}
-	if (has_suffix(pattern, "/"))
-		buf_putc(&folded, '/');
-	add_below(set, set->folded_root, buf_text(&folded), id, tags);
+	add_below(set, set->folded_root, folded, id, tags);
 	/* Folding can make these match less, as with "[!a-z]". */
 	if (strpbrk(pattern, "?["))
 		globset_add(set, pattern, id, tags);

@@ -1,13 +1,14 @@
 /* Two processes load the list at every start, so its thousand words are not compiled into a globset. They
- * stay in the file's text, chained by their first letter. */
+ * stay in the file's text, chained by the first letter of the tool's name. */
 #include "lib/policy/home_list.h"
-
-#include <limits.h>
 
 #include "lib/base/datafile.h"
 #include "lib/policy/glob.h"
 
-#define CHAINS 64
+#define LETTERS 32
+
+/* The folders in which most tools have theirs, each before the one that holds it. */
+static const char *const bases[] = { ".config/", ".cache/", ".local/share/", ".local/", "" };
 
 struct home_word {
 	const char *glob;
@@ -21,12 +22,32 @@ struct home_list {
 	struct datafile_words file;
 	struct home_word *words;
 	size_t count;
-	unsigned chains[CHAINS];
+	unsigned chains[countof(bases)][LETTERS];
 };
 
-static unsigned chain_of(const char *path)
+/* Returns the index of the base that *@path lies in, and steps past that. */
+static size_t take_base(const char **path)
 {
-	return (unsigned char)path[*path == '.'] % CHAINS;
+	const char second = **path ? (*path)[1] : 0;
+	size_t base = 0;
+
+	while (*bases[base] && (bases[base][1] != second || !after_prefix(*path, bases[base])))
+		base++;
+	*path += strlen(bases[base]);
+	return base;
+}
+
+static bool is_base(const char *path)
+{
+	for (size_t i = 0; *bases[i]; i++)
+		if (streq(after_prefix(bases[i], path) ?: "", "/"))
+			return true;
+	return !*path;
+}
+
+static unsigned letter_of(const char *name)
+{
+	return (unsigned char)name[*name == '.'] % LETTERS;
 }
 
 static enum home_place place_of_section(const char *section, const struct strings *profiles)
@@ -50,10 +71,11 @@ int home_list_load(const struct strings *profiles, struct home_list **ret)
 
 		for (const char *word; place && (word = datafile_next_word(&list->file));) {
 			const char *glob = word + (*word == '!');
-			unsigned *chain = &list->chains[chain_of(glob)];
+			const size_t base = take_base(&glob);
+			unsigned *chain = &list->chains[base][letter_of(glob)];
 
 			*array_push(list->words, list->count) =
-				(struct home_word){ glob, glob == word ? place : PLACE_UNLISTED, *chain };
+				(struct home_word){ glob, *word != '!' ? place : PLACE_UNLISTED, *chain };
 			*chain = list->count;
 		}
 	}
@@ -75,9 +97,8 @@ static bool take_wildcard(const char **glob, const char **path)
 {
 	const size_t glob_length = strcspn(*glob, "/");
 	const size_t length = strcspn(*path, "/");
-	char part[NAME_MAX + 1];
+	auto_free char *part = xstrndup(*glob, glob_length);
 
-	snprintf(part, sizeof(part), "%.*s", (int)glob_length, *glob);
 	*glob += glob_length;
 	*path += length;
 	return glob_match_text(part, *path - length, length);
@@ -107,9 +128,10 @@ static enum word_fit fit_of(const char *glob, const char *path)
 
 enum home_place home_list_find(const struct home_list *list, const char *path)
 {
-	enum home_place place = *path ? PLACE_UNLISTED : PLACE_ON_THE_WAY;
+	enum home_place place = is_base(path) ? PLACE_ON_THE_WAY : PLACE_UNLISTED;
+	const size_t base = take_base(&path);
 
-	for (unsigned at = list->chains[chain_of(path)]; at; at = list->words[at - 1].next) {
+	for (unsigned at = list->chains[base][letter_of(path)]; at; at = list->words[at - 1].next) {
 		const struct home_word *word = &list->words[at - 1];
 		const enum word_fit fit = fit_of(word->glob, path);
 

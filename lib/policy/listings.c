@@ -61,8 +61,9 @@ const struct home_listing *listing_of(struct home_listing **listings, const char
 
 static unsigned char type_in(const struct home_listing *listing, const char *name)
 {
+	/* Most names here start with a dot. */
 	for (size_t i = 0; i < listing->names.count; i++)
-		if (*listing->names.items[i] == *name && streq(listing->names.items[i], name))
+		if (listing->names.items[i][1] == name[1] && streq(listing->names.items[i], name))
 			return listing->types[i];
 	return listing->complete ? DT_WHT : DT_UNKNOWN;
 }

@@ -44,29 +44,46 @@ enum placing {
 	AS_REAL_PATH,
 };
 
-static void add_placed(struct builder *builder, const char *list, const char *pattern, enum placing placing)
+static void add_targets(struct builder *builder, const char *list, const char *pattern, enum placing placing)
 {
 	const char *rest;
 	auto_free char *path = pattern_literal_part(pattern, &rest);
-	unsigned char type = placing == AS_WRITTEN
-				     ? DT_WHT
-				     : listed_type(&builder->listings, builder->project->home, path);
-	auto_free char *real =
-		type == DT_UNKNOWN ? path_resolve(builder->project, path, NULL) : xstrdup(path);
+	const unsigned char type = listed_type(&builder->listings, builder->project->home, path);
+	auto_free char *real = type == DT_UNKNOWN ? path_resolve(builder->project, path, NULL) : NULL;
 
-	if (placing != AS_REAL_PATH || !path_in_dead_mount(real))
-		policy_list_add(builder->policy, list, placing == AS_REAL_PATH ? real : pattern);
-	if (placing != AS_REAL_PATH && !streq(real, path)) {
+	if (placing == AS_REAL_PATH && !path_in_dead_mount(real ?: path))
+		policy_list_add(builder->policy, list, real ?: path);
+	if (placing != AS_REAL_PATH && real && !streq(real, path)) {
 		auto_free char *quoted = glob_quote(real);
 		auto_free char *target = path_join(quoted, rest);
 
 		add_target(builder, list, target);
 	}
 	if (placing == WITH_TARGETS_INSIDE && !*rest && (type == DT_DIR || type == DT_UNKNOWN))
-		add_targets_of_links(builder, list, real);
+		add_targets_of_links(builder, list, real ?: path);
 }
 
-/* A line that starts with "~/" is a place in the home. Any other matches at any depth and stays as it is. */
+static void add_in_home(struct builder *builder, const char *list, const char *line, const char *usual,
+			enum placing placing)
+{
+	auto_strings struct strings moved = { 0 };
+
+	if (*line != '!' && placing != AS_WRITTEN)
+		add_targets(builder, list, usual, placing);
+	if (builder->places.moved.count)
+		places_of(&builder->places, usual, &moved);
+	for (size_t i = 1; i < moved.count; i++) {
+		auto_free char *placed = xformat("%s%s", *line == '!' ? "!" : "", moved.items[i]);
+
+		if (placing != AS_REAL_PATH)
+			policy_list_add(builder->policy, list, placed);
+		if (*line != '!' && placing != AS_WRITTEN)
+			add_targets(builder, list, placed, placing);
+	}
+}
+
+/* Lines go into the policy as they are, which keeps it short. One that starts with "~/" is a place in the home, and
+ * is followed by the other places that it means. */
 static int add_list(struct builder *builder, const char *list, enum placing placing)
 {
 	auto_free char *home = glob_quote(builder->project->home);
@@ -74,48 +91,44 @@ static int add_list(struct builder *builder, const char *list, enum placing plac
 	int r = datafile_lines(list, &lines);
 
 	strings_foreach(line, &lines) {
-		auto_strings struct strings patterns = { 0 };
-		const bool is_exception = **line == '!';
-		const char *in_home = after_prefix(*line + is_exception, "~/");
+		const char *in_home = after_prefix(*line + (**line == '!'), "~/");
+		auto_free char *usual = in_home ? path_join(home, in_home) : NULL;
 
-		if (!in_home) {
+		if (placing != AS_REAL_PATH)
 			policy_list_add(builder->policy, list, *line);
-			continue;
-		}
-
-		auto_free char *usual = path_join(home, in_home);
-		places_of(&builder->places, usual, &patterns);
-		strings_foreach(pattern, &patterns) {
-			auto_free char *exception = is_exception ? xformat("!%s", *pattern) : NULL;
-
-			if (exception)
-				policy_list_add(builder->policy, list, exception);
-			else
-				add_placed(builder, list, *pattern, placing);
-		}
+		if (usual)
+			add_in_home(builder, list, *line, usual, placing);
 	}
 	return r;
+}
+
+/* Whether a line of @secrets covers @usual, a path from the top of the home. */
+static bool lies_in_secret(const json_t *secrets, const char *usual)
+{
+	array_foreach(item, secrets) {
+		const char *secret = after_prefix(json_string_value(item) ?: "", "~/");
+
+		if (secret && (path_below(usual, secret) || glob_match_text(secret, usual, strlen(usual))))
+			return true;
+	}
+	return false;
 }
 
 /* KUBECONFIG and its kin move one file out of a folder that is secret as a whole. */
 static void add_moved_secrets(struct builder *builder)
 {
 	const struct strings *moved = &builder->places.moved;
-	auto_globset struct globset *secrets = globset_new();
+	auto_free char *home = glob_quote(builder->project->home);
 
-	array_foreach(item, moved->count ? policy_list(builder->policy, "secrets") : NULL) {
-		auto_free char *pattern = json_exact_value(item);
-
-		if (*pattern == '/')
-			globset_add(secrets, pattern, 0, 0);
-	}
 	for (size_t i = 0; i < moved->count; i += 2) {
-		auto_free char *usual = pattern_literal_part(moved->items[i], NULL);
-		auto_free char *actual = pattern_literal_part(moved->items[i + 1], NULL);
+		const char *usual = path_below(moved->items[i], home);
+		const char *actual = moved->items[i + 1];
 
-		if (globset_covers(secrets, usual, false, NULL) &&
-		    !globset_covers(secrets, actual, false, NULL))
-			add_placed(builder, "secrets", moved->items[i + 1], WITH_TARGETS_INSIDE);
+		if (!lies_in_secret(policy_list(builder->policy, "secrets"), usual) ||
+		    lies_in_secret(policy_list(builder->policy, "secrets"), path_below(actual, home) ?: ""))
+			continue;
+		policy_list_add(builder->policy, "secrets", actual);
+		add_targets(builder, "secrets", actual, WITH_TARGETS_INSIDE);
 	}
 }
 

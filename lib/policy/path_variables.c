@@ -11,6 +11,14 @@ void path_variables_free(struct path_variables *check)
 	paths_free(&check->paths);
 }
 
+static bool list_has_path(const json_t *policy, const char *list, const char *path)
+{
+	array_foreach(item, policy_list(policy, list))
+		if (streq(json_string_value(item) ?: "", path))
+			return true;
+	return false;
+}
+
 /* Answers for nearly all variables, at a tenth of the price of compiling the rules. */
 static bool is_plainly_there(struct path_variables *check, const char *path)
 {
@@ -19,6 +27,8 @@ static bool is_plainly_there(struct path_variables *check, const char *path)
 	const char *in_home = path_below(path, home);
 
 	if (path_is_system(path) || (path_below(path, project) && !path_below(home, project)))
+		return true;
+	if (list_has_path(check->policy, "moved", path) || list_has_path(check->policy, "visible", path))
 		return true;
 	if (!in_home || streq(policy_text(check->policy, "home"), "empty"))
 		return false;
