@@ -82,8 +82,8 @@ static void add_in_home(struct builder *builder, const char *list, const char *l
 	}
 }
 
-/* Lines go into the policy as they are, which keeps it short. One that starts with "~/" is a place in the home, and
- * is followed by the other places that it means. */
+/* Lines go into the policy as they are, which keeps it short. One that starts with "~/" is a place in the
+ * home, and is followed by the other places that it means. */
 static int add_list(struct builder *builder, const char *list, enum placing placing)
 {
 	auto_free char *home = glob_quote(builder->project->home);

@@ -34,11 +34,11 @@ installed() {
 	source ~/.bashrc
 }
 
-# builds SCRIPT: it prints "built", also in a new shell, and misses nothing that the host has.
+# builds SCRIPT: it prints "built", also in a new shell, and misses nothing that the host has but secrets.
 builds() {
 	assert_equal "$(jail "$1")" built
 	assert_equal "$(jail --new "env -i HOME=\$HOME PATH=/usr/bin:/bin bash -ec '. ~/.bashrc; $1'")" built
-	assert_equal "$(json 'select(.op == "denied" and .path) | .path' log)" ''
+	assert_equal "$(json 'select(.op == "denied" and .path and (.rule | startswith("secret") | not)) | .path' log)" ''
 }
 
 install_nvm() {
