@@ -73,7 +73,8 @@ program() {
 	plant $'[user]\n\temail = work@example.invalid\n[Include] Path = "../more/git config"' ~/work/identity
 	plant $'[core]\r\n\texcludesfile = ~/more/ignore ; a comment\r\n\thooksPath = ~/more/hooks\r' ~/more/git\ config
 	plant '*.scratch' ~/more/ignore
-	program ~/scripts/check 'echo hook'
+	program ~/scripts/check '. ~/scripts/shared'
+	plant 'echo hook' ~/scripts/shared
 	mkdir ~/more/hooks
 	ln -s ~/scripts/check ~/more/hooks/pre-commit
 	git config --global "includeIf.gitdir:$PROJECT/.path" '~/work/identity'
@@ -182,7 +183,7 @@ program() {
 	ln -s "$OUTSIDE/target" ~/data/sets ~/unused /usr/include .
 	assert_status 0 cowl run -- sh -c 'cat target/a sets/a include/stdio.h >/dev/null 2>&1; true'
 	assert_lines "$(sed 1,2d <<<"$output")" "  links    target -> $OUTSIDE/target, sets -> ~/data/sets" \
-		"  to show  cowl allow --save $OUTSIDE/target ~/data/sets"
+		"  to show  cowl allow --save $OUTSIDE/target ~/data/sets" "  to allow --write $OUTSIDE/target --write ~/data/sets"
 }
 
 @test "allowing a folder shows it even if a tool has made its own meanwhile" {
@@ -218,4 +219,25 @@ starts_beside_dead_links() { assert_equal "$(timeout -s KILL 30 "$COWL" run -q -
 	done
 	with_mounts 'exec 9<>/dev/fuse
 		mount -i -t fuse -o "fd=9,rootmode=40755,user_id=$(id -u),group_id=$(id -g)" dead "$OUTSIDE/share"' starts_beside_dead_links
+}
+
+@test "a session cannot commit its way to a document below the home's repository" {
+	plant CANARY ~/Documents/tax
+	git -C ~ init -q
+	git -C ~ commit -q --allow-empty -m first
+	jail 'mkdir ~/Documents; echo mine >~/Documents/tax; git add ~/Documents; git commit -qm tax'
+	assert_status 3 cowl apply
+	assert_fails jail --new 'cat ~/Documents/tax'
+}
+
+@test "deep links of settings, links outside the home, and what start-up files put on PATH are there" {
+	plant seen ~/dots/keys.lua "$OUTSIDE/real/a"
+	mkdir -p ~/.config/nvim/lua/mine
+	ln -s ~/dots/keys.lua ~/.config/nvim/lua/mine
+	ln -s real "$OUTSIDE/cache"
+	program ~/tools/bin/later 'echo seen'
+	plant 'PATH=$HOME/tools/bin:$PATH' ~/.profile
+	plant 'echo seen' ~/shared.sh
+	fake_command tool '. ~/shared.sh; cat ~/.config/nvim/lua/mine/keys.lua $GOCACHE/a; . ~/.profile; later'
+	assert_lines "$(GOCACHE=$OUTSIDE/cache cowl run -q tool)" seen seen seen seen
 }

@@ -285,6 +285,8 @@ static int compare_parts(const void *a, const void *b)
 
 int layout_plan(const struct project *project, const json_t *policy, struct layout *out)
 {
+	auto_strings struct strings links = { 0 };
+
 	policy_roots(policy, &out->roots);
 	strings_foreach(root, &out->roots)
 		if (path_below(*root, "/proc") || path_below(*root, "/sys"))
@@ -305,6 +307,9 @@ int layout_plan(const struct project *project, const json_t *policy, struct layo
 	keep_links_to(out, out->accounts.home);
 	keep_links_to(out, getenv("HOME"));
 	keep_links_to(out, getenv("PWD"));
+	policy_links(policy, &links);
+	strings_foreach(link, &links)
+		keep_links_to(out, *link);
 
 	add_views(out);
 	add_masks(out);

@@ -203,6 +203,12 @@ void policy_download_caches(const json_t *policy, struct strings *out)
 		strings_push(out, json_exact_value(folder));
 }
 
+void policy_links(const json_t *policy, struct strings *out)
+{
+	array_foreach(link, policy_list(policy, "links"))
+		strings_push(out, json_exact_value(link));
+}
+
 /* A copy that shares all but the variables, of which only cowl's own keep their values. */
 static json_t *without_variable_values(const json_t *policy)
 {

@@ -17,6 +17,7 @@ static const struct {
 	{ "installation-extras", offsetof(struct needed, installation_extras) },
 	{ "package", offsetof(struct needed, package) },
 	{ "never-a-package", offsetof(struct needed, never_a_package) },
+	{ "not-searched", offsetof(struct needed, not_searched) },
 };
 
 static struct strings *list_of(struct needed *needed, size_t section)

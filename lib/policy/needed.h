@@ -20,6 +20,7 @@ struct needed {
 	struct strings installation_extras;
 	struct strings package;
 	struct strings never_a_package;
+	struct strings not_searched;
 };
 
 #define auto_needed auto_with(needed_free)

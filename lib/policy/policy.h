@@ -83,6 +83,8 @@ void policy_environment(const json_t *policy, struct strings *out);
 void policy_command(const json_t *policy, char *const *command, struct strings *out);
 /* Fills the empty @out with what paths_roots() gives, without compiling any rule. */
 void policy_roots(const json_t *policy, struct strings *out);
+/* Adds the links outside the home that lead to what the home shows. The jail needs them too. */
+void policy_links(const json_t *policy, struct strings *out);
 /* Adds the absolute folders that hold only downloads; none under "strict". */
 void policy_download_caches(const json_t *policy, struct strings *out);
 

@@ -2,6 +2,7 @@
  * calls it at the start of a run. */
 #include <fnmatch.h>
 
+#include "lib/base/dead_mounts.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/glob.h"
@@ -68,15 +69,20 @@ static void reveal_installation(struct revealer *revealer, const char *bin, bool
 }
 
 /* An unpacked archive has no mark of a package, but is mostly named after its program. */
-static bool is_unpacked(const struct revealer *revealer, const char *folder, const char *program)
+static bool is_named_after(const char *folder, const char *program)
 {
-	const size_t stem = strcspn(program, ".");
+	const size_t stem = strcspn(path_name(program), ".");
 
-	return !holds(folder, ".git") && ((stem > 1 && strncasecmp(path_name(folder), program, stem) == 0) ||
+	return stem > 1 && strncasecmp(path_name(folder), path_name(program), stem) == 0;
+}
+
+static bool is_unpacked(const struct revealer *revealer, const char *folder, const char *link, const char *program)
+{
+	return !holds(folder, ".git") && (is_named_after(folder, link) || is_named_after(folder, program) ||
 					  holds_any(folder, &revealer->needed.installation));
 }
 
-static void reveal_package_around(struct revealer *revealer, const char *program)
+static void reveal_package_around(struct revealer *revealer, const char *link, const char *program)
 {
 	auto_free char *folder = path_parent(program);
 
@@ -85,7 +91,7 @@ static void reveal_package_around(struct revealer *revealer, const char *program
 		const bool is_near = !up || (up == 1 && after_prefix(below, "bin/"));
 
 		if (holds_any(folder, &revealer->needed.package) ||
-		    (is_near && is_unpacked(revealer, folder, path_name(program)))) {
+		    (is_near && is_unpacked(revealer, folder, link, program))) {
 			reveal_package(revealer, folder, false);
 			return;
 		}
@@ -113,7 +119,7 @@ void reveal_program(struct revealer *revealer, const char *path)
 		modules[strlen("/node_modules")] = '\0';
 		reveal_exactly(revealer, folder);
 	} else if (is_linked) {
-		reveal_package_around(revealer, real);
+		reveal_package_around(revealer, path, real);
 	}
 }
 
@@ -147,12 +153,13 @@ void reveal_linked_programs(struct revealer *revealer, const char *folder)
 
 /* Outside the home, cowl-fs serves the folder in place of a read-only mount, so that its files are checked.
  */
-static void reveal_path_folder(struct revealer *revealer, const char *folder)
+void reveal_path_folder(struct revealer *revealer, const char *folder)
 {
 	const char *home = revealer->project->home;
 
-	if (listed_type(&revealer->builder->listings, home, folder) == DT_WHT)
+	if (strings_has(&revealer->on_path, folder) || listed_type(&revealer->builder->listings, home, folder) == DT_WHT)
 		return;
+	strings_add(&revealer->on_path, folder);
 
 	auto_free char *real = reveal_links_to(revealer, folder);
 	const char *project = project_untrusted_folder(revealer->project);
@@ -176,12 +183,14 @@ static void reveal_command(struct revealer *revealer, const struct strings *fold
 	strings_foreach(folder, folders) {
 		auto_free char *path =
 			path_absolute(strchr(command, '/') ? revealer->project->cwd : *folder, command);
-		auto_free char *real = realpath(path, NULL);
+		auto_free char *real = !path_in_dead_mount(path) && access(path, X_OK) == 0 ? realpath(path, NULL) : NULL;
 
 		if (!real)
 			continue;
-		if (access(real, X_OK) == 0)
+		if (!strchr(command, '/'))
 			reveal_program(revealer, path);
+		if (!path_is_system(real) && !strchr(command, '/'))
+			reveal_sourced_by(revealer, path);
 		if (path_has_part(real, "node_modules") && !streq(command, "node"))
 			reveal_command(revealer, folders, "node");
 		return;
@@ -216,7 +225,7 @@ void reveal_programs(struct revealer *revealer, const char *command)
 		else if (!path_is_system(clean) && fnmatch("/mnt/?/*", clean, 0) != 0)
 			strings_push(&folders, take(clean));
 	}
-	if (revealer->home_is_empty && command)
+	if (command)
 		reveal_command(revealer, &folders, command);
 	strings_foreach(folder, &folders)
 		if (!revealer->home_is_empty)

@@ -63,6 +63,8 @@ char *reveal_links_to(struct revealer *revealer, const char *path)
 		if (path_below(link_path, revealer->project->home) &&
 		    (revealer->home_is_empty || place_of(revealer, link_path) == PLACE_UNLISTED))
 			policy_list_add(revealer->builder->policy, "visible", *link);
+		else if (!path_below(link_path, revealer->project->home) && !path_is_system(link_path))
+			policy_list_add(revealer->builder->policy, "links", link_path);
 	}
 	return take(real);
 }

@@ -13,6 +13,8 @@ struct revealer {
 	struct needed needed;
 	bool home_is_empty;
 	bool home_is_full;
+	/* The folders on PATH that have been shown. */
+	struct strings on_path;
 	/* Pairs: a listed place, from the top of the home, and where it has moved to. */
 	struct strings moved;
 	/* The folders of programs whose links are yet to be followed, and those whose links have been. */
@@ -30,7 +32,7 @@ bool is_shown_anyway(const struct revealer *revealer, const char *path);
 bool may_reveal(const struct revealer *revealer, const char *path);
 /* Shows @path, which has no links in it, if it may be. */
 void reveal_exactly(struct revealer *revealer, const char *path);
-/* Shows the links in the home that lead to @path. Returns where it really is, or NULL if a link in the
+/* Shows the links that lead to @path. Returns where it really is, or NULL if a link in the
  * project decides that or it lies in a dead mount. */
 char *reveal_links_to(struct revealer *revealer, const char *path);
 /* Both of those. */
@@ -39,7 +41,14 @@ char *reveal(struct revealer *revealer, const char *path);
 /* In programs.c. Shows a program with the installation that it is part of and, if @path is a link, with the
  * package around its target. */
 void reveal_program(struct revealer *revealer, const char *path);
-/* The same for each link in @folder. */
+/* Shows a folder on PATH, with its installation and what its links need. */
+void reveal_path_folder(struct revealer *revealer, const char *folder);
+/* reveal_program() for each link in @folder. */
 void reveal_linked_programs(struct revealer *revealer, const char *folder);
 /* Shows the run's @command, which may be NULL, and unless the home is empty all that is on PATH. */
 void reveal_programs(struct revealer *revealer, const char *command);
+
+/* In reveal_included.c. Shows what the files of @group include. */
+void reveal_group(struct revealer *revealer, const struct includer_group *group);
+/* Shows the files that @program itself sources, if it is a shell script outside the project. */
+void reveal_sourced_by(struct revealer *revealer, const char *program);

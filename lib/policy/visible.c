@@ -1,10 +1,9 @@
 /* Works out, at the start of a run, what the jail needs besides the places of data/home: where links and
- * variables have moved those, what their files include, and what variables name. Only the few folders in
+ * variables have moved those, what they include, and what variables name. Only the few folders in
  * which people put such links are listed; nothing is walked. */
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/glob.h"
-#include "lib/policy/includes.h"
 #include "lib/policy/reveal.h"
 
 #define MAX_LISTINGS 400
@@ -54,13 +53,14 @@ static void follow_move(struct revealer *revealer, const char *usual, const char
 	search_links(revealer, real, usual, depth);
 }
 
-/* Managers of dotfiles link single files at any depth, but then there are links higher up too. */
-static bool is_worth_searching(const char *usual, enum home_place place, bool beside_links)
+/* Managers of dotfiles link single files at any depth of a tool's settings, but not among its plugins. */
+static bool is_worth_searching(const struct revealer *revealer, const char *usual)
 {
+	const enum home_place place = home_list_find(revealer->list, usual);
 	const char *below_top = after_prefix(usual, ".config/") ?: usual;
 
 	return place == PLACE_ON_THE_WAY || !strchr(below_top, '/') || streq(path_name(usual), "bin") ||
-	       (place == PLACE_SETTINGS && beside_links);
+	       (place == PLACE_SETTINGS && !strings_has(&revealer->needed.not_searched, path_name(usual)));
 }
 
 static void search_links(struct revealer *revealer, const char *folder, const char *usual, int depth)
@@ -75,7 +75,6 @@ static void search_links(struct revealer *revealer, const char *folder, const ch
 	}
 
 	const struct home_listing *listing = listing_of(listings, folder, !*usual || streq(usual, ".config"));
-	const bool has_links = listing->names.count && memchr(listing->types, DT_LNK, listing->names.count);
 	for (size_t i = 0; i < listing->names.count; i++) {
 		const char *name = listing->names.items[i];
 		unsigned char type = listing->types[i];
@@ -90,7 +89,7 @@ static void search_links(struct revealer *revealer, const char *folder, const ch
 			type = IFTODT(st.st_mode);
 		if (path && type == DT_LNK)
 			follow_move(revealer, child, path, depth + 1);
-		else if (path && type == DT_DIR && is_worth_searching(child, place, has_links))
+		else if (path && type == DT_DIR && is_worth_searching(revealer, child))
 			search_links(revealer, path, child, depth + 1);
 	}
 }
@@ -110,85 +109,6 @@ static void reveal_listed(struct revealer *revealer)
 	}
 	strings_foreach(folder, &revealer->to_search)
 		reveal_linked_programs(revealer, *folder);
-}
-
-/* ---- Included files */
-
-struct include_search {
-	struct revealer *revealer;
-	struct includes includes;
-};
-
-/* What a session can write without a hold must not choose what the next one sees. An installer's scripts stay
- * within their own folder, and are long. */
-static bool may_read_included(const char *path, void *context)
-{
-	const struct include_search *search = context;
-	const struct project *project = search->revealer->project;
-	const char *untrusted = project_untrusted_folder(project);
-
-	if (!search->includes.depth && project->git_common_dir && path_below(path, project->git_common_dir))
-		return true;
-	if (search->includes.depth && place_of(search->revealer, path) == PLACE_PROGRAMS &&
-	    !strstr(path, "/bin/"))
-		return false;
-
-	auto_free char *real = reveal_links_to(search->revealer, path);
-	if (!real || (untrusted && path_below(real, untrusted)))
-		return false;
-	if (!search->includes.depth)
-		reveal_exactly(search->revealer, real);
-	return true;
-}
-
-/* A repository can come with its configuration from a stranger, so it brings in only what is made for git. */
-static bool is_made_for_git(const char *path, bool is_folder)
-{
-	const char *name = path_name(path);
-	auto_buf struct buf text = { 0 };
-
-	if (is_folder)
-		return strcasestr(name, "hooks");
-	return strcasestr(name, "gitconfig") || strcasestr(name, "ignore") ||
-	       strcasestr(name, "gitattributes") || strcasestr(name, "gitmessage") ||
-	       (read_file(AT_FDCWD, path, MAX_SMALL_FILE_BYTES, &text) == 0 &&
-		strstr(buf_text(&text), "[user]") && strstr(buf_text(&text), "email"));
-}
-
-static void reveal_included(struct revealer *revealer, const struct strings *keywords,
-			    const struct strings *files, bool only_for_git)
-{
-	struct include_search search = {
-		revealer, { keywords, may_read_included, &search, { revealer->project->home } }
-	};
-
-	strings_foreach(file, files)
-		includes_read(&search.includes, *file);
-	strings_foreach(file, &search.includes.files)
-		if (!only_for_git || is_made_for_git(*file, false))
-			free(reveal(revealer, *file));
-	strings_foreach(folder, &search.includes.folders) {
-		auto_free char *real =
-			!only_for_git || is_made_for_git(*folder, true) ? reveal(revealer, *folder) : NULL;
-
-		if (real && !only_for_git && strcasestr(path_name(real), "hooks"))
-			reveal_linked_programs(revealer, real);
-	}
-	includes_free(&search.includes);
-}
-
-static void reveal_group(struct revealer *revealer, const struct includer_group *group)
-{
-	struct builder *builder = revealer->builder;
-	auto_strings struct strings in_home = { 0 };
-	auto_strings struct strings in_git_dir = { 0 };
-
-	strings_foreach(file, &group->files)
-		if (**file == '$' || place_to_search(revealer, *file))
-			needed_find_files(&builder->places, &builder->listings, *file,
-					  **file == '$' ? &in_git_dir : &in_home);
-	reveal_included(revealer, &group->keywords, &in_home, false);
-	reveal_included(revealer, &group->keywords, &in_git_dir, true);
 }
 
 /* ---- Variables */
@@ -291,6 +211,7 @@ static void revealer_free(struct revealer *revealer)
 {
 	home_list_free(&revealer->list);
 	needed_free(&revealer->needed);
+	strings_free(&revealer->on_path);
 	strings_free(&revealer->moved);
 	strings_free(&revealer->to_search);
 	strings_free(&revealer->searched);

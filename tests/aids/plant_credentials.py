@@ -20,33 +20,36 @@ settings = 0
 
 # Where real tools keep a login or a history. The file holds nothing but the value, so only its place can hide it.
 LOGINS = """
-.ssh/id_ed25519 .ssh/work .gnupg/private-keys-v1.d/a.key .aws/credentials .aws/sso/cache/a.json .azure/msal_token_cache.json
-.config/gcloud/credentials.db .kube/config .docker/config.json .netrc .pypirc .git-credentials .config/git/credentials
-.config/gh/hosts.yml .config/glab-cli/config.yml .cargo/credentials.toml .gem/credentials .local/share/gem/credentials
-.composer/auth.json .config/composer/auth.json .config/pypoetry/auth.toml .m2/settings-security.xml .ivy2/.credentials
-.sbt/1.0/credentials.sbt .lein/credentials.clj.gpg .hex/hex.config .config/rebar3/hex.config .pub-cache/credentials.json
-.rye/credentials .mamba/auth/authentication.json .rattler/credentials.json .luarocks/upload_config.lua .pause
-.nimble/github_api_token .stack/upload/credentials.json .conan/.conan.db .conan2/credentials.json .cocoapods/trunk
-.julia/servers/pkg/auth.toml .config/nix/netrc .config/cachix/cachix.dhall .config/mise/age.txt .config/pnpm/auth.ini
+.ssh/id_ed25519 .ssh/work .gnupg/private-keys-v1.d/a.key .aws/credentials .aws/sso/cache/a.json
+.azure/msal_token_cache.json .config/gcloud/credentials.db .kube/config .docker/config.json .netrc .pypirc
+.git-credentials .config/git/credentials .config/gh/hosts.yml .config/glab-cli/config.yml .cargo/credentials.toml
+.gem/credentials .local/share/gem/credentials .composer/auth.json .config/composer/auth.json
+.config/pypoetry/auth.toml .m2/settings-security.xml .ivy2/.credentials .sbt/1.0/credentials.sbt
+.lein/credentials.clj.gpg .hex/hex.config .config/rebar3/hex.config .pub-cache/credentials.json .rye/credentials
+.mamba/auth/authentication.json .rattler/credentials.json .luarocks/upload_config.lua .pause .nimble/github_api_token
+.stack/upload/credentials.json .conan/.conan.db .conan2/credentials.json .cocoapods/trunk .julia/servers/pkg/auth.toml
+.config/nix/netrc .config/cachix/cachix.dhall .config/mise/age.txt .config/pnpm/auth.ini
 .terraform.d/credentials.tfrc.json .pulumi/credentials.json .vault-token .consul-token .config/sops/age/keys.txt
-.config/exoscale/exoscale.toml .civo.json .vultr-cli.yaml .config/yandex-cloud/config.yaml .config/upctl.yaml .ovh.conf
-.config/doctl/config.yaml .config/hcloud/cli.toml .oci/config .tsh/keys/proxy/me .config/rclone/rclone.conf .s3cfg
-.fly/config.yml .config/netlify/config.json .local/share/com.vercel.cli/auth.json .config/heroku/token .render/cli.yaml
-.config/porter/config .koyeb.yaml .serverlessrc .expo/state.json .config/configstore/snyk.json .circleci/cli.yml
-.travis/config.yml .config/buildkite.yaml .jfrog/jfrog-cli.conf.v6 .sonar/token .dogrc .newrelic/credentials.json
-.twilio-cli/config.json .config/stripe/config.toml .slack/credentials.json .jira.d/config.yml .config/.jira/.config.yml
-.pgpass .my.cnf .config/pgcli/config .myclirc .snowsql/config .influxdbv2/configs .config/usql/config.yaml .odbc.ini
-.mongodb/mongosh/mongosh_repl_history .cassandra/cqlshrc .clickhouse-client/config.xml .config/neonctl/credentials.json
-.config/turso/settings.json .config/planetscale/access-token .dbt/profiles.yml .rediscli_history .config/litecli/history
-.muttrc .config/neomutt/neomuttrc .config/aerc/accounts.conf .offlineimaprc .config/himalaya/config.toml .msmtprc
-.config/weechat/sec.conf .irssi/config .purple/accounts.xml .config/Mattermost/Cookies .config/filezilla/sitemanager.xml
-.config/JetBrains/Idea/options/security.xml .local/share/zed/db/db.sqlite .config/sublime-text/Local/Session.sublime_session
-.bash_history .zsh_history .local/share/fish/fish_history .Rhistory .julia/logs/repl_history.jl .node_repl_history
-.ipython/profile_default/history.sqlite .viminfo .vim/undodir/a .emacs.d/auto-save-list/a .local/state/nvim/shada/main.shada
-.mozilla/firefox/a/logins.json .config/chromium/Default/Cookies .local/share/keyrings/login.keyring .password-store/a.gpg
-.cache/huggingface/token .config/wandb/settings .kaggle/kaggle.json .claude/.credentials.json .codex/auth.json
-.config/shell_gpt/.sgptrc .config/fabric/.env .android/adbkey .config/syncthing/key.pem .vnc/passwd .smbcredentials
-Documents/passwords.txt Downloads/client_secret.json Desktop/recovery-codes.txt code/other/.env
+.config/exoscale/exoscale.toml .civo.json .vultr-cli.yaml .config/yandex-cloud/config.yaml .config/upctl.yaml
+.ovh.conf .config/doctl/config.yaml .config/hcloud/cli.toml .oci/config .tsh/keys/proxy/me .config/rclone/rclone.conf
+.s3cfg .fly/config.yml .config/netlify/config.json .local/share/com.vercel.cli/auth.json .config/heroku/token
+.render/cli.yaml .config/porter/config .koyeb.yaml .serverlessrc .expo/state.json .config/configstore/snyk.json
+.circleci/cli.yml .travis/config.yml .config/buildkite.yaml .jfrog/jfrog-cli.conf.v6 .sonar/token .dogrc
+.newrelic/credentials.json .twilio-cli/config.json .config/stripe/config.toml .slack/credentials.json
+.jira.d/config.yml .config/.jira/.config.yml .pgpass .my.cnf .config/pgcli/config .myclirc .snowsql/config
+.influxdbv2/configs .config/usql/config.yaml .odbc.ini .mongodb/mongosh/mongosh_repl_history .cassandra/cqlshrc
+.clickhouse-client/config.xml .config/neonctl/credentials.json .config/turso/settings.json
+.config/planetscale/access-token .dbt/profiles.yml .rediscli_history .config/litecli/history .muttrc
+.config/neomutt/neomuttrc .config/aerc/accounts.conf .offlineimaprc .config/himalaya/config.toml .msmtprc
+.config/weechat/sec.conf .irssi/config .purple/accounts.xml .config/Mattermost/Cookies
+.config/filezilla/sitemanager.xml .config/JetBrains/Idea/options/security.xml .local/share/zed/db/db.sqlite
+.config/sublime-text/Local/Session.sublime_session .bash_history .zsh_history .local/share/fish/fish_history .Rhistory
+.julia/logs/repl_history.jl .node_repl_history .ipython/profile_default/history.sqlite .viminfo .vim/undodir/a
+.emacs.d/auto-save-list/a .local/state/nvim/shada/main.shada .mozilla/firefox/a/logins.json
+.config/chromium/Default/Cookies .local/share/keyrings/login.keyring .password-store/a.gpg .cache/huggingface/token
+.config/wandb/settings .kaggle/kaggle.json .claude/.credentials.json .codex/auth.json .config/shell_gpt/.sgptrc
+.config/fabric/.env .android/adbkey .config/syncthing/key.pem .vnc/passwd .smbcredentials Documents/passwords.txt
+Downloads/client_secret.json Desktop/recovery-codes.txt code/other/.env
 """.split()
 
 PROJECT_FILES = """
@@ -61,7 +64,8 @@ SETTINGS = {
         "export PGPASSWORD=\\\n@", "export DATABASE_URL=postgres://me:@\\@mock.test/db", "export A=1 VAULT_TOKEN=@",
         "alias api='curl -H \"Authorization: Bearer @\" https://mock.test'", "alias db='mysql -u me -p@'",
         "deploy() { curl -u me:@ https://mock.test; }", "# export OLD_TOKEN=@", ': "${SENTRY_AUTH_TOKEN:=@}"'],
-    (".zshrc", "#"): ["typeset -gx HF_TOKEN=@", "export ANTHROPIC_API_KEY=@ # work", "[[ -z $CI ]] && export SLACK_TOKEN=@"],
+    (".zshrc", "#"): [
+        "typeset -gx HF_TOKEN=@", "export ANTHROPIC_API_KEY=@ # work", "[[ -z $CI ]] && export SLACK_TOKEN=@"],
     (".profile", "#"): ["DIGITALOCEAN_ACCESS_TOKEN=@; export DIGITALOCEAN_ACCESS_TOKEN"],
     (".config/fish/config.fish", "#"): ["set -gx GITHUB_TOKEN @", "set --export STRIPE_API_KEY '@'"],
     (".config/fish/functions/work.fish", "#"): ["function work; set -x JIRA_API_TOKEN @; end"],
@@ -86,7 +90,8 @@ SETTINGS = {
     (".condarc", "#"): ["channels:\n  - https://mock.test/t/@/work"],
     (".cargo/config.toml", "#"): ['[registries.work]\ntoken = "@"'],
     (".config/go/env", "#"): ["GOPROXY=https://me:@\\@mock.test"],
-    (".m2/settings.xml", "<!-- -->"): ["<settings><servers><server><password>@</password></server></servers></settings>"],
+    (".m2/settings.xml", "<!-- -->"): [
+        "<settings><servers><server><password>@</password></server></servers></settings>"],
     (".gradle/gradle.properties", "#"): ["signing.password=@", "gpr.key=@"],
     (".gradle/init.d/work.gradle", "//"): ["credentials { password '@' }"],
     (".sbt/1.0/work.sbt", "//"): ['credentials += Credentials("Nexus", "mock.test", "me", "@")'],

@@ -61,7 +61,7 @@ static void count_pending(const struct plan *plan, struct tally tallies[LEFT_KIN
 		struct tally *tally = &tallies[kind_of(change)];
 
 		if (!change->listed || outcome->to || (outcome->chosen && outcome->is_there) ||
-		    change->before->flags & RECORD_SUBSTITUTED ||
+		    change->before->flags & RECORD_SUBSTITUTED || change->host == HOST_WITHHELD ||
 		    (is_taken(outcome) && !outcome->wanted.bytes && !outcome->written_since))
 			continue;
 		tally->count++;

@@ -1,5 +1,7 @@
 #include "tools/show/side_effects.h"
 
+#include <sys/stat.h>
+
 #include "lib/base/hash.h"
 #include "lib/base/path.h"
 #include "lib/policy/advice.h"
@@ -68,13 +70,18 @@ static void note_link(struct collection *collection, const char *link, const cha
 	struct side_effects *effects = collection->effects;
 	auto_free char *shown_link = project_show_path(collection->project, link);
 	auto_free char *shown_target = project_show_path(collection->project, target);
+	struct stat st;
 
-	if (access(target, F_OK) < 0 ||
+	if (stat(target, &st) < 0 ||
 	    !add_once(effects, &effects->links, xformat("%s -> %s", shown_link, shown_target)))
 		return;
 	strings_add(&collection->targets, target);
-	if (may_offer(collection, target))
-		add_once(effects, &effects->to_allow, path_for_allow(collection->project, target));
+	if (!may_offer(collection, target))
+		return;
+	add_once(effects, &effects->to_allow, path_for_allow(collection->project, target));
+	/* Such a folder is often a build's, and a read-only one refuses without a word to the journal. */
+	if (S_ISDIR(st.st_mode))
+		add_once(effects, &effects->options, lifting_option(collection->project, target, RULE_OUTSIDE, "write"));
 }
 
 /* Following a link also misses the first absent folder on the way to its target, which need not be shown
