@@ -225,9 +225,14 @@ starts_beside_dead_links() { assert_equal "$(timeout -s KILL 30 "$COWL" run -q -
 	plant CANARY ~/Documents/tax
 	git -C ~ init -q
 	git -C ~ commit -q --allow-empty -m first
-	jail 'mkdir ~/Documents; echo mine >~/Documents/tax; git add ~/Documents; git commit -qm tax'
+	jail 'mkdir ~/Documents; echo mine >~/Documents/tax; git add ~/Documents; git commit -qm tax; rm -r ~/Documents'
 	assert_status 3 cowl apply
 	assert_fails jail --new 'cat ~/Documents/tax'
+
+	plant CANARY ~/code/source
+	(cd ~/code && make_repo)
+	git -C ~ update-index --add --cacheinfo "160000,$(git -C ~/code rev-parse HEAD),code"
+	assert_equal "$(jail --new 'ls ~/code')" ''
 }
 
 @test "deep links of settings, links outside the home, and what start-up files put on PATH are there" {

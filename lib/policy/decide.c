@@ -223,8 +223,9 @@ static bool is_in_view_by_default(const struct findings *found)
 		return true;
 	if (!found->in_home && !found->in_project)
 		return false;
+	/* What a repository nested in the home tracks does not count. */
 	return found->length == found->area_depth || found->paths->home_mode == HOME_FULL ||
-	       is_tracked(found);
+	       (is_tracked(found) && tracked_lately_had(found->paths->tracked, found->path));
 }
 
 /* Whether it is the project's or a tool's: in a dot entry of the home, or where one has moved. */

@@ -76,7 +76,8 @@ static bool is_named_after(const char *folder, const char *program)
 	return stem > 1 && strncasecmp(path_name(folder), path_name(program), stem) == 0;
 }
 
-static bool is_unpacked(const struct revealer *revealer, const char *folder, const char *link, const char *program)
+static bool is_unpacked(const struct revealer *revealer, const char *folder, const char *link,
+			const char *program)
 {
 	return !holds(folder, ".git") && (is_named_after(folder, link) || is_named_after(folder, program) ||
 					  holds_any(folder, &revealer->needed.installation));
@@ -157,7 +158,8 @@ void reveal_path_folder(struct revealer *revealer, const char *folder)
 {
 	const char *home = revealer->project->home;
 
-	if (strings_has(&revealer->on_path, folder) || listed_type(&revealer->builder->listings, home, folder) == DT_WHT)
+	if (strings_has(&revealer->on_path, folder) ||
+	    listed_type(&revealer->builder->listings, home, folder) == DT_WHT)
 		return;
 	strings_add(&revealer->on_path, folder);
 
@@ -183,7 +185,8 @@ static void reveal_command(struct revealer *revealer, const struct strings *fold
 	strings_foreach(folder, folders) {
 		auto_free char *path =
 			path_absolute(strchr(command, '/') ? revealer->project->cwd : *folder, command);
-		auto_free char *real = !path_in_dead_mount(path) && access(path, X_OK) == 0 ? realpath(path, NULL) : NULL;
+		auto_free char *real =
+			!path_in_dead_mount(path) && access(path, X_OK) == 0 ? realpath(path, NULL) : NULL;
 
 		if (!real)
 			continue;

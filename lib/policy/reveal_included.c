@@ -1,5 +1,5 @@
-/* Shows the files that start-up files, settings, hooks and the run's command include. add_visible() calls it at the
- * start of a run. */
+/* Shows the files that start-up files, settings, hooks and the run's command include. add_visible() calls it
+ * at the start of a run. */
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/includes.h"
@@ -64,9 +64,10 @@ static bool is_shell_script(const char *path)
 void reveal_sourced_by(struct revealer *revealer, const char *program)
 {
 	auto_strings struct strings keywords = { 0 };
-	struct include_search search = {
-		revealer, { &keywords, may_read_included, &search, .scope.home = revealer->project->home }, true
-	};
+	struct include_search search = { revealer,
+					 { &keywords, may_read_included, &search,
+					   .scope.home = revealer->project->home },
+					 true };
 
 	strings_split(&keywords, "source .", " ");
 	if (access(program, X_OK) == 0 && is_shell_script(program))

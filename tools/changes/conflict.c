@@ -411,9 +411,6 @@ static void withhold_stand_in(const struct judging *judging)
 		paths_decide(judging->changes->workspace->paths, change->path, change->after->mode);
 	if (verdict.access != ACCESS_OUTSIDE || !after_prefix(verdict.rule, RULE_HOME))
 		return;
-	/* Where the project is the home, a commit would make the user's file a tracked one, and so show it. */
-	if (change->area == AREA_PROJECT && git_summary_commits_change(judging->changes->git_summary, change->path) != 0)
-		return;
 	conclude(judging, HOST_WITHHELD, "you have your own, which it replaces only if you name it");
 	judging->judgement->is_stand_in = true;
 }

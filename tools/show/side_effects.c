@@ -81,7 +81,8 @@ static void note_link(struct collection *collection, const char *link, const cha
 	add_once(effects, &effects->to_allow, path_for_allow(collection->project, target));
 	/* Such a folder is often a build's, and a read-only one refuses without a word to the journal. */
 	if (S_ISDIR(st.st_mode))
-		add_once(effects, &effects->options, lifting_option(collection->project, target, RULE_OUTSIDE, "write"));
+		add_once(effects, &effects->options,
+			 lifting_option(collection->project, target, RULE_OUTSIDE, "write"));
 }
 
 /* Following a link also misses the first absent folder on the way to its target, which need not be shown
