@@ -155,15 +155,15 @@ static void check_build_folder(struct changes *changes, struct change *change, c
 				"may make '%s' pass for a build's output, which is not hidden", shown);
 }
 
-/* Of a project that is the home, the jail sees what git tracks. */
-static void check_newly_tracked(struct changes *changes, struct change *change)
+void check_newly_tracked(struct changes *changes, struct change *change)
 {
+	const struct workspace *workspace = changes->workspace;
 	struct stat st;
 
-	if (answering_jail() || stat_without_links(change->path, &st) < 0 ||
-	    paths_decide(changes->workspace->paths, change->path, st.st_mode).access != ACCESS_OUTSIDE)
+	if (!workspace->paths || project_untrusted_folder(&workspace->project) || answering_jail() ||
+	    stat_without_links(change->path, &st) < 0)
 		return;
-	if (git_summary_commits_change(changes->git_summary, change->path) != 0)
+	if (paths_decide(workspace->paths, change->path, st.st_mode).access == ACCESS_OUTSIDE)
 		change_add_risk(changes, change, RISK_HELD,
 				"makes git track a file of yours, which later runs would then see");
 }
@@ -178,8 +178,6 @@ int check_exposure(struct changes *changes, struct change *change)
 		return 0;
 	if (S_ISLNK(change->before->mode) && !change->folded)
 		check_link(changes, change, old_path);
-	if (change->area == AREA_PROJECT && !project_untrusted_folder(&changes->workspace->project))
-		check_newly_tracked(changes, change);
 	if (change->area == AREA_PROJECT && !change->ignored &&
 	    (change->kind == CHANGE_DELETED || change->from))
 		check_build_folder(changes, change, old_path);

@@ -6,3 +6,5 @@
 #include "tools/changes/changes.h"
 
 int check_exposure(struct changes *changes, struct change *change);
+/* For a file inside a commit. Of a project that is the home, the jail sees what git tracks. */
+void check_newly_tracked(struct changes *changes, struct change *change);

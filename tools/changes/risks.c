@@ -387,6 +387,7 @@ int assess_committed(struct changes *changes, struct change *change, struct risk
 	if (r < 0)
 		return r;
 	try_path_rules(changes, change, false, RISK_HELD, texts);
+	check_newly_tracked(changes, change);
 	check_bytecode(changes, change, &texts->after);
 	check_name_for_bidi(changes, change);
 	if (S_ISREG(change->after->mode) && !change->risk)
