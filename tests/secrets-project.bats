@@ -165,7 +165,8 @@ load secrets
 	plant text a.yml
 	make_repo
 	plant text node_modules/a/b.yml target/debug/c.yml untracked.yml
-	strace -f -e trace=openat,openat2 -o "$OUTSIDE/calls" "$COWL" explain a.yml node_modules/a/b.yml target/debug/c.yml untracked.yml
+	ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 strace -f -e trace=openat,openat2 -o "$OUTSIDE/calls" \
+		"$COWL" explain a.yml node_modules/a/b.yml target/debug/c.yml untracked.yml
 	assert_equal "$(grep -v O_PATH "$OUTSIDE/calls" | grep -o '[a-z]*\.yml')" untracked.yml
 }
 
