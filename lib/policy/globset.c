@@ -6,6 +6,8 @@
 #include "lib/base/strings.h"
 #include "lib/policy/glob.h"
 
+#define WILDCARD_LISTS 33
+
 struct ending {
 	size_t id;
 	bool folders_only;
@@ -21,7 +23,10 @@ struct glob_step {
 	bool folded;
 	unsigned tags_below;
 	struct glob_step *literals;
-	struct glob_step *wildcards;
+	/* A bit for the first byte of each, which spares most names the hash. */
+	uint64_t literal_starts;
+	/* WILDCARD_LISTS lists, or NULL; see wildcard_list(). */
+	struct glob_step **wildcards;
 	struct glob_step *any_depth;
 	struct ending *endings;
 	size_t ending_count;
@@ -68,6 +73,7 @@ void globset_free(struct globset **set)
 		(*set)->steps = step->next_in_set;
 		free(step->text);
 		free(step->endings);
+		free(step->wildcards);
 		free(step);
 	}
 	free(take(*set));
@@ -77,7 +83,8 @@ static struct glob_step *find_literal(const struct glob_step *parent, const char
 {
 	struct glob_step *step = NULL;
 
-	HASH_FIND(hh, parent->literals, name, length, step);
+	if (parent->literal_starts >> (*name & 63) & 1)
+		HASH_FIND(hh, parent->literals, name, length, step);
 	return step;
 }
 
@@ -87,6 +94,7 @@ static struct glob_step *add_literal(struct globset *set, struct glob_step *pare
 
 	if (!step) {
 		step = step_new(set, name, parent->folded);
+		parent->literal_starts |= UINT64_C(1) << (*name & 63);
 		HASH_ADD_KEYPTR(hh, parent->literals, step->text, strlen(name), step);
 	}
 	return step;
@@ -97,16 +105,30 @@ static char literal_byte(char byte)
 	return strchr("*?[]\\", byte) ? 0 : byte;
 }
 
+/* Wildcards are filed by their last byte or else their first, so that a name meets few of the many that hide
+ * secrets at any depth. Those that have neither are in list 0. */
+static size_t wildcard_list(char byte)
+{
+	return byte ? 1 + (byte & 31) : 0;
+}
+
 static struct glob_step *add_wildcard(struct globset *set, struct glob_step *parent, const char *part)
 {
-	for (struct glob_step *step = parent->wildcards; step; step = step->next_wildcard)
+	const char first = literal_byte(part[0]);
+	const char last = literal_byte(part[strlen(part) - 1]);
+
+	if (!parent->wildcards)
+		parent->wildcards = xalloc(WILDCARD_LISTS * sizeof(struct glob_step *));
+
+	struct glob_step **list = &parent->wildcards[wildcard_list(last ?: first)];
+	for (struct glob_step *step = *list; step; step = step->next_wildcard)
 		if (streq(step->text, part))
 			return step;
 
 	struct glob_step *step = step_new(set, part, parent->folded);
-	step->first = literal_byte(part[0]);
-	step->last = literal_byte(part[strlen(part) - 1]);
-	LL_PREPEND2(parent->wildcards, step, next_wildcard);
+	step->first = first;
+	step->last = last;
+	LL_PREPEND2(*list, step, next_wildcard);
 	return step;
 }
 
@@ -227,6 +249,15 @@ static void live_enter(struct live *live, const struct glob_step *step)
 		live_add(live, step->any_depth);
 }
 
+static void try_wildcards(const struct glob_step *step, const char *name, size_t length, struct live *next)
+{
+	for (; step; step = step->next_wildcard)
+		if ((!step->first || step->first == name[0]) &&
+		    (!step->last || step->last == name[length - 1]) &&
+		    (step->folded ? glob_match_folded : glob_match_text)(step->text, name, length))
+			live_enter(next, step);
+}
+
 static void advance(const struct glob_step *step, const char *name, size_t length, struct live *next)
 {
 	const struct glob_step *literal = find_literal(step, name, length);
@@ -235,11 +266,15 @@ static void advance(const struct glob_step *step, const char *name, size_t lengt
 		live_add(next, step);
 	if (literal)
 		live_enter(next, literal);
-	for (step = step->wildcards; step; step = step->next_wildcard)
-		if ((!step->first || step->first == name[0]) &&
-		    (!step->last || step->last == name[length - 1]) &&
-		    (step->folded ? glob_match_folded : glob_match_text)(step->text, name, length))
-			live_enter(next, step);
+	if (!step->wildcards)
+		return;
+
+	const size_t by_first = wildcard_list(name[0]);
+	const size_t by_last = wildcard_list(name[length - 1]);
+	try_wildcards(step->wildcards[0], name, length, next);
+	try_wildcards(step->wildcards[by_first], name, length, next);
+	if (by_last != by_first)
+		try_wildcards(step->wildcards[by_last], name, length, next);
 }
 
 static bool needs_folding(const char *name, size_t length)
