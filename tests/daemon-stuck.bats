@@ -60,6 +60,18 @@ stops_beside_a_dead_mount() {
 		mount -i -t fuse -o "fd=9,rootmode=40755,user_id=$(id -u),group_id=$(id -g)" dead ~/.rbenv' stops_beside_a_dead_mount
 }
 
+reviews_beside_a_dead_mount() {
+	ln -s "$OUTSIDE/share/nvm" ~/.nvm
+	assert_contains "$(timeout 60 "$COWL" status 2>&1)" 'added-in-jail'
+}
+
+@test "status does not wait for a dead mount into which a risky place links" {
+	mkdir "$OUTSIDE/share"
+	jail 'echo a >added-in-jail'
+	with_mounts 'exec 9<>/dev/fuse
+		mount -i -t fuse -o "fd=9,rootmode=40755,user_id=$(id -u),group_id=$(id -g)" dead "$OUTSIDE/share"' reviews_beside_a_dead_mount
+}
+
 @test "a run or a discard straight after a kill finds the session stopped" {
 	local round
 	for round in 1 2 3; do

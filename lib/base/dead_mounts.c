@@ -79,14 +79,14 @@ bool mount_is_dead(const char *path)
 	return strings_has(&mounts.dead, path);
 }
 
-static bool leads_into_dead_mount(const char *path, int links_left)
+static bool leads_into_dead_mount(const char *path, const char *needed, int links_left)
 {
 	for (const char *end = path; *end && links_left;) {
 		end = strchrnul(end + 1, '/');
 
 		auto_free char *part = xstrndup(path, end - path);
 		auto_free char *target = NULL;
-		if (strings_has(&mounts.dead, part))
+		if (needed && !path_below(needed, part) ? mount_is_dead(part) : strings_has(&mounts.dead, part))
 			return true;
 		if (read_link(AT_FDCWD, part, &target) < 0)
 			continue;
@@ -94,12 +94,19 @@ static bool leads_into_dead_mount(const char *path, int links_left)
 		auto_free char *folder = path_parent(part);
 		auto_free char *rest = xformat("%s%s", target, end);
 		auto_free char *next = path_absolute(folder, rest);
-		return leads_into_dead_mount(next, links_left - 1);
+		return leads_into_dead_mount(next, needed, links_left - 1);
 	}
 	return false;
 }
 
 bool path_in_dead_mount(const char *path)
 {
-	return mounts.dead.count && leads_into_dead_mount(path, MAX_LINKS);
+	return mounts.dead.count && leads_into_dead_mount(path, NULL, MAX_LINKS);
+}
+
+bool path_meets_dead_mount(const char *path, const char *needed)
+{
+	if (!mounts.is_listed)
+		list_remote_mounts();
+	return mounts.remote.count && leads_into_dead_mount(path, needed, MAX_LINKS);
 }

@@ -10,3 +10,5 @@ bool mount_is_dead(const char *path);
 /* Whether @path lies in, or leads by links into, a mount that has been found dead. With none, it costs
  * nothing. */
 bool path_in_dead_mount(const char *path);
+/* The same, but it asks the mounts on the way, except those that hold @needed. */
+bool path_meets_dead_mount(const char *path, const char *needed);

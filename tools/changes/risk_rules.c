@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "lib/base/dead_mounts.h"
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/base/io.h"
@@ -156,6 +157,9 @@ static void cover_links_from(struct risk_rules_builder *builder, const char *pat
 
 	for (int hop = 0; hop < LINK_HOPS; hop++) {
 		auto_free char *parent = path_parent(step);
+		if (path_meets_dead_mount(parent, builder->project->root))
+			return;
+
 		auto_free char *folder = resolve_links(parent);
 		auto_free char *here = path_join(folder, path_name(step));
 		auto_free char *target = NULL;
@@ -173,7 +177,7 @@ static void cover_links_from(struct risk_rules_builder *builder, const char *pat
 static void cover_links_in(struct risk_rules_builder *builder, const char *folder, int depth,
 			   enum reach reach)
 {
-	auto_closedir DIR *dir = opendir(folder);
+	auto_closedir DIR *dir = path_meets_dead_mount(folder, builder->project->root) ? NULL : opendir(folder);
 
 	for (struct dirent *entry; dir && builder->entries_left && (entry = readdir(dir));) {
 		builder->entries_left--;
@@ -201,6 +205,11 @@ static void cover_host_links(struct risk_rules_builder *builder, const char *fol
 	auto_free char *start = xstrndup(rest, literal);
 	auto_free char *path = path_absolute(folder, start);
 	struct stat st;
+
+	if (path_meets_dead_mount(path, builder->project->root)) {
+		cover_links_from(builder, path, rest + literal, reach);
+		return;
+	}
 
 	int r = stat_without_links(path, &st);
 	if (r == -ENOENT)
