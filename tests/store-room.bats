@@ -25,6 +25,42 @@ open("after", "wb").write(b"x" * (4 << 20))'
 	assert_equal "$(jail 'wc -c <after')" $((4 << 20))
 }
 
+@test "tiny files give their room back too, and what a checkpoint or a running command needs stays" {
+	echo host >host
+	jail 'echo marked >marked'
+	cowl checkpoint first
+	run jail_python --disk 600K 'import itertools, os, shutil
+os.unlink("marked")
+os.makedirs("outer/inner"); open("outer/inner/moved", "w").write("moved"); os.rename("outer/inner/moved", "moved")
+shutil.rmtree("outer")
+open("new", "w").write("new"); os.rename("new", "host"); os.unlink("host")
+counts = []
+for _ in range(4):
+    os.mkdir("d")
+    try:
+        for n in itertools.count():
+            with open(f"d/{n}", "wb", 0) as file:
+                file.write(b"x" * 100)
+    except OSError:
+        counts.append(n)
+    shutil.rmtree("d")
+open("after", "w").write("after")
+assert min(counts[1:]) > counts[0] * 0.7 > 300, counts'
+	assert_equal "$status" 0
+	assert_below "$(du -k "$(session_folder)/journal.db" | cut -f1)" 1200
+	assert_contains "$(cowl log)" 'dropped for room'
+	assert_equal "$(sqlite3 "$(session_folder)/journal.db" 'SELECT count(*) FROM journal WHERE command NOT IN (SELECT id FROM commands)')" 0
+	assert_lines "$(changes)" 'added after' 'deleted host' 'added moved'
+	cowl export -o "$OUTSIDE/exported"
+	cowl discard
+	cowl import "$OUTSIDE/exported"
+	assert_contains "$(cowl rollback "$(json 'select(.op == "rename") | .seq' log | tail -n 1)" 2>&1)" 'dropped for room'
+	cowl rollback "$(json 'select(.op == "rename") | .seq' log | head -n 1)"
+	assert_equal "$(jail 'ls outer/inner')" moved
+	cowl rollback first
+	assert_lines "$(jail 'cat *')" host marked
+}
+
 @test "overwriting parts of a file again and again never fills --disk, and a checkpoint keeps its version" {
 	local pass='import os, random, sys
 random.seed(sys.argv[2])

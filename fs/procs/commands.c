@@ -277,6 +277,24 @@ void command_tracker_set_init(struct command_tracker *tracker, pid_t pid)
 	tracker->init_pid = pid;
 }
 
+static int64_t *list_running(void *context, size_t *ret_count)
+{
+	struct command_tracker *tracker = context;
+	int64_t *commands = NULL;
+	size_t count = 0;
+
+	pthread_mutex_lock(&tracker->lock);
+	for (const struct known_process *known = tracker->known; known; known = known->hh.next) {
+		auto_free char *folder = xformat("/proc/%d", known->pid);
+
+		if (access(folder, F_OK) == 0)
+			*array_push(commands, count) = known->command;
+	}
+	pthread_mutex_unlock(&tracker->lock);
+	*ret_count = count;
+	return commands;
+}
+
 int command_tracker_start(void (*about_to_wait)(void), struct tree *tree, struct command_tracker **ret)
 {
 	auto_free struct command_tracker *tracker = xalloc(sizeof(*tracker));
@@ -287,9 +305,11 @@ int command_tracker_start(void (*about_to_wait)(void), struct tree *tree, struct
 		tracker->threads[i].name_fd = -EBADF;
 
 	int r = worker_start(about_to_wait, &tracker->reader);
-	if (r == 0)
-		*ret = take(tracker);
-	return r;
+	if (r < 0)
+		return r;
+	tree_set_command_tracker(tree, list_running, tracker);
+	*ret = take(tracker);
+	return 0;
 }
 
 void command_tracker_stop(struct command_tracker **variable)
@@ -298,6 +318,7 @@ void command_tracker_stop(struct command_tracker **variable)
 
 	if (!tracker)
 		return;
+	tree_set_command_tracker(tracker->tree, NULL, NULL);
 	worker_stop(&tracker->reader);
 	for (size_t i = 0; i < THREADS_KEPT; i++)
 		close_fd(&tracker->threads[i].name_fd);

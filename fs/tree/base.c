@@ -259,7 +259,7 @@ void entry_unlink(struct entry *entry, struct host_copy *copy)
 		entry_cover(entry, copy);
 	entry_bind(entry, NULL);
 	if (is_last && node->record.id) {
-		node->writes->deleted = true;
+		node->writes->deleted = node->tree->space->may_forget = true;
 		space_note_dropped(node->tree, &node->record.content, node->record.content.length);
 	}
 	if (is_last)

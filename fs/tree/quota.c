@@ -39,12 +39,12 @@ static struct contents contents_without_rows(const struct tree *tree)
 }
 
 /* Returns whether pruning again at once would free more. */
-static bool prune(struct tree *tree, int64_t wanted)
+static bool prune(struct tree *tree, int64_t wanted, bool forgets)
 {
 	const struct contents in_use = contents_without_rows(tree);
 	auto_free struct content *items = in_use.items;
-	const struct prune_goal goal = { HISTORY_BUDGET, wanted, items, in_use.count,
-					 &tree->store->unsynced };
+	struct prune_goal goal = { HISTORY_BUDGET,         wanted, items, in_use.count,
+				   &tree->store->unsynced, forgets };
 	struct space *space = tree->space;
 	int64_t point;
 
@@ -53,10 +53,17 @@ static bool prune(struct tree *tree, int64_t wanted)
 	if (tree_lease(tree, &point) < 0)
 		return false;
 
+	auto_free int64_t *running = forgets && space->list_running
+					     ? space->list_running(space->tracker, &goal.running_count)
+					     : NULL;
+	goal.running = running;
+
 	int r = store_prune(committer_store(tree), &goal);
 	tree_end_lease(tree, point);
 	tree->store->counters.outdated = 0;
 	space->may_prune = r > 0 || in_use.count;
+	if (forgets)
+		space->may_forget = r == PRUNE_MORE_PINNED;
 	space->has_count = false;
 	space_measure(tree);
 	return r == PRUNE_MORE_LEFT;
@@ -93,16 +100,28 @@ static int make_room(struct tree *tree, const int64_t *bytes)
 	int64_t missing = bytes_missing(tree, bytes);
 
 	if (missing == 0 && is_over_budget(tree, space->versions_overwritten)) {
-		prune(tree, 0);
+		prune(tree, 0, false);
 		missing = bytes_missing(tree, bytes);
 	}
 	for (bool more = space->may_prune || tree->store->counters.outdated; missing > 0 && more;) {
-		more = prune(tree, MIN(missing, INT64_MAX / 2) + ahead);
+		more = prune(tree, MIN(missing, INT64_MAX / 2) + ahead, false);
+		missing = bytes_missing(tree, bytes);
+	}
+	/* Journal entries go last, and only for --disk: on a full disk there is no room to rewrite them. */
+	if (missing > 0 && bytes && *bytes <= tree->options.disk_limit && tree->options.disk_limit &&
+	    !space->full && space->may_forget) {
+		prune(tree, 0, true);
 		missing = bytes_missing(tree, bytes);
 	}
 	if (missing > 0)
 		*(space->full ? &space->refused_by_disk : &space->refused_by_limit) = true;
 	return missing > 0 ? -ENOSPC : (int)missing;
+}
+
+void tree_set_command_tracker(struct tree *tree, running_lister *list_running, void *tracker)
+{
+	tree->space->list_running = list_running;
+	tree->space->tracker = tracker;
 }
 
 int quota_admit(struct tree *tree, int64_t bytes)

@@ -11,7 +11,7 @@
 void space_open(struct tree *tree)
 {
 	tree->space = xalloc(sizeof(*tree->space));
-	tree->space->may_prune = tree->has_rows;
+	tree->space->may_prune = tree->space->may_forget = tree->has_rows;
 }
 
 void space_free(struct tree *tree)

@@ -22,6 +22,10 @@ struct space {
 	bool may_prune;
 	int64_t versions_overwritten;
 	int64_t versions_dropped;
+	/* Whether there may be rows of deleted files to drop, and who knows the commands that must stay. */
+	bool may_forget;
+	running_lister *list_running;
+	void *tracker;
 	/* Copies of host files that no node has yet, which pruning must spare. */
 	struct host_copy *copies;
 

@@ -86,7 +86,8 @@ static bool leads_into_dead_mount(const char *path, const char *needed, int link
 
 		auto_free char *part = xstrndup(path, end - path);
 		auto_free char *target = NULL;
-		if (needed && !path_below(needed, part) ? mount_is_dead(part) : strings_has(&mounts.dead, part))
+		if (needed && !path_below(needed, part) ? mount_is_dead(part)
+							: strings_has(&mounts.dead, part))
 			return true;
 		if (read_link(AT_FDCWD, part, &target) < 0)
 			continue;

@@ -8,6 +8,7 @@
 #include "lib/base/search.h"
 #include "lib/store/checkpoints.h"
 #include "lib/store/db.h"
+#include "lib/store/forget.h"
 
 #define ENTRIES                                                                                              \
 	"SELECT seq, time, op, command, node, path, from_path, bytes, bytes_received, host, port, rule, "    \
@@ -211,6 +212,7 @@ void commands_free(struct commands *commands)
 static int find_number(struct store *store, const char *text, int64_t *ret_point)
 {
 	int64_t point = strtoll(text, NULL, 10);
+	int64_t is_partial = 0;
 	int64_t next = 0;
 
 	int r = db_integer(store, &next, "SELECT seq FROM counters", "");
@@ -221,8 +223,17 @@ static int find_number(struct store *store, const char *text, int64_t *ret_point
 		hint("'cowl log' shows the entries' numbers");
 		return r;
 	}
+	r = db_integer(
+		store, &is_partial,
+		"SELECT 1 FROM journal WHERE seq >= ?1 AND op != 'checkpoint' AND instr(detail, ?2) = 1 "
+		"AND CAST(substr(detail, length(?2)) AS INTEGER) < ?1",
+		"is", point, FORGOTTEN_SINCE);
+	if (is_partial)
+		notice("warning: point %s may lack files that were deleted later, which were dropped for "
+		       "room",
+		       text);
 	*ret_point = point;
-	return 0;
+	return r;
 }
 
 int journal_find_point(struct store *store, const char *text, int64_t *ret_point)

@@ -7,6 +7,7 @@
 #include "lib/base/search.h"
 #include "lib/store/content.h"
 #include "lib/store/deferred_copy.h"
+#include "lib/store/forget.h"
 #include "lib/store/hostfile.h"
 #include "lib/store/pins.h"
 #include "lib/store/retained.h"
@@ -97,6 +98,29 @@ static bool has_mark(const struct pruning *pruning, int64_t first, int64_t last)
 	size_t at = search_place(&first, pruning->marks, pruning->mark_count, sizeof(first), compare_numbers);
 
 	return at < pruning->mark_count && pruning->marks[at] <= last;
+}
+
+static bool is_needed(int64_t first, int64_t last, void *context)
+{
+	struct pruning *pruning = context;
+
+	if (has_mark(pruning, first, last))
+		return true;
+	if (!pins_touch(&pruning->pins, first + 1, last))
+		return false;
+	pruning->outcome = PRUNE_MORE_PINNED;
+	return true;
+}
+
+static int forget_deleted(struct pruning *pruning)
+{
+	const struct prune_goal *goal = pruning->goal;
+	const struct forgetting forgetting = { is_needed, pruning, goal->running, goal->running_count };
+
+	if (!goal->forgets)
+		return 0;
+	return content_sync(pruning->store->content_fd, goal->unsynced)
+		       ?: store_forget_deleted(pruning->store, &forgetting);
 }
 
 static struct path_budget *budget_of(struct pruning *pruning, const char *stored)
@@ -316,7 +340,7 @@ int store_prune(struct store *store, const struct prune_goal *goal)
 	int r = pins_hold(store, &pruning.pins)
 			?: host_load_rules(store->session, &pruning.rules)
 			?: load_marks(&pruning)
-			?: load_versions(&pruning)
+			?: forget_deleted(&pruning) ?: load_versions(&pruning)
 			?: load_needed(&pruning) ?: retained_open(store, &pruning.kept);
 	if (r != 0)
 		return r;

@@ -1,5 +1,5 @@
-/* Frees the bytes of old versions, for the daemon, when history outgrows its budget or room is short. A
- * journal entry never goes, nor what the session holds now, nor a version that a checkpoint names, that a
+/* Frees the bytes of old versions, for the daemon, when history outgrows its budget or room is short. What
+ * the session holds now never goes, nor a version that a checkpoint names, that a
  * verb could bring back or that a reader has pinned. */
 #pragma once
 
@@ -18,6 +18,10 @@ struct prune_goal {
 	size_t in_use_count;
 	/* Synced before an old version goes, or a power cut could leave a file with neither. */
 	const struct unsynced *unsynced;
+	/* Also drop the rows of deleted files (forget.h), but not of these commands, which still run. */
+	bool forgets;
+	const int64_t *running;
+	size_t running_count;
 };
 
 enum prune_outcome {

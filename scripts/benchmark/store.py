@@ -12,7 +12,7 @@ from workloads import shells
 TAKE_TURNS = """import os, sqlite3
 def connect():
     c = sqlite3.connect("x.db", isolation_level=None); c.execute("pragma synchronous=off"); return c
-c = connect(); c.executescript("pragma journal_mode=wal; create table t(v); insert into t values(0)"); c.close()
+c = connect(); c.executescript("pragma journal_mode=MODE; create table t(v); insert into t values(0)"); c.close()
 a, b = os.pipe(), os.pipe(); os.write(a[1], b"x"); child = os.fork() == 0
 mine, theirs = (a, b) if child else (b, a)
 c = connect()
@@ -48,18 +48,20 @@ def store_megabytes() -> float:
 def room(report: Report) -> None:
     """the store's size after deletions, overwrites, two SQLite writers and fallocate"""
     project = inputs.empty()
-    with scratch():
-        fill = "while head -c 20000 /dev/urandom >d/$((n += 1)); do :; done 2>/dev/null; ls d | wc -l; rm -r d"
-        first, second = run(project, *jailed(f"mkdir d; {fill}; mkdir d; {fill}", "--disk", "20M")).split()
-        report.add(Figure("room that deleting small files gives back", 90, unit="%", at_least=True),
-                   100 * int(second) / int(first))
+    for kind, size, limit in ("small", 20000, "20M"), ("tiny", 100, "2M"):
+        fill = f"while head -c {size} /dev/urandom >d/$((n += 1)); do :; done 2>/dev/null; ls d | wc -l; rm -r d"
+        with scratch():
+            first, second = run(project, *jailed(f"mkdir d; {fill}; mkdir d; {fill}", "--disk", limit)).split()
+            report.add(Figure(f"room that deleting {kind} files gives back", 90, unit="%", at_least=True),
+                       100 * int(second) / int(first))
     with scratch():
         run(project, *jailed("for n in $(seq 30); do dd if=/dev/urandom of=f bs=1M count=10 conv=notrunc; done",
                              "--disk", "100M"))
         report.add(Figure("30 overwrites of 10 MB under --disk 100M", 100, unit="MB"), store_megabytes())
-    with scratch():
-        run(project, *jailed(python(TAKE_TURNS)))
-        report.add(Figure("two writers, 10,000 SQLite updates", 40, unit="MB"), store_megabytes())
+    for mode, aside in ("wal", ""), ("delete", ", rollback journal"):
+        with scratch():
+            run(project, *jailed(python(TAKE_TURNS.replace("MODE", mode))))
+            report.add(Figure(f"two writers, 10,000 SQLite updates{aside}", 40, unit="MB"), store_megabytes())
     with scratch():
         run(project, *jailed("head -c 50M /dev/urandom >f"))
         before = store_megabytes()

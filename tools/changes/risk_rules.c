@@ -177,7 +177,8 @@ static void cover_links_from(struct risk_rules_builder *builder, const char *pat
 static void cover_links_in(struct risk_rules_builder *builder, const char *folder, int depth,
 			   enum reach reach)
 {
-	auto_closedir DIR *dir = path_meets_dead_mount(folder, builder->project->root) ? NULL : opendir(folder);
+	auto_closedir DIR *dir =
+		path_meets_dead_mount(folder, builder->project->root) ? NULL : opendir(folder);
 
 	for (struct dirent *entry; dir && builder->entries_left && (entry = readdir(dir));) {
 		builder->entries_left--;
