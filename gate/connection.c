@@ -16,6 +16,8 @@
 #define STEP_MS (30 * 1000)
 /* Of silence, once one side has finished sending. */
 #define HALF_CLOSED_MS (300 * 1000)
+/* For a client's first line. In some protocols the server speaks first, and those wait this long. */
+#define FIRST_LINE_MS 500
 #define TOTALS_EVERY_MS 2000
 #define LAST_WORDS_MS 2000
 
@@ -295,6 +297,41 @@ static struct connection *create(int fd, enum destination destination, const cha
 	return NULL;
 }
 
+static void dial_by_proxy_rules(struct connection *connection, bool is_http)
+{
+	struct dial_request *target = &connection->target;
+
+	target->is_http = is_http;
+	target->proxy = proxies_choose(&server.proxies, target->host, target->port, is_http);
+	if (target->proxy && proxy_takes_requests(target->proxy, is_http))
+		connection->relay.inspector.target.proxy_login = target->proxy->authorization;
+	start_dialing(connection);
+}
+
+static void on_first_line(int fd, short what, void *context)
+{
+	static char bytes[HTTP_LONGEST_HEAD];
+	struct connection *connection = context;
+	ssize_t length = recv(fd, bytes, sizeof(bytes), MSG_PEEK);
+
+	event_drop(&connection->inner_event);
+	dial_by_proxy_rules(connection, length > 0 && looks_like_http(bytes, length) == 1);
+}
+
+/* On an unusual port, only the client's first bytes tell which of the user's proxies is meant. */
+static void choose_route(struct connection *connection)
+{
+	int port = connection->target.port;
+
+	if (port == 80 || port == 443 || !proxies_choose(&server.proxies, connection->host, port, true)) {
+		dial_by_proxy_rules(connection, port == 80);
+		return;
+	}
+	connection->phase = DIALING;
+	connection->inner_event = server_watch(connection->relay.inner.fd, EV_READ, on_first_line, connection);
+	timer_set(connection->inner_event, FIRST_LINE_MS);
+}
+
 static void decide(struct connection *connection)
 {
 	struct dial_request *target = &connection->target;
@@ -310,14 +347,11 @@ static void decide(struct connection *connection)
 
 	target->by_wildcard =
 		verdict.rule && (verdict.rule->pattern.wildcard || verdict.rule->effect == EFFECT_REDIRECTED);
-	target->proxy = proxies_choose(&server.proxies, target->host, target->port);
-	if (target->proxy && proxy_takes_requests(target->proxy, target->port))
-		requests->proxy_login = target->proxy->authorization;
 	requests->is_judged = hosts_judge_requests(&server.rules, target->host, target->port);
 	if (requests->is_judged || target_has_login(requests) ||
 	    secrets_cover(&server.secrets, target->host, target->port))
 		connection->relay.secrets = &server.secrets;
-	start_dialing(connection);
+	choose_route(connection);
 }
 
 static void on_answer(bool granted, void *context)

@@ -17,6 +17,8 @@ struct dial_request {
 	const char *host;
 	int port;
 	bool by_wildcard;
+	/* It is for HTTP without TLS. */
+	bool is_http;
 	/* Or NULL. See proxy_takes_requests() for when the stream leads only that far. */
 	const struct proxy *proxy;
 };

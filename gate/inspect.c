@@ -90,8 +90,8 @@ static int recognize_tls(struct inspector *inspector, const char *bytes, size_t 
 		       : refuse(inspector, "TLS server name not allowed");
 }
 
-/* Other protocols, such as Redis's, have lines that start with "GET " too. Returns 1, 0 or -EAGAIN. */
-static int looks_like_http(const char *bytes, size_t length)
+/* Other protocols, such as Redis's, have lines that start with "GET " too. */
+int looks_like_http(const char *bytes, size_t length)
 {
 	size_t start = 0, end;
 
@@ -130,7 +130,8 @@ static int recognize(struct inspector *inspector, const char *bytes, size_t leng
 	const struct request_target *target = &inspector->target;
 	size_t known = length < strlen(ssh) ? length : strlen(ssh);
 
-	if (inspector->target.secrets) {
+	/* A proxy would take whatever passed unread for a request, to any host. */
+	if (target->secrets || target->proxy_login) {
 		inspector->protocol = PROTOCOL_HTTP;
 		return 0;
 	}

@@ -60,6 +60,9 @@ struct inspector {
 	bool lost;
 };
 
+/* Whether a client's first @bytes start an HTTP/1 request: 1, 0, or -EAGAIN if it is too early to say. */
+int looks_like_http(const char *bytes, size_t length);
+
 void inspector_free(struct inspector *inspector);
 
 /* Takes @bytes from the client, and appends to @out what may go to the server. -EACCES means a refusal. */

@@ -82,9 +82,9 @@ static bool is_excepted(const char *entry, const char *host, int port)
 	return streq(pattern.name, host) || host_pattern_covers(&pattern, host);
 }
 
-const struct proxy *proxies_choose(const struct proxies *proxies, const char *host, int port)
+const struct proxy *proxies_choose(const struct proxies *proxies, const char *host, int port, bool is_http)
 {
-	const struct proxy *proxy = port == 80 ? &proxies->plain : &proxies->tunnel;
+	const struct proxy *proxy = is_http ? &proxies->plain : &proxies->tunnel;
 
 	if (proxy->kind == PROXY_NONE)
 		return NULL;
@@ -95,7 +95,7 @@ const struct proxy *proxies_choose(const struct proxies *proxies, const char *ho
 	return proxy;
 }
 
-bool proxy_takes_requests(const struct proxy *proxy, int port)
+bool proxy_takes_requests(const struct proxy *proxy, bool is_http)
 {
-	return port == 80 && proxy->kind != PROXY_SOCKS;
+	return is_http && proxy->kind != PROXY_SOCKS;
 }

@@ -21,7 +21,7 @@ struct proxy {
 };
 
 struct proxies {
-	/* For port 80, and for all others. */
+	/* For HTTP without TLS, and for all else. */
 	struct proxy plain;
 	struct proxy tunnel;
 	struct strings exceptions;
@@ -30,6 +30,6 @@ struct proxies {
 void proxies_load(struct proxies *ret);
 void proxies_free(struct proxies *proxies);
 /* NULL for a direct connection. */
-const struct proxy *proxies_choose(const struct proxies *proxies, const char *host, int port);
-/* Whether plain requests for @port go to the proxy itself, and through no tunnel. */
-bool proxy_takes_requests(const struct proxy *proxy, int port);
+const struct proxy *proxies_choose(const struct proxies *proxies, const char *host, int port, bool is_http);
+/* Whether requests go to the proxy itself, and through no tunnel. */
+bool proxy_takes_requests(const struct proxy *proxy, bool is_http);

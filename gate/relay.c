@@ -28,7 +28,6 @@ static int start_tls(struct relay *relay, const struct buf *hello)
 
 	inspector->protocol = PROTOCOL_UNKNOWN;
 	inspector->target.secrets = relay->secrets;
-	inspector->target.proxy_login = NULL;
 	relay->is_shaking_hands = true;
 	return stream_start_tls(&relay->outer, authority_connect(inspector->target.host), NULL)
 		       ?: stream_start_tls(&relay->inner, authority_serve(inspector->target.host), hello);

@@ -241,14 +241,17 @@ static void write_first_line(const struct judged_head *judged, bool has_login, s
 {
 	const struct request_target *target = judged->target;
 	const char *const *start = judged->head->start;
-	bool needs_origin = target->proxy_login && *start[1] == '/';
 
-	buf_printf(out, "%s %s%s", start[0], needs_origin ? "http://" : "", needs_origin ? target->host : "");
-	if ((target->is_judged || has_login) && judged->path.is_shortened)
-		buf_printf(out, "%.*s%s%s", (int)(judged->resource - start[1]), start[1], judged->path.strict,
-			   strchrnul(judged->resource, '?'));
+	buf_printf(out, "%s ", start[0]);
+	/* A proxy connects to what this line names, so the client does not get to choose that. */
+	if (target->proxy_login)
+		buf_printf(out, target->port == 80 ? "http://%s" : "http://%s:%d", target->host, target->port);
 	else
-		buf_puts(out, start[1]);
+		buf_add(out, start[1], judged->resource - start[1]);
+	if ((target->is_judged || has_login) && judged->path.is_shortened)
+		buf_printf(out, "%s%s", judged->path.strict, strchrnul(judged->resource, '?'));
+	else if (!target->proxy_login || !streq(judged->resource, "*"))
+		buf_puts(out, judged->resource);
 	buf_printf(out, " %s\r\n", start[2]);
 }
 
@@ -302,9 +305,9 @@ int request_pass(const struct request_target *target, const struct http_head *he
 
 	for (const struct http_field *field = head->fields; field < head->fields + head->count; field++)
 		request->wants_upgrade |= strcasecmp(field->name, "Upgrade") == 0 && !offers_http2(field);
-	judged.only_reads = is_get(head->start[0]);
 
 	int r = check_form(&judged);
+	judged.only_reads = r == 0 && is_get(request->method) && !http_in_body(&request->body) && !overrides_itself(&judged);
 	if (r == 0 && target->is_judged)
 		r = check_rules(&judged);
 	if (r == 0 && is_model(target, target->host))

@@ -52,7 +52,7 @@ static int send_connect(struct tunnel *tunnel)
 {
 	auto_buf struct buf message = { 0 };
 
-	if (proxy_takes_requests(tunnel->proxy, tunnel->port))
+	if (proxy_takes_requests(tunnel->proxy, tunnel->is_http))
 		return 0;
 	buf_printf(&message, "CONNECT %s:%d HTTP/1.1\r\nHost: %s:%d\r\n", tunnel->host, tunnel->port,
 		   tunnel->host, tunnel->port);

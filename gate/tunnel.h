@@ -11,6 +11,7 @@ struct tunnel {
 	const struct proxy *proxy;
 	const char *host;
 	int port;
+	bool is_http;
 
 	enum {
 		TUNNEL_NEW,

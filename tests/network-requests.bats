@@ -115,3 +115,12 @@ docs() { jail --allow 'GET,HEAD mock.test:8443/docs/*' "${@:1:$#-1}" "$CODE ${!#
 	assert_contains "$output" 'reached the limit of --disk'
 	assert_file "$OUTSIDE/served.8443" ''
 }
+
+@test "plain HTTP on any port goes through http_proxy, and only to the host and port that are allowed" {
+	serve 3128
+	export http_proxy=http://$MOCK_ADDRESS:3128
+	assert_lines "$(jail --allow mock.test:8081 --allow mock.test:8443 --allow mock.test "$CODE"'code mock.test:8081/a; code $u/b
+		code --request-target http://mock.test:22/c mock.test; code -X SSH-2 --request-target http://other.test/d mock.test')" \
+		200 200 200 403
+	assert_lines "$(served 3128 .request)" 'GET http://mock.test:8081/a' 'GET http://mock.test/c'
+}

@@ -165,14 +165,14 @@ static void the_proxy_is_chosen_by_port_and_exceptions(void **state)
 	setenv("HTTPS_PROXY", "proxy.test:3128", 1);
 	setenv("no_proxy", "a.test, .b.test,c.test:22,192.0.2.0/25", 1);
 	proxies_load(&proxies);
-	assert_int_equal(proxies_choose(&proxies, "xa.test", 443)->port, 3128);
-	assert_non_null(proxies_choose(&proxies, "c.test", 443));
-	assert_non_null(proxies_choose(&proxies, "192.0.2.128", 443));
-	assert_null(proxies_choose(&proxies, "xa.test", 80));
-	assert_null(proxies_choose(&proxies, "x.a.test", 443));
-	assert_null(proxies_choose(&proxies, "b.test", 443));
-	assert_null(proxies_choose(&proxies, "c.test", 22));
-	assert_null(proxies_choose(&proxies, "192.0.2.127", 443));
+	assert_int_equal(proxies_choose(&proxies, "xa.test", 443, false)->port, 3128);
+	assert_non_null(proxies_choose(&proxies, "c.test", 443, false));
+	assert_non_null(proxies_choose(&proxies, "192.0.2.128", 443, false));
+	assert_null(proxies_choose(&proxies, "xa.test", 80, true));
+	assert_null(proxies_choose(&proxies, "x.a.test", 443, false));
+	assert_null(proxies_choose(&proxies, "b.test", 443, false));
+	assert_null(proxies_choose(&proxies, "c.test", 22, false));
+	assert_null(proxies_choose(&proxies, "192.0.2.127", 443, false));
 }
 
 static void only_a_login_page_on_an_allowed_host_names_a_port(void **state)
