@@ -328,7 +328,8 @@ static void choose_route(struct connection *connection)
 		return;
 	}
 	connection->phase = DIALING;
-	connection->inner_event = server_watch(connection->relay.inner.fd, EV_READ, on_first_line, connection);
+	connection->inner_event =
+		server_watch(connection->relay.inner.fd, EV_READ, on_first_line, connection);
 	timer_set(connection->inner_event, FIRST_LINE_MS);
 }
 

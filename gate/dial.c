@@ -92,7 +92,9 @@ static void on_tunnel_ready(int fd, short what, void *context)
 
 static void ask_for_tunnel(struct dial *dial, int fd)
 {
-	dial->tunnel = (struct tunnel){ { fd }, dial->request.proxy, dial->request.host, dial->request.port, dial->request.is_http };
+	dial->tunnel = (struct tunnel){
+		{ fd }, dial->request.proxy, dial->request.host, dial->request.port, dial->request.is_http
+	};
 	dial->tunnel_event = server_watch(fd, EV_READ | EV_WRITE | EV_ET, on_tunnel_ready, dial);
 }
 

@@ -14,7 +14,7 @@ struct held_decision {
 	void *context;
 	struct event *start;
 	struct forge_write write;
-	/* How many of its paths are allowed so far. */
+	/* How many of its paths the user has been asked about, or needed no question. */
 	size_t cleared;
 	struct token_exchange *exchange;
 };
@@ -65,8 +65,9 @@ static void clear_next_path(struct held_decision *decision)
 	struct inspector *inspector = &decision->relay->inspector;
 	const char *method = inspector->current.method;
 
-	for (; decision->cleared < decision->write.paths.count; decision->cleared++) {
-		const char *text = decision->write.paths.items[decision->cleared];
+	/* From the first again, since a path may have been denied while a question waited. */
+	for (size_t i = 0; i < decision->write.paths.count; i++) {
+		const char *text = decision->write.paths.items[i];
 		auto_url_path struct url_path path = { 0 };
 		auto_free char *rule = request_rule_text(method, target->host, target->port, text);
 		struct host_verdict verdict = { 0 };
@@ -74,8 +75,10 @@ static void clear_next_path(struct held_decision *decision)
 		if (url_path_read(text, false, &path) == 0)
 			verdict = hosts_decide_request(&server.rules, target->host, target->port, method,
 						       &path);
-		if (verdict.allowed)
+		if (verdict.allowed ||
+		    (i < decision->cleared && verdict.rule && verdict.rule->effect == EFFECT_ASK))
 			continue;
+		decision->cleared = i;
 		if (!rule || !verdict.rule || verdict.rule->effect == EFFECT_DENY)
 			refuse(decision, refusal_rule(verdict));
 		else if (!consent_seek(&(struct question){ QUESTION_WRITE, rule,

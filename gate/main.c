@@ -42,6 +42,21 @@ static const char *const linked_files[] = { "/etc/resolv.conf", "/etc/hosts", "/
 
 static int certificates_fd = -1;
 
+/* New rules may come from a terminal that lacks the variables which held the run's tokens. So the logins so
+ * far stay, and come last, where they win. */
+static void keep_logins(const json_t *old, json_t *logins)
+{
+	json_t *login;
+	size_t i;
+
+	json_array_foreach(old, i, login) {
+		for (size_t at = json_array_size(logins); at--;)
+			if (json_equal(json_array_get(logins, at), login))
+				json_array_remove(logins, at);
+		json_array_append(logins, login);
+	}
+}
+
 static void on_new_rules(int fd, short what, void *context)
 {
 	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
@@ -60,6 +75,7 @@ static void on_new_rules(int fd, short what, void *context)
 		wire_send_error(wire, r);
 		return;
 	}
+	keep_logins(server.rules.logins, rules.logins);
 	redirects_keep(&server.rules, &rules);
 	hosts_free(&server.rules);
 	server.rules = rules;

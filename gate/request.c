@@ -245,7 +245,8 @@ static void write_first_line(const struct judged_head *judged, bool has_login, s
 	buf_printf(out, "%s ", start[0]);
 	/* A proxy connects to what this line names, so the client does not get to choose that. */
 	if (target->proxy_login)
-		buf_printf(out, target->port == 80 ? "http://%s" : "http://%s:%d", target->host, target->port);
+		buf_printf(out, target->port == 80 ? "http://%s" : "http://%s:%d", target->host,
+			   target->port);
 	else
 		buf_add(out, start[1], judged->resource - start[1]);
 	if ((target->is_judged || has_login) && judged->path.is_shortened)
@@ -307,7 +308,8 @@ int request_pass(const struct request_target *target, const struct http_head *he
 		request->wants_upgrade |= strcasecmp(field->name, "Upgrade") == 0 && !offers_http2(field);
 
 	int r = check_form(&judged);
-	judged.only_reads = r == 0 && is_get(request->method) && !http_in_body(&request->body) && !overrides_itself(&judged);
+	judged.only_reads = r == 0 && is_get(request->method) && !http_in_body(&request->body) &&
+			    !overrides_itself(&judged);
 	if (r == 0 && target->is_judged)
 		r = check_rules(&judged);
 	if (r == 0 && is_model(target, target->host))

@@ -67,15 +67,18 @@ static char *fetch_token(const void *context)
 	return token;
 }
 
-static void add_secrets(struct login *login, const char *name, struct secrets *secrets)
+static void add_secrets(struct login *login, const char *name, const json_t *hosts, struct secrets *secrets)
 {
-	for (size_t i = 0; i < secrets->model_host_count; i++) {
-		struct token_source *source = xalloc(sizeof(*source));
+	struct host_pattern host;
 
+	for (size_t i = 0; i < json_array_size(hosts); i++) {
+		if (host_pattern_parse(json_string_value(json_array_get(hosts, i)), &host) < 0)
+			continue;
+
+		struct token_source *source = xalloc(sizeof(*source));
 		*source = (struct token_source){ login, name };
 		*array_push(secrets->items, secrets->count) =
-			(struct secret){ login_placeholder_end(name), NULL, secrets->model_hosts[i],
-					 fetch_token, source };
+			(struct secret){ login_placeholder_end(name), NULL, host, fetch_token, source };
 	}
 }
 
@@ -96,9 +99,9 @@ int tokens_load(const json_t *setup, struct secrets *secrets)
 			return r;
 		login->handed_out = read_token(login, "access_token");
 		strings_add(&secrets->token_paths, json_get_string(login->file.format, "token_path"));
-		add_secrets(login, "access_token", secrets);
+		add_secrets(login, "access_token", json_array_get(item, 2), secrets);
 		if (json_object_get(json_object_get(login->file.format, "tokens"), "api_key"))
-			add_secrets(login, "api_key", secrets);
+			add_secrets(login, "api_key", json_array_get(item, 2), secrets);
 	}
 	return 0;
 }
@@ -147,6 +150,17 @@ static void copy_head(const struct buf *held, struct token_exchange *exchange)
 	}
 }
 
+/* A refresh token is for its issuer alone, not for an endpoint that the user has put in the model's place. */
+static bool is_issuer(const struct login *login, const char *host)
+{
+	const json_t *hosts = json_object_get(login->file.format, "token_hosts");
+
+	for (size_t i = 0; i < json_array_size(hosts); i++)
+		if (streq(json_string_value(json_array_get(hosts, i)), host))
+			return true;
+	return false;
+}
+
 struct token_exchange *token_exchange_new(const struct inspector *inspector, const char **ret_refusal)
 {
 	struct token_exchange *exchange = xalloc(sizeof(*exchange));
@@ -161,7 +175,8 @@ struct token_exchange *token_exchange_new(const struct inspector *inspector, con
 
 	const char *grant = json_get_string(exchange->fields, "grant_type") ?: "";
 	exchange->renews = streq(grant, "refresh_token");
-	if (!exchange->head.length || http_in_body(&inspector->request_body) ||
+	if (!exchange->head.length || !is_issuer(exchange->login, inspector->target.host) ||
+	    http_in_body(&inspector->request_body) ||
 	    !(exchange->renews || streq(grant, "authorization_code")))
 		*ret_refusal = "unknown request for tokens";
 	else if (exchange->renews &&

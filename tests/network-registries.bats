@@ -112,3 +112,58 @@ answer() {
 	assert_equal "$(jail_receive)" 403
 	jail_wait
 }
+
+@test "a write that is denied while its question waits stays denied" {
+	serve_github
+	jail_open --allow @github
+	background "$COWL" requests --watch --json >/dev/null {jail_in}>&-
+	eventually compgen -G "$(session_folder)/questions/*listener*"
+	jail_send "$GITHUB"'code -d x $api/gists'
+	eventually waiting
+	cowl deny 'POST api.github.com/gists'
+	answer once 'POST api.github.com/gists (a new gist)'
+	assert_equal "$(jail_receive)" 403
+	assert_file "$OUTSIDE/served.443" ''
+}
+
+@test "a POST to GitHub's API is a write, even if its path ends as a fetch's does" {
+	serve_github
+	assert_equal "$(jail --allow @github "$GITHUB"'code -d x $api/repos/a/b/labels/git-upload-pack')" 403
+}
+
+@test "a GET that could upload gets no registry's login" {
+	settings .npmrc "registry=$REGISTRY/" '//mock.test:8443/:_authToken=CANARY'
+	jail --allow @npm --allow mock.test:8443 "$CODE"'code -H "X-HTTP-Method-Override: PUT" $u/a; code -X GET -d x $u/b; code $u/c'
+	assert_lines "$(sent)" 'GET /a -' 'GET /b -' 'GET /c Bearer CANARY'
+}
+
+@test "an old address in a comment does not send npm's token without TLS" {
+	serve 8080
+	settings .npmrc '; registry=http://mock.test:8080/' 'registry=https://mock.test:8080/' '//mock.test:8080/:_authToken=CANARY'
+	jail --allow @npm 'curl -s http://mock.test:8080/a'
+	assert_equal "$(sent 8080)" 'GET /a -'
+	settings .npmrc 'registry=http://mock.test:8080/' '//mock.test:8080/:_authToken=CANARY'
+	jail --allow @npm 'curl -s http://mock.test:8080/b'
+	assert_equal "$(sent 8080 | tail -n 1)" 'GET /b Bearer CANARY'
+}
+
+@test "a login in .netrc may name its password first, and never takes another machine's user" {
+	settings .netrc 'machine other.test login else password no' 'machine mock.test password CANARY login me'
+	PIP_INDEX_URL=$REGISTRY jail --allow @pypi "$CODE"'code $u/a'
+	assert_equal "$(sent)" "GET /a $(basic me:CANARY)"
+}
+
+@test "a rule from a terminal that lacks the token's variable leaves the login as it was" {
+	settings .npmrc "registry=$REGISTRY/" '//mock.test:8443/:_authToken=${MINE}'
+	MINE=CANARY jail_open --allow @npm
+	cowl allow other.test
+	in_jail "$CODE"'code $u/a'
+	assert_equal "$(sent)" 'GET /a Bearer CANARY'
+}
+
+@test "a token that is passed by name is not replaced by a placeholder" {
+	settings .cargo/config.toml '[registries.mine]' "index = \"sparse+$REGISTRY/index/\""
+	export CARGO_REGISTRIES_MINE_TOKEN=CANARY
+	assert_equal "$(jail --allow @cargo 'echo $CARGO_REGISTRIES_MINE_TOKEN')" cowl-placeholder
+	assert_equal "$(jail --allow @cargo --env CARGO_REGISTRIES_MINE_TOKEN 'echo $CARGO_REGISTRIES_MINE_TOKEN')" CANARY
+}

@@ -137,6 +137,33 @@ static void list_passed_keys(const json_t *policy, json_t *out)
 	}
 }
 
+/* The gate adds a registry's login only to downloads, so one who publishes passes the real variable. */
+static void spare_passed_variables(const json_t *policy, json_t *logins)
+{
+	const json_t *entry;
+	json_t *login;
+	size_t i, j;
+
+	json_array_foreach(json_object_get(json_object_get(policy, "rules"), "env"), i, entry)
+		json_array_foreach(logins, j, login)
+			if (!json_object_get(entry, "shipped") &&
+			    json_equal(json_object_get(entry, "value"), json_object_get(login, "variable")))
+				json_object_del(login, "variable");
+}
+
+/* A login is for its own profile's hosts, not for those of another agent or of a project's file. */
+static json_t *hosts_of_login(const json_t *policy, const struct rule *login)
+{
+	auto_rules struct rules hosts = { 0 };
+	json_t *list = json_array();
+
+	policy_rules(policy, "model-hosts", &hosts);
+	for (size_t i = 0; i < hosts.count; i++)
+		if (streq(hosts.items[i].source, login->source))
+			json_array_append_new(list, json_string(hosts.items[i].value));
+	return list;
+}
+
 static void list_logins(const json_t *policy, json_t *setup)
 {
 	auto_rules struct rules logins = { 0 };
@@ -145,7 +172,8 @@ static void list_logins(const json_t *policy, json_t *setup)
 	policy_rules(policy, "login", &logins);
 	for (const struct rule *rule = logins.items; rule && rule < logins.items + logins.count; rule++)
 		json_array_append_new(json_object_get(setup, "logins"),
-				      json_pack("[os]", json_exact(rule->value), rule->written));
+				      json_pack("[oso]", json_exact(rule->value), rule->written,
+						hosts_of_login(policy, rule)));
 
 	/* The files that a profile shows can hold the agent's key beside its settings. */
 	policy_rules(policy, "write", &files);
@@ -230,6 +258,7 @@ int network_plan_read(const json_t *policy, struct network_plan *ret)
 	r = read_all_ports(policy, ret);
 	if (r >= 0)
 		r = hosts_compile(policy, true, &ret->hosts);
+	spare_passed_variables(policy, ret->hosts.logins);
 	warn_about_local_rules(&ret->hosts);
 	json_object_set_new(ret->setup, "authority",
 			    json_boolean(hosts_need_authority(&ret->hosts) ||

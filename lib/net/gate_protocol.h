@@ -4,10 +4,11 @@
  * message. The program ends, having journaled everything, when that wire is shut.
  *
  *   serve    {"secrets": [{"name", "placeholder", "hosts": [PATTERN...]}], "headers": [NAME...],
- * "model_hosts": [PATTERN...], "passed_keys": [VALUE...], "settings": [PATH...], "logins": [[PATH,
- * FORMAT]...], "authority": BOOL}, with the packed rules and the wire of offers. If an authority is wanted,
- * the reply is {"authority": PEM}, with a file that holds a Java key store. prompt   {}, with the descriptor
- * of a listener for questions.
+ *             "model_hosts": [PATTERN...], "passed_keys": [VALUE...], "settings": [PATH...],
+ *             "logins": [[PATH, FORMAT, [PATTERN...]]...], "authority": BOOL},
+ *            with the packed rules and the wire of offers. If an authority is wanted, the reply is
+ *            {"authority": PEM}, with a file that holds a Java key store.
+ *   prompt   {}, with the descriptor of a listener for questions.
  *
  * An offer is {"role": ROLE, "port": N} with one descriptor. Offers wait in their wire until there is a gate
  * to read them, so a run that never uses the network never starts one.

@@ -174,6 +174,10 @@ static int read_section(const struct expansion *expansion, const char *name, int
 			r = read_section(expansion, argument, depth + 1, section);
 		else if ((argument = after_prefix(*line, "each ")))
 			strings_add(&section->forms, argument);
+		else if ((argument = after_prefix(*line, "allow ")))
+			r = expansion->deny
+				    ? 0
+				    : hosts_add(expansion->out, argument, EFFECT_ALLOW, expansion->entry);
 		else if ((argument = after_prefix(*line, "variable ")))
 			hosts_find_in_text(settings_variable(argument) ?: "", NULL, &section->found);
 		else if ((argument = after_prefix(*line, "file ")))

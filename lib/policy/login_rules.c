@@ -11,16 +11,22 @@ static bool is_known_login(const json_t *entry)
 	return streq(json_get_string(login_format(written), "file") ?: "-", written);
 }
 
-/* The gate fills in no token under --net host, nor on a relayed port of this machine. */
+/* The gate fills in no token under --net host, nor on a relayed port of this machine. Only a
+ * profile's hosts count: any project may name more, and must not get the login into the jail by that. */
 static bool gate_can_hold_logins(const json_t *policy)
 {
 	struct host_pattern pattern;
+	bool has_hosts = false;
 
-	entries_foreach(entry, policy, "model-hosts")
+	entries_foreach(entry, policy, "model-hosts") {
+		if (entry_layer(entry) != LAYER_PROFILE)
+			continue;
 		if (host_pattern_parse(json_get_string(entry, "value") ?: "", &pattern) == 0 &&
 		    host_is_local(pattern.name))
 			return false;
-	return policy_last(policy, "model-hosts") && !streq(policy_text(policy, "net"), "host");
+		has_hosts = true;
+	}
+	return has_hosts && !streq(policy_text(policy, "net"), "host");
 }
 
 static bool user_shares(const json_t *policy, const json_t *login)

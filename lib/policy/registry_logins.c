@@ -50,8 +50,19 @@ void logins_take_from_url(const struct url *url, json_t *logins)
 	add_password(logins, address, false, user, password);
 }
 
+static bool names_origin(const struct settings *settings, const char *origin)
+{
+	for (size_t i = 0; i < settings->count; i++) {
+		const char *rest = after_prefix(settings->items[i].value, origin);
+
+		if (rest && (!*rest || *rest == '/'))
+			return true;
+	}
+	return false;
+}
+
 /* Its keys are //HOST/PATH/:NAME, with no scheme: that is the one of the registry's own line. */
-static void find_npm(const char *text, const struct settings *settings, json_t *logins)
+static void find_npm(const struct settings *settings, json_t *logins)
 {
 	for (const struct setting *line = settings->items; line && line < settings->items + settings->count;
 	     line++) {
@@ -62,8 +73,7 @@ static void find_npm(const char *text, const struct settings *settings, json_t *
 		int length = (int)(colon - line->key);
 		auto_free char *plain =
 			xformat("http://%.*s", (int)strcspn(line->key + 2, "/"), line->key + 2);
-		const char *named = strstr(text, plain);
-		bool is_plain = named && strchr("/\"' \r\n", named[strlen(plain)]);
+		bool is_plain = names_origin(settings, plain);
 		auto_free char *address = xformat("%s:%.*s", is_plain ? "http" : "https", length, line->key);
 		auto_free char *user_key = xformat("%.*s:username", length, line->key);
 		auto_free char *header =
@@ -137,27 +147,37 @@ static void find_uv(const struct settings *settings, json_t *logins)
 }
 
 /* The file also holds logins to much else, so only the preset's own hosts count. */
+static void add_netrc_entry(const char *machine, const char *user, const char *password,
+			    const struct strings *hosts, json_t *logins)
+{
+	strings_foreach(host, hosts) {
+		const char *port = after_prefix(*host, machine);
+
+		if (*machine && port && (!*port || *port == ':'))
+			add_password(logins, *host, false, user, password);
+	}
+}
+
 static void find_netrc(const char *text, const struct strings *hosts, json_t *logins)
 {
 	auto_strings struct strings words = { 0 };
-	const char *machine = "", *user = NULL;
+	const char *machine = "", *user = NULL, *password = NULL;
 
 	strings_split(&words, text, " \t\r\n");
 	for (size_t i = 0; i + 1 < words.count; i++) {
 		const char *word = words.items[i];
 
-		if (streq(word, "machine") || streq(word, "default"))
+		if (streq(word, "machine") || streq(word, "default")) {
+			add_netrc_entry(machine, user, password, hosts, logins);
 			machine = *word == 'm' ? words.items[++i] : "";
-		else if (streq(word, "login"))
+			user = password = NULL;
+		} else if (streq(word, "login")) {
 			user = words.items[++i];
-		else if (streq(word, "password"))
-			strings_foreach(host, hosts) {
-				const char *port = after_prefix(*host, machine);
-
-				if (*machine && port && (!*port || *port == ':'))
-					add_password(logins, *host, false, user, words.items[i + 1]);
-			}
+		} else if (streq(word, "password")) {
+			password = words.items[++i];
+		}
 	}
+	add_netrc_entry(machine, user, password, hosts, logins);
 }
 
 /* Gives the text of the next element @name and moves @cursor past it; NULL if there is none. */
@@ -232,7 +252,7 @@ void logins_find(const char *format, const char *text, const struct strings *hos
 
 	settings_parse(text, &settings);
 	if (streq(format, "npm"))
-		find_npm(text, &settings, logins);
+		find_npm(&settings, logins);
 	else if (streq(format, "cargo"))
 		find_cargo(&settings, logins);
 	else if (streq(format, "uv"))
