@@ -79,12 +79,12 @@ int secret_rules_compile(const json_t *policy, struct paths **ret)
 	return paths_compile(copy, ret);
 }
 
-/* The check by content knows no format of its own that a tool may keep a login in, so the name counts too. */
+/* A tool may keep a login in a format that the check by content cannot read, so the name counts too. */
 static bool is_named_like_secret(const char *path)
 {
 	const char *name = path_name(path) + (*path_name(path) == '.');
 
-	return name_kind((struct text_span){ name, strchrnul(name, '.') }) >= NAME_KEY;
+	return strcasestr(name, "history") || strcasestr(name, "cookies") || name_kind((struct text_span){ name, strchrnul(name, '.') }) >= NAME_KEY;
 }
 
 static bool search_for_secret(const struct paths *rules, const char *path, int depth, int *entries_left)
