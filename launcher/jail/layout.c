@@ -1,3 +1,5 @@
+/* Plans the jail's mounts and links from the policy and the host. The supervisor calls it at the start of a
+ * run, and mount_tree.c carries the plan out. */
 #include "launcher/jail/layout.h"
 
 #include <fnmatch.h>
@@ -155,7 +157,7 @@ static void add_programs(struct layout *layout, const struct project *project)
 
 	strings_split(&folders, path ? path : "", ":");
 	strings_foreach(folder, &folders) {
-		/* A link in the project is no word of the user's. */
+		/* A stranger may have put a link in the project, so a folder there is not followed. */
 		if (**folder != '/' ||
 		    (path_below(*folder, project->root) && !streq(project->root, project->home)) ||
 		    fnmatch("/mnt/?/*", *folder, 0) == 0)

@@ -84,7 +84,8 @@ static bool is_named_like_secret(const char *path)
 {
 	const char *name = path_name(path) + (*path_name(path) == '.');
 
-	return strcasestr(name, "history") || strcasestr(name, "cookies") || name_kind((struct text_span){ name, strchrnul(name, '.') }) >= NAME_KEY;
+	return strcasestr(name, "history") || strcasestr(name, "cookies") ||
+	       name_kind((struct text_span){ name, strchrnul(name, '.') }) >= NAME_KEY;
 }
 
 static bool search_for_secret(const struct paths *rules, const char *path, int depth, int *entries_left)

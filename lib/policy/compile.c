@@ -1,3 +1,5 @@
+/* Turns the rules and lists of a policy into the patterns that decide.c matches. The daemon calls it when a
+ * run starts or its policy changes, and each verb that judges a path calls it once. */
 #include "lib/base/path.h"
 #include "lib/policy/compiled.h"
 #include "lib/policy/entries.h"

@@ -1,10 +1,11 @@
-/* One pass over a path collects every rule that covers it; the verdict then follows from these invariants:
+/* Decides what the jail may do with a path, by its name. The daemon asks at every lookup.
+ * One pass over the path collects every rule that covers it; the verdict then follows from these invariants:
  *
  * 1. Nothing reveals cowl's store, or lets it be written.
  * 2. A grant (read, write, share, substitute, ask) lifts a built-in secret only if it names that secret or
  *    something in it. Granting a folder above leaves the secret hidden.
- * 3. A grant lifts a hide rule if it is more specific and from the same layer, or as specific and from a
- * later.
+ * 3. A grant lifts a hide rule if it is more specific and from the same layer, or as specific and from
+ *    a later one.
  * 4. A protect rule always wins.
  * 5. The project, and every folder on the way to something visible, can be entered. */
 #include <sys/stat.h>
@@ -110,7 +111,7 @@ static bool applies(const struct findings *found, struct match match)
 
 	if (rule->files_only)
 		return match.depth == found->length && !found->is_folder;
-	/* The names of the folders above the project or the home are nobody's business. */
+	/* A rule for any depth does not apply to the folders above the project or the home. */
 	if (rule->floating)
 		return match.depth > found->area_depth;
 	if (found->in_project && match.depth < found->area_depth)

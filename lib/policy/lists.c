@@ -1,4 +1,5 @@
-/* The built-in lists, placed on this machine: where variables have moved things, and where links lead. */
+/* Adds the lists of secrets, mixed files, folded folders and caches to a new policy, with the other places
+ * that their lines mean on this machine: where variables have moved them, and where links lead. */
 #include "lib/base/datafile.h"
 #include "lib/base/dead_mounts.h"
 #include "lib/base/error.h"

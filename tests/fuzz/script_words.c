@@ -1,4 +1,5 @@
-/* The input is a script. Each command's first word names a variable, which gets the values of all its words. */
+/* The input is a script. Each command's first word names a variable, which gets the values of all its words.
+ */
 #include "lib/policy/script_words.h"
 
 #include <limits.h>
@@ -7,7 +8,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	auto_with(script_scope_free) struct script_scope scope = { .home = "/nowhere", .file = "/nowhere/rc" };
+	auto_with(script_scope_free) struct script_scope scope = { .home = "/nowhere",
+								   .file = "/nowhere/rc" };
 	auto_free char *text = xstrndup((const char *)data, size);
 
 	for (const char *at = text;;) {
