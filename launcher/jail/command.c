@@ -6,7 +6,7 @@
 #include "launcher/inside/inside.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
-#include "lib/base/json.h"
+#include "lib/base/json_values.h"
 
 #define STANDARD_SIGNALS 32
 #define RESUME_NAME "cowl-leader"
@@ -16,15 +16,6 @@ void command_free(struct jail_command *command)
 {
 	strings_free(&command->words);
 	strings_free(&command->environment);
-}
-
-static json_t *pack_list(const struct strings *list)
-{
-	json_t *array = json_array();
-
-	strings_foreach(item, list)
-		json_array_append_new(array, json_exact(*item));
-	return array;
 }
 
 static void unpack_list(const json_t *array, struct strings *out)
@@ -64,10 +55,10 @@ int command_pack(const struct jail_command *command)
 	mode_t mask = umask(0);
 	umask(mask);
 
-	auto_json json_t *packed =
-		json_pack("{so so so si sI so}", "words", pack_list(&command->words), "environment",
-			  pack_list(&command->environment), "folder", json_exact(command->folder), "umask",
-			  (int)mask, "ignored", ignored_signals(), "spellings", pack_spellings());
+	auto_json json_t *packed = json_pack(
+		"{so so so si sI so}", "words", json_list(&command->words, json_exact), "environment",
+		json_list(&command->environment, json_exact), "folder", json_exact(command->folder), "umask",
+		(int)mask, "ignored", ignored_signals(), "spellings", pack_spellings());
 	auto_free char *text = json_dumps(packed, JSON_COMPACT);
 	auto_close int fd = memfd_create("command", MFD_CLOEXEC);
 	int r = fd < 0 || !text ? last_error() : pwrite_all(fd, text, strlen(text), 0);

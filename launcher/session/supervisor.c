@@ -10,6 +10,7 @@
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/base/io.h"
+#include "lib/base/json_values.h"
 #include "lib/base/process.h"
 #include "lib/base/spawn.h"
 #include "lib/policy/policy.h"
@@ -98,12 +99,10 @@ static void join(struct supervisor *supervisor, struct attached_client *client, 
 		return;
 	}
 
-	json_t *environment = json_array();
 	gate_environment(supervisor->services.gate, &variables);
-	strings_foreach(variable, &variables)
-		json_array_append_new(environment, json_exact(*variable));
 	client->state = CLIENT_JOINED;
-	send_new(client->fd, json_pack("{ss so}", "op", "joined", "environment", environment));
+	send_new(client->fd,
+		 json_pack("{ss so}", "op", "joined", "environment", json_list(&variables, json_exact)));
 }
 
 static void leave(struct supervisor *supervisor, struct attached_client *client)

@@ -9,6 +9,7 @@
 #include "lib/base/escape.h"
 #include "lib/base/install.h"
 #include "lib/base/io.h"
+#include "lib/base/json_values.h"
 #include "lib/base/process.h"
 #include "lib/base/wire.h"
 #include "lib/confine/confine.h"
@@ -186,24 +187,17 @@ static const struct step {
 	{ "cgroup limits", check_cgroup },
 };
 
-static json_t *text_of(const char *text)
-{
-	return json_text(text, strlen(text));
-}
-
 /* Takes the description of @error, if that is one. */
 static void record(struct doctor *doctor, const char *name, const char *result, int error)
 {
 	auto_strings struct strings lines = { 0 };
-	json_t *hints = json_array();
 
 	strings_split(&lines, error < 0 ? error_hints() : "", "\n");
-	strings_foreach(line, &lines)
-		json_array_append_new(hints, text_of(*line));
 	json_array_append_new(doctor->checks,
-			      json_pack("{so ss so so}", "name", text_of(name), "result", result, "message",
-					error < 0 ? text_of(error_message(error)) : json_null(), "hints",
-					hints));
+			      json_pack("{so ss so so}", "name", json_text_or_null(name), "result", result,
+					"message",
+					error < 0 ? json_text_or_null(error_message(error)) : json_null(),
+					"hints", json_list(&lines, json_text_or_null)));
 	doctor->failed |= streq(result, "failed");
 	error_clear();
 }

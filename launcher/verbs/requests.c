@@ -8,6 +8,7 @@
 #include "lib/ask/ask.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
+#include "lib/base/json_values.h"
 
 #define ANSWER_COUNT (ANSWER_SAVED + 1)
 
@@ -28,19 +29,14 @@ static int64_t seconds_left(const struct question *question)
 	return left > 0 ? (left + NS_PER_SECOND - 1) / NS_PER_SECOND : 0;
 }
 
-static json_t *text_or_null(const char *text)
-{
-	return text ? json_text(text, strlen(text)) : json_null();
-}
-
 static void print_question(const struct question *question, bool as_json)
 {
 	if (as_json) {
-		auto_json json_t *object =
-			json_pack("{sI ss so so sI}", "id", (json_int_t)question->id, "kind",
-				  question_kind_name(question->kind), "command",
-				  text_or_null(question->command), "reason", text_or_null(question->reason),
-				  "seconds_left", (json_int_t)seconds_left(question));
+		auto_json json_t *object = json_pack("{sI ss so so sI}", "id", (json_int_t)question->id,
+						     "kind", question_kind_name(question->kind), "command",
+						     json_text_or_null(question->command), "reason",
+						     json_text_or_null(question->reason), "seconds_left",
+						     (json_int_t)seconds_left(question));
 
 		json_set_path(object, "subject", question->subject);
 		json_print_line(stdout, object);

@@ -7,6 +7,16 @@
 #include <uthash.h>
 #include <utlist.h>
 
+/* Empties @table, whose handles are named "hh", and runs the body, which may free it, for each @member. */
+#define hash_drain(member, table)                                                                            \
+	for (__typeof__(table)(member) = (table), next_ = hash_forget(table);                                \
+	     (member) && (next_ = (member)->hh.next, true); (member) = next_)
+#define hash_forget(table)                                                                                   \
+	({                                                                                                   \
+		HASH_CLEAR(hh, table);                                                                       \
+		NULL;                                                                                        \
+	})
+
 /* FNV-1a with a final mix. Not for secrets or integrity. */
 static inline uint64_t hash_text(const char *text)
 {

@@ -1,5 +1,7 @@
 #include "lib/base/strings.h"
 
+#include "lib/base/sorted.h"
+
 void strings_free(struct strings *list)
 {
 	for (size_t i = 0; i < list->count; i++)
@@ -31,18 +33,13 @@ bool strings_has(const struct strings *list, const char *text)
 	return false;
 }
 
-static int compare(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 void strings_sort_unique(struct strings *list)
 {
 	size_t kept = 1;
 
 	if (list->count == 0)
 		return;
-	qsort(list->items, list->count, sizeof(char *), compare);
+	qsort(list->items, list->count, sizeof(char *), order_by_text);
 	for (size_t i = 1; i < list->count; i++) {
 		if (streq(list->items[kept - 1], list->items[i]))
 			free(list->items[i]);

@@ -92,11 +92,7 @@ unsigned char listed_type(struct home_listing **listings, const char *home, cons
 
 void listings_free(struct home_listing **listings)
 {
-	struct home_listing *listing = *listings;
-
-	HASH_CLEAR(hh, *listings);
-	for (struct home_listing *next; listing; listing = next) {
-		next = listing->hh.next;
+	hash_drain(listing, *listings) {
 		strings_free(&listing->names);
 		free(listing->types);
 		free(listing->folder);

@@ -8,6 +8,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 #include "lib/policy/glob.h"
 #include "lib/policy/variables.h"
 
@@ -251,15 +252,10 @@ bool path_may_be_root(const char *path)
 	       !streq(path, "/var/tmp") && !streq(path, "/var/lib") && fnmatch("/mnt/?", path, 0) != 0;
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return path_compare(*(char *const *)a, *(char *const *)b);
-}
-
 void sort_paths(struct strings *paths)
 {
 	if (paths->count)
-		qsort(paths->items, paths->count, sizeof(char *), compare_paths);
+		qsort(paths->items, paths->count, sizeof(char *), order_by_path);
 }
 
 void keep_topmost(struct strings *paths)

@@ -19,11 +19,7 @@ struct script_variable {
 
 void script_scope_free(struct script_scope *scope)
 {
-	struct script_variable *variable = scope->variables;
-
-	HASH_CLEAR(hh, scope->variables);
-	for (struct script_variable *next; variable; variable = next) {
-		next = variable->hh.next;
+	hash_drain(variable, scope->variables) {
 		strings_free(&variable->values);
 		free(variable->name);
 		free(variable);

@@ -44,14 +44,8 @@ struct subfolder_ignores *subfolder_ignores_new(void)
 
 void subfolder_ignores_free(struct subfolder_ignores *ignores)
 {
-	struct known_folder *folder = ignores->folders;
-
-	HASH_CLEAR(hh, ignores->folders);
-	while (folder) {
-		auto_free struct known_folder *done = folder;
-
-		folder = folder->hh.next;
-	}
+	hash_drain(folder, ignores->folders)
+		free(folder);
 	while (ignores->owned) {
 		auto_free struct subfolder_file *file = ignores->owned;
 

@@ -4,6 +4,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/search.h"
+#include "lib/base/sorted.h"
 #include "tools/git/blobs.h"
 #include "tools/git/commit.h"
 #include "tools/git/index.h"
@@ -65,30 +66,19 @@ int branch_set_base(struct edit *edit, const char *path, const struct record *re
 	return r ?: edit_set_base(edit, path, &base);
 }
 
-static int compare_to_edit(const void *name, const void *edit)
-{
-	return path_compare(name, ((const struct entry_edit *)edit)->path);
-}
-
 static bool has_folder(const struct branch_checkout *checkout, const char *name)
 {
 	const struct entry_edits *all = &checkout->all;
-	size_t at = search_place(name, all->items, all->count, sizeof(*all->items), compare_to_edit);
+	size_t at = search_place(&name, all->items, all->count, sizeof(*all->items), order_by_path);
 
 	return at < all->count && *(path_below(all->items[at].path, name) ?: "");
-}
-
-static int compare_to_difference(const void *path, const void *item)
-{
-	return path_compare(path, ((const struct difference *)item)->path);
 }
 
 static bool is_changed(const struct branch_checkout *checkout, const char *path)
 {
 	const struct differences *list = &checkout->changed;
 
-	return list->count &&
-	       bsearch(path, list->items, list->count, sizeof(*list->items), compare_to_difference);
+	return find_by_path(list->items, list->count, path);
 }
 
 /* A folder goes with the last file in it. */

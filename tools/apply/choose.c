@@ -4,20 +4,14 @@
 
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 #include "tools/apply/plan.h"
 
 static const struct record nothing;
 
-static int compare_outcomes(const void *a, const void *b)
-{
-	return path_compare(((const struct outcome *)a)->path, ((const struct outcome *)b)->path);
-}
-
 struct outcome *plan_find(const struct plan *plan, const char *path)
 {
-	const struct outcome key = { path };
-
-	return plan->count ? bsearch(&key, plan->outcomes, plan->count, sizeof(key), compare_outcomes) : NULL;
+	return find_by_path(plan->outcomes, plan->count, path);
 }
 
 struct outcome *plan_end_of(const struct plan *plan, struct outcome *outcome)
@@ -54,8 +48,7 @@ static void list_outcomes(struct plan *plan)
 				(struct outcome){ change->from, change, .before = change->before,
 						  .after = &nothing };
 	}
-	if (plan->count)
-		qsort(plan->outcomes, plan->count, sizeof(*plan->outcomes), compare_outcomes);
+	sort_by_path(plan->outcomes, plan->count);
 	outcomes_foreach(outcome, plan)
 		if (outcome->change->from && outcome->path == outcome->change->path) {
 			outcome->from = plan_find(plan, outcome->change->from);

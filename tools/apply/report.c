@@ -1,5 +1,5 @@
 /* The last step of an apply: tells the user, in text or JSON, what it did and what is still pending. */
-#include "lib/base/json.h"
+#include "lib/base/json_values.h"
 #include "lib/base/path.h"
 #include "tools/apply/plan.h"
 #include "tools/ui/terminal.h"
@@ -191,15 +191,6 @@ static void print_text(const struct plan *plan, const struct tally tallies[LEFT_
 	print_pending(tallies);
 }
 
-static json_t *pack_lines(const struct strings *lines)
-{
-	json_t *array = json_array();
-
-	strings_foreach(line, lines)
-		json_array_append_new(array, json_text(*line, strlen(*line)));
-	return array;
-}
-
 static void print_json(const struct plan *plan, const struct tally tallies[LEFT_KINDS])
 {
 	auto_strings struct strings refs = { 0 };
@@ -231,11 +222,11 @@ static void print_json(const struct plan *plan, const struct tally tallies[LEFT_
 		json_object_set_new(pending, pending_kinds[kind].key,
 				    json_integer((json_int_t)tallies[kind].count));
 
-	auto_json json_t *report =
-		json_pack("{ss sb so so so so so so}", "session", plan->workspace->session->name, "dry_run",
-			  plan->request->dry_run, "changes", changes, "commits", commits, "refs",
-			  pack_lines(&refs), "notes", pack_lines(&plan->notes), "left_behind",
-			  pack_lines(&plan->left_behind), "pending", pending);
+	auto_json json_t *report = json_pack(
+		"{ss sb so so so so so so}", "session", plan->workspace->session->name, "dry_run",
+		plan->request->dry_run, "changes", changes, "commits", commits, "refs",
+		json_list(&refs, json_text_or_null), "notes", json_list(&plan->notes, json_text_or_null),
+		"left_behind", json_list(&plan->left_behind, json_text_or_null), "pending", pending);
 	json_print_line(stdout, report);
 }
 

@@ -2,13 +2,9 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 #include "lib/store/hostfile.h"
 #include "tools/changes/ignore.h"
-
-static int compare_path(const void *path, const void *item)
-{
-	return path_compare(path, ((const struct difference *)item)->path);
-}
 
 static bool may_shut_out(const struct workspace *workspace, const struct difference *item)
 {
@@ -50,8 +46,7 @@ void find_shut_out(const struct changes *changes, const struct differences *held
 		strings_foreach(name, &names) {
 			auto_free char *path = path_join(item->path, *name);
 
-			if (!bsearch(path, held->items, held->count, sizeof(*item), compare_path) &&
-			    is_wanted(&ignores, path))
+			if (!find_by_path(held->items, held->count, path) && is_wanted(&ignores, path))
 				strings_push(out, take(path));
 		}
 	}

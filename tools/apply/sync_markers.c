@@ -1,6 +1,7 @@
 #include "tools/apply/sync_markers.h"
 
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 #include "tools/apply/branch_files.h"
 #include "tools/apply/put_git.h"
 #include "tools/apply/sync_git.h"
@@ -75,11 +76,6 @@ static int list_names(struct rebase_writer *writer)
 	return r;
 }
 
-static int compare_to_held(const void *path, const void *item)
-{
-	return path_compare(path, ((const struct difference *)item)->path);
-}
-
 static int put_entry(const struct rebase_writer *writer, const char *name, const struct git_entry *entry,
 		     const struct record *seen, bool as_base)
 {
@@ -103,7 +99,7 @@ static int hold_file(struct rebase_writer *writer, const char *name, const char 
 	struct repo *repo = writer->work->repo;
 	struct git_entry committed = { 0 };
 
-	if (!held->count || !bsearch(path, held->items, held->count, sizeof(*held->items), compare_to_held))
+	if (!find_by_path(held->items, held->count, path))
 		return tree_lookup(repo, &writer->base_tree, name, ret)
 			       ?: put_entry(writer, name, ret, seen, true);
 

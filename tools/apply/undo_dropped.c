@@ -2,6 +2,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "lib/base/search.h"
 #include "tools/apply/plan.h"
 #include "tools/changes/join.h"
 #include "tools/ui/terminal.h"
@@ -34,11 +35,6 @@ static bool are_alike(struct store *store, const struct record *a, const struct 
 	return record_is_same_version(a, b) || (a->mode == b->mode && record_same_content(store, a, b) == 1);
 }
 
-static int compare_nodes(const void *a, const void *b)
-{
-	return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
-}
-
 static int list_nodes(struct restoring *restoring)
 {
 	auto_differences struct differences now = { 0 };
@@ -48,7 +44,7 @@ static int list_nodes(struct restoring *restoring)
 	for (size_t i = 0; i < now.count; i++)
 		if (record_has_bytes(now.items[i].after) && now.items[i].after->id)
 			restoring->nodes[restoring->node_count++] = now.items[i].after->id;
-	qsort(restoring->nodes, restoring->node_count, sizeof(int64_t), compare_nodes);
+	qsort(restoring->nodes, restoring->node_count, sizeof(int64_t), compare_numbers);
 	return r;
 }
 
@@ -59,7 +55,7 @@ static int is_back_elsewhere(struct restoring *restoring, const struct record *d
 
 	return r
 		       ?: dropped->nlink < 2 && bsearch(&dropped->id, restoring->nodes, restoring->node_count,
-							sizeof(int64_t), compare_nodes);
+							sizeof(int64_t), compare_numbers);
 }
 
 /* Git's index and logs describe the refs, which decide. */

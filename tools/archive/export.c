@@ -5,7 +5,9 @@
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
 #include "lib/base/io.h"
+#include "lib/base/json_values.h"
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 #include "lib/edit/edit.h"
 #include "lib/policy/mask.h"
 #include "lib/store/content.h"
@@ -44,11 +46,7 @@ struct export
 
 static void export_free(struct export *export)
 {
-	struct note *note = export->notes;
-
-	HASH_CLEAR(hh, export->notes);
-	for (struct note *next; note; note = next) {
-		next = note->hh.next;
+	hash_drain(note, export->notes) {
 		free(note->folder);
 		free(note);
 	}
@@ -165,11 +163,6 @@ static int study_node(struct export *export, struct archive_row *row)
 	return 0;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Editors save by renaming a new file over the old, so what took a secret's place is one too. */
 static int study_entry(struct export *export, struct archive_row *row)
 {
@@ -181,7 +174,7 @@ static int study_entry(struct export *export, struct archive_row *row)
 		return 0;
 
 	auto_free char *path = path_join(folder, row->name);
-	if (bsearch(&path, export->withheld->items, export->withheld->count, sizeof(path), compare_texts))
+	if (find_by_text(export->withheld->items, export->withheld->count, path))
 		add_note(export, row->binding.node)->secret = true;
 	return 0;
 }
@@ -234,12 +227,10 @@ static int write_commands(struct export *export)
 	for (size_t i = 0; r == 0 && i < commands.count; i++) {
 		struct command command = commands.items[i];
 		auto_free char *cwd = command.cwd = path_absolute("/", command.cwd);
-		auto_json json_t *words = json_array();
 
 		mask_words(&command.argv);
-		strings_foreach(word, &command.argv)
-			json_array_append_new(words, json_exact(*word));
 
+		auto_json json_t *words = json_list(&command.argv, json_exact);
 		auto_free char *argv = json_dumps(words, JSON_COMPACT);
 		r = archive_write(export->archive,
 				  &(struct archive_row){ ROW_COMMAND, .command = command, .argv = argv });

@@ -2,6 +2,7 @@
 
 #include "lib/base/hash.h"
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 #include "tools/changes/conflict.h"
 #include "tools/changes/corrected.h"
 #include "tools/changes/ignore.h"
@@ -30,16 +31,9 @@ bool change_is_folder(const struct change *change)
 	return (!before || S_ISDIR(before)) && (!after || S_ISDIR(after));
 }
 
-static int compare_to_change(const void *path, const void *change)
-{
-	return path_compare(path, ((const struct change *)change)->path);
-}
-
 struct change *changes_find(const struct changes *changes, const char *path)
 {
-	if (!changes->count)
-		return NULL;
-	return bsearch(path, changes->items, changes->count, sizeof(*changes->items), compare_to_change);
+	return find_by_path(changes->items, changes->count, path);
 }
 
 void change_add_risk(struct changes *changes, struct change *change, enum risk risk, const char *format, ...)

@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 #include "lib/store/hostfile.h"
 #include "lib/store/xattrs.h"
 #include "tools/changes/join.h"
@@ -238,15 +239,10 @@ static int judge_rename(const struct judging *judging)
 
 /* ---- What stands in the way of a result */
 
-static int compare_to_difference(const void *path, const void *difference)
-{
-	return path_compare(path, ((const struct difference *)difference)->path);
-}
-
 static bool session_removes(const struct changes *changes, const char *path)
 {
-	const struct difference *found = bsearch(path, changes->differences.items, changes->differences.count,
-						 sizeof(*found), compare_to_difference);
+	const struct difference *found =
+		find_by_path(changes->differences.items, changes->differences.count, path);
 
 	return found && found->before->mode && !(found->before->flags & (NEVER_APPLIED | RECORD_SCRUBBED));
 }

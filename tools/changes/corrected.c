@@ -4,20 +4,14 @@
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 
 static const struct record nothing;
 static const struct record new_folder = { .mode = S_IFDIR | 0755, .flags = RECORD_OWN_MODE };
 
-static int compare_differences(const void *a, const void *b)
-{
-	return path_compare(((const struct difference *)a)->path, ((const struct difference *)b)->path);
-}
-
 static struct difference *find(const struct differences *list, size_t count, const char *path)
 {
-	const struct difference key = { path };
-
-	return count ? bsearch(&key, list->items, count, sizeof(key), compare_differences) : NULL;
+	return find_by_path(list->items, count, path);
 }
 
 /* A file that only git has needs the folders above it, if neither side has them. */
@@ -56,7 +50,7 @@ static int lay_over(struct changes *changes, struct view *view, const struct cor
 		if (correction->has_after && correction->after.mode && !correction->is_void)
 			add_folders(changes, sorted, correction->path);
 	}
-	qsort(list->items, list->count, sizeof(*list->items), compare_differences);
+	sort_by_path(list->items, list->count);
 	return r;
 }
 

@@ -54,13 +54,9 @@ void blobs_close(struct blobs **variable)
 
 	if (!blobs)
 		return;
-	struct known_path *known = blobs->paths;
-	HASH_CLEAR(hh, blobs->paths);
-	while (known) {
-		auto_free struct known_path *done = known;
-
-		known = known->hh.next;
-		free(done->path);
+	hash_drain(known, blobs->paths) {
+		free(known->path);
+		free(known);
 	}
 	git_server_stop(&blobs->converter);
 	git_server_stop(&blobs->attributes);

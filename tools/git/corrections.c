@@ -2,6 +2,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 #include "tools/git/blobs.h"
 #include "tools/git/renames.h"
 #include "tools/git/session_index.h"
@@ -49,17 +50,11 @@ static void path_versions_free(struct path_versions *versions)
 	free(versions->path);
 }
 
-static int compare_to_held(const void *path, const void *item)
-{
-	return path_compare(path, ((const struct difference *)item)->path);
-}
-
 static const struct difference *find_held(const struct corrector *corrector, const char *path)
 {
 	const struct differences *held = &corrector->work->files->others;
 
-	return held->count ? bsearch(path, held->items, held->count, sizeof(*held->items), compare_to_held)
-			   : NULL;
+	return find_by_path(held->items, held->count, path);
 }
 
 static int look_up(const struct corrector *corrector, const char *name, struct path_versions *ret)
@@ -375,25 +370,9 @@ int corrections_find(struct session_repo *work, const struct oid *shared, struct
 	return r;
 }
 
-static int compare_corrections(const void *a, const void *b)
-{
-	return path_compare(((const struct correction *)a)->path, ((const struct correction *)b)->path);
-}
-
 void corrections_sort(struct corrections *corrections)
 {
-	if (corrections->count)
-		qsort(corrections->items, corrections->count, sizeof(*corrections->items),
-		      compare_corrections);
-}
-
-const struct correction *corrections_at(const struct corrections *corrections, const char *path)
-{
-	const struct correction key = { (char *)path };
-
-	return corrections->count ? bsearch(&key, corrections->items, corrections->count, sizeof(key),
-					    compare_corrections)
-				  : NULL;
+	sort_by_path(corrections->items, corrections->count);
 }
 
 void corrections_free(struct corrections *corrections)

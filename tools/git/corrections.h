@@ -31,8 +31,6 @@ struct corrections {
 
 /* Adds those in @work's files. @shared is its shared_tree(). The records last as long as the work. */
 int corrections_find(struct session_repo *work, const struct oid *shared, struct corrections *out);
-/* Puts them in the order of path_compare(), which corrections_at() needs. */
+/* Puts them in the order of path_compare(). */
 void corrections_sort(struct corrections *corrections);
-/* NULL if there is none. */
-const struct correction *corrections_at(const struct corrections *corrections, const char *path);
 void corrections_free(struct corrections *corrections);

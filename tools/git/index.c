@@ -6,6 +6,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 #include "tools/git/process.h"
 #include "tools/text/hunks.h"
 
@@ -42,16 +43,10 @@ void index_free(struct git_index *index)
 	*index = (struct git_index){ 0 };
 }
 
-static int compare_path(const void *path, const void *staged)
-{
-	return strcmp(path, ((const struct staged *)staged)->path);
-}
-
 const struct staged *index_find(const struct git_index *index, const char *path)
 {
 	static const struct staged absent;
-	const struct staged *found =
-		index->count ? bsearch(path, index->items, index->count, sizeof(absent), compare_path) : NULL;
+	const struct staged *found = find_by_text(index->items, index->count, path);
 
 	return found ?: &absent;
 }

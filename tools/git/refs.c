@@ -5,6 +5,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/search.h"
+#include "lib/base/sorted.h"
 #include "tools/git/process.h"
 
 int head_read(struct repo *repo, struct head *head)
@@ -60,15 +61,10 @@ void refs_free(struct refs *refs)
 	*refs = (struct refs){ 0 };
 }
 
-static int compare_name(const void *name, const void *ref)
-{
-	return strcmp(name, ((const struct ref *)ref)->name);
-}
-
 /* Where @name is, or belongs. */
 static size_t place_of(const struct refs *refs, const char *name)
 {
-	return search_place(name, refs->items, refs->count, sizeof(*refs->items), compare_name);
+	return search_place(&name, refs->items, refs->count, sizeof(*refs->items), order_by_text);
 }
 
 struct ref *refs_set(struct refs *refs, const char *name, const struct oid *id)

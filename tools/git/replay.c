@@ -1,7 +1,7 @@
 #include "tools/git/replay.h"
 
 #include "lib/base/error.h"
-#include "lib/base/search.h"
+#include "lib/base/sorted.h"
 #include "tools/git/objects.h"
 #include "tools/git/process.h"
 #include "tools/git/replay_commit.h"
@@ -24,16 +24,9 @@ static int replay_line(const struct replay *replay, const struct oid *tip, struc
 	return r;
 }
 
-static int compare_id(const void *id, const void *item)
-{
-	return strcmp(id, *(char *const *)item);
-}
-
 static bool has_id(const struct strings *sorted, const struct oid *id)
 {
-	size_t at = search_place(id->hex, sorted->items, sorted->count, sizeof(char *), compare_id);
-
-	return at < sorted->count && streq(sorted->items[at], id->hex);
+	return find_by_text(sorted->items, sorted->count, id->hex);
 }
 
 static int list_descendants(struct repo *repo, const struct oid *base, const struct oid *tip,

@@ -2,6 +2,7 @@
  * does not know the commits which hold them, so it is no judge of what is uncommitted there. */
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 #include "lib/store/journal.h"
 #include "tools/git/session_repo.h"
 
@@ -39,11 +40,6 @@ static int add_applied(const struct journal_entry *entry, void *context)
 	return r;
 }
 
-static int compare_text(const void *text, const void *item)
-{
-	return strcmp(text, *(char *const *)item);
-}
-
 int session_repo_changed_since_apply(struct session_repo *work, const char *name)
 {
 	const struct journal_query query = { .ops = OP_BIT(OP_APPLY) | OP_BIT(OP_SYNC),
@@ -55,8 +51,7 @@ int session_repo_changed_since_apply(struct session_repo *work, const char *name
 	if (!work->has_applied)
 		strings_sort_unique(&work->applied);
 	work->has_applied = true;
-	if (r < 0 || !work->applied.count ||
-	    !bsearch(path, work->applied.items, work->applied.count, sizeof(char *), compare_text))
+	if (r < 0 || !find_by_text(work->applied.items, work->applied.count, path))
 		return r < 0 ? r : 0;
 	return view_stat(work->files->view, path, &seen) ?: seen->id || view_base(work->files->view, path);
 }

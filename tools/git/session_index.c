@@ -1,6 +1,7 @@
 #include "tools/git/session_index.h"
 
 #include "lib/base/search.h"
+#include "lib/base/sorted.h"
 
 static bool read_entries(const struct git_files *files, const struct record *record,
 			 struct index_entries *out)
@@ -31,15 +32,11 @@ void session_index_free(struct session_index *index)
 	index_entries_free(&index->entries);
 }
 
-static int compare_name(const void *name, const void *entry)
-{
-	return strcmp(name, ((const struct index_entry *)entry)->path);
-}
-
 const struct index_entry *session_index_find(const struct session_index *index, const char *name)
 {
 	const struct index_entries *entries = &index->entries;
-	size_t at = search_place(name, entries->items, entries->count, sizeof(*entries->items), compare_name);
+	size_t at =
+		search_place(&name, entries->items, entries->count, sizeof(*entries->items), order_by_text);
 
 	return at < entries->count && streq(entries->items[at].path, name) ? &entries->items[at] : NULL;
 }

@@ -258,14 +258,10 @@ void session_repo_close(struct session_repo **variable)
 
 	if (!work)
 		return;
-	struct own_commit *own = work->commits;
-	HASH_CLEAR(hh, work->commits);
-	while (own) {
-		auto_free struct own_commit *done = own;
-
-		own = own->hh.next;
-		commit_free(&done->commit);
-		entry_edits_free(&done->shared);
+	hash_drain(own, work->commits) {
+		commit_free(&own->commit);
+		entry_edits_free(&own->shared);
+		free(own);
 	}
 	refs_free(&work->base);
 	refs_free(&work->now);

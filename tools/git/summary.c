@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 #include "tools/git/process.h"
 #include "tools/git/shared.h"
 #include "tools/git/summary_state.h"
@@ -287,11 +288,6 @@ int git_summary_commits_change(struct git_summary *git_summary, const char *path
 		       ?: entry_edits_find(&site->committed, path_below(path, site->root)) != NULL;
 }
 
-static int compare_text(const void *text, const void *item)
-{
-	return strcmp(text, *(char *const *)item);
-}
-
 int git_summary_swept(struct git_summary *git_summary, const char *path)
 {
 	const struct git_findings *findings;
@@ -300,7 +296,7 @@ int git_summary_swept(struct git_summary *git_summary, const char *path)
 	for (size_t i = 0; r == 0 && i < git_summary->site_count; i++) {
 		const struct strings *swept = &git_summary->sites[i]->swept;
 
-		r = swept->count && bsearch(path, swept->items, swept->count, sizeof(char *), compare_text);
+		r = find_by_text(swept->items, swept->count, path) != NULL;
 	}
 	return r;
 }

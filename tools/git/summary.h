@@ -8,8 +8,6 @@
 
 struct git_summary;
 
-#define auto_git_summary auto_with(git_summary_close)
-
 /* @view must outlive the summary. */
 never_null struct git_summary *git_summary_open(struct store *store, struct view *view);
 void git_summary_close(struct git_summary **variable);

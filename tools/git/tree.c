@@ -2,7 +2,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
-#include "lib/base/path.h"
+#include "lib/base/sorted.h"
 #include "tools/git/attributes.h"
 #include "tools/git/objects.h"
 
@@ -40,22 +40,14 @@ struct entry_edit *entry_edits_add(struct entry_edits *edits, const char *path,
 	return edit;
 }
 
-static int compare_edits(const void *a, const void *b)
-{
-	return path_compare(((const struct entry_edit *)a)->path, ((const struct entry_edit *)b)->path);
-}
-
 void entry_edits_sort(struct entry_edits *edits)
 {
-	if (edits->count)
-		qsort(edits->items, edits->count, sizeof(*edits->items), compare_edits);
+	sort_by_path(edits->items, edits->count);
 }
 
 const struct entry_edit *entry_edits_find(const struct entry_edits *edits, const char *path)
 {
-	const struct entry_edit key = { (char *)path };
-
-	return edits->count ? bsearch(&key, edits->items, edits->count, sizeof(key), compare_edits) : NULL;
+	return find_by_path(edits->items, edits->count, path);
 }
 
 void entry_edits_drop_idle(struct entry_edits *edits)
@@ -76,11 +68,6 @@ void entry_edits_free(struct entry_edits *edits)
 		free(edits->items[i].path);
 	free(edits->items);
 	*edits = (struct entry_edits){ 0 };
-}
-
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(((const struct member *)a)->name, ((const struct member *)b)->name);
 }
 
 /* Git sorts a folder as if its name ended with a slash. */
@@ -117,7 +104,7 @@ static int parse(const struct repo *repo, struct git_tree_object *tree)
 		at += repo->hex_length / 2;
 	}
 	if (tree->members.count)
-		qsort(tree->members.items, tree->members.count, sizeof(struct member), compare_names);
+		qsort(tree->members.items, tree->members.count, sizeof(struct member), order_by_text);
 	return 0;
 }
 
@@ -154,23 +141,13 @@ static int load(struct repo *repo, const struct oid *id, struct members *ret)
 
 void trees_forget(struct repo *repo)
 {
-	struct git_tree_object *tree = repo->trees;
-
-	HASH_CLEAR(hh, repo->trees);
-	while (tree) {
-		struct git_tree_object *next = tree->hh.next;
-
+	hash_drain(tree, repo->trees)
 		tree_free(tree);
-		tree = next;
-	}
 }
 
 static const struct git_entry *find(const struct members *members, const char *name)
 {
-	const struct member key = { name };
-	const struct member *found =
-		members->count ? bsearch(&key, members->items, members->count, sizeof(key), compare_names)
-			       : NULL;
+	const struct member *found = find_by_text(members->items, members->count, name);
 
 	return found ? &found->entry : &nothing;
 }

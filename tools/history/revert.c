@@ -96,14 +96,9 @@ static bool path_set_covers(struct path_state *set, const char *path, bool or_ab
 
 static void path_set_clear(struct path_state **set)
 {
-	struct path_state *state = *set;
-
-	HASH_CLEAR(hh, *set);
-	while (state) {
-		auto_free struct path_state *done = state;
-
-		state = done->hh.next;
-		free(done->path);
+	hash_drain(state, *set) {
+		free(state->path);
+		free(state);
 	}
 }
 

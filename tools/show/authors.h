@@ -11,8 +11,6 @@ struct authors {
 	int64_t *ids;
 };
 
-#define auto_authors auto_with(authors_free)
-
 /* Reads the journal backwards, only as far as the changes that are @wanted need. */
 int authors_find(const struct changes *changes, bool (*wanted)(const struct change *change),
 		 struct authors *authors);

@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/json_values.h"
 #include "lib/base/path.h"
 
 static void add_word(struct buf *out, const char *word)
@@ -243,30 +244,15 @@ json_t *time_json(int64_t time)
 	return json_sprintf("%s.%03dZ", text, (int)(moment.tv_nsec / NS_PER_MS));
 }
 
-static json_t *text_or_null(const char *text)
-{
-	return text ? json_text(text, strlen(text)) : json_null();
-}
-
 json_t *argv_json(const struct command *command)
 {
-	json_t *words = json_array();
-
-	if (command)
-		strings_foreach(word, &command->argv)
-			json_array_append_new(words, text_or_null(*word));
-	return words;
-}
-
-static json_t *id_or_null(int64_t id)
-{
-	return id ? json_integer(id) : json_null();
+	return command ? json_list(&command->argv, json_text_or_null) : json_array();
 }
 
 json_t *command_json(const struct command *command)
 {
 	json_t *object = json_pack("{sIsoso}", "id", (json_int_t)command->id, "parent",
-				   id_or_null(command->parent), "time", time_json(command->time));
+				   json_id_or_null(command->parent), "time", time_json(command->time));
 
 	json_set_path(object, "cwd", command->cwd ? command->cwd : "");
 	json_object_set_new(object, "command", argv_json(command));
@@ -284,7 +270,7 @@ static void set_shown_path(json_t *object, const char *key, const struct project
 static void set_text(json_t *object, const char *key, const char *text)
 {
 	if (text)
-		json_object_set_new(object, key, text_or_null(text));
+		json_object_set_new(object, key, json_text_or_null(text));
 }
 
 static void set_request(json_t *object, const char *detail)
@@ -297,7 +283,7 @@ static void set_request(json_t *object, const char *detail)
 	set_text(object, "method", words.items[0]);
 	set_text(object, "url_path", words.items[1]);
 	json_object_set_new(object, "status",
-			    id_or_null(words.count > 2 ? strtol(words.items[2], NULL, 10) : 0));
+			    json_id_or_null(words.count > 2 ? strtol(words.items[2], NULL, 10) : 0));
 }
 
 json_t *entry_json(const struct project *project, const struct commands *commands,
@@ -321,7 +307,7 @@ json_t *entry_json(const struct project *project, const struct commands *command
 		set_request(object, entry->detail);
 	set_text(object, "rule", entry->rule);
 	set_text(object, entry->op == OP_CHECKPOINT ? "name" : "detail", entry->detail);
-	json_object_set_new(object, "command_id", id_or_null(entry->command));
+	json_object_set_new(object, "command_id", json_id_or_null(entry->command));
 
 	struct command copy = { 0 };
 	json_object_set_new(object, "command", argv_json(entry_command(commands, entry, &copy)));
@@ -344,7 +330,7 @@ json_t *change_json(const struct project *project, const struct change *change)
 		return object;
 	json_object_set_new(object, "conflict", json_boolean(change->host == HOST_CONFLICT));
 	set_text(object, "conflict_reason", change->conflict_reason);
-	json_object_set_new(object, "risk", text_or_null(change->risk_reason));
+	json_object_set_new(object, "risk", json_text_or_null(change->risk_reason));
 	if (change->risk)
 		json_object_set_new(object, "held", json_boolean(change->risk == RISK_HELD));
 	return object;
@@ -395,7 +381,7 @@ json_t *commit_json(const struct changes *changes, const struct session_commit *
 	strings_foreach(path, &commit->swept) {
 		auto_free char *shown = project_show_path(project, *path);
 
-		json_array_append_new(swept, text_or_null(shown));
+		json_array_append_new(swept, json_text_or_null(shown));
 	}
 	json_object_set_new(object, "swept", swept);
 	json_object_set_new(object, "risks", commit_risks_json(changes, commit));

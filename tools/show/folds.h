@@ -46,8 +46,6 @@ struct folds {
 	size_t count;
 };
 
-#define auto_folds auto_with(folds_free)
-
 /* Narrows @changes to what the arguments select, if they select anything, and gives the commits and refs that
  * go with that. Describes failure. */
 int show_select(const struct args *args, struct changes *changes, const struct git_findings **ret);

@@ -54,8 +54,6 @@ struct outline {
 	struct strings toggled;
 };
 
-#define auto_outline auto_with(outline_free)
-
 /* Both keep what is open and closed. */
 int outline_build(struct outline *outline, const struct args *args, struct changes *changes);
 void outline_clear(struct outline *outline);

@@ -12,8 +12,6 @@ struct path_history {
 	size_t name_count;
 };
 
-#define auto_path_history auto_with(path_history_free)
-
 /* Learns the earlier names. Without this, only the typed paths match. */
 int path_history_trace(struct path_history *path_history, struct store *store);
 /* A rename of a folder above a typed path concerns it too. */

@@ -172,14 +172,8 @@ int side_effects_collect(struct store *store, int64_t since, const json_t *polic
 
 void side_effects_free(struct side_effects *effects)
 {
-	struct seen_text *seen = effects->seen;
-
-	HASH_CLEAR(hh, effects->seen);
-	while (seen) {
-		auto_free struct seen_text *done = seen;
-
-		seen = done->hh.next;
-	}
+	hash_drain(seen, effects->seen)
+		free(seen);
 	strings_free(&effects->hosts);
 	strings_free(&effects->shared);
 	strings_free(&effects->refused);

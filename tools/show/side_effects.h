@@ -23,8 +23,6 @@ struct side_effects {
 	struct seen_text *seen;
 };
 
-#define auto_side_effects auto_with(side_effects_free)
-
 /* From the journal entry @since on. Without the run's @policy, every path is among the refusals and nothing
  * is offered for it. */
 int side_effects_collect(struct store *store, int64_t since, const json_t *policy,

@@ -28,8 +28,6 @@ struct timeline {
 	size_t count;
 };
 
-#define auto_timeline auto_with(timeline_free)
-
 /* Replaces the steps with those before the point @until. */
 int timeline_load(struct timeline *timeline, struct store *store, int64_t until);
 void timeline_free(struct timeline *timeline);

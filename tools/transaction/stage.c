@@ -6,6 +6,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 #include "tools/transaction/staged_files.h"
 #include "tools/ui/terminal.h"
 
@@ -24,22 +25,9 @@ struct swap *swaps_add(struct swaps *swaps, const char *path, const struct recor
 	return swap;
 }
 
-static int compare_swaps(const void *a, const void *b)
-{
-	return path_compare(((const struct swap *)a)->path, ((const struct swap *)b)->path);
-}
-
 struct swap *swaps_find(const struct swaps *swaps, const char *path)
 {
-	const struct swap key = { (char *)path };
-
-	return swaps->count ? bsearch(&key, swaps->items, swaps->count, sizeof(key), compare_swaps) : NULL;
-}
-
-void swaps_sort(struct swaps *swaps)
-{
-	if (swaps->count)
-		qsort(swaps->items, swaps->count, sizeof(*swaps->items), compare_swaps);
+	return find_by_path(swaps->items, swaps->count, path);
 }
 
 void swaps_free(struct swaps *swaps)
@@ -73,7 +61,7 @@ static void add_closed_folders(struct swaps *swaps)
 
 			swaps_add(swaps, *folder, &record, &(struct version){ record.mode });
 		}
-	swaps_sort(swaps);
+	sort_by_path(swaps->items, swaps->count);
 }
 
 static int find_unlisted_below(const struct swaps *swaps, size_t first, char **ret)
@@ -119,7 +107,7 @@ static int choose_kind(struct swaps *swaps, size_t at)
 
 int swaps_plan(struct swaps *swaps)
 {
-	swaps_sort(swaps);
+	sort_by_path(swaps->items, swaps->count);
 	add_closed_folders(swaps);
 	for (size_t i = 0; i < swaps->count;) {
 		size_t top = i++;

@@ -71,7 +71,6 @@ struct swap *swaps_add(struct swaps *swaps, const char *path, const struct recor
 /* Adds the extended attributes that the session gave @record. */
 int swap_take_xattrs(struct swap *swap, struct store *store, const struct record *record);
 struct swap *swaps_find(const struct swaps *swaps, const char *path);
-void swaps_sort(struct swaps *swaps);
 void swaps_free(struct swaps *swaps);
 
 /* Decides the kinds. A folder that holds anything unlisted is not deleted, and is -EDECISION to replace. */

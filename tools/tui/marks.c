@@ -28,7 +28,8 @@ static uint64_t mix_record(uint64_t hash, const struct record *record)
 	return mix(mix(mix(hash, record->size), record->mtime), record->ctime);
 }
 
-uint64_t change_stamp(const struct change *change)
+/* Changes whenever either side of @change does. */
+static uint64_t change_stamp(const struct change *change)
 {
 	return mix_record(mix_record(hash_text(change->path), change->before), change->after);
 }
@@ -141,17 +142,6 @@ char marks_decision(const struct marks *marks, const struct outline *outline, si
 	return common;
 }
 
-static void free_table(struct mark *table)
-{
-	struct mark *mark = table;
-
-	HASH_CLEAR(hh, table);
-	for (struct mark *next; mark; mark = next) {
-		next = mark->hh.next;
-		mark_free(mark);
-	}
-}
-
 size_t marks_prune(struct marks *marks, const struct outline *outline, bool is_narrowed)
 {
 	const struct git_findings *git = outline->git;
@@ -181,7 +171,8 @@ size_t marks_prune(struct marks *marks, const struct outline *outline, bool is_n
 			add_mark(marks, mark);
 		}
 	}
-	free_table(old.table);
+	hash_drain(mark, old.table)
+		mark_free(mark);
 	if (marks->commits &&
 	    !(git->commit_count && streq(git->commits[git->commit_count - 1].id, marks->commits)))
 		free(take(marks->commits));
@@ -190,7 +181,8 @@ size_t marks_prune(struct marks *marks, const struct outline *outline, bool is_n
 
 void marks_free(struct marks *marks)
 {
-	free_table(take(marks->table));
+	hash_drain(mark, marks->table)
+		mark_free(mark);
 	free(take(marks->commits));
 }
 

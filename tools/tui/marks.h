@@ -54,7 +54,5 @@ char marks_decision(const struct marks *marks, const struct outline *outline, si
 /* A decision for each of the item's @count hunks. */
 never_null char *marks_of_hunks(const struct marks *marks, const struct item *item, size_t count);
 
-/* Changes whenever either side of @change does. */
-uint64_t change_stamp(const struct change *change);
 /* "apply", "discard" or "leave". */
 const char *decision_name(char decision);

@@ -1,5 +1,6 @@
 /* The command lines of `rollback` and `revert`. */
 #include "lib/base/error.h"
+#include "lib/base/json_values.h"
 #include "tools/history/rewind.h"
 #include "tools/verbs/verbs.h"
 
@@ -19,10 +20,10 @@ static json_t *describe_conflicts(const struct project *project, const struct re
 
 static void print_json(const struct workspace *workspace, const struct rewind_result *result)
 {
-	auto_json json_t *report = json_pack("{ss so sI so}", "session", workspace->session->name, "seq",
-					     result->seq ? json_integer(result->seq) : json_null(), "pruned",
-					     (json_int_t)result->pruned, "conflicts",
-					     describe_conflicts(&workspace->project, result));
+	auto_json json_t *report =
+		json_pack("{ss so sI so}", "session", workspace->session->name, "seq",
+			  json_id_or_null(result->seq), "pruned", (json_int_t)result->pruned, "conflicts",
+			  describe_conflicts(&workspace->project, result));
 
 	json_print_line(stdout, report);
 }

@@ -1,5 +1,6 @@
 /* cowl status: the net change, risky things first. */
 #include "lib/base/error.h"
+#include "lib/base/json_values.h"
 #include "tools/apply/select.h"
 #include "tools/show/authors.h"
 #include "tools/show/describe.h"
@@ -212,15 +213,6 @@ static int print_text(struct status *status)
 	return 0;
 }
 
-static json_t *texts_json(const struct strings *texts)
-{
-	json_t *array = json_array();
-
-	strings_foreach(text, texts)
-		json_array_append_new(array, json_text(*text, strlen(*text)));
-	return array;
-}
-
 static void print_json(const struct status *status)
 {
 	const struct project *project = &status->workspace.project;
@@ -229,9 +221,9 @@ static void print_json(const struct status *status)
 	json_t *changes = json_array();
 	auto_json json_t *report = json_pack(
 		"{sssbsososososo}", "session", session->name, "running", session_is_running(session),
-		"commits", commits, "refs", texts_json(&status->git->refs), "left_behind",
-		texts_json(&status->git->left_behind), "changes", changes, "commit_conflicts",
-		texts_json(&status->changes.commit_conflicts));
+		"commits", commits, "refs", json_list(&status->git->refs, json_text_or_null), "left_behind",
+		json_list(&status->git->left_behind, json_text_or_null), "changes", changes,
+		"commit_conflicts", json_list(&status->changes.commit_conflicts, json_text_or_null));
 
 	if (status->workspace.tie.branch)
 		json_set_path(report, "branch", ref_short_name(status->workspace.tie.branch));
