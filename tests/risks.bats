@@ -233,3 +233,13 @@ import forged'
 	jail -s work 'git tag -am Tag v1 up/main'
 	assert_status 3 cowl apply
 }
+
+@test "a script that a hook in git's settings runs is held" {
+	mkdir scripts src
+	touch scripts/check lint.sh src/a.c
+	make_repo
+	git config hook.check.event pre-commit
+	git config hook.check.command './scripts/check src && sh lint.sh'
+	jail 'echo x | tee -a scripts/check lint.sh src/a.c'
+	assert_lines "$(held)" lint.sh scripts/check
+}

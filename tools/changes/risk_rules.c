@@ -9,6 +9,7 @@
 #include "lib/base/path.h"
 #include "lib/policy/needed.h"
 #include "tools/changes/risk_includes.h"
+#include "tools/git/summary.h"
 
 #define RULES_LIMIT (1024UL * 1024)
 /* How far below a rule's folder the host's links are looked for, and how many entries that may read. */
@@ -262,6 +263,31 @@ static void cover_search_path(struct risk_rules_builder *builder, const char *re
 	}
 }
 
+/* From version 2.54 on, git also runs commands that its settings name. It starts them at the project's top.
+ */
+static void cover_configured_hooks(struct risk_rules_builder *builder)
+{
+	const struct project *project = builder->project;
+	auto_strings struct strings commands = { 0 };
+	auto_strings struct strings words = { 0 };
+
+	git_summary_hook_commands(builder->changes->git_summary, &commands);
+	strings_foreach(command, &commands)
+		strings_split(&words, *command, " \t\n;&|\"'()");
+	strings_foreach(word, &words) {
+		const char *in_home = after_prefix(*word, "~/") ?: after_prefix(*word, "$HOME/");
+		auto_free char *path =
+			path_absolute(in_home ? project->home : project->root, in_home ?: *word);
+		auto_free char *folder = path_parent(path);
+		auto_free char *name = glob_quote(path_name(path));
+		struct stat st;
+
+		/* A folder is what the hook looks at, and not what it runs. */
+		if (stat(path, &st) == 0 ? S_ISREG(st.st_mode) : strchr(*word, '/') != NULL)
+			cover_in(builder, folder, name, REACH_ITSELF);
+	}
+}
+
 static void cover_word(struct risk_rules_builder *builder, const char *word)
 {
 	const struct project *project = builder->project;
@@ -280,6 +306,7 @@ static void cover_word(struct risk_rules_builder *builder, const char *word)
 		cover_in(builder, project->git_common_dir, rest, reach);
 	} else if ((rest = path_below(pattern, "$HOOKS"))) {
 		cover_in(builder, builder->hooks, rest, reach);
+		cover_configured_hooks(builder);
 	} else if ((rest = path_below(pattern, "$PATH"))) {
 		cover_search_path(builder, rest, reach);
 	} else {

@@ -327,6 +327,17 @@ const char *git_summary_setting(struct git_summary *git_summary, const char *key
 	return repo ? repo_setting(repo, key) : NULL;
 }
 
+void git_summary_hook_commands(struct git_summary *git_summary, struct strings *out)
+{
+	const struct repo *repo = git_summary_repo(git_summary, git_summary->project->root);
+
+	for (size_t i = 0; repo && i < repo->hooks.count; i++) {
+		auto_free char *key = xformat("hook.%s.command", repo->hooks.items[i]);
+
+		strings_add(out, repo_setting(repo, key) ?: "");
+	}
+}
+
 int git_summary_head_file(struct git_summary *git_summary, const char *path, const struct record *known,
 			  struct record *ret)
 {
