@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tools/changes/changes.h"
+#include "tools/text/merge.h"
 
 /* What settles a conflict. Lines that only one side changed are always kept. */
 enum resolution {
@@ -11,6 +12,13 @@ enum resolution {
 	RESOLVE_TAKE_SESSION,
 	RESOLVE_MARKERS,
 };
+
+static inline enum merge_favor resolution_favor(enum resolution resolution)
+{
+	return resolution == RESOLVE_KEEP_MINE      ? MERGE_MINE
+	       : resolution == RESOLVE_TAKE_SESSION ? MERGE_SESSION
+						    : MERGE_MARKERS;
+}
 
 /* One chosen change. Folders need no pick: those around the chosen files follow. */
 struct pick {

@@ -5,6 +5,7 @@
 #include "lib/base/path.h"
 #include "lib/base/search.h"
 #include "lib/base/sorted.h"
+#include "tools/changes/edit_look.h"
 #include "tools/git/blobs.h"
 #include "tools/git/commit.h"
 #include "tools/git/index.h"
@@ -42,21 +43,13 @@ bool may_show_from_git(const struct workspace *workspace, const char *path)
 	       !verdict.scrub && !verdict.substitute;
 }
 
-static int stat_now(struct edit *edit, const char *path, const struct record **ret)
-{
-	struct view *view = NULL;
-
-	*ret = &nothing;
-	return edit_view(edit, &view) ?: view_stat(view, path, ret);
-}
-
 int branch_set_base(struct edit *edit, const char *path, const struct record *record)
 {
 	auto_free char *folder = path_parent(path);
 	const struct record *above = &nothing;
 	const struct record *seen = &nothing;
 	struct record base = *record;
-	int r = stat_now(edit, path, &seen) ?: stat_now(edit, folder, &above);
+	int r = edit_stat(edit, path, &seen) ?: edit_stat(edit, folder, &above);
 
 	/* With no base and no file, the name would follow the host again, whose own checkout may have it. */
 	if (r == 0 && !record->mode && !seen->mode && S_ISDIR(above->mode))
@@ -112,7 +105,7 @@ static int hide_file(const struct branch_checkout *checkout, const char *name)
 		if (*end && has_folder(checkout, part))
 			continue;
 
-		int r = stat_now(checkout->edit, path, &seen);
+		int r = edit_stat(checkout->edit, path, &seen);
 		if (r < 0 || !seen->mode)
 			return r;
 		if (!seen->id && streq(seen->origin ?: "", path))
@@ -148,7 +141,7 @@ static int hide_hosts_operation(const struct branch_checkout *checkout)
 		const struct record *seen = &nothing;
 
 		if (operation_named(names.items[i]))
-			r = stat_now(checkout->edit, path, &seen);
+			r = edit_stat(checkout->edit, path, &seen);
 		if (r == 0 && seen->mode && !seen->id)
 			r = edit_pin(checkout->edit, path, &nothing);
 	}
@@ -165,7 +158,7 @@ static int pin_folder(const struct branch_checkout *checkout, const char *path)
 	};
 	auto_free char *parent = path_parent(path);
 	const struct record *seen = NULL;
-	int r = stat_now(checkout->edit, path, &seen);
+	int r = edit_stat(checkout->edit, path, &seen);
 
 	if (r < 0 || streq(path, checkout->repo->root) || (seen->mode && !(seen->flags & RECORD_ON_HOST)) ||
 	    seen->flags & RECORD_OWN_MODE)
@@ -186,7 +179,7 @@ static int pin_file(const struct branch_checkout *checkout, const struct entry_e
 	auto_free char *folder = path_parent(path);
 	const struct record *seen = NULL;
 	struct git_entry entry = { 0 };
-	int r = stat_now(checkout->edit, path, &seen);
+	int r = edit_stat(checkout->edit, path, &seen);
 
 	if (r < 0 || S_ISDIR(seen->mode) ||
 	    (!seen->mode && index_find(&checkout->host_index, file->path)->sparse))
@@ -262,7 +255,7 @@ static int take_back_file(struct edit *edit, struct view *before, struct blobs *
 	auto_with(record_free) struct record version = { 0 };
 	const struct record *kept = &nothing;
 	const struct record *seen = &nothing;
-	int r = view_stat(before, path, &kept) ?: stat_now(edit, path, &seen);
+	int r = view_stat(before, path, &kept) ?: edit_stat(edit, path, &seen);
 
 	if (r == 0 && !record_is_same_version(kept, seen))
 		r = edit_put(edit, path, kept);

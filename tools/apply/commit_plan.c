@@ -213,11 +213,8 @@ static struct replay_options replay_options_for(const struct plan *plan,
 						const struct commit_plan *commit_plan,
 						struct session_repo **inner)
 {
-	enum resolution resolution = plan->request->resolution;
 	struct replay_options options = {
-		.favor = resolution == RESOLVE_KEEP_MINE      ? MERGE_MINE
-			 : resolution == RESOLVE_TAKE_SESSION ? MERGE_SESSION
-							      : MERGE_MARKERS,
+		.favor = resolution_favor(plan->request->resolution),
 		.sign = commits_are_signed(commit_plan->work->repo) && !plan->request->dry_run,
 		.inner = inner,
 		.rules = plan->workspace->paths,

@@ -62,13 +62,9 @@ static int list_commits(const struct delivery *delivery, const struct oid *tip, 
 {
 	const struct oid *base = &delivery->commit_plan->work->base.head.id;
 	auto_free char *start = oid_is_set(base) ? xformat("^%s", base->hex) : NULL;
-	auto_buf struct buf text = { 0 };
-	const struct git_call call = { WORDS("rev-list", "--first-parent", "--reverse", tip->hex, start),
-				       .output = &text };
-	int r = oid_is_set(tip) ? git_run(delivery->repo, &call) : 0;
+	const struct git_call call = { WORDS("rev-list", "--first-parent", "--reverse", tip->hex, start) };
 
-	strings_split(out, buf_text(&text), "\n");
-	return r;
+	return oid_is_set(tip) ? git_run_lines(delivery->repo, call, out) : 0;
 }
 
 /* Whether an earlier round has delivered @commit. If not, and with @remember, this one counts as having. */
@@ -98,15 +94,6 @@ static int refuse_conflict(const struct delivery *delivery, const char *name)
 	return r;
 }
 
-static enum merge_favor favor_of(const struct delivery *delivery)
-{
-	const enum resolution resolution = delivery->plan->request->resolution;
-
-	return resolution == RESOLVE_KEEP_MINE      ? MERGE_MINE
-	       : resolution == RESOLVE_TAKE_SESSION ? MERGE_SESSION
-						    : MERGE_MARKERS;
-}
-
 /* @renames leads from what was given to the tip, so an edit follows a file that the user has renamed there.
  */
 static int give_file(const struct delivery *delivery, struct renames *renames, const struct entry_edit *edit,
@@ -125,8 +112,8 @@ static int give_file(const struct delivery *delivery, struct renames *renames, c
 	if (r == 0 && moved)
 		r = tree_lookup(repo, &renames->after, moved, &there);
 	if (r == 0)
-		r = entry_merge_at(repo, edit->path, &given, &there, &edit->after, favor_of(delivery),
-				   &merged);
+		r = entry_merge_at(repo, edit->path, &given, &there, &edit->after,
+				   resolution_favor(delivery->plan->request->resolution), &merged);
 	if (r == 0 && !entry_equal(&merged, &there))
 		entry_edits_add(changed, moved ?: edit->path, &there, &merged);
 	return r > 0 ? refuse_conflict(delivery, edit->path) : r;

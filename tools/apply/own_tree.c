@@ -1,10 +1,10 @@
 #include "tools/apply/own_tree.h"
 
-#include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "lib/base/process.h"
 #include "tools/apply/branch_files.h"
 #include "tools/apply/sync.h"
+#include "tools/changes/edit_look.h"
 #include "tools/git/blobs.h"
 #include "tools/git/renames.h"
 #include "tools/git/session_index.h"
@@ -42,13 +42,6 @@ static void tree_keeper_free(struct tree_keeper *keeper)
 	free(keeper->host.branch);
 	session_repo_close(&keeper->work);
 	git_files_free(&keeper->files);
-}
-
-static int stat_now(const struct tree_keeper *keeper, const char *path, const struct record **ret)
-{
-	struct view *view = NULL;
-
-	return edit_view(keeper->edit, &view) ?: view_stat(view, path, ret);
 }
 
 /* Whether the session has left @path, and the way to it, to the host. A secret is never taken from git. */
@@ -107,7 +100,7 @@ static int pin(struct tree_keeper *keeper, const char *name, const struct git_en
 	auto_with(record_free) struct record version = { 0 };
 	auto_free char *path = path_join(keeper->work->root, name);
 	const struct record *seen = NULL;
-	int r = stat_now(keeper, path, &seen);
+	int r = edit_stat(keeper->edit, path, &seen);
 
 	if (r != 0 || !follows_host(keeper, path) || session_index_skips(&keeper->index, name) ||
 	    S_ISDIR(seen->mode))
@@ -134,7 +127,8 @@ static int keep_moved(struct tree_keeper *keeper, const struct entry_edit *old)
 		return r;
 
 	auto_free char *path = path_join(keeper->work->root, name);
-	r = stat_now(keeper, path, &seen) ?: tree_lookup(keeper->work->repo, &keeper->now_tree, name, &entry);
+	r = edit_stat(keeper->edit, path, &seen)
+		    ?: tree_lookup(keeper->work->repo, &keeper->now_tree, name, &entry);
 	if (r != 0 || seen->flags & (RECORD_SCRUBBED | RECORD_SUBSTITUTED | RECORD_UNREADABLE) ||
 	    !(seen->mode ? seen->flags & RECORD_ON_HOST && streq(seen->origin, source)
 			 : !old->after.mode && follows_host(keeper, path)))

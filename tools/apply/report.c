@@ -1,6 +1,5 @@
 /* The last step of an apply: tells the user, in text or JSON, what it did and what is still pending. */
 #include "lib/base/json_values.h"
-#include "lib/base/path.h"
 #include "tools/apply/plan.h"
 #include "tools/ui/terminal.h"
 

@@ -99,13 +99,9 @@ static bool settle_conflict(struct resolver *resolver, struct outcome *outcome, 
 
 static enum merge_favor favor_of(const struct plan *plan, const struct outcome *outcome)
 {
-	const enum resolution resolution = resolution_of(plan, outcome);
-
 	if (outcome->pick && outcome->pick->settled)
 		return MERGE_MARKERS;
-	return resolution == RESOLVE_KEEP_MINE      ? MERGE_MINE
-	       : resolution == RESOLVE_TAKE_SESSION ? MERGE_SESSION
-						    : MERGE_MARKERS;
+	return resolution_favor(resolution_of(plan, outcome));
 }
 
 static int resolve(struct resolver *resolver, struct outcome *outcome)

@@ -4,7 +4,6 @@
 #include "lib/base/path.h"
 #include "tools/apply/plan.h"
 #include "tools/changes/pathspec.h"
-#include "tools/git/session_repo.h"
 
 void selection_free(struct selection *selection)
 {

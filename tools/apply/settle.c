@@ -1,7 +1,6 @@
 /* The steps of an apply that change the session. Once the host has a change, the session drops its own copy
  * and follows the host there again. The transaction calls them while it holds a running jail still. */
 #include "lib/base/error.h"
-#include "lib/base/path.h"
 #include "tools/apply/branch.h"
 #include "tools/apply/deliver.h"
 #include "tools/apply/follow_host.h"
@@ -133,12 +132,9 @@ static int release_git(struct edit *edit, const struct commit_plan *commit_plan)
 
 	for (size_t i = 0; r == 0 && i < commit_plan->kept_branches.count; i++) {
 		const char *name = commit_plan->kept_branches.items[i];
-		auto_free char *path = path_join(commit_plan->work->common_dir, name);
 		auto_free char *text = xformat("%s\n", refs_find(&commit_plan->work->now, name)->id.hex);
-		struct record record;
 
-		r = edit_store_bytes(edit, text, strlen(text), 0644, &record)
-			    ?: edit_put(edit, path, &record);
+		r = put_text(edit, commit_plan->work->common_dir, name, text);
 	}
 	return r;
 }

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "lib/base/error.h"
-#include "lib/base/json.h"
 #include "lib/base/path.h"
 #include "lib/store/image.h"
 #include "tools/archive/rows.h"

@@ -5,7 +5,6 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "tools/ui/terminal.h"
 
 #define BYTECODE_LIMIT (64UL * 1024 * 1024)
 #define CACHE_FOLDER "/__pycache__/"

@@ -8,7 +8,6 @@
 #include "tools/changes/ignore.h"
 #include "tools/changes/moves.h"
 #include "tools/changes/risks.h"
-#include "tools/changes/texts.h"
 #include "tools/ui/terminal.h"
 
 /* What a plain apply would commit is folded only if it is more new files than anyone would read. */

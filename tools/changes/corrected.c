@@ -5,6 +5,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/sorted.h"
+#include "tools/changes/edit_look.h"
 
 static const struct record nothing;
 static const struct record new_folder = { .mode = S_IFDIR | 0755, .flags = RECORD_OWN_MODE };
@@ -114,9 +115,8 @@ static int store_correction(const struct changes *changes, struct edit *edit,
 	const char *path = correction->path;
 	const struct record *then = NULL;
 	const struct record *now = NULL;
-	struct view *view = NULL;
 	struct record kept = { 0 };
-	int r = edit_view(edit, &view) ?: view_stat(view, path, &now) ?: view_stat(changes->view, path, &then);
+	int r = edit_stat(edit, path, &now) ?: view_stat(changes->view, path, &then);
 
 	if (r != 0)
 		return r;

@@ -2,6 +2,7 @@
 
 #include "lib/base/error.h"
 #include "lib/policy/policy.h"
+#include "lib/store/journal.h"
 #include "tools/transaction/transaction.h"
 #include "tools/ui/terminal.h"
 
@@ -56,4 +57,16 @@ void workspace_close(struct workspace *workspace)
 	store_close(&workspace->store);
 	session_close(&workspace->session);
 	project_free(&workspace->project);
+}
+
+static int note_time(const struct journal_entry *entry, void *time)
+{
+	*(int64_t *)time = entry->time;
+	return 1;
+}
+
+int workspace_last_used(const struct workspace *workspace, int64_t *time)
+{
+	return journal_each(workspace->store, &(struct journal_query){ .newest_first = true }, note_time,
+			    time);
 }

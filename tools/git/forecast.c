@@ -1,7 +1,6 @@
 #include "tools/git/forecast.h"
 
 #include "lib/base/error.h"
-#include "lib/base/path.h"
 #include "tools/git/objects.h"
 #include "tools/git/replay.h"
 #include "tools/git/summary_state.h"
@@ -23,12 +22,9 @@ static void mark_tip(struct session_repo *work, struct oid id)
 static void mark_landing(struct session_repo *work)
 {
 	auto_strings struct strings names = { 0 };
-	struct own_commit *last = NULL;
 
-	for (struct own_commit *own = work->commits; own; own = own->hh.next) {
+	for (struct own_commit *own = work->commits; own; own = own->hh.next)
 		own->marked = !own->published;
-		last = own;
-	}
 	if (work->is_new)
 		return;
 	mark_tip(work, work->now.head.id);
@@ -36,10 +32,7 @@ static void mark_landing(struct session_repo *work)
 	strings_foreach(name, &names)
 		if (ref_is_branch_or_tag(*name))
 			mark_tip(work, refs_find(&work->now, *name)->id);
-	for (const struct own_commit *own = last; own; own = own->hh.prev)
-		for (size_t i = 0; own->marked && i < own->commit.parent_count; i++)
-			if (session_repo_commit(work, &own->commit.parents[i]))
-				session_repo_commit(work, &own->commit.parents[i])->marked = true;
+	session_repo_mark_parents(work);
 }
 
 /* Whether a merge only takes @edit from another parent: 1, 0 or -errno. */

@@ -178,9 +178,8 @@ int object_write_version(struct repo *repo, const struct version *version, struc
 	auto_buf struct buf bytes = { 0 };
 
 	/* Git streams what is too large for memory. */
-	if (!objects_of(repo)->database && S_ISREG(version->mode))
-		return write_with_git(repo, OBJECT_BLOB, version, ret);
-	if (version_size(version) > (int64_t)OBJECT_LIMIT)
+	if ((!objects_of(repo)->database && S_ISREG(version->mode)) ||
+	    version_size(version) > (int64_t)OBJECT_LIMIT)
 		return write_with_git(repo, OBJECT_BLOB, version, ret);
 
 	int r = version_read(version, OBJECT_LIMIT, &bytes);

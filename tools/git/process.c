@@ -6,7 +6,6 @@
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"
-#include "lib/base/path.h"
 #include "lib/base/process.h"
 #include "lib/base/spawn.h"
 
@@ -190,6 +189,16 @@ int git_run_line(const struct repo *repo, const struct git_call *call, char **re
 	int r = git_run(repo, &capturing);
 	if (r >= 0)
 		*ret = xstrndup(buf_text(&output), strcspn(buf_text(&output), "\n"));
+	return r;
+}
+
+int git_run_lines(const struct repo *repo, struct git_call call, struct strings *out)
+{
+	auto_buf struct buf output = { 0 };
+
+	call.output = &output;
+	int r = git_run(repo, &call);
+	strings_split(out, buf_text(&output), "\n");
 	return r;
 }
 

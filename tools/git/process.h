@@ -36,6 +36,8 @@ int git_find_program(const struct project *project, char **ret);
 int git_run(const struct repo *repo, const struct git_call *call);
 /* The same, for the first line of the output. */
 int git_run_line(const struct repo *repo, const struct git_call *call, char **ret);
+/* The same, adding each line that is not empty. */
+int git_run_lines(const struct repo *repo, struct git_call call, struct strings *out);
 
 /* A git that stays, and answers each line that it is sent. */
 struct git_server;

@@ -13,14 +13,10 @@
 
 static int list_objects(struct repo *repo, const struct buf *revisions, struct strings *out)
 {
-	auto_buf struct buf names = { 0 };
-	int r = git_run(repo, &(struct git_call){ WORDS("rev-list", "--objects", "--no-object-names",
-							"--missing=allow-promisor", "--stdin"),
-						  .input = revisions, .output = &names });
+	const char *const *words =
+		WORDS("rev-list", "--objects", "--no-object-names", "--missing=allow-promisor", "--stdin");
 
-	if (r == 0)
-		strings_split(out, buf_text(&names), "\n");
-	return r;
+	return git_run_lines(repo, (struct git_call){ words, .input = revisions }, out);
 }
 
 /* git index-pack refuses what git fsck only warns about, and old histories are full of that. Names such as

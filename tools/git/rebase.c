@@ -16,14 +16,10 @@ static int list_picks(const struct session_repo *work, struct strings *out)
 	auto_free char *range = xformat("%s...%s", work->host.head.id.hex, work->now.head.id.hex);
 	auto_free char *start =
 		oid_is_set(&work->base.head.id) ? xformat("^%s", work->base.head.id.hex) : NULL;
-	auto_buf struct buf text = { 0 };
-	int r = git_run(work->repo,
-			&(struct git_call){ WORDS("rev-list", "--cherry-pick", "--right-only", "--no-merges",
-						  "--topo-order", "--reverse", range, start),
-					    .output = &text });
+	const struct git_call call = { WORDS("rev-list", "--cherry-pick", "--right-only", "--no-merges",
+					     "--topo-order", "--reverse", range, start) };
 
-	strings_split(out, buf_text(&text), "\n");
-	return r;
+	return git_run_lines(work->repo, call, out);
 }
 
 /* The answer is a tree, then a line "MODE ID STAGE\tNAME" for each side of a conflict, each ended by a NUL.

@@ -33,11 +33,8 @@ static int list_descendants(struct repo *repo, const struct oid *base, const str
 			    struct strings *out)
 {
 	auto_free char *range = xformat("%s..%s", base->hex, tip->hex);
-	auto_buf struct buf text = { 0 };
-	int r = git_run(repo,
-			&(struct git_call){ WORDS("rev-list", "--ancestry-path", range), .output = &text });
+	int r = git_run_lines(repo, (struct git_call){ WORDS("rev-list", "--ancestry-path", range) }, out);
 
-	strings_split(out, buf_text(&text), "\n");
 	strings_add(out, base->hex);
 	strings_sort_unique(out);
 	return r;

@@ -1,17 +1,10 @@
 /* Finds the files that were applied while the session's git stayed as it was, as in a partial apply. That git
  * does not know the commits which hold them, so it is no judge of what is uncommitted there. */
-#include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "lib/base/sorted.h"
 #include "lib/store/journal.h"
 #include "tools/git/session_repo.h"
-
-static int64_t base_node(struct view *view, const char *path)
-{
-	const struct record *base = view_base(view, path);
-
-	return base ? base->id : 0;
-}
+#include "tools/git/version.h"
 
 /* Stops at the entry that last let the session's git catch up. */
 static int add_applied(const struct journal_entry *entry, void *context)

@@ -92,13 +92,10 @@ static void exclude_host(const struct session_repo *work, struct buf *out)
 
 static int list_commits(const struct session_repo *work, const struct buf *revisions, struct strings *out)
 {
-	auto_buf struct buf text = { 0 };
-	int r = git_run(work->repo, &(struct git_call){ WORDS("rev-list", "--topo-order", "--reverse",
-							      "--ignore-missing", "--stdin"),
-							.input = revisions, .output = &text });
+	const char *const *words =
+		WORDS("rev-list", "--topo-order", "--reverse", "--ignore-missing", "--stdin");
 
-	strings_split(out, buf_text(&text), "\n");
-	return r;
+	return git_run_lines(work->repo, (struct git_call){ words, .input = revisions }, out);
 }
 
 static int load_commits(struct session_repo *work)
@@ -229,14 +226,12 @@ int session_repo_borrow(struct session_repo *work, const struct strings *ids)
 	return r;
 }
 
-void session_repo_mark_ancestors(struct session_repo *work, const struct oid *tip)
+void session_repo_mark_parents(struct session_repo *work)
 {
-	struct own_commit *last = NULL;
+	const struct own_commit *last = work->commits;
 
-	for (struct own_commit *own = work->commits; own; own = own->hh.next) {
-		own->marked = oid_equal(&own->id, tip);
-		last = own;
-	}
+	while (last && last->hh.next)
+		last = last->hh.next;
 	for (const struct own_commit *own = last; own; own = own->hh.prev)
 		for (size_t i = 0; own->marked && i < own->commit.parent_count; i++) {
 			struct own_commit *parent = session_repo_commit(work, &own->commit.parents[i]);
@@ -244,4 +239,11 @@ void session_repo_mark_ancestors(struct session_repo *work, const struct oid *ti
 			if (parent)
 				parent->marked = true;
 		}
+}
+
+void session_repo_mark_ancestors(struct session_repo *work, const struct oid *tip)
+{
+	for (struct own_commit *own = work->commits; own; own = own->hh.next)
+		own->marked = oid_equal(&own->id, tip);
+	session_repo_mark_parents(work);
 }

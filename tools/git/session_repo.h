@@ -117,6 +117,8 @@ int session_repo_open(const struct git_files *files, const char *root, struct se
 void session_repo_close(struct session_repo **variable);
 
 struct own_commit *session_repo_commit(const struct session_repo *work, const struct oid *id);
+/* Sets "marked" in the commits that lead to a marked one. */
+void session_repo_mark_parents(struct session_repo *work);
 /* Sets "marked" in the commits that lead to @tip, and clears it in the others. */
 void session_repo_mark_ancestors(struct session_repo *work, const struct oid *tip);
 /* Adds the ids of the commits that lead to @tip but not to @base or @other, parents first. */

@@ -49,19 +49,16 @@ static int list_host_commits(struct session_repo *work, const struct oid *tip, c
 {
 	auto_free char *range = xformat("%s...%s", onto->hex, tip->hex);
 	auto_strings struct strings lines = { 0 };
-	auto_buf struct buf text = { 0 };
 	const char *words[] = { "rev-list",     "--cherry-mark", "--left-right", "--no-merges",
 				"--topo-order", "--reverse",     range,          NULL };
-	const struct git_call call = { words, .output = &text };
-	int r = git_run(work->repo, &call);
+	int r = git_run_lines(work->repo, (struct git_call){ words }, &lines);
 
 	/* A partial clone may lack the files that it takes to compare patches. */
 	if (r < 0) {
 		error_clear();
 		words[1] = "--left-only";
-		r = git_run(work->repo, &call);
+		r = git_run_lines(work->repo, (struct git_call){ words }, &lines);
 	}
-	strings_split(&lines, buf_text(&text), "\n");
 	for (size_t i = 0; r == 0 && i < lines.count; i++) {
 		struct oid id = { 0 };
 		struct own_commit *own =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/store/store.h"
+#include "lib/store/view.h"
 
 struct version {
 	/* Type and permissions; 0 means that nothing is there. */
@@ -20,6 +21,13 @@ static inline struct version version_of(struct store *store, const struct record
 static inline int64_t version_size(const struct version *version)
 {
 	return version->bytes ? (int64_t)version->bytes->length : version->record->size;
+}
+
+static inline int64_t base_node(struct view *view, const char *path)
+{
+	const struct record *base = view_base(view, path);
+
+	return base ? base->id : 0;
 }
 
 /* These describe nothing. */

@@ -30,14 +30,6 @@ int restore_each(struct store *store, int64_t from, int64_t to,
 	return r;
 }
 
-int restore_look(struct edit *edit, const char *path, const struct record **ret)
-{
-	struct view *view;
-	int r = edit_view(edit, &view);
-
-	return r < 0 ? r : view_stat(view, path, ret);
-}
-
 int records_match(struct store *store, const struct record *a, const struct record *b)
 {
 	return a->mode == b->mode ? record_same_content(store, a, b) : 0;

@@ -9,8 +9,6 @@
 int restore_each(struct store *store, int64_t from, int64_t to,
 		 int (*visit)(const struct difference *done, void *context), void *context);
 
-/* What is at @path, with the edit's steps so far. */
-int restore_look(struct edit *edit, const char *path, const struct record **ret);
 /* Whether both have one type, mode and content: 1, 0 or -errno. */
 int records_match(struct store *store, const struct record *a, const struct record *b);
 

@@ -8,6 +8,7 @@
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
 #include "lib/base/path.h"
+#include "tools/changes/edit_look.h"
 #include "tools/changes/join.h"
 #include "tools/history/restore.h"
 
@@ -341,14 +342,14 @@ static int take_back(const struct difference *done, void *context)
 		return 0;
 
 	struct returning *file = find_returning(revert, done->path);
-	int r = restore_look(revert->edit, done->path, &now);
+	int r = edit_stat(revert->edit, done->path, &now);
 	if (r == 0 && file && !now->mode && S_ISREG(done->before->mode) && !done->after->mode)
 		return reach_old_path(revert, done, file);
 	if (r < 0 || now->mode || !done->after->mode)
 		return r < 0 ? r : take_back_at(revert, done->path, done, now);
 
 	auto_free char *moved = follow_moves(revert, stretch->last, done->path);
-	r = restore_look(revert->edit, moved, &now);
+	r = edit_stat(revert->edit, moved, &now);
 	return r < 0 ? r : take_back_at(revert, now->mode ? moved : done->path, done, now);
 }
 

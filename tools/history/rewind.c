@@ -1,9 +1,10 @@
 #include "tools/history/rewind.h"
 
 #include "lib/base/error.h"
-#include "lib/base/path.h"
 #include "lib/store/hostfile.h"
 #include "lib/store/tie.h"
+#include "tools/changes/edit_look.h"
+#include "tools/git/version.h"
 #include "tools/history/restore.h"
 #include "tools/ui/terminal.h"
 
@@ -125,13 +126,6 @@ static int add_views_of_apply(const struct journal_entry *entry, void *rollback)
 	return add_view(rollback, entry->seq) ?: add_view(rollback, entry->seq + 1);
 }
 
-static int64_t base_node(struct view *view, const char *path)
-{
-	const struct record *base = view_base(view, path);
-
-	return base ? base->id : 0;
-}
-
 /* A sync since the point has moved the base to the user's newer file. Against that base, the old version
  * would take the user's edits out. After an apply it is the other way: the host has what is to be taken back.
  */
@@ -177,7 +171,7 @@ static int check_words(const struct rollback *rollback)
 
 		if (item->used || item->exclude)
 			continue;
-		int r = restore_look(rollback->edit, item->path, &found);
+		int r = edit_stat(rollback->edit, item->path, &found);
 		if (r < 0 || !found->mode)
 			return r < 0 ? r : fail(-ENOENT, "'%s' matches nothing, then or now", item->typed);
 	}

@@ -7,6 +7,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/store/overlay.h"
+#include "tools/changes/edit_look.h"
 #include "tools/history/restore.h"
 #include "tools/mount/mountfs.h"
 
@@ -48,7 +49,7 @@ static int step_begin_at(struct mount_edit *step, const char *path)
 	int r = check_writable(step->fs->workspace, path);
 	if (r == 0)
 		r = edit_begin(step->fs->workspace->store, &step->edit);
-	return r < 0 ? r : restore_look(step->edit, path, &step->now);
+	return r < 0 ? r : edit_stat(step->edit, path, &step->now);
 }
 
 /* For a @name that must be there, or must not. */

@@ -2,6 +2,7 @@
 
 #include "lib/base/hash.h"
 #include "lib/base/path.h"
+#include "lib/base/search.h"
 
 struct sought {
 	const struct change *change;
@@ -27,25 +28,17 @@ static void credit(struct hunt *hunt, struct sought *sought, const struct journa
 	hunt->left--;
 }
 
-static size_t first_not_before(const struct hunt *hunt, const char *path)
+static int compare_sought(const void *path, const void *sought)
 {
-	size_t low = 0;
-
-	for (size_t high = hunt->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (path_compare(hunt->items[middle].change->path, path) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return path_compare(path, ((const struct sought *)sought)->change->path);
 }
 
 /* A rename is one entry, however many files it moves. */
 static void credit_path(struct hunt *hunt, const char *path, const struct journal_entry *entry)
 {
-	for (size_t i = first_not_before(hunt, path); i < hunt->count; i++) {
+	size_t first = search_place(path, hunt->items, hunt->count, sizeof(*hunt->items), compare_sought);
+
+	for (size_t i = first; i < hunt->count; i++) {
 		const char *rest = path_below(hunt->items[i].change->path, path);
 
 		if (!rest || (*rest && entry->op != OP_RENAME))

@@ -1,6 +1,5 @@
 /* Moves a folder entry by entry. An overlay file system, such as a container's root, refuses to rename a
  * folder of its lower layers. */
-#include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "tools/transaction/staged_files.h"

@@ -2,7 +2,6 @@
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "tools/changes/conflict.h"
-#include "tools/changes/texts.h"
 #include "tools/show/describe.h"
 #include "tools/tui/glyph.h"
 #include "tools/tui/review.h"

@@ -1,7 +1,6 @@
 /* The screen that says what the marks will do, with the commit message. */
 #include "lib/base/error.h"
 #include "tools/apply/select.h"
-#include "tools/show/describe.h"
 #include "tools/tui/marked_changes.h"
 #include "tools/tui/review.h"
 

@@ -1,5 +1,4 @@
 /* What the changes tab says about a file, a conflict, a folder or a commit. */
-#include "lib/base/error.h"
 #include "tools/changes/conflict.h"
 #include "tools/changes/texts.h"
 #include "tools/show/describe.h"

@@ -10,7 +10,6 @@
 #include "lib/base/escape.h"
 #include "lib/base/process.h"
 #include "lib/base/spawn.h"
-#include "lib/base/strings.h"
 
 #define PROGRESS_DELAY (500 * NS_PER_MS)
 #define PROGRESS_INTERVAL (100 * NS_PER_MS)

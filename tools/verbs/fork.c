@@ -2,7 +2,6 @@
 #include "lib/edit/fork.h"
 
 #include "lib/base/error.h"
-#include "lib/store/journal.h"
 #include "tools/changes/workspace.h"
 #include "tools/history/rewind.h"
 #include "tools/verbs/verbs.h"

@@ -6,7 +6,6 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/store/hostfile.h"
-#include "lib/store/journal.h"
 #include "tools/apply/apply.h"
 #include "tools/git/summary.h"
 #include "tools/verbs/verbs.h"
@@ -59,12 +58,6 @@ static int sweep_discarded(struct sweep *sweep, const struct project *project, c
 	return r;
 }
 
-static int note_time(const struct journal_entry *entry, void *time)
-{
-	*(int64_t *)time = entry->time;
-	return 1;
-}
-
 /* An apply leaves objects in the session only for commits and stashes that it did not take. */
 static bool is_object_left_behind(const struct changes *changes, const struct change *change)
 {
@@ -78,8 +71,7 @@ static int is_spent(const struct sweep *sweep, struct workspace *workspace)
 {
 	auto_changes struct changes changes = { 0 };
 	int64_t last_used = 0;
-	int r = journal_each(workspace->store, &(struct journal_query){ .newest_first = true }, note_time,
-			     &last_used);
+	int r = workspace_last_used(workspace, &last_used);
 
 	if (r < 0 || last_used > sweep->cutoff)
 		return r < 0 ? r : 0;

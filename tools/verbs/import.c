@@ -3,7 +3,6 @@
 #include "lib/base/path.h"
 #include "lib/edit/cache_sources.h"
 #include "lib/policy/policy.h"
-#include "lib/store/journal.h"
 #include "lib/store/view.h"
 #include "tools/archive/archive.h"
 #include "tools/verbs/verbs.h"

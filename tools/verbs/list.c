@@ -37,15 +37,8 @@ static uint64_t disk_use(int parent_fd, const char *name)
 	return bytes;
 }
 
-static int note_time(const struct journal_entry *entry, void *time)
-{
-	*(int64_t *)time = entry->time;
-	return 1;
-}
-
 static int count_changes(struct workspace *workspace, struct session_listing *listing)
 {
-	const struct journal_query newest = { .newest_first = true };
 	auto_changes struct changes changes = { 0 };
 
 	int r = changes_load(workspace, CHANGES_UNINSPECTED, &changes);
@@ -55,7 +48,7 @@ static int count_changes(struct workspace *workspace, struct session_listing *li
 		if (change->listed)
 			++*(change->area == AREA_PROJECT && !change->ignored ? &listing->changes
 									     : &listing->others);
-	return journal_each(workspace->store, &newest, note_time, &listing->last_used);
+	return workspace_last_used(workspace, &listing->last_used);
 }
 
 /* One session that cannot be read must not hide the rest. */

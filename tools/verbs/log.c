@@ -1,7 +1,6 @@
 /* cowl log: the journal, or the tree of commands. */
 #include <poll.h>
 
-#include "lib/base/error.h"
 #include "tools/show/describe.h"
 #include "tools/show/path_history.h"
 #include "tools/verbs/show.h"

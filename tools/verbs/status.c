@@ -1,5 +1,4 @@
 /* cowl status: the net change, risky things first. */
-#include "lib/base/error.h"
 #include "lib/base/json_values.h"
 #include "tools/apply/select.h"
 #include "tools/show/authors.h"

@@ -1,0 +1,13 @@
+/* Looks at a session with an edit's steps so far, for apply, sync, rollback and the mount. */
+#pragma once
+
+#include "lib/edit/edit.h"
+
+static inline int edit_stat(struct edit *edit, const char *path, const struct record **ret)
+{
+	static const struct record missing;
+	struct view *view = NULL;
+
+	*ret = &missing;
+	return edit_view(edit, &view) ?: view_stat(view, path, ret);
+}
