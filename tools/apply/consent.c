@@ -40,8 +40,7 @@ static void count_risk(struct risk_tally *tally, const char *path, const char *c
 
 	auto_free char *shown = project_show_path(&tally->plan->workspace->project, path);
 	paint(stderr, TINT_ALARM, "  ! %s", shown);
-	paint(stderr, TINT_PLAIN, "  %s%s", place, reason);
-	fputc('\n', stderr);
+	paint_line(stderr, TINT_PLAIN, "  %s%s", place, reason);
 }
 
 static int conclude(const struct risk_tally *tally)

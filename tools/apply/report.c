@@ -80,8 +80,7 @@ static void count_pending(const struct plan *plan, struct tally tallies[LEFT_KIN
 
 static void print_line(enum tint tint, const char *lead, const char *text)
 {
-	paint(stdout, tint, "%s%s", lead, text);
-	putchar('\n');
+	paint_line(stdout, tint, "%s%s", lead, text);
 }
 
 static void print_pending(const struct tally tallies[LEFT_KINDS])
@@ -180,11 +179,9 @@ static void print_text(const struct plan *plan, const struct tally tallies[LEFT_
 		print_commit_plan(plan, &plan->commit_plans[i]);
 	strings_foreach(note, &plan->notes)
 		print_line(TINT_YELLOW, "note: ", *note);
-	if (plan->left_behind.count) {
-		paint(stdout, TINT_BOLD,
-		      "Left behind; 'cowl shell -s %s' still reaches stashes and commits:", name);
-		putchar('\n');
-	}
+	if (plan->left_behind.count)
+		paint_line(stdout, TINT_BOLD,
+			   "Left behind; 'cowl shell -s %s' still reaches stashes and commits:", name);
 	strings_foreach(line, &plan->left_behind)
 		print_line(TINT_PLAIN, "  ", *line);
 	print_pending(tallies);
@@ -244,8 +241,6 @@ void plan_report(struct plan *plan)
 
 void print_obstacles(const struct strings *lines)
 {
-	for (size_t i = 0; lines->count > 1 && i < lines->count && i <= LINES_SHOWN; i++) {
-		paint(stderr, TINT_PLAIN, "  %s", i < LINES_SHOWN ? lines->items[i] : "...");
-		fputc('\n', stderr);
-	}
+	for (size_t i = 0; lines->count > 1 && i < lines->count && i <= LINES_SHOWN; i++)
+		paint_line(stderr, TINT_PLAIN, "  %s", i < LINES_SHOWN ? lines->items[i] : "...");
 }

@@ -72,8 +72,7 @@ static int ask_change(struct changes *changes, struct selection *selection, stru
 	if (r < 0)
 		return r;
 
-	paint(stdout, TINT_BOLD, "%s %s", change_kind_name(change->kind), shown);
-	putchar('\n');
+	paint_line(stdout, TINT_BOLD, "%s %s", change_kind_name(change->kind), shown);
 	if (!diff.hunk_count) {
 		*answer = ask("change", false);
 		return *answer == 'y' || *answer == 'a';

@@ -224,8 +224,7 @@ void hunk_print(const struct file_diff *diff, const struct hunk *hunk, FILE *out
 	auto_free char *title = hunk_title(hunk);
 	auto_buf struct buf shown = { 0 };
 
-	paint(out, TINT_CYAN, "%s", title);
-	fputc('\n', out);
+	paint_line(out, TINT_CYAN, "%s", title);
 	for (size_t i = hunk->first_line; i < hunk->first_line + hunk->line_count; i++) {
 		const struct diff_line *line = &diff->lines[i];
 		bool ended = line->text[line->length - 1] == '\n';

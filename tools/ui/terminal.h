@@ -21,8 +21,9 @@ int colour_choose(const char *when);
 /* Whether what goes to @out is for reading rather than for a program: on a terminal, or in colour. */
 bool must_escape(FILE *out);
 
-/* Prints in @tint. All is escaped, line breaks too, so end lines with fputc(). */
+/* Prints in @tint. All is escaped, line breaks too, so end lines with paint_line() or fputc(). */
 void paint(FILE *out, enum tint tint, const char *format, ...) printf_like(3);
+#define paint_line(out, ...) (paint(out, __VA_ARGS__), (void)fputc('\n', out))
 /* The same for bytes that are printed as they are. */
 void paint_raw(FILE *out, enum tint tint, const char *bytes, size_t length);
 

@@ -85,16 +85,14 @@ static void print_turn(const struct blame *blame, const struct turn *turn)
 			paint(stdout, TINT_YELLOW, " %s", op_name(op));
 	if (turn->bytes)
 		printf("  %s", size_text(turn->bytes).text);
-	paint(stdout, TINT_DIM, "  at %s, entry %jd", time_text(turn->time).text, (intmax_t)turn->seq);
-	putchar('\n');
+	paint_line(stdout, TINT_DIM, "  at %s, entry %jd", time_text(turn->time).text, (intmax_t)turn->seq);
 
 	while (command && (command = command_parent(&blame->commands, command))) {
 		auto_free char *ancestor = command_text(command, COMMAND_LIMIT);
 
 		paint(stdout, TINT_DIM, "    from ");
 		paint(stdout, TINT_CYAN, "#%jd ", (intmax_t)command->id);
-		paint(stdout, TINT_PLAIN, "%s", ancestor);
-		putchar('\n');
+		paint_line(stdout, TINT_PLAIN, "%s", ancestor);
 	}
 }
 

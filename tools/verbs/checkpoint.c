@@ -99,8 +99,8 @@ static int print_line(const struct journal_entry *entry, void *count)
 	++*(size_t *)count;
 	paint(stdout, TINT_DIM, "%7lld  ", (long long)entry->seq);
 	paint(stdout, TINT_BOLD, "%-24s", entry->detail ? entry->detail : "");
-	paint(stdout, TINT_PLAIN, "  %s%s", age_text(entry->time).text, entry->rule ? ", from the jail" : "");
-	putchar('\n');
+	paint_line(stdout, TINT_PLAIN, "  %s%s", age_text(entry->time).text,
+		   entry->rule ? ", from the jail" : "");
 	return 0;
 }
 

@@ -111,8 +111,7 @@ static int export_patches(struct workspace *workspace, const char *folder)
 		r = write_file(AT_FDCWD, path, patches.items[i], strlen(patches.items[i]), false);
 		if (r < 0)
 			return fail_errno(r, "cannot write '%s'", path);
-		paint(stdout, TINT_PLAIN, "%s", path);
-		putchar('\n');
+		paint_line(stdout, TINT_PLAIN, "%s", path);
 	}
 	if (!patches.count)
 		notice("'%s' has nothing that would become a commit", workspace->session->name);

@@ -119,8 +119,7 @@ static int list_project(const char *root, bool titled, json_t *json)
 	if (titled && names.count && !json) {
 		const char *in_home = path_below(root, project.home);
 
-		paint(stdout, TINT_CYAN, "%s%s", in_home ? "~/" : "", in_home ? in_home : root);
-		putchar('\n');
+		paint_line(stdout, TINT_CYAN, "%s%s", in_home ? "~/" : "", in_home ? in_home : root);
 	}
 	strings_foreach(name, &names)
 		width = strlen(*name) > width ? strlen(*name) : width;

@@ -80,8 +80,7 @@ static int print_entry(const struct journal_entry *entry, void *context)
 	auto_free char *text = entry_subject(&log->workspace.project, entry);
 	paint(stdout, TINT_DIM, "%7jd  %s  ", (intmax_t)entry->seq, time_text(entry->time).text);
 	paint(stdout, entry_tint(entry), "%-10s", op_name(entry->op));
-	paint(stdout, TINT_PLAIN, " %s", text);
-	putchar('\n');
+	paint_line(stdout, TINT_PLAIN, " %s", text);
 	return 0;
 }
 
@@ -99,9 +98,8 @@ static void print_command(const struct log *log, const struct command *command, 
 	auto_free char *text = command_text(command, 0);
 	paint(stdout, TINT_CYAN, "%7jd  ", (intmax_t)command->id);
 	paint(stdout, TINT_DIM, "%s  ", time_text(command->time).text);
-	paint(stdout, TINT_PLAIN, "%*s%s", 2 * (int)(depth < DEEPEST_INDENT ? depth : DEEPEST_INDENT), "",
-	      text);
-	putchar('\n');
+	paint_line(stdout, TINT_PLAIN, "%*s%s", 2 * (int)(depth < DEEPEST_INDENT ? depth : DEEPEST_INDENT),
+		   "", text);
 }
 
 static int note_involved(const struct journal_entry *entry, void *context)

@@ -100,11 +100,9 @@ static void print_changes(struct status *status, enum section section)
 		else
 			passed_over++;
 	}
-	if (passed_over) {
-		paint(stdout, TINT_DIM, "  and %s more; 'cowl status --all' names them",
-		      count_text(passed_over).text);
-		putchar('\n');
-	}
+	if (passed_over)
+		paint_line(stdout, TINT_DIM, "  and %s more; 'cowl status --all' names them",
+			   count_text(passed_over).text);
 }
 
 static void print_folds(struct status *status, enum section section)
@@ -121,8 +119,7 @@ static void print_folds(struct status *status, enum section section)
 		auto_free char *content = fold_describe(fold);
 		start_line(status);
 		paint(stdout, TINT_PLAIN, "%11s%s/", "", path);
-		paint(stdout, TINT_DIM, "  %s", content);
-		putchar('\n');
+		paint_line(stdout, TINT_DIM, "  %s", content);
 	}
 	for (size_t i = 0; section == SECTION_HOME && i < status->changes.count; i++) {
 		const struct change *change = &status->changes.items[i];
@@ -145,8 +142,7 @@ static void print_notes(struct status *status, const struct strings *notes, cons
 {
 	strings_foreach(note, notes) {
 		start_line(status);
-		paint(stdout, TINT_PLAIN, "%s%s", prefix, *note);
-		putchar('\n');
+		paint_line(stdout, TINT_PLAIN, "%s%s", prefix, *note);
 	}
 }
 
@@ -168,14 +164,12 @@ static void print_commits(struct status *status)
 		strings_foreach(swept, &commit->swept) {
 			auto_free char *path = project_show_path(project, *swept);
 
-			paint(stdout, TINT_ALARM, "%11s! swept in your uncommitted work in %s", "", path);
-			putchar('\n');
+			paint_line(stdout, TINT_ALARM, "%11s! swept in your uncommitted work in %s", "",
+				   path);
 		}
 		describe_commit_risks(&status->changes, commit, &risks);
-		strings_foreach(line, &risks) {
-			paint(stdout, TINT_ALARM, "%11s! %s", "", *line);
-			putchar('\n');
-		}
+		strings_foreach(line, &risks)
+			paint_line(stdout, TINT_ALARM, "%11s! %s", "", *line);
 	}
 	print_notes(status, &status->git->refs, "");
 	print_notes(status, &status->git->left_behind, "not applied: ");
