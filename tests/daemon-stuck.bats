@@ -87,8 +87,8 @@ reviews_beside_a_dead_mount() {
 
 # checkpoint_with SIGNAL: a checkpoint that gets the signal when it commits, which it does under its lease.
 checkpoint_with() {
-	background strace -qq -o /dev/null -e trace=fdatasync,fsync -e "inject=fdatasync,fsync:signal=$1:when=1" \
-		"$COWL" checkpoint held
+	ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 background strace -qq -o /dev/null -e trace=fdatasync,fsync \
+		-e "inject=fdatasync,fsync:signal=$1:when=1" "$COWL" checkpoint held
 }
 
 has_checkpoint() { [[ $(json .name checkpoint --list) == held ]]; }

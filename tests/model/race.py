@@ -3,6 +3,7 @@
 It stands in for the daemon's control socket, and passes on every message. Run as a program, it takes a shell command
 for that moment, and the verb's command line.
 """
+import contextlib
 import glob
 import os
 import select
@@ -14,19 +15,19 @@ import tempfile
 from remote import PATIENCE_SECONDS, Mismatch
 
 
-def control_socket(folder_fd, name, action):
+def control_socket(action, name):
     end = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-    getattr(end, action)(f"/proc/self/fd/{folder_fd}/{name}")
+    getattr(end, action)(f"/proc/self/fd/{name}")
     return end
 
 
-def relay(folder_fd, listener, process_fd, meanwhile):
+def relay(daemon_fd, listener, process_fd, meanwhile):
     peers = {}
     while process_fd not in (ready := select.select([process_fd, listener, *peers], [], [], PATIENCE_SECONDS)[0]):
         if not ready:
             raise Mismatch("the verb hangs")
         if (end := ready[0]) is listener:
-            client, daemon = listener.accept()[0], control_socket(folder_fd, "real.sock", "connect")
+            client, daemon = listener.accept()[0], control_socket("connect", daemon_fd)
             peers.update({client: daemon, daemon: client})
             continue
         try:
@@ -45,17 +46,29 @@ def run_racing(command, meanwhile, session="*", cwd=None):
     [path] = glob.glob(os.path.expanduser(f"~/.local/state/cowl/projects/*/sessions/{session}/control.sock"))
     folder = os.path.dirname(path)
     folder_fd = os.open(folder, os.O_PATH)
+    daemon_fd = os.open(path, os.O_PATH)
+
+    def restore():
+        with contextlib.suppress(FileNotFoundError):
+            os.rename(f"{folder}/real.sock", path)
+
+    def at_the_lease():
+        # The relay is busy from here on, so pings and other commands must reach the daemon itself.
+        restore()
+        meanwhile()
+
     os.rename(path, f"{folder}/real.sock")
     try:
-        with control_socket(folder_fd, "control.sock", "bind") as listener, tempfile.TemporaryFile() as said:
+        with control_socket("bind", f"{folder_fd}/control.sock") as listener, tempfile.TemporaryFile() as said:
             listener.listen()
             verb = subprocess.Popen(command, cwd=cwd, stdin=subprocess.DEVNULL, stdout=said, stderr=said)
             with open(os.pidfd_open(verb.pid)) as process:
-                relay(folder_fd, listener, process.fileno(), [meanwhile])
+                relay(daemon_fd, listener, process.fileno(), [at_the_lease])
             said.seek(0)
             return verb.wait(), said.read().decode(errors="replace")
     finally:
-        os.rename(f"{folder}/real.sock", path)
+        restore()
+        os.close(daemon_fd)
         os.close(folder_fd)
 
 
