@@ -4,6 +4,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
+#include "lib/base/json_values.h"
 #include "lib/policy/agent_login.h"
 #include "lib/policy/policy.h"
 
@@ -102,10 +103,8 @@ static int add_secret(struct network_plan *plan, const char *rule)
 		       name);
 
 	auto_free char *placeholder = make_placeholder(name, value);
-	json_t *list = json_array();
 	strings_split(&hosts, equals, "=,");
-	strings_foreach(host, &hosts)
-		json_array_append_new(list, json_string(*host));
+	json_t *list = json_list(&hosts, json_string);
 	json_array_append_new(
 		json_object_get(plan->setup, "secrets"),
 		json_pack("{ss ss so}", "name", name, "placeholder", placeholder, "hosts", list));

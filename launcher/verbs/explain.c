@@ -4,6 +4,7 @@
 #include "launcher/verbs/verbs.h"
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
+#include "lib/base/json_values.h"
 #include "lib/base/path.h"
 #include "lib/policy/advice.h"
 #include "lib/policy/hosts.h"
@@ -50,7 +51,7 @@ static void printf_like(1) say(const char *format, ...)
 
 static void set_text(json_t *object, const char *key, const char *text)
 {
-	json_object_set_new(object, key, text ? json_text(text, strlen(text)) : json_null());
+	json_object_set_new(object, key, json_text_or_null(text));
 }
 
 /* Prints a report about one subject, whose first line is @headline. */

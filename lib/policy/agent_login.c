@@ -7,6 +7,7 @@
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/base/io.h"
+#include "lib/base/json_values.h"
 #include "lib/base/path.h"
 
 #define PLACEHOLDER_MARK "cowl-placeholder-"
@@ -122,7 +123,6 @@ void login_take_answer(const json_t *format, json_t *login, const json_t *answer
 	int64_t now = clock_ns(CLOCK_REALTIME);
 	int32_t lifetime = (int32_t)json_get_integer(answer, "expires_in");
 	auto_strings struct strings scopes = { 0 };
-	auto_json json_t *scope_list = json_array();
 	char date[32];
 	const char *name;
 	json_t *place;
@@ -138,10 +138,8 @@ void login_take_answer(const json_t *format, json_t *login, const json_t *answer
 	set_at(login, json_get_string(format, "refreshed_at"), json_string(date));
 
 	strings_split(&scopes, json_get_string(answer, "scope") ?: "", " ");
-	strings_foreach(scope, &scopes)
-		json_array_append_new(scope_list, json_string(*scope));
 	if (scopes.count)
-		set_at(login, json_get_string(format, "scope_list"), take(scope_list));
+		set_at(login, json_get_string(format, "scope_list"), json_list(&scopes, json_string));
 }
 
 static json_t *parse(const struct buf *text)

@@ -1,5 +1,7 @@
 #include "lib/policy/keys.h"
 
+#include "lib/base/json_values.h"
+
 const struct option_spec run_options[] = {
 #include "lib/policy/options.inc"
 	{ 0 },
@@ -119,12 +121,9 @@ const struct option_spec *key_find(const char *name)
 static json_t *choice_schema(const char *words)
 {
 	auto_strings struct strings choices = { 0 };
-	json_t *list = json_array();
 
 	strings_split(&choices, words, "|");
-	strings_foreach(choice, &choices)
-		json_array_append_new(list, json_string(*choice));
-	return json_pack("{so}", "enum", list);
+	return json_pack("{so}", "enum", json_list(&choices, json_string));
 }
 
 static json_t *value_schema(const struct option_spec *key)
