@@ -264,7 +264,7 @@ make_other_branch() {
 	git commit -q --allow-empty -m Mine
 	cowl sync
 	assert_contains "$(cowl apply)" "branch 'side', which was fetched without all its history"
-	assert_lines "$(subjects --all; jail -s work 'git log --format=%s side')" Session Mine 'First commit' 2
+	assert_lines "$(subjects --all --topo-order; jail -s work 'git log --format=%s side')" Session Mine 'First commit' 2
 	assert_settled
 }
 

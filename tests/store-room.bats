@@ -45,7 +45,7 @@ for _ in range(4):
         counts.append(n)
     shutil.rmtree("d")
 open("after", "w").write("after")
-assert min(counts[1:]) > counts[0] * 0.7 > 300, counts'
+assert min(counts) > 1000, counts'
 	assert_equal "$status" 0
 	assert_below "$(du -k "$(session_folder)/journal.db" | cut -f1)" 1200
 	assert_contains "$(cowl log)" 'dropped for room'

@@ -49,7 +49,7 @@ void stashes_free(struct stashes *stashes)
 /* The length of the git directory's part of @path, or 0. */
 static size_t git_dir_length(const char *path)
 {
-	static const char *const endings[] = { "/" STASH_LOG, "/" STASH_REF, "/packed-refs" };
+	static const char *const endings[] = { ("/" STASH_LOG), ("/" STASH_REF), "/packed-refs" };
 
 	for (size_t i = 0; i < countof(endings); i++)
 		if (has_suffix(path, endings[i]))

@@ -19,8 +19,7 @@ static void read_as(const struct config_document *document, bool srt)
 
 	if (builder_init(&builder, &project) < 0)
 		abort();
-	if ((srt ? add_srt_document(&builder, document) : add_document(&builder, &origin, document, NULL)) <
-	    0)
+	if ((srt ? add_srt_document(&builder, document) : add_document(&builder, &origin, document)) < 0)
 		return;
 	policy_list_add(builder.policy, "store", "/nowhere/home/.state");
 	if (paths_compile(builder.policy, &paths) < 0 ||
