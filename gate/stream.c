@@ -33,7 +33,14 @@ static int receive_once(struct stream *stream, char *bytes, size_t size)
 		return or_errno(recv(stream->fd, bytes, size, 0));
 
 	int length = SSL_read(stream->tls, bytes, size);
-	return length > 0 ? length : tls_failure(stream, length);
+	if (length <= 0)
+		length = tls_failure(stream, length);
+	/* A session ticket leaves OpenSSL's write buffer allocated until the next write, even an empty one.
+	 */
+	if (length == -EAGAIN && !stream->unsent.length && !stream->shut &&
+	    SSL_is_init_finished(stream->tls) && !SSL_write_ex(stream->tls, "", 0, &(size_t){ 0 }))
+		ERR_clear_error();
+	return length;
 }
 
 size_t stream_read(struct stream *stream, char *bytes, size_t size)
