@@ -1,4 +1,5 @@
-/* Tells a run whether its session needs a sync, from the rows alone, since most sessions need none. */
+/* Tells a run quickly whether its session needs a sync: whether the host has changed a path that the session
+ * changed too. Most sessions need none. */
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/search.h"

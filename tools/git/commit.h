@@ -1,4 +1,5 @@
-/* Reads and writes commit objects, for the replay and for the commit that apply makes. */
+/* Reads, writes and signs commits, lists what one changed, and tests ancestry, for apply, sync and the
+ * summary. */
 #pragma once
 
 #include "tools/git/tree.h"

@@ -1,5 +1,6 @@
-/* Reading and writing objects: with libgit2, or with git's plumbing where libgit2 cannot. Reads see the
- * quarantine and the host; writes go to the quarantine. */
+/* Reads and writes git objects for tools/git and tools/apply: with libgit2, or with git where libgit2 cannot.
+ * New objects go to a private folder, the quarantine, from which checked ones move to the host's repository.
+ * Reads see both. */
 #pragma once
 
 #include "tools/git/repo.h"

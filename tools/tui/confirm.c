@@ -1,4 +1,5 @@
-/* The screen that says what the marks will do, with the commit message. */
+/* The review's last screen: it lists what is marked, lets the user edit the commit message, and then applies
+ * and discards. */
 #include "lib/base/error.h"
 #include "tools/apply/select.h"
 #include "tools/tui/marked_changes.h"
