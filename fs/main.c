@@ -17,7 +17,7 @@
 
 /* A node takes some 370 bytes. The kernel distrusts the attributes in replies that come while it forgets
  * nodes, so it is asked seldom, and for many at a time. */
-#define NODES_KEPT 180000
+#define NODES_KEPT 160000
 #define FORGET_BATCH 16384
 
 static struct project project;

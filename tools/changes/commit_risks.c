@@ -83,7 +83,11 @@ int changes_try_commits(struct changes *changes)
 		return 0;
 	changes->commits_tried = true;
 
-	int applied = session_has_entry(workspace->store, &(struct journal_query){ .ops = OP_BIT(OP_APPLY) });
+	/* Finding no apply means reading the whole journal, and only a commit's replay needs the answer. */
+	int applied = forecast_has_commits(changes->git_summary);
+	if (applied > 0)
+		applied = session_has_entry(workspace->store,
+					    &(struct journal_query){ .ops = OP_BIT(OP_APPLY) });
 	return applied < 0 ? applied
 			   : forecast_conflicts(changes->git_summary, workspace->paths, applied,
 						&changes->commit_conflicts);

@@ -91,6 +91,15 @@ static int try_replay(struct session_repo *work, const struct replay_options *op
 	return replay_all(work, options, &moves);
 }
 
+int forecast_has_commits(struct git_summary *git_summary)
+{
+	int r = summary_load_works(git_summary);
+
+	for (size_t i = 0; r == 0 && i < git_summary->site_count; i++)
+		r = git_summary->sites[i]->work && git_summary->sites[i]->work->commits;
+	return r;
+}
+
 int forecast_conflicts(struct git_summary *git_summary, struct paths *rules, bool after_apply,
 		       struct strings *out)
 {

@@ -15,6 +15,8 @@ struct committed_file {
 /* Calls @visit for each such file in the commits that an apply can land, on any branch or tag. */
 int forecast_files(struct git_summary *git_summary, int (*visit)(const struct committed_file *, void *),
 		   void *context);
+/* 1 if the session has a commit of its own in any repository, 0, or -errno. */
+int forecast_has_commits(struct git_summary *git_summary);
 /* Adds one line for each repository whose commits would stop an apply. It replays them as apply does, with
  * these two of the replay_options. */
 int forecast_conflicts(struct git_summary *git_summary, struct paths *rules, bool after_apply,
