@@ -1,6 +1,7 @@
 #include "fs/tree/rules.h"
 
 #include "fs/tree/attributes.h"
+#include "lib/base/hash.h"
 
 /* Past this many different refusals in a run, more are not journaled. */
 #define DENIALS_LIMIT 10000
@@ -12,14 +13,8 @@ struct denial {
 
 void denials_free(struct tree *tree)
 {
-	struct denial *denial = tree->denials;
-
-	HASH_CLEAR(hh, tree->denials);
-	while (denial) {
-		auto_free struct denial *done = denial;
-
-		denial = denial->hh.next;
-	}
+	hash_drain(denial, tree->denials)
+		free(denial);
 }
 
 void tree_journal_denial(struct node *node, const char *name, const char *rule, const char *verb,

@@ -1,6 +1,7 @@
 #include "fs/tree/shared_paths.h"
 
 #include "fs/tree/node.h"
+#include "lib/base/hash.h"
 
 const char *const side_file_endings[SIDE_FILE_COUNT] = { "-wal", "-shm", "-journal" };
 
@@ -21,14 +22,9 @@ struct shared_path *shared_path_get(struct tree *tree, const char *path)
 
 void shared_paths_free(struct tree *tree)
 {
-	struct shared_path *known = tree->shared_paths;
-
-	HASH_CLEAR(hh, tree->shared_paths);
-	while (known) {
-		auto_free struct shared_path *done = known;
-
-		close_fd(&done->claim_fd);
-		known = known->hh.next;
+	hash_drain(known, tree->shared_paths) {
+		close_fd(&known->claim_fd);
+		free(known);
 	}
 }
 
