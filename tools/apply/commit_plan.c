@@ -218,8 +218,7 @@ static struct replay_options replay_options_for(const struct plan *plan,
 		.sign = commits_are_signed(commit_plan->work->repo) && !plan->request->dry_run,
 		.inner = inner,
 		.rules = plan->workspace->paths,
-		.after_apply = session_has_entry(plan->workspace->store,
-						 &(struct journal_query){ .ops = OP_BIT(OP_APPLY) }) > 0,
+		.after_apply = session_has_apply(plan->workspace->store) > 0,
 	};
 
 	for (const struct commit_plan *earlier = plan->commit_plans; inner && earlier < commit_plan;

@@ -226,10 +226,9 @@ static int replay(struct replayed *replayed)
 	if (host_busy && session_repo_moved_head(work))
 		return fail(-EINPROGRESS, "you are in the middle of %s", host_busy);
 
-	const struct journal_query applies = { .ops = OP_BIT(OP_APPLY) };
 	const struct replay_options options = { MERGE_MARKERS, .for_session = true,
 						.after_apply =
-							session_has_entry(work->files->store, &applies) > 0 };
+							session_has_apply(work->files->store) > 0 };
 	int r = replay_all(work, &options, &replayed->moves);
 	keep_other_refs(replayed);
 	list_new_commits(replayed);

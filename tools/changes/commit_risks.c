@@ -86,8 +86,7 @@ int changes_try_commits(struct changes *changes)
 	/* Finding no apply means reading the whole journal, and only a commit's replay needs the answer. */
 	int applied = forecast_has_commits(changes->git_summary);
 	if (applied > 0)
-		applied = session_has_entry(workspace->store,
-					    &(struct journal_query){ .ops = OP_BIT(OP_APPLY) });
+		applied = session_has_apply(workspace->store);
 	return applied < 0 ? applied
 			   : forecast_conflicts(changes->git_summary, workspace->paths, applied,
 						&changes->commit_conflicts);

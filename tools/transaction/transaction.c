@@ -60,6 +60,11 @@ int session_has_entry(struct store *store, const struct journal_query *query)
 	return journal_each(store, query, stop_at_entry, NULL);
 }
 
+int session_has_apply(struct store *store)
+{
+	return session_has_entry(store, &(struct journal_query){ .ops = OP_BIT(OP_APPLY) });
+}
+
 static int note_entry(const struct journal_entry *entry, void *found)
 {
 	*(struct journal_entry *)found = (struct journal_entry){ entry->seq, entry->time, entry->op };
