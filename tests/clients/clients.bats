@@ -4,6 +4,7 @@
 
 load ../helpers
 load ../network
+load common
 
 TOKEN=made-up-CANARY-0123456789abcdef
 REGISTRY=https://mock.test
@@ -19,16 +20,6 @@ setup() {
 	background python3 "$AIDS/registry_server.py" "$MOCK_ADDRESS" 443 "$CERTIFICATE" "$CERTIFICATE_KEY" "$FILES" \
 		"$TOKEN" "$OUTSIDE/log"
 	eventually test -e "$OUTSIDE/log"
-}
-
-teardown() {
-	chmod -R u+w ~/go 2>/dev/null || true
-	clean_up
-}
-
-put() {
-	mkdir -p "$(dirname "$1")"
-	printf '%s\n' "${@:2}" >"$1"
 }
 
 # refused PRESET SCRIPT: it fails, for the gate has refused a request.

@@ -5,6 +5,7 @@
 
 load ../helpers
 load ../network
+load common
 
 SERVER=http://mock.test:8080
 
@@ -15,16 +16,6 @@ setup() {
 	mkdir "$FILES"
 	background python3 -m http.server -d "$FILES" -b "$MOCK_ADDRESS" 8080 2>/dev/null >&2
 	eventually curl -sfo /dev/null "$SERVER"
-}
-
-teardown() {
-	chmod -R u+w ~/go 2>/dev/null || true
-	clean_up
-}
-
-put() {
-	mkdir -p "$(dirname "$1")"
-	printf '%s\n' "${@:2}" >"$1"
 }
 
 # installed LINE...: what an installer appends to ~/.bashrc, which then takes effect.
