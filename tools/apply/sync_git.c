@@ -227,8 +227,7 @@ static int replay(struct replayed *replayed)
 		return fail(-EINPROGRESS, "you are in the middle of %s", host_busy);
 
 	const struct replay_options options = { MERGE_MARKERS, .for_session = true,
-						.after_apply =
-							session_has_apply(work->files->store) > 0 };
+						.after_apply = session_has_apply(work->files->store) > 0 };
 	int r = replay_all(work, &options, &replayed->moves);
 	keep_other_refs(replayed);
 	list_new_commits(replayed);
