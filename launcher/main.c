@@ -28,6 +28,7 @@ static const struct listed_verb verbs[] = {
 	{ NULL, "discard", "Drop changes, or the whole session" },
 	{ "Beside an agent", "shell", "Start your shell in the jail, or join a running session",
 	  &shell_verb },
+	{ NULL, "note", "Leave a note for the agent" },
 	{ NULL, "mount", "Show the session's files to an editor" },
 	{ NULL, "sync", "Replay the session on what the host has now" },
 	{ NULL, "stop", "End a running session, and keep its changes", &stop_verb },

@@ -91,7 +91,8 @@ int64_t edit_journal(struct edit *edit, const struct journal_entry *entry)
 {
 	struct counters *counters = &edit->store->counters;
 	struct journal_entry numbered = *entry;
-	bool has_steps = entry->op != OP_CHECKPOINT && entry->op != OP_POLICY;
+	bool has_steps = entry->op != OP_CHECKPOINT && entry->op != OP_POLICY && entry->op != OP_NOTE &&
+			 entry->op != OP_NEWS;
 
 	int r = open_transaction(edit);
 	if (r < 0)

@@ -28,9 +28,9 @@ struct journal_page {
 #define auto_page auto_with(page_free)
 
 static const char *const op_names[] = {
-	"create", "write", "truncate", "delete",  "rename", "mkdir",      "rmdir",    "symlink",
-	"link",   "attr",  "read",     "connect", "denied", "checkpoint", "rollback", "revert",
-	"sync",   "apply", "discard",  "undo",    "policy", "request",    "unknown",
+	"create",  "write", "truncate", "delete",  "rename",     "mkdir",    "rmdir",   "symlink", "link",
+	"attr",    "read",  "connect",  "denied",  "checkpoint", "rollback", "revert",  "sync",    "apply",
+	"discard", "undo",  "policy",   "request", "note",       "news",     "unknown",
 };
 
 _Static_assert(countof(op_names) == OP_UNKNOWN + 1, "each op has a name");

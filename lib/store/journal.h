@@ -29,6 +29,10 @@ enum op {
 	/* One HTTP request that the gate read. The detail is "METHOD PATH STATUS", without a status if none
 	 * came. */
 	OP_REQUEST,
+	/* From the user to the agent; see notes.h. */
+	OP_NOTE,
+	/* The agent was told the news. The detail is the point up to which. */
+	OP_NEWS,
 	/* Written by a later version. */
 	OP_UNKNOWN,
 };

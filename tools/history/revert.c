@@ -373,7 +373,7 @@ static int take_back_stretches(struct revert *revert)
 int rewind_command(struct store *store, int64_t command, struct rewind_result *result)
 {
 	const uint32_t inert = OP_BIT(OP_READ) | OP_BIT(OP_CONNECT) | OP_BIT(OP_REQUEST) | OP_BIT(OP_DENIED) |
-			       OP_BIT(OP_CHECKPOINT) | OP_BIT(OP_POLICY);
+			       OP_BIT(OP_CHECKPOINT) | OP_BIT(OP_POLICY) | OP_BIT(OP_NOTE) | OP_BIT(OP_NEWS);
 	auto_with(revert_free) struct revert revert = { .store = store, .result = result };
 	auto_free char *label = xformat("%" PRId64, command);
 

@@ -6,6 +6,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/store/notes.h"
 #include "lib/store/overlay.h"
 #include "tools/changes/edit_look.h"
 #include "tools/history/restore.h"
@@ -67,6 +68,7 @@ static int step_journal(struct mount_edit *step, struct journal_entry entry)
 {
 	entry.path = entry.path ? entry.path : step->path;
 	entry.node = step->now->id;
+	entry.detail = entry.detail ?: DETAIL_BY_USER;
 
 	int64_t seq = edit_journal(step->edit, &entry);
 	return seq < 0 ? (int)seq : 0;

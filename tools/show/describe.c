@@ -6,6 +6,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/json_values.h"
 #include "lib/base/path.h"
+#include "lib/store/notes.h"
 
 static void add_word(struct buf *out, const char *word)
 {
@@ -84,10 +85,22 @@ static void add_aside(struct buf *out, const char *text)
 	buf_printf(out, "%s%s", out->length ? "  " : "", text);
 }
 
+static char *note_subject(const struct project *project, const struct journal_entry *entry)
+{
+	auto_note struct user_note note = note_decode(entry);
+	auto_free char *place = note_place(project, &note);
+
+	return xformat("%s%s%s", place, *place ? "  " : "", note.text);
+}
+
 char *entry_subject(const struct project *project, const struct journal_entry *entry)
 {
 	struct buf text = { 0 };
 
+	if (entry->op == OP_NOTE)
+		return note_subject(project, entry);
+	if (entry->op == OP_NEWS)
+		return xstrdup("told to the agent");
 	if (entry->from) {
 		add_path(&text, project, entry->from);
 		buf_puts(&text, " -> ");
@@ -307,6 +320,11 @@ json_t *entry_json(const struct project *project, const struct commands *command
 		set_request(object, entry->detail);
 	set_text(object, "rule", entry->rule);
 	set_text(object, entry->op == OP_CHECKPOINT ? "name" : "detail", entry->detail);
+	if (entry->op == OP_NOTE) {
+		auto_note struct user_note note = note_decode(entry);
+
+		set_text(object, "detail", note.text);
+	}
 	json_object_set_new(object, "command_id", json_id_or_null(entry->command));
 
 	struct command copy = { 0 };

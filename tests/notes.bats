@@ -1,0 +1,48 @@
+#!/usr/bin/env bats
+# `cowl note`: the places that it takes, and the notes that wait.
+
+load helpers
+
+places() { json '.notes[] | "\(.path):\(.line)-\(.last_line) \(.text)"' note --list "$@"; }
+
+@test "a note is about lines, a file or nothing, and waits in forks and exports too" {
+	mkdir src
+	touch src/old 'a:1'
+	make_repo
+	jail -s one 'rm src/old; seq 3 >src/new'
+	cowl note numbers.txt:3 Keep digits
+	cowl note numbers.txt:18-99 'A range'
+	env -C src "$COWL" note new:2:14: 'As a compiler says it'
+	cowl note src/old 'Why delete it?'
+	cowl note a:1 'A name with a colon'
+	cowl note 'In general: less'
+	local all=('numbers.txt:3-3 Keep digits' 'numbers.txt:18-20 A range' 'src/new:2-2 As a compiler says it'
+		'src/old:null-null Why delete it?' 'a:1:null-null A name with a colon' 'null:null-null In general: less')
+	assert_lines "$(places)" "${all[@]}"
+	assert_contains "$(cowl note --list)" 'numbers.txt:18-20  A range'
+	assert_contains "$(cowl log)" 'numbers.txt:3  Keep digits'
+	assert_lines "$(changes)" 'added src/new' 'deleted src/old'
+
+	cowl export -o "$OUTSIDE/exported"
+	cowl fork two
+	assert_lines "$(places -s two)" "${all[@]}"
+	cowl import "$OUTSIDE/exported"
+	assert_lines "$(places)" "${all[@]}"
+}
+
+@test "a note on a place that is not there is refused, with the cause" {
+	make_repo
+	jail 'touch a'
+	assert_status 1 cowl note nothing:3 text
+	assert_contains "$output" "'nothing:3' is no file"
+	assert_status 1 cowl note numbers.txt:21 text
+	assert_contains "$output" 'has no line 21'
+	assert_status 2 cowl note numbers.txt:5-3 text
+	assert_status 2 cowl note numbers.txt:0 text
+	assert_status 2 cowl note numbers.txt:3
+	assert_contains "$output" 'needs some text'
+	assert_status 2 cowl note ' '
+	assert_status 2 cowl note "$(printf %5000d 1)"
+	assert_fails jail 'cowl note forged'
+	assert_equal "$(places)" ''
+}
