@@ -6,6 +6,7 @@
 #include "lib/session/daemon.h"
 #include "lib/store/content.h"
 #include "lib/store/hostfile.h"
+#include "lib/store/turn_rows.h"
 
 static int become_writer(struct edit *edit)
 {
@@ -26,7 +27,9 @@ static int become_writer(struct edit *edit)
 	/* An edit touches many rows in one transaction, and should not spill them to the log more than once.
 	 */
 	r = db_run(edit->store, "PRAGMA cache_size = -32000", "");
-	return r < 0 ? r : store_become_writer(edit->store);
+	if (r == 0)
+		r = store_become_writer(edit->store);
+	return r < 0 || edit->lease ? r : turn_rows_close_jail(edit->store, edit->store->counters.seq);
 }
 
 int edit_begin(struct store *store, struct edit **ret)
@@ -42,7 +45,7 @@ int edit_begin(struct store *store, struct edit **ret)
 	return 0;
 }
 
-static int open_transaction(struct edit *edit)
+int edit_open_transaction(struct edit *edit)
 {
 	int r = edit->in_transaction ? 0 : db_begin(edit->store, true);
 
@@ -50,7 +53,7 @@ static int open_transaction(struct edit *edit)
 	return r;
 }
 
-int edit_commit(struct edit *edit)
+static int commit(struct edit *edit, bool durable)
 {
 	struct store *store = edit->store;
 
@@ -63,9 +66,19 @@ int edit_commit(struct edit *edit)
 	store->unsynced.count = 0;
 	r = rows_put_counters(store, &store->counters);
 	if (r == 0)
-		r = db_commit(store, true);
+		r = db_commit(store, durable);
 	edit->in_transaction = r < 0;
 	return r;
+}
+
+int edit_commit(struct edit *edit)
+{
+	return commit(edit, true);
+}
+
+int edit_commit_unsynced(struct edit *edit)
+{
+	return commit(edit, false);
 }
 
 void edit_end(struct edit **variable)
@@ -94,7 +107,7 @@ int64_t edit_journal(struct edit *edit, const struct journal_entry *entry)
 	bool has_steps = entry->op != OP_CHECKPOINT && entry->op != OP_POLICY && entry->op != OP_NOTE &&
 			 entry->op != OP_NEWS;
 
-	int r = open_transaction(edit);
+	int r = edit_open_transaction(edit);
 	if (r < 0)
 		return r;
 	edit->quiet_seq = counters->seq;
@@ -123,7 +136,7 @@ int edit_view(struct edit *edit, struct view **ret)
 
 static int begin_step(struct edit *edit)
 {
-	return edit->seq ? open_transaction(edit)
+	return edit->seq ? edit_open_transaction(edit)
 			 : fail(-EINVAL, "a change to the session has no journal entry");
 }
 
@@ -234,7 +247,7 @@ static int describe_new_file(struct edit *edit, int result, const struct content
 	ret->content = *content;
 	ret->size = content->length;
 	ret->blocks = content_blocks(edit->store, content);
-	return open_transaction(edit);
+	return edit_open_transaction(edit);
 }
 
 int edit_store_bytes(struct edit *edit, const void *bytes, size_t length, mode_t mode, struct record *ret)

@@ -55,3 +55,8 @@ int edit_anchor(struct edit *edit, const char *path, int64_t *ret_id);
 /* Copies the bytes of the files that were moved away from the host's @path, or from below it. With @disown
  * they also give up the host's inode number, since the host's file is about to show again. */
 int edit_detach_moved(struct edit *edit, const char *path, bool below, bool disown);
+
+/* For rows that belong to no journal entry. */
+int edit_open_transaction(struct edit *edit);
+/* Like a batch of the daemon's, it then survives a kill, but perhaps not a power cut. */
+int edit_commit_unsynced(struct edit *edit);

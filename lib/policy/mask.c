@@ -62,3 +62,21 @@ void mask_words(struct strings *words)
 		offset += strlen(word) + 1;
 	}
 }
+
+char *mask_text(const char *text, size_t limit)
+{
+	auto_tokens struct tokens tokens = { 0 };
+	struct buf out = { 0 };
+	size_t next = 0;
+
+	tokens_find("", text, strlen(text), &tokens);
+
+	auto_free char *whole = masked(text, 0, &tokens, &next);
+	size_t length = strnlen(whole, limit);
+	for (int back = 0; back < 3 && length && (whole[length] & 0xc0) == 0x80; back++)
+		length--;
+	buf_add(&out, whole, length);
+	if (whole[length])
+		buf_puts(&out, "...");
+	return buf_take(&out);
+}

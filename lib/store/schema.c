@@ -7,6 +7,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/store/db.h"
+#include "lib/store/turn_rows.h"
 
 #define APPLICATION_ID 0x636f776c
 #define BUSY_TIMEOUT_MS 30000
@@ -42,12 +43,20 @@ static const char *const migrations[STORE_FORMAT] = {
 	"INSERT INTO counters VALUES (1, 4, 1, 1, 0);",
 
 	/* It rewrites no row and no content, so it takes a few pages however large the session is. */
-	ADD_XATTR_FIELDS("nodes") ADD_XATTR_FIELDS(
-		"node_history") "CREATE TABLE extents (layer INTEGER, number INTEGER, start INTEGER, length "
-				"INTEGER, file INTEGER,\n"
-				"  offset INTEGER, PRIMARY KEY (layer, number)) WITHOUT ROWID;"
-				"ALTER TABLE counters ADD batch INTEGER DEFAULT 0;"
-				"ALTER TABLE counters ADD outdated INTEGER DEFAULT 0;",
+	// clang-format off
+	ADD_XATTR_FIELDS("nodes")
+	ADD_XATTR_FIELDS("node_history")
+	"CREATE TABLE extents (layer INTEGER, number INTEGER, start INTEGER, length INTEGER, file INTEGER,\n"
+	"  offset INTEGER, PRIMARY KEY (layer, number)) WITHOUT ROWID;"
+	"ALTER TABLE counters ADD batch INTEGER DEFAULT 0;"
+	"ALTER TABLE counters ADD outdated INTEGER DEFAULT 0;"
+	"CREATE TABLE turns (number INTEGER PRIMARY KEY, since INTEGER NOT NULL, until INTEGER, time INTEGER,\n"
+	"  kind TEXT, prompt TEXT, key TEXT);"
+	"CREATE TABLE tool_calls (id INTEGER PRIMARY KEY, since INTEGER NOT NULL, until INTEGER, time INTEGER,\n"
+	"  key TEXT, tool TEXT, command TEXT, path TEXT);"
+	"CREATE INDEX open_calls ON tool_calls (key) WHERE until IS NULL;"
+	TURNS_FROM_CHECKPOINTS,
+	// clang-format on
 };
 
 static int execute(struct store *store, const char *sql)

@@ -8,7 +8,7 @@
 #define COMMAND_LIMIT 200
 
 /* One command's entries, with no other's between them. */
-struct turn {
+struct contribution {
 	int64_t command;
 	int64_t seq;
 	int64_t time;
@@ -22,13 +22,13 @@ struct blame {
 	struct commands commands;
 	/* The file's node, which its other hard links share; or 0. */
 	int64_t node;
-	struct turn *turns;
+	struct contribution *contributions;
 	size_t count;
 };
 
 static void blame_free(struct blame *blame)
 {
-	free(blame->turns);
+	free(blame->contributions);
 	commands_free(&blame->commands);
 	path_history_free(&blame->path_history);
 	workspace_close(&blame->workspace);
@@ -37,18 +37,18 @@ static void blame_free(struct blame *blame)
 static int note_entry(const struct journal_entry *entry, void *context)
 {
 	struct blame *blame = context;
-	struct turn *turn = blame->count ? &blame->turns[blame->count - 1] : NULL;
+	struct contribution *contribution = blame->count ? &blame->contributions[blame->count - 1] : NULL;
 
 	if (!(blame->node && entry->node == blame->node) &&
 	    !path_history_concerns(&blame->path_history, entry))
 		return 0;
-	if (!turn || turn->command != entry->command) {
-		turn = array_push(blame->turns, blame->count);
-		*turn = (struct turn){ entry->command, entry->seq, entry->time };
+	if (!contribution || contribution->command != entry->command) {
+		contribution = array_push(blame->contributions, blame->count);
+		*contribution = (struct contribution){ entry->command, entry->seq, entry->time };
 	}
-	turn->ops |= OP_BIT(entry->op);
-	if (__builtin_add_overflow(turn->bytes, entry->bytes, &turn->bytes))
-		turn->bytes = INT64_MAX;
+	contribution->ops |= OP_BIT(entry->op);
+	if (__builtin_add_overflow(contribution->bytes, entry->bytes, &contribution->bytes))
+		contribution->bytes = INT64_MAX;
 	return 0;
 }
 
@@ -71,21 +71,22 @@ static int find_turns(struct blame *blame)
 	return r < 0 ? r : commands_load(workspace->store, &blame->commands);
 }
 
-static void print_turn(const struct blame *blame, const struct turn *turn)
+static void print_contribution(const struct blame *blame, const struct contribution *contribution)
 {
-	const struct command *command = commands_find(&blame->commands, turn->command);
+	const struct command *command = commands_find(&blame->commands, contribution->command);
 	auto_free char *text = command_text(command, COMMAND_LIMIT);
 
 	if (command)
 		paint(stdout, TINT_CYAN, "#%jd ", (intmax_t)command->id);
-	paint(stdout, TINT_BOLD, "%s", turn->ops & OPS_THAT_CHANGE_FILES ? text : "(cowl)");
+	paint(stdout, TINT_BOLD, "%s", contribution->ops & OPS_THAT_CHANGE_FILES ? text : "(cowl)");
 	fputs("\n   ", stdout);
 	for (enum op op = 0; op < OP_UNKNOWN; op++)
-		if (turn->ops & OP_BIT(op))
+		if (contribution->ops & OP_BIT(op))
 			paint(stdout, TINT_YELLOW, " %s", op_name(op));
-	if (turn->bytes)
-		printf("  %s", size_text(turn->bytes).text);
-	paint_line(stdout, TINT_DIM, "  at %s, entry %jd", time_text(turn->time).text, (intmax_t)turn->seq);
+	if (contribution->bytes)
+		printf("  %s", size_text(contribution->bytes).text);
+	paint_line(stdout, TINT_DIM, "  at %s, entry %jd", time_text(contribution->time).text,
+		   (intmax_t)contribution->seq);
 
 	while (command && (command = command_parent(&blame->commands, command))) {
 		auto_free char *ancestor = command_text(command, COMMAND_LIMIT);
@@ -96,21 +97,21 @@ static void print_turn(const struct blame *blame, const struct turn *turn)
 	}
 }
 
-static json_t *turn_json(const struct blame *blame, const struct turn *turn)
+static json_t *contribution_json(const struct blame *blame, const struct contribution *contribution)
 {
-	const struct command *command = commands_find(&blame->commands, turn->command);
+	const struct command *command = commands_find(&blame->commands, contribution->command);
 	json_t *ancestors = json_array();
 	json_t *ops = json_array();
 
 	for (enum op op = 0; op < OP_UNKNOWN; op++)
-		if (turn->ops & OP_BIT(op))
+		if (contribution->ops & OP_BIT(op))
 			json_array_append_new(ops, json_string(op_name(op)));
 	for (const struct command *up = command; up && (up = command_parent(&blame->commands, up));)
 		json_array_append_new(ancestors, command_json(up));
-	return json_pack("{sIsososIsososo}", "seq", (json_int_t)turn->seq, "time", time_json(turn->time),
-			 "ops", ops, "bytes", (json_int_t)turn->bytes, "command_id",
-			 command ? json_integer(command->id) : json_null(), "command", argv_json(command),
-			 "ancestors", ancestors);
+	return json_pack("{sIsososIsososo}", "seq", (json_int_t)contribution->seq, "time",
+			 time_json(contribution->time), "ops", ops, "bytes", (json_int_t)contribution->bytes,
+			 "command_id", command ? json_integer(command->id) : json_null(), "command",
+			 argv_json(command), "ancestors", ancestors);
 }
 
 static int run_blame(const struct args *args)
@@ -136,12 +137,13 @@ static int run_blame(const struct args *args)
 		show_paged(args);
 
 	for (size_t i = 0; i < blame.count; i++) {
-		auto_json json_t *object = args_has(args, "json") ? turn_json(&blame, &blame.turns[i]) : NULL;
+		auto_json json_t *object =
+			args_has(args, "json") ? contribution_json(&blame, &blame.contributions[i]) : NULL;
 
 		if (object)
 			json_print_line(stdout, object);
 		else
-			print_turn(&blame, &blame.turns[i]);
+			print_contribution(&blame, &blame.contributions[i]);
 	}
 	return 0;
 }
