@@ -268,6 +268,7 @@ void repo_close(struct repo **variable)
 	trees_forget(repo);
 	objects_close(repo);
 	git_server_stop(&repo->merge_rules);
+	git_server_stop(&repo->generated_marks);
 	strings_free(&repo->hooks);
 	if (repo->scratch)
 		remove_tree(AT_FDCWD, repo->scratch);

@@ -42,6 +42,7 @@ struct repo {
 	struct strings hooks;
 	/* What objects.c, tree.c, attributes.c and commit.c keep between calls. */
 	struct git_server *merge_rules;
+	struct git_server *generated_marks;
 	struct objects *objects;
 	struct git_tree_object *trees;
 	char *author;
