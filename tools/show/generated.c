@@ -41,7 +41,8 @@ static bool says_it_is_generated(struct store *store, const struct change *chang
 
 	if (S_ISREG(record->mode) && record_pread(store, record, head, HEAD_BYTES, 0) < 0)
 		error_clear();
-	return strstr(head, "@generated") || (strcasestr(head, "generated") && strcasestr(head, "do not edit"));
+	return strstr(head, "@generated") ||
+	       (strcasestr(head, "generated") && strcasestr(head, "do not edit"));
 }
 
 static bool has_attribute(struct changes *changes, const struct change *change)
@@ -69,7 +70,8 @@ const char *change_generated(struct changes *changes, const struct change *chang
 		return NULL;
 
 	const char *kind = kind_by_name(path_name(change->from ?: change->path));
-	if (!kind && (says_it_is_generated(changes->workspace->store, change) || has_attribute(changes, change)))
+	if (!kind &&
+	    (says_it_is_generated(changes->workspace->store, change) || has_attribute(changes, change)))
 		return "generated";
 	return kind;
 }

@@ -6,22 +6,40 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/base/spawn.h"
 
 static void stay(int signal_number)
 {
+}
+
+int run_in_foreground(const struct spawn *spawn)
+{
+	struct sigaction old;
+
+	/* Ctrl-C is for the editor. Unlike SIG_IGN, a handler is not inherited. */
+	sigaction(SIGINT, &(struct sigaction){ .sa_handler = stay }, &old);
+	int status = spawn_run(spawn);
+	sigaction(SIGINT, &old, NULL);
+	return status;
+}
+
+int make_copies_folder(char **ret)
+{
+	const char *temporary = getenv("TMPDIR");
+	auto_free char *folder =
+		path_join(temporary && temporary[0] == '/' ? temporary : "/tmp", "cowl-XXXXXX");
+
+	if (!mkdtemp(folder))
+		return fail_errno(last_error(), "cannot make the folder '%s' for copies", folder);
+	*ret = take(folder);
+	return 0;
 }
 
 int editor_run(const char *editor, const char *path)
 {
 	auto_free char *script = xformat("%s \"$@\"", editor);
 	const char *argv[] = { "sh", "-c", script, editor, path, NULL };
-	struct sigaction old;
 
-	/* Ctrl-C is for the editor. Unlike SIG_IGN, a handler is not inherited. */
-	sigaction(SIGINT, &(struct sigaction){ .sa_handler = stay }, &old);
-	int status = spawn_run(&(struct spawn){ argv, "/bin/sh" });
-	sigaction(SIGINT, &old, NULL);
+	int status = run_in_foreground(&(struct spawn){ argv, "/bin/sh" });
 	return status == 0 ? 0 : fail(-ECANCELED, "the editor '%s' failed", editor);
 }
 
@@ -49,16 +67,15 @@ static char *copy_name(const char *name)
 
 int editor_change(const char *configured, const char *name, size_t limit, struct buf *text)
 {
-	const char *temporary = getenv("TMPDIR");
-	auto_free char *folder =
-		path_join(temporary && temporary[0] == '/' ? temporary : "/tmp", "cowl-XXXXXX");
+	auto_free char *folder = NULL;
 	auto_free char *copy = copy_name(name);
 
-	if (!mkdtemp(folder))
-		return fail_errno(last_error(), "cannot make a folder for the editor's copy");
+	int r = make_copies_folder(&folder);
+	if (r < 0)
+		return r;
 
 	auto_free char *path = path_join(folder, copy);
-	int r = write_file(AT_FDCWD, path, buf_text(text), text->length, false);
+	r = write_file(AT_FDCWD, path, buf_text(text), text->length, false);
 	if (r >= 0)
 		r = editor_run(choose_editor(configured), path);
 	if (r >= 0) {

@@ -1,7 +1,12 @@
-/* Runs the user's own editor, for a commit message or a conflict. Both calls describe their failures. */
+/* Runs the user's own editor, for a commit message or a conflict. Failures are described. */
 #pragma once
 
-#include "lib/base/buf.h"
+#include "lib/base/spawn.h"
+
+/* spawn_run() for a program of the user's that takes the terminal. Ctrl-C does not end the caller. */
+int run_in_foreground(const struct spawn *spawn);
+/* Makes a private folder for the copies that such a program gets. The caller removes it. */
+int make_copies_folder(char **ret);
 
 /* Runs the shell command @editor on @path, and waits. -ECANCELED if it fails. */
 int editor_run(const char *editor, const char *path);

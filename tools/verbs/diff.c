@@ -9,6 +9,7 @@
 #include "tools/changes/texts.h"
 #include "tools/git/forecast.h"
 #include "tools/show/describe.h"
+#include "tools/show/difftool.h"
 #include "tools/show/folds.h"
 #include "tools/show/patch.h"
 #include "tools/ui/terminal.h"
@@ -317,6 +318,11 @@ static int read_options(const struct args *args, struct patch_options *options)
 		return fail(-EUSAGE, "--unified takes a number of lines, not '%s'", context);
 	if (args_has(args, "commits") && (args->word_count || args_has(args, "from")))
 		return fail(-EUSAGE, "--commits shows whole commits, so it takes neither paths nor --from");
+	if (args_has(args, "tool") &&
+	    (args_has(args, "commits") || args_has(args, "stat") || args_has(args, "json")))
+		return fail(
+			-EUSAGE,
+			"--tool opens files in your difftool, so it takes no --commits, --stat or --json");
 	*options = (struct patch_options){ lines, args_has(args, "binary"), args_has(args, "text") };
 	return 0;
 }
@@ -345,6 +351,8 @@ static int run_diff(const struct args *args)
 	    forecast_files(comparison.changes.git_summary, mention_if_only_committed, &comparison.changes) <
 		    0)
 		error_clear();
+	if (args_has(args, "tool"))
+		return difftool_run(&comparison.changes, comparison.chosen, comparison.count);
 	show_paged(args);
 	if (args_has(args, "commits"))
 		return print_commits(args, &comparison);
@@ -366,6 +374,7 @@ const struct verb diff_verb = {
 			OPTIONS_SELECT,
 			{ "all", 0, NULL, "Show every change outside git directories" },
 			{ "stat", 0, NULL, "Count the changed lines of each file" },
+			{ "tool", 0, NULL, "Open read-only copies of both sides in your git difftool" },
 			{ "binary", 0, NULL, "Include the bytes of binary files" },
 			{ "text", 0, NULL, "Show binary files as text" },
 			{ "commits", 0, NULL, "Show the commits that the session made" },
