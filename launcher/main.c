@@ -29,6 +29,7 @@ static const struct listed_verb verbs[] = {
 	{ "Beside an agent", "shell", "Start your shell in the jail, or join a running session",
 	  &shell_verb },
 	{ NULL, "note", "Leave a note for the agent" },
+	{ NULL, "exec", "Run a command in the current session, or in a throwaway copy", &exec_verb },
 	{ NULL, "mount", "Show the session's files to an editor" },
 	{ NULL, "sync", "Replay the session on what the host has now" },
 	{ NULL, "stop", "End a running session, and keep its changes", &stop_verb },
@@ -140,7 +141,7 @@ int main(int argc, char **argv)
 	}
 
 	/* Every other status may be the command's own. */
-	bool runs_command = streq(argv[1], "run") || streq(argv[1], "shell");
+	bool runs_command = streq(argv[1], "run") || streq(argv[1], "shell") || streq(argv[1], "exec");
 	int r = EXIT_DONE;
 	if (runs_command)
 		out_of_memory_status = EXIT_RUN_FAILED;

@@ -43,7 +43,7 @@ cowl revert 42
 
 # EXIT STATUS
 
-*run* and *shell* end with the command's own status, or 128 plus the number of the signal that ended it. They use 124
+*run*, *shell* and *exec* end with the command's own status, or 128 plus the number of the signal that ended it. They use 124
 for *--timeout*, 125 when cowl itself fails, 126 for a command that cannot be run and 127 for one that is not found.
 
 The other verbs end with 0 when done, 1 on failure, 2 for wrong usage, and 3 when a conflict or a risky file needs

@@ -24,6 +24,7 @@ void found_session_close(struct found_session *found)
 	json_decref(take(found->welcome));
 	free(take(found->branch));
 	session_close(&found->session);
+	throwaway_end(&found->copy);
 }
 
 static int ask_to_join(struct found_session *found)
@@ -52,7 +53,9 @@ static void inherit_caches(struct session *session, const json_t *policy)
 /* A session that is about to vanish must not displace the one with the user's work. */
 static int make_current(const struct found_session *found)
 {
-	return policy_flag(found->policy, "rm") ? 0 : session_make_current(found->session);
+	return found->is_side_command || policy_flag(found->policy, "rm")
+		       ? 0
+		       : session_make_current(found->session);
 }
 
 /* Replacing the file that names the current session waits for the disk, so it is done while the jail is
@@ -137,6 +140,10 @@ static int start(struct found_session *found, json_t *policy)
 	found->policy = json_incref(policy);
 
 	int r = found->kind == FOUND_NEW ? 0 : policy_continue(policy, found->session->dir_fd);
+	if (r == 0 && found->is_side_command)
+		r = policy_inherit(policy, found->session->dir_fd);
+	if (name_is_throwaway(found->session->name))
+		policy_make_throwaway(policy);
 	if (r == 0)
 		r = policy_save(policy, found->session->dir_fd);
 	if (r < 0)
@@ -268,4 +275,32 @@ int find_session(const struct project *project, const char *name, bool joins_cur
 		r = try_to_enter(project, name, joins_current, policy, out);
 	}
 	return r == 0 && out->kind == FOUND_JOINED ? make_current(out) : r;
+}
+
+static int join_or_continue(const struct project *project, const char *name, bool syncs, json_t *policy,
+			    struct found_session *found)
+{
+	int r = session_open(project, name, &found->session) ?: session_lock(found->session);
+
+	if (r == 0 && syncs)
+		r = sync_with_host(found);
+	if (r == -EBUSY) {
+		error_clear();
+		return join_running(found, policy);
+	}
+	found->kind = FOUND_CONTINUED;
+	return r < 0 ? r : start(found, policy);
+}
+
+int enter_session(const struct project *project, const char *name, bool syncs, json_t *policy,
+		  struct found_session *out)
+{
+	int r = join_or_continue(project, name, syncs, policy, out);
+
+	for (int attempt = 1; r == -EAGAIN && !out->copy.session && attempt < MAX_ATTEMPTS; attempt++) {
+		found_session_close(out);
+		poll(NULL, 0, RETRY_MS);
+		r = join_or_continue(project, name, syncs, policy, out);
+	}
+	return r;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/json.h"
-#include "lib/session/session.h"
+#include "lib/session/throwaway.h"
 
 enum found_kind {
 	FOUND_NEW,
@@ -24,6 +24,9 @@ struct found_session {
 	int attendance_fd;
 	/* The supervisor's answer to "join". */
 	json_t *welcome;
+	/* For `cowl exec`, which leaves the current session as it is and says little. */
+	bool is_side_command;
+	struct throwaway copy;
 };
 
 #define FOUND_INIT                                                                                           \
@@ -35,4 +38,8 @@ struct found_session {
  * leader waits for the command. A new session that fails to start is removed. */
 int find_session(const struct project *project, const char *name, bool joins_current, json_t *policy,
 		 struct found_session *out);
+/* The same for a side command: the session must exist, and is joined if it runs. Otherwise it is continued
+ * with the options of its latest run, after a sync if @syncs. */
+int enter_session(const struct project *project, const char *name, bool syncs, json_t *policy,
+		  struct found_session *out);
 void found_session_close(struct found_session *found);

@@ -188,7 +188,7 @@ int services_stop(struct services *services, int error, json_t *report)
 		jail_end(&services->jail);
 	inside_close(&services->inside);
 	gate_close(&services->gate);
-	if (error == 0)
+	if (error == 0 && !policy_flag(services->policy, "throwaway"))
 		logins_save(services->session, services->policy);
 	if (error == 0)
 		error = commit(services, report);

@@ -16,6 +16,7 @@
 #include "lib/policy/policy.h"
 #include "lib/session/daemon.h"
 #include "lib/session/shared_versions.h"
+#include "lib/session/throwaway.h"
 
 #define MAX_CLIENTS 64
 
@@ -274,6 +275,8 @@ int supervisor_drop_session(struct session *session, const json_t *ended)
 	bool is_empty = json_is_false(json_object_get(ended, "pending")) ||
 			json_is_false(json_object_get(ended, "notable"));
 
+	if (name_is_throwaway(session->name))
+		return 0;
 	return is_empty && !session_keeps_shared_versions(session)
 		       ? session_destroy(session)
 		       : session_discard(session, clock_ns(CLOCK_REALTIME));

@@ -1,12 +1,13 @@
 /* `cowl run` and `cowl shell`: build the policy, find or start a session, run the command in it, and report.
  */
+#include "launcher/verbs/run.h"
+
 #include <inttypes.h>
 #include <pwd.h>
 #include <signal.h>
 
 #include "launcher/inside/inside.h"
 #include "launcher/session/client.h"
-#include "launcher/session/find_session.h"
 #include "launcher/session/supervisor.h"
 #include "launcher/verbs/learn.h"
 #include "launcher/verbs/verbs.h"
@@ -142,6 +143,8 @@ static void report(const struct found_session *found, const json_t *ended)
 
 	if (r < 0)
 		error_report(r);
+	/* A side command speaks only for the run that it has outlasted. */
+	eventful &= !found->is_side_command || found->kind == FOUND_JOINED;
 	r = eventful && !policy_flag(found->policy, "quiet") ? print_summary(found->session, since) : 0;
 	if (r < 0)
 		error_report(r);
@@ -182,7 +185,7 @@ static int attend(struct found_session *found, char *const *words)
 	auto_with(command_free) struct jail_command command = { .folder = found->session->project->cwd };
 	auto_json json_t *ended = NULL;
 	auto_json json_t *before = found->supervisor ? NULL : daemon_stats(found->session);
-	bool quiet = policy_flag(found->policy, "quiet");
+	bool quiet = found->is_side_command || policy_flag(found->policy, "quiet");
 
 	if (!quiet)
 		print_banner(found);
@@ -222,7 +225,7 @@ static int recover_apply(const struct project *project)
 	return r > 0 ? fail(-ECANCELED, "cannot run before the interrupted apply is finished") : r;
 }
 
-static int enter_and_attend(const struct args *args)
+int run_in_session(const struct args *args, session_finder *find)
 {
 	auto_project struct project project = { 0 };
 	auto_json json_t *policy = NULL;
@@ -241,10 +244,21 @@ static int enter_and_attend(const struct args *args)
 	signal(SIGCHLD, SIG_DFL);
 	r = recover_apply(&project);
 	if (r == 0)
-		r = find_session(&project, args_value(args, "session"), !args->word_count, policy, &found);
+		r = find(&project, args, policy, &found);
 	if (r == 0)
 		r = attend(&found, args->words);
 	return r == -EPIPE ? fail(r, "the session's supervisor was killed, and the jail with it") : r;
+}
+
+static int find_for_run(const struct project *project, const struct args *args, json_t *policy,
+			struct found_session *out)
+{
+	return find_session(project, args_value(args, "session"), !args->word_count, policy, out);
+}
+
+static int enter_and_attend(const struct args *args)
+{
+	return run_in_session(args, find_for_run);
 }
 
 static int run(const struct args *args)

@@ -218,6 +218,7 @@ static void add_settings(struct paths *paths, const json_t *policy)
 			   : streq(home, "dotfiles") ? HOME_DOTFILES
 						     : HOME_EMPTY;
 	paths->home_rule = setting_rule(paths, &paths->settings[0], policy_last(policy, "home"), label);
+	paths->shares_nothing = policy_flag(policy, "throwaway");
 	if (policy_flag(policy, "read-only"))
 		paths->read_only = setting_rule(paths, &paths->settings[1], policy_last(policy, "read-only"),
 						"read-only");

@@ -69,6 +69,7 @@ struct paths {
 	const char *git_common_dir;
 	enum home_mode home_mode;
 	bool project_is_home;
+	bool shares_nothing;
 	struct home_list *home_list;
 	/* Stand-ins for the settings that decide where no pattern does. The last two may be NULL. */
 	const struct path_rule *home_rule;

@@ -329,7 +329,8 @@ static void add_sharing(const struct findings *found, mode_t mode, struct verdic
 		}
 		share = conversation.rule;
 	}
-	if (share && verdict->access == ACCESS_STAGED && (!mode || S_ISREG(mode) || S_ISDIR(mode)))
+	if (share && !found->paths->shares_nothing && verdict->access == ACCESS_STAGED &&
+	    (!mode || S_ISREG(mode) || S_ISDIR(mode)))
 		*verdict = verdict_by(ACCESS_SHARED, share);
 }
 

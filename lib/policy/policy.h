@@ -53,6 +53,10 @@ void rules_free(struct rules *rules);
 int policy_build(const struct project *project, const struct args *args, json_t **ret);
 /* Adds to @policy what `allow` and `deny` have set for the session whose folder is @session_fd. */
 int policy_continue(json_t *policy, int session_fd);
+/* After that: adds the options of the session's latest run, but for those that lend the host's keys. */
+int policy_inherit(json_t *policy, int session_fd);
+/* For a run in a throwaway session: what is shared is staged instead, and no port is published. */
+void policy_make_throwaway(json_t *policy);
 /* Writes the session's policy.json, without the values of variables. */
 int policy_save(const json_t *policy, int session_fd);
 /* -ENOENT, described, if the session has none. */

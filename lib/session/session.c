@@ -11,6 +11,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/session/daemon.h"
+#include "lib/session/throwaway.h"
 
 /* The file on which every `cowl run` and `cowl shell` of a running session holds a lock. */
 #define ATTENDANCE "clients"
@@ -86,7 +87,7 @@ static int describe_missing(const struct project *project, const char *name)
 int session_open(const struct project *project, const char *name, struct session **ret)
 {
 	auto_free char *chosen = name ? xstrdup(name) : current_name(project);
-	int r = chosen ? check_name(chosen) : -ENOENT;
+	int r = !chosen ? -ENOENT : name_is_throwaway(chosen) ? 0 : check_name(chosen);
 
 	if (r == 0)
 		r = open_named(project, chosen, ret);
@@ -123,6 +124,7 @@ int session_create(const struct project *project, const char *name, struct sessi
 	auto_close int state_fd = project_open_state(project);
 	if (state_fd < 0)
 		return state_fd;
+	throwaways_sweep(project);
 	for (unsigned attempt = 0;; attempt++) {
 		auto_free char *candidate = name ? xstrdup(name) : made_up_name(attempt);
 
@@ -155,7 +157,15 @@ static int list_sorted(const struct project *project, const char *folder, struct
 
 int session_list(const struct project *project, struct strings *out)
 {
-	return list_sorted(project, "sessions", out);
+	auto_strings struct strings names = { 0 };
+	int r = list_sorted(project, "sessions", &names);
+
+	strings_foreach(name, &names)
+		if (name_is_throwaway(*name))
+			throwaways_sweep(project);
+		else
+			strings_add(out, *name);
+	return r;
 }
 
 int session_list_discarded(const struct project *project, struct strings *out)

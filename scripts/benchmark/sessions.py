@@ -171,12 +171,22 @@ def review(report: Report) -> None:
         report.add(Figure("first screen of the review", 200), time_first_screen(project, b"source1"))
 
 
+def side_command(report: Report) -> None:
+    """exec into a running session"""
+    project = inputs.empty()
+    with scratch() as folder, shell("cowl", project, folder) as opened:
+        opened.do("echo text >file")
+        expect(run(project, *cowl("exec", "cat", "file")).strip() == "text", "exec does not see the session's file")
+        report.add(Figure("exec into a running session", 15), timed_often(project, *cowl("exec", "true")))
+
+
 ROWS: dict[str, Row] = {
     "rename": rename,
     "status": status,
     "apply": apply,
     "discard": discard,
     "daemon": daemon,
+    "exec": side_command,
     "rewind": rewind,
     "checkpoints": many_checkpoints,
     "appends": appends,

@@ -1,0 +1,57 @@
+/* The policy for a command that is run beside a session's own, by `cowl exec`. It gets the options of the
+ * session's latest run, so that it finds the same files and hosts whether or not that run still lasts. */
+#include "lib/base/error.h"
+#include "lib/policy/entries.h"
+#include "lib/policy/keys.h"
+
+/* These concern one command, stand for rules that are inherited themselves, or lend the host's keys. */
+static const char *const not_inherited[] = { "new",     "rm",        "quiet",   "learn",
+					     "timeout", "branch",    "profile", "settings",
+					     "secret",  "ssh-agent", "socket",  "terminal" };
+
+static bool is_inherited(const char *key, const json_t *entry)
+{
+	for (size_t i = 0; i < countof(not_inherited); i++)
+		if (streq(not_inherited[i], key))
+			return false;
+	/* Without it, status would list what the session's agent keeps for itself. */
+	if (streq(key, "routine"))
+		return true;
+	return entry_layer(entry) == LAYER_SETTINGS || entry_layer(entry) == LAYER_COMMAND_LINE;
+}
+
+static bool has_entry(const json_t *policy, const char *key, const json_t *like)
+{
+	entries_foreach(entry, policy, key)
+		if (json_equal(entry, like))
+			return true;
+	return false;
+}
+
+int policy_inherit(json_t *policy, int session_fd)
+{
+	auto_json json_t *earlier = NULL;
+	const char *key;
+	json_t *entries;
+
+	int r = policy_load(session_fd, &earlier);
+	if (r == -ENOENT)
+		error_clear();
+	if (r < 0)
+		return r == -ENOENT ? 0 : r;
+	json_object_foreach(json_object_get(earlier, "rules"), key, entries)
+		array_foreach(entry, entries)
+			if (is_inherited(key, entry) && !has_entry(policy, key, entry))
+				policy_insert(policy, key, entry);
+	return 0;
+}
+
+void policy_make_throwaway(json_t *policy)
+{
+	const struct origin origin = { LAYER_COMMAND_LINE, "throwaway copy" };
+
+	policy_add(policy, "throwaway", &origin, "true");
+	policy_add(policy, "rm", &origin, "true");
+	/* The session itself may be using those ports. */
+	policy_remove(policy, "publish", LAYER_BUILT_IN, LAYER_SESSION, NULL);
+}
