@@ -5,6 +5,8 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
+#include "tools/text/colours.h"
+#include "tools/text/moved.h"
 #include "tools/text/words.h"
 #include "tools/tui/document.h"
 #include "tools/tui/glyph.h"
@@ -100,6 +102,120 @@ static void chosen_hunks_give_a_text_between_old_and_new(void **state)
 	}
 }
 
+static void compare(struct file_diff *diff, const char *before, const char *after)
+{
+	buf_puts(&diff->before, before);
+	buf_puts(&diff->after, after);
+	assert_int_equal(file_diff_compute(diff, DEFAULT_CONTEXT), 0);
+}
+
+/* @choice has an x for each changed line that is chosen. */
+static void assert_choice(const char *before, const char *after, const char *choice, const char *expected)
+{
+	auto_file_diff struct file_diff diff = { 0 };
+	auto_buf struct buf text = { 0 };
+	bool chosen[16];
+
+	compare(&diff, before, after);
+	assert_int_equal(diff.added + diff.removed, strlen(choice));
+	for (size_t i = 0; choice[i]; i++)
+		chosen[i] = choice[i] == 'x';
+	file_diff_choose_lines(&diff, chosen, &text);
+	assert_string_equal(buf_text(&text), expected);
+}
+
+static void a_chosen_line_stands_where_the_one_that_it_replaces_stood(void **state)
+{
+	assert_choice("a\nb\nc\n", "A\nB\nC\n", "x..x..", "A\nb\nc\n");
+	assert_choice("a\nb\nc\n", "A\nB\nC\n", "x.xx.x", "A\nb\nC\n");
+	assert_choice("a\nb\n", "A\nB\n", "x.xx", "A\nB\nb\n");
+	assert_choice("a\nb\n", "A\nB\n", "..xx", "a\nb\nA\nB\n");
+	assert_choice("a", "a\nb\n", "..x", "a\nb\n");
+	assert_choice("", "a\nb\n", ".x", "b\n");
+}
+
+static char *as_patch(const struct file_diff *diff)
+{
+	struct buf text = { 0 };
+
+	for (const struct hunk *hunk = diff->hunks; hunk && hunk < diff->hunks + diff->hunk_count; hunk++)
+		buf_printf(&text, "%u,%u %u,%u\n", hunk->old_start, hunk->old_count, hunk->new_start,
+			   hunk->new_count);
+	for (const struct diff_line *line = diff->lines; line && line < diff->lines + diff->line_count;
+	     line++)
+		buf_printf(&text, "%u %u %u %c%.*s", line->ordinal, line->old_number, line->new_number,
+			   line->sign, (int)line->length, line->text);
+	return buf_take(&text);
+}
+
+static void hunks_are_grouped_anew_as_git_groups_them(void **state)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		auto_file_diff struct file_diff diff = { 0 };
+		auto_file_diff struct file_diff wide = { 0 };
+		auto_buf struct buf by_hunks = { 0 };
+		auto_buf struct buf by_lines = { 0 };
+		bool all[128];
+
+		make_random_diff(&diff);
+		compare(&wide, buf_text(&diff.before), buf_text(&diff.after));
+
+		auto_free char *expected = as_patch(&wide);
+		memset(all, true, sizeof(all));
+		file_diff_regroup(&wide, below(9), below(2) ? all : NULL);
+		file_diff_choose(&wide, all, &by_hunks);
+		file_diff_choose_lines(&wide, all, &by_lines);
+		assert_true(buf_equal(&by_hunks, &diff.after) && buf_equal(&by_lines, &diff.after));
+		file_diff_regroup(&wide, DEFAULT_CONTEXT, NULL);
+
+		auto_free char *found = as_patch(&wide);
+		assert_string_equal(found, expected);
+	}
+}
+
+#define BLOCK "int twice(int number)\n{\n\treturn number * 2;\n"
+
+static void only_whole_unchanged_blocks_count_as_moved(void **state)
+{
+	auto_file_diff struct file_diff from = { 0 };
+	auto_file_diff struct file_diff to = { 0 };
+	struct changed_lines files[] = { { "from" }, { "to" } };
+	struct moved_blocks blocks[2] = { 0 };
+
+	compare(&from, "keep\n" BLOCK "old\n}\n}\n}\n", "keep\n");
+	compare(&to, "", "}\n}\n}\n" BLOCK "new\n" BLOCK);
+	changed_lines_take(&from, &files[0]);
+	changed_lines_take(&to, &files[1]);
+	moved_find(files, 2, blocks);
+	for (size_t i = 0; i < to.line_count; i++)
+		assert_int_equal(moved_at(&blocks[1], &to.lines[i]) != NULL, i >= 3 && i < 6);
+
+	auto_free char *words = moved_describe(moved_at(&blocks[0], &from.lines[1]), &from.lines[1]);
+	assert_string_equal(words, "3 lines moved to to:4");
+	for (size_t i = 0; i < 2; i++) {
+		free(files[i].items);
+		free(blocks[i].items);
+	}
+}
+
+static void assert_colours(const char *printed, const char *expected)
+{
+	uint8_t colours[4];
+	uint8_t current = 0;
+
+	colours_read(printed, strlen(printed), "a\tbc", 4, &current, colours);
+	assert_memory_equal(colours, expected, 4);
+}
+
+static void a_highlighter_gives_colours_and_nothing_else(void **state)
+{
+	assert_colours(" \033[1;35ma\033[m    \033[48;5;31;38;5;81mb\033[38;2;255;0;0mc\033[K",
+		       "\5\0\121\304");
+	assert_colours("\033]0;title\a\033[2J\033[31ma bc", "\1\0\1\1");
+	assert_colours("\033[31ma bc and more", "\0\0\0\0");
+	assert_colours("\033[31ma b", "\0\0\0\0");
+}
+
 static void a_comparison_without_memory_is_an_error(void **state)
 {
 	auto_file_diff struct file_diff diff = { 0 };
@@ -176,6 +292,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(chosen_hunks_give_a_text_between_old_and_new),
+		cmocka_unit_test(a_chosen_line_stands_where_the_one_that_it_replaces_stood),
+		cmocka_unit_test(hunks_are_grouped_anew_as_git_groups_them),
+		cmocka_unit_test(only_whole_unchanged_blocks_count_as_moved),
+		cmocka_unit_test(a_highlighter_gives_colours_and_nothing_else),
 		cmocka_unit_test(a_comparison_without_memory_is_an_error),
 		cmocka_unit_test(wrapping_hides_no_byte_of_a_new_line),
 		cmocka_unit_test(whole_words_are_marked_in_lines_that_are_alike),

@@ -41,8 +41,7 @@ static int read_side(struct store *store, const struct record *record, struct fi
 	return diff->form == DIFF_TEXT ? record_read(store, record, TEXT_LIMIT, out) : 0;
 }
 
-int change_diff(struct changes *changes, const struct change *change, unsigned context,
-		struct file_diff *diff)
+int change_read_texts(struct changes *changes, const struct change *change, struct file_diff *diff)
 {
 	struct store *store = changes->workspace->store;
 	bool moved = change->kind == CHANGE_RENAMED || change->kind == CHANGE_MODE;
@@ -63,11 +62,19 @@ int change_diff(struct changes *changes, const struct change *change, unsigned c
 	if (r < 0)
 		return fail_errno(r, "cannot read '%s'", change->path);
 	if (diff->form == DIFF_TEXT)
-		r = file_diff_compute(diff, context);
-	else if (moved && record_same_content(store, change->before, change->after) == 1)
-		diff->same_bytes = true;
-	if (r < 0)
-		return fail_errno(r, "cannot compare the versions of '%s'", change->path);
-	diff->same_bytes |= diff->form == DIFF_TEXT && !diff->hunk_count;
+		diff->same_bytes = buf_equal(&diff->before, &diff->after);
+	else
+		diff->same_bytes = moved && record_same_content(store, change->before, change->after) == 1;
 	return 0;
+}
+
+int change_diff(struct changes *changes, const struct change *change, unsigned context,
+		struct file_diff *diff)
+{
+	int r = change_read_texts(changes, change, diff);
+
+	if (r < 0 || diff->form != DIFF_TEXT)
+		return r;
+	r = file_diff_compute(diff, context);
+	return r < 0 ? fail_errno(r, "cannot compare the versions of '%s'", change->path) : 0;
 }

@@ -1,15 +1,19 @@
 #include "tools/text/hunks.h"
 
+#include <ctype.h>
 #include <git2.h>
+#include <pthread.h>
 
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
+#include "tools/text/words.h"
 #include "tools/ui/terminal.h"
 
-/* Finds lines by number, for numbers that never fall. */
 /* Text has at most this many NULs among its first bytes, and at most one for this many bytes. */
 #define STRAY_NULS 16
+#define HEADING_LIMIT 80
 
+/* Finds lines by number, for numbers that never fall. */
 struct line_cursor {
 	const struct buf *text;
 	size_t offset;
@@ -22,13 +26,16 @@ struct collector {
 	struct line_cursor after;
 };
 
+static void start_once(void)
+{
+	git_libgit2_init();
+}
+
 void libgit2_start(void)
 {
-	static bool started;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	if (!started)
-		git_libgit2_init();
-	started = true;
+	pthread_once(&once, start_once);
 }
 
 bool looks_binary(const char *bytes, size_t length)
@@ -90,11 +97,15 @@ static void pass_lines(struct line_cursor *cursor, uint32_t count)
 static void add_line(struct collector *collector, char sign, uint32_t old_number, uint32_t new_number)
 {
 	struct file_diff *diff = collector->diff;
-	struct line_cursor *cursor = sign == '+' ? &collector->after : &collector->before;
+	struct line_cursor *cursor = sign == '-' ? &collector->before : &collector->after;
 
-	pass_lines(cursor, (sign == '+' ? new_number : old_number) - 1);
+	pass_lines(cursor, (sign == '-' ? old_number : new_number) - 1);
 	*array_push(diff->lines, diff->line_count) =
-		(struct diff_line){ sign, old_number, new_number, cursor->text->data + cursor->offset,
+		(struct diff_line){ sign,
+				    old_number,
+				    new_number,
+				    diff->added + diff->removed,
+				    cursor->text->data + cursor->offset,
 				    line_length(cursor->text, cursor->offset) };
 	diff->hunks[diff->hunk_count - 1].line_count++;
 	diff->added += sign == '+';
@@ -160,11 +171,12 @@ int file_diff_compute(struct file_diff *diff, unsigned context)
 
 	libgit2_start();
 	options.flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC;
+	options.flags |= diff->ignore_space ? GIT_DIFF_IGNORE_WHITESPACE : 0;
 	options.context_lines = context;
 	int r = git_diff_buffers(before->data, before->length, NULL, after->data, after->length, NULL,
 				 &options, NULL, NULL, collect_hunk, collect_line, &collector);
 	/* When its comparison runs out of memory, libgit2 reports success and no difference. */
-	if (r < 0 || !diff->hunk_count)
+	if (r < 0 || (!diff->hunk_count && !diff->ignore_space))
 		return fail_errno(-ENOMEM, "cannot compare two texts");
 	return 0;
 }
@@ -199,6 +211,177 @@ void file_diff_choose(const struct file_diff *diff, const bool *chosen, struct b
 				buf_add(out, diff->lines[j].text, diff->lines[j].length);
 	}
 	buf_add(out, text + old.offset, diff->before.length - old.offset);
+}
+
+/* A text's last line may have come to stand before others. */
+static void add_whole_lines(struct buf *out, size_t start, const char *text, size_t length)
+{
+	if (length && out->length > start && out->data[out->length - 1] != '\n')
+		buf_putc(out, '\n');
+	buf_add(out, text, length);
+}
+
+/* Each chosen new line takes the place of a chosen old one, and those that are left over follow the last. */
+static void choose_in_run(const struct line_run *run, const bool *chosen, size_t start, struct buf *out)
+{
+	const struct diff_line *added = run->added;
+	size_t places = 0;
+
+	for (const struct diff_line *line = run->removed; line < run->added; line++)
+		places += chosen[line->ordinal];
+	for (const struct diff_line *line = run->removed; line < run->added; line++) {
+		if (!chosen[line->ordinal]) {
+			add_whole_lines(out, start, line->text, line->length);
+			continue;
+		}
+		places--;
+		for (bool filled = false; added < run->end && !(filled && places); added++)
+			if (chosen[added->ordinal]) {
+				add_whole_lines(out, start, added->text, added->length);
+				filled = true;
+			}
+	}
+	for (; added < run->end; added++)
+		if (chosen[added->ordinal])
+			add_whole_lines(out, start, added->text, added->length);
+}
+
+/* How many lines of the old text come before @line, if @growth more were added than removed before it. */
+static uint32_t old_lines_before(const struct diff_line *line, int64_t growth)
+{
+	return line->old_number ? line->old_number - 1 : (uint32_t)(line->new_number - 1 - growth);
+}
+
+/* Finds the next run of added and removed lines in @diff, from @run->end on. */
+static bool next_run(const struct file_diff *diff, struct line_run *run)
+{
+	const struct diff_line *line = run->end ? run->end : diff->lines;
+	const struct hunk *hunk = diff->hunks;
+	size_t count = diff->hunk_count;
+
+	while (count && line < diff->lines + diff->line_count && line->sign == ' ')
+		line++;
+	if (!count || line == diff->lines + diff->line_count)
+		return false;
+	/* Without context, nothing but the end of its hunk ends a run. */
+	for (size_t half; (half = count / 2); count -= half)
+		if (diff->lines + hunk[half].first_line <= line)
+			hunk += half;
+	*run = line_run_at(line, diff->lines + hunk->first_line + hunk->line_count);
+	return true;
+}
+
+void file_diff_choose_lines(const struct file_diff *diff, const bool *chosen, struct buf *out)
+{
+	struct line_cursor old = { &diff->before };
+	const char *text = buf_text(&diff->before);
+	const size_t start = out->length;
+	int64_t growth = 0;
+
+	for (struct line_run run = { 0 }; next_run(diff, &run);) {
+		size_t copied = old.offset;
+
+		pass_lines(&old, old_lines_before(run.removed, growth));
+		add_whole_lines(out, start, text + copied, old.offset - copied);
+		pass_lines(&old, old.passed + run.removed_count);
+		choose_in_run(&run, chosen, start, out);
+		growth += (int64_t)run.added_count - (int64_t)run.removed_count;
+	}
+	add_whole_lines(out, start, text + old.offset, diff->before.length - old.offset);
+}
+
+/* Builds hunks along the old text. */
+struct grouping {
+	struct collector collector;
+	/* The lines of each text that have been listed or passed over. */
+	uint32_t old_done;
+	uint32_t new_done;
+	/* Looks for the last line that may begin a function, as git does. */
+	struct line_cursor scan;
+	size_t heading;
+	size_t heading_length;
+};
+
+static void open_hunk(struct grouping *grouping, uint32_t skipped)
+{
+	struct file_diff *diff = grouping->collector.diff;
+	const char *text = buf_text(&diff->before);
+	struct line_cursor *scan = &grouping->scan;
+
+	grouping->old_done += skipped;
+	grouping->new_done += skipped;
+	for (; scan->passed < grouping->old_done; pass_lines(scan, scan->passed + 1)) {
+		char first = text[scan->offset];
+
+		if (isascii(first) && (isalpha(first) || first == '_' || first == '$')) {
+			grouping->heading = scan->offset;
+			grouping->heading_length = strcspn(text + scan->offset, "\r\n");
+		}
+	}
+
+	size_t length = grouping->heading_length < HEADING_LIMIT ? grouping->heading_length : HEADING_LIMIT;
+	*array_push(diff->hunks, diff->hunk_count) = (struct hunk){
+		.old_start = grouping->old_done,
+		.new_start = grouping->new_done,
+		.heading = xstrndup(text + grouping->heading, length),
+		.first_line = diff->line_count,
+	};
+}
+
+/* Stops early at the end of the text. */
+static void group_lines(struct grouping *grouping, char sign, size_t count)
+{
+	struct collector *collector = &grouping->collector;
+	struct hunk *hunk = &collector->diff->hunks[collector->diff->hunk_count - 1];
+
+	for (; count; count--) {
+		pass_lines(&collector->after, grouping->new_done);
+		if (sign == ' ' && collector->after.offset == collector->diff->after.length)
+			return;
+		hunk->old_start += sign != '+' && !hunk->old_count++;
+		hunk->new_start += sign != '-' && !hunk->new_count++;
+		add_line(collector, sign, sign == '+' ? 0 : ++grouping->old_done,
+			 sign == '-' ? 0 : ++grouping->new_done);
+	}
+}
+
+void file_diff_regroup(struct file_diff *diff, unsigned context, const bool *breaks)
+{
+	auto_file_diff struct file_diff old = { .hunks = take(diff->hunks),
+						.hunk_count = diff->hunk_count,
+						.lines = take(diff->lines),
+						.line_count = diff->line_count };
+	struct grouping grouping = { { diff, { &diff->before }, { &diff->after } },
+				     .scan = { &diff->before } };
+
+	diff->hunk_count = diff->line_count = diff->added = diff->removed = 0;
+	for (struct line_run run = { 0 }; next_run(&old, &run);) {
+		uint32_t gap = old_lines_before(run.removed, (int64_t)grouping.new_done - grouping.old_done) -
+			       grouping.old_done;
+
+		if (!diff->hunk_count || gap > 2UL * context ||
+		    (gap && breaks && breaks[run.removed->ordinal])) {
+			uint32_t trailing = !diff->hunk_count ? 0 : gap / 2 < context ? gap / 2 : context;
+			uint32_t leading = gap - trailing < context ? gap - trailing : context;
+
+			if (trailing)
+				group_lines(&grouping, ' ', trailing);
+			open_hunk(&grouping, gap - trailing - leading);
+			gap = leading;
+		}
+		group_lines(&grouping, ' ', gap);
+		group_lines(&grouping, '-', run.removed_count);
+		group_lines(&grouping, '+', run.added_count);
+	}
+	if (diff->hunk_count)
+		group_lines(&grouping, ' ', context);
+}
+
+size_t hunk_end_ordinal(const struct file_diff *diff, const struct hunk *hunk)
+{
+	const struct diff_line *last = &diff->lines[hunk->first_line + hunk->line_count - 1];
+
+	return last->ordinal + (last->sign != ' ');
 }
 
 static void add_range(struct buf *out, char sign, uint32_t start, uint32_t count)

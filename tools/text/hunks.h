@@ -19,6 +19,8 @@ struct diff_line {
 	/* From 1; 0 on the side that lacks the line. */
 	uint32_t old_number;
 	uint32_t new_number;
+	/* How many added and removed lines come before it. */
+	uint32_t ordinal;
 	/* With its line break, which only a file's last line can lack. No NUL follows. */
 	const char *text;
 	size_t length;
@@ -48,6 +50,9 @@ enum diff_form {
 struct file_diff {
 	/* Set by the caller: binary files are compared as text too. */
 	bool as_text;
+	/* The same: lines that differ only in white space count as unchanged. The hunks then make no patch.
+	 */
+	bool ignore_space;
 	enum diff_form form;
 	/* Only its name or mode changed. */
 	bool same_bytes;
@@ -70,6 +75,13 @@ void file_diff_free(struct file_diff *diff);
 
 /* Appends the old text with just those hunks carried out whose entry in @chosen is set. */
 void file_diff_choose(const struct file_diff *diff, const bool *chosen, struct buf *out);
+/* The same for single lines: @chosen has an entry for each added or removed line, at its ordinal. */
+void file_diff_choose_lines(const struct file_diff *diff, const bool *chosen, struct buf *out);
+/* Groups the same added and removed lines anew, with @context lines around them. Unless @breaks is NULL, a
+ * hunk also ends before the unchanged lines that lead up to a line whose ordinal is set there. */
+void file_diff_regroup(struct file_diff *diff, unsigned context, const bool *breaks);
+/* The ordinal that follows the hunk's last added or removed line. */
+size_t hunk_end_ordinal(const struct file_diff *diff, const struct hunk *hunk);
 /* "@@ -1,3 +1,4 @@ heading", not escaped. */
 never_null char *hunk_title(const struct hunk *hunk);
 /* Prints one hunk as in a patch; on a terminal in colour, and escaped. */
