@@ -30,6 +30,7 @@ static const struct listed_verb verbs[] = {
 	  &shell_verb },
 	{ NULL, "note", "Leave a note for the agent" },
 	{ NULL, "exec", "Run a command in the current session, or in a throwaway copy", &exec_verb },
+	{ NULL, "attach", "Bring a run that was started with --detach to this terminal", &attach_verb },
 	{ NULL, "mount", "Show the session's files to an editor" },
 	{ NULL, "sync", "Replay the session on what the host has now" },
 	{ NULL, "stop", "End a running session, and keep its changes", &stop_verb },

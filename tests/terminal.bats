@@ -3,31 +3,7 @@
 
 load helpers
 load jail
-
-terminal() { tmux -S "$WORLD/tmux" -f /dev/null "$@" 3>&-; }
-press() { terminal send-keys "$@"; }
-enter() { press -l "$1" && press Enter; }
-on_screen() { terminal capture-pane -p | grep -qE -- "$1"; }
-see() { eventually on_screen "$1" || fail "$(terminal capture-pane -p)"; }
-pane_is() { [[ $(terminal display -p "$1") == "$2" ]]; }
-
-# at_prompt: the outer shell reads commands again, and $? was this.
-at_prompt() {
-	eventually pane_is '#{pane_current_command}' bash
-	enter "echo status-$((++prompts))=\$?"
-	see "status-$prompts=$1\$"
-}
-
-setup() {
-	fresh_home
-	PATH=${COWL%/*}:$PATH terminal new-session -d -x 100 -y 40 'PS1="host> " exec bash --norc'
-	see 'host>'
-}
-
-teardown() {
-	terminal kill-server
-	clean_up
-}
+load terminal
 
 @test "the command has a terminal of its own, of the right size, and follows a resize" {
 	enter "cowl run -q sh -c 'tty; stty size; trap \"stty size; exit\" WINCH; echo via-\$((1+1)) >/dev/tty; read x'"
@@ -134,6 +110,23 @@ c.mousemask(1); s.keypad(1); s.addstr(9, 9, \"FULL\" * 2); s.getch() == c.KEY_UP
 	terminal kill-window -t :0
 	eventually no_process 'sleep 8640[8]|cowl-f[s]$'
 	assert_equal "$(changes)" 'added work'
+}
+
+@test "a command that outlives its closed terminal finds it closed, and is not stopped for it" {
+	echo 'trap "" HUP; echo up-2; read -r _; stty sane || echo failed >modes; read -r _ || echo ended >input' >agent
+	enter 'cowl run -q sh agent'
+	see up-2
+	terminal new-window
+	terminal kill-window -t :0
+	eventually no_process 'cowl-f[s]$'
+	assert_lines "$(changes)" 'added input' 'added modes'
+}
+
+@test "so does one that asks for the keyboard when no shell is left to give it" {
+	echo 'trap "" HUP; until [ -e go ]; do sleep .05; done; read -r _ </dev/tty || touch ended' >agent
+	enter '(cowl run -q sh agent &); touch go'
+	eventually test -e go
+	eventually eval '[[ $(changes 2>&1) == "added ended" ]]'
 }
 
 @test "one who joins has a terminal of their own" {

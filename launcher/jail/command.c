@@ -11,6 +11,9 @@
 #define STANDARD_SIGNALS 32
 #define RESUME_NAME "cowl-leader"
 #define RESUME_FD 3
+#define RESUME_FAILURE_FD 4
+
+static int failure_pipe = -EBADF;
 
 void command_free(struct jail_command *command)
 {
@@ -69,6 +72,7 @@ int command_pack(const struct jail_command *command)
 static _Noreturn void give_up(int error, int status)
 {
 	error_report(error);
+	write_all(failure_pipe, "!", 1);
 	_exit(status);
 }
 
@@ -129,11 +133,12 @@ static _Noreturn void explain_failure(int error, const char *name)
 	give_up(error, EXIT_NOT_FOUND);
 }
 
-void command_execute(int packed_fd)
+void command_execute(int packed_fd, int failure_fd)
 {
 	auto_buf struct buf text = { 0 };
 	auto_strings struct strings words = { 0 };
 
+	failure_pipe = failure_fd;
 	read_all(packed_fd, SIZE_MAX / 2, &text);
 	auto_json json_t *packed = json_loads(buf_text(&text), 0, NULL);
 	auto_free char *folder = json_exact_value(json_object_get(packed, "folder"));
@@ -156,9 +161,12 @@ void command_execute(int packed_fd)
 	explain_failure(last_error(), words.items[0]);
 }
 
-void command_execute_in_company(int packed_fd)
+void command_execute_in_company(int packed_fd, int failure_fd)
 {
-	if (dup2(packed_fd, RESUME_FD) >= 0 && fcntl(RESUME_FD, F_SETFD, 0) == 0)
+	/* Out of the way of the two numbers that are needed. */
+	failure_pipe = fcntl(failure_fd, F_DUPFD_CLOEXEC, RESUME_FAILURE_FD + 1);
+	if (dup2(packed_fd, RESUME_FD) >= 0 && fcntl(RESUME_FD, F_SETFD, 0) == 0 &&
+	    (failure_fd < 0 || dup2(failure_pipe, RESUME_FAILURE_FD) >= 0))
 		execv(INSIDE_PROGRAM, (char *[]){ RESUME_NAME, NULL });
 	give_up(fail_errno(last_error(), "cannot start '%s'", INSIDE_PROGRAM), EXIT_RUN_FAILED);
 }
@@ -166,5 +174,7 @@ void command_execute_in_company(int packed_fd)
 void command_resume(char **argv)
 {
 	if (argv[0] && streq(argv[0], RESUME_NAME) && fcntl(RESUME_FD, F_SETFD, FD_CLOEXEC) == 0)
-		command_execute(RESUME_FD);
+		command_execute(RESUME_FD, fcntl(RESUME_FAILURE_FD, F_SETFD, FD_CLOEXEC) == 0
+						   ? RESUME_FAILURE_FD
+						   : -EBADF);
 }

@@ -37,6 +37,8 @@ static int open_terminal(struct leader *leader)
 static _Noreturn void become_command(const struct leader *leader, int64_t on_terminal,
 				     const struct wire_fds *fds)
 {
+	const int failure_fd = fds->count > 4 ? fds->items[4] : -EBADF;
+
 	setpgid(0, 0);
 	if (leader->foreground)
 		tcsetpgrp(leader->terminal_fd, getpid());
@@ -45,8 +47,8 @@ static _Noreturn void become_command(const struct leader *leader, int64_t on_ter
 		    0)
 			_exit(EXIT_RUN_FAILED);
 	if (leader->is_first)
-		command_execute(fds->items[0]);
-	command_execute_in_company(fds->items[0]);
+		command_execute(fds->items[0], failure_fd);
+	command_execute_in_company(fds->items[0], failure_fd);
 }
 
 static int start(struct leader *leader, const json_t *request, const struct wire_fds *fds)

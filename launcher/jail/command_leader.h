@@ -6,7 +6,8 @@
  *
  *   {"op": "terminal"}   Optional, and first. Answered by {"op": "terminal"} with the master side.
  *   {"op": "start", "foreground": BOOL, "on_terminal": MASK}, with the descriptor from command_pack() and
- *                        the three streams. Those with a bit in MASK are replaced by the terminal.
+ *                        the three streams. Those with a bit in MASK are replaced by the terminal. A
+ *                        pipe may follow, which gets a byte if the command cannot be executed.
  *   {"op": "signal", "signal": N}            For the command's process group.
  *   {"op": "continue", "foreground": BOOL}   In the background, a command that uses the terminal stops.
  *

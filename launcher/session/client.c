@@ -24,6 +24,7 @@ struct client {
 	int leader_fd;
 	int signal_fd;
 	struct terminal terminal;
+	struct detached *detached;
 	struct stdin_pipe input;
 	struct output_pipe outputs[OUTPUT_STREAMS];
 	/* When the command next gets a signal for taking too long, or 0. */
@@ -40,7 +41,8 @@ enum {
 	WATCH_INPUT,
 	WATCH_OUTPUT,
 	WATCH_ERRORS,
-	WATCH_TERMINAL
+	WATCH_TERMINAL,
+	WATCH_DETACHED = WATCH_TERMINAL + TERMINAL_WATCHES,
 };
 
 /* A leader that has gone shows when its wire is next read. */
@@ -55,13 +57,24 @@ static void send_signal(const struct client *client, int number)
 	tell_leader(client, json_pack("{ss si}", "op", "signal", "signal", number), NULL);
 }
 
+static void send_continue(const struct client *client, bool foreground)
+{
+	tell_leader(client, json_pack("{ss sb}", "op", "continue", "foreground", foreground), NULL);
+}
+
 static void resume(struct client *client)
 {
 	terminal_take(&client->terminal);
 	terminal_resize(&client->terminal);
-	tell_leader(client,
-		    json_pack("{ss sb}", "op", "continue", "foreground", client->terminal.has_keyboard),
-		    NULL);
+	send_continue(client, client->terminal.has_keyboard || client->detached);
+}
+
+/* A command that outlives the signal must find its terminal closed, or it would stop for it again and again.
+ */
+static void hang_up(struct client *client)
+{
+	send_signal(client, client->timed_out ? SIGKILL : SIGHUP);
+	terminal_hang_up(&client->terminal);
 }
 
 /* Returns false if the kernel would not stop us, as when no shell is left to continue us. */
@@ -84,15 +97,37 @@ static bool suspend(struct client *client, int number)
 	return sigtimedwait(&set, NULL, &(struct timespec){ 0 }) == SIGCONT;
 }
 
+/* Waits in the background until the user's shell gives the keyboard, unless it never can. */
+static void fetch_keyboard(struct client *client, int number)
+{
+	struct terminal *terminal = &client->terminal;
+
+	terminal->wants_keyboard = true;
+	terminal_take(terminal);
+	if (!terminal->has_keyboard &&
+	    (terminal->in_fd < 0 || terminal_in_foreground(terminal) || !suspend(client, number)))
+		hang_up(client);
+}
+
+/* No shell would ever continue it. So Ctrl-Z gives the user's shell back, and the command goes on. */
+static void follow_detached_stop(struct client *client, int64_t number)
+{
+	if (number == SIGTTIN || number == SIGTTOU)
+		/* Another job of the jail has kept the terminal; the leader takes it back only on a change.
+		 */
+		send_continue(client, false);
+	else
+		detached_dismiss(client->detached, "the command has suspended itself");
+}
+
 static void follow_stop(struct client *client, int64_t number)
 {
 	struct terminal *terminal = &client->terminal;
 
-	if ((number == SIGTTIN || number == SIGTTOU) && !terminal->has_keyboard) {
-		terminal->wants_keyboard = true;
-		if (!terminal_in_foreground(terminal) &&
-		    (terminal->in_fd < 0 || !suspend(client, (int)number)))
-			send_signal(client, client->timed_out ? SIGKILL : SIGHUP);
+	if (client->detached) {
+		follow_detached_stop(client, number);
+	} else if ((number == SIGTTIN || number == SIGTTOU) && !terminal->has_keyboard) {
+		fetch_keyboard(client, (int)number);
 	} else if (client->asked_to_suspend || (terminal->has_keyboard && !client->timed_out)) {
 		suspend(client, SIGTSTP);
 	} else {
@@ -164,10 +199,23 @@ static int check_deadline(struct client *client)
 	return STILL_RUNNING;
 }
 
+static int await_event(const struct client *client, struct pollfd *watched)
+{
+	int64_t due = client->detached ? detached_watch(client->detached, watched + WATCH_DETACHED) : 0;
+
+	due = due && client->deadline ? MIN(due, client->deadline) : due ?: client->deadline;
+	terminal_watch(&client->terminal, watched + WATCH_TERMINAL);
+
+	struct timespec left = time_from_ns(MAX(due - clock_ns(CLOCK_MONOTONIC), 0));
+	nfds_t count = WATCH_DETACHED + (client->detached ? DETACHED_WATCHES : 0);
+	if (ppoll(watched, count, due ? &left : NULL, NULL) < 0 && errno != EINTR)
+		return fail_errno(last_error(), "cannot watch the command");
+	return STILL_RUNNING;
+}
+
 static int relay_once(struct client *client)
 {
-	struct timespec left = time_from_ns(MAX(client->deadline - clock_ns(CLOCK_MONOTONIC), 0));
-	struct pollfd watched[WATCH_TERMINAL + TERMINAL_WATCHES] = {
+	struct pollfd watched[WATCH_DETACHED + DETACHED_WATCHES] = {
 		[WATCH_LEADER] = { client->leader_fd, POLLIN },
 		[WATCH_SUPERVISOR] = { client->supervisor_fd, POLLIN },
 		[WATCH_SIGNALS] = { client->signal_fd, POLLIN },
@@ -175,13 +223,14 @@ static int relay_once(struct client *client)
 		[WATCH_OUTPUT] = output_pipe_watch(&client->outputs[0]),
 		[WATCH_ERRORS] = output_pipe_watch(&client->outputs[1]),
 	};
-	int r = STILL_RUNNING;
+	int r = await_event(client, watched);
 
-	terminal_watch(&client->terminal, watched + WATCH_TERMINAL);
-	if (ppoll(watched, countof(watched), client->deadline ? &left : NULL, NULL) < 0 && errno != EINTR)
-		return fail_errno(last_error(), "cannot watch the command");
+	if (r < 0)
+		return r;
+	if (client->detached)
+		detached_relay(client->detached, watched + WATCH_DETACHED);
 	if (!terminal_relay(&client->terminal, watched + WATCH_TERMINAL))
-		send_signal(client, SIGHUP);
+		hang_up(client);
 	if (watched[WATCH_INPUT].revents)
 		stdin_pipe_copy(&client->input);
 	for (int i = 0; i < OUTPUT_STREAMS; i++)
@@ -196,7 +245,8 @@ static int relay_once(struct client *client)
 	return r == STILL_RUNNING ? check_deadline(client) : r;
 }
 
-static int connect_terminal(struct client *client)
+/* Returns the master side of a new terminal in the jail. */
+static int open_jail_terminal(const struct client *client)
 {
 	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
 	auto_json json_t *reply = NULL;
@@ -207,23 +257,37 @@ static int connect_terminal(struct client *client)
 
 		return fail(-EIO, "%s", reason ? reason : "the jail gave no terminal");
 	}
-	terminal_connect(&client->terminal, take_fd(&fds.items[0]));
+	return take_fd(&fds.items[0]);
+}
+
+static int connect_terminal(struct client *client)
+{
+	int master_fd = open_jail_terminal(client);
+
+	if (master_fd < 0)
+		return master_fd;
+	terminal_connect(&client->terminal, master_fd);
 	terminal_take(&client->terminal);
 	return 0;
 }
 
-static enum terminal_rights terminal_rights_of(const json_t *policy)
+static int start_detached(struct client *client, const struct jail_command *command)
 {
-	const char *value = policy_text(policy, "terminal") ?: "window";
+	auto_close int packed_fd = command_pack(command);
+	int master_fd = packed_fd < 0 ? packed_fd : open_jail_terminal(client);
+	auto_close int failure_fd = master_fd < 0 ? master_fd : detached_connect(client->detached, master_fd);
 
-	return streq(value, "all")       ? TERMINAL_ALL
-	       : streq(value, "desktop") ? TERMINAL_DESKTOP
-					 : TERMINAL_WINDOW;
+	if (failure_fd < 0)
+		return failure_fd;
+	tell_leader(client, json_pack("{ss sb si}", "op", "start", "foreground", true, "on_terminal", 7),
+		    &(struct wire_fds){ { packed_fd, packed_fd, packed_fd, packed_fd, failure_fd }, 5 });
+	return STILL_RUNNING;
 }
 
 static int start(struct client *client, const struct jail_command *command, const json_t *policy)
 {
-	bool has_terminal = terminal_open(terminal_rights_of(policy), &client->terminal);
+	bool has_terminal =
+		terminal_open(terminal_rights_named(policy_text(policy, "terminal")), &client->terminal);
 	int r = output_pipes_open(client->outputs);
 	auto_close int packed_fd = r < 0 ? r : command_pack(command);
 
@@ -251,6 +315,8 @@ static int start(struct client *client, const struct jail_command *command, cons
 /* Output that was lost must not pass for success. */
 static int close_streams(struct client *client, const json_t *policy, int status)
 {
+	if (client->detached)
+		detached_disconnect(client->detached);
 	terminal_close(&client->terminal);
 	stdin_pipe_close(&client->input);
 
@@ -279,10 +345,15 @@ static int set_deadline(struct client *client, int64_t timeout, timer_t *ret_tim
 }
 
 int client_attend(int supervisor_fd, int leader_fd, const struct jail_command *command, const json_t *policy,
-		  json_t **ret_ended)
+		  struct detached *detached, json_t **ret_ended)
 {
 	const int64_t timeout = policy_number(policy, "timeout");
-	struct client client = { supervisor_fd, leader_fd };
+	struct client client = { supervisor_fd,
+				 leader_fd,
+				 .terminal = TERMINAL_NONE,
+				 .detached = detached,
+				 .input = { STDIN_FILENO, -EBADF },
+				 .outputs = { { .read_fd = -EBADF }, { .read_fd = -EBADF } } };
 	timer_t timer = NULL;
 	sigset_t relayed;
 	sigset_t before;
@@ -298,7 +369,7 @@ int client_attend(int supervisor_fd, int leader_fd, const struct jail_command *c
 		return fail_errno(last_error(), "cannot watch for signals");
 	sigprocmask(SIG_BLOCK, &relayed, &before);
 
-	r = start(&client, command, policy);
+	r = detached ? start_detached(&client, command) : start(&client, command, policy);
 	while (r == STILL_RUNNING)
 		r = relay_once(&client);
 

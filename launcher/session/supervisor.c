@@ -289,7 +289,8 @@ static _Noreturn void supervise(struct session *session, const json_t *policy, i
 		json_pack("{ss sb sb}", "op", "ended", "last", true, "rm", policy_flag(policy, "rm"));
 
 	add_client(&supervisor, first_fd, CLIENT_JOINED);
-	supervisor.services.has_terminal = isatty(STDIN_FILENO) || isatty(STDERR_FILENO);
+	supervisor.services.has_terminal =
+		isatty(STDIN_FILENO) || isatty(STDERR_FILENO) || policy_flag(policy, "detach");
 	int r = detach(&supervisor);
 	if (r == 0)
 		r = services_start(&supervisor.services, policy);

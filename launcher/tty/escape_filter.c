@@ -15,6 +15,13 @@
 #define TMUX_WRAPPER "Ptmux;"
 #define MAX_WRAPPERS 2
 
+enum terminal_rights terminal_rights_named(const char *name)
+{
+	return streq(name ?: "", "all")       ? TERMINAL_ALL
+	       : streq(name ?: "", "desktop") ? TERMINAL_DESKTOP
+					      : TERMINAL_WINDOW;
+}
+
 void escape_filter_free(struct escape_filter *filter)
 {
 	buf_free(&filter->held);
@@ -89,6 +96,8 @@ static void take_text(struct escape_filter *filter, char byte, struct buf *out)
 
 static void finish_sequence(struct escape_filter *filter, bool (*is_harmless)(const char *), struct buf *out)
 {
+	if (filter->rights == TERMINAL_DRAWING)
+		is_harmless = sequence_draws;
 	if (!filter->too_long && is_harmless(filter->held.data)) {
 		buf_putc(out, ESCAPE);
 		buf_add(out, filter->held.data, filter->held.length);

@@ -6,8 +6,10 @@
 
 #include "lib/base/buf.h"
 
-/* The values of --terminal. */
 enum terminal_rights {
+	/* Text, colours and movement, for output that is shown again. The others are the values of
+	 * --terminal. */
+	TERMINAL_DRAWING,
 	TERMINAL_WINDOW,
 	/* Also setting the clipboard, notifications, and telling the current folder. */
 	TERMINAL_DESKTOP,
@@ -39,6 +41,9 @@ struct escape_filter {
 	/* How many of tmux's wrappers lie around this output. */
 	unsigned depth;
 };
+
+/* For a value of --terminal, or NULL. */
+enum terminal_rights terminal_rights_named(const char *name);
 
 /* Appends to @out what may be shown of the next @length bytes. */
 void escape_filter_feed(struct escape_filter *filter, const char *bytes, size_t length, struct buf *out);

@@ -38,6 +38,15 @@ bool control_is_harmless(const char *sequence)
 	}
 }
 
+bool sequence_draws(const char *sequence)
+{
+	if (*sequence != '[')
+		return strchr("78DEM(", *sequence);
+
+	const char *rest = sequence + 1 + strspn(sequence + 1, DIGITS ";:");
+	return strchr("@ABCDEFGHJKLMPSTXZ`abdefmrsu", *rest);
+}
+
 /* Whether no item among the first @length bytes of @list starts with @key, or all that do are @wanted. */
 static bool has_only(const char *list, size_t length, char separator, const char *key, const char *wanted)
 {
@@ -133,6 +142,8 @@ static bool device_control_is_harmless(const char *text)
 
 bool string_is_harmless(const char *sequence, enum terminal_rights rights)
 {
+	if (rights == TERMINAL_DRAWING)
+		return false;
 	if (*sequence == ']')
 		return command_is_harmless(sequence + 1, rights);
 	if (*sequence == 'P')

@@ -166,6 +166,12 @@ void terminal_release(struct terminal *terminal)
 	terminal->has_keyboard = false;
 }
 
+void terminal_hang_up(struct terminal *terminal)
+{
+	terminal_release(terminal);
+	close_fd(&terminal->master_fd);
+}
+
 void terminal_close(struct terminal *terminal)
 {
 	auto_buf struct buf undo = { 0 };
@@ -179,6 +185,7 @@ void terminal_close(struct terminal *terminal)
 	close_fd(&terminal->in_fd);
 	close_fd(&terminal->out_fd);
 	buf_free(&terminal->typed);
+	key_scanner_free(&terminal->keys);
 	escape_filter_free(&terminal->filter);
 }
 
@@ -190,6 +197,18 @@ void terminal_watch(const struct terminal *terminal, struct pollfd watches[TERMI
 	watches[1] = (struct pollfd){ terminal->has_keyboard && !waiting ? terminal->in_fd : -1, POLLIN };
 }
 
+/* Returns false if the user has detached; only what came before that key is then left to send. */
+static bool follow_keys(struct terminal *terminal)
+{
+	auto_with(keys_found_free) struct keys_found found = { 0 };
+
+	keys_scan(&terminal->keys, terminal->typed.data, terminal->typed.length, &found);
+	if (!terminal->can_detach || !found.detach.end)
+		return true;
+	buf_resize(&terminal->typed, found.detach.start);
+	return false;
+}
+
 static bool read_keys(struct terminal *terminal)
 {
 	ssize_t length = read(terminal->in_fd, buf_reserve(&terminal->typed, CHUNK), CHUNK);
@@ -198,7 +217,7 @@ static bool read_keys(struct terminal *terminal)
 		buf_resize(&terminal->typed, length);
 	else if (length == 0 || errno != EAGAIN)
 		terminal->has_keyboard = terminal->wants_keyboard = false;
-	return terminal->has_keyboard;
+	return terminal->has_keyboard && follow_keys(terminal);
 }
 
 bool terminal_relay(struct terminal *terminal, const struct pollfd watches[TERMINAL_WATCHES])
@@ -207,13 +226,12 @@ bool terminal_relay(struct terminal *terminal, const struct pollfd watches[TERMI
 
 	if (watches[0].revents & ~POLLOUT)
 		relay_output(terminal);
-	if (watches[1].revents && !read_keys(terminal))
-		return false;
 
+	const bool goes_on = !watches[1].revents || read_keys(terminal);
 	ssize_t sent = typed->length ? write(terminal->master_fd, typed->data, typed->length) : 0;
 	if (sent > 0) {
 		memmove(typed->data, typed->data + sent, typed->length - sent);
 		buf_resize(typed, typed->length - sent);
 	}
-	return true;
+	return goes_on;
 }

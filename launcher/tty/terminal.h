@@ -7,6 +7,7 @@
 #include <poll.h>
 
 #include "launcher/tty/escape_filter.h"
+#include "launcher/tty/keys.h"
 #include "launcher/tty/restore_on_kill.h"
 
 #define TERMINAL_WATCHES 2
@@ -22,12 +23,20 @@ struct terminal {
 	bool has_keyboard;
 	/* Whether the jail's terminal got its modes while a shell's line editor may have set ours. */
 	bool modes_doubtful;
+	/* Whether Ctrl-\ ends the relay. */
+	bool can_detach;
 
 	/* Keys that the jail has had no room for yet. */
 	struct buf typed;
+	struct key_scanner keys;
 	struct escape_filter filter;
 	struct restore_on_kill restorer;
 };
+
+#define TERMINAL_NONE                                                                                        \
+	{                                                                                                    \
+		.in_fd = -EBADF, .out_fd = -EBADF, .master_fd = -EBADF                                       \
+	}
 
 /* Returns whether there is a terminal. All the calls below are harmless if there is none. */
 bool terminal_open(enum terminal_rights rights, struct terminal *ret);
@@ -42,7 +51,9 @@ void terminal_take(struct terminal *terminal);
 /* Shows the output so far and gives the keyboard back. */
 void terminal_release(struct terminal *terminal);
 void terminal_resize(const struct terminal *terminal);
+/* Hangs up the jail's terminal: the command then finds there what it would on a closed one outside. */
+void terminal_hang_up(struct terminal *terminal);
 
 void terminal_watch(const struct terminal *terminal, struct pollfd watches[TERMINAL_WATCHES]);
-/* Returns false when the user's terminal has just gone. */
+/* Returns false when the user's terminal has just gone, or the user has detached. */
 bool terminal_relay(struct terminal *terminal, const struct pollfd watches[TERMINAL_WATCHES]);

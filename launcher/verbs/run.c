@@ -123,7 +123,7 @@ static void survive_closed_pipes(void)
 		signal(SIGPIPE, SIG_IGN);
 }
 
-static int print_summary(const struct session *session, int64_t since)
+int run_print_summary(const struct session *session, int64_t since)
 {
 	auto_free char *point = xformat("%" PRId64, since);
 
@@ -133,8 +133,17 @@ static int print_summary(const struct session *session, int64_t since)
 		(const char *[]){ "cowl-review", "summary", "-s", session->name, "--since", point, NULL });
 }
 
+/* A session of --rm will be gone by the time that someone attaches. */
+static int summarize(const struct found_session *found, const json_t *ended, struct detached *detached)
+{
+	if (!detached || json_is_true(json_object_get(ended, "rm")))
+		return run_print_summary(found->session, json_get_integer(ended, "since"));
+	detached_defer_summary(detached, json_get_integer(ended, "since"));
+	return 0;
+}
+
 /* The command has run, so nothing here changes the exit status. */
-static void report(const struct found_session *found, const json_t *ended)
+static void report(const struct found_session *found, const json_t *ended, struct detached *detached)
 {
 	int64_t since = json_get_integer(ended, "since");
 	bool eventful = json_is_true(json_object_get(ended, "pending")) ||
@@ -145,7 +154,7 @@ static void report(const struct found_session *found, const json_t *ended)
 		error_report(r);
 	/* A side command speaks only for the run that it has outlasted. */
 	eventful &= !found->is_side_command || found->kind == FOUND_JOINED;
-	r = eventful && !policy_flag(found->policy, "quiet") ? print_summary(found->session, since) : 0;
+	r = eventful && !policy_flag(found->policy, "quiet") ? summarize(found, ended, detached) : 0;
 	if (r < 0)
 		error_report(r);
 	r = json_is_true(json_object_get(ended, "rm")) ? supervisor_drop_session(found->session, ended) : 0;
@@ -180,7 +189,7 @@ static json_t *daemon_stats(const struct session *session)
 	return stats;
 }
 
-static int attend(struct found_session *found, char *const *words)
+static int attend(struct found_session *found, char *const *words, struct detached *detached)
 {
 	auto_with(command_free) struct jail_command command = { .folder = found->session->project->cwd };
 	auto_json json_t *ended = NULL;
@@ -196,7 +205,10 @@ static int attend(struct found_session *found, char *const *words)
 		strings_add(&command.words, users_shell());
 	set_environment(found, &command.environment);
 
-	int status = client_attend(found->supervisor_fd, found->leader_fd, &command, found->policy, &ended);
+	int status = detached ? detached_listen(detached, found, command.words.items[0]) : 0;
+	if (status == 0)
+		status = client_attend(found->supervisor_fd, found->leader_fd, &command, found->policy,
+				       detached, &ended);
 	close_fd(&found->leader_fd);
 	int r = ended ? 0 : supervisor_call(found->supervisor_fd, "leave", -EBADF, &ended);
 	if (status < 0 || r < 0)
@@ -205,7 +217,7 @@ static int attend(struct found_session *found, char *const *words)
 		/* A container's first process may reap no orphans. */
 		if (found->supervisor)
 			process_wait(found->supervisor);
-		report(found, ended);
+		report(found, ended, detached);
 		return fail_if_writes_were_lost(before, ended, status);
 	}
 	if (!quiet && session_is_running(found->session))
@@ -230,6 +242,7 @@ int run_in_session(const struct args *args, session_finder *find)
 	auto_project struct project project = { 0 };
 	auto_json json_t *policy = NULL;
 	auto_with(found_session_close) struct found_session found = FOUND_INIT;
+	struct detached *detached = NULL;
 
 	survive_closed_pipes();
 
@@ -243,11 +256,18 @@ int run_in_session(const struct args *args, session_finder *find)
 	process_close_others(-EBADF);
 	signal(SIGCHLD, SIG_DFL);
 	r = recover_apply(&project);
+	if (r == 0 && policy_flag(policy, "detach")) {
+		r = detached_fork(&detached);
+		if (!detached)
+			return r;
+	}
 	if (r == 0)
 		r = find(&project, args, policy, &found);
 	if (r == 0)
-		r = attend(&found, args->words);
-	return r == -EPIPE ? fail(r, "the session's supervisor was killed, and the jail with it") : r;
+		r = attend(&found, args->words, detached);
+	if (r == -EPIPE)
+		r = fail(r, "the session's supervisor was killed, and the jail with it");
+	return detached ? detached_finish(detached, r) : r;
 }
 
 static int find_for_run(const struct project *project, const struct args *args, json_t *policy,

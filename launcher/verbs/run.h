@@ -1,4 +1,4 @@
-/* The part of `cowl run` that `cowl exec` shares. */
+/* The parts of `cowl run` that other verbs share. */
 #pragma once
 
 #include "launcher/session/find_session.h"
@@ -10,3 +10,5 @@ typedef int session_finder(const struct project *project, const struct args *arg
 
 /* Runs the command of @args, or the user's shell, in the session that @find gives. Returns its status. */
 int run_in_session(const struct args *args, session_finder *find);
+/* Prints the summary of the run whose journal entries start at @since, and on a terminal asks what next. */
+int run_print_summary(const struct session *session, int64_t since);

@@ -2,6 +2,7 @@
 { "new", 0, NULL, "Start a fresh session" },
 { "rm", 0, NULL, "Start a fresh session and discard it at exit" },
 { "branch", 0, "NAME", "Work on this branch, and never touch your checkout" },
+{ "detach", 0, NULL, "Run in the background, until 'cowl attach' brings it to a terminal" },
 { "quiet", 'q', NULL, "Print no banner, summary or question" },
 { "profile", 0, "NAME", "Use this profile, or several with commas, not the command's own" },
 { "settings", 0, "FILE", "Follow this srt settings file" },

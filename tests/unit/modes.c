@@ -34,6 +34,24 @@ static void what_is_left_on_is_switched_back(void **state)
 	assert_undone_by("\033[>1u\033[>3u\033[>4;2m\033=\033[8m", "\033[<2u\033[>4m\033>\033[m");
 }
 
+static void each_screen_has_its_own_keyboard(void **state)
+{
+	assert_undone_by("\033[>1u\033[?1049h\033[>3u\033[>7u", "\033[<2u\033[?1049l\033[<1u");
+	assert_undone_by("\033[=5u\033[=1;3u\033[2;9r\033[5 q", "\0337\033[r\0338\033[=0u\033[0 q");
+}
+
+static void another_terminal_is_given_the_same_modes(void **state)
+{
+	const char *output =
+		"\033[>1u\033[=4;2u\033[?2026h\033[?2004;1049h\033[>3u\033[>4;2m\033[?25l\033[1m";
+	struct modes screen = { 0 };
+	auto_buf struct buf redo = { 0 };
+
+	modes_follow(&screen, output, strlen(output));
+	modes_redo(&screen, &redo);
+	assert_string_equal(buf_text(&redo), "\033[>5u\033[?1049h\033[?2004h\033[?25l\033[>3u\033[>4;2m");
+}
+
 static void broken_sequences_are_skipped(void **state)
 {
 	assert_undone_by("\033[?1049\033[?2004h", "\033[?2004l");
@@ -46,6 +64,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_program_that_cleans_up_needs_nothing),
 		cmocka_unit_test(what_is_left_on_is_switched_back),
+		cmocka_unit_test(each_screen_has_its_own_keyboard),
+		cmocka_unit_test(another_terminal_is_given_the_same_modes),
 		cmocka_unit_test(broken_sequences_are_skipped),
 	};
 
