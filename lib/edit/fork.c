@@ -96,6 +96,8 @@ int store_fork(struct store *parent, struct session *fork)
 
 	r = copy_file(parent->session->dir_fd, fork->dir_fd, SESSION_POLICY);
 	if (r == 0 || r == -ENOENT)
+		r = copy_file(parent->session->dir_fd, fork->dir_fd, SESSION_SEEN);
+	if (r == 0 || r == -ENOENT)
 		r = cache_sources_add(fork, parent->session);
 	/* Last, so that a fork that was cut short is an empty session. */
 	if (r == 0)

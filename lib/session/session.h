@@ -6,6 +6,8 @@
 /* In the session's folder: the policy of its latest run, and the daemon's socket. */
 #define SESSION_POLICY "policy.json"
 #define SESSION_STATS "stats.json"
+/* Which versions of its files the user has seen in the review. */
+#define SESSION_SEEN "seen.json"
 /* Disk space that a session holds back, so that a full disk still has room for its journal. */
 #define SESSION_RESERVE "reserve"
 #define SESSION_CONTROL "control.sock"

@@ -12,6 +12,7 @@
 #include "tools/show/difftool.h"
 #include "tools/show/folds.h"
 #include "tools/show/patch.h"
+#include "tools/show/seen.h"
 #include "tools/ui/terminal.h"
 #include "tools/verbs/show.h"
 #include "tools/verbs/verbs.h"
@@ -23,6 +24,9 @@ struct comparison {
 	struct workspace workspace;
 	struct view *from;
 	struct view *to;
+	/* For --unseen: the net change, and what the user has seen of it. */
+	struct changes pending;
+	struct seen_files seen;
 	struct differences differences;
 	struct changes changes;
 	struct patch_options options;
@@ -42,6 +46,8 @@ static void comparison_free(struct comparison *comparison)
 	free(comparison->chosen);
 	changes_free(&comparison->changes);
 	differences_free(&comparison->differences);
+	seen_free(&comparison->seen);
+	changes_free(&comparison->pending);
 	view_close(&comparison->from);
 	view_close(&comparison->to);
 	workspace_close(&comparison->workspace);
@@ -55,11 +61,27 @@ static int open_point(struct store *store, const char *name, struct view **ret)
 	return r < 0 ? r : view_open(store, point, ret);
 }
 
+/* Risks are looked for, since a risky file is not seen with its folded folder. */
+static int compare_with_seen(struct comparison *comparison)
+{
+	struct workspace *workspace = &comparison->workspace;
+	int r = changes_load(workspace, CHANGES_SKIM_FOLDED, &comparison->pending);
+
+	if (r >= 0)
+		r = seen_load(&comparison->seen, &comparison->pending);
+	if (r < 0)
+		return r;
+	seen_differences(&comparison->seen, &comparison->differences);
+	return changes_from(workspace, workspace->view, &comparison->differences, 0, &comparison->changes);
+}
+
 static int compare(const struct args *args, struct comparison *comparison)
 {
 	struct workspace *workspace = &comparison->workspace;
 	const char *from = args_value(args, "from");
 
+	if (args_has(args, "unseen"))
+		return compare_with_seen(comparison);
 	if (!args_has(args, "to") && (!from || streq(from, "start")))
 		return changes_load(workspace, CHANGES_UNINSPECTED, &comparison->changes);
 
@@ -323,6 +345,10 @@ static int read_options(const struct args *args, struct patch_options *options)
 		return fail(
 			-EUSAGE,
 			"--tool opens files in your difftool, so it takes no --commits, --stat or --json");
+	if (args_has(args, "unseen") && (args_has(args, "commits") || args_has(args, "from") ||
+					 args_has(args, "to") || args_has(args, "turn")))
+		return fail(-EUSAGE, "--unseen goes from what you have seen to now, so it takes no "
+				     "--commits, --from, --to or --turn");
 	*options = (struct patch_options){ lines, args_has(args, "binary"), args_has(args, "text") };
 	return 0;
 }
@@ -347,7 +373,7 @@ static int run_diff(const struct args *args)
 	if (!args_has(args, "commits") && !args_has(args, "json") && isatty(STDERR_FILENO))
 		mention_the_rest(&comparison.changes);
 	if (!args_has(args, "commits") && !args_has(args, "json") && !comparison.to &&
-	    !selection_is_given(args) &&
+	    !args_has(args, "unseen") && !selection_is_given(args) &&
 	    forecast_files(comparison.changes.git_summary, mention_if_only_committed, &comparison.changes) <
 		    0)
 		error_clear();
@@ -378,6 +404,8 @@ const struct verb diff_verb = {
 			{ "binary", 0, NULL, "Include the bytes of binary files" },
 			{ "text", 0, NULL, "Show binary files as text" },
 			{ "commits", 0, NULL, "Show the commits that the session made" },
+			{ "unseen", 0, NULL,
+			  "Show what is new since you marked files as seen in the review" },
 			{ "from", 0, "POINT", "Start at this point (default: start)" },
 			{ "to", 0, "POINT", "End at this point (default: now)" },
 			{ "unified", 'U', "N", "Show N lines around each change" },
