@@ -13,6 +13,7 @@
 #define LOWEST_PORT 32768
 
 /* Only the latest login is relayed. */
+static int callback_port;
 static struct listener *listeners[2];
 static struct event *expiry;
 static bool is_asking;
@@ -50,6 +51,11 @@ static void unpublish(int unused, short what, void *context)
 	}
 }
 
+static void on_callback(int fd, void *unused)
+{
+	connection_to_published_port(fd, callback_port);
+}
+
 static void publish(int port)
 {
 	int fds[2];
@@ -58,7 +64,8 @@ static void publish(int port)
 	if (port < LOWEST_PORT || socket_listen_locally(port, fds) < 0)
 		return;
 	for (size_t i = 0; i < countof(listeners); i++)
-		listeners[i] = fds[i] < 0 ? NULL : listener_add(fds[i], connection_to_published_port, NULL);
+		listeners[i] = fds[i] < 0 ? NULL : listener_add(fds[i], on_callback, NULL);
+	callback_port = port;
 	timer_set(expiry, LOGIN_MS);
 }
 

@@ -390,7 +390,7 @@ static bool is_still_allowed(const struct connection *connection)
 	return verdict.allowed || (!verdict.rule && (connection->has_consent || connection->phase == ASKING));
 }
 
-void connection_to_host_port(int fd, void *unused)
+void connection_to_host_port(int fd)
 {
 	struct connection *connection = create(fd, TO_HOSTS_LOCALHOST, "localhost");
 
@@ -400,12 +400,23 @@ void connection_to_host_port(int fd, void *unused)
 		end_with(connection, (struct network_entry){ .rule = "deny localhost" });
 }
 
-void connection_to_published_port(int fd, void *unused)
+void connection_to_published_port(int fd, int port)
 {
 	struct connection *connection = create(fd, TO_JAILS_LOCALHOST, "localhost");
 
-	if (connection)
-		start_dialing(connection);
+	if (!connection)
+		return;
+	connection->target.port = port;
+	start_dialing(connection);
+}
+
+void connections_cut_port(int port)
+{
+	struct connection *connection, *next;
+
+	DL_FOREACH_SAFE(connections, connection, next)
+		if (connection->target.destination != TO_NAME && connection->target.port == port)
+			cut(connection, "closed meanwhile");
 }
 
 /* A new rule for requests cannot be kept on a connection whose requests the gate does not see. */

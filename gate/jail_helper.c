@@ -173,6 +173,11 @@ int jail_helper_listen(uint32_t address, int port)
 			 (struct helper_call){ TASK_LISTEN, { .far = address_v4(address, port) } });
 }
 
+int jail_helper_listen_locally(int family, int port)
+{
+	return make_call(&jail_thread, (struct helper_call){ TASK_LISTEN, { .far = address_loopback(family, port) } });
+}
+
 int jail_helper_socket(int family)
 {
 	return make_call(&jail_thread,

@@ -15,8 +15,10 @@ int jail_helper_start(int jail_socket);
 /* Waits for it to end. Harmless if there is none. */
 void jail_helper_stop(void);
 
-/* Any thread may call these. The first two return a descriptor or -errno. */
+/* Any thread may call these. The first three return a descriptor or -errno. */
 int jail_helper_listen(uint32_t address, int port);
+/* A listener on the jail's own localhost. */
+int jail_helper_listen_locally(int family, int port);
 /* A TCP socket in the jail's network. */
 int jail_helper_socket(int family);
 /* 0 if it is not known. */

@@ -10,6 +10,7 @@
 #include "gate/jail_helper.h"
 #include "gate/jobs.h"
 #include "gate/names.h"
+#include "gate/ports.h"
 #include "gate/prompt.h"
 #include "gate/record.h"
 #include "gate/redirects.h"
@@ -28,6 +29,7 @@
 
 struct offer {
 	enum socket_role role;
+	int port;
 	int fd;
 };
 
@@ -57,24 +59,15 @@ static void keep_logins(const json_t *old, json_t *logins)
 	}
 }
 
-static void on_new_rules(int fd, short what, void *context)
+static int take_rules(const struct wire_fds *fds)
 {
-	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
-	auto_json json_t *request = NULL;
-	auto_json json_t *reply = json_object();
-	auto_close int wire = fd;
 	auto_hosts struct hosts rules = { 0 };
+	int r = fds->count ? hosts_unpack(fds->items[0], &rules) : -EBADMSG;
 
-	if (wire_receive(wire, &request, &fds) < 0)
-		return;
-
-	int r = fds.count ? hosts_unpack(fds.items[0], &rules) : -EBADMSG;
 	if (r == 0 && hosts_need_authority(&rules))
 		r = authority_create_late(certificates_fd);
-	if (r < 0) {
-		wire_send_error(wire, r);
-		return;
-	}
+	if (r < 0)
+		return r;
 	keep_logins(server.rules.logins, rules.logins);
 	redirects_keep(&server.rules, &rules);
 	hosts_free(&server.rules);
@@ -82,12 +75,31 @@ static void on_new_rules(int fd, short what, void *context)
 	rules = (struct hosts){ 0 };
 	names_follow_rules();
 	connections_follow_rules();
-	wire_send(wire, reply, NULL);
+	return 0;
+}
+
+static void on_request(int fd, short what, void *context)
+{
+	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
+	auto_json json_t *request = NULL;
+	auto_json json_t *reply = json_object();
+	auto_close int wire = fd;
+
+	if (wire_receive(wire, &request, &fds) < 0)
+		return;
+
+	int r = streq(json_get_string(request, "op") ?: "", "port") ? ports_change(request, &fds)
+								   : take_rules(&fds);
+	if (r < 0)
+		wire_send_error(wire, r);
+	else
+		wire_send(wire, reply, NULL);
+	error_clear();
 }
 
 static void on_control_client(int fd, void *unused)
 {
-	if (event_base_once(server.loop, fd, EV_READ, on_new_rules, NULL, NULL) < 0)
+	if (event_base_once(server.loop, fd, EV_READ, on_request, NULL, NULL) < 0)
 		close(fd);
 }
 
@@ -104,10 +116,8 @@ static void accept_offer(struct offer offer)
 		names_watch_refusals(offer.fd);
 		break;
 	case ROLE_HOST_PORT:
-		listener_add(offer.fd, connection_to_host_port, NULL);
-		break;
 	case ROLE_PUBLISH:
-		listener_add(offer.fd, connection_to_published_port, NULL);
+		ports_add_listener(offer.role, offer.port, offer.fd);
 		break;
 	case ROLE_SSH_AGENT:
 		ssh_agent_serve(offer.fd);
@@ -134,7 +144,7 @@ static int receive_offers(int wire, struct offers *out)
 		if (r < 0 || !fds.count)
 			return r;
 		*array_push(out->items, out->count) =
-			(struct offer){ json_get_integer(message, "role"), fds.items[0] };
+			(struct offer){ json_get_integer(message, "role"), (int)json_get_integer(message, "port"), fds.items[0] };
 	}
 }
 

@@ -47,6 +47,8 @@ static const struct listed_verb verbs[] = {
 	{ NULL, "import", "Read a session from a file" },
 	{ "Permit", "allow", "Let the session reach a host or a path", &allow_verb },
 	{ NULL, "deny", "Keep the session from a host or a path", &deny_verb },
+	{ NULL, "publish", "Offer a server in the jail on your localhost", &publish_verb },
+	{ NULL, "ports", "Show what listens in the jail, and where it is published", &ports_verb },
 	{ NULL, "requests", "Show and answer questions from the jail", &requests_verb },
 	{ NULL, "explain", "Show the policy, or the rule that decides one thing", &explain_verb },
 	{ NULL, "trust", "Accept the project's .cowl.json", &trust_verb },

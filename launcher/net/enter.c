@@ -203,8 +203,9 @@ static int build_network(const struct gate *gate)
 			       socket_listen(address_v4(JAIL_ADDRESS, DNS_PORT), SOCK_DGRAM));
 	if (r >= 0)
 		r = gate_offer(gate, ROLE_REFUSALS, 0, watch_refusals());
-	for (size_t i = 0; r >= 0 && i < gate->plan.host_ports.count; i++)
-		r = gate_offer_port(gate, ROLE_HOST_PORT, gate->plan.host_ports.items[i]);
+	ports_foreach(entry, &gate->ports)
+		if (r >= 0 && entry->kind == PORT_OF_HOST)
+			r = gate_offer_port(gate, ROLE_HOST_PORT, entry->port);
 	return r;
 }
 

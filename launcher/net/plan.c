@@ -6,10 +6,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/json_values.h"
 #include "lib/policy/agent_login.h"
-#include "lib/policy/policy.h"
-
-/* Their sockets must all fit into the wire of offers. */
-#define MOST_PORTS 32
+#include "lib/policy/relayed_ports.h"
 
 /* Clients tell the kinds of key apart by these. They are the same for every user, so they give nothing away.
  */
@@ -18,54 +15,63 @@ static const char *const public_prefixes[] = {
 	"github_pat_",   "ghp_",          "gho_",    "ghu_",     "ghs_",      "AIza",
 };
 
-static bool has_port(const struct ports *ports, int port)
+static struct planned_port *find_port(const struct network_plan *plan, int port)
 {
-	for (size_t i = 0; i < ports->count; i++) {
-		if (ports->items[i] == port)
-			return true;
-	}
-	return false;
+	for (size_t i = 0; i < plan->port_count; i++)
+		if (plan->ports[i].port == port)
+			return &plan->ports[i];
+	return NULL;
 }
 
-static int read_ports(const json_t *policy, const char *key, struct ports *out)
+/* Whoever types a port for this run may go on to use it, and must not meet another program there. A standing
+ * rule must not stop the run. */
+static enum port_fallback choose_fallback(const struct rule *rule, struct port_pair pair)
 {
-	auto_strings struct strings values = { 0 };
+	if (rule->layer != LAYER_COMMAND_LINE)
+		return FALLBACK_ALWAYS;
+	return pair.host_port ? FALLBACK_NEVER : FALLBACK_IF_SESSION_HOLDS_IT;
+}
 
-	policy_values(policy, key, &values);
-	if (values.count > MOST_PORTS)
-		return fail(-EINVAL, "--%s takes at most %d ports", key, MOST_PORTS);
+/* Of two rules for one port of the jail, the later layer wins. A login's port yields to any other. */
+static int add_port(struct network_plan *plan, enum port_kind kind, const struct rule *rule)
+{
+	struct port_pair pair;
+	int r = port_pair_parse(rule->value, &pair);
+	if (r < 0)
+		return r;
 
-	strings_foreach(value, &values) {
-		int port = port_parse(*value, strlen(*value));
-
-		if (port < 0)
-			return fail(-EINVAL, "--%s takes a port from 1 to 65535, not '%s'", key, *value);
-		if (!has_port(out, port))
-			*array_push(out->items, out->count) = port;
-	}
+	struct planned_port *other = find_port(plan, pair.port);
+	if (other && (kind == PORT_LOGIN || other->layer > rule->layer))
+		return 0;
+	if (other && other->layer == rule->layer && other->kind != kind)
+		return fail(-EINVAL, "port %d cannot be both the host's (--host-port) and the jail's (--publish)",
+			    pair.port);
+	*(other ?: array_push(plan->ports, plan->port_count)) = (struct planned_port){
+		kind, pair.port, pair.host_port ?: pair.port, choose_fallback(rule, pair), rule->layer
+	};
 	return 0;
+}
+
+static int read_ports(const json_t *policy, const char *key, enum port_kind kind, struct network_plan *plan)
+{
+	auto_rules struct rules rules = { 0 };
+	const size_t before = plan->port_count;
+	int r = 0;
+
+	policy_rules(policy, key, &rules);
+	for (size_t i = 0; r == 0 && i < rules.count; i++) {
+		r = add_port(plan, kind, &rules.items[i]);
+		if (plan->port_count - before > MOST_RELAYED_PORTS)
+			return fail(-EINVAL, "--%s takes at most %d ports", key, MOST_RELAYED_PORTS);
+	}
+	return r;
 }
 
 static int read_all_ports(const json_t *policy, struct network_plan *plan)
 {
-	int r = read_ports(policy, "host-port", &plan->host_ports);
-
-	if (r >= 0)
-		r = read_ports(policy, "publish", &plan->published);
-	if (r >= 0)
-		r = read_ports(policy, "login-ports", &plan->login_ports);
-
-	for (size_t i = 0; r >= 0 && i < plan->host_ports.count; i++) {
-		int port = plan->host_ports.items[i];
-
-		if (has_port(&plan->published, port))
-			r = fail(-EINVAL,
-				 "port %d cannot be both the host's (--host-port) and the jail's (--publish)",
-				 port);
-		if (has_port(&plan->login_ports, port))
-			plan->login_ports.count = 0;
-	}
-	return r;
+	return read_ports(policy, "host-port", PORT_OF_HOST, plan)
+		       ?: read_ports(policy, "publish", PORT_PUBLISHED, plan)
+		       ?: read_ports(policy, "login-ports", PORT_LOGIN, plan);
 }
 
 /* The same in every run, since agents remember which key the user approved. */
@@ -224,8 +230,8 @@ static void warn_about_local_rules(const struct hosts *hosts)
 		const struct host_rule *rule = &hosts->rules[i];
 
 		if (rule->effect != EFFECT_DENY && host_is_local(rule->pattern.name))
-			notice("allowing '%s' does nothing: the jail has its own localhost, and --host-port "
-			       "brings in a port of yours",
+			notice("allowing '%s' does nothing: the jail has its own localhost; --host-port PORT "
+			       "and 'cowl allow localhost:PORT' bring in a port of yours",
 			       rule->entry);
 	}
 }
@@ -269,9 +275,7 @@ int network_plan_read(const json_t *policy, struct network_plan *ret)
 void network_plan_free(struct network_plan *plan)
 {
 	hosts_free(&plan->hosts);
-	free(plan->host_ports.items);
-	free(plan->published.items);
-	free(plan->login_ports.items);
+	free(plan->ports);
 	json_decref(plan->setup);
 	trust_free(&plan->trust);
 }

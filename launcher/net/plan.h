@@ -1,11 +1,13 @@
 /* What a run asks of the network, read from its policy. start.c and enter.c carry it out. */
 #pragma once
 
+#include "launcher/net/publish.h"
 #include "launcher/net/start.h"
 #include "lib/ask/ask.h"
 #include "lib/net/certificates.h"
 #include "lib/net/gate_protocol.h"
 #include "lib/policy/hosts.h"
+#include "lib/policy/policy.h"
 
 #define SSH_AGENT_NAME "ssh-agent"
 #define BROWSER_NAME "browser"
@@ -16,18 +18,20 @@ enum net_mode {
 	NET_HOST,
 };
 
-struct ports {
-	int *items;
-	size_t count;
+struct planned_port {
+	enum port_kind kind;
+	int port;
+	int host_port;
+	enum port_fallback fallback;
+	enum layer layer;
 };
 
 struct network_plan {
 	enum net_mode mode;
 	struct hosts hosts;
-	struct ports host_ports;
-	struct ports published;
-	/* Published only if they are free. */
-	struct ports login_ports;
+	/* One for each port of the jail. */
+	struct planned_port *ports;
+	size_t port_count;
 	bool login_callback;
 	bool ssh_agent;
 	/* The message that starts the gate; see gate_protocol.h. */
@@ -56,6 +60,7 @@ struct gate {
 	int epoll_fd;
 	/* The wire of offers: the end for sending, and the gate's. */
 	int offers[2];
+	struct session_ports ports;
 	struct ask_listener prompts;
 	struct gate_child server;
 	struct gate_child prompter;

@@ -120,23 +120,59 @@ static bool is_needed_at_once(const struct network_plan *plan)
 	return wants_authority(plan);
 }
 
-static int publish_ports(const struct gate *gate)
+static int publish_port(struct gate *gate, const struct planned_port *planned)
 {
-	for (size_t i = 0; i < gate->plan.published.count; i++) {
-		int port = gate->plan.published.items[i];
-		int r = gate_offer_port(gate, ROLE_PUBLISH, port);
+	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
+	int r = host_port_take(gate->session->project, planned->port, planned->host_port, planned->fallback,
+			       &gate->ports, &fds);
 
-		if (r < 0) {
-			error_describe(r, "cannot publish port %d", port);
-			hint(r == -EACCES ? "only root can take a port below 1024"
-					  : "stop what listens there on the host, or use another port");
-			return r;
-		}
-	}
-	/* A taken one belongs to another session, or to the same agent on the host. */
-	for (size_t i = 0; i < gate->plan.login_ports.count; i++)
-		gate_offer_port(gate, ROLE_PUBLISH, gate->plan.login_ports.items[i]);
+	while (r == 0 && fds.count)
+		r = gate_offer(gate, ROLE_PUBLISH, planned->port, fds.items[--fds.count]);
+	if (r < 0)
+		return r;
+
+	const int host_port = ports_find(&gate->ports, planned->port)->host_port;
+	if (host_port != planned->host_port)
+		notice("your port %d is taken, so the jail's port %d is at http://localhost:%d",
+		       planned->host_port, planned->port, host_port);
 	return 0;
+}
+
+static int open_ports(struct gate *gate)
+{
+	const struct planned_port *const ports = gate->plan.ports;
+	const size_t count = gate->plan.port_count;
+
+	ports_forget(gate->session);
+	if (!count)
+		return 0;
+
+	/* All are noted first, so that one which has to move does not take the place of another. */
+	for (size_t i = 0; i < count; i++)
+		if (ports[i].kind != PORT_LOGIN)
+			ports_set(&gate->ports,
+				  (struct session_port){ ports[i].kind, ports[i].port,
+							 ports[i].kind == PORT_OF_HOST ? ports[i].port : 0 });
+
+	auto_close int lock = ports_lock(gate->session->project);
+	int r = lock < 0 ? lock : 0;
+	for (size_t i = 0; r == 0 && i < count; i++)
+		if (ports[i].kind == PORT_PUBLISHED)
+			r = publish_port(gate, &ports[i]);
+		/* A taken one belongs to another session, or to the same agent on the host. */
+		else if (ports[i].kind == PORT_LOGIN && gate_offer_port(gate, ROLE_PUBLISH, ports[i].port) == 0)
+			ports_set(&gate->ports, (struct session_port){ PORT_LOGIN, ports[i].port, ports[i].port });
+	if (r == 0)
+		gate_record_ports(gate, 0);
+	return r;
+}
+
+/* A full disk must not stop a run, in which the user may want to make room. */
+void gate_record_ports(struct gate *gate, pid_t jail)
+{
+	gate->ports.jail = gate_wants_namespace(gate) ? jail : 0;
+	if (ports_save(gate->session, &gate->ports) < 0)
+		error_clear();
 }
 
 static int listen_for_questions(struct gate *gate)
@@ -158,7 +194,7 @@ static int prepare(struct gate *gate, bool has_terminal)
 	if (r < 0)
 		return fail_errno(r, "cannot make the gate's sockets");
 
-	r = publish_ports(gate);
+	r = open_ports(gate);
 	if (r >= 0 && has_terminal)
 		r = listen_for_questions(gate);
 	return r >= 0 && is_needed_at_once(&gate->plan) ? start_server(gate) : r;
@@ -284,6 +320,8 @@ void gate_close(struct gate **pointer)
 	stop_child(&gate->server);
 	if (gate->plan.mode == NET_GATE)
 		unlinkat(gate->session->dir_fd, SESSION_GATE, 0);
+	ports_forget(gate->session);
+	session_ports_free(&gate->ports);
 	close_fd(&gate->offers[1]);
 	close_fd(&gate->epoll_fd);
 	network_plan_free(&gate->plan);

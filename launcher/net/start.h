@@ -24,6 +24,9 @@ struct gate;
  * @has_terminal shows prompts. Describes failure. */
 int gate_open(const struct session *session, const json_t *policy, bool has_terminal, struct gate **ret);
 
+/* Lets other cowl commands see the ports of the jail, in which the process @jail is. */
+void gate_record_ports(struct gate *gate, pid_t jail);
+
 /* False under --net host, where the jail must be made without CLONE_NEWNET. */
 bool gate_wants_namespace(const struct gate *gate);
 /* Call it in a child of the supervisor that has all capabilities in the jail's user and network namespaces,

@@ -84,6 +84,7 @@ static int start_jail(struct services *services, const json_t *policy, const str
 		return r;
 	tell_daemon(services, json_pack("{ss si}", "op", "serve", "pid", services->jail.init), &fuse);
 	wire_fds_close(&fuse);
+	gate_record_ports(services->gate, services->jail.init);
 	r = await_daemon(services, NULL);
 	return r < 0 ? r : jail_wait_ready(&services->jail);
 }

@@ -1,5 +1,8 @@
 /* `cowl allow` and `cowl deny`: change the rules of a session, also while it runs, or save them for the
  * project. */
+#include <ctype.h>
+
+#include "launcher/net/publish.h"
 #include "launcher/verbs/subject.h"
 #include "launcher/verbs/verbs.h"
 #include "lib/base/error.h"
@@ -10,6 +13,7 @@
 #include "lib/policy/advice.h"
 #include "lib/policy/hosts.h"
 #include "lib/policy/places.h"
+#include "lib/policy/relayed_ports.h"
 #include "lib/session/daemon.h"
 
 #define COVERS_NAMED 5
@@ -25,6 +29,8 @@ struct rule_change {
 	struct session *session;
 	bool allow;
 	bool save;
+	/* The session is running, with a gate. */
+	bool has_gate;
 	/* Hosts and absolute paths. */
 	struct strings subjects;
 };
@@ -34,10 +40,26 @@ static const char *verb_of(const struct rule_change *change)
 	return change->allow ? "allow" : "deny";
 }
 
+static int check_local_port(const struct rule_change *change, const json_t *policy, int port)
+{
+	if (port <= 0 || !change->allow)
+		return port < 0 && change->allow ? -EUSAGE : 0;
+	if (change->session && session_is_running(change->session) && streq(policy_text(policy, "net"), "none"))
+		return fail(-EPERM, "the session '%s' is running under --net none, which opens no port",
+			    change->session->name);
+	return relayed_port_check(policy, "host-port", port);
+}
+
 static int check_host(const struct rule_change *change, const json_t *policy, const char *word)
 {
 	auto_host_answer struct host_answer answer = { 0 };
 
+	if (word_is_variable(word) && (strpbrk(word, "$_") || getenv(word)) && isupper(word[*word == '$'])) {
+		int r = fail(-EUSAGE, "'%s' looks like a variable, which only a run's options can pass", word);
+
+		hint("see 'cowl explain %s'; write a host in small letters", word + (*word == '$'));
+		return r;
+	}
 	if (hosts_check_rule(word, !change->allow) < 0) {
 		hint("a path here starts with /, ./ or ~");
 		return -EUSAGE;
@@ -50,7 +72,10 @@ static int check_host(const struct rule_change *change, const json_t *policy, co
 	    answer.is_asked || !answer.rule)
 		return 0;
 
+	/* The gate's wildcards do not cover localhost. */
 	const struct rule *denial = answer.rule;
+	if (*denial->value == '*' && localhost_port(word) > 0)
+		return 0;
 	if (streq(denial->value, word) && (denial->layer == LAYER_SESSION || denial->layer == LAYER_SAVED))
 		return 0;
 	return fail(-EPERM, "cannot allow %s: 'deny %s' from %s wins", word, denial->written, denial->source);
@@ -83,12 +108,17 @@ static int take_subjects(struct rule_change *change, const struct args *args)
 
 	for (size_t i = 0; r == 0 && i < args->word_count; i++) {
 		const char *word = args->words[i];
-		char *subject = word_is_path(word) ? word_to_path(change->project, word) : xstrdup(word);
+		const int port = word_is_path(word) ? 0 : localhost_port(word);
+		char *subject = word_is_path(word) ? word_to_path(change->project, word)
+				: port > 0         ? xformat("localhost:%d", port)
+						   : xstrdup(word);
 
 		strings_push(&change->subjects, subject);
 		r = word_is_path(word) ? check_path(change, policy, subject)
-				       : check_host(change, policy, word);
+				       : check_local_port(change, policy, port) ?: check_host(change, policy, subject);
 	}
+	change->has_gate = r == 0 && change->session && session_is_running(change->session) &&
+			   streq(policy_text(policy, "net"), "gate");
 	return r;
 }
 
@@ -156,12 +186,24 @@ static int journal(const struct rule_change *change)
 	return r < 0 ? r : edit_commit(edit);
 }
 
+/* It comes before the rule is kept, since the jail may be using the port itself. */
+static int change_local_port(const struct rule_change *change, const char *subject)
+{
+	const int port = change->has_gate && *subject != '/' ? localhost_port(subject) : 0;
+
+	if (port <= 0)
+		return 0;
+	return change->allow ? port_bring_in_now(change->session, port)
+			     : port_close_now(change->session, port, PORT_OF_HOST);
+}
+
 static int carry_out(const struct rule_change *change)
 {
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < change->subjects.count; i++) {
-		if (change->session)
+		r = change_local_port(change, change->subjects.items[i]);
+		if (r == 0 && change->session)
 			r = policy_amend(change->session->dir_fd, change->allow, change->subjects.items[i]);
 		if (r == 0 && change->save)
 			r = policy_amend_project(change->project, change->allow, change->subjects.items[i]);
@@ -227,7 +269,7 @@ static int run_deny(const struct args *args)
 const struct verb allow_verb = {
 	.name = "allow",
 	.words = "HOST|PATH...",
-	.summary = "Let the session reach a host or read a path, also while it runs",
+	.summary = "Let the session reach a host or your localhost:PORT, or read a path, also while it runs",
 	.options = options,
 	.run = run_allow,
 };

@@ -1,4 +1,4 @@
-/* `cowl explain`: shows the policy, or the rule that decides on one path, host or request. It also answers
+/* `cowl explain`: shows the policy, or the rule that decides on one path, host, request or variable. It also answers
  * the jail, so it prints no value of a variable. */
 #include "launcher/verbs/subject.h"
 #include "launcher/verbs/verbs.h"
@@ -7,9 +7,11 @@
 #include "lib/base/json_values.h"
 #include "lib/base/path.h"
 #include "lib/policy/advice.h"
+#include "lib/policy/glob.h"
 #include "lib/policy/hosts.h"
 #include "lib/policy/keys.h"
 #include "lib/policy/places.h"
+#include "lib/policy/relayed_ports.h"
 
 static const struct option_spec options[] = {
 	OPTION_JSON,
@@ -249,15 +251,109 @@ static int explain_host(const struct explanation *explanation, const char *word)
 	return 0;
 }
 
+/* Nothing but a relayed port leads to the host's localhost, whatever the list of allowed hosts says. */
+static int explain_local_port(const struct explanation *explanation, const char *word, int port)
+{
+	auto_free char *subject = port > 0 ? xformat("localhost:%d", port) : xstrdup("localhost:PORT");
+	auto_host_answer struct host_answer answer = { 0 };
+	auto_rules struct rules rules = { 0 };
+
+	if (host_answer_find(explanation->policy, subject, &answer) == 0 && !answer.allowed && answer.rule &&
+	    *answer.rule->value != '*')
+		return explain_host(explanation, subject);
+	error_clear();
+	relayed_port_rules(explanation->policy, "host-port", port, &rules);
+
+	const bool allowed = rules.count;
+	auto_json json_t *report = json_pack("{sssb}", "host", word, "allowed", allowed);
+	auto_free char *headline = xformat("%s is %s", word, allowed ? "allowed" : "denied");
+	auto_free char *rule = allowed ? xformat("host-port %d", port) : xstrdup("the jail has its own localhost");
+	auto_free char *advice = xformat("the user can run 'cowl allow %s' outside the jail, or pass --host-port %s",
+					 subject, strchr(subject, ':') + 1);
+
+	set_text(report, "rule", rule);
+	set_text(report, "source", allowed ? rules.items[rules.count - 1].source : "built-in");
+	set_text(report, "advice", allowed ? NULL : advice);
+	print_report(explanation, report, headline);
+	return 0;
+}
+
+/* The last rule of @key that covers the variable @name, within @rules; or NULL. */
+static const struct rule *rule_for_variable(const json_t *policy, const char *key, const char *name,
+					    struct rules *rules)
+{
+	const size_t first = rules->count;
+
+	policy_rules(policy, key, rules);
+	for (size_t i = rules->count; i-- > first;) {
+		auto_free char *pattern = xstrndup(rules->items[i].value, strcspn(rules->items[i].value, "="));
+
+		if (glob_match_text(pattern, name, strlen(name)))
+			return &rules->items[i];
+	}
+	return NULL;
+}
+
+static bool is_passed(const json_t *policy, const char *name)
+{
+	auto_strings struct strings variables = { 0 };
+	auto_free char *start = xformat("%s=", name);
+
+	policy_environment(policy, &variables);
+	strings_foreach(variable, &variables)
+		if (after_prefix(*variable, start))
+			return true;
+	return false;
+}
+
+static void explain_variable(const struct explanation *explanation, const char *name)
+{
+	static const char *const keys[][2] = { { "secret", "is a placeholder in the jail; the gate adds its value" },
+					       { "unset", "is not passed to the jail" },
+					       { "env", "is passed to the jail" } };
+	auto_rules struct rules rules = { 0 };
+	const struct rule *found = NULL;
+	size_t at = 0;
+
+	while (at < countof(keys) && !(found = rule_for_variable(explanation->policy, keys[at][0], name, &rules)))
+		at++;
+
+	const bool passed = found ? streq(keys[at][0], "env") : is_passed(explanation->policy, name);
+	/* The jail is not told which variables the user has. */
+	const bool is_missing = !found && !passed && !getenv(name) && !getenv("COWL_FOR_JAIL");
+	auto_free char *headline = xformat("the variable %s %s", name,
+					   found        ? keys[at][1]
+					   : passed     ? "is passed to the jail"
+					   : is_missing ? "is not set here"
+							: "is not passed to the jail");
+	auto_free char *rule = found ? xformat("%s %s", keys[at][0], found->value)
+				     : xstrdup("only well-known, harmless variables are passed");
+	auto_free char *advice =
+		xformat("the user can pass --env %s%s to the next run, or for a key --secret %s=HOST", name,
+			is_missing ? "=VALUE" : "", name);
+	auto_json json_t *report = json_pack("{sssb}", "variable", name, "passed", passed);
+
+	set_text(report, "rule", rule);
+	set_text(report, "source", found ? found->source : "built-in");
+	set_text(report, "advice", found || passed ? NULL : advice);
+	print_report(explanation, report, headline);
+}
+
 static int explain_word(const struct explanation *explanation, const char *word)
 {
 	auto_host_rule struct host_rule rule = { 0 };
 
+	if (word_is_variable(word) && access(word, F_OK) < 0) {
+		explain_variable(explanation, word + (*word == '$'));
+		return 0;
+	}
 	if (word_is_path(word) || access(word, F_OK) == 0 || host_rule_parse(word, &rule) < 0) {
 		error_clear();
 		return explain_path(explanation, word);
 	}
-	return explain_host(explanation, word);
+
+	const int port = streq(policy_text(explanation->policy, "net"), "gate") ? localhost_port(word) : 0;
+	return port ? explain_local_port(explanation, word, port) : explain_host(explanation, word);
 }
 
 static bool has_run_options(const struct args *args)
@@ -318,8 +414,8 @@ static int explain(const struct args *args)
 
 const struct verb explain_verb = {
 	.name = "explain",
-	.words = "[PATH|HOST]",
-	.summary = "Show the policy in force, or the rule that decides one path or host",
+	.words = "[PATH|HOST|VARIABLE]",
+	.summary = "Show the policy in force, or the rule that decides one path, host or variable",
 	.options = options,
 	.run = explain,
 };

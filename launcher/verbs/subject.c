@@ -1,5 +1,7 @@
 #include "launcher/verbs/subject.h"
 
+#include <ctype.h>
+
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/hosts.h"
@@ -8,6 +10,19 @@ bool word_is_path(const char *word)
 {
 	return *word == '/' || *word == '~' || streq(word, ".") || streq(word, "..") ||
 	       after_prefix(word, "./") || after_prefix(word, "../");
+}
+
+bool word_is_variable(const char *word)
+{
+	const char *name = word + (*word == '$');
+	bool has_lower = false;
+
+	for (const char *at = name; *at; at++) {
+		if (!isalnum((unsigned char)*at) && *at != '_')
+			return false;
+		has_lower |= !!islower((unsigned char)*at);
+	}
+	return *name && !isdigit((unsigned char)*name) && (name != word || !has_lower || strchr(name, '_'));
 }
 
 char *word_to_path(const struct project *project, const char *word)

@@ -6,6 +6,8 @@
 
 /* Whether @word starts as a path must where a host could stand too. */
 bool word_is_path(const char *word);
+/* Whether @word is more likely a variable's name, with or without its '$', than a host's. */
+bool word_is_variable(const char *word);
 /* @word, which may start with "~", made absolute. */
 never_null char *word_to_path(const struct project *project, const char *word);
 /* The verdict for whatever the host has at @path now. */

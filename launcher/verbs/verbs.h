@@ -8,6 +8,8 @@ extern const struct verb shell_verb;
 extern const struct verb exec_verb;
 extern const struct verb attach_verb;
 extern const struct verb stop_verb;
+extern const struct verb publish_verb;
+extern const struct verb ports_verb;
 extern const struct verb doctor_verb;
 extern const struct verb explain_verb;
 extern const struct verb trust_verb;

@@ -94,6 +94,28 @@ static int refuse_option(const struct verb *verb, const char *dashes, const char
 	return r;
 }
 
+/* Taking only the last of two would act on what the user may not have meant, without a word. */
+static int refuse_second_value(const struct args *args, const struct option_spec *spec, const char *value)
+{
+	static const char *const single[] = { "NAME", "POINT", "DIR", "FILE" };
+	const char *earlier = args_value(args, spec->name);
+
+	for (size_t i = 0; spec->value && earlier && i < countof(single); i++)
+		if (streq(spec->value, single[i]) && !streq(earlier, value))
+			return fail(-EUSAGE, "'--%s' takes one value, but got '%s' and '%s'", spec->name, earlier,
+				    value);
+	return 0;
+}
+
+static const struct option_spec *find_option(const struct verb *verb, const char *name)
+{
+	const struct option_spec *spec = NULL;
+
+	while ((spec = next_option(verb, spec)) && !streq(spec->name, name))
+		;
+	return spec;
+}
+
 /* Takes the value from @attached, else from the next word. */
 static int add_option(struct args *args, const struct option_spec *spec, const char *attached, char ***next)
 {
@@ -101,6 +123,8 @@ static int add_option(struct args *args, const struct option_spec *spec, const c
 		return fail(-EUSAGE, "'--%s' takes no value", spec->name);
 	if (spec->value && !attached && !(attached = *(*next)++))
 		return fail(-EUSAGE, "'--%s' needs a value: %s", spec->name, spec->value);
+	if (refuse_second_value(args, spec, attached ?: "") < 0)
+		return -EUSAGE;
 	*array_push(args->options, args->option_count) =
 		(struct given_option){ spec, attached ? attached : "" };
 	return 0;
@@ -110,11 +134,9 @@ static int parse_long(const struct verb *verb, struct args *args, const char *wo
 {
 	const char *equals = strchrnul(word, '=');
 	auto_free char *name = xstrndup(word, equals - word);
+	const struct option_spec *spec = find_option(verb, name);
 
-	for (const struct option_spec *spec = NULL; (spec = next_option(verb, spec));)
-		if (streq(spec->name, name))
-			return add_option(args, spec, *equals ? equals + 1 : NULL, next);
-	return refuse_option(verb, "--", name);
+	return spec ? add_option(args, spec, *equals ? equals + 1 : NULL, next) : refuse_option(verb, "--", name);
 }
 
 static int parse_letters(const struct verb *verb, struct args *args, const char *letters, char ***next)
@@ -167,6 +189,9 @@ void verb_print_help(const struct verb *verb, FILE *out)
 	for (const struct option_spec *spec = NULL; (spec = next_option(verb, spec));) {
 		auto_buf struct buf usage = { 0 };
 
+		/* A verb may have its own form of a common option. */
+		if (find_option(verb, spec->name) != spec)
+			continue;
 		if (spec->letter)
 			buf_printf(&usage, "-%c, ", spec->letter);
 		buf_printf(&usage, "%s--%s", spec->letter ? "" : "    ", spec->name);

@@ -11,7 +11,13 @@
  *   prompt   {}, with the descriptor of a listener for questions.
  *
  * An offer is {"role": ROLE, "port": N} with one descriptor. Offers wait in their wire until there is a gate
- * to read them, so a run that never uses the network never starts one.
+ * to read them, so a run that never uses the network never starts one. Its port is the jail's.
+ *
+ * On the control socket, one request to a connection, each with a reply:
+ *
+ *   {"op": "rules"}, with the packed rules.
+ *   {"op": "port", "role": ROLE, "port": N}  Replaces what the gate does for the jail's port N. ROLE_PUBLISH
+ *            comes with the host's listeners, for ROLE_HOST_PORT the gate makes its own, and ROLE_END closes it.
  */
 #pragma once
 
@@ -20,7 +26,7 @@
 enum socket_role {
 	/* Follows the last offer, and has no descriptor. */
 	ROLE_END,
-	/* Listens for hosts_announce(). */
+	/* Listens for changes of rules and ports. */
 	ROLE_CONTROL,
 	ROLE_DNS,
 	/* A raw socket that gets the kernel's answer whenever the jail tries a closed port or address. */

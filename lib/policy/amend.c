@@ -1,10 +1,11 @@
-/* Changes to a policy after it was built: `allow` and `deny`, a session's next run, and joining. */
+/* Changes to a policy after it was built: `allow`, `deny` and `publish`, a session's next run, and joining. */
 #include <sys/file.h>
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/builder.h"
+#include "lib/policy/relayed_ports.h"
 #include "lib/session/session.h"
 
 /* In the project's state folder: [{"allow": BOOL, "subject": HOST or PATH}...], oldest first. */
@@ -36,7 +37,15 @@ static int amend(struct builder *builder, const struct origin *origin, bool allo
 	policy_remove(builder->policy, "hide-system", origin->layer, origin->layer, value);
 	if (allow && origin->layer == LAYER_SESSION)
 		lift_saved_denial(builder->policy, value);
-	return add_value(builder, origin, amended_keys[index], text);
+
+	const int port = is_path ? 0 : localhost_port(subject);
+	if (port <= 0)
+		return add_value(builder, origin, amended_keys[index], text);
+
+	/* The gate reaches the host's own localhost only through a relayed port. */
+	auto_free char *number = xformat("%d", port);
+	policy_remove(builder->policy, "host-port", origin->layer, origin->layer, number);
+	return add_value(builder, origin, allow ? "host-port" : "deny", allow ? number : text);
 }
 
 /* Locks the folder through a descriptor of its own, whose closing ends the lock. */
@@ -62,6 +71,21 @@ int policy_amend(int session_fd, bool allow, const char *host_or_path)
 	project.home = entry_text(builder.policy, "home");
 	r = amend(&builder, &origin, allow, host_or_path);
 	return r < 0 ? r : policy_save(builder.policy, session_fd);
+}
+
+int policy_amend_published(int session_fd, struct port_pair pair, bool published)
+{
+	auto_close int lock_fd = lock_folder(session_fd);
+	auto_json json_t *policy = NULL;
+	auto_free char *text = port_pair_text(pair);
+	int r = lock_fd < 0 ? lock_fd : policy_load(session_fd, &policy);
+	if (r < 0)
+		return r;
+
+	relayed_port_remove(policy, "publish", pair.port, LAYER_SESSION);
+	if (published)
+		policy_add(policy, "publish", &(struct origin){ LAYER_SESSION, "cowl publish" }, text);
+	return policy_save(policy, session_fd);
 }
 
 static int load_saved(const struct project *project, json_t **ret)
@@ -147,18 +171,77 @@ static json_t *find_same(const json_t *policy, const char *key, const json_t *li
 }
 
 /* Spares most runs the parsing. */
-static bool was_amended(int session_fd)
+static bool may_have_lasting_rules(int session_fd)
 {
 	auto_buf struct buf text = { 0 };
 	int r = read_file(session_fd, SESSION_POLICY, POLICY_LIMIT, &text);
 
-	return r < 0 ? r != -ENOENT : !!strstr(buf_text(&text), "\"session\"");
+	if (r < 0)
+		return r != -ENOENT;
+	return strstr(buf_text(&text), "\"session\"") ||
+	       (strstr(text.data, "\"write\":[") && strstr(text.data, "\"command-line\""));
+}
+
+static bool names_port_on_command_line(const json_t *policy, const char *key, int port)
+{
+	auto_rules struct rules rules = { 0 };
+
+	relayed_port_rules(policy, key, port, &rules);
+	return rules.count && rules.items[rules.count - 1].layer == LAYER_COMMAND_LINE;
+}
+
+/* The command line is the user's later word, if it says something else about the same port. */
+static void continue_ports(json_t *policy, const json_t *earlier, const char *key)
+{
+	entries_foreach(entry, earlier, key) {
+		const int port = (int)strtol(json_get_string(entry, "value") ?: "", NULL, 10);
+		auto_free char *subject = xformat("localhost:%d", port);
+
+		if (entry_layer(entry) != LAYER_SESSION ||
+		    (!find_same(policy, key, entry, LAYER_COMMAND_LINE) &&
+		     (names_port_on_command_line(policy, "publish", port) ||
+		      names_port_on_command_line(policy, "host-port", port))))
+			continue;
+		policy_insert(policy, key, entry);
+		if (streq(key, "host-port"))
+			lift_saved_denial(policy, subject);
+	}
+}
+
+/* Whether a rule from this run's command line, `cowl deny` or `cowl deny --save` covers the root @path. */
+static bool is_root_withdrawn(const json_t *policy, const char *path)
+{
+	static const char *const keys[] = { "read", "write", "share", "hide" };
+	auto_free char *project = entry_text(policy, "project");
+
+	for (size_t i = 0; i < countof(keys); i++)
+		entries_foreach(entry, policy, keys[i]) {
+			auto_free char *value = entry_text(entry, "value");
+
+			if (streq(keys[i], "hide") ? entry_layer(entry) >= LAYER_SAVED && path_below(path, value)
+						   : entry_layer(entry) == LAYER_COMMAND_LINE && streq(path, value))
+				return true;
+		}
+	return policy_flag(policy, "read-only") && path_below(path, project);
+}
+
+/* The session may have pending work there, which it could otherwise neither see whole nor go on with. */
+static void continue_write_roots(json_t *policy, const json_t *earlier)
+{
+	entries_foreach(entry, earlier, "write") {
+		auto_free char *path = entry_text(entry, "value");
+
+		if (entry_layer(entry) != LAYER_COMMAND_LINE || is_root_withdrawn(policy, path))
+			continue;
+		entry_set(entry, "source", "the command line of an earlier run");
+		policy_insert(policy, "write", entry);
+	}
 }
 
 int policy_continue(json_t *policy, int session_fd)
 {
 	auto_json json_t *earlier = NULL;
-	int r = was_amended(session_fd) ? policy_load(session_fd, &earlier) : 0;
+	int r = may_have_lasting_rules(session_fd) ? policy_load(session_fd, &earlier) : 0;
 
 	if (r == -EBADMSG)
 		notice("warning: %s; its 'cowl allow' and 'cowl deny' are forgotten", error_message(r));
@@ -176,6 +259,9 @@ int policy_continue(json_t *policy, int session_fd)
 	entries_foreach(entry, policy, "allow")
 		if (entry_layer(entry) == LAYER_SESSION)
 			lift_saved_denial(policy, json_get_string(entry, "value") ?: "");
+	continue_ports(policy, earlier, "host-port");
+	continue_ports(policy, earlier, "publish");
+	continue_write_roots(policy, earlier);
 	return 0;
 }
 

@@ -42,6 +42,7 @@ static const struct value_type value_types[] = {
 	{ "NAME[=VALUE]", VALUE_VARIABLE, true },
 	{ "HOST[:PORT]", VALUE_HOST, true },
 	{ "PORT", VALUE_PORT, true },
+	{ "PORT[:HOST_PORT]", VALUE_PORT_PAIR, true },
 	{ "NAME=HOST[,HOST]", VALUE_SECRET, true },
 	{ "SIZE", VALUE_SIZE, false },
 	{ "N", VALUE_COUNT, false },
@@ -134,6 +135,7 @@ static json_t *value_schema(const struct option_spec *key)
 	case VALUE_CHOICE:
 		return choice_schema(key->value);
 	case VALUE_PORT:
+	case VALUE_PORT_PAIR:
 	case VALUE_SIZE:
 	case VALUE_COUNT:
 		return json_pack("{s[ss]}", "type", "integer", "string");

@@ -23,7 +23,7 @@
 { "deny", 0, "HOST[:PORT]", "Refuse a host or such requests, even allowed ones" },
 { "net", 0, "gate|none|host", "Reach allowed hosts, nothing, or all that the host can" },
 { "host-port", 0, "PORT", "Offer this localhost port of the host in the jail" },
-{ "publish", 0, "PORT", "Offer this port of the jail on the host's localhost" },
+{ "publish", 0, "PORT[:HOST_PORT]", "Offer this port of the jail on the host's localhost" },
 { "secret", 0, "NAME=HOST[,HOST]", "Keep a key outside the jail and add it for these hosts" },
 { "ssh-agent", 0, NULL, "Relay the ssh agent, asking before each signature" },
 { "memory", 0, "SIZE", "Limit memory, as in 4G" },

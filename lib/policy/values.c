@@ -7,6 +7,7 @@
 #include "lib/base/error.h"
 #include "lib/policy/builder.h"
 #include "lib/policy/hosts.h"
+#include "lib/policy/relayed_ports.h"
 #include "lib/policy/variables.h"
 
 struct unit {
@@ -107,6 +108,18 @@ static int add_number(struct builder *builder, const struct origin *origin, cons
 
 	auto_free char *value = xformat("%" PRId64, number);
 	entry_set(policy_add(builder->policy, key->name, origin, value), "written", text);
+	return 0;
+}
+
+static int add_port_pair(struct builder *builder, const struct origin *origin, const char *key, const char *text)
+{
+	struct port_pair pair;
+	int r = port_pair_parse(text, &pair);
+	if (r < 0)
+		return r;
+
+	auto_free char *value = port_pair_text(pair);
+	entry_set(policy_add(builder->policy, key, origin, value), "written", text);
 	return 0;
 }
 
@@ -270,6 +283,8 @@ int add_value(struct builder *builder, const struct origin *origin, const char *
 	case VALUE_COUNT:
 	case VALUE_PORT:
 		return add_number(builder, origin, spec, text);
+	case VALUE_PORT_PAIR:
+		return add_port_pair(builder, origin, key, text);
 	case VALUE_VARIABLE:
 		return add_variable(builder, origin, text);
 	case VALUE_HOST:
