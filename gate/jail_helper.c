@@ -175,7 +175,8 @@ int jail_helper_listen(uint32_t address, int port)
 
 int jail_helper_listen_locally(int family, int port)
 {
-	return make_call(&jail_thread, (struct helper_call){ TASK_LISTEN, { .far = address_loopback(family, port) } });
+	return make_call(&jail_thread,
+			 (struct helper_call){ TASK_LISTEN, { .far = address_loopback(family, port) } });
 }
 
 int jail_helper_socket(int family)

@@ -89,7 +89,7 @@ static void on_request(int fd, short what, void *context)
 		return;
 
 	int r = streq(json_get_string(request, "op") ?: "", "port") ? ports_change(request, &fds)
-								   : take_rules(&fds);
+								    : take_rules(&fds);
 	if (r < 0)
 		wire_send_error(wire, r);
 	else
@@ -144,7 +144,8 @@ static int receive_offers(int wire, struct offers *out)
 		if (r < 0 || !fds.count)
 			return r;
 		*array_push(out->items, out->count) =
-			(struct offer){ json_get_integer(message, "role"), (int)json_get_integer(message, "port"), fds.items[0] };
+			(struct offer){ json_get_integer(message, "role"),
+					(int)json_get_integer(message, "port"), fds.items[0] };
 	}
 }
 

@@ -42,6 +42,8 @@ static const struct listed_verb verbs[] = {
 	{ NULL, "revert", "Take back what one command did" },
 	{ NULL, "restore", "Bring back what a shared file held before", &restore_verb },
 	{ "Several sessions", "list", "List the sessions" },
+	{ NULL, "switch", "Choose the current session" },
+	{ NULL, "rename", "Give the session another name" },
 	{ NULL, "fork", "Start a new session from this one" },
 	{ NULL, "export", "Write a session to a file" },
 	{ NULL, "import", "Read a session from a file" },

@@ -16,7 +16,7 @@ are absent, and the network reaches only the hosts that you allow. Afterwards yo
 as git commits, roll them back or discard them. None of this needs root.
 
 The _project_ is the git work tree around the current folder, or else that folder. A run continues the project's
-last session unless it is running or has been applied; *-s* names another. A _point_ in a session is *start*, the
+current session unless it is running or has been applied; *-s* names another. A _point_ in a session is *start*, the
 name of a checkpoint, or the number of a journal entry.
 
 # VERBS

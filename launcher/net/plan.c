@@ -44,11 +44,12 @@ static int add_port(struct network_plan *plan, enum port_kind kind, const struct
 	if (other && (kind == PORT_LOGIN || other->layer > rule->layer))
 		return 0;
 	if (other && other->layer == rule->layer && other->kind != kind)
-		return fail(-EINVAL, "port %d cannot be both the host's (--host-port) and the jail's (--publish)",
+		return fail(-EINVAL,
+			    "port %d cannot be both the host's (--host-port) and the jail's (--publish)",
 			    pair.port);
-	*(other ?: array_push(plan->ports, plan->port_count)) = (struct planned_port){
-		kind, pair.port, pair.host_port ?: pair.port, choose_fallback(rule, pair), rule->layer
-	};
+	*(other ?: array_push(plan->ports, plan->port_count)) =
+		(struct planned_port){ kind, pair.port, pair.host_port ?: pair.port,
+				       choose_fallback(rule, pair), rule->layer };
 	return 0;
 }
 

@@ -53,7 +53,8 @@ int host_port_take(const struct project *project, int port, int host_port, enum 
 	return 0;
 }
 
-static int tell_gate(const struct session *session, enum socket_role role, int port, const struct wire_fds *fds)
+static int tell_gate(const struct session *session, enum socket_role role, int port,
+		     const struct wire_fds *fds)
 {
 	auto_json json_t *request = json_pack("{ss si si}", "op", "port", "role", role, "port", port);
 	auto_close int gate = wire_connect(session->dir_fd, SESSION_GATE);

@@ -160,8 +160,10 @@ static int open_ports(struct gate *gate)
 		if (ports[i].kind == PORT_PUBLISHED)
 			r = publish_port(gate, &ports[i]);
 		/* A taken one belongs to another session, or to the same agent on the host. */
-		else if (ports[i].kind == PORT_LOGIN && gate_offer_port(gate, ROLE_PUBLISH, ports[i].port) == 0)
-			ports_set(&gate->ports, (struct session_port){ PORT_LOGIN, ports[i].port, ports[i].port });
+		else if (ports[i].kind == PORT_LOGIN &&
+			 gate_offer_port(gate, ROLE_PUBLISH, ports[i].port) == 0)
+			ports_set(&gate->ports,
+				  (struct session_port){ PORT_LOGIN, ports[i].port, ports[i].port });
 	if (r == 0)
 		gate_record_ports(gate, 0);
 	return r;

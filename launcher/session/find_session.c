@@ -7,6 +7,8 @@
 #include "lib/base/process.h"
 #include "lib/edit/inherit_caches.h"
 #include "lib/policy/policy.h"
+#include "lib/session/current.h"
+#include "lib/store/applied.h"
 #include "lib/store/db.h"
 #include "lib/store/tie.h"
 #include "lib/store/view.h"
@@ -23,6 +25,7 @@ void found_session_close(struct found_session *found)
 	json_decref(take(found->policy));
 	json_decref(take(found->welcome));
 	free(take(found->branch));
+	free(take(found->busy));
 	session_close(&found->session);
 	throwaway_end(&found->copy);
 }
@@ -36,7 +39,6 @@ static int ask_to_join(struct found_session *found)
 
 	auto_close int other_end = wire[1];
 	found->leader_fd = wire[0];
-	found->attendance_fd = session_attend(found->session);
 	return supervisor_call(found->supervisor_fd, "join", other_end, &found->welcome);
 }
 
@@ -51,11 +53,11 @@ static void inherit_caches(struct session *session, const json_t *policy)
 }
 
 /* A session that is about to vanish must not displace the one with the user's work. */
-static int make_current(const struct found_session *found)
+static int make_current(struct found_session *found)
 {
-	return found->is_side_command || policy_flag(found->policy, "rm")
-		       ? 0
-		       : session_make_current(found->session);
+	if (found->is_side_command || policy_flag(found->policy, "rm"))
+		return 0;
+	return session_make_current_unless_busy(found->session, &found->busy);
 }
 
 /* Replacing the file that names the current session waits for the disk, so it is done while the jail is
@@ -66,6 +68,8 @@ static int become_current_and_join(struct found_session *found)
 
 	if (session_open(found->session->project, NULL, &previous) < 0)
 		error_clear();
+
+	found->attendance_fd = session_attend(found->session);
 
 	int r = make_current(found);
 	if (r == 0)
@@ -89,6 +93,13 @@ static int read_branch(struct session *session, char **ret)
 	int r = open_store(session, &store);
 
 	return r < 0 || !store ? r : store_tied_branch(store, ret);
+}
+
+static bool is_applied(struct session *session)
+{
+	auto_store struct store *store = NULL;
+
+	return session_was_applied(session) && store_open(session, &store) == 0 && store_is_applied(store);
 }
 
 /* Has cowl-review, which needs the session's lock, do @verb. Returns its exit status or -errno. */
@@ -150,6 +161,8 @@ static int start(struct found_session *found, json_t *policy)
 		return r;
 	if (found->kind == FOUND_NEW)
 		inherit_caches(found->session, policy);
+	else
+		session_drop_former_names(found->session->project);
 	if (found->kind == FOUND_NEW && policy_text(policy, "branch") &&
 	    (r = tie_to_branch(found, policy_text(policy, "branch"))) < 0)
 		return r;
@@ -175,7 +188,14 @@ static int start_new(const struct project *project, const char *name, json_t *po
 	session_close(&found->session);
 	free(take(found->branch));
 	error_clear();
-	int r = session_create(project, name, &found->session);
+
+	/* With several agents at work, the user knows each by its branch. */
+	const char *branch = policy_text(policy, "branch");
+	int r = session_create(project,
+			       name
+				       ?: branch && session_name_is_free(project, branch) ? branch
+											  : NULL,
+			       &found->session);
 	if (r < 0)
 		return r;
 
@@ -193,6 +213,8 @@ static int join_running(struct found_session *found, const json_t *policy)
 	if (found->supervisor_fd < 0)
 		return fail(-EAGAIN, "the session '%s' is in use, and cannot be joined",
 			    found->session->name);
+
+	found->attendance_fd = session_attend(found->session);
 
 	int r = policy_load(found->session->dir_fd, &found->policy);
 	if (r == 0)
@@ -247,7 +269,7 @@ static int try_to_enter(const struct project *project, const char *name, bool jo
 		       : session_open(project, name, &found->session);
 	if (r == 0)
 		r = session_lock(found->session);
-	if (r == 0 && !name && session_is_applied(found->session))
+	if (r == 0 && !name && is_applied(found->session))
 		return start_new(project, NULL, policy, found);
 	if (r == 0)
 		r = sync_with_host(found);
@@ -264,6 +286,18 @@ static int try_to_enter(const struct project *project, const char *name, bool jo
 	return r < 0 ? r : start(found, policy);
 }
 
+static void mention_busy(const struct found_session *found, bool asked_for_own)
+{
+	if (asked_for_own)
+		notice("'%s' is running and stays the current session; '-s %s' picks this one", found->busy,
+		       found->session->name);
+	else
+		notice("'%s' is running and stays the current session; to join it instead: cowl exec -s %s "
+		       "-- "
+		       "COMMAND",
+		       found->busy, found->busy);
+}
+
 int find_session(const struct project *project, const char *name, bool joins_current, json_t *policy,
 		 struct found_session *out)
 {
@@ -274,7 +308,11 @@ int find_session(const struct project *project, const char *name, bool joins_cur
 		poll(NULL, 0, RETRY_MS);
 		r = try_to_enter(project, name, joins_current, policy, out);
 	}
-	return r == 0 && out->kind == FOUND_JOINED ? make_current(out) : r;
+	if (r == 0 && out->kind == FOUND_JOINED)
+		r = make_current(out);
+	if (r == 0 && out->busy && !policy_flag(policy, "quiet"))
+		mention_busy(out, name || policy_text(policy, "branch") || policy_flag(policy, "new"));
+	return r;
 }
 
 static int join_or_continue(const struct project *project, const char *name, bool syncs, json_t *policy,

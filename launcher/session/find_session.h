@@ -15,6 +15,8 @@ struct found_session {
 	enum found_kind kind;
 	/* The branch that it is tied to, or NULL. Not known for a joined session. */
 	char *branch;
+	/* The name of the running session that stays current in its place, or NULL. */
+	char *busy;
 	/* The policy in force, which for a joined session is not the caller's. */
 	json_t *policy;
 	/* 0 unless this process started it. */

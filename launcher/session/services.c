@@ -108,14 +108,7 @@ int services_start(struct services *services, const json_t *policy)
 		r = gate_open(services->session, policy, services->has_terminal, &services->gate);
 	if (r == 0)
 		r = inside_open(&services->inside);
-	if (r == 0)
-		r = start_jail(services, policy, &layout);
-	if (r < 0)
-		return r;
-
-	/* Cleared before any change, so that no kill can leave pending work marked as applied. */
-	services->was_applied = session_is_applied(services->session);
-	return services->was_applied ? session_set_applied(services->session, false) : 0;
+	return r ?: start_jail(services, policy, &layout);
 }
 
 int services_lost_daemon(struct services *services)
@@ -176,8 +169,6 @@ static int commit(struct services *services, json_t *report)
 	if (r < 0)
 		return r;
 	json_object_update_missing(report, reply);
-	if (services->was_applied && !json_is_true(json_object_get(reply, "notable")))
-		return session_set_applied(services->session, true);
 	return 0;
 }
 

@@ -14,7 +14,6 @@ struct services {
 	bool has_terminal;
 	struct inside inside;
 	struct limits limits;
-	bool was_applied;
 	bool asked_to_stop;
 };
 

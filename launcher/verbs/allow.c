@@ -44,7 +44,8 @@ static int check_local_port(const struct rule_change *change, const json_t *poli
 {
 	if (port <= 0 || !change->allow)
 		return port < 0 && change->allow ? -EUSAGE : 0;
-	if (change->session && session_is_running(change->session) && streq(policy_text(policy, "net"), "none"))
+	if (change->session && session_is_running(change->session) &&
+	    streq(policy_text(policy, "net"), "none"))
 		return fail(-EPERM, "the session '%s' is running under --net none, which opens no port",
 			    change->session->name);
 	return relayed_port_check(policy, "host-port", port);
@@ -55,7 +56,8 @@ static int check_host(const struct rule_change *change, const json_t *policy, co
 	auto_host_answer struct host_answer answer = { 0 };
 
 	if (word_is_variable(word) && (strpbrk(word, "$_") || getenv(word)) && isupper(word[*word == '$'])) {
-		int r = fail(-EUSAGE, "'%s' looks like a variable, which only a run's options can pass", word);
+		int r = fail(-EUSAGE, "'%s' looks like a variable, which only a run's options can pass",
+			     word);
 
 		hint("see 'cowl explain %s'; write a host in small letters", word + (*word == '$'));
 		return r;

@@ -315,9 +315,11 @@ static int examine(const struct args *args)
 const struct verb doctor_verb = {
 	.name = "doctor",
 	.summary = "Try each step of a run, check the project's sessions, and say how to mend what fails",
-	.options = (const struct option_spec[]){ { "repair", 0, NULL,
-						   "Rebuild damaged sessions from what is left" },
-						 OPTION_JSON,
-						 { 0 } },
+	.options =
+		(const struct option_spec[]){
+			{ "session", 's', "NAME...", "Check only this session; may be repeated" },
+			{ "repair", 0, NULL, "Rebuild damaged sessions from what is left" },
+			OPTION_JSON,
+			{ 0 } },
 	.run = examine,
 };

@@ -1,5 +1,5 @@
-/* `cowl explain`: shows the policy, or the rule that decides on one path, host, request or variable. It also answers
- * the jail, so it prints no value of a variable. */
+/* `cowl explain`: shows the policy, or the rule that decides on one path, host, request or variable. It also
+ * answers the jail, so it prints no value of a variable. */
 #include "launcher/verbs/subject.h"
 #include "launcher/verbs/verbs.h"
 #include "lib/base/error.h"
@@ -267,9 +267,11 @@ static int explain_local_port(const struct explanation *explanation, const char 
 	const bool allowed = rules.count;
 	auto_json json_t *report = json_pack("{sssb}", "host", word, "allowed", allowed);
 	auto_free char *headline = xformat("%s is %s", word, allowed ? "allowed" : "denied");
-	auto_free char *rule = allowed ? xformat("host-port %d", port) : xstrdup("the jail has its own localhost");
-	auto_free char *advice = xformat("the user can run 'cowl allow %s' outside the jail, or pass --host-port %s",
-					 subject, strchr(subject, ':') + 1);
+	auto_free char *rule =
+		allowed ? xformat("host-port %d", port) : xstrdup("the jail has its own localhost");
+	auto_free char *advice =
+		xformat("the user can run 'cowl allow %s' outside the jail, or pass --host-port %s", subject,
+			strchr(subject, ':') + 1);
 
 	set_text(report, "rule", rule);
 	set_text(report, "source", allowed ? rules.items[rules.count - 1].source : "built-in");
@@ -286,7 +288,8 @@ static const struct rule *rule_for_variable(const json_t *policy, const char *ke
 
 	policy_rules(policy, key, rules);
 	for (size_t i = rules->count; i-- > first;) {
-		auto_free char *pattern = xstrndup(rules->items[i].value, strcspn(rules->items[i].value, "="));
+		auto_free char *pattern =
+			xstrndup(rules->items[i].value, strcspn(rules->items[i].value, "="));
 
 		if (glob_match_text(pattern, name, strlen(name)))
 			return &rules->items[i];
@@ -308,14 +311,16 @@ static bool is_passed(const json_t *policy, const char *name)
 
 static void explain_variable(const struct explanation *explanation, const char *name)
 {
-	static const char *const keys[][2] = { { "secret", "is a placeholder in the jail; the gate adds its value" },
+	static const char *const keys[][2] = { { "secret",
+						 "is a placeholder in the jail; the gate adds its value" },
 					       { "unset", "is not passed to the jail" },
 					       { "env", "is passed to the jail" } };
 	auto_rules struct rules rules = { 0 };
 	const struct rule *found = NULL;
 	size_t at = 0;
 
-	while (at < countof(keys) && !(found = rule_for_variable(explanation->policy, keys[at][0], name, &rules)))
+	while (at < countof(keys) &&
+	       !(found = rule_for_variable(explanation->policy, keys[at][0], name, &rules)))
 		at++;
 
 	const bool passed = found ? streq(keys[at][0], "env") : is_passed(explanation->policy, name);

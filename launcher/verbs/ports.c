@@ -4,13 +4,16 @@
 #include "launcher/verbs/verbs.h"
 #include "lib/base/error.h"
 #include "lib/policy/relayed_ports.h"
+#include "lib/session/current.h"
 
 static int open_with_policy(const struct args *args, struct project *project, struct session **ret_session,
 			    json_t **ret_policy)
 {
-	return project_find(project)
-		       ?: session_open(project, args_value(args, "session"), ret_session)
-		       ?: policy_load((*ret_session)->dir_fd, ret_policy);
+	int r = project_find(project);
+
+	if (r >= 0)
+		r = session_open(project, args_value(args, "session"), ret_session);
+	return r < 0 ? r : policy_load((*ret_session)->dir_fd, ret_policy);
 }
 
 static int check_network(const struct session *session, const json_t *policy)
@@ -52,13 +55,15 @@ static int remove_one(const struct session *session, const json_t *policy, const
 
 	relayed_port_rules(policy, "publish", pair.port, &rules);
 	if (!rules.count)
-		return fail(-ENOENT, "the session '%s' does not publish its port %d", session->name, pair.port);
+		return fail(-ENOENT, "the session '%s' does not publish its port %d", session->name,
+			    pair.port);
 	if (session_is_running(session))
 		r = port_close_now(session, pair.port, PORT_PUBLISHED);
 	if (r < 0 || (r = policy_amend_published(session->dir_fd, pair, false)) < 0)
 		return r;
 	if (rules.items[0].layer < LAYER_SETTINGS)
-		notice("the next run publishes it again, unless you take it out of %s", rules.items[0].source);
+		notice("the next run publishes it again, unless you take it out of %s",
+		       rules.items[0].source);
 	printf("Port %d of session '%s' is not published any more.\n", pair.port, session->name);
 	return 0;
 }
@@ -101,7 +106,8 @@ static void print_json(const struct session *session, const struct session_ports
 
 	ports_foreach(entry, ports)
 		if (entry->kind == PORT_OF_HOST)
-			json_array_append_new(json_object_get(report, "host_ports"), json_integer(entry->port));
+			json_array_append_new(json_object_get(report, "host_ports"),
+					      json_integer(entry->port));
 		else
 			json_array_append_new(
 				json_object_get(report, "ports"),
@@ -121,7 +127,8 @@ static void print_ports(const struct session_ports *ports, const char *picker)
 			printf("http://localhost:%d%s\n", entry->host_port,
 			       entry->listening ? "" : "  (nothing listens in the jail yet)");
 		else
-			printf("in the jail only; 'cowl publish%s %d' offers it to you\n", picker, entry->port);
+			printf("in the jail only; 'cowl publish%s %d' offers it to you\n", picker,
+			       entry->port);
 	}
 }
 
@@ -153,7 +160,7 @@ static int show_ports(const struct args *args)
 	if (r < 0)
 		return r;
 
-	auto_free char *picker = args_has(args, "session") ? xformat(" -s %s", session->name) : xstrdup("");
+	auto_free char *picker = session_picker(session);
 	ports_survey(session, &ports);
 	if (args_has(args, "json"))
 		print_json(session, &ports);

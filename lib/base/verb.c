@@ -97,13 +97,13 @@ static int refuse_option(const struct verb *verb, const char *dashes, const char
 /* Taking only the last of two would act on what the user may not have meant, without a word. */
 static int refuse_second_value(const struct args *args, const struct option_spec *spec, const char *value)
 {
-	static const char *const single[] = { "NAME", "POINT", "DIR", "FILE" };
+	static const char *const single[] = { "NAME", "SESSION", "POINT", "DIR", "FILE" };
 	const char *earlier = args_value(args, spec->name);
 
 	for (size_t i = 0; spec->value && earlier && i < countof(single); i++)
 		if (streq(spec->value, single[i]) && !streq(earlier, value))
-			return fail(-EUSAGE, "'--%s' takes one value, but got '%s' and '%s'", spec->name, earlier,
-				    value);
+			return fail(-EUSAGE, "'--%s' takes one value, but got '%s' and '%s'", spec->name,
+				    earlier, value);
 	return 0;
 }
 
@@ -136,7 +136,8 @@ static int parse_long(const struct verb *verb, struct args *args, const char *wo
 	auto_free char *name = xstrndup(word, equals - word);
 	const struct option_spec *spec = find_option(verb, name);
 
-	return spec ? add_option(args, spec, *equals ? equals + 1 : NULL, next) : refuse_option(verb, "--", name);
+	return spec ? add_option(args, spec, *equals ? equals + 1 : NULL, next)
+		    : refuse_option(verb, "--", name);
 }
 
 static int parse_letters(const struct verb *verb, struct args *args, const char *letters, char ***next)

@@ -1,4 +1,5 @@
-/* Changes to a policy after it was built: `allow`, `deny` and `publish`, a session's next run, and joining. */
+/* Changes to a policy after it was built: `allow`, `deny` and `publish`, a session's next run, and joining.
+ */
 #include <sys/file.h>
 
 #include "lib/base/error.h"
@@ -218,8 +219,9 @@ static bool is_root_withdrawn(const json_t *policy, const char *path)
 		entries_foreach(entry, policy, keys[i]) {
 			auto_free char *value = entry_text(entry, "value");
 
-			if (streq(keys[i], "hide") ? entry_layer(entry) >= LAYER_SAVED && path_below(path, value)
-						   : entry_layer(entry) == LAYER_COMMAND_LINE && streq(path, value))
+			if (streq(keys[i], "hide")
+				    ? entry_layer(entry) >= LAYER_SAVED && path_below(path, value)
+				    : entry_layer(entry) == LAYER_COMMAND_LINE && streq(path, value))
 				return true;
 		}
 	return policy_flag(policy, "read-only") && path_below(path, project);

@@ -35,7 +35,8 @@ static char *value_text(const struct option_spec *key, const json_t *value)
 
 	if (kind == VALUE_SWITCH)
 		return json_is_boolean(value) ? xstrdup(json_is_true(value) ? "true" : "false") : NULL;
-	if (kind != VALUE_PORT && kind != VALUE_PORT_PAIR && kind != VALUE_SIZE && kind != VALUE_COUNT && kind != VALUE_TIME)
+	if (kind != VALUE_PORT && kind != VALUE_PORT_PAIR && kind != VALUE_SIZE && kind != VALUE_COUNT &&
+	    kind != VALUE_TIME)
 		return xstrdup_or_null(json_string_value(value));
 	if (json_is_integer(value))
 		return xformat("%" JSON_INTEGER_FORMAT, json_integer_value(value));

@@ -11,7 +11,8 @@ int port_pair_parse(const char *text, struct port_pair *ret)
 					*colon ? port_parse(colon + 1, strlen(colon + 1)) : 0 };
 
 	if (pair.port < 0 || pair.host_port < 0)
-		return fail(-EINVAL, "'publish' takes a port from 1 to 65535, or PORT:HOST_PORT, not '%s'", text);
+		return fail(-EINVAL, "'publish' takes a port from 1 to 65535, or PORT:HOST_PORT, not '%s'",
+			    text);
 	*ret = pair;
 	return 0;
 }
@@ -39,7 +40,8 @@ int localhost_port(const char *word)
 	if (is_plain && rule.pattern.port && !rule.pattern.wildcard && !rule.methods)
 		return rule.pattern.port;
 
-	int r = fail(-EINVAL, "cannot allow '%s': the jail gets your localhost one whole port at a time", word);
+	int r = fail(-EINVAL, "cannot allow '%s': the jail gets your localhost one whole port at a time",
+		     word);
 	hint("name the port, as in 'cowl allow localhost:%d'", rule.pattern.port ?: 5432);
 	return r;
 }
@@ -70,7 +72,8 @@ int relayed_port_check(const json_t *policy, const char *key, int port)
 		if (jails_port(entry) != port || (publishes && strings_has(&denied, denial)))
 			continue;
 
-		int r = fail(-EADDRINUSE, "port %d in the jail cannot be both yours and the jail's own", port);
+		int r = fail(-EADDRINUSE, "port %d in the jail cannot be both yours and the jail's own",
+			     port);
 		hint(publishes ? "'cowl deny localhost:%d' takes yours out"
 			       : "'cowl publish --remove %d' ends its publishing",
 		     port);

@@ -111,7 +111,8 @@ static int add_number(struct builder *builder, const struct origin *origin, cons
 	return 0;
 }
 
-static int add_port_pair(struct builder *builder, const struct origin *origin, const char *key, const char *text)
+static int add_port_pair(struct builder *builder, const struct origin *origin, const char *key,
+			 const char *text)
 {
 	struct port_pair pair;
 	int r = port_pair_parse(text, &pair);

@@ -52,8 +52,9 @@ int ports_lock(const struct project *project)
 static void read_record(int dir_fd, const char *path, struct session_ports *ret)
 {
 	auto_buf struct buf text = { 0 };
-	auto_json json_t *record =
-		read_file(dir_fd, path, RECORD_LIMIT, &text) < 0 ? NULL : json_loads(buf_text(&text), 0, NULL);
+	auto_json json_t *record = read_file(dir_fd, path, RECORD_LIMIT, &text) < 0
+					   ? NULL
+					   : json_loads(buf_text(&text), 0, NULL);
 	json_t *item;
 	size_t i;
 

@@ -33,7 +33,8 @@ struct session_ports {
 
 #define auto_session_ports auto_with(session_ports_free)
 #define ports_foreach(item, ports)                                                                           \
-	for (struct session_port *item = (ports)->items; item && item < (ports)->items + (ports)->count; item++)
+	for (struct session_port * (item) = (ports)->items;                                                  \
+	     (item) && (item) < (ports)->items + (ports)->count; (item)++)
 
 void session_ports_free(struct session_ports *ports);
 /* The entry for the jail's @port, or NULL. */

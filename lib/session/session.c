@@ -10,6 +10,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/session/current.h"
 #include "lib/session/daemon.h"
 #include "lib/session/throwaway.h"
 
@@ -50,23 +51,70 @@ static char *made_up_name(unsigned attempt)
 	return attempt < 10 ? xformat("%s-%s", a, b) : xformat("%s-%s-%u", a, b, attempt);
 }
 
-static char *current_name(const struct project *project)
+static bool is_unattended(const struct session *session)
 {
-	auto_free char *path = path_join(project->state_dir, "current");
-	auto_buf struct buf name = { 0 };
+	auto_close int fd = openat(session->dir_fd, ATTENDANCE, O_RDONLY | O_CLOEXEC);
+	struct flock lock = { .l_type = F_WRLCK };
 
-	return read_file(AT_FDCWD, path, NAME_MAX, &name) == 0 && name.length ? buf_take(&name) : NULL;
+	return fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
+}
+
+static bool is_attended(const struct session *session)
+{
+	return faccessat(session->dir_fd, ATTENDANCE, F_OK, 0) == 0 && !is_unattended(session);
+}
+
+/* Gives it the name and path that its folder has now. False if that is no longer among the sessions. */
+static bool follow_folder(struct session *session)
+{
+	auto_free char *link = xformat("/proc/self/fd/%d", session->dir_fd);
+	auto_free char *real = realpath(link, NULL);
+	struct stat opened;
+	struct stat named;
+
+	if (!real)
+		return false;
+
+	auto_free char *path = xformat("%s/sessions/%s", session->project->state_dir, path_name(real));
+	if (fstat(session->dir_fd, &opened) < 0 || lstat(path, &named) < 0 || opened.st_ino != named.st_ino)
+		return false;
+	if (!streq(path, session->path)) {
+		free(session->name);
+		free(session->path);
+		session->name = xstrdup(path_name(path));
+		session->path = take(path);
+	}
+	return true;
+}
+
+/* Whether @name is the link that a rename has left. One that no run needs any more is removed. */
+static bool is_former_name(const struct project *project, const char *name)
+{
+	auto_free char *path = xformat("%s/sessions/%s", project->state_dir, name);
+	struct stat st;
+
+	if (lstat(path, &st) < 0 || !S_ISLNK(st.st_mode))
+		return false;
+
+	auto_close int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	const struct session target = { project, .dir_fd = fd };
+	if (fd < 0 || !(session_is_running(&target) || is_attended(&target)))
+		unlink(path);
+	return true;
 }
 
 static int open_named(const struct project *project, const char *name, struct session **ret)
 {
 	auto_free char *path = xformat("%s/sessions/%s", project->state_dir, name);
+	const bool was_renamed = is_former_name(project, name);
 	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (fd < 0)
 		return fail_errno(last_error(), "cannot open the session '%s'", name);
 	*ret = xalloc(sizeof(**ret));
 	**ret = (struct session){ project, xstrdup(name), take(path), fd, -EBADF };
+	if (was_renamed)
+		follow_folder(*ret);
 	return 0;
 }
 
@@ -94,20 +142,30 @@ int session_open(const struct project *project, const char *name, struct session
 	return r == -ENOENT || (r == -EUSAGE && !name) ? describe_missing(project, name) : r;
 }
 
+static int make_session_folder(const struct project *project, const char *name)
+{
+	auto_free char *path = xformat("%s/sessions/%s", project->state_dir, name);
+	const bool was_renamed = is_former_name(project, name);
+	int r = or_errno(mkdir(path, 0700));
+
+	if (r == -EEXIST && was_renamed)
+		return fail(r, "the name '%s' is taken until the run that began under it has ended", name);
+	if (r == -EEXIST)
+		return fail(r, "this project already has a session named '%s'", name);
+	return r < 0 ? fail_errno(r, "cannot create a session in '%s'", project->state_dir) : 0;
+}
+
 static int create_named(const struct project *project, int state_fd, const char *name, struct session **ret)
 {
-	auto_free char *path = path_join("sessions", name);
 	auto_session struct session *session = NULL;
 
 	int r = make_folders(state_fd, "sessions", 0700);
-	if (r == 0)
-		r = or_errno(mkdirat(state_fd, path, 0700));
-	if (r == -EEXIST)
-		return fail(r, "this project already has a session named '%s'", name);
 	if (r < 0)
 		return fail_errno(r, "cannot create a session in '%s'", project->state_dir);
 
-	r = open_named(project, name, &session);
+	r = make_session_folder(project, name);
+	if (r == 0)
+		r = open_named(project, name, &session);
 	if (r == 0)
 		r = session_lock(session);
 	if (r == 0)
@@ -163,26 +221,73 @@ int session_list(const struct project *project, struct strings *out)
 	strings_foreach(name, &names)
 		if (name_is_throwaway(*name))
 			throwaways_sweep(project);
-		else
+		else if (!is_former_name(project, *name))
 			strings_add(out, *name);
 	return r;
+}
+
+void session_drop_former_names(const struct project *project)
+{
+	auto_strings struct strings names = { 0 };
+
+	if (list_sorted(project, "sessions", &names) < 0)
+		error_clear();
+	strings_foreach(name, &names)
+		is_former_name(project, *name);
+}
+
+bool session_name_is_free(const struct project *project, const char *name)
+{
+	auto_free char *path = xformat("%s/sessions/%s", project->state_dir, name);
+	const bool is_free = check_name(name) == 0 && access(path, F_OK) < 0;
+
+	error_clear();
+	return is_free;
+}
+
+/* Makes an empty folder at @path, in whose place the session's can then be moved. */
+static int claim_name(const struct session *session, const char *name, const char *path)
+{
+	auto_session struct session *holder = NULL;
+
+	/* It may take back a former name of its own. */
+	if (open_named(session->project, name, &holder) == 0 && streq(holder->name, session->name))
+		unlink(path);
+	error_clear();
+	return make_session_folder(session->project, name);
+}
+
+int session_rename(struct session *session, const char *name)
+{
+	int r = check_name(name) ?: session_lock(session);
+	if (r < 0 && r != -EBUSY)
+		return r;
+	if (streq(name, session->name))
+		return 0;
+
+	auto_free char *old_name = xstrdup(session->name);
+	auto_free char *path = xformat("%s/sessions/%s", session->project->state_dir, name);
+	const bool in_use = r == -EBUSY || is_attended(session);
+	r = claim_name(session, name, path);
+	if (r < 0)
+		return r;
+	if (rename(session->path, path) < 0) {
+		r = fail_errno(last_error(), "cannot rename the session '%s'", old_name);
+		rmdir(path);
+		return r;
+	}
+	if (in_use && symlink(name, session->path) < 0) {
+		r = fail_errno(last_error(), "cannot rename the session '%s' while it runs", old_name);
+		(void)rename(path, session->path);
+		return r;
+	}
+	follow_folder(session);
+	return current_replace(session->project, old_name, name);
 }
 
 int session_list_discarded(const struct project *project, struct strings *out)
 {
 	return list_sorted(project, "discarded", out);
-}
-
-int session_make_current(const struct session *session)
-{
-	auto_free char *current = current_name(session->project);
-	auto_free char *path = path_join(session->project->state_dir, "current");
-
-	if (current && streq(current, session->name))
-		return 0;
-
-	int r = write_file(AT_FDCWD, path, session->name, strlen(session->name), false);
-	return r < 0 ? fail_errno(r, "cannot write '%s'", path) : 0;
 }
 
 bool session_is_running(const struct session *session)
@@ -203,21 +308,12 @@ int session_attend(const struct session *session)
 	return -EBADF;
 }
 
-static bool is_unattended(const struct session *session)
+bool session_is_busy(const struct session *session)
 {
-	auto_close int fd = openat(session->dir_fd, ATTENDANCE, O_RDONLY | O_CLOEXEC);
-	struct flock lock = { .l_type = F_WRLCK };
+	auto_close int fd = openat(session->dir_fd, "lock", O_RDONLY | O_CLOEXEC);
 
-	return fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
-}
-
-static bool is_in_place(const struct session *session)
-{
-	struct stat opened;
-	struct stat named;
-
-	return fstat(session->dir_fd, &opened) == 0 && stat(session->path, &named) == 0 &&
-	       opened.st_ino == named.st_ino;
+	/* A run is still attended while it asks its last question, but has given up the lock by then. */
+	return fd >= 0 && is_attended(session) && flock(fd, LOCK_SH | LOCK_NB) < 0;
 }
 
 int session_lock(struct session *session)
@@ -242,7 +338,7 @@ int session_lock(struct session *session)
 		}
 		poll(NULL, 0, 5);
 	}
-	if (!is_in_place(session))
+	if (!follow_folder(session))
 		return fail(-ENOENT, "the session '%s' has just been discarded", session->name);
 	session->lock_fd = take_fd(&fd);
 	return 0;
@@ -253,7 +349,7 @@ void session_unlock(struct session *session)
 	close_fd(&session->lock_fd);
 }
 
-bool session_is_applied(const struct session *session)
+bool session_was_applied(const struct session *session)
 {
 	return faccessat(session->dir_fd, "applied", F_OK, 0) == 0;
 }
@@ -273,8 +369,6 @@ int session_discard(struct session *session, int64_t time)
 	if (r < 0)
 		return r;
 
-	auto_free char *current = current_name(project);
-	auto_free char *pointer = path_join(project->state_dir, "current");
 	auto_free char *folder = path_join(project->state_dir, "discarded");
 	auto_free char *tag = xformat("%019" PRId64 "-%s", time, session->name);
 	auto_free char *path = path_join(folder, tag);
@@ -287,8 +381,7 @@ int session_discard(struct session *session, int64_t time)
 		r = or_errno(rename(session->path, path));
 	if (r < 0)
 		return fail_errno(r, "cannot discard the session '%s'", session->name);
-	if (current && streq(current, session->name))
-		unlink(pointer);
+	current_replace(project, session->name, NULL);
 	free(session->path);
 	session->path = take(path);
 
@@ -305,6 +398,8 @@ int session_restore(const struct project *project, const char *tag, struct sessi
 			attempt == 1 ? xstrdup(dash + 1) : xformat("%.50s-%u", dash + 1, attempt);
 		auto_free char *to = xformat("%s/sessions/%s", project->state_dir, name);
 
+		if (is_former_name(project, name) && access(to, F_OK) == 0)
+			continue;
 		/* A session's folder is never empty, so this cannot replace one. */
 		if (rename(from, to) == 0)
 			return open_named(project, name, ret);

@@ -32,19 +32,29 @@ void session_close(struct session **session);
 
 /* Adds the names of the project's sessions, sorted. */
 int session_list(const struct project *project, struct strings *out);
-int session_make_current(const struct session *session);
+/* Whether a new session could be called @name. Describes nothing. */
+bool session_name_is_free(const struct project *project, const char *name);
+/* The processes of a run know its session by name and by path, so until they have ended, the former name
+ * stays as a link to the new one. It is not listed. The caller holds the project's lock. */
+int session_rename(struct session *session, const char *name);
+/* Removes the former names that no run needs any more. */
+void session_drop_former_names(const struct project *project);
 
 /* Takes the writer's lock. Waits for a verb that holds it and for a run that is ending, but gives -EBUSY if
- * the session is running. */
+ * the session is running. If it has been renamed meanwhile, this replaces its name and path. */
 int session_lock(struct session *session);
 void session_unlock(struct session *session);
 bool session_is_running(const struct session *session);
+/* Whether a run is starting or going on in it, and not just ending. Not for the session that the caller
+ * attends. */
+bool session_is_busy(const struct session *session);
 /* Says that this process runs a command in the session, until it closes the descriptor, which may be
  * negative. */
 int session_attend(const struct session *session);
 
-/* Whether an apply left it no unignored project change. Whoever applies, undoes or runs keeps this true. */
-bool session_is_applied(const struct session *session);
+/* Whether the last apply left it no unignored project change. Whoever applies, undoes or rewinds keeps this
+ * true. store_is_applied() also looks at what the jail has done since. */
+bool session_was_applied(const struct session *session);
 int session_set_applied(const struct session *session, bool applied);
 
 /* Moves a stopped session among the discarded ones, in constant time and taking no space, under a tag that

@@ -4,6 +4,7 @@
 #include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/base/path.h"
+#include "lib/store/applied.h"
 #include "tools/apply/branch.h"
 #include "tools/ui/terminal.h"
 
@@ -194,7 +195,7 @@ int discard_locked(struct changes *changes, const struct pick *picks, size_t cou
 	int r = 0;
 
 	transaction_init(&plan.transaction, plan.workspace->session, OP_DISCARD);
-	plan.transaction.leaves_applied = session_is_applied(plan.workspace->session);
+	plan.transaction.leaves_applied = store_is_applied(plan.workspace->store);
 	plan_choose(&plan);
 	outcomes_foreach(outcome, &plan) {
 		dropped += is_counted(outcome);
@@ -236,7 +237,8 @@ int discard_session(struct workspace *workspace, bool json)
 	int r = session_lock(workspace->session);
 	if (r == -EBUSY) {
 		r = fail(r, "cannot discard the session '%s' while it is running", transaction.session);
-		hint("'cowl stop' ends it; 'cowl discard PATH' drops changes while it runs");
+		hint("'cowl stop -s %s' ends it; with paths, discard drops changes while it runs",
+		     transaction.session);
 	}
 	if (r < 0)
 		return r;

@@ -2,6 +2,8 @@
 
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "lib/session/current.h"
+#include "lib/store/applied.h"
 #include "tools/apply/plan.h"
 #include "tools/changes/pathspec.h"
 
@@ -255,7 +257,7 @@ static int has_project_changes(const char *root, const char *name)
 	auto_changes struct changes changes = { 0 };
 	int r = workspace_open_named(root, name, &workspace);
 
-	if (r == 0 && !session_is_applied(workspace.session))
+	if (r == 0 && !store_is_applied(workspace.store))
 		r = changes_load(&workspace, CHANGES_UNINSPECTED | CHANGES_NO_RENAMES, &changes);
 	for (size_t i = 0; r == 0 && i < changes.count; i++)
 		r = change_is_committable(&changes.items[i]) && changes.items[i].listed;
@@ -267,7 +269,9 @@ int check_one_session(const struct args *args, const struct workspace *workspace
 	auto_strings struct strings names = { 0 };
 	auto_buf struct buf pending = { 0 };
 	size_t count = 0;
-	int r = args_has(args, "session") ? 0 : session_list(&workspace->project, &names);
+	int r = args_has(args, "session") || session_is_chosen(workspace->session)
+			? 0
+			: session_list(&workspace->project, &names);
 
 	for (size_t i = 0; r == 0 && names.count > 1 && i < names.count; i++)
 		if (has_project_changes(workspace->project.root, names.items[i]) > 0)
@@ -275,6 +279,6 @@ int check_one_session(const struct args *args, const struct workspace *workspace
 	if (r < 0 || count < 2)
 		return r;
 	r = fail(-EUSAGE, "several sessions have pending changes: %s", pending.data);
-	hint("say which with -s NAME; 'cowl list' describes them");
+	hint("say which with -s NAME or 'cowl switch NAME'; 'cowl list' describes them");
 	return r;
 }

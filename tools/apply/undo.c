@@ -4,6 +4,7 @@
 #include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/base/path.h"
+#include "lib/session/current.h"
 #include "tools/apply/plan.h"
 #include "tools/apply/undo_session.h"
 #include "tools/git/objects.h"

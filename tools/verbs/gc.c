@@ -5,6 +5,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/store/applied.h"
 #include "lib/store/hostfile.h"
 #include "tools/apply/apply.h"
 #include "tools/git/summary.h"
@@ -94,7 +95,7 @@ static int sweep_applied(struct sweep *sweep, const struct project *project, con
 	auto_workspace struct workspace workspace = { 0 };
 	auto_session struct session *glimpse = NULL;
 
-	if (session_open(project, name, &glimpse) < 0 || !session_is_applied(glimpse)) {
+	if (session_open(project, name, &glimpse) < 0 || !session_was_applied(glimpse)) {
 		error_clear();
 		return 0;
 	}
@@ -107,7 +108,7 @@ static int sweep_applied(struct sweep *sweep, const struct project *project, con
 		error_clear();
 		return 0;
 	}
-	if (r == 0 && session_is_applied(workspace.session))
+	if (r == 0 && store_is_applied(workspace.store))
 		r = is_spent(sweep, &workspace);
 	if (r <= 0)
 		return r;

@@ -3,6 +3,7 @@
 #include "lib/base/path.h"
 #include "lib/edit/cache_sources.h"
 #include "lib/policy/policy.h"
+#include "lib/session/current.h"
 #include "lib/store/view.h"
 #include "tools/archive/archive.h"
 #include "tools/verbs/verbs.h"

@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/store/applied.h"
 #include "tools/show/describe.h"
 #include "tools/verbs/show.h"
 #include "tools/verbs/verbs.h"
@@ -71,7 +72,7 @@ static struct session_listing examine(const char *root, const char *name)
 	else if (session_is_running(workspace.session))
 		listing.state = "running";
 	else
-		listing.state = session_is_applied(workspace.session) ? "applied" : "stopped";
+		listing.state = store_is_applied(workspace.store) ? "applied" : "stopped";
 	listing.current = workspace.session && session_open(&workspace.project, NULL, &current) >= 0 &&
 			  streq(current->name, name);
 	error_clear();

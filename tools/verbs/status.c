@@ -1,5 +1,6 @@
 /* cowl status: the net change, risky things first. */
 #include "lib/base/json_values.h"
+#include "lib/store/applied.h"
 #include "tools/apply/select.h"
 #include "tools/show/authors.h"
 #include "tools/show/describe.h"
@@ -189,7 +190,9 @@ static int print_text(struct status *status)
 	paint(stdout, TINT_BOLD, "%s", session->name);
 	if (status->workspace.tie.branch)
 		paint(stdout, TINT_PLAIN, " on branch %s", ref_short_name(status->workspace.tie.branch));
-	puts(session_is_running(session) ? " (running)" : session_is_applied(session) ? " (applied)" : "");
+	puts(session_is_running(session)                 ? " (running)"
+	     : store_is_applied(status->workspace.store) ? " (applied)"
+							 : "");
 	for (enum section section = 0; section < SECTION_COUNT; section++) {
 		status->heading = section_names[section].title;
 		status->advice = section_names[section].advice;

@@ -4,6 +4,7 @@
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/policy/policy.h"
+#include "lib/session/current.h"
 #include "tools/changes/texts.h"
 #include "tools/show/authors.h"
 #include "tools/show/describe.h"
@@ -283,7 +284,11 @@ static int run_summary(const struct args *args)
 	}
 	if (can_ask() && !session_is_running(session))
 		return ask_what_next(session);
-	fputs("hint: 'cowl diff' shows them; 'cowl apply' keeps them; 'cowl discard' drops them\n", stderr);
+
+	auto_free char *picker = session_picker(session);
+	fprintf(stderr,
+		"hint: 'cowl diff%s' shows them; 'cowl apply%s' keeps them; 'cowl discard%s' drops them\n",
+		picker, picker, picker);
 	return 0;
 }
 

@@ -27,3 +27,5 @@ extern const struct verb sync_verb;
 extern const struct verb recover_verb;
 extern const struct verb tie_verb;
 extern const struct verb host_head_verb;
+extern const struct verb switch_verb;
+extern const struct verb rename_verb;

@@ -1,0 +1,159 @@
+#!/usr/bin/env bats
+# Several sessions in one project: which one a run takes, which is current, and what each remembers.
+# shellcheck disable=SC2016
+
+load helpers
+
+# Such as "a:running* b:stopped", where the star marks the current one.
+sessions() { json '[.sessions[] | "\(.name):\(.state)\(if .current then "*" else "" end)"] | join(" ")' list; }
+
+@test "a run beside a running session leaves that current, and says how to join it" {
+	jail_open -s agent
+	in_jail 'echo a >a'
+	assert_status 0 cowl run -- touch side
+	assert_contains "$output" 'to join it instead: cowl exec -s agent'
+	assert_matches "$output" "'cowl discard -s [a-z-]+' drops them"
+	assert_status 0 cowl run -s other -- true
+	assert_contains "$output" "'-s other' picks this one"
+	assert_equal "$(changes)" 'added a'
+	jail_wait
+	jail -s other true
+	assert_contains "$(sessions)" 'other:stopped*'
+}
+
+@test "agents on branches get sessions of those names, and the first stays current" {
+	make_repo
+	jail_open --branch parser
+	jail_open --branch lexer
+	assert_equal "$(sessions)" 'lexer:running parser:running*'
+	jail --branch topic/x true
+}
+
+@test "work after an apply makes a session pending again, also through an open file and after a kill" {
+	make_repo
+	jail_open -s w
+	in_jail 'echo a >a'
+	cowl apply -m one
+	jail_wait
+	assert_equal "$(sessions)" 'w:applied*'
+	jail -s w 'cat a'
+	assert_equal "$(sessions)" 'w:applied*'
+
+	jail_open -s w
+	in_jail 'exec 7>b; echo b >&7'
+	cowl apply -m two
+	in_jail 'echo more >&7; sync b'
+	kill_tree "$jail_pid"
+	assert_lines "$(jail 'cat b')" b more
+	assert_equal "$(sessions)" 'w:stopped*'
+}
+
+@test "a --write root lasts until it is withdrawn" {
+	mkdir "$OUTSIDE/lib"
+	echo l >"$OUTSIDE/lib/l"
+	jail --write "$OUTSIDE/lib" "echo n >$OUTSIDE/lib/n"
+	jail "echo m >$OUTSIDE/lib/m"
+	assert_lines "$(jail "cat $OUTSIDE/lib/*")" l m n
+	assert_absent "$OUTSIDE/lib/m"
+	jail --read "$OUTSIDE/lib" true
+	assert_fails jail "cat $OUTSIDE/lib/l"
+
+	jail --write "$OUTSIDE/lib" true
+	cowl deny "$OUTSIDE/lib"
+	assert_fails jail "cat $OUTSIDE/lib/l"
+	assert_fails jail --new "cat $OUTSIDE/lib/l"
+
+	jail --write "$OUTSIDE/lib" true
+	rm -r "${OUTSIDE:?}/lib"
+	jail true
+}
+
+@test "an option that names one thing is refused if it names two" {
+	jail -s a true
+	jail -s b true
+	assert_status 2 cowl discard -s a --session=b
+	assert_contains "$output" "got 'a' and 'b'"
+	assert_status 125 jail --branch a --branch b true
+	cowl status -s a -s a
+	assert_equal "$(sessions)" 'a:stopped b:stopped*'
+}
+
+@test "switch chooses the session, also for apply" {
+	make_repo
+	jail -s one 'echo 1 >a'
+	jail -s two 'echo 2 >b'
+	assert_status 2 cowl apply -m x
+	assert_status 1 cowl switch three
+	cowl switch one
+	cowl apply -m x
+	assert_equal "$(sessions)" 'one:applied* two:stopped'
+}
+
+@test "a renamed session keeps its undo, and frees its name" {
+	make_repo
+	jail -s one 'echo 1 >a'
+	cowl apply -m x
+	cowl fork one-more
+	assert_status 1 cowl rename one-more
+	assert_status 2 cowl rename ../x
+	cowl rename best
+	assert_fails cowl status -s one
+	assert_contains "$(cowl undo)" "'best'"
+	assert_equal "$(changes)" 'added a'
+	jail -s one 'test ! -e a'
+	assert_equal "$(sessions)" 'best:stopped one:stopped* one-more:stopped'
+}
+
+@test "a running session can be renamed, and goes on whole" {
+	make_repo
+	jail_open -s one
+	in_jail 'echo 1 >a'
+	cowl rename two
+	cowl rename three
+	assert_equal "$(sessions)" 'three:running*'
+	assert_contains "$(in_jail 'echo 2 >b; cowl status')" 'Session three'
+	cowl allow mock.test
+	in_jail 'getent hosts mock.test'
+	assert_status 1 cowl fork one
+	assert_contains "$output" 'until the run'
+	cowl rename two
+	assert_equal "$(cowl exec -- cat b)" 2
+	jail_wait
+	jail_open
+	assert_fails cowl status -s one
+	assert_lines "$(changes)" 'added a' 'added b'
+}
+
+@test "a run that is renamed ends with its summary, and with --rm is thrown away" {
+	mkfifo "$OUTSIDE/go"
+	cowl run --rm -s one -- sh -c 'touch a; read -r _' 0<>"$OUTSIDE/go" 2>"$OUTSIDE/said" &
+	eventually cowl exec -s one -- test -e a
+	cowl rename -s one two
+	echo >"$OUTSIDE/go"
+	wait $!
+	assert_contains "$(cat "$OUTSIDE/said")" 'two is thrown away'
+	assert_equal "$(sessions)" ''
+	cowl undo
+	assert_equal "$(changes)" 'added a'
+}
+
+@test "explain and allow tell a variable from a host" {
+	export SOME_SETTING=made-up
+	assert_status 0 cowl explain SOME_SETTING '$TOKEN'
+	assert_contains "$output" '--env SOME_SETTING '
+	assert_contains "$output" 'TOKEN is not set'
+	assert_lacks "$output" made-up
+	assert_equal "$(json .passed explain --env 'SOME_*' SOME_SETTING; json .passed explain PATH)" $'true\ntrue'
+	assert_contains "$(cowl explain --secret SOME_SETTING=mock.test SOME_SETTING)" placeholder
+	assert_equal "$(json .host explain intranet)" intranet
+	assert_status 2 cowl allow --save SOME_SETTING
+}
+
+@test "no advice opens a folder of keys, whatever was refused in it" {
+	mkdir -p ~/.ssh ~/.aws ~/.config/gh
+	touch ~/.ssh/{id_ed25519,config} ~/.aws/credentials ~/.config/gh/hosts.yml
+	assert_status 0 cowl run -- sh -c 'cat ~/.ssh/id_ed25519 ~/.ssh/config ~/.aws/credentials ~/.config/gh/hosts.yml; ls ~/.ssh; true'
+	assert_matches "$output" 'denied .*\.ssh'
+	assert_lacks "$output" --read
+	assert_lacks "$output" 'cowl allow'
+}
