@@ -13,6 +13,7 @@ const struct option_spec config_keys[] = {
 	{ "arguments", 0, "WORD", "In a profile: words put after the command that has its name" },
 	{ "hook-arguments", 0, "WORD", "In a profile: more such words, which set up turn hooks" },
 	{ "turn-hooks", 0, NULL, "Let profiles name a checkpoint at each turn of an agent" },
+	{ "verify", 0, "TEXT", "A shell command that must succeed on the result before each apply" },
 	{ "strict", 0, NULL, "Close debuggers and nested sandboxes, add Landlock, and inherit no caches" },
 	{ "conversations", 0, "PATH",
 	  "Transcripts that name their folder: share the project's, hide the rest" },

@@ -1,9 +1,14 @@
 /* Runs the steps of an apply, which plan.h lists, for "cowl apply" and for the review screen. */
+#include <inttypes.h>
+
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "tools/apply/branch.h"
+#include "tools/apply/select.h"
 #include "tools/changes/bytecode.h"
+#include "tools/changes/past.h"
+#include "tools/changes/rewrites.h"
 #include "tools/ui/terminal.h"
 
 static void commit_plan_free(struct commit_plan *commit_plan)
@@ -36,6 +41,7 @@ void plan_free(struct plan *plan)
 	outcomes_foreach(outcome, plan) {
 		record_free(&outcome->host);
 		buf_free(&outcome->merged);
+		buf_free(&outcome->without_tokens);
 	}
 	free(plan->outcomes);
 	for (size_t i = 0; i < plan->record_count; i++) {
@@ -110,7 +116,12 @@ static int make_plan(struct plan *plan)
 	}
 	if (r == 0)
 		r = plan_land(plan) ?: plan_get_commit_consent(plan) ?: plan_move_submodules(plan) ?: plan_mention_swept(plan);
-	plan->transaction.summary = summarise(plan);
+
+	auto_free char *summary = summarise(plan);
+	plan->transaction.summary =
+		summary && plan->workspace->past
+			? xformat("%s" APPLIED_UP_TO "%" PRId64, summary, plan->workspace->point)
+			: take(summary);
 	return r;
 }
 
@@ -140,6 +151,8 @@ int apply_locked(struct changes *changes, const struct apply_request *request)
 	int r = make_plan(&plan);
 
 	acts = acts && plan.transaction.summary;
+	if (r == 0 && plan.transaction.summary)
+		r = plan_verify(&plan);
 	if (r == 0 && acts)
 		r = plan_import(&plan);
 	if (r == 0)
@@ -163,6 +176,26 @@ int apply_changes(struct changes *changes, const struct apply_request *request)
 	auto_close int lock = transaction_lock(&changes->workspace->project);
 
 	return lock < 0 ? lock : apply_locked(changes, request);
+}
+
+int apply_to_point(const struct workspace *workspace, const char *text, const struct apply_request *request)
+{
+	auto_workspace struct workspace earlier = { 0 };
+	auto_changes struct changes changes = { 0 };
+	auto_selection struct selection selection = { 0 };
+	struct apply_request whole = *request;
+	auto_close int lock =
+		workspace_open_named(workspace->project.root, workspace->session->name, &earlier)
+			?: transaction_lock(&earlier.project);
+	int r = lock < 0 ? lock : workspace_look_back(&earlier, text);
+
+	if (r == 0)
+		r = changes_load(&earlier, CHANGES_UNINSPECTED, &changes)
+			    ?: select_changes(&(struct args){ 0 }, &changes, false, &selection);
+	whole.picks = selection.picks;
+	whole.pick_count = selection.count;
+	whole.whole_project = true;
+	return r ?: apply_locked(&changes, &whole);
 }
 
 int apply_as_patches(struct changes *changes, struct strings *out)

@@ -62,11 +62,16 @@ struct apply_request {
 	bool json;
 	/* The repositories outside the project that were asked for as a whole, or NULL. */
 	const struct strings *other_roots;
+	/* A shell command that must succeed on the result. With NULL it is the configuration's, if any. */
+	const char *verify;
+	bool skips_verify;
 };
 
 /* Applies what the set's view showed, whatever the jail has written since. Takes the project's lock. The set
  * is out of date afterwards. */
 int apply_changes(struct changes *changes, const struct apply_request *request);
+/* Applies the whole project as it was at the point that @text names. @request has no picks. */
+int apply_to_point(const struct workspace *workspace, const char *text, const struct apply_request *request);
 int discard_changes(struct changes *changes, const struct pick *picks, size_t count);
 /* The message that apply would write for these picks. */
 never_null char *apply_default_message(const struct changes *changes, const struct pick *picks, size_t count);

@@ -2,10 +2,12 @@
 
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "lib/store/tie.h"
 #include "tools/apply/branch_files.h"
 #include "tools/apply/follow_host.h"
 #include "tools/apply/put_git.h"
 #include "tools/apply/sync.h"
+#include "tools/changes/past.h"
 
 int branch_check_name(const char *name)
 {
@@ -175,9 +177,10 @@ int branch_settle_file(struct edit *edit, const struct outcome *outcome)
 int branch_settle(struct edit *edit, const struct plan *plan, const struct commit_plan *commit_plan)
 {
 	const struct session_repo *work = commit_plan->work;
-	struct tie tie = work->tie;
+	auto_free char *path = path_join(work->git_dir, TIE_FILE);
+	struct tie tie = plan->workspace->tie;
 
-	if (!commit_plan->follows_host)
+	if (!commit_plan->follows_host || past_base_has_moved(plan->workspace, path))
 		return 0;
 	tie.base = work->now.head.id;
 	return (work->damage || work->is_gone ? git_follow_host(edit, work) : 0)

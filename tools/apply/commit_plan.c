@@ -209,12 +209,18 @@ static bool choice_covers_commits(const struct plan *plan, const struct commit_p
 	return concerns;
 }
 
+static enum merge_favor favor_at(const void *plan, const char *path)
+{
+	return plan_commit_favor(plan, path);
+}
+
 static struct replay_options replay_options_for(const struct plan *plan,
 						const struct commit_plan *commit_plan,
 						struct session_repo **inner)
 {
 	struct replay_options options = {
-		.favor = resolution_favor(plan->request->resolution),
+		.favor_at = favor_at,
+		.context = plan,
 		.sign = commits_are_signed(commit_plan->work->repo) && !plan->request->dry_run,
 		.inner = inner,
 		.rules = plan->workspace->paths,

@@ -100,6 +100,7 @@ static int give_file(const struct delivery *delivery, struct renames *renames, c
 		     struct entry_edits *changed)
 {
 	struct repo *repo = delivery->repo;
+	auto_free char *path = path_join(repo->root, edit->path);
 	struct git_entry given = { 0 };
 	struct git_entry there = { 0 };
 	struct git_entry merged = { 0 };
@@ -113,7 +114,7 @@ static int give_file(const struct delivery *delivery, struct renames *renames, c
 		r = tree_lookup(repo, &renames->after, moved, &there);
 	if (r == 0)
 		r = entry_merge_at(repo, edit->path, &given, &there, &edit->after,
-				   resolution_favor(delivery->plan->request->resolution), &merged);
+				   plan_commit_favor(delivery->plan, path), &merged);
 	if (r == 0 && !entry_equal(&merged, &there))
 		entry_edits_add(changed, moved ?: edit->path, &there, &merged);
 	return r > 0 ? refuse_conflict(delivery, edit->path) : r;

@@ -3,6 +3,7 @@
 #include "lib/base/path.h"
 #include "lib/git/index_file.h"
 #include "lib/store/tie.h"
+#include "tools/changes/past.h"
 
 /* What these hold is the user's to apply by name, or belongs to another repository. */
 static const char *const kept_entries[] = { "hooks",   "config",    "config.worktree", "info",
@@ -124,6 +125,18 @@ static int note_use(const struct journal_entry *entry, void *work)
 	return entry->path && is_inside(work, entry->path) && !after_prefix(path_name(entry->path), "index");
 }
 
+/* The journal gives no paths for what verbs do. */
+static int rewritten_since(struct edit *edit, const struct session_repo *work)
+{
+	auto_differences struct differences later = { 0 };
+	struct view *view = NULL;
+	int r = edit_view(edit, &view) ?: view_between(work->files->view, view, &later);
+
+	for (size_t i = 0; r == 0 && i < later.count; i++)
+		r = note_use(&(struct journal_entry){ .path = later.items[i].path }, (void *)work);
+	return r;
+}
+
 static int staged_since(struct edit *edit, const struct session_repo *work)
 {
 	auto_free char *path = path_join(work->git_dir, "index");
@@ -144,7 +157,7 @@ static int staged_since(struct edit *edit, const struct session_repo *work)
 	       !git_index_same_staging(&then, &now);
 }
 
-int git_used_since(struct edit *edit, const struct session_repo *work, int64_t point)
+int git_used_since(struct edit *edit, const struct workspace *workspace, const struct session_repo *work)
 {
 	const struct differences held = git_files_below(work->files, work->common_dir);
 	struct store *store = work->files->store;
@@ -154,12 +167,25 @@ int git_used_since(struct edit *edit, const struct session_repo *work, int64_t p
 		    session_is_running(store_session(store)))
 			return 1;
 
-	int r = journal_each(store, &(struct journal_query){ point, .ops = OPS_THAT_CHANGE_FILES }, note_use,
-			     (void *)work);
+	int r = journal_each(store, &(struct journal_query){ workspace->point, .ops = OPS_THAT_CHANGE_FILES },
+			     note_use, (void *)work);
+	if (r == 0 && workspace->past)
+		r = rewritten_since(edit, work);
 	return r ?: staged_since(edit, work);
 }
 
-int rebase_git(struct edit *edit, const struct session_repo *work)
+bool may_rebase_ref(struct edit *edit, const struct workspace *workspace, const char *path)
+{
+	const struct record *now = NULL;
+	struct view *view = NULL;
+
+	if (!workspace->past)
+		return true;
+	return !past_base_has_moved(workspace, path) && edit_view(edit, &view) == 0 &&
+	       view_stat(view, path, &now) == 0 && (now->id || view_base(view, path));
+}
+
+int rebase_git(struct edit *edit, const struct workspace *workspace, const struct session_repo *work)
 {
 	const struct differences held = git_files_below(work->files, work->common_dir);
 	auto_free char *head = path_join(work->git_dir, "HEAD");
@@ -173,7 +199,8 @@ int rebase_git(struct edit *edit, const struct session_repo *work)
 		base.flags |= RECORD_FROZEN;
 		if (!item->unchanged && !S_ISDIR(base.mode) &&
 		    (streq(item->path, head) || ref_is_branch_or_tag(name) || streq(name, "packed-refs") ||
-		     path_below(name, "reftable")))
+		     path_below(name, "reftable")) &&
+		    may_rebase_ref(edit, workspace, item->path))
 			r = edit_set_base(edit, item->path, &base);
 	}
 	return r;

@@ -24,13 +24,13 @@ static int merge_staged(struct plan *plan, struct commit_plan *commit_plan, cons
 	auto_free char *path = path_join(commit_plan->root, edit->path);
 	auto_blobs struct blobs *blobs = blobs_open(repo);
 	const struct outcome *outcome = plan_find(plan, path);
-	enum resolution resolution = plan->request->resolution;
+	const enum resolution resolution = plan_resolution(plan, path);
 	int r = entry_merge(repo, &edit->before, &staged->entry, &edit->after, MERGE_MARKERS, &edit->after);
 
 	if (r <= 0 ||
 	    (outcome && outcome->chosen && !outcome->marked && staged_is_file(plan, blobs, outcome, staged)))
 		return r < 0 ? r : 0;
-	if (resolution == RESOLVE_NOTHING && !(outcome && outcome->pick && outcome->pick->resolution)) {
+	if (resolution == RESOLVE_NOTHING && !(outcome && outcome->pick && outcome->pick->settled)) {
 		r = fail(-EDECISION, "cannot apply '%s': you have staged a change to the same lines",
 			 edit->path);
 		hint("nothing was changed; commit or unstage it, or choose with --keep-mine or "

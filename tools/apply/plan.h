@@ -6,6 +6,7 @@
  *   resolve.c      what each path becomes
  *   commit_plan.c  where the refs of each repository go. partial.c takes a part of the session's commits,
  *                  uncommitted.c makes the last commit, and host_index.c the user's index
+ *   verify.c       whether the user's check passes on the result
  *   import.c       the objects that those need
  *   settle.c       what the session holds afterwards
  *   report.c       what the user is told
@@ -52,6 +53,9 @@ struct outcome {
 	struct version result;
 	bool differs;
 	struct buf merged;
+	/* The result has tokens again that no jail may see, and this is its text before that. */
+	bool has_tokens;
+	struct buf without_tokens;
 	/* The user chose against their own lines, or left markers. */
 	bool overrules;
 	bool marked;
@@ -129,6 +133,11 @@ struct plan {
 	for (struct outcome * (outcome) = (plan)->outcomes;                                                  \
 	     (outcome) && (outcome) < (plan)->outcomes + (plan)->count; (outcome)++)
 
+static inline bool outcome_goes_to_disk(const struct outcome *outcome)
+{
+	return outcome->differs && !outcome->for_branch;
+}
+
 void plan_free(struct plan *plan);
 struct outcome *plan_find(const struct plan *plan, const char *path);
 /* The first outcome after @outcome that does not lie below it. */
@@ -157,10 +166,19 @@ int plan_settle_submodules(struct edit *edit, const struct plan *plan);
 int plan_take_part(struct plan *plan, struct commit_plan *commit_plan, const struct replay_options *options);
 /* Compares with the host, merges, and lists the swaps. */
 int plan_resolve(struct plan *plan);
+/* What the user chose for a conflict at @path, which may be the old name of a renamed file. */
+enum resolution plan_resolution(const struct plan *plan, const char *path);
+/* The same for a conflict in a commit. A file that was settled by hand gets the session's lines there, since
+ * the last commit brings the user's text. */
+enum merge_favor plan_commit_favor(const struct plan *plan, const char *path);
 int plan_land(struct plan *plan);
 int plan_mention_swept(struct plan *plan);
+/* Gives -EDECISION if the check fails. */
+int plan_verify(struct plan *plan);
 /* Puts the new objects into the host's repositories, and adds the git steps to the transaction. */
 int plan_import(struct plan *plan);
+/* Whether the session has changed the project after the point that is applied: 1, 0 or -errno. */
+int plan_has_later_work(const struct plan *plan);
 /* The transaction's two steps in the session, with the plan as their context. */
 int plan_note_later_writes(struct edit *edit, void *context);
 int plan_settle(struct edit *edit, void *context);

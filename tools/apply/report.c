@@ -231,6 +231,8 @@ void plan_report(struct plan *plan)
 	struct tally tallies[LEFT_KINDS] = { 0 };
 
 	count_pending(plan, tallies);
+	if (plan->workspace->past && plan->transaction.summary && plan_has_later_work(plan) > 0)
+		strings_add(&plan->notes, "what the session did later stays pending; 'cowl status' shows it");
 	if (plan->request->json)
 		print_json(plan, tallies);
 	else

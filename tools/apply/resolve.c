@@ -20,10 +20,25 @@ struct resolver {
 	bool any_missing;
 };
 
-static enum resolution resolution_of(const struct plan *plan, const struct outcome *outcome)
+static const struct pick *pick_at(const struct plan *plan, const char *path)
 {
-	return outcome->pick && outcome->pick->resolution ? outcome->pick->resolution
-							  : plan->request->resolution;
+	const struct outcome *outcome = plan_find(plan, path);
+
+	return !outcome ? NULL : outcome->to ? outcome->to->pick : outcome->pick;
+}
+
+enum resolution plan_resolution(const struct plan *plan, const char *path)
+{
+	const struct pick *pick = pick_at(plan, path);
+
+	return pick && pick->resolution ? pick->resolution : plan->request->resolution;
+}
+
+enum merge_favor plan_commit_favor(const struct plan *plan, const char *path)
+{
+	const struct pick *pick = pick_at(plan, path);
+
+	return pick && pick->settled ? MERGE_SESSION : resolution_favor(plan_resolution(plan, path));
 }
 
 static void keep_host(const struct resolver *resolver, struct outcome *outcome)
@@ -76,7 +91,7 @@ static void take_result(struct plan *plan, struct outcome *outcome, struct judge
 /* Returns whether the judgement's result is to be taken. */
 static bool settle_conflict(struct resolver *resolver, struct outcome *outcome, struct judgement *judgement)
 {
-	const enum resolution resolution = resolution_of(resolver->plan, outcome);
+	const enum resolution resolution = plan_resolution(resolver->plan, outcome->path);
 	const struct buf *by_hand = outcome->pick ? outcome->pick->settled : NULL;
 
 	if (by_hand && judgement->in_lines) {
@@ -101,7 +116,7 @@ static enum merge_favor favor_of(const struct plan *plan, const struct outcome *
 {
 	if (outcome->pick && outcome->pick->settled)
 		return MERGE_MARKERS;
-	return resolution_favor(resolution_of(plan, outcome));
+	return resolution_favor(plan_resolution(plan, outcome->path));
 }
 
 static int resolve(struct resolver *resolver, struct outcome *outcome)
@@ -161,6 +176,8 @@ static int restore_tokens(struct resolver *resolver, struct outcome *outcome)
 	if (!outcome->result.mode)
 		plan_note(resolver->plan, outcome->path,
 			  "stays, with only the tokens that the session could not see");
+	outcome->has_tokens = true;
+	buf_add(&outcome->without_tokens, buf_text(&edited), edited.length);
 	buf_resize(&outcome->merged, 0);
 	buf_add(&outcome->merged, buf_text(&restored), restored.length);
 	become(outcome, (struct version){ outcome->result.mode ?: outcome->host.mode, resolver->store,
@@ -284,18 +301,13 @@ static int add_swap(struct plan *plan, const struct outcome *outcome)
 	return swap_take_xattrs(swap, plan->workspace->store, outcome->after);
 }
 
-static bool goes_to_disk(const struct outcome *outcome)
-{
-	return outcome->differs && !outcome->for_branch;
-}
-
 /* Ignored files may go to the disk in a folder that otherwise only the branch gets. */
 static bool is_needed_on_disk(const struct plan *plan, struct outcome *folder)
 {
 	if (!folder->for_branch || !S_ISDIR(folder->after->mode) || access(folder->path, F_OK) == 0)
 		return false;
 	for (const struct outcome *below = folder + 1, *end = plan_end_of(plan, folder); below < end; below++)
-		if (goes_to_disk(below))
+		if (outcome_goes_to_disk(below))
 			return true;
 	return false;
 }
@@ -306,7 +318,7 @@ static int add_swaps(struct plan *plan)
 	int r = 0;
 
 	outcomes_foreach(outcome, plan)
-		if (r == 0 && goes_to_disk(outcome))
+		if (r == 0 && outcome_goes_to_disk(outcome))
 			r = add_swap(plan, outcome);
 		else if (is_needed_on_disk(plan, outcome))
 			swaps_add(&plan->transaction.files, outcome->path, &nothing, &outcome->wanted);

@@ -38,7 +38,9 @@ int select_shown(const struct args *args, struct changes *changes, struct select
 /* Gives one flag for each of @changes: whether an apply of @picks takes it. The caller frees them. */
 never_null bool *picks_cover(struct changes *changes, const struct pick *picks, size_t count);
 /* Asks at standard input about each hunk, and keeps what the user says yes to. */
-int select_hunks(struct changes *changes, struct selection *selection);
+int select_hunks(struct changes *changes, bool for_discard, struct selection *selection);
+/* Then asks how to settle each conflict. One that gets no answer stays open. */
+int select_resolutions(struct changes *changes, struct selection *selection);
 void selection_free(struct selection *selection);
 /* Fails if no session is named and several have project changes. */
 int check_one_session(const struct args *args, const struct workspace *workspace);

@@ -198,7 +198,7 @@ static int for_branch(const struct commit_builder *builder, const struct outcome
 	/* What stands in the way is then in a commit, and the branch may well differ from that. */
 	r = store_old(builder, site, &outcome->host, &mine);
 	if (r == 0 && !entry_equal(&mine, &site->head) &&
-	    builder->plan->request->resolution != RESOLVE_TAKE_SESSION)
+	    plan_resolution(builder->plan, outcome->path) != RESOLVE_TAKE_SESSION)
 		return ENTANGLED;
 	return r ?: from_session_side(builder, outcome, site, MERGE_SESSION, ret);
 }

@@ -7,6 +7,7 @@
 #include "tools/changes/corrected.h"
 #include "tools/changes/ignore.h"
 #include "tools/changes/moves.h"
+#include "tools/changes/past.h"
 #include "tools/changes/risks.h"
 #include "tools/ui/terminal.h"
 
@@ -350,7 +351,7 @@ int changes_load(struct workspace *workspace, enum changes_flags flags, struct c
 
 	*ret = (struct changes){ workspace, workspace->view,
 				 git_summary_open(workspace->store, workspace->view) };
-	r = view_differences(workspace->view, 0, &ret->differences) ?: changes_correct(ret);
+	r = view_differences(workspace->view, 0, &ret->differences) ?: changes_correct(ret) ?: past_correct(ret);
 	if (r == 0)
 		r = list_changes(ret, &ret->differences, flags);
 	if (r == 0 && !(flags & CHANGES_UNINSPECTED))

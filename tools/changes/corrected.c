@@ -5,7 +5,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/sorted.h"
-#include "tools/changes/edit_look.h"
+#include "tools/git/version.h"
 
 static const struct record nothing;
 static const struct record new_folder = { .mode = S_IFDIR | 0755, .flags = RECORD_OWN_MODE };
@@ -116,9 +116,12 @@ static int store_correction(const struct changes *changes, struct edit *edit,
 	const struct record *then = NULL;
 	const struct record *now = NULL;
 	struct record kept = { 0 };
-	int r = edit_stat(edit, path, &now) ?: view_stat(changes->view, path, &then);
+	struct view *view = NULL;
+	int r = edit_view(edit, &view) ?: view_stat(view, path, &now) ?: view_stat(changes->view, path, &then);
 
-	if (r != 0)
+	/* The set may be of an earlier point, since which another verb has settled the path. */
+	if (r != 0 ||
+	    (view_base(changes->view, path) && base_node(changes->view, path) != base_node(view, path)))
 		return r;
 
 	bool is_untouched = record_is_same_version(then, now) || (!then->id && !now->id);

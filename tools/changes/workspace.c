@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/policy/policy.h"
 #include "lib/store/journal.h"
+#include "tools/changes/past.h"
 #include "tools/transaction/transaction.h"
 #include "tools/ui/terminal.h"
 
@@ -39,6 +40,7 @@ int workspace_open(const struct args *args, struct workspace *workspace)
 int workspace_look(struct workspace *workspace)
 {
 	view_close(&workspace->view);
+	past_free(&workspace->past);
 
 	int r = store_now(workspace->store, &workspace->point);
 	if (r >= 0)
@@ -52,6 +54,7 @@ int workspace_look(struct workspace *workspace)
 void workspace_close(struct workspace *workspace)
 {
 	view_close(&workspace->view);
+	past_free(&workspace->past);
 	tie_free(&workspace->tie);
 	paths_free(&workspace->paths);
 	store_close(&workspace->store);

@@ -16,6 +16,8 @@ struct workspace {
 	struct view *view;
 	int64_t point;
 	struct tie tie;
+	/* NULL unless the point is an earlier one; see past.h. */
+	struct past *past;
 };
 
 #define auto_workspace auto_with(workspace_close)

@@ -9,6 +9,9 @@
 struct replay_options {
 	/* MERGE_MARKERS makes a conflict an error. */
 	enum merge_favor favor;
+	/* If set, it gives the favor for each absolute path instead. */
+	enum merge_favor (*favor_at)(const void *context, const char *path);
+	const void *context;
 	bool sign;
 	/* The result is the session's own next state, in which it may go on having rewritten history. */
 	bool for_session;
@@ -30,8 +33,8 @@ int replay_all(struct session_repo *work, const struct replay_options *options, 
 int replay_head_in_place(struct session_repo *work, const struct replay_options *options, struct oid *ret);
 /* Which changes a partial apply takes. */
 struct replay_choice {
-	/* Narrows @edit to the chosen part, which may be nothing. */
-	int (*narrow)(void *context, struct entry_edit *edit);
+	/* Narrows @edit to the chosen part, which may be nothing. @tree is what it is to be made on. */
+	int (*narrow)(void *context, const struct oid *tree, struct entry_edit *edit);
 	void *context;
 };
 

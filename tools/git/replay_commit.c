@@ -2,7 +2,9 @@
 
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "tools/git/blobs.h"
 #include "tools/git/renames.h"
+#include "tools/git/take_lines.h"
 
 struct oid replayed_id(const struct session_repo *work, const struct oid *id)
 {
@@ -42,6 +44,14 @@ static int conflict(const struct own_commit *own, const char *path)
 		    own->id.hex, subject, path);
 }
 
+static enum merge_favor favor_for(const struct replay *replay, const char *name)
+{
+	const struct replay_options *options = replay->options;
+	auto_free char *path = path_join(replay->work->root, name);
+
+	return options->favor_at ? options->favor_at(options->context, path) : options->favor;
+}
+
 enum host_file {
 	HOST_FILE_OTHER,
 	/* The session has changed the host's present file further. */
@@ -68,6 +78,26 @@ static enum host_file judge_host_file(const struct replay *replay, const char *n
 	return view_host_moved(view, path, seen) == 0 ? HOST_FILE_SAME : HOST_FILE_OTHER;
 }
 
+/* An earlier apply took some lines of the file. @edit brings those of its own that are still to come. */
+static int take_remaining_lines(const struct replay *replay, const struct git_entry *mine,
+				struct entry_edit *edit)
+{
+	const struct session_repo *work = replay->work;
+	auto_free char *path = path_join(work->root, edit->path);
+	auto_blobs struct blobs *blobs = blobs_open(work->repo);
+	const struct record *file = NULL;
+	struct git_entry goal = { 0 };
+	int r = view_stat(work->files->view, path, &file);
+
+	if (r < 0)
+		return r;
+
+	const struct version version = version_of(work->files->store, file);
+	return blobs_store(blobs, edit->path, &version, mine, &goal)
+		       ?: entry_take_lines(work->repo, mine, &goal, &edit->before, &edit->after,
+					   &edit->after);
+}
+
 /* Turns @edit into what it does to @mine. Steps towards a file that the host has committed already are moot.
  * Returns 0, 1 for a conflict, or -errno. */
 static int move_edit(const struct replay *replay, const struct git_entry *mine, struct entry_edit *edit)
@@ -77,10 +107,12 @@ static int move_edit(const struct replay *replay, const struct git_entry *mine, 
 	int r = host_file == HOST_FILE_SAME
 			? 1
 			: entry_merge_at(replay->work->repo, edit->path, &edit->before, mine, &edit->after,
-					 replay->options->favor, &edit->after);
+					 favor_for(replay, edit->path), &edit->after);
 
 	if (r <= 0 || host_file == HOST_FILE_OTHER)
 		return r;
+	if (host_file == HOST_FILE_BUILT_ON)
+		return take_remaining_lines(replay, mine, edit);
 	edit->after = *mine;
 	return 0;
 }
@@ -133,9 +165,9 @@ static int compare_removals(const struct replay *replay, struct renames *session
 	const struct entry_edit *new = ours ? entry_edits_find(edits, ours) : NULL;
 	if (r < 0 || there.mode || (!new && !theirs))
 		return r;
-	if (new != NULL && replay->options->favor == MERGE_MINE)
+	if (new != NULL && favor_for(replay, old->path) == MERGE_MINE)
 		edits->items[new - edits->items].after = new->before;
-	return replay->options->favor == MERGE_MARKERS;
+	return favor_for(replay, old->path) == MERGE_MARKERS;
 }
 
 /* The session has renamed a file that the host has edited: those edits go to the new name. */
@@ -151,7 +183,7 @@ static int follow_sessions_rename(const struct replay *replay, struct renames *r
 	if (r < 0 || !new)
 		return r;
 	r = entry_merge_at(replay->work->repo, old->path, &old->before, mine, &new->after,
-			   replay->options->favor, &merged);
+			   favor_for(replay, old->path), &merged);
 	if (r == 0) {
 		edits->items[new - edits->items].after = merged;
 		old->before = *mine;

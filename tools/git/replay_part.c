@@ -5,7 +5,7 @@
 #include "tools/git/shared.h"
 
 /* Returns whether it changed any of @edits, or -errno. */
-static int keep_chosen(const struct replay_choice *choice, struct entry_edits *edits)
+static int keep_chosen(const struct replay_choice *choice, const struct oid *tree, struct entry_edits *edits)
 {
 	bool changed = false;
 	int r = 0;
@@ -13,7 +13,7 @@ static int keep_chosen(const struct replay_choice *choice, struct entry_edits *e
 	for (size_t i = 0; r == 0 && i < edits->count; i++) {
 		const struct entry_edit whole = edits->items[i];
 
-		r = choice->narrow(choice->context, &edits->items[i]);
+		r = choice->narrow(choice->context, tree, &edits->items[i]);
 		changed |= !entry_equal(&whole.before, &edits->items[i].before) ||
 			   !entry_equal(&whole.after, &edits->items[i].after);
 	}
@@ -35,12 +35,10 @@ static int take_from(const struct replay *replay, const struct replay_choice *ch
 
 	replay_trim(replay, own, &edits);
 	if (r == 0)
-		r = keep_chosen(choice, &edits);
+		r = commit_tree(repo, tip, &to) ?: keep_chosen(choice, &to, &edits);
 	if (r < 0 || !edits.count)
 		return r < 0 ? r : 0;
-	r = commit_tree(repo, tip, &to);
-	if (r == 0 && own->commit.parent_count)
-		r = commit_tree(repo, own->commit.parents, &from);
+	r = own->commit.parent_count ? commit_tree(repo, own->commit.parents, &from) : 0;
 	if (r == 0)
 		r = replay_edits(replay, own, &from, &to, true, &edits)
 			    ?: tree_edit(repo, &to, &edits, &new.tree);

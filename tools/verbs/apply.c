@@ -6,6 +6,7 @@
 #include "tools/apply/own_tree.h"
 #include "tools/apply/select.h"
 #include "tools/apply/sync.h"
+#include "tools/changes/past.h"
 #include "tools/transaction/transaction.h"
 #include "tools/ui/terminal.h"
 
@@ -15,6 +16,7 @@ static const char *const exclusive_options[][3] = {
 	{ "no-commit", "branch" },
 	{ "no-commit", "message" },
 	{ "patch", "json" },
+	{ "verify", "no-verify" },
 };
 
 static int check_options(const struct args *args)
@@ -32,6 +34,9 @@ static int check_options(const struct args *args)
 			given = name && args_has(args, name) ? name : given;
 		}
 	}
+	const char *verify = args_value(args, "verify");
+	if (verify && !verify[strspn(verify, " \t\n")])
+		return fail(-EUSAGE, "--verify needs a command, and was given an empty one");
 	return branch ? branch_check_name(branch) : 0;
 }
 
@@ -100,11 +105,15 @@ static int run_apply(const struct args *args)
 					    : "Nothing to apply: this project has no session.");
 		return 0;
 	}
-	int r = lock < 0 ? lock : changes_load(&workspace, CHANGES_UNINSPECTED, &changes);
+	const char *point = args_value(args, "to");
+	int r = lock < 0 ? lock : point ? workspace_look_back(&workspace, point) : 0;
 	if (r == 0)
-		r = select_changes(args, &changes, false, &selection);
+		r = changes_load(&workspace, CHANGES_UNINSPECTED, &changes)
+			    ?: select_changes(args, &changes, false, &selection);
 	if (r == 0 && args_has(args, "patch"))
-		r = select_hunks(&changes, &selection);
+		r = select_hunks(&changes, false, &selection);
+	if (r == 0 && args_has(args, "patch") && !resolution_in(args))
+		r = select_resolutions(&changes, &selection);
 	if (r < 0)
 		return r;
 
@@ -125,6 +134,8 @@ static int run_apply(const struct args *args)
 		.may_ask = true,
 		.dry_run = args_has(args, "dry-run"),
 		.json = args_has(args, "json"),
+		.verify = args_value(args, "verify"),
+		.skips_verify = args_has(args, "no-verify"),
 	};
 	return apply_locked(&changes, &request);
 }
@@ -134,8 +145,9 @@ static int run_discard(const struct args *args)
 	auto_workspace struct workspace workspace = { 0 };
 	auto_changes struct changes changes = { 0 };
 	auto_selection struct selection selection = { 0 };
-	bool is_whole = !args->word_count && !args_has(args, "home") && !args_has(args, "ignored");
-	auto_close int lock = open_locked(args, &workspace, !is_whole);
+	bool is_whole = !args->word_count && !args_has(args, "home") && !args_has(args, "ignored") &&
+			!args_has(args, "patch");
+	auto_close int lock = check_options(args) ?: open_locked(args, &workspace, !is_whole);
 	bool json = args_has(args, "json");
 
 	if (lock < 0)
@@ -146,6 +158,8 @@ static int run_discard(const struct args *args)
 	int r = changes_load(&workspace, CHANGES_UNINSPECTED, &changes);
 	if (r == 0)
 		r = select_changes(args, &changes, true, &selection);
+	if (r == 0 && args_has(args, "patch"))
+		r = select_hunks(&changes, true, &selection);
 	return r < 0 ? r : discard_locked(&changes, selection.picks, selection.count, json);
 }
 
@@ -209,7 +223,8 @@ const struct verb apply_verb = {
 	"Put the session's changes on your disk; in a repository, as commits",
 	(const struct option_spec[]){
 		{ "message", 'm', "TEXT", "The message for what the session left uncommitted" },
-		{ "patch", 'p', NULL, "Choose hunk by hunk" },
+		{ "patch", 'p', NULL, "Choose hunk by hunk, or line by line" },
+		{ "to", 0, "POINT", "Take the session as it was then, as at turn-2" },
 		{ "no-commit", 0, NULL, "Change the files, and leave git alone" },
 		{ "squash", 0, NULL, "Make one commit in place of the session's own" },
 		{ "branch", 0, "NAME", "Commit to this branch, and leave your files alone" },
@@ -221,6 +236,9 @@ const struct verb apply_verb = {
 		{ "keep-mine", 0, NULL, "In a conflict, keep your side" },
 		{ "take-session", 0, NULL, "In a conflict, take the session's side" },
 		{ "markers", 0, NULL, "In a conflict, write both sides into the file" },
+		{ "verify", 0, "COMMAND",
+		  "First run this on the result in a throwaway jail, and stop if it fails" },
+		{ "no-verify", 0, NULL, "Skip the 'verify' of the configuration" },
 		{ "dry-run", 'n', NULL, "Say what would happen" },
 		OPTION_JSON,
 		{ 0 },
@@ -233,6 +251,7 @@ const struct verb discard_verb = {
 	"[PATH...]",
 	"Drop these changes, or the whole session",
 	(const struct option_spec[]){
+		{ "patch", 'p', NULL, "Choose hunk by hunk, or line by line" },
 		{ "home", 0, NULL, "Drop the changes in your home" },
 		{ "ignored", 0, NULL, "Drop the files that git ignores" },
 		OPTION_JSON,

@@ -1,0 +1,242 @@
+#include "tools/changes/past.h"
+
+#include "lib/base/error.h"
+#include "lib/base/hash.h"
+#include "lib/base/sorted.h"
+#include "tools/changes/rewrites.h"
+
+static const struct record nothing;
+
+/* One path, as the rewrites so far have left it. */
+struct past_path {
+	char *path;
+	/* The latest version that the host has from the session, and the session's own at the point. */
+	struct record before;
+	struct record after;
+	bool is_rewritten;
+	/* Nothing is left to apply. */
+	bool is_done;
+	bool base_has_moved;
+	UT_hash_handle hh;
+};
+
+struct past {
+	int64_t present;
+	struct past_path *paths;
+};
+
+struct past_step {
+	struct workspace *workspace;
+	const struct rewrite *rewrite;
+	/* For an apply: the state that it took. */
+	struct view *applied;
+};
+
+int workspace_look_back(struct workspace *workspace, const char *text)
+{
+	auto_tie struct tie tie = { 0 };
+	int64_t point = 0;
+	int r = workspace_look(workspace) ?: journal_find_point(workspace->store, text, &point);
+
+	if (r < 0 || point >= workspace->point)
+		return r;
+	workspace->past = xalloc(sizeof(*workspace->past));
+	workspace->past->present = workspace->point;
+	workspace->point = point;
+	view_close(&workspace->view);
+	r = view_open(workspace->store, point, &workspace->view);
+	if (r < 0)
+		return r;
+	tie_read(workspace->store, workspace->view, &tie);
+	if (tie.branch && !workspace->tie.branch)
+		return fail(-EDECISION, "at '%s' the session was on the branch '%s', which it has left since",
+			    text, ref_short_name(tie.branch));
+	return 0;
+}
+
+void past_free(struct past **variable)
+{
+	if (!*variable)
+		return;
+	hash_drain(known, (*variable)->paths) {
+		record_free(&known->before);
+		record_free(&known->after);
+		free(known->path);
+		free(known);
+	}
+	free(take(*variable));
+}
+
+int64_t workspace_present(const struct workspace *workspace)
+{
+	return workspace->past ? workspace->past->present : workspace->point;
+}
+
+static struct past_path *find(const struct past *past, const char *path)
+{
+	struct past_path *known = NULL;
+
+	if (past)
+		HASH_FIND_STR(past->paths, path, known);
+	return known;
+}
+
+bool past_base_has_moved(const struct workspace *workspace, const char *path)
+{
+	const struct past_path *known = find(workspace->past, path);
+
+	return known && known->base_has_moved;
+}
+
+static struct past_path *add(struct past *past, const char *path, const struct record *before,
+			     const struct record *after)
+{
+	struct past_path *known = xalloc(sizeof(*known));
+
+	*known = (struct past_path){ xstrdup(path), record_copy(before), record_copy(after) };
+	HASH_ADD_KEYPTR(hh, past->paths, known->path, strlen(known->path), known);
+	return known;
+}
+
+static void set_before(struct past_path *known, const struct record *record)
+{
+	record_free(&known->before);
+	known->before = record_copy(record);
+	known->is_rewritten = true;
+}
+
+static bool are_alike(struct store *store, const struct record *a, const struct record *b)
+{
+	return a->mode == b->mode && record_same_content(store, a, b) == 1;
+}
+
+static int follow_apply(const struct past_step *step, struct past_path *known, const struct difference *after)
+{
+	const struct record *applied = NULL;
+	int r = view_stat(step->applied, known->path, &applied);
+
+	if (r < 0)
+		return r;
+	if (step->rewrite->point < step->workspace->point) {
+		/* A base that a sync has moved holds the user's edits, which the point lacks. */
+		set_before(known, after && !known->base_has_moved ? after->before : applied);
+		return 0;
+	}
+	/* Unless only some lines were taken, the host is past the point. */
+	known->is_done |= !after || are_alike(step->workspace->store, after->before, applied);
+	known->base_has_moved = true;
+	return 0;
+}
+
+static void discard_below(struct past *past, const char *folder)
+{
+	for (struct past_path *known = past->paths; known; known = known->hh.next)
+		known->is_done |= path_below(known->path, folder) != NULL;
+}
+
+static int follow_rewritten(const char *path, const struct difference *before, const struct difference *after,
+			    void *context)
+{
+	const struct past_step *step = context;
+	struct past *past = step->workspace->past;
+	struct past_path *known = find(past, path);
+
+	/* The session followed the host at the point, so it showed what it took as its base later, or what
+	 * an undo has since given back to it. */
+	if (!known) {
+		const struct record *shown = before ? before->before : after ? after->after : &nothing;
+
+		known = add(past, path, shown, shown);
+	}
+	if (step->rewrite->op == OP_APPLY)
+		return follow_apply(step, known, after);
+	if (step->rewrite->op == OP_UNDO && after)
+		set_before(known, after->before);
+	if (step->rewrite->op == OP_SYNC)
+		known->base_has_moved = true;
+	if (step->rewrite->op != OP_DISCARD || after || known->is_done)
+		return 0;
+	if (S_ISDIR(known->after.mode) && !S_ISDIR(known->before.mode))
+		discard_below(past, path);
+	known->is_done = true;
+	return 0;
+}
+
+/* A file that came and went again before a later point was applied is no longer to be applied either. */
+static void drop_what_is_settled(struct past *past, const struct differences *held)
+{
+	for (struct past_path *known = past->paths; known; known = known->hh.next) {
+		const struct difference *item = find_by_path(held->items, held->count, known->path);
+
+		known->is_done |= !item || item->unchanged;
+	}
+}
+
+static int follow_rewrite(struct workspace *workspace, const struct rewrite *rewrite)
+{
+	auto_rewrite_sides struct rewrite_sides sides = { 0 };
+	auto_view struct view *applied = NULL;
+	int r = rewrite_sides_open(workspace->store, rewrite, &sides);
+
+	if (r == 0 && rewrite->op == OP_APPLY)
+		r = view_open(workspace->store, rewrite->point, &applied);
+	if (r == 0)
+		r = rewritten_each(&sides, follow_rewritten,
+				   &(struct past_step){ workspace, rewrite, applied });
+	if (r == 0 && rewrite->op == OP_APPLY && rewrite->point >= workspace->point)
+		drop_what_is_settled(workspace->past, &sides.held[1]);
+	return r;
+}
+
+/* What the session holds without having changed it, such as a frozen ref, needs its own version too. */
+static int add_held_paths(struct changes *changes)
+{
+	struct past *past = changes->workspace->past;
+	auto_differences struct differences held = { 0 };
+	int r = view_differences(changes->view, DIFFERENCES_WITH_UNCHANGED, &held);
+
+	for (size_t i = 0; i < changes->differences.count; i++) {
+		const struct difference *item = &changes->differences.items[i];
+
+		add(past, item->path, item->before, item->after);
+	}
+	for (size_t i = 0; i < held.count; i++)
+		if (!find(past, held.items[i].path))
+			add(past, held.items[i].path, held.items[i].after, held.items[i].after);
+	return r;
+}
+
+static void list_what_is_left(struct changes *changes)
+{
+	struct differences left = { 0 };
+
+	for (struct past_path *known = changes->workspace->past->paths; known; known = known->hh.next) {
+		const struct difference item = { known->path, &known->before, &known->after };
+		const bool differs = known->is_rewritten
+					     ? !are_alike(changes->workspace->store, item.before, item.after)
+					     : !!find_by_path(changes->differences.items,
+							      changes->differences.count, item.path);
+
+		if (differs && !known->is_done)
+			*array_push(left.items, left.count) = item;
+	}
+	sort_by_path(left.items, left.count);
+	differences_free(&changes->differences);
+	changes->differences = left;
+}
+
+int past_correct(struct changes *changes)
+{
+	struct workspace *workspace = changes->workspace;
+	auto_rewrites struct rewrites rewrites = { 0 };
+	int r = workspace->past ? rewrites_load(workspace->store, workspace->point, &rewrites) : 0;
+
+	if (r < 0 || !rewrites.count)
+		return r;
+	r = workspace->past->paths ? 0 : add_held_paths(changes);
+	for (size_t i = 0; r == 0 && i < rewrites.count; i++)
+		r = follow_rewrite(workspace, &rewrites.items[i]);
+	if (r == 0)
+		list_what_is_left(changes);
+	return r;
+}
