@@ -140,6 +140,29 @@ static int on_count(struct control_client *client, const json_t *request, json_t
 	return r;
 }
 
+static int on_run(struct control_client *client, const json_t *request, json_t **ret)
+{
+	struct tree *tree = client->control->server->tree;
+	const json_t *list = json_object_get(request, "words");
+	auto_strings struct strings words = { 0 };
+
+	for (size_t i = 0; i < json_array_size(list); i++)
+		strings_push(&words, json_exact_value(json_array_get(list, i)) ?: xstrdup(""));
+
+	with_lock(tree);
+	*ret = json_pack("{sI}", "run", (json_int_t)tree_begin_run(tree, &words));
+	return 0;
+}
+
+static int on_run_end(struct control_client *client, const json_t *request, json_t **ret)
+{
+	struct tree *tree = client->control->server->tree;
+	with_lock(tree);
+
+	tree_end_run(tree, json_get_integer(request, "run"));
+	return 0;
+}
+
 static int on_policy(struct control_client *client, const json_t *request, json_t **ret)
 {
 	struct tree *tree = client->control->server->tree;
@@ -174,8 +197,9 @@ static const struct {
 	const char *op;
 	int (*handle)(struct control_client *client, const json_t *request, json_t **ret);
 } requests[] = {
-	{ "now", on_now },       { "lease", on_lease }, { "record", on_record }, { "count", on_count },
-	{ "policy", on_policy }, { "stats", on_stats }, { "ping", on_ping },
+	{ "now", on_now },     { "lease", on_lease },   { "record", on_record },
+	{ "count", on_count }, { "policy", on_policy }, { "stats", on_stats },
+	{ "ping", on_ping },   { "run", on_run },       { "run-end", on_run_end },
 };
 
 /* Returns false once the socket closes. */

@@ -11,6 +11,7 @@ enum row_kind {
 	ROW_NODE,
 	ROW_NODE_HISTORY,
 	ROW_ENTRY,
+	ROW_RUN,
 };
 
 /* Owns its strings. */
@@ -21,6 +22,7 @@ struct row {
 		struct journal_entry entry;
 		struct command command;
 		struct record record;
+		struct run_event run;
 		struct {
 			int64_t parent;
 			char *name;
@@ -83,6 +85,10 @@ int64_t tree_journal(struct tree *tree, const struct journal_entry *entry)
 	copy->rule = xstrdup_or_null(entry->rule);
 	copy->detail = xstrdup_or_null(entry->detail);
 	tree->ops_seen |= OP_BIT(entry->op);
+
+	struct run_event event;
+	if (runs_note_entry(&tree->committer->runs, tree->project, copy, &event))
+		add_row(tree, ROW_RUN, strlen(event.turn.prompt))->run = event;
 	return seq;
 }
 
@@ -113,11 +119,29 @@ int64_t tree_journal_command(struct tree *tree, struct command *command)
 
 	strings_foreach(word, &command->argv)
 		size += strlen(*word);
-	if (!command->id)
+	if (!command->id) {
 		command->id = tree->store->counters.command++;
+		runs_note_command(&tree->committer->runs, command);
+	}
 	add_row(tree, ROW_COMMAND, size)->command = *command;
 	*command = (struct command){ command->id };
 	return command->id;
+}
+
+int64_t tree_begin_run(struct tree *tree, struct strings *words)
+{
+	if (tree->committer->runs.turn_holder)
+		add_row(tree, ROW_RUN, 0)->run = (struct run_event){ RUN_JOINED };
+	tree->versions_since = tree->store->counters.seq;
+	return runs_add(&tree->committer->runs, words, tree->versions_since);
+}
+
+void tree_end_run(struct tree *tree, int64_t run)
+{
+	if (!runs_remove(&tree->committer->runs, (uint32_t)run))
+		return;
+	tree->versions_since = tree->store->counters.seq;
+	add_row(tree, ROW_RUN, 0)->run = (struct run_event){ RUN_ENDED, tree->versions_since };
 }
 
 void batch_note_change(struct tree *tree)
@@ -233,6 +257,8 @@ static int write_row(struct store *store, const struct row *row)
 		return rows_put_node(store, &row->record);
 	case ROW_NODE_HISTORY:
 		return rows_put_node_history(store, row->seq, &row->record);
+	case ROW_RUN:
+		return turn_rows_note_run(store, &row->run);
 	case ROW_ENTRY:
 		r = rows_put_entry_history(store, row->seq, row->parent, row->name, row->before);
 	}
@@ -274,6 +300,8 @@ static void free_row_text(struct row *row)
 		record_free(&row->record);
 	} else if (row->kind == ROW_ENTRY) {
 		free(row->name);
+	} else if (row->kind == ROW_RUN) {
+		turn_free(&row->run.turn);
 	}
 }
 

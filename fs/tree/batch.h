@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fs/tree/node.h"
+#include "fs/tree/runs.h"
 
 /* A batch is cut early at this size. Operations wait at the one that space_for_rows() gives. */
 #define BATCH_LARGE_BYTES (2UL << 20)
@@ -26,6 +27,7 @@ struct committer {
 	pthread_cond_t wake;
 	struct store *store;
 
+	struct runs runs;
 	struct batch open;
 	size_t latest_entry;
 	int64_t files_saved;

@@ -143,6 +143,7 @@ void committer_free(struct tree *tree)
 	struct batch rest = batch_cut(tree->committer);
 	batch_release(tree, &rest);
 	store_close(&tree->committer->store);
+	runs_free(&tree->committer->runs);
 	free(tree->committer->error_text);
 	free(take(tree->committer));
 }

@@ -14,6 +14,7 @@
 #include "fs/tree/visibility.h"
 #include "lib/base/error.h"
 #include "lib/store/hostfile.h"
+#include "lib/store/turn_rows.h"
 
 static int load_rules(struct tree *tree)
 {
@@ -80,6 +81,10 @@ int tree_open(struct session *session, struct tree_options *options, struct tree
 	int r = store_open_lazily(session, &tree->store);
 	if (r == 0)
 		r = tree_become_writer(tree);
+	/* Readers know that a stopped session's turn has ended, so its row is closed by the next writer. A
+	 * full disk must not stop the run for that. */
+	if (r == 0 && tree->has_rows && turn_rows_close_jail(tree->store, tree->store->counters.seq) < 0)
+		error_clear();
 	if (r == 0)
 		r = load_rules(tree);
 	if (r == 0)

@@ -186,6 +186,9 @@ void tree_journal_read(struct node *node, int64_t command);
 void tree_journal_bytes(struct tree *tree, int64_t seq, int64_t bytes, int64_t bytes_received);
 /* Adds or replaces a command, which it takes over. With id 0 it gets a new one. Returns the id. */
 int64_t tree_journal_command(struct tree *tree, struct command *command);
+/* A run of the command @words, which this takes over, begins. Returns an id for the second call. */
+int64_t tree_begin_run(struct tree *tree, struct strings *words);
+void tree_end_run(struct tree *tree, int64_t run);
 /* Returns the commands whose processes still run, to be freed. Their rows stay when others go for room. */
 typedef int64_t *running_lister(void *tracker, size_t *ret_count);
 void tree_set_command_tracker(struct tree *tree, running_lister *list_running, void *tracker);

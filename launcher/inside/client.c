@@ -32,15 +32,27 @@ static json_t *take_words(const struct parameter *parameter, char ***words)
 	return json_exact(buf_text(&text));
 }
 
+static int take_prompt(char **words, json_t *arguments)
+{
+	auto_free char *prompt = NULL;
+	int r = prompt_from_words(words + streq(*words, "--"), &prompt);
+
+	if (r == 0 && *prompt)
+		json_object_set_new(arguments, "prompt", json_exact(prompt));
+	return r;
+}
+
 static int gather_arguments(const struct args *args, json_t *arguments)
 {
 	char *none = NULL;
 	/* Codex appends a whole event to the command of its hook. */
-	char **words = args_has(args, "turn") ? &none : args->words;
+	char **words = streq(chosen->verb, "checkpoint") && args_has(args, "turn") ? &none : args->words;
 
 	for (const struct parameter *next = chosen->parameters; next->name; next++) {
 		const char *value = args_value(args, next->name);
 
+		if (next->kind == PARAMETER_PROMPT && *words)
+			return take_prompt(words, arguments);
 		if (next->is_word && *words)
 			json_object_set_new(arguments, next->name, take_words(next, &words));
 		else if (value)
@@ -79,7 +91,7 @@ static int ask_outside(const struct args *args)
 static int run_request(const struct request_spec *spec, char **argv)
 {
 	struct option_spec options[REQUEST_MAX_PARAMETERS + 1] = { 0 };
-	const struct verb verb = { spec->verb, spec->words, spec->summary, options, .run = ask_outside };
+	struct verb verb = { spec->verb, spec->words, spec->summary, options, .run = ask_outside };
 	size_t count = 0;
 
 	for (const struct parameter *next = spec->parameters; next->name; next++)
@@ -87,6 +99,8 @@ static int run_request(const struct request_spec *spec, char **argv)
 			options[count++] = (struct option_spec){
 				next->name, 0, next->kind == PARAMETER_SWITCH ? NULL : "POINT", next->help
 			};
+	/* A prompt may start with a dash. */
+	verb.takes_command = streq(spec->verb, "turn") && argv[0] && argv[1] && !streq(argv[1], "--help");
 	chosen = spec;
 	return verb_run(&verb, argv);
 }

@@ -41,5 +41,8 @@ bool inside_jail(void);
 /* All of cowl's main() in that case. Returns the exit status. */
 int inside_main(char **argv);
 
+/* The prompt that @words give: themselves, or with "-" standard input. It is cut to TURN_TEXT_READ. */
+int prompt_from_words(char *const *words, char **ret);
+
 /* `cowl mcp`, for the table of verbs outside the jail. */
 extern const struct verb mcp_verb;

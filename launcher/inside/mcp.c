@@ -70,7 +70,7 @@ static json_t *describe_tool(const struct request_spec *spec)
 
 static bool is_offered(const struct mcp_server *server, const struct request_spec *spec)
 {
-	return spec && (spec->program || server->in_jail);
+	return spec && !spec->is_no_tool && (spec->program || server->in_jail);
 }
 
 static json_t *list_tools(const struct mcp_server *server, const json_t *parameters)

@@ -5,6 +5,7 @@
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "lib/policy/hosts.h"
+#include "lib/store/turns.h"
 
 #define MAX_TEXT 1000
 
@@ -32,10 +33,17 @@ const struct request_spec request_specs[] = {
 		SWITCH("net", "Show connections"),
 		SWITCH("reads", "Show reads"),
 		JSON, PATHS } },
+	{ "turns", NULL, "List the user's prompts, each with how much it changed",
+	  "cowl-review", .read_only = true, { JSON } },
+	{ "turn", "begin [PROMPT] | end", "Mark where a prompt's work begins and ends",
+	  "cowl", .read_only = false, {
+		{ "mark", PARAMETER_TEXT, "begin or end", .is_word = true, .required = true },
+		{ "prompt", PARAMETER_PROMPT, "What the user asked for", .is_word = true } },
+	  .is_no_tool = true },
 	{ "checkpoint", "[NAME]", "Name the present state of all files, to roll back to later",
 	  "cowl-review", .read_only = false, {
 		SWITCH("list", "List the checkpoints instead"),
-		SWITCH("turn", "Name it after the agent's turn, and print nothing"),
+		SWITCH("turn", "End the agent's turn, name it turn-N and print nothing"),
 		JSON,
 		{ "name", PARAMETER_TEXT, "Its name; by default one is made up", .is_word = true } } },
 	{ "rollback", "POINT [PATH...]",
@@ -135,7 +143,8 @@ static int add_argument(struct request *request, const struct parameter *paramet
 
 	auto_free char *text = NULL;
 	bool is_target = parameter->kind == PARAMETER_TARGET;
-	int r = check_text(parameter, value, is_target ? PATH_MAX : MAX_TEXT, &text);
+	size_t limit = parameter->kind == PARAMETER_PROMPT ? TURN_TEXT_READ : MAX_TEXT;
+	int r = check_text(parameter, value, is_target ? PATH_MAX : limit, &text);
 	if (r < 0)
 		return r;
 

@@ -6,7 +6,7 @@
 
 #include "lib/base/json.h"
 
-#define REQUEST_MAX_PARAMETERS 8
+#define REQUEST_MAX_PARAMETERS 10
 #define REQUEST_MAX_PATHS 1000
 
 enum parameter_kind {
@@ -14,6 +14,8 @@ enum parameter_kind {
 	PARAMETER_SWITCH,
 	/* A line of text. A number is taken as its digits. */
 	PARAMETER_TEXT,
+	/* What the user asked of an agent. It may be long, and have several lines. */
+	PARAMETER_PROMPT,
 	/* A host or a path. */
 	PARAMETER_TARGET,
 	/* A list of paths. Only the last parameter can be one. */
@@ -38,6 +40,8 @@ struct request_spec {
 	bool read_only;
 	/* Ends with { 0 }. */
 	struct parameter parameters[REQUEST_MAX_PARAMETERS + 1];
+	/* It is for whatever drives the model, so `cowl mcp` does not offer it. */
+	bool is_no_tool;
 };
 
 /* Ends with { 0 }. */

@@ -8,6 +8,7 @@
 
 #include "launcher/inside/inside.h"
 #include "launcher/session/client.h"
+#include "launcher/session/run_notice.h"
 #include "launcher/session/supervisor.h"
 #include "launcher/verbs/learn.h"
 #include "launcher/verbs/verbs.h"
@@ -205,6 +206,7 @@ static int attend(struct found_session *found, char *const *words, struct detach
 		strings_add(&command.words, users_shell());
 	set_environment(found, &command.environment);
 
+	const int64_t run = announce_run(found->session, *words ? words : command.words.items);
 	int status = detached ? detached_listen(detached, found, command.words.items[0]) : 0;
 	if (status == 0)
 		status = client_attend(found->supervisor_fd, found->leader_fd, &command, found->policy,
@@ -220,6 +222,7 @@ static int attend(struct found_session *found, char *const *words, struct detach
 		report(found, ended, detached);
 		return fail_if_writes_were_lost(before, ended, status);
 	}
+	announce_run_end(found->session, run);
 	if (!quiet && session_is_running(found->session))
 		notice("the session '%s' goes on in another terminal", found->session->name);
 

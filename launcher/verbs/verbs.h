@@ -17,3 +17,4 @@ extern const struct verb allow_verb;
 extern const struct verb deny_verb;
 extern const struct verb restore_verb;
 extern const struct verb requests_verb;
+extern const struct verb turn_verb;

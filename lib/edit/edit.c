@@ -29,7 +29,7 @@ static int become_writer(struct edit *edit)
 	r = db_run(edit->store, "PRAGMA cache_size = -32000", "");
 	if (r == 0)
 		r = store_become_writer(edit->store);
-	return r < 0 || edit->lease ? r : turn_rows_close_jail(edit->store, edit->store->counters.seq);
+	return r < 0 || !edit->holds_lock ? r : turn_rows_close_jail(edit->store, edit->store->counters.seq);
 }
 
 int edit_begin(struct store *store, struct edit **ret)

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/path.h"
 #include "lib/edit/internal.h"
 #include "lib/policy/mask.h"
 #include "lib/store/turn_rows.h"
@@ -24,9 +25,9 @@ static char *cut(const char *text, size_t limit)
 
 char *mark_text(const char *text)
 {
-	auto_free char *start = cut(text, MARK_TEXT_READ);
+	auto_free char *start = cut(text, TURN_TEXT_READ);
 
-	return mask_text(start, MARK_TEXT_KEPT);
+	return mask_text(start, TURN_TEXT_KEPT);
 }
 
 static char *text_or_null(const char *text)
@@ -95,6 +96,15 @@ static int open_next(struct marking *marking, int64_t from)
 		       ?: turn_load_latest(marking->store, &marking->latest);
 }
 
+/* A run that marks a turn is none itself. With other runs beside it, the open turn may be theirs. */
+static int drop_turn_of_own_run(struct marking *marking)
+{
+	turn_free(&marking->latest);
+	return db_run(marking->store,
+		      "DELETE FROM turns WHERE " TURN_IS_OPEN " AND kind = 'run' AND in_company IS NULL", "")
+		       ?: turn_load_latest(marking->store, &marking->latest);
+}
+
 int mark_turn_begin(struct store *store, const struct turn_mark *mark)
 {
 	auto_with(marking_free) struct marking marking = { 0 };
@@ -102,17 +112,37 @@ int mark_turn_begin(struct store *store, const struct turn_mark *mark)
 	int r = begin_marking(store, mark, &marking);
 	if (r < 0 || (marking.latest.open && marking.key_matches > 0))
 		return r;
-	if (marking.latest.open)
+	if (mark->from_jail)
+		r = drop_turn_of_own_run(&marking);
+	if (r == 0 && marking.latest.open)
 		r = end_latest(&marking);
 	return r ?: open_next(&marking, store->counters.seq) ?: edit_commit_unsynced(marking.edit);
 }
 
 static int end_and_commit(struct marking *marking)
 {
-	return end_latest(marking) ?:
-	       db_run(marking->store, "UPDATE turns SET prompt = ? WHERE number = ? AND prompt IS NULL", "si",
-		      marking->next.prompt, marking->latest.number) ?:
-	       edit_commit_unsynced(marking->edit);
+	const struct turn *latest = &marking->latest;
+	const bool is_run = latest->kind == TURN_OF_RUN;
+
+	return db_run(marking->store,
+		      "UPDATE turns SET until = NULL, kind = ?, prompt = iif(?, coalesce(?3, prompt), "
+		      "coalesce(prompt, ?3)) WHERE number = ?",
+		      "sisi", turn_kind_name(is_run ? marking->next.kind : latest->kind), (int64_t)is_run,
+		      marking->next.prompt, latest->number)
+		       ?: end_latest(marking)
+		       ?: edit_commit_unsynced(marking->edit);
+}
+
+static int is_any(const struct journal_entry *entry, void *context)
+{
+	return 1;
+}
+
+/* Whether the project has changed since the latest turn ended: 1, 0 or -errno. */
+static int has_moved_on(const struct marking *marking)
+{
+	return journal_each_edit(marking->store, marking->latest.to, INT64_MAX, is_any, NULL)
+		       ?: journal_changes_project(marking->store, marking->latest.to, INT64_MAX);
 }
 
 int mark_turn_end(struct store *store, const struct turn_mark *mark)
@@ -120,9 +150,29 @@ int mark_turn_end(struct store *store, const struct turn_mark *mark)
 	auto_with(marking_free) struct marking marking = { 0 };
 
 	int r = begin_marking(store, mark, &marking);
-	if (r < 0 || !marking.latest.open || marking.key_matches < 0)
+	if (r < 0 || marking.key_matches < 0)
 		return r;
-	return end_and_commit(&marking);
+	/* Another hook can keep an agent from stopping, and it then reports the end of that turn again. */
+	r = marking.latest.open ||
+	    (marking.key_matches && journal_changes_project(store, marking.latest.to, INT64_MAX) > 0);
+	return r ? end_and_commit(&marking) : 0;
+}
+
+/* Whether the latest turn, which has ended, is the one that is meant: 1, 0 or -errno. An agent may have the
+ * user's own hook for this beside those that have just ended its turn. */
+static int means_latest(const struct marking *marking)
+{
+	int64_t is_meant = 0;
+	int r = db_integer(
+		marking->store, &is_meant,
+		"SELECT kind = 'run' OR ? AND key IS NOT NULL AND key IS coalesce(?, key) FROM turns "
+		"WHERE number = ?",
+		"isi", (int64_t)(marking->next.kind == TURN_OF_JAIL), marking->key, marking->latest.number);
+
+	if (r < 0 || !is_meant)
+		return r;
+	r = has_moved_on(marking);
+	return r < 0 ? r : !r;
 }
 
 int mark_turn_checkpoint(struct store *store, const struct turn_mark *mark, struct turn *ret)
@@ -131,8 +181,8 @@ int mark_turn_checkpoint(struct store *store, const struct turn_mark *mark, stru
 
 	int r = begin_marking(store, mark, &marking);
 	if (r == 0 && !marking.latest.open)
-		r = open_next(&marking, marking.latest.to ?: POINT_START);
-	if (r == 0)
+		r = means_latest(&marking) ?: open_next(&marking, marking.latest.to ?: POINT_START);
+	if (r >= 0)
 		r = end_and_commit(&marking);
 	if (r < 0)
 		return r;
@@ -141,15 +191,16 @@ int mark_turn_checkpoint(struct store *store, const struct turn_mark *mark, stru
 	return 0;
 }
 
-static const char *path_or_null(const char *path)
+static char *path_or_null(const char *path)
 {
-	return path && *path == '/' && strlen(path) < PATH_MAX ? path : NULL;
+	return path && *path == '/' && strlen(path) < PATH_MAX ? path_absolute("/", path) : NULL;
 }
 
 int mark_tool_begin(struct store *store, const struct tool_mark *mark)
 {
 	auto_free char *key = name_or_null(mark->key);
 	auto_free char *tool = name_or_null(mark->tool);
+	auto_free char *path = path_or_null(mark->path);
 	auto_free char *command = text_or_null(mark->command);
 	auto_edit struct edit *edit = NULL;
 
@@ -159,8 +210,7 @@ int mark_tool_begin(struct store *store, const struct tool_mark *mark)
 			   "INSERT INTO tool_calls (since, time, key, tool, command, path) SELECT ?, ?, ?, "
 			   "?, ?, ? "
 			   "WHERE NOT EXISTS (SELECT 1 FROM tool_calls WHERE until IS NULL AND key = ?3)",
-			   "iisssp", store->counters.seq, clock_ns(CLOCK_REALTIME), key, tool, command,
-			   path_or_null(mark->path));
+			   "iisssp", store->counters.seq, clock_ns(CLOCK_REALTIME), key, tool, command, path);
 	return r ?: edit_commit_unsynced(edit);
 }
 
@@ -168,6 +218,7 @@ int mark_tool_end(struct store *store, const struct tool_mark *mark, int64_t *re
 {
 	auto_free char *key = name_or_null(mark->key);
 	auto_free char *tool = name_or_null(mark->tool);
+	auto_free char *path = path_or_null(mark->path);
 	auto_free char *command = key ? NULL : text_or_null(mark->command);
 	auto_edit struct edit *edit = NULL;
 	int64_t from = 0;
@@ -178,7 +229,7 @@ int mark_tool_end(struct store *store, const struct tool_mark *mark, int64_t *re
 			       "UPDATE tool_calls SET until = ?1 WHERE id = (SELECT min(id) FROM tool_calls "
 			       "INDEXED BY open_calls WHERE until IS NULL AND (key = ?2 OR ?2 IS NULL "
 			       "AND tool IS ?3 AND command IS ?4 AND path IS ?5)) RETURNING since",
-			       "isssp", store->counters.seq, key, tool, command, path_or_null(mark->path));
+			       "isssp", store->counters.seq, key, tool, command, path);
 	if (r == 0)
 		r = edit_commit_unsynced(edit);
 	if (r == 0 && ret_from)

@@ -5,11 +5,6 @@
 
 #include "lib/store/turns.h"
 
-/* How much of a prompt or a command is kept, and how much of it is looked at. A caller may cut it to the
- * second, but to no less, or it could cut a credential into a piece that is not recognised. */
-#define MARK_TEXT_KEPT 4000
-#define MARK_TEXT_READ 16000
-
 struct turn_mark {
 	/* These may be NULL. The key is the agent's own id for the turn. */
 	const char *prompt;
@@ -20,7 +15,8 @@ struct turn_mark {
 /* Ends the open turn and begins the next. Does nothing if the open one has the same key. */
 int mark_turn_begin(struct store *store, const struct turn_mark *mark);
 /* Ends the open turn with the checkpoint "turn-N", and every tool call. Does nothing if no turn is open, or
- * if that has another key. The prompt is for a turn that has none. */
+ * if that has another key. A turn with the same key that has ended but went on ends again. The prompt is for
+ * a turn that has none. */
 int mark_turn_end(struct store *store, const struct turn_mark *mark);
 /* `checkpoint --turn`: the same, but it always names a turn, which it gives. With none open, that is the run
  * that has just ended, or else a new turn of all since the last. */

@@ -22,6 +22,8 @@ static const struct table {
 } tables[] = {
 	{ "journal", "seq", "some journal entries could not be read, and are lost" },
 	{ "commands", "id" },
+	{ "turns", "number" },
+	{ "tool_calls", "id" },
 	{ "nodes", "id",
 	  "some or all of the session's changes could not be read; their bytes are still in content/" },
 	{ "entries", "parent",

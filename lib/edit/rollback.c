@@ -39,6 +39,7 @@ static const char *const steps[] = {
 	"FROM past_entries p LEFT JOIN entries e USING (parent, name) WHERE p.node IS NOT NULL OR e.node IS NOT NULL",
 	"DELETE FROM entries WHERE (parent, name) IN (SELECT parent, name FROM past_entries WHERE node IS NULL)",
 	"REPLACE INTO entries SELECT * FROM past_entries WHERE node IS NOT NULL",
+	"UPDATE journal SET point = ?1 WHERE seq = ?2",
 };
 // clang-format on
 

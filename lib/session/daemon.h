@@ -26,6 +26,8 @@
  *    "bytes", "bytes_received", "path", "rule", "detail"}}
  *                     Adds a journal entry: {"seq": N, "command": N}. All but "op" is optional.
  *   {"op": "count", "seq": N, "bytes": N, "bytes_received": N}  Sets the totals of a connection's entry.
+ *   {"op": "run", "words": [WORD...]}  A run of this command begins: {"run": N}. See fs/tree/runs.h.
+ *   {"op": "run-end", "run": N}        It has ended, and others go on.
  *   {"op": "policy"}  Reads policy.json again and applies it to what the jail has seen.
  *   {"op": "stats"}   {"requests": {"LOOKUP": N, ...}, "nodes": N, "pid": N}. At exit the same is left in the
  *                     session's folder as stats.json.

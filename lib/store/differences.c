@@ -49,13 +49,18 @@ static bool follows_host(const struct place *place)
 	return !place->node || (record_is_anchor(place->record) && place->record != place->node->record);
 }
 
+bool place_is_the_hosts(const struct place *place, const char *path)
+{
+	return follows_host(place) && !has_moved(place->record, path);
+}
+
 static void visit(struct differences_walk *walk, const char *temporary_path, const struct place *place)
 {
 	struct view *view = walk->view;
 	const struct record *record = place->record;
 	const char *path = image_keep_text(&view->image, temporary_path);
 
-	if (!follows_host(place) || has_moved(record, path))
+	if (!place_is_the_hosts(place, path))
 		add(&walk->found, path, NULL, record);
 	if (follows_host(place) && has_moved(record, path))
 		add(&walk->found, record->origin, record, NULL);
@@ -276,8 +281,7 @@ int view_held_paths(struct view *view, struct differences *ret)
 	return 0;
 }
 
-/* Marks what is the same on both sides, and drops it unless asked. Frees @list on failure. */
-static int mark_unchanged(struct store *store, struct differences *list, enum difference_flags flags)
+int differences_mark_unchanged(struct store *store, struct differences *list, enum difference_flags flags)
 {
 	size_t kept = 0;
 
@@ -305,7 +309,7 @@ int view_differences(struct view *view, enum difference_flags flags, struct diff
 {
 	int r = view_held_paths(view, ret);
 
-	return r < 0 ? r : mark_unchanged(view->store, ret, flags);
+	return r < 0 ? r : differences_mark_unchanged(view->store, ret, flags);
 }
 
 int view_between(struct view *from, struct view *to, struct differences *ret)
@@ -334,5 +338,5 @@ int view_between(struct view *from, struct view *to, struct differences *ret)
 		else if (b)
 			add(ret, b->path, b->before, b->after);
 	}
-	return mark_unchanged(to->store, ret, 0);
+	return differences_mark_unchanged(to->store, ret, 0);
 }

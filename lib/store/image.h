@@ -48,6 +48,7 @@ struct view {
 	struct store *store;
 	struct paths *paths;
 	struct image image;
+	int64_t point;
 	/* Raised whenever the host or the image may have changed. */
 	unsigned generation;
 	unsigned walks;
@@ -90,5 +91,9 @@ int view_child(struct view *view, const struct place *folder, const char *path, 
 int view_names(struct view *view, const struct place *folder, struct strings *out);
 /* Whether the folder holds anything of the session's own, at any depth. */
 bool view_holds_something(struct view *view, const struct image_node *folder);
+/* Marks what is the same on both sides, and drops it unless asked. Frees @list on failure. */
+int differences_mark_unchanged(struct store *store, struct differences *list, enum difference_flags flags);
+/* Whether @place, which is at @path, is the host's own, in its own place. */
+bool place_is_the_hosts(const struct place *place, const char *path);
 /* Like view_differences(), with every path that the session holds and no bytes compared. */
 int view_held_paths(struct view *view, struct differences *ret);

@@ -9,13 +9,15 @@
 #include "lib/store/checkpoints.h"
 #include "lib/store/db.h"
 #include "lib/store/forget.h"
+#include "lib/store/turns.h"
 
 #define ENTRIES                                                                                              \
 	"SELECT seq, time, op, command, node, path, from_path, bytes, bytes_received, host, port, rule, "    \
-	"detail FROM journal "
+	"detail, point FROM journal "
 #define IN_RANGE "seq >= ? AND seq < ? ORDER BY seq"
 #define JOURNAL_RANGE ENTRIES "WHERE " IN_RANGE
 #define CHECKPOINT_RANGE ENTRIES "INDEXED BY checkpoints WHERE op = 'checkpoint' AND " IN_RANGE
+#define EDIT_RANGE ENTRIES "INDEXED BY edits WHERE " IS_EDIT " AND " IN_RANGE
 #define PAGE_ENTRIES 256
 
 /* Entries are copied out before they are visited, since a visitor may wait for a pager. While a query is
@@ -87,6 +89,7 @@ static int read_page(struct store *store, const char *sql, const struct journal_
 			.port = sqlite3_column_int(row, 10),
 			.rule = xstrdup_or_null(db_text(row, 11)),
 			.detail = xstrdup_or_null(db_text(row, 12)),
+			.point = sqlite3_column_int64(row, 13),
 		};
 	}
 	return MIN(r, 0);
@@ -130,6 +133,28 @@ int checkpoints_each(struct store *store, journal_visitor *visit, void *context)
 	auto_page struct journal_page page = { 0 };
 
 	return read_page(store, CHECKPOINT_RANGE, &all, SIZE_MAX, &page) ?: visit_page(&page, visit, context);
+}
+
+int journal_each_edit(struct store *store, int64_t from, int64_t to, journal_visitor *visit, void *context)
+{
+	const struct journal_query range = { from, to };
+	auto_page struct journal_page page = { 0 };
+
+	return read_page(store, EDIT_RANGE, &range, SIZE_MAX, &page) ?: visit_page(&page, visit, context);
+}
+
+static int is_in_project(const struct journal_entry *entry, void *store)
+{
+	const struct project *project = store_session(store)->project;
+
+	return (entry->path && project_area(project, entry->path) == AREA_PROJECT) ||
+	       (entry->from && project_area(project, entry->from) == AREA_PROJECT);
+}
+
+int journal_changes_project(struct store *store, int64_t from, int64_t to)
+{
+	return journal_each(store, &(struct journal_query){ from, to, OPS_THAT_CHANGE_FILES }, is_in_project,
+			    store);
 }
 
 static void parse_argv(const char *text, struct strings *out)
@@ -236,6 +261,17 @@ static int find_number(struct store *store, const char *text, int64_t *ret_point
 	return r;
 }
 
+/* A turn that ended with its run has no checkpoint. */
+static int find_turn_end(struct store *store, const char *text, int64_t *ret_point)
+{
+	auto_turn struct turn turn = { 0 };
+	int r = turn_load_named(store, text, &turn);
+
+	if (r == 0)
+		*ret_point = turn.to;
+	return r;
+}
+
 int journal_find_point(struct store *store, const char *text, int64_t *ret_point)
 {
 	int64_t point = POINT_START;
@@ -248,6 +284,8 @@ int journal_find_point(struct store *store, const char *text, int64_t *ret_point
 			       "SELECT max(seq) FROM journal INDEXED BY checkpoints WHERE op = 'checkpoint' "
 			       "AND detail = ?",
 			       "s", text);
+	if (r == 0 && !point && turn_number_of(text))
+		return find_turn_end(store, text, ret_point);
 	if (r == 0 && !point) {
 		r = fail(-ENOENT, "the session '%s' has no checkpoint named '%s'", store->session->name,
 			 text);

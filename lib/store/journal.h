@@ -39,6 +39,8 @@ enum op {
 
 #define OP_BIT(op) (UINT32_C(1) << (op))
 #define OPS_THAT_CHANGE_FILES (OP_BIT(OP_READ) - 1)
+/* From a rollback to an undo: what verbs do to the session's files. */
+#define OPS_THAT_EDIT (OP_BIT(OP_UNDO + 1) - OP_BIT(OP_ROLLBACK))
 
 const char *op_name(enum op op);
 enum op op_from_name(const char *name);
@@ -64,6 +66,8 @@ struct journal_entry {
 	const char *rule;
 	/* A checkpoint's name, a rollback's point, "read" or "write" for a denied path, and the like. */
 	const char *detail;
+	/* Where a rollback of the whole session went. */
+	int64_t point;
 };
 
 struct journal_query {
@@ -81,6 +85,13 @@ typedef int journal_visitor(const struct journal_entry *entry, void *context);
 /* Calls @visit for each entry that there is now, until it returns non-zero, which is then returned. */
 int journal_each(struct store *store, const struct journal_query *query, journal_visitor *visit,
 		 void *context);
+/* The same for all entries of OPS_THAT_EDIT between two points, which an index finds. */
+int journal_each_edit(struct store *store, int64_t from, int64_t to, journal_visitor *visit, void *context);
+/* Whether a command changed a file of the project between two points: 1, 0 or -errno. */
+int journal_changes_project(struct store *store, int64_t from, int64_t to);
+
+/* A command's time may be early by this much, since the kernel counts it in ticks. */
+#define CLOCK_TICK_NS 10000000
 
 struct command {
 	int64_t id;
@@ -107,5 +118,6 @@ int commands_load_only(struct store *store, const int64_t *ids, size_t count, st
 const struct command *commands_find(const struct commands *commands, int64_t id);
 void commands_free(struct commands *commands);
 
-/* The point that @text names: "start", a number, or the latest checkpoint of that name. Describes failure. */
+/* The point that @text names: "start", a number, the latest checkpoint of that name, or "turn-N". Describes
+ * failure. */
 int journal_find_point(struct store *store, const char *text, int64_t *ret_point);

@@ -70,9 +70,10 @@ int rows_put_entry_history(struct store *store, int64_t seq, int64_t parent, con
 
 int rows_put_journal(struct store *store, const struct journal_entry *e)
 {
-	return db_run(store, "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		      "iisnnppnnsnss", e->seq, e->time, op_name(e->op), e->command, e->node, e->path, e->from,
-		      e->bytes, e->bytes_received, e->host, (int64_t)e->port, e->rule, e->detail);
+	return db_run(store, "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		      "iisnnppnnsnssn", e->seq, e->time, op_name(e->op), e->command, e->node, e->path,
+		      e->from, e->bytes, e->bytes_received, e->host, (int64_t)e->port, e->rule, e->detail,
+		      e->point);
 }
 
 int rows_set_journal_bytes(struct store *store, int64_t seq, int64_t bytes, int64_t bytes_received)

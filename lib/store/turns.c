@@ -5,15 +5,14 @@
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
 #include "lib/base/search.h"
+#include "lib/store/command_line.h"
 #include "lib/store/db.h"
-#include "lib/store/turn_rows.h"
+#include "lib/store/taken_back.h"
 
 #define TURNS                                                                                                \
 	"SELECT number, since, coalesce(until, (SELECT seq FROM counters)), time, kind, until IS NULL, "     \
 	"prompt FROM turns "
-/* Only the latest can be open, and so no other row is read. */
-#define IS_OPEN "number = (SELECT max(number) FROM turns) AND until IS NULL"
-#define MAX_DIGITS 17
+#define MAX_DIGITS 13
 
 static const char *const kind_names[] = { "run", "jail", "user" };
 
@@ -35,7 +34,7 @@ static struct turn read_turn(struct store *store, sqlite3_stmt *row)
 
 	while (turn.kind < TURN_OF_USER && !streq(kind_names[turn.kind], db_text(row, 4) ?: ""))
 		turn.kind++;
-	/* After a kill, the row stays open until the next writer comes. */
+	/* When the jail has ended, the row stays open until the next writer comes. */
 	if (turn.open && turn.kind != TURN_OF_USER && !store->editing)
 		turn.open = session_is_running(store->session);
 	return turn;
@@ -49,6 +48,8 @@ int turns_load(struct store *store, struct turns *ret)
 
 	while (r >= 0 && (r = db_step(store, row)) > 0)
 		*array_push(turns.items, turns.count) = read_turn(store, row);
+	if (r == 0)
+		r = turns_find_taken_back(store, &turns);
 	if (r < 0)
 		return r;
 	*ret = turns;
@@ -92,7 +93,7 @@ int turn_load_named(struct store *store, const char *text, struct turn *ret)
 	const int64_t number = turn_number_of(text) ?: parse_number(text);
 	auto_turn struct turn turn = { 0 };
 
-	int r = load_up_to(store, number, &turn);
+	int r = load_up_to(store, number, &turn) ?: turns_find_taken_back(store, &(struct turns){ &turn, 1 });
 	if (r < 0)
 		return r;
 	if (number && turn.number == number) {
@@ -149,12 +150,7 @@ char *turn_title(const struct turn *turn, size_t limit)
 		escape_into(&title, word, length, "");
 		word += length;
 	}
-	if (title.length > limit) {
-		while (limit && (title.data[limit] & 0xc0) == 0x80)
-			limit--;
-		buf_resize(&title, limit);
-		buf_puts(&title, "...");
-	}
+	text_shorten(&title, limit);
 	return buf_take(&title);
 }
 
@@ -192,42 +188,4 @@ void tool_calls_free(struct tool_calls *calls)
 	}
 	free(calls->items);
 	*calls = (struct tool_calls){ 0 };
-}
-
-/* A checkpoint that someone has called "turn-N" by hand keeps its name to itself. */
-int turn_rows_open(struct store *store, const struct turn *turn, const char *key)
-{
-	return db_run(store,
-		      "INSERT INTO turns (number, since, time, kind, prompt, key) SELECT 1 + max("
-		      "(SELECT coalesce(max(number), 0) FROM turns), "
-		      "(SELECT coalesce(max(CAST(substr(detail, 6) AS INTEGER)), 0) FROM journal "
-		      "INDEXED BY checkpoints WHERE op = 'checkpoint' AND detail GLOB 'turn-[1-9]*' "
-		      "AND detail NOT GLOB 'turn-*[^0-9]*' AND length(detail) < 22)), ?, ?, ?, ?, ?",
-		      "iisss", turn->from, turn->time, kind_names[turn->kind], turn->prompt, key);
-}
-
-static int close_tool_calls(struct store *store, int64_t point)
-{
-	return db_run(store, "UPDATE tool_calls SET until = ? WHERE until IS NULL", "i", point);
-}
-
-int turn_rows_close(struct store *store, int64_t point)
-{
-	return db_run(store, "UPDATE turns SET until = ? WHERE " IS_OPEN, "i", point)
-		       ?: close_tool_calls(store, point);
-}
-
-int turn_rows_close_jail(struct store *store, int64_t point)
-{
-	int64_t any = 0;
-	/* A look first, so that this takes no lock and no room when there is nothing to do. */
-	int r = db_integer(store, &any,
-			   "SELECT 1 FROM turns WHERE " IS_OPEN " AND kind != 'user' "
-			   "UNION ALL SELECT 1 FROM tool_calls WHERE until IS NULL",
-			   "");
-
-	if (r < 0 || !any)
-		return r;
-	return db_run(store, "UPDATE turns SET until = ? WHERE " IS_OPEN " AND kind != 'user'", "i", point)
-		       ?: close_tool_calls(store, point);
 }

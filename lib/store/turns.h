@@ -7,6 +7,10 @@
 
 /* "turn-3" is the point at which turn 3 ended. */
 #define TURN_PREFIX "turn-"
+/* How much of a prompt or a command is kept, and how much of it is searched for credentials. A caller may cut
+ * it to the second, but to no less, or it could leave a piece of a credential that is not recognised. */
+#define TURN_TEXT_KEPT 4000
+#define TURN_TEXT_READ 16000
 
 enum turn_kind {
 	/* A run that marked no turn. Its prompt is its command line. */
@@ -27,6 +31,8 @@ struct turn {
 	int64_t time;
 	enum turn_kind kind;
 	bool open;
+	/* Rolled back or reverted, as a whole. turn_load_latest() does not set it. */
+	bool taken_back;
 	/* "" if there was none. Masked and bounded, but not escaped, and it may have several lines. */
 	char *prompt;
 };
@@ -49,6 +55,7 @@ int turn_load_named(struct store *store, const char *text, struct turn *ret);
 void turn_free(struct turn *turn);
 void turns_free(struct turns *turns);
 
+const char *turn_kind_name(enum turn_kind kind);
 /* The turn in which the journal entry @seq was made, or NULL. */
 const struct turn *turns_find(const struct turns *turns, int64_t seq);
 /* N if @name is "turn-N", else 0. */

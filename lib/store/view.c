@@ -29,6 +29,7 @@ int view_open(struct store *store, int64_t point, struct view **ret)
 	auto_view struct view *view = xalloc(sizeof(*view));
 
 	view->store = store;
+	view->point = point;
 	view->generation = 1;
 	view->pin_fd = point == INT64_MAX ? -EBADF : store_pin(store, point, point);
 	int r = point != INT64_MAX && view->pin_fd < 0 ? view->pin_fd
@@ -38,6 +39,21 @@ int view_open(struct store *store, int64_t point, struct view **ret)
 	if (r == 0)
 		*ret = take(view);
 	return r;
+}
+
+int view_go_back(struct view *view, int64_t point)
+{
+	const int64_t until = view->point;
+
+	view->point = point;
+	return point == until ? 0
+			      : rows_each_history(view->store, point, until, image_set_node, image_set_entry,
+						  &view->image);
+}
+
+int64_t view_point(const struct view *view)
+{
+	return view->point;
 }
 
 void view_close(struct view **view)

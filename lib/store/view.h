@@ -10,6 +10,9 @@ struct view;
 
 /* Host files are seen as the session's latest run saw them: hidden ones are absent, mixed ones scrubbed. */
 int view_open(struct store *store, int64_t point, struct view **ret);
+/* Makes it show the earlier @point, at the cost of what changed in between. The caller pins those points. */
+int view_go_back(struct view *view, int64_t point);
+int64_t view_point(const struct view *view);
 void view_close(struct view **view);
 /* Whether @path lies outside the project, in a cache or among an agent's bookkeeping. The clones that tools
  * keep there are nobody's work. */
@@ -51,6 +54,9 @@ enum difference_flags {
 int view_differences(struct view *view, enum difference_flags flags, struct differences *ret);
 /* What happened between two points of one session. The result points into both views. */
 int view_between(struct view *from, struct view *to, struct differences *ret);
+/* The same for two points with no entry of OPS_THAT_EDIT between them. It mostly looks only at the paths that
+ * the journal names there. */
+int view_between_near(struct view *from, struct view *to, struct differences *ret);
 /* The index of the first that is not before @path, or their count. */
 size_t differences_place(const struct differences *list, const char *path);
 void differences_free(struct differences *list);

@@ -238,6 +238,26 @@ static int write_commands(struct export *export)
 	return r;
 }
 
+/* An open turn ends here, since nothing goes on in the copy. */
+static int write_turns(struct export *export)
+{
+	auto_turns struct turns turns = { 0 };
+	auto_tool_calls struct tool_calls calls = { 0 };
+	int r = turns_load(export->store, &turns) ?: tool_calls_load(export->store, &calls);
+
+	for (const struct turn *turn = turns.items; r == 0 && turn < turns.items + turns.count; turn++)
+		r = archive_write(
+			export->archive,
+			&(struct archive_row){ ROW_TURN, .turn = *turn, .name = turn_kind_name(turn->kind) });
+	for (size_t i = 0; r == 0 && i < calls.count; i++) {
+		struct tool_call call = calls.items[i];
+
+		call.to = call.to == INT64_MAX ? 0 : call.to;
+		r = archive_write(export->archive, &(struct archive_row){ ROW_TOOL_CALL, .call = call });
+	}
+	return r;
+}
+
 /* Writes the bytes of [start, end) but for holes, and then a row without bytes that marks the end. */
 static int write_data(struct export *export, int64_t number, int64_t start, int64_t end)
 {
@@ -364,6 +384,8 @@ static int write_rows(struct export *export)
 		r = write_commands(export);
 	if (r == 0)
 		r = journal_each(export->store, &(struct journal_query){ 0 }, write_journal_entry, export);
+	if (r == 0)
+		r = write_turns(export);
 	if (r == 0)
 		r = each_node(export, write_node);
 	if (r == 0)

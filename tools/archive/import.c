@@ -10,9 +10,11 @@
 #include "lib/base/hash.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/edit/marks.h"
 #include "lib/store/hostfile.h"
 #include "lib/store/image.h"
 #include "lib/store/layer.h"
+#include "lib/store/turn_rows.h"
 #include "tools/archive/rows.h"
 
 #define KNOWN_FLAGS                                                                                          \
@@ -30,6 +32,8 @@ struct import {
 	int file_fd;
 	int64_t file_size;
 	int64_t highest_layer;
+	/* The latest, without its prompt. */
+	struct turn turn;
 	/* Set if a git directory is to be brought into the project. Its paths are in @texts. */
 	struct far_git git;
 	struct strings texts;
@@ -60,6 +64,7 @@ int archive_open(FILE *in, struct archive **ret)
 		return fail(-EPROTONOSUPPORT,
 			    "it has format %" PRId64 ", and this cowl reads up to %d; upgrade cowl",
 			    header.format, ARCHIVE_FORMAT);
+	archive->format = header.format;
 	archive->name = xstrdup(header.name);
 	*ret = take(archive);
 	return 0;
@@ -185,6 +190,31 @@ static int import_command(struct import *import, struct archive_row *row)
 		      command->parent, command->time, command->cwd, row->argv);
 }
 
+static int import_turn(struct import *import, struct archive_row *row)
+{
+	const struct turn *turn = &row->turn;
+
+	if (turn->number <= import->turn.number || turn->from < import->turn.to || turn->to < turn->from)
+		return archive_refuse(import->archive, "the turn is not in order");
+	import->turn = (struct turn){ turn->number, turn->from, turn->to };
+
+	auto_free char *prompt = mark_text(turn->prompt ?: "");
+	return db_run(
+		import->store,
+		"INSERT INTO turns (number, since, until, time, kind, prompt) VALUES (?, ?, ?, ?, ?, ?)",
+		"iiiiss", turn->number, turn->from, turn->to, turn->time, row->name, prompt);
+}
+
+static int import_tool_call(struct import *import, struct archive_row *row)
+{
+	const struct tool_call *call = &row->call;
+
+	return db_run(
+		import->store,
+		"INSERT INTO tool_calls (since, until, time, tool, command, path) VALUES (?, ?, ?, ?, ?, ?)",
+		"inissp", call->from, call->to, call->time, call->tool, call->command, call->path);
+}
+
 static bool ranges_are_sound(const char *ranges, size_t length)
 {
 	uint64_t previous = 0;
@@ -294,9 +324,12 @@ static bool translate_row(struct import *import, struct archive_row *row)
 static int import_rows(struct import *import)
 {
 	static int (*const importers[ROW_END])(struct import *, struct archive_row *) = {
-		[ROW_COMMAND] = import_command, [ROW_JOURNAL] = import_journal, [ROW_NODE] = import_node,
-		[ROW_ENTRY] = import_entry,     [ROW_BASE] = import_entry,      [ROW_LAYER] = import_layer,
-		[ROW_DATA] = import_data,       [ROW_GIT] = import_git,         [ROW_EXTENT] = import_extent,
+		[ROW_COMMAND] = import_command,     [ROW_JOURNAL] = import_journal,
+		[ROW_NODE] = import_node,           [ROW_ENTRY] = import_entry,
+		[ROW_BASE] = import_entry,          [ROW_LAYER] = import_layer,
+		[ROW_DATA] = import_data,           [ROW_GIT] = import_git,
+		[ROW_EXTENT] = import_extent,       [ROW_TURN] = import_turn,
+		[ROW_TOOL_CALL] = import_tool_call,
 	};
 	struct archive_row row;
 	int r;
@@ -315,6 +348,7 @@ static int set_counters(const struct import *import)
 	return db_run(import->store,
 		      "UPDATE counters SET file = ?, "
 		      "seq = 1 + max((SELECT ifnull(max(seq), 0) FROM journal), "
+		      "  (SELECT ifnull(max(until), 1) - 1 FROM turns), "
 		      "  (SELECT ifnull(max(seq), 0) FROM node_history), "
 		      "  (SELECT ifnull(max(seq), 0) FROM entry_history)), "
 		      "node = 1 + (SELECT max(id) FROM (SELECT 3 AS id UNION ALL SELECT id FROM nodes "
@@ -341,6 +375,8 @@ int archive_import(struct archive *archive, struct session *fresh)
 		r = db_begin(import.store, true);
 	if (r == 0)
 		r = import_rows(&import);
+	if (r == 0 && archive->format == 1 && !import.turn.number)
+		r = db_run(import.store, TURNS_FROM_CHECKPOINTS, "");
 	if (r == 0)
 		r = set_counters(&import);
 	if (r == 0)

@@ -78,7 +78,22 @@ static const struct {
 		TEXT("host", journal.host, 0, PATH_MAX),
 		NUMBER("port", journal.port, 0, UINT16_MAX),
 		TEXT("rule", journal.rule, 0, MAX_PATH),
-		TEXT("detail", journal.detail, 0, MAX_PATH) } },
+		TEXT("detail", journal.detail, 0, MAX_PATH),
+		NUMBER("point", journal.point, 0, MAX_ID) } },
+	[ROW_TURN] = { "turn", {
+		NUMBER("number", turn.number, 1, MAX_ID),
+		NUMBER("from", turn.from, POINT_START, MAX_ID),
+		NUMBER("to", turn.to, POINT_START, MAX_ID),
+		TIME("time", turn.time),
+		TEXT("kind", name, 0, 64),
+		TEXT("prompt", turn.prompt, 0, TURN_TEXT_READ) } },
+	[ROW_TOOL_CALL] = { "tool-call", {
+		NUMBER("from", call.from, POINT_START, MAX_ID),
+		NUMBER("to", call.to, 0, MAX_ID),
+		TIME("time", call.time),
+		TEXT("tool", call.tool, 0, NAME_MAX),
+		TEXT("command", call.command, 0, TURN_TEXT_READ),
+		PATH("path", call.path, 0) } },
 	[ROW_NODE] = { "node", {
 		REPLACED_BY,
 		NUMBER("id", record.id, NODE_ROOT, MAX_ID),

@@ -5,6 +5,7 @@
 #include <openssl/evp.h>
 
 #include "lib/store/rows.h"
+#include "lib/store/turns.h"
 #include "tools/archive/archive.h"
 #include "tools/archive/worktree.h"
 
@@ -17,6 +18,8 @@ enum archive_row_kind {
 	ROW_GIT,
 	ROW_COMMAND,
 	ROW_JOURNAL,
+	ROW_TURN,
+	ROW_TOOL_CALL,
 	ROW_NODE,
 	ROW_ENTRY,
 	ROW_BASE,
@@ -35,7 +38,9 @@ struct archive_row {
 	struct record record;
 	struct journal_entry journal;
 	struct command command;
-	/* The session's, an entry's or an operation's; for a base, its path. */
+	struct turn turn;
+	struct tool_call call;
+	/* The session's, an entry's, an operation's or that of a turn's kind; for a base, its path. */
 	const char *name;
 	int64_t parent;
 	struct binding binding;
@@ -59,6 +64,7 @@ struct archive {
 	const struct store *store;
 	EVP_MD_CTX *checksum;
 	int64_t row_number;
+	int64_t format;
 	char *name;
 	/* What the latest row that was read points into. */
 	struct buf line;

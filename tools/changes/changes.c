@@ -218,7 +218,7 @@ static void pair(struct change *old, struct change *new)
 /* Saving a moved file by replacing it leaves nothing of its origin, except in the journal. */
 static void pair_by_journal(struct changes *changes)
 {
-	auto_moves struct moves moves = { changes->workspace->store };
+	auto_moves struct moves moves = { changes->workspace->store, changes->since, changes->until };
 
 	for (struct change *old = changes->items; old < changes->items + changes->count; old++) {
 		bool is_candidate =
@@ -264,7 +264,8 @@ static void pair_renames(struct changes *changes)
 static int list_changes(struct changes *changes, const struct differences *differences,
 			enum changes_flags flags)
 {
-	auto_ignores struct ignores ignores = { changes->workspace, changes->view, changes->git_summary };
+	auto_ignores struct ignores own = { changes->workspace, changes->view, changes->git_summary };
+	struct ignores *ignores = changes->ignores ?: &own;
 
 	changes->items = xalloc((differences->count + 1) * sizeof(*changes->items));
 	for (size_t i = 0; i < differences->count; i++) {
@@ -272,7 +273,7 @@ static int list_changes(struct changes *changes, const struct differences *diffe
 		struct change *change = &changes->items[changes->count++];
 
 		*change = (struct change){ difference->path, NULL, difference->before, difference->after };
-		int r = classify(changes, &ignores, change);
+		int r = classify(changes, ignores, change);
 		if (r < 0)
 			return r;
 	}
@@ -361,8 +362,44 @@ int changes_load(struct workspace *workspace, enum changes_flags flags, struct c
 	return r;
 }
 
+static int assess_all(struct changes *changes)
+{
+	size_t ignored = 0;
+	int r = 0;
+
+	inspector_restart(changes);
+	for (struct change *change = changes->items; r >= 0 && change < changes->items + changes->count;
+	     change++) {
+		const bool skims =
+			change_is_dependency(change) || (change->ignored && ++ignored > IGNORED_INSPECTED);
+
+		change->inspected = true;
+		if (change->area != AREA_GIT || change->listed)
+			r = assess_name(changes, change, true) ?: skims ? 0 : assess_content(changes, change);
+	}
+	return r;
+}
+
+int changes_refill(struct changes *changes, const struct differences *differences, bool rules_differ)
+{
+	if (!changes->ignores) {
+		changes->ignores = xalloc(sizeof(*changes->ignores));
+		*changes->ignores =
+			(struct ignores){ changes->workspace, changes->view, changes->git_summary };
+	}
+	if (rules_differ)
+		ignores_free(changes->ignores);
+	free(take(changes->items));
+	changes->count = 0;
+
+	return list_changes(changes, differences, 0) ?: assess_all(changes);
+}
+
 void changes_free(struct changes *changes)
 {
+	if (changes->ignores)
+		ignores_free(changes->ignores);
+	free(changes->ignores);
 	inspector_free(&changes->inspector);
 	git_summary_close(&changes->git_summary);
 	differences_free(&changes->differences);

@@ -79,6 +79,9 @@ struct changes {
 	/* Reasons that were put together for this set. */
 	struct strings texts;
 	struct differences differences;
+	/* For a turn's set, its points; else 0. */
+	int64_t since;
+	int64_t until;
 	/* Folders that are no change, since git says that nothing in them is; see corrected.h. */
 	struct strings void_folders;
 	/* What commit_risks.h finds, when it is asked. The conflicts are one line each. */
@@ -89,6 +92,8 @@ struct changes {
 	bool commits_tried;
 	/* The rules and caches behind change_inspect(). */
 	struct risk_inspector *inspector;
+	/* The ignore rules that changes_refill() has read. */
+	struct ignores *ignores;
 };
 
 enum changes_flags {
@@ -112,6 +117,10 @@ int changes_load(struct workspace *workspace, enum changes_flags flags, struct c
  * is inspected. */
 int changes_from(struct workspace *workspace, struct view *view, const struct differences *differences,
 		 enum changes_flags flags, struct changes *ret);
+/* Lists @differences in place of what the set had, and gives each change its risk. What was learnt of git and
+ * of the rules is kept, so this is quick; the ignore files are read again if @rules_differ. The host is not
+ * compared. */
+int changes_refill(struct changes *changes, const struct differences *differences, bool rules_differ);
 void changes_free(struct changes *changes);
 
 /* Compares @change with the host and with the risk rules; does nothing the second time. In a git directory

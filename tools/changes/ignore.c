@@ -282,4 +282,5 @@ void ignores_free(struct ignores *ignores)
 	while (ignores->depth)
 		leave_folder(ignores);
 	free(take(ignores->levels));
+	ignores->room = 0;
 }

@@ -23,7 +23,7 @@ static int add_move(const struct journal_entry *entry, void *paths)
 
 char *moves_follow(struct moves *moves, const char *path)
 {
-	const struct journal_query renames = { .ops = OP_BIT(OP_RENAME) };
+	const struct journal_query renames = { moves->since, moves->until, OP_BIT(OP_RENAME) };
 	char *now = NULL;
 
 	if (!moves->loaded && journal_each(moves->store, &renames, add_move, &moves->paths) < 0)

@@ -8,6 +8,9 @@
 /* Start it as { STORE }. It is loaded at the first question. */
 struct moves {
 	struct store *store;
+	/* Only renames between these points count; 0 sets no limit. */
+	int64_t since;
+	int64_t until;
 	/* The old and the new path of each in turn, oldest first. */
 	struct strings paths;
 	bool loaded;

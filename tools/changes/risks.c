@@ -68,20 +68,15 @@ static char *find_hooks_folder(struct changes *changes)
 	return in_home ? path_absolute(project->home, in_home) : path_absolute(project->root, setting);
 }
 
-static int start_inspector(struct changes *changes)
+void inspector_restart(struct changes *changes)
 {
-	if (changes->inspector)
-		return 0;
-
-	auto_with(inspector_free) struct risk_inspector *inspector = xalloc(sizeof(*inspector));
-	auto_free char *hooks = find_hooks_folder(changes);
+	struct risk_inspector *inspector = changes->inspector;
 	size_t deletions = 0;
 
-	int r = risk_rules_load(changes, hooks, &inspector->rules);
-	if (r < 0)
-		return r;
-
-	inspector->matched = xalloc(inspector->rules.count + 1);
+	if (!inspector)
+		return;
+	inspector->mass_deletion = NULL;
+	inspector->in_folder = NULL;
 	for (size_t i = 0; i < changes->count; i++)
 		deletions += counts_as_deletion(&changes->items[i]);
 	if (deletions >= MASS_DELETION) {
@@ -90,7 +85,23 @@ static int start_inspector(struct changes *changes)
 		strings_push(&changes->texts, reason);
 		inspector->mass_deletion = reason;
 	}
+}
+
+static int start_inspector(struct changes *changes)
+{
+	if (changes->inspector)
+		return 0;
+
+	auto_with(inspector_free) struct risk_inspector *inspector = xalloc(sizeof(*inspector));
+	auto_free char *hooks = find_hooks_folder(changes);
+
+	int r = risk_rules_load(changes, hooks, &inspector->rules);
+	if (r < 0)
+		return r;
+
+	inspector->matched = xalloc(inspector->rules.count + 1);
 	changes->inspector = take(inspector);
+	inspector_restart(changes);
 	return 0;
 }
 
@@ -310,18 +321,28 @@ static void check_text(struct changes *changes, struct change *change, struct ri
 		change_add_risk(changes, change, RISK_FLAGGED, "holds what looks like a new %s", credential);
 }
 
+/* A later turn finds what an earlier one left, which is no work of the user's. */
+static bool replaces_the_hosts(const struct changes *changes, const struct change *change)
+{
+	const struct record *base =
+		changes->until ? view_base(changes->view, change->from ?: change->path) : NULL;
+
+	return !changes->until ||
+	       (base && record_same_content(changes->workspace->store, base, change->before) == 1);
+}
+
 static int check_users_work(struct changes *changes, struct change *change)
 {
 	int r = 0;
 
-	if (!change_is_versioned(change))
+	if (!change_is_versioned(change) || !replaces_the_hosts(changes, change))
 		return 0;
 	if (change->host != HOST_SAME && !change_is_only_move(changes, change))
 		r = git_summary_wiped(changes->git_summary, change->from ?: change->path, change->before,
 				      change->after);
 	if (r > 0)
 		change_add_risk(changes, change, RISK_HELD, "wipes work of yours that is not committed");
-	if (r == 0 && (r = git_summary_swept(changes->git_summary, change->path)) > 0)
+	if (r == 0 && !changes->until && (r = git_summary_swept(changes->git_summary, change->path)) > 0)
 		change_add_risk(changes, change, RISK_FLAGGED, "was committed with work of yours in it");
 	return r < 0 ? r : 0;
 }

@@ -24,4 +24,6 @@ int assess_name(struct changes *changes, struct change *change, bool holds_only)
 int assess_content(struct changes *changes, struct change *change);
 /* Both, for a file inside a commit. @change has only a path and modes, and @texts is read already. */
 int assess_committed(struct changes *changes, struct change *change, struct risk_texts *texts);
+/* After the set has been given other changes. */
+void inspector_restart(struct changes *changes);
 void inspector_free(struct risk_inspector **inspector);

@@ -1,4 +1,4 @@
-/* Taking back one command, three ways against all that came later.
+/* Taking back one command or one turn, three ways against all that came later.
  *
  * The command's journal entries are cut into stretches within which no other command touched its paths. For
  * those paths, the views at both ends of a stretch then differ by just what it did. Stretches are taken back
@@ -23,6 +23,8 @@ struct stretch {
 	int64_t first;
 	int64_t last;
 	struct path_state *paths;
+	/* It holds a rollback by the jail, which may have changed any path. */
+	bool covers_all;
 };
 
 struct move {
@@ -45,6 +47,8 @@ struct revert {
 	struct commands commands;
 	/* For each of the commands, whether it is the one or descends from it. */
 	bool *included;
+	/* Instead of those, the turn. */
+	const struct turn *turn;
 	struct stretch *stretches;
 	size_t count;
 	/* What others have touched since the last stretch began, and whether that has ended it. */
@@ -169,6 +173,7 @@ static void note_own(struct revert *revert, const struct journal_entry *entry)
 
 	struct stretch *stretch = &revert->stretches[revert->count - 1];
 	stretch->last = entry->seq;
+	stretch->covers_all |= entry->op == OP_ROLLBACK;
 	path_set_add(&stretch->paths, entry->path);
 	path_set_add(&stretch->paths, entry->from);
 	if (entry->op == OP_RENAME && entry->path && entry->from)
@@ -190,11 +195,20 @@ static void note_other(struct revert *revert, const struct journal_entry *entry)
 	path_set_add(&revert->others, entry->from);
 }
 
+static bool is_own(const struct revert *revert, const struct journal_entry *entry)
+{
+	const struct turn *turn = revert->turn;
+
+	if (!turn)
+		return is_included(revert, entry->command) && OP_BIT(entry->op) & OPS_THAT_CHANGE_FILES;
+	return entry->seq < turn->to && (OP_BIT(entry->op) & OPS_THAT_CHANGE_FILES || entry->rule);
+}
+
 static int note_entry(const struct journal_entry *entry, void *context)
 {
 	struct revert *revert = context;
 
-	if (is_included(revert, entry->command) && OP_BIT(entry->op) & OPS_THAT_CHANGE_FILES)
+	if (is_own(revert, entry))
 		note_own(revert, entry);
 	else if (revert->count)
 		note_other(revert, entry);
@@ -334,7 +348,7 @@ static int take_back(const struct difference *done, void *context)
 	const struct stretch *stretch = &revert->stretches[revert->count - 1];
 	const struct record *now;
 
-	if (!path_set_covers(stretch->paths, done->path, false))
+	if (!stretch->covers_all && !path_set_covers(stretch->paths, done->path, false))
 		return 0;
 	/* Later commits may use a git object without touching it. One that nothing uses does no harm. */
 	if (!done->before->mode && strstr(done->path, "/objects/") &&
@@ -370,31 +384,45 @@ static int take_back_stretches(struct revert *revert)
 	return r;
 }
 
-int rewind_command(struct store *store, int64_t command, struct rewind_result *result)
+/* @label is what the journal calls it, and @name what a message does. */
+static int take_all_back(struct revert *revert, const char *label, const char *name)
 {
-	const uint32_t inert = OP_BIT(OP_READ) | OP_BIT(OP_CONNECT) | OP_BIT(OP_REQUEST) | OP_BIT(OP_DENIED) |
-			       OP_BIT(OP_CHECKPOINT) | OP_BIT(OP_POLICY) | OP_BIT(OP_NOTE) | OP_BIT(OP_NEWS);
-	auto_with(revert_free) struct revert revert = { .store = store, .result = result };
-	auto_free char *label = xformat("%" PRId64, command);
+	const struct journal_query query = { revert->turn ? revert->turn->from : 0,
+					     .ops = OPS_THAT_CHANGE_FILES | OPS_THAT_EDIT };
+	struct rewind_result *result = revert->result;
 
-	int r = edit_begin(store, &revert.edit);
-	if (r == 0)
-		r = choose_commands(&revert, command);
-	if (r == 0)
-		r = journal_each(store, &(struct journal_query){ .ops = ~inert }, note_entry, &revert);
+	int r = journal_each(revert->store, &query, note_entry, revert);
 	if (r < 0)
 		return r;
 
-	int64_t seq = edit_journal(revert.edit, &(struct journal_entry){ .op = OP_REVERT, .detail = label });
-	r = seq < 0 ? (int)seq : take_back_stretches(&revert);
+	int64_t seq = edit_journal(revert->edit, &(struct journal_entry){ .op = OP_REVERT, .detail = label });
+	r = seq < 0 ? (int)seq : take_back_stretches(revert);
 	if (r < 0 || !result->conflicts.count)
-		return r < 0 ? r : restore_commit(store, revert.edit, seq, result);
+		return r < 0 ? r : restore_commit(revert->store, revert->edit, seq, result);
 
 	result->changed = 0;
 	strings_sort_unique(&result->conflicts);
-	r = fail(-EDECISION, "cannot revert command %s: later changes build on it; nothing has changed",
-		 label);
-	hint("revert the later commands first ('cowl blame PATH' names them), or 'cowl rollback' those "
-	     "paths");
+	r = fail(-EDECISION, "cannot revert %s: later changes build on it; nothing has changed", name);
+	hint("revert the later %s first ('cowl blame PATH' names them), or 'cowl rollback' those paths",
+	     revert->turn ? "turns" : "commands");
 	return r;
+}
+
+int rewind_command(struct store *store, int64_t command, struct rewind_result *result)
+{
+	auto_with(revert_free) struct revert revert = { .store = store, .result = result };
+	auto_free char *label = xformat("%" PRId64, command);
+	auto_free char *name = xformat("command %s", label);
+
+	return edit_begin(store, &revert.edit) ?: choose_commands(&revert, command)
+					       ?: take_all_back(&revert, label, name);
+}
+
+int rewind_turn(struct store *store, const struct turn *turn, struct rewind_result *result)
+{
+	auto_with(revert_free) struct revert revert = { .store = store, .turn = turn, .result = result };
+	auto_free char *label = xformat(TURN_PREFIX "%" PRId64, turn->number);
+	auto_free char *name = xformat("turn %" PRId64, turn->number);
+
+	return edit_begin(store, &revert.edit) ?: take_all_back(&revert, label, name);
 }

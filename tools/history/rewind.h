@@ -1,8 +1,8 @@
-/* Rolls a session back to a point, or reverts one command, for the verbs and the review's timeline. These
- * print nothing, and work on a stopped session as on a running one. */
+/* Rolls a session back to a point, or reverts one command or turn, for the verbs and the review's timeline.
+ * These print nothing, and work on a stopped session as on a running one. */
 #pragma once
 
-#include "lib/store/store.h"
+#include "lib/store/turns.h"
 #include "tools/changes/pathspec.h"
 
 struct rewind_result {
@@ -26,7 +26,7 @@ const char *asker_rule(void);
 /* journal_find_point(), once a running daemon has committed the entries that @text may name. */
 int rewind_find_point(struct store *store, const char *text, int64_t *ret_point);
 
-/* These three fill @result, which starts as { 0 }. */
+/* These four fill @result, which starts as { 0 }. */
 
 /* Returns the whole session to @point, which the journal will call @label. */
 int rewind_to_point(struct store *store, int64_t point, const char *label, struct rewind_result *result);
@@ -35,6 +35,8 @@ int rewind_paths(struct store *store, int64_t point, const char *label, struct p
 		 struct rewind_result *result);
 /* Takes back what @command and its children did. On a conflict it changes nothing and gives -EDECISION. */
 int rewind_command(struct store *store, int64_t command, struct rewind_result *result);
+/* The same for what the jail did in @turn. */
+int rewind_turn(struct store *store, const struct turn *turn, struct rewind_result *result);
 
 /* The one call here that prints: a warning, if some files could not go back. */
 void rewind_warn_of_pruned(const struct rewind_result *result);

@@ -1,54 +1,22 @@
 #include "tools/show/describe.h"
 
 #include "tools/changes/commit_risks.h"
-#include <ctype.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/json_values.h"
 #include "lib/base/path.h"
+#include "lib/store/command_line.h"
 #include "lib/store/notes.h"
-
-static void add_word(struct buf *out, const char *word)
-{
-	bool plain = *word;
-
-	for (const char *at = word; *at && plain; at++)
-		plain = !isascii(*at) || isalnum(*at) || strchr("-_./=:,+@%^", *at);
-	if (plain) {
-		buf_puts(out, word);
-		return;
-	}
-
-	char quote = strchr(word, '\'') && !strpbrk(word, "\"$`\\") ? '"' : '\'';
-	buf_putc(out, quote);
-	for (; *word; word++)
-		if (*word == quote)
-			buf_puts(out, "'\\''");
-		else
-			buf_putc(out, *word);
-	buf_putc(out, quote);
-}
 
 char *command_text(const struct command *command, size_t limit)
 {
-	struct buf text = { 0 };
+	auto_strings struct strings words = { 0 };
 
 	if (!command || !command->argv.count)
 		return xstrdup("(unknown command)");
-	for (size_t i = 0; i < command->argv.count && (!limit || text.length <= limit); i++) {
-		const char *word = command->argv.items[i];
-
-		if (i)
-			buf_putc(&text, ' ');
-		add_word(&text, limit && !i && word[0] == '/' ? path_name(word) : word);
-	}
-	if (limit && text.length > limit) {
-		while (limit && (text.data[limit] & 0xc0) == 0x80)
-			limit--;
-		buf_resize(&text, limit);
-		buf_puts(&text, "...");
-	}
-	return buf_take(&text);
+	strings_foreach(word, &command->argv)
+		strings_add(&words, limit && !words.count && **word == '/' ? path_name(*word) : *word);
+	return words_text(&words, limit);
 }
 
 const struct command *entry_command(const struct commands *commands, const struct journal_entry *entry,

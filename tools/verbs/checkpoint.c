@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
 #include "lib/edit/edit.h"
+#include "lib/edit/marks.h"
 #include "lib/store/checkpoints.h"
 #include "tools/changes/workspace.h"
 #include "tools/history/rewind.h"
@@ -10,6 +11,7 @@
 #include "tools/verbs/verbs.h"
 
 #define MAX_NAME 200
+#define STEM "checkpoint-"
 
 static bool is_number(const char *text)
 {
@@ -30,9 +32,8 @@ static int check_name(const char *name)
 }
 
 struct naming {
-	/* The name that was asked for, or NULL; and the stem of a made-up one. */
+	/* The name that was asked for, or NULL. */
 	const char *wanted;
-	const char *stem;
 	long long highest;
 	bool taken_by_user;
 };
@@ -41,7 +42,7 @@ static int note_name(const struct journal_entry *entry, void *context)
 {
 	struct naming *naming = context;
 	const char *name = entry->detail ? entry->detail : "";
-	const char *digits = after_prefix(name, naming->stem);
+	const char *digits = after_prefix(name, STEM);
 
 	if (naming->wanted && streq(name, naming->wanted) && !entry->rule)
 		naming->taken_by_user = true;
@@ -52,15 +53,20 @@ static int note_name(const struct journal_entry *entry, void *context)
 
 static int choose_name(struct store *store, const struct args *args, char **ret)
 {
-	struct naming naming = { args->words[0], args_has(args, "turn") ? "turn-" : "checkpoint-" };
-	int r = checkpoints_each(store, note_name, &naming);
+	struct naming naming = { args->words[0] };
+	auto_turn struct turn latest = { 0 };
+	int r = checkpoints_each(store, note_name, &naming) ?: turn_load_latest(store, &latest);
 
 	if (r < 0)
 		return r;
 	/* Or an agent could decide where the user's rollback goes. */
 	if (naming.taken_by_user && answering_jail())
 		return fail(-EPERM, "the checkpoint '%s' is the user's; choose another name", naming.wanted);
-	*ret = naming.wanted ? xstrdup(naming.wanted) : xformat("%s%lld", naming.stem, naming.highest + 1);
+
+	const int64_t turn = naming.wanted && answering_jail() ? turn_number_of(naming.wanted) : 0;
+	if (turn && turn <= latest.number - latest.open)
+		return fail(-EPERM, "'%s' names the end of a turn; choose another name", naming.wanted);
+	*ret = naming.wanted ? xstrdup(naming.wanted) : xformat(STEM "%lld", naming.highest + 1);
 	return 0;
 }
 
@@ -82,6 +88,17 @@ static int64_t add_checkpoint(struct store *store, const struct args *args, char
 		return r;
 	*ret_name = take(name);
 	return seq;
+}
+
+static int64_t end_turn(struct store *store, char **ret_name)
+{
+	auto_turn struct turn turn = { 0 };
+	int r = mark_turn_checkpoint(store, &(struct turn_mark){ .from_jail = answering_jail() }, &turn);
+
+	if (r < 0)
+		return r;
+	*ret_name = xformat(TURN_PREFIX "%lld", (long long)turn.number);
+	return turn.to;
 }
 
 static int print_json(const struct journal_entry *entry, void *context)
@@ -130,7 +147,8 @@ static int run_checkpoint(const struct args *args)
 	if (args_has(args, "list"))
 		return list_checkpoints(args, &workspace);
 
-	int64_t seq = add_checkpoint(workspace.store, args, &name);
+	int64_t seq = args_has(args, "turn") ? end_turn(workspace.store, &name)
+					     : add_checkpoint(workspace.store, args, &name);
 	if (seq < 0)
 		return (int)seq;
 	if (args_has(args, "json"))
@@ -148,7 +166,7 @@ const struct verb checkpoint_verb = {
 	.options =
 		(const struct option_spec[]){
 			{ "list", 0, NULL, "List the checkpoints" },
-			{ "turn", 0, NULL, "Name it turn-N and print nothing, for an agent's hook" },
+			{ "turn", 0, NULL, "End a turn, name it turn-N and print nothing" },
 			OPTION_JSON,
 			{ 0 },
 		},

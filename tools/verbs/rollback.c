@@ -53,7 +53,8 @@ static int run_rollback(const struct args *args)
 	if (!label) {
 		int r = fail(-EUSAGE, "usage: cowl rollback POINT [PATH...]");
 
-		hint("a point is 'start', a name from 'cowl checkpoint --list' or a number from 'cowl log'");
+		hint("a point is 'start', turn-N, a name from 'cowl checkpoint --list' or a number from "
+		     "'cowl log'");
 		return r;
 	}
 
@@ -77,6 +78,14 @@ static void print_conflicts(const struct workspace *workspace, const struct rewi
 	}
 }
 
+static int revert_turn(struct store *store, const char *name, struct rewind_result *result)
+{
+	auto_turn struct turn turn = { 0 };
+	int64_t now;
+
+	return store_now(store, &now) ?: turn_load_named(store, name, &turn) ?: rewind_turn(store, &turn, result);
+}
+
 static int run_revert(const struct args *args)
 {
 	auto_workspace struct workspace workspace = { 0 };
@@ -85,20 +94,23 @@ static int run_revert(const struct args *args)
 	const char *word = args->word_count == 1 ? args->words[0] : "";
 	/* As the log prints it. */
 	int64_t command = strtoll(after_prefix(word, "#") ?: word, &end, 10);
+	const bool is_turn = after_prefix(word, TURN_PREFIX);
 
-	if (command <= 0 || *end) {
-		int r = fail(-EUSAGE, "'cowl revert' takes the number of one command");
+	if (!is_turn && (command <= 0 || *end)) {
+		int r = fail(-EUSAGE,
+			     "'cowl revert' takes one turn, such as turn-2, or the number of one command");
 
-		hint("'cowl log --commands' lists them");
+		hint("'cowl turns' and 'cowl log --commands' list them");
 		return r;
 	}
 
 	int r = workspace_open(args, &workspace);
 	if (r == 0)
-		r = rewind_command(workspace.store, command, &result);
+		r = is_turn ? revert_turn(workspace.store, word, &result)
+			    : rewind_command(workspace.store, command, &result);
 	if (r == -EDECISION)
 		(args_has(args, "json") ? print_json : print_conflicts)(&workspace, &result);
-	return r < 0 ? r : report(args, &workspace, &result, "reverted command");
+	return r < 0 ? r : report(args, &workspace, &result, is_turn ? "reverted" : "reverted command");
 }
 
 static const struct option_spec options[] = { OPTION_JSON, { 0 } };
@@ -113,8 +125,8 @@ const struct verb rollback_verb = {
 
 const struct verb revert_verb = {
 	.name = "revert",
-	.words = "COMMAND_ID",
-	.summary = "Take back only what one command and its children did",
+	.words = "turn-N | COMMAND_ID",
+	.summary = "Take back only what one turn, or one command and its children, did",
 	.options = options,
 	.run = run_revert,
 };

@@ -17,6 +17,7 @@ extern const struct verb list_verb;
 extern const struct verb status_verb;
 extern const struct verb diff_verb;
 extern const struct verb log_verb;
+extern const struct verb turns_verb;
 extern const struct verb blame_verb;
 extern const struct verb summary_verb;
 extern const struct verb review_verb;

@@ -1,0 +1,50 @@
+#include "lib/store/taken_back.h"
+
+#include "lib/store/db.h"
+
+/* Marks the turns that have all their changes among the entries from @point to the rollback @seq. */
+static int note_rollback(struct store *store, struct turns *turns, int64_t point, int64_t seq)
+{
+	for (struct turn *turn = turns->items; turn < turns->items + turns->count; turn++) {
+		int early = 0;
+		int late = 0;
+
+		if (turn->to <= point || turn->from > seq)
+			continue;
+		if (turn->from < point)
+			early = journal_changes_project(store, turn->from, point);
+		if (turn->to > seq)
+			late = journal_changes_project(store, seq + 1, turn->to);
+		if (early < 0 || late < 0)
+			return early < 0 ? early : late;
+		turn->taken_back |= !early && !late;
+	}
+	return 0;
+}
+
+/* From the newest on: a rollback takes back the rollbacks and reverts since its point too. */
+int turns_find_taken_back(struct store *store, struct turns *turns)
+{
+	auto_rows sqlite3_stmt *row = NULL;
+	int64_t in_force_before = INT64_MAX;
+	int r = db_query(store, &row,
+			 "SELECT seq, point, iif(op = 'revert', detail, '') FROM journal WHERE " IS_EDIT
+			 " ORDER BY seq DESC",
+			 "");
+
+	while (r >= 0 && (r = db_step(store, row)) > 0) {
+		const int64_t seq = sqlite3_column_int64(row, 0);
+		const int64_t point = sqlite3_column_int64(row, 1);
+		const int64_t reverted = turn_number_of(db_text(row, 2) ?: "");
+
+		if (seq >= in_force_before)
+			continue;
+		for (size_t i = 0; reverted && i < turns->count; i++)
+			turns->items[i].taken_back |= turns->items[i].number == reverted;
+		if (point) {
+			in_force_before = point;
+			r = note_rollback(store, turns, point, seq);
+		}
+	}
+	return r;
+}

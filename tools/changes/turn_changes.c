@@ -1,0 +1,153 @@
+#include "tools/changes/turn_changes.h"
+
+#include "lib/base/path.h"
+
+/* A part of a turn, between two things that the user did to the session. */
+struct turn_part {
+	int64_t from;
+	int64_t to;
+	/* The jail rolled back in it, and the journal does not name the paths. */
+	bool has_edits;
+};
+
+struct turn_parts {
+	struct turn_part *items;
+	size_t count;
+};
+
+static void turn_parts_free(struct turn_parts *parts)
+{
+	free(parts->items);
+}
+
+/* An edit has two numbers: its entry's, and the one before for what it does unseen. */
+static int note_edit(const struct journal_entry *entry, void *context)
+{
+	struct turn_parts *parts = context;
+	struct turn_part *last = &parts->items[parts->count - 1];
+	const struct turn_part rest = { entry->seq + 1, last->to };
+
+	if (entry->rule) {
+		last->has_edits = true;
+		return 0;
+	}
+	last->to = entry->seq > last->from ? entry->seq - 1 : last->from;
+	*array_push(parts->items, parts->count) = rest;
+	return 0;
+}
+
+static int compare_part(const struct turn_part *part, struct view *early, struct view *late,
+			struct differences *ret)
+{
+	return part->has_edits ? view_between(early, late, ret) : view_between_near(early, late, ret);
+}
+
+/* Makes @later lead from where @earlier began. */
+static void put_before(struct store *store, const struct differences *earlier, struct differences *later)
+{
+	struct differences both = { 0 };
+
+	for (size_t e = 0, l = 0; e < earlier->count || l < later->count;) {
+		int order = e == earlier->count ? 1 : -1;
+
+		if (e < earlier->count && l < later->count)
+			order = path_compare(earlier->items[e].path, later->items[l].path);
+
+		struct difference item = order <= 0 ? earlier->items[e++] : later->items[l++];
+		if (order == 0)
+			item.after = later->items[l++].after;
+		if (order || item.before->mode != item.after->mode ||
+		    record_same_content(store, item.before, item.after) != 1)
+			*array_push(both.items, both.count) = item;
+	}
+	differences_free(later);
+	*later = both;
+}
+
+static int add_view(struct store *store, struct turn_changes *set, int64_t point)
+{
+	return view_open(store, point, array_push(set->more_views, set->more_count));
+}
+
+static int add_earlier_part(struct store *store, struct turn_changes *set, const struct turn_part *part)
+{
+	auto_differences struct differences list = { 0 };
+
+	if (part->from == part->to)
+		return 0;
+
+	int r = add_view(store, set, part->from) ?: add_view(store, set, part->to);
+	if (r == 0)
+		r = compare_part(part, set->more_views[set->more_count - 2],
+				 set->more_views[set->more_count - 1], &list);
+	if (r == 0)
+		put_before(store, &list, &set->differences);
+	return r;
+}
+
+static void forget_turn(struct turn_changes *set)
+{
+	differences_free(&set->differences);
+	while (set->more_count)
+		view_close(&set->more_views[--set->more_count]);
+	free(take(set->more_views));
+}
+
+static bool holds_ignore_rules(const struct differences *list)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		const char *name = path_name(list->items[i].path);
+
+		if (streq(name, ".gitignore") || streq(name, ".git") || streq(name, "exclude"))
+			return true;
+	}
+	return false;
+}
+
+static int open_views(struct workspace *workspace, const struct turn_part *part, struct turn_changes *set)
+{
+	struct store *store = workspace->store;
+
+	turn_changes_free(set);
+
+	int r = view_open(store, part->to, &set->late) ?: view_open(store, part->from, &set->early);
+	if (r == 0)
+		set->changes = (struct changes){ workspace, set->late, git_summary_open(store, set->late) };
+	return r;
+}
+
+int turn_changes_load(struct workspace *workspace, const struct turn *turn, struct turn_changes *set)
+{
+	auto_with(turn_parts_free) struct turn_parts parts = { 0 };
+	struct store *store = workspace->store;
+
+	*array_push(parts.items, parts.count) = (struct turn_part){ turn->from, turn->to };
+	int r = journal_each_edit(store, turn->from, turn->to, note_edit, &parts);
+	if (r < 0)
+		return r;
+
+	const struct turn_part *last = &parts.items[parts.count - 1];
+	const bool goes_back = set->early && set->late && turn->to <= view_point(set->early);
+	/* Unless the turn is the one just before, with nothing between them but its checkpoint. */
+	const bool rules_differ =
+		turn->to + 1 < set->changes.since || set->more_count || holds_ignore_rules(&set->differences);
+
+	forget_turn(set);
+	r = goes_back ? view_go_back(set->late, last->to) ?: view_go_back(set->early, last->from)
+		      : open_views(workspace, last, set);
+	if (r == 0)
+		r = compare_part(last, set->early, set->late, &set->differences);
+	for (size_t i = parts.count - 1; r == 0 && i-- > 0;)
+		r = add_earlier_part(store, set, &parts.items[i]);
+	set->changes.since = turn->from;
+	set->changes.until = turn->to;
+	return r ?: changes_refill(&set->changes, &set->differences, rules_differ);
+}
+
+void turn_changes_free(struct turn_changes *set)
+{
+	changes_free(&set->changes);
+	forget_turn(set);
+	view_close(&set->early);
+	view_close(&set->late);
+}
