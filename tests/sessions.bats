@@ -157,3 +157,44 @@ sessions() { json '[.sessions[] | "\(.name):\(.state)\(if .current then "*" else
 	assert_lacks "$output" --read
 	assert_lacks "$output" 'cowl allow'
 }
+
+@test "diff --against leads from one session's files to the other's" {
+	echo gone >gone
+	make_repo
+	jail -s one 'echo first >a; echo same >b; rm gone; sed -i s/^3$/three/ numbers.txt; git add -A; git commit -qm x'
+	cowl fork two
+	jail -s one 'echo AAAA >c; echo h >~/h'
+	jail_open -s two
+	in_jail 'echo BBBB >c; echo second >a; git checkout -q HEAD~ gone; chmod +x b; printf "\0" >bin'
+	assert_lines "$(json '.changes[] | "\(.change) \(.path)"' diff --against one)" \
+		'modified a' 'mode b' 'added bin' 'modified c' 'added gone'
+	assert_matches "$(cowl diff --against one c)" $'-AAAA\n\\+BBBB$'
+	assert_contains "$(cowl diff --against one --home)" -h
+	assert_status 2 cowl diff --against two
+	assert_status 1 cowl diff --against none
+
+	cowl diff --against one --binary >"$OUTSIDE/patch"
+	jail -s one 'git apply' <"$OUTSIDE/patch"
+	assert_equal "$(cowl diff --against one)" ''
+	jail -s three true
+	assert_contains "$(cowl diff --against three numbers.txt)" +three
+}
+
+@test "paths that are printed in a subfolder can be pasted, and those in JSON start at the root" {
+	mkdir -p src/deep lib
+	touch lib/old
+	make_repo
+	cd src
+	assert_status 0 cowl run -- sh -c 'echo one >./-n; echo two >deep/b; echo 21 >>../numbers.txt; mv ../lib/old ../lib/new; touch ../.envrc'
+	assert_contains "$output" '! ../.envrc'
+	assert_status 0 cowl status
+	assert_contains "$output" ' ../lib/old -> ../lib/new'
+	for path in ./-n deep/b ../numbers.txt; do
+		assert_contains "$output" " $path"
+		assert_contains "$(cowl log)" " $path"
+		assert_contains "$(cowl diff "$path")" @@
+	done
+	assert_contains "$(cowl diff deep/b)" 'b/src/deep/b'
+	assert_contains "$(changes; json .path log)" 'added src/deep/b'
+	assert_contains "$(cowl apply -m x deep/b)" ../numbers.txt
+}

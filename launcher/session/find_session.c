@@ -8,6 +8,7 @@
 #include "lib/edit/inherit_caches.h"
 #include "lib/policy/policy.h"
 #include "lib/session/current.h"
+#include "lib/session/moved.h"
 #include "lib/store/applied.h"
 #include "lib/store/db.h"
 #include "lib/store/tie.h"
@@ -70,6 +71,7 @@ static int become_current_and_join(struct found_session *found)
 		error_clear();
 
 	found->attendance_fd = session_attend(found->session);
+	project_note_identity(found->session->project);
 
 	int r = make_current(found);
 	if (r == 0)

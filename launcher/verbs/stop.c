@@ -22,7 +22,7 @@ static int stop(const struct args *args)
 	auto_session struct session *session = NULL;
 	auto_json json_t *ended = NULL;
 
-	int r = project_find(&project);
+	int r = project_find_even_if_moved(&project);
 	if (r >= 0)
 		r = session_open(&project, args_value(args, "session"), &session);
 	if (r < 0)

@@ -10,18 +10,6 @@ bool glob_has_wildcards(const char *pattern)
 	return strpbrk(pattern, "*?[\\");
 }
 
-char *glob_quote(const char *text)
-{
-	struct buf quoted = { 0 };
-
-	for (const char *special; (special = strpbrk(text, "*?[\\")); text = special + 1) {
-		buf_add(&quoted, text, special - text);
-		buf_printf(&quoted, "\\%c", *special);
-	}
-	buf_puts(&quoted, text);
-	return buf_take(&quoted);
-}
-
 char *glob_in_folder(const char *folder, const char *line)
 {
 	auto_free char *base = glob_quote(streq(folder, "/") ? "" : folder);

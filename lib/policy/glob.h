@@ -3,10 +3,9 @@
 #pragma once
 
 #include "lib/base/alloc.h"
+#include "lib/base/glob_quote.h"
 
 bool glob_has_wildcards(const char *pattern);
-/* A pattern that matches only @text. */
-never_null char *glob_quote(const char *text);
 /* Whether the first @length bytes of @name match @pattern. A slash is a byte like any other here, as in git's
  * pathspecs, where "*.c" also matches "src/a.c". */
 bool glob_match_text(const char *pattern, const char *name, size_t length);

@@ -10,6 +10,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/session/moved.h"
 
 /* The folder that the file @name points to after @prefix, as git's own pointer files do. */
 static char *read_pointer(const char *folder, const char *name, const char *prefix)
@@ -114,7 +115,7 @@ static char *find_work_tree(const char *start)
 	}
 }
 
-int project_find(struct project *ret)
+static int locate(struct project *ret)
 {
 	auto_free char *cwd = getcwd(NULL, 0);
 	if (!cwd)
@@ -127,6 +128,28 @@ int project_find(struct project *ret)
 	free(ret->cwd);
 	ret->cwd = take(cwd);
 	return 0;
+}
+
+int project_find(struct project *ret)
+{
+	auto_free char *old_root = NULL;
+	int r = locate(ret);
+
+	return r < 0 ? r : project_follow_move(ret, &old_root);
+}
+
+int project_find_even_if_moved(struct project *ret)
+{
+	auto_free char *old_root = NULL;
+	int r = locate(ret);
+
+	if (r == 0)
+		r = project_follow_move(ret, &old_root);
+	if (!old_root)
+		return r;
+	error_clear();
+	project_free(ret);
+	return project_at(old_root, ret);
 }
 
 void project_free(struct project *project)
@@ -173,6 +196,7 @@ static int prepare_state(const struct project *project)
 		if (chmod(project->state_root, 0700) < 0)
 			return last_error();
 		r = write_file(fd, "root", project->root, strlen(project->root), false);
+		project_note_identity(project);
 	}
 	return r < 0 ? r : take_fd(&fd);
 }
@@ -267,10 +291,34 @@ const char *area_name(enum area area)
 	return names[area];
 }
 
+static char *relative_to(const char *folder, const char *path)
+{
+	auto_free char *common = xstrdup(folder);
+	struct buf out = { 0 };
+
+	while (!path_below(path, common)) {
+		auto_free char *child = common;
+
+		common = path_parent(child);
+		buf_puts(&out, "../");
+	}
+
+	const char *rest = path_below(path, common);
+	/* It would pass for the home, an option or a pathspec's magic. */
+	if (!out.length && (path_below(rest, "~") || *rest == '-' || *rest == ':' || !*rest))
+		buf_puts(&out, "./");
+	buf_puts(&out, rest);
+	if (!*rest)
+		buf_resize(&out, out.length - 1);
+	return buf_take(&out);
+}
+
 char *project_show_path(const struct project *project, const char *path)
 {
 	const char *rest = path_below(path, project->root);
 
+	if (rest && project->shows_from_cwd)
+		return relative_to(project->cwd, path);
 	/* A folder named ~ in the project must not pass for the home. */
 	if (rest && path_below(rest, "~"))
 		return path_join(".", rest);

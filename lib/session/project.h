@@ -21,12 +21,16 @@ struct project {
 	/* $XDG_STATE_HOME/cowl, and this project's folder in it. Neither need exist yet. */
 	char *state_root;
 	char *state_dir;
+	/* Set by a verb whose text the user may paste paths from; see project_show_path(). */
+	bool shows_from_cwd;
 };
 
 #define auto_project auto_with(project_free)
 
-/* The project that holds the current folder. Creates nothing. */
+/* The project that holds the current folder. Creates nothing, but see moved.h. */
 int project_find(struct project *ret);
+/* The same, but gives the project at its old path if it was moved while a session runs there. */
+int project_find_even_if_moved(struct project *ret);
 /* The project whose root is @root, which need not exist any more. */
 int project_at(const char *root, struct project *ret);
 void project_free(struct project *project);
@@ -45,7 +49,8 @@ bool is_bare_repository(const char *folder);
 /* The ".git" or bare repository outside the project that holds @path, or NULL. */
 char *project_other_git_dir(const struct project *project, const char *path);
 const char *area_name(enum area area);
-/* @path as users see it: relative to the project, as ~/... in the home, else absolute. Not escaped. */
+/* @path as users see it: relative to the project, as ~/... in the home, else absolute. With
+ * shows_from_cwd, one in the project is relative to the current folder, as the verbs take it. Not escaped. */
 never_null char *project_show_path(const struct project *project, const char *path);
 
 /* The folder from which the host must not start programs; NULL for a project that holds the whole home. */

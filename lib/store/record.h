@@ -77,6 +77,8 @@ struct record {
 	char *origin;
 	/* A link's target; for a substituted file that is still on the host, the file shown in its place. */
 	char *target;
+	/* Where the content is, if not in the store that the record is read through. Else NULL. */
+	struct store *store;
 };
 
 /* Describes a host file, with RECORD_ON_HOST, leaving origin and target NULL. */

@@ -162,7 +162,7 @@ ssize_t record_pread(struct store *store, const struct record *record, void *byt
 		return fd < 0 ? fd : pread_all(fd, bytes, length, offset);
 	}
 
-	int r = content_read(store, &record->content, bytes, length, offset);
+	int r = content_read(record->store ?: store, &record->content, bytes, length, offset);
 	return r < 0 ? r : (ssize_t)length;
 }
 
@@ -199,8 +199,9 @@ int record_write_to(struct store *store, const struct record *record, int fd)
 	if (record->flags & RECORD_PRUNED)
 		return -ENODATA;
 
-	int r = record->flags & RECORD_ON_HOST ? copy_from_host(record, fd)
-					       : content_copy_to(store, &record->content, fd);
+	int r = record->flags & RECORD_ON_HOST
+			? copy_from_host(record, fd)
+			: content_copy_to(record->store ?: store, &record->content, fd);
 	if (r < 0 || lseek(fd, 0, SEEK_END) == record->size)
 		return r;
 	return or_errno(ftruncate(fd, record->size));
@@ -209,7 +210,7 @@ int record_write_to(struct store *store, const struct record *record, int fd)
 bool record_is_lost(struct store *store, const struct record *record)
 {
 	return record->origin && record->content.file && record->content.offset <= 0 &&
-	       content_is_lost(store, &record->content);
+	       content_is_lost(record->store ?: store, &record->content);
 }
 
 static int compare_bytes(struct store *store, const struct record *a, const struct record *b)
@@ -219,7 +220,7 @@ static int compare_bytes(struct store *store, const struct record *a, const stru
 	char *second = first + chunk;
 
 	for (off_t at = 0; at < a->size; at += (off_t)chunk) {
-		if (a->content.file && b->content.file)
+		if (a->content.file && b->content.file && !a->store && !b->store)
 			at += MIN(content_shared(store, &a->content, &b->content, at), a->size - at);
 
 		ssize_t got = record_pread(store, a, first, chunk, at);
@@ -245,7 +246,8 @@ int record_same_content(struct store *store, const struct record *a, const struc
 		return 0;
 	if (a->flags & b->flags & RECORD_ON_HOST && host_id_same_content(&a->host, &b->host))
 		return 1;
-	if (!((a->flags | b->flags) & elsewhere) && content_equal(&a->content, &b->content))
+	if (!((a->flags | b->flags) & elsewhere) && a->store == b->store &&
+	    content_equal(&a->content, &b->content))
 		return 1;
 	return compare_bytes(store, a, b);
 }

@@ -37,6 +37,14 @@ int workspace_open(const struct args *args, struct workspace *workspace)
 	return workspace_open_named(NULL, args_value(args, "session"), workspace);
 }
 
+int workspace_open_here(const struct args *args, struct workspace *workspace)
+{
+	int r = workspace_open(args, workspace);
+
+	workspace->project.shows_from_cwd = !args_has(args, "json");
+	return r;
+}
+
 int workspace_look(struct workspace *workspace)
 {
 	view_close(&workspace->view);

@@ -25,6 +25,9 @@ struct workspace {
 /* Opens the session that -s names, else the current one. Describes failure; -ENOENT if there is none, in
  * which case the project is filled in all the same. */
 int workspace_open(const struct args *args, struct workspace *workspace);
+/* The same for a verb that names paths in its text: unless it prints JSON, they start at the current folder.
+ */
+int workspace_open_here(const struct args *args, struct workspace *workspace);
 /* The same for the session @name, or NULL, of the project at @root, or with NULL the one found from here. */
 int workspace_open_named(const char *root, const char *name, struct workspace *workspace);
 /* Views the session as it is now. All that came from an earlier view, such as a change set, dies. */

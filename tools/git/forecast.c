@@ -121,8 +121,9 @@ int forecast_conflicts(struct git_summary *git_summary, struct paths *rules, boo
 			continue;
 
 		auto_free char *place = project_show_path(git_summary->project, work->root);
-		strings_push(out, streq(place, ".") ? xstrdup(error_message(r))
-						    : xformat("%s (in %s)", error_message(r), place));
+		strings_push(out, streq(work->root, git_summary->project->root)
+					  ? xstrdup(error_message(r))
+					  : xformat("%s (in %s)", error_message(r), place));
 		error_clear();
 		r = 0;
 	}

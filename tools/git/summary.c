@@ -216,7 +216,9 @@ static void add_lines(const struct git_summary *git_summary, const struct summar
 	auto_free char *place = project_show_path(git_summary->project, site->root);
 
 	strings_foreach(line, lines)
-		strings_push(out, !streq(place, ".") ? xformat("%s in %s", *line, place) : xstrdup(*line));
+		strings_push(out, !streq(site->root, git_summary->project->root)
+					  ? xformat("%s in %s", *line, place)
+					  : xstrdup(*line));
 }
 
 static int add_findings(struct git_summary *git_summary, struct summarized_repo *site)

@@ -64,7 +64,7 @@ static enum resolution resolution_in(const struct args *args)
 /* The view is taken under the lock, so that a second apply sees what the first has left. */
 static int open_locked(const struct args *args, struct workspace *workspace, bool needs_store)
 {
-	int r = workspace_open(args, workspace);
+	int r = workspace_open_here(args, workspace);
 
 	if (r < 0 && workspace->session && !needs_store) {
 		error_clear();
@@ -174,7 +174,7 @@ static int run_undo(const struct args *args)
 static int run_sync(const struct args *args)
 {
 	auto_workspace struct workspace workspace = { 0 };
-	int r = workspace_open(args, &workspace);
+	int r = workspace_open_here(args, &workspace);
 	const struct sync_request request = { args_has(args, "json")    ? SYNC_JSON
 					      : args_has(args, "quiet") ? SYNC_QUIET
 									: SYNC_TEXT,

@@ -5,6 +5,7 @@
 #include "lib/base/escape.h"
 #include "lib/base/path.h"
 #include "tools/apply/select.h"
+#include "tools/changes/against.h"
 #include "tools/changes/commit_risks.h"
 #include "tools/changes/texts.h"
 #include "tools/git/forecast.h"
@@ -24,6 +25,7 @@ struct comparison {
 	struct workspace workspace;
 	struct view *from;
 	struct view *to;
+	struct other_session against;
 	/* For --unseen: the net change, and what the user has seen of it. */
 	struct changes pending;
 	struct seen_files seen;
@@ -48,6 +50,7 @@ static void comparison_free(struct comparison *comparison)
 	differences_free(&comparison->differences);
 	seen_free(&comparison->seen);
 	changes_free(&comparison->pending);
+	other_session_free(&comparison->against);
 	view_close(&comparison->from);
 	view_close(&comparison->to);
 	workspace_close(&comparison->workspace);
@@ -75,11 +78,29 @@ static int compare_with_seen(struct comparison *comparison)
 	return changes_from(workspace, workspace->view, &comparison->differences, 0, &comparison->changes);
 }
 
+static int compare_with_other(const struct args *args, struct comparison *comparison)
+{
+	struct workspace *workspace = &comparison->workspace;
+	int r = open_point(workspace->store, args_value(args, "to"), &comparison->to);
+
+	if (r >= 0)
+		r = differences_against(workspace, comparison->to, args_value(args, "against"),
+					&comparison->against, &comparison->differences);
+	if (r < 0)
+		return r;
+	if (isatty(STDERR_FILENO))
+		notice("- is '%s', + is '%s'", args_value(args, "against"), workspace->session->name);
+	return changes_from(workspace, comparison->to, &comparison->differences, CHANGES_NO_RENAMES,
+			    &comparison->changes);
+}
+
 static int compare(const struct args *args, struct comparison *comparison)
 {
 	struct workspace *workspace = &comparison->workspace;
 	const char *from = args_value(args, "from");
 
+	if (args_has(args, "against"))
+		return compare_with_other(args, comparison);
 	if (args_has(args, "unseen"))
 		return compare_with_seen(comparison);
 	if (!args_has(args, "to") && (!from || streq(from, "start")))
@@ -349,6 +370,11 @@ static int read_options(const struct args *args, struct patch_options *options)
 					 args_has(args, "to") || args_has(args, "turn")))
 		return fail(-EUSAGE, "--unseen goes from what you have seen to now, so it takes no "
 				     "--commits, --from, --to or --turn");
+	if (args_has(args, "against") && (args_has(args, "commits") || args_has(args, "from") ||
+					  args_has(args, "unseen") || args_has(args, "turn")))
+		return fail(-EUSAGE,
+			    "--against starts from another session's files, so it takes no --commits, "
+			    "--from, --turn or --unseen");
 	*options = (struct patch_options){ lines, args_has(args, "binary"), args_has(args, "text") };
 	return 0;
 }
@@ -364,6 +390,8 @@ static int run_diff(const struct args *args)
 		puts(NO_SESSION_JSON);
 	if (r < 0 || !comparison.workspace.session)
 		return r;
+	/* A patch names its files from the root, as git's does. */
+	comparison.workspace.project.shows_from_cwd = args_has(args, "stat") && !args_has(args, "json");
 	r = compare(args, &comparison);
 	if (r >= 0)
 		r = choose(args, &comparison);
@@ -406,6 +434,7 @@ const struct verb diff_verb = {
 			{ "commits", 0, NULL, "Show the commits that the session made" },
 			{ "unseen", 0, NULL,
 			  "Show what is new since you marked files as seen in the review" },
+			{ "against", 0, "SESSION", "Start from the files of this other session" },
 			{ "from", 0, "POINT", "Start at this point (default: start)" },
 			{ "to", 0, "POINT", "End at this point (default: now)" },
 			{ "unified", 'U', "N", "Show N lines around each change" },

@@ -58,7 +58,7 @@ static int run_rollback(const struct args *args)
 		return r;
 	}
 
-	int r = workspace_open(args, &workspace);
+	int r = workspace_open_here(args, &workspace);
 	if (r == 0)
 		r = pathspec_parse(&workspace.project, args->words + 1, &paths);
 	if (r == 0)
@@ -104,7 +104,7 @@ static int run_revert(const struct args *args)
 		return r;
 	}
 
-	int r = workspace_open(args, &workspace);
+	int r = workspace_open_here(args, &workspace);
 	if (r == 0)
 		r = is_turn ? revert_turn(workspace.store, word, &result)
 			    : rewind_command(workspace.store, command, &result);

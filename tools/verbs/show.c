@@ -8,7 +8,7 @@ int show_open(const struct args *args, struct workspace *workspace)
 	int r = colour_choose(args_value(args, "color"));
 
 	if (r >= 0)
-		r = workspace_open(args, workspace);
+		r = workspace_open_here(args, workspace);
 	if (r == -ENOENT && workspace->project.root && !workspace->session && !args_has(args, "session")) {
 		error_report(r);
 		return 0;

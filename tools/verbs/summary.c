@@ -259,7 +259,7 @@ static int run_summary(const struct args *args)
 	auto_with(summary_free) struct summary summary = { 0 };
 	const char *since = args_value(args, "since");
 
-	int r = workspace_open(args, &summary.workspace);
+	int r = workspace_open_here(args, &summary.workspace);
 	if (r >= 0)
 		r = gather(&summary, since ? strtoll(since, NULL, 10) : 0);
 	if (r < 0)
