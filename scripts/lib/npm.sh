@@ -1,5 +1,16 @@
 # shellcheck shell=bash
-# A real npm project for the benchmark and the suites, downloaded once so that they can run with no network.
+# What the tests, the benchmark and the suites need from npm, downloaded once so that they can run with no network.
+
+# install_browser_tools: sets COWL_BROWSER_TOOLS to a folder with Playwright and axe, for tests/review-page.bats.
+install_browser_tools() {
+	COWL_BROWSER_TOOLS=${COWL_BROWSER_TOOLS:-$(cache_folder browser)}
+	export COWL_BROWSER_TOOLS
+	[[ ! -e $COWL_BROWSER_TOOLS/node_modules/.package-lock.json ]] || return 0
+	say 'installing Playwright and axe'
+	quietly npm install --ignore-scripts --no-audit --no-fund --prefix "$COWL_BROWSER_TOOLS" axe-core@4.14.1 \
+		playwright-core@1.66.1
+	chmod -R a+rX "$COWL_BROWSER_TOOLS"
+}
 
 # fetch_npm_project FOLDER: leaves project/ with its lock files, npm's cache and pnpm's store, pnpm itself, and an
 # npmrc that keeps both offline. It downloads as the caller, whose npm configuration names the registry.
