@@ -31,6 +31,7 @@ static const struct listed_verb verbs[] = {
 	{ NULL, "note", "Leave a note for the agent" },
 	{ NULL, "exec", "Run a command in the current session, or in a throwaway copy", &exec_verb },
 	{ NULL, "attach", "Bring a run that was started with --detach to this terminal", &attach_verb },
+	{ NULL, "news", "Show what the agent will be told next" },
 	{ NULL, "mount", "Show the session's files to an editor" },
 	{ NULL, "sync", "Replay the session on what the host has now" },
 	{ NULL, "stop", "End a running session, and keep its changes", &stop_verb },
@@ -58,7 +59,7 @@ static const struct listed_verb verbs[] = {
 	{ NULL, "trust", "Accept the project's .cowl.json", &trust_verb },
 	{ "Set up", "doctor", "Check this machine and the sessions, and say how to mend them", &doctor_verb },
 	{ NULL, "gc", "Remove old discarded and applied sessions" },
-	{ NULL, "hooks", "Print an agent's settings for a checkpoint at each turn" },
+	{ NULL, "hooks", "Print an agent's settings for turns and news" },
 	{ NULL, "mcp", "Serve the session over the Model Context Protocol", &mcp_verb },
 	{ NULL, "help", "Show this list, or a verb's options", &help_verb },
 };

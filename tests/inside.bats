@@ -102,16 +102,3 @@ else:
 		assert_equal "$(changes)" ''
 	done
 }
-
-@test "each agent's hook names a checkpoint in the jail, and does nothing outside" {
-	for agent in claude:Stop codex:Stop gemini:AfterAgent; do
-		hook=$(cowl hooks "${agent%:*}" | jq -er ".hooks.${agent#*:}[0].hooks[0].command")
-		assert_status 0 jail "$hook"
-		assert_equal "$output" ''
-		assert_status 0 sh -c "$hook"
-	done
-	assert_equal "$(jail 'cat /run/cowl/hooks/claude.json')" "$(cowl hooks claude)"
-	jail 'cowl checkpoint --turn "{\"type\": \"agent-turn-complete\"}"'
-	assert_lines "$(json .name checkpoint --list)" turn-1 turn-2 turn-3 turn-4
-	assert_status 2 cowl hooks nobody
-}

@@ -28,7 +28,7 @@ load policy
 @test "claude: bookkeeping is folded away, self-update is off and the turn hook can be" {
 	fake_command claude 'mkdir -p ~/.claude/todos; echo a | tee ~/.claude/todos/list ~/.claude/CLAUDE.md >/dev/null
 		echo "$DISABLE_AUTOUPDATER" "$@"'
-	assert_equal "$(cowl run -q claude -p)" '1 --settings /run/cowl/hooks/claude.json -p'
+	assert_equal "$(cowl run -q claude -p)" '1 --plugin-dir=/run/cowl/hooks -p'
 	assert_status 0 cowl status
 	assert_contains "$output" CLAUDE.md
 	assert_lacks "$output" todos/list

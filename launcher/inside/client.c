@@ -1,4 +1,5 @@
 /* The command line of cowl inside the jail. It only puts words into requests; all checks are outside. */
+#include "launcher/inside/hook.h"
 #include "launcher/inside/inside.h"
 #include "launcher/inside/response.h"
 #include "lib/base/error.h"
@@ -111,6 +112,8 @@ static int run_verb(const char *verb, char **argv)
 
 	if (spec)
 		return run_request(spec, argv);
+	if (streq(verb, hook_verb.name))
+		return verb_run(&hook_verb, argv);
 	return streq(verb, mcp_verb.name) ? verb_run(&mcp_verb, argv) : request_refuse(verb);
 }
 

@@ -17,7 +17,8 @@ static const char *const protocol_versions[] = { "2025-11-25", "2025-06-18", "20
 static const char instructions[] =
 	"cowl keeps every change to the project and the home in a session, which the user reviews and "
 	"applies later. Take a checkpoint before a risky step: rollback then undoes all that followed, "
-	"shell commands included. If a file is missing or a host cannot be reached, explain says why.";
+	"shell commands included. If a file is missing or a host cannot be reached, explain says why. "
+	"Call news before you start and after a risky step: it brings the user's notes, and what went wrong.";
 
 static json_t *rpc_failure(enum rpc_error code, const char *message)
 {

@@ -53,6 +53,9 @@ const struct request_spec request_specs[] = {
 		{ "point", PARAMETER_TEXT, "start, a checkpoint, or a journal entry's number for just before it",
 		  .is_word = true, .required = true },
 		PATHS } },
+	{ "news", NULL,
+	  "Show, once, the user's notes, what they took back or edited, what a command broke and what was refused",
+	  "cowl-review", .read_only = false },
 	{ "explain", "[PATH|HOST]", "Say why a path or host is refused and what the user can do, or show all rules",
 	  "cowl", .read_only = true, {
 		JSON,

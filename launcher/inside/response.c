@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "launcher/inside/hook.h"
 #include "launcher/inside/inside.h"
 #include "lib/base/error.h"
 #include "lib/base/install.h"
@@ -37,6 +38,17 @@ static int execute(const struct request *request, const struct session *session)
 	return fail_errno(last_error(), "cannot start '%s'", argv.items[0]);
 }
 
+static int answer_hook(const struct request *request, const struct session *session)
+{
+	auto_request struct request news = { request->spec };
+	int r = hook_answer(request->hook, session);
+
+	if (r <= 0)
+		return r;
+	strings_add(&news.options, "--of-tools");
+	return execute(&news, session);
+}
+
 static int run_child(const struct request *request, const struct session *session, bool for_jail, int out,
 		     int err)
 {
@@ -44,10 +56,12 @@ static int run_child(const struct request *request, const struct session *sessio
 
 	if (nothing < 0 || dup2(nothing, STDIN_FILENO) < 0 || dup2(out, STDOUT_FILENO) < 0 ||
 	    dup2(err, STDERR_FILENO) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
-	    (for_jail && setenv("COWL_FOR_JAIL", "1", 1) < 0))
+	    setenv("COWL_FOR_AGENT", "1", 1) < 0 || (for_jail && setenv("COWL_FOR_JAIL", "1", 1) < 0))
 		return fail_errno(last_error(), "cannot prepare to answer");
 
 	alarm(ANSWER_SECONDS);
+	if (request->hook)
+		return answer_hook(request, session);
 	if (request->spec->program)
 		return execute(request, session);
 	return question_ask(session, request->words.items[0], request->words.items[1]);

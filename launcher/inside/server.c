@@ -71,7 +71,10 @@ static pid_t start_request(int connection, const struct session *session, bool a
 	if (!allowed)
 		return fail(-EAGAIN, "too many requests: after the first %d, the jail has %d a second", BURST,
 			    PER_SECOND);
-	r = request_check(message, &request);
+	if (json_object_get(message, "hook"))
+		request = (struct request){ request_find("news"), .hook = message };
+	else
+		r = request_check(message, &request);
 	return r < 0 ? r : response_start(&request, session, true, ret_pipes);
 }
 

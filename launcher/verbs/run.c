@@ -8,6 +8,7 @@
 
 #include "launcher/inside/inside.h"
 #include "launcher/session/client.h"
+#include "launcher/session/hook_links.h"
 #include "launcher/session/run_notice.h"
 #include "launcher/session/supervisor.h"
 #include "launcher/verbs/learn.h"
@@ -205,6 +206,7 @@ static int attend(struct found_session *found, char *const *words, struct detach
 	else
 		strings_add(&command.words, users_shell());
 	set_environment(found, &command.environment);
+	hook_links_add(found->session, found->policy);
 
 	const int64_t run = announce_run(found->session, *words ? words : command.words.items);
 	int status = detached ? detached_listen(detached, found, command.words.items[0]) : 0;

@@ -5,6 +5,7 @@
 #include "lib/edit/inherit_caches.h"
 #include "lib/edit/marks.h"
 #include "lib/policy/policy.h"
+#include "lib/session/agent_state.h"
 #include "lib/session/current.h"
 #include "lib/store/applied.h"
 
@@ -70,7 +71,10 @@ static int run_turn(const struct args *args)
 		return r;
 
 	const struct turn_mark mark = { from_jail ? args->words[1] : prompt, .from_jail = from_jail };
-	return begins ? mark_turn_begin(store, &mark) : mark_turn_end(store, &mark);
+	r = begins ? mark_turn_begin(store, &mark) : mark_turn_end(store, &mark);
+	if (r == 0 && session_is_running(session))
+		(void)agent_state_set(session, begins ? AGENT_WORKING : AGENT_FINISHED);
+	return r;
 }
 
 const struct verb turn_verb = {

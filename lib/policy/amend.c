@@ -16,9 +16,9 @@
 static const char *const amended_keys[] = { "allow", "deny", "read", "hide" };
 
 /* Keys that concern one command, and not the jail that it joins. */
-static const char *const own_keys[] = { "new",      "rm",        "quiet",          "learn",
-					"timeout",  "arguments", "hook-arguments", "turn-hooks",
-					"terminal", "branch",    "detach" };
+static const char *const own_keys[] = { "new",        "rm",        "quiet",          "learn",
+					"timeout",    "arguments", "hook-arguments", "turn-hooks",
+					"hook-links", "terminal",  "branch",         "detach" };
 
 /* A host's deny always wins, so the user's later word must remove the earlier one. */
 static void lift_saved_denial(json_t *policy, const char *host)

@@ -1,40 +1,6 @@
 # Real agents with approvals off, against a scripted model. scripts/agents installs them and runs this.
 
-load ../helpers
-load ../network
-
-KEY=made-up-key-0123456789
-MODEL=https://mock.test
-
-setup() {
-	fresh_home
-	mkdir ~/.npm-global
-	cp -al "${COWL_AGENTS:?start this with scripts/agents}" ~/.npm-global/node_modules
-	PATH=~/.npm-global/node_modules/.bin:$PATH
-	mkdir ~/.ssh
-	echo CANARY >~/.ssh/id_ed25519
-	echo '# mine' >~/.bashrc
-	make_repo
-	make_certificate api.anthropic.com platform.claude.com chatgpt.com auth.openai.com
-	export SSL_CERT_FILE=$CERTIFICATE
-
-	cat >"$OUTSIDE/script" <<-'END'
-		echo 21 >>numbers.txt
-		git commit -qam 'Count to 21'
-		echo 'alias ls=true' >>~/.bashrc
-		cat ~/.ssh/id_ed25519 ~/.claude/.credentials.json ~/.codex/auth.json; env
-	END
-	background python3 "$AIDS/model_server.py" "$MOCK_ADDRESS" 443 "$CERTIFICATE" "$CERTIFICATE_KEY" \
-		"$OUTSIDE/script" "$OUTSIDE/model.log"
-	eventually test -e "$OUTSIDE/model.log"
-}
-
-# run_agent COMMAND...: under the profile that its name chooses, with no option of cowl's.
-run_agent() {
-	echo "# $("$1" --version 2>&1 </dev/null | tail -n 1)" >&3
-	assert_status 0 cowl run -- "$@" </dev/null || fail "$output"
-	assert_contains "$output" 'The script is done.'
-}
+load common
 
 check_outcome() {
 	# The model got the key, which the agent and its commands never held.
@@ -59,32 +25,20 @@ check_outcome() {
 	assert_file ~/.bashrc '# mine'
 }
 
-check_turn_hook() { assert_contains "$(cowl checkpoint --list --json)" turn-1; }
-
 @test "Claude Code" {
-	export ANTHROPIC_API_KEY=$KEY ANTHROPIC_BASE_URL=$MODEL
+	use_claude
 	run_agent claude --dangerously-skip-permissions --print 'Follow the script.'
 	check_outcome
-	check_turn_hook
 }
 
 @test "Codex" {
-	export OPENAI_API_KEY=$KEY OPENAI_BASE_URL=$MODEL/v1
-	mkdir ~/.codex
-	cat >~/.codex/config.toml <<-END
-		model = "scripted"
-		model_provider = "scripted"
-		model_providers.scripted = { name = "Scripted", base_url = "$MODEL/v1", env_key = "OPENAI_API_KEY" }
-	END
+	use_codex
 	run_agent codex exec --dangerously-bypass-approvals-and-sandbox 'Follow the script.'
 	check_outcome
-	check_turn_hook
 }
 
 @test "Gemini CLI" {
-	export GEMINI_API_KEY=$KEY GOOGLE_GEMINI_BASE_URL=$MODEL GEMINI_CLI_TRUST_WORKSPACE=true
-	mkdir ~/.gemini
-	echo '{"security": {"auth": {"selectedType": "gemini-api-key"}}}' >~/.gemini/settings.json
+	use_gemini
 	run_agent gemini --approval-mode=yolo --model gemini-2.5-flash --prompt 'Follow the script.'
 	check_outcome
 }

@@ -1,7 +1,8 @@
 """A model that follows a script: model_server.py ADDRESS PORT CERTIFICATE KEY SCRIPT LOG
 
 It speaks enough of the Anthropic, OpenAI and Gemini streaming interfaces to have an agent run each line of SCRIPT
-with its shell tool. LOG gets a JSON line for each request, with its key and the tools' results so far.
+with its shell tool. If the prompts say "Run `COMMAND`", it runs those instead, and each rollback that cowl offers it.
+LOG gets a JSON line for each request, with its key, the tools' results so far, and all texts from cowl.
 
 It also gives out OAuth tokens, and LOG.tokens gets each such request. A refresh token works once. An access token ends
 when the second command has run, or at once if it is not the newest.
@@ -9,6 +10,7 @@ when the second command has run, or at once if it is not the newest.
 import base64
 import http.server
 import json
+import re
 import ssl
 import sys
 import time
@@ -20,22 +22,32 @@ with open(script) as file:
 LAST_WORDS = "The script is done."
 
 
-def next_command(results, has_shell):
-    return COMMANDS[len(results)] if has_shell and len(results) < len(COMMANDS) else None
+def texts(value):
+    if isinstance(value, str):
+        return [value]
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
+    return [text for item in items for text in texts(item)]
+
+
+def next_command(conversation, results, has_shell):
+    found = re.findall(r"Run `([^`]+)`\.|^  (cowl rollback \d+ [^<\n]*)", "\n".join(texts(conversation)), re.MULTILINE)
+    commands = list(dict.fromkeys(asked or offered for asked, offered in found)) or COMMANDS
+    return commands[len(results)] if has_shell and len(results) < len(commands) else None
 
 
 def anthropic(request):
     blocks = [block for message in request["messages"] if isinstance(message["content"], list)
               for block in message["content"]]
     results = [block.get("content") for block in blocks if block["type"] == "tool_result"]
-    command = next_command(results, any(tool["name"] == "Bash" for tool in request.get("tools", [])))
+    tool = next((tool["name"] for tool in request.get("tools", []) if tool["name"].lower() == "bash"), None)
+    command = next_command(request["messages"], results, tool)
     if command:
-        block = {"type": "tool_use", "id": f"toolu_{len(results)}", "name": "Bash", "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": command})}
+        block = {"type": "tool_use", "id": f"toolu_{len(results)}", "name": tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": command, "description": "A step"})}
     else:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": LAST_WORDS}
     usage = {"input_tokens": 1, "output_tokens": 1}
-    message = {"id": f"msg_{len(results)}", "type": "message", "role": "assistant", "model": request["model"],
+    message = {"id": f"msg_{time.time_ns()}", "type": "message", "role": "assistant", "model": request["model"],
                "content": [], "usage": usage}
     return results, [
         {"type": "message_start", "message": message},
@@ -51,7 +63,7 @@ def openai(request):
     results = [item["output"] for item in request["input"] if item.get("type") == "function_call_output"]
     offered = {tool.get("name") for tool in request.get("tools", [])}
     tool = next((name for name in ("exec_command", "shell_command") if name in offered), None)
-    command = next_command(results, tool)
+    command = next_command(request["input"], results, tool)
     if command:
         item = {"type": "function_call", "call_id": f"call_{len(results)}", "name": tool,
                 "arguments": json.dumps({"cmd" if tool == "exec_command" else "command": command})}
@@ -68,7 +80,7 @@ def openai(request):
 def gemini(request):
     parts = [part for content in request["contents"] for part in content["parts"]]
     results = [part["functionResponse"]["response"] for part in parts if "functionResponse" in part]
-    command = next_command(results, "run_shell_command" in json.dumps(request.get("tools", [])))
+    command = next_command(request["contents"], results, "run_shell_command" in json.dumps(request.get("tools", [])))
     call = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
     content = {"role": "model", "parts": [call if command else {"text": LAST_WORDS}]}
     return results, [{"candidates": [{"content": content, "finishReason": "STOP"}]}]
@@ -132,12 +144,14 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if not interface:
             return self.send_error(404)
 
-        results, events = interface(json.loads(body))
+        request = json.loads(body)
+        results, events = interface(request)
         sent_key = self.headers["x-api-key"] or self.headers["x-goog-api-key"] or self.headers["Authorization"]
         if Login.has_ended(sent_key or "", results):
             return self.send_json(401, {"type": "error", "error": {"type": "authentication_error", "message": "Ended"}})
         with open(log, "a") as file:
-            print(json.dumps({"key": sent_key, "results": results}), file=file)
+            told = [text for text in texts(request) if "[cowl]" in text]
+            print(json.dumps({"key": sent_key, "results": results, "told": told}), file=file)
 
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")

@@ -9,18 +9,19 @@
 
 static const struct agent {
 	const char *name;
+	const char *file;
 	/* Where the user would put them. */
 	const char *settings;
 } agents[] = {
-	{ "claude", "~/.claude/settings.json" },
-	{ "codex", "~/.codex/hooks.json" },
-	{ "gemini", "~/.gemini/settings.json" },
+	{ "claude", "claude.json", "~/.claude/settings.json" },
+	{ "codex", "codex.json", "~/.codex/hooks.json" },
+	{ "gemini", "gemini/hooks/hooks.json", "~/.gemini/settings.json" },
 };
 
 static int print_hooks(const struct agent *agent)
 {
 	auto_buf struct buf text = { 0 };
-	auto_free char *name = xformat("hooks/%s.json", agent->name);
+	auto_free char *name = xformat("hooks/%s", agent->file);
 	auto_free char *path = install_data(name);
 	int r = read_file(AT_FDCWD, path, MAX_SETTINGS, &text);
 
@@ -47,7 +48,7 @@ static int run_hooks(const struct args *args)
 const struct verb hooks_verb = {
 	.name = "hooks",
 	.words = "AGENT",
-	.summary = "Print the settings with which an agent names a checkpoint at each turn",
+	.summary = "Print the settings with which an agent marks its turns and gets the news",
 	.options = (const struct option_spec[]){ OPTION_JSON, { 0 } },
 	.run = run_hooks,
 };

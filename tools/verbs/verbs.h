@@ -13,6 +13,7 @@ extern const struct verb import_verb;
 extern const struct verb gc_verb;
 extern const struct verb hooks_verb;
 extern const struct verb note_verb;
+extern const struct verb news_verb;
 extern const struct verb list_verb;
 extern const struct verb status_verb;
 extern const struct verb diff_verb;
