@@ -139,6 +139,8 @@ static int carry_out(const struct swaps *swaps, const struct swap *swap, const s
 
 	if (swap->kind == SWAP_FILE_MODE)
 		return change_file_mode(at->fd, swap, &swap->old, swap->new.mode);
+	if (swap->in_place)
+		return mounted_write(swaps, swap, at->fd);
 	if (!swap->old.mode)
 		return move_to_free_name(at, staged_file.text, name);
 	r = swap->new.mode ? exchange(at, staged_file.text, name) : withdraw(at, staged_file.text, name);
@@ -247,7 +249,7 @@ int swaps_verify(const struct swaps *swaps)
 	for (size_t i = 0; i < swaps->count; i++) {
 		const struct swap *swap = &swaps->items[i];
 
-		if (swap->kind == SWAP_EXCHANGE && swap->new.mode &&
+		if (swap->kind == SWAP_EXCHANGE && swap->new.mode && !swap->in_place &&
 		    (!exists(cursor_beside(&cursor, swap->path), path_name(swap->path), &st) ||
 		     !state_matches(&swap->new, &st)))
 			return changed_meanwhile(swap);
@@ -339,6 +341,11 @@ static int reverse(const struct swaps *swaps, const struct swap *swap, const str
 
 		return r == -EEXIST ? 0 : r;
 	}
+	if (swap->in_place) {
+		int r = mounted_reverse(swaps, swap, at->fd, keep);
+
+		return r == -EEXIST ? leave_beside(swaps, swap, at) : r;
+	}
 	int r = has_happened(swaps, swap, at, keep);
 	if (r <= 0)
 		return r;
@@ -395,6 +402,8 @@ int swaps_clear(const struct swaps *swaps, bool new_modes)
 		if (folder >= 0 && exists(folder, staged_file.text, &st) &&
 		    (r = remove_tree(folder, staged_file.text)) < 0)
 			return fail_errno(r, "cannot remove '%s/%s'", cursor.folder, staged_file.text);
+		if (folder >= 0 && swap->in_place)
+			mounted_clear(swaps, swap, folder);
 	}
 	return r < 0 ? r : set_folder_modes(swaps, new_modes);
 }

@@ -102,7 +102,7 @@ static int choose_kind(struct swaps *swaps, size_t at)
 		swap->kind = SWAP_FILE_MODE;
 	else if (swap->old.mode || swap->new.mode)
 		swap->kind = SWAP_EXCHANGE;
-	return 0;
+	return swap->kind == SWAP_EXCHANGE ? mounted_plan(swap) : 0;
 }
 
 int swaps_plan(struct swaps *swaps)
@@ -325,7 +325,7 @@ static int stage(struct staging *staging, struct swap *swap, const char *staged_
 					 time_to_ns(st.st_mtim),
 					 digest_of(folder, path_name(staged_file), &st),
 					 (int64_t)st.st_dev };
-	return 0;
+	return swap->in_place ? mounted_stage(staging->swaps, swap, &staging->cursor) : 0;
 }
 
 static bool needs_staging(const struct swap *swap)

@@ -51,3 +51,11 @@ int set_xattrs(const char *path, const json_t *changes, uint32_t mode);
 int open_folders(const struct swaps *swaps);
 /* The first thing in the host's folder @at, standing for @swap's, that is not among @swaps; or NULL. */
 int find_unlisted(const struct swaps *swaps, const struct swap *swap, const char *at, char **ret);
+
+/* The steps for a file that is written in place. Only the first describes its failure, and it sets
+ * @in_place. Staging follows that of the new file. -EEXIST means that the user has changed the file. */
+int mounted_plan(struct swap *swap);
+int mounted_stage(const struct swaps *swaps, const struct swap *swap, struct cursor *cursor);
+int mounted_write(const struct swaps *swaps, const struct swap *swap, int folder);
+int mounted_reverse(const struct swaps *swaps, const struct swap *swap, int folder, const char *keep);
+void mounted_clear(const struct swaps *swaps, const struct swap *swap, int folder);

@@ -48,6 +48,8 @@ struct swap {
 	 * back. */
 	json_t *xattrs;
 	json_t *old_xattrs;
+	/* It is a mount point, and so the one kind of file that is written in place; see mounted_file.c. */
+	bool in_place;
 
 	/* The rest is for staging, and is not recorded. */
 	struct version source;

@@ -9,6 +9,7 @@
 #include "tools/transaction/transaction.h"
 
 #define UNDO_RECORD_FORMAT 1
+#define IN_PLACE " in-place"
 
 void transaction_init(struct transaction *transaction, const struct session *session, enum op op)
 {
@@ -107,6 +108,8 @@ static json_t *pack_swap(const struct swap *swap)
 		buf_printf(&text, " %" PRIu32 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64,
 			   states[i]->mode, states[i]->ino, states[i]->size, states[i]->mtime,
 			   (int64_t)states[i]->digest);
+	if (swap->in_place)
+		buf_puts(&text, IN_PLACE);
 	return json_pack("[osO*O*]", json_exact(swap->path), text.data,
 			 swap->old_xattrs ? swap->xattrs : NULL, swap->old_xattrs);
 }
@@ -132,7 +135,8 @@ static bool unpack_swap(const json_t *packed, struct swaps *swaps)
 		states[i]->mtime = strtoll(text, &text, 10);
 		states[i]->digest = strtoll(text, &text, 10);
 	}
-	return !*text && swap->top < swaps->count && path_below(path, swaps->items[swap->top].path);
+	swap->in_place = streq(text, IN_PLACE);
+	return (!*text || swap->in_place) && swap->top < swaps->count && path_below(path, swaps->items[swap->top].path);
 }
 
 static json_t *pack_head(const struct head *head)
