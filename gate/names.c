@@ -139,7 +139,7 @@ static bool record_lookup(const struct dns_query *query, const char *rule, struc
 {
 	struct network_entry entry = { query->name, .rule = rule,
 				       .ends = { IPPROTO_UDP, reply->client,
-						 address_v4(JAIL_ADDRESS, DNS_PORT) } };
+						 address_v4(INADDR_LOOPBACK, DNS_PORT) } };
 
 	/* Programs look up the names of their own and their peers' addresses unasked. */
 	if ((query->type == DNS_TYPE_PTR && has_suffix(query->name, ".arpa")) || repeats_last_refusal(query))

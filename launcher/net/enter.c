@@ -3,7 +3,6 @@
 #include <linux/filter.h>
 #include <netinet/tcp.h>
 #include <sys/un.h>
-#include <sys/utsname.h>
 
 #include "launcher/net/plan.h"
 #include "lib/base/error.h"
@@ -47,21 +46,17 @@ static char *edit_nsswitch(const char *original)
 	return buf_take(&text);
 }
 
-static char *make_etc_file(enum net_mode mode, const char *name)
+static char *make_etc_file(const struct network_plan *plan, const char *name)
 {
 	auto_free char *path = path_join("/etc", name);
 	auto_buf struct buf original = { 0 };
-	struct utsname system = { 0 };
+	const enum net_mode mode = plan->mode;
 
+	/* Where resolvers also ask when the machine has no such file. */
 	if (mode != NET_HOST && streq(name, "resolv.conf"))
-		return xstrdup(mode == NET_GATE ? "nameserver " JAIL_ADDRESS_TEXT "\n"
-						: "nameserver 127.0.0.1\n");
-	if (mode != NET_HOST && streq(name, "hosts")) {
-		uname(&system);
-		return xformat(
-			"127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n127.0.0.1 %s\n",
-			system.nodename);
-	}
+		return xstrdup("nameserver 127.0.0.1\n");
+	if (mode != NET_HOST && streq(name, "hosts"))
+		return xstrdup(plan->hosts_file);
 
 	/* To the C library, an empty one means the same as a missing one. */
 	read_file(AT_FDCWD, path, LARGEST_ETC_FILE, &original);
@@ -146,7 +141,7 @@ static int fill_folder(const struct gate *gate, int folder_fd)
 	int r = 0;
 
 	for (const char *const *name = etc_files; r >= 0 && *name; name++) {
-		auto_free char *text = make_etc_file(gate->plan.mode, *name);
+		auto_free char *text = make_etc_file(&gate->plan, *name);
 
 		r = put_file(folder_fd, *name, text, 0644);
 	}
@@ -200,7 +195,7 @@ static int build_network(const struct gate *gate)
 		r = route_all_to_self(routes, JAIL_ADDRESS);
 	if (r >= 0)
 		r = gate_offer(gate, ROLE_DNS, 0,
-			       socket_listen(address_v4(JAIL_ADDRESS, DNS_PORT), SOCK_DGRAM));
+			       socket_listen(address_v4(INADDR_LOOPBACK, DNS_PORT), SOCK_DGRAM));
 	if (r >= 0)
 		r = gate_offer(gate, ROLE_REFUSALS, 0, watch_refusals());
 	ports_foreach(entry, &gate->ports)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "launcher/net/hosts_file.h"
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
 #include "lib/base/json_values.h"
@@ -255,6 +256,8 @@ int network_plan_read(const json_t *policy, struct network_plan *ret)
 		return -ENOENT;
 	}
 	warn_about_mode(policy, ret->mode);
+	if (ret->mode != NET_HOST)
+		ret->hosts_file = hosts_file_make();
 
 	int r = read_secrets(policy, ret) ?: trust_find(&ret->trust);
 	if (r < 0 || ret->mode != NET_GATE)
@@ -275,6 +278,7 @@ int network_plan_read(const json_t *policy, struct network_plan *ret)
 
 void network_plan_free(struct network_plan *plan)
 {
+	free(plan->hosts_file);
 	hosts_free(&plan->hosts);
 	free(plan->ports);
 	json_decref(plan->setup);

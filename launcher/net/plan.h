@@ -34,6 +34,8 @@ struct network_plan {
 	size_t port_count;
 	bool login_callback;
 	bool ssh_agent;
+	/* The jail's /etc/hosts, unless it shares the host's network. */
+	char *hosts_file;
 	/* The message that starts the gate; see gate_protocol.h. */
 	json_t *setup;
 	struct trust trust;

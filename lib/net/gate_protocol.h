@@ -45,7 +45,6 @@ enum socket_role {
 
 /* 198.18.0.0/15 is set aside for benchmarks, so no real server has an address in it. In host byte order. */
 #define JAIL_ADDRESS 0xc6120001
-#define JAIL_ADDRESS_TEXT "198.18.0.1"
 #define GATE_ADDRESS 0xc6120002
 #define FIRST_NAME_ADDRESS 0xc6120100
 #define DNS_PORT 53
