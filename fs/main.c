@@ -44,6 +44,7 @@ static void add_paths(const json_t *list, struct strings *out)
 static int open_tree(const json_t *request)
 {
 	struct tree_options options = { .disk_limit = json_get_integer(request, "disk"),
+					.keep_free = json_get_integer(request, "keep_free"),
 					.temporary = json_is_true(json_object_get(request, "rm")),
 					.nodes_kept = NODES_KEPT,
 					.forget_batch = FORGET_BATCH,

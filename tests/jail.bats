@@ -122,7 +122,7 @@ load jail
 	while IFS=$'\t' read -r file title; do
 		grep -qF "@test \"$title" "$BATS_TEST_DIRNAME/$file" || fail "$file has no test '$title'"
 		count=$((count + 1))
-	done < <(sed -n 's/.*| `\([a-z-]*\.bats\)`: \(.*\) |$/\1\t\2/p' "$BATS_TEST_DIRNAME/../docs/security.md")
+	done < <(sed -n 's/.*| `\([a-z/-]*\.bats\)`: \(.*\) |$/\1\t\2/p' "$BATS_TEST_DIRNAME/../docs/security.md")
 	assert_equal "$count" "$(grep -c '\.bats`' "$BATS_TEST_DIRNAME/../docs/security.md")"
 }
 

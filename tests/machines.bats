@@ -179,7 +179,7 @@ refused() {
 	for cgroup in "$OUTSIDE"/cowl-{2..9}; do
 		mkdir -p "$cgroup/jail"
 		touch "$cgroup"/{memory.max,memory.swap.max,pids.max,jail/cgroup.procs}
-		echo 'oom_kill 1' >"$cgroup/memory.events"
+		printf '%s\n' 'oom 1' 'oom_kill 1' >"$cgroup/memory.events"
 	done
 	echo 'memory pids' | tee "$OUTSIDE/cgroup.procs" >"$OUTSIDE/cgroup.subtree_control"
 	assert_status 0 on_machine --unshare-pid --unshare-cgroup --proc /proc --bind "$OUTSIDE" /sys/fs/cgroup \

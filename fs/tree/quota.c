@@ -89,7 +89,7 @@ static int64_t bytes_missing(struct tree *tree, const int64_t *bytes)
 	int r = tree_admit(tree);
 	if (r < 0)
 		return r == -ENOSPC ? tree->space->reserve : r;
-	return bytes ? space_shortfall(tree, *bytes) : 0;
+	return bytes ? space_shortfall(tree, *bytes) ?: space_shortfall_of_free(tree, *bytes) : 0;
 }
 
 static int make_room(struct tree *tree, const int64_t *bytes)
@@ -113,7 +113,9 @@ static int make_room(struct tree *tree, const int64_t *bytes)
 		prune(tree, 0, true);
 		missing = bytes_missing(tree, bytes);
 	}
-	if (missing > 0)
+	if (missing > 0 && !space->full && bytes && !space_shortfall(tree, *bytes))
+		space->refused_to_keep_free = true;
+	else if (missing > 0)
 		*(space->full ? &space->refused_by_disk : &space->refused_by_limit) = true;
 	return missing > 0 ? -ENOSPC : (int)missing;
 }
@@ -155,6 +157,9 @@ static void report_disk_use(struct tree *tree)
 
 	if (tree->space->refused_by_disk)
 		notice("the disk that holds '%s' filled up, and some writes were refused",
+		       tree->project->state_root);
+	else if (tree->space->refused_to_keep_free)
+		notice("the disk that holds '%s' nearly filled up, and some writes were refused",
 		       tree->project->state_root);
 	if (tree->space->refused_by_limit)
 		notice("the session '%s' reached the limit of --disk, and some writes were refused",

@@ -7,6 +7,8 @@
 /* At worst a row takes so many times its size in memory on the disk: it changes a page of its own, in the log
  * and in the database, and two batches can be under way. */
 #define ROW_GROWTH 16
+/* Other programs and the journal use the disk too, so it is looked at again after so many changes. */
+#define CHANGES_PER_LOOK 256
 
 void space_open(struct tree *tree)
 {
@@ -26,6 +28,8 @@ void space_measure(struct tree *tree)
 	struct space *space = tree->space;
 	struct statvfs fs;
 
+	space->added_at_look = tree->store->bytes_added;
+	space->changes_since_look = 0;
 	/* Some file systems give no figures at all. */
 	if (fstatvfs(tree->store->content_fd, &fs) < 0 || !fs.f_blocks) {
 		space->available = INT64_MAX / 2;
@@ -116,6 +120,20 @@ int64_t space_used(struct tree *tree, bool exactly)
 		space->has_count = true;
 	}
 	return space->counted + tree->store->bytes_added - space->added_then;
+}
+
+int64_t space_shortfall_of_free(struct tree *tree, int64_t bytes)
+{
+	const int64_t keep_free = tree->options.keep_free;
+	struct space *space = tree->space;
+
+	if (!keep_free || bytes < 0)
+		return 0;
+	if (++space->changes_since_look > CHANGES_PER_LOOK ||
+	    bytes > (space->available - keep_free) / 2 - (tree->store->bytes_added - space->added_at_look))
+		space_measure(tree);
+	/* The reserve is given back when it is needed, so it counts as free. */
+	return MAX(MIN(bytes, INT64_MAX / 4) + keep_free - space->available - (space->has_reserve ? space->reserve : 0), 0);
 }
 
 int64_t space_shortfall(struct tree *tree, int64_t bytes)

@@ -14,6 +14,9 @@ struct space {
 	/* The disk's free bytes at the last look, and how many to hold back on a disk of its size. */
 	int64_t available;
 	int64_t reserve;
+	/* What the store had added then, and how many changes have been admitted since. */
+	int64_t added_at_look;
+	unsigned changes_since_look;
 	bool has_reserve;
 	/* There is no room for the reserve, and no content is taken until there is. */
 	bool full;
@@ -31,6 +34,7 @@ struct space {
 
 	bool refused_by_disk;
 	bool refused_by_limit;
+	bool refused_to_keep_free;
 	/* Writes from mappings that were refused, which their programs may never learn, and why the latest
 	 * was. */
 	int64_t lost_writes;
@@ -43,6 +47,8 @@ void space_free(struct tree *tree);
 int64_t space_used(struct tree *tree, bool exactly);
 /* How many bytes must go before @bytes more fit, on the disk and under --disk. */
 int64_t space_shortfall(struct tree *tree, int64_t bytes);
+/* How many bytes must go before @bytes more leave the disk as much room as the run keeps free. */
+int64_t space_shortfall_of_free(struct tree *tree, int64_t bytes);
 /* How many bytes of rows may wait in memory and still be sure of room on the disk; 0 if there is none. */
 int64_t space_for_rows(struct tree *tree);
 /* Looks at the disk again, and gives up the reserve if little else is left. */

@@ -34,6 +34,8 @@ struct tree_options {
 	struct strings folders;
 	struct strings links;
 	int64_t disk_limit;
+	/* No content is taken that would leave fewer bytes than this free on the disk. */
+	int64_t keep_free;
 	/* The session is deleted when the run ends. */
 	bool temporary;
 	/* Past this many nodes the kernel is asked to forget cold ones, so many at a time. */

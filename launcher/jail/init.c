@@ -2,11 +2,14 @@
 
 #include <linux/capability.h>
 #include <linux/securebits.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "launcher/jail/command_leader.h"
+#include "launcher/jail/disk_guard.h"
 #include "launcher/jail/mount_tree.h"
 #include "lib/base/error.h"
 #include "lib/base/process.h"
@@ -84,6 +87,29 @@ static void admit(int client_fd)
 		wire_send_error(client_fd, fail_errno(last_error(), "cannot start a process in the jail"));
 }
 
+/* Only once, since many programs take a second signal as the order to skip their clean-up. */
+static void terminate_all(void)
+{
+	static bool is_done;
+
+	if (!is_done)
+		kill(-1, SIGTERM);
+	kill(-1, SIGCONT);
+	is_done = true;
+}
+
+/* Returns when init has no child left. The alarm is for a supervisor that dies meanwhile. */
+static int await_leftovers(int wire_fd, int64_t grace_ms)
+{
+	auto_json json_t *done = json_object();
+
+	signal(SIGALRM, _exit);
+	alarm(grace_ms / 1000 + 1);
+	while (wait(NULL) >= 0 || errno == EINTR)
+		;
+	return wire_send(wire_fd, done, NULL);
+}
+
 static int serve(int wire_fd)
 {
 	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
@@ -93,15 +119,32 @@ static int serve(int wire_fd)
 	if (r == 0 && fds.count) {
 		admit(fds.items[0]);
 	} else if (r == 0) {
-		kill(-1, SIGTERM);
-		kill(-1, SIGCONT);
+		terminate_all();
+		if (json_object_get(request, "grace"))
+			r = await_leftovers(wire_fd, json_get_integer(request, "grace"));
 	}
 	return r;
+}
+
+static int await_request(int wire_fd, int64_t keep_free)
+{
+	for (;;) {
+		const int wait_ms = keep_free ? disk_guard_look(keep_free) : -1;
+
+		if (wait_ms == -ENOSPC) {
+			wire_send_error(wire_fd, wait_ms);
+			return wait_ms;
+		}
+		if (poll(&(struct pollfd){ wire_fd, POLLIN }, 1, wait_ms) > 0)
+			return 0;
+	}
 }
 
 void init_main(const struct jail_plan *plan, int root_fd, int wire_fd)
 {
 	auto_json json_t *ready = json_object();
+	/* Under --disk, /tmp is in memory. */
+	const int64_t keep_free = policy_number(plan->policy, "disk") ? 0 : plan->limits->keep_free;
 	int r = prepare(plan, root_fd, wire_fd);
 
 	if (r < 0) {
@@ -111,6 +154,6 @@ void init_main(const struct jail_plan *plan, int root_fd, int wire_fd)
 	/* The kernel then reaps the orphans. */
 	signal(SIGCHLD, SIG_IGN);
 	for (r = wire_send(wire_fd, ready, NULL); r == 0;)
-		r = serve(wire_fd);
+		r = await_request(wire_fd, keep_free) ?: serve(wire_fd);
 	_exit(EXIT_DONE);
 }

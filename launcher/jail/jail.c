@@ -90,7 +90,7 @@ int jail_start(const struct jail_plan *plan, struct jail *jail, struct wire_fds 
 	if (wire_pair(report) < 0 || wire_pair(wire) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
 		return fail_errno(last_error(), "cannot prepare the jail");
 
-	pid_t builder = fork();
+	pid_t builder = limits_fork(plan->limits);
 	if (builder == 0) {
 		/* Or after a kill of the supervisor, init would wait for a daemon that waits for init's end.
 		 */
@@ -166,9 +166,23 @@ void jail_terminate(const struct jail *jail)
 	wire_send(jail->wire_fd, request, NULL);
 }
 
+void jail_wind_down(const struct jail *jail, int grace_ms)
+{
+	auto_json json_t *request = json_pack("{ss si}", "op", "terminate", "grace", grace_ms);
+
+	if (wire_send(jail->wire_fd, request, NULL) == 0)
+		poll(&(struct pollfd){ jail->wire_fd, POLLIN }, 1, grace_ms);
+}
+
+int jail_lost(const struct jail *jail)
+{
+	int r = wire_receive_reply(jail->wire_fd, NULL);
+
+	return r == -ENOSPC ? r : fail(-ECHILD, "the jail's first process was killed, and the jail with it");
+}
+
 void jail_end(struct jail *jail)
 {
-
 	if (jail->init > 0) {
 		kill(jail->init, SIGKILL);
 		process_wait(jail->init);

@@ -18,11 +18,13 @@ struct jail_plan {
 	const struct session *session;
 	const json_t *policy;
 	const struct layout *layout;
-	const struct limits *limits;
+	struct limits *limits;
 	const struct gate *gate;
 	const struct inside *inside;
 	/* The wire to the daemon, which the jail must not keep open. */
 	int daemon_fd;
+	/* After which the jail numbers its processes. */
+	pid_t last_pid;
 };
 
 struct jail {
@@ -52,5 +54,9 @@ int jail_admit(const struct jail *jail, int client_fd);
 int jail_mend(const struct jail *jail, const struct gate *gate);
 /* Sends SIGTERM to every process. */
 void jail_terminate(const struct jail *jail);
+/* The same, and returns when all have ended or @grace_ms have passed. */
+void jail_wind_down(const struct jail *jail, int grace_ms);
+/* Describes why init has ended unasked. */
+int jail_lost(const struct jail *jail);
 /* Kills every process, and returns when all are gone. Harmless if it never started. */
 void jail_end(struct jail *jail);

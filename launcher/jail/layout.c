@@ -126,7 +126,7 @@ static bool may_mirror(const struct layout *layout, const char *path)
 }
 
 /* Returns whether that added anything. */
-static bool add_mirror(struct layout *layout, const char *path)
+static bool add_mirror(struct layout *layout, const char *path, bool may_hold_sockets)
 {
 	auto_free char *real = follow(layout, "/", path, 0);
 
@@ -134,6 +134,7 @@ static bool add_mirror(struct layout *layout, const char *path)
 	    !may_mirror(layout, real))
 		return false;
 	add_part(layout, PART_MIRROR, real, NULL);
+	layout->parts[layout->part_count - 1].may_hold_sockets = may_hold_sockets;
 	return true;
 }
 
@@ -145,7 +146,7 @@ static int add_system(struct layout *layout)
 	if (r < 0)
 		return r;
 	strings_foreach(line, &lines)
-		add_mirror(layout, *line);
+		add_mirror(layout, *line + (**line == '+'), **line == '+');
 	add_link(layout, "/var/run", "../run");
 	return 0;
 }
@@ -166,12 +167,12 @@ static void add_programs(struct layout *layout, const struct project *project)
 		/* cowl-fs serves most of these folders itself, but not what lies beside them. */
 		auto_free char *real = follow(layout, "/", *folder, 0);
 		const bool is_served = real && strings_has(&layout->roots, real);
-		if (!(is_served || (real && add_mirror(layout, real))) || !has_suffix(*folder, "/bin"))
+		if (!(is_served || (real && add_mirror(layout, real, true))) || !has_suffix(*folder, "/bin"))
 			continue;
 		for (size_t i = 0; i < countof(toolchain_folders); i++) {
 			auto_free char *beside = xformat("%s/../%s", *folder, toolchain_folders[i]);
 
-			add_mirror(layout, beside);
+			add_mirror(layout, beside, true);
 		}
 	}
 }
@@ -280,6 +281,27 @@ static void add_masks(struct layout *layout)
 	}
 }
 
+/* A read-only mount does not stop connect(), so the sockets that the kernel knows by a path are covered. */
+static void mask_sockets(struct layout *layout)
+{
+	auto_buf struct buf table = { 0 };
+
+	read_file(AT_FDCWD, "/proc/net/unix", SIZE_MAX / 2, &table);
+	for (char *rest = table.data, *line; (line = strsep(&rest, "\n"));) {
+		char *path = strchr(line, '/');
+		struct stat st;
+
+		/* The rest are not looked at, as one may lie on a dead mount. */
+		if (!path || path[-1] != ' ' || !layout_mirrors(layout, path))
+			continue;
+
+		auto_free char *real = realpath(path, NULL);
+		if (real && layout_mirrors(layout, real) && !in_part(layout, PART_SOCKET, real) &&
+		    !strings_has(&layout->masked, real) && stat(real, &st) == 0 && S_ISSOCK(st.st_mode))
+			strings_push(&layout->masked, take(real));
+	}
+}
+
 static int compare_parts(const void *a, const void *b)
 {
 	return path_compare(((const struct part *)a)->path, ((const struct part *)b)->path);
@@ -315,6 +337,7 @@ int layout_plan(const struct project *project, const json_t *policy, struct layo
 
 	add_views(out);
 	add_masks(out);
+	mask_sockets(out);
 	qsort(out->parts, out->part_count, sizeof(*out->parts), compare_parts);
 	return 0;
 }

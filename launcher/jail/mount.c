@@ -35,6 +35,15 @@ int mount_copy(int dir_fd, const char *path, unsigned attributes)
 	return take_fd(&fd);
 }
 
+int mount_overlay(const char *path, int empty_fd, unsigned attributes)
+{
+	auto_close int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	/* With nothing to write to, an overlay wants two layers. */
+	auto_free char *options = xformat("lowerdir=/proc/self/fd/%d:/proc/self/fd/%d", fd, empty_fd);
+
+	return mount_new("overlay", options, attributes);
+}
+
 int mount_make_read_only(int mount_fd)
 {
 	struct mount_attr change = { .attr_set = MOUNT_ATTR_RDONLY };

@@ -6,10 +6,13 @@
 #include <stdbool.h>
 #include <sys/mount.h>
 
-/* Both return an unattached mount or -errno, and describe nothing. @options is "key=value,flag,...". */
+/* These return an unattached mount or -errno, and describe nothing. @options is "key=value,flag,...". */
 int mount_new(const char *type, const char *options, unsigned attributes);
 /* A copy of @path with all that is mounted below it; "" is @dir_fd itself. */
 int mount_copy(int dir_fd, const char *path, unsigned attributes);
+/* The folder @path under inodes of its own, so that its sockets and pipes lead nowhere. @empty_fd is an empty
+ * folder. */
+int mount_overlay(const char *path, int empty_fd, unsigned attributes);
 
 /* Attaches @mount_fd at the jail's absolute @path, which is made if need be; a link there is itself covered.
  * Closes @mount_fd. If that is a -errno, or on failure, it describes that. */

@@ -66,10 +66,24 @@ static int add_dev(const struct jail_plan *plan, int root_fd)
 	return r == 0 && policy_flag(plan->policy, "gpu") ? add_gpu(root_fd) : r;
 }
 
+/* Each process of the jail takes a pid of the host too, so going on from the host's repeats none of an earlier
+ * run, which a lock file may still name. Not every kernel has the setting. */
+static void continue_pids(int proc_fd, pid_t last_pid)
+{
+	auto_close int fd = openat(proc_fd, "sys/kernel/ns_last_pid", O_WRONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		dprintf(fd, "%d", last_pid);
+}
+
 static int add_proc(const struct jail_plan *plan, int root_fd)
 {
-	int proc_fd = namespaces_mount_proc();
-	int r = proc_fd < 0 ? proc_fd : mount_attach(root_fd, "/proc", proc_fd);
+	auto_close int proc_fd = namespaces_mount_proc();
+	if (proc_fd < 0)
+		return proc_fd;
+
+	continue_pids(proc_fd, plan->last_pid);
+	int r = limits_shield_host(plan->limits, proc_fd) ?: mount_attach(root_fd, "/proc", take_fd(&proc_fd));
 
 	/* For root alone, since a sandbox within the jail can mount no /proc of its own after this. */
 	for (size_t i = 0; r == 0 && geteuid() == 0 && i < countof(kernel_controls); i++) {
@@ -156,7 +170,15 @@ static int add_scratch(const struct jail_plan *plan, int root_fd, const char *pa
 	return layout_serves(plan->layout, path) ? 0 : mount_attach(root_fd, path, take_fd(mount_fd));
 }
 
-static int add_part(int root_fd, const struct part *part, int view_fd)
+/* The kernel refuses an overlay of a folder with mounts in it, and of some file systems. */
+static int open_mirror(const struct part *part, int empty_fd)
+{
+	int fd = part->may_hold_sockets ? mount_overlay(part->path, empty_fd, READ_ONLY) : -EINVAL;
+
+	return fd < 0 ? mount_copy(AT_FDCWD, part->path, READ_ONLY) : fd;
+}
+
+static int add_part(int root_fd, const struct part *part, int view_fd, int empty_fd)
 {
 	switch (part->kind) {
 	case PART_VIEW:
@@ -166,7 +188,7 @@ static int add_part(int root_fd, const struct part *part, int view_fd)
 	case PART_MASK:
 		return mount_attach(root_fd, part->path, mount_new("tmpfs", "mode=755", MOUNT_ATTR_NODEV));
 	default:
-		return mount_attach(root_fd, part->path, mount_copy(AT_FDCWD, part->path, READ_ONLY));
+		return mount_attach(root_fd, part->path, open_mirror(part, empty_fd));
 	}
 }
 
@@ -219,6 +241,7 @@ static int add_all(const struct jail_plan *plan, struct mount_tree *tree, int ro
 {
 	const struct layout *layout = plan->layout;
 	auto_free int *views = copy_views(layout, root_fd);
+	auto_close int empty_fd = or_errno(mkdirat(tree->stage_fd, "empty", 0755)) ?: mount_find(tree->stage_fd, "/empty");
 
 	int r = add_scratch(plan, root_fd, "/tmp", &tree->tmp_fd);
 	if (r == 0)
@@ -227,7 +250,7 @@ static int add_all(const struct jail_plan *plan, struct mount_tree *tree, int ro
 		r = mount_attach(root_fd, staged[i].path, mount_find(tree->stage_fd, staged[i].path));
 	for (size_t i = 0; r == 0 && i < layout->part_count; i++)
 		if (views[i] != -ENOENT)
-			r = add_part(root_fd, &layout->parts[i], views[i]);
+			r = add_part(root_fd, &layout->parts[i], views[i], empty_fd);
 	return r < 0 ? r : system_files_add(plan, root_fd);
 }
 

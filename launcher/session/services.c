@@ -4,7 +4,10 @@
 #include <signal.h>
 #include <sys/pidfd.h>
 
+#include "launcher/jail/disk_guard.h"
 #include "launcher/session/logins.h"
+#include "launcher/session/supervisor.h"
+#include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/base/process.h"
@@ -67,6 +70,7 @@ static void open_store(const struct services *services, const json_t *policy, co
 
 	layout_describe(layout, message);
 	json_object_set_new(message, "rm", json_boolean(policy_flag(policy, "rm")));
+	json_object_set_new(message, "keep_free", json_integer(services->limits.keep_free));
 	if (policy_number(policy, "disk"))
 		json_object_set_new(message, "disk", json_integer(policy_number(policy, "disk")));
 	tell_daemon(services, message, NULL);
@@ -76,7 +80,7 @@ static int start_jail(struct services *services, const json_t *policy, const str
 {
 	const struct jail_plan plan = { services->session,  policy,         layout,
 					&services->limits,  services->gate, &services->inside,
-					services->daemon_fd };
+					services->daemon_fd, getpid() };
 	struct wire_fds fuse = { 0 };
 
 	int r = jail_start(&plan, &services->jail, &fuse);
@@ -101,6 +105,7 @@ int services_start(struct services *services, const json_t *policy)
 		r = layout_plan(services->session->project, policy, &layout);
 	if (r < 0)
 		return r;
+	services->limits.keep_free = disk_guard_choose(services->session->dir_fd);
 	open_store(services, policy, &layout);
 
 	r = limits_open(policy, &services->limits);
@@ -125,7 +130,7 @@ int services_lost_daemon(struct services *services)
 
 void services_ask_to_stop(struct services *services)
 {
-	services->asked_to_stop = true;
+	services->asked_to_stop = clock_ns(CLOCK_MONOTONIC);
 	kill(services->daemon, SIGCONT);
 	jail_terminate(&services->jail);
 }
@@ -141,6 +146,13 @@ static int kill_stuck_daemon(struct services *services)
 	return r;
 }
 
+static int grace_left_ms(const struct services *services)
+{
+	const int64_t passed = services->asked_to_stop ? clock_ns(CLOCK_MONOTONIC) - services->asked_to_stop : 0;
+
+	return passed < GRACE_MS * NS_PER_MS ? (int)(GRACE_MS - passed / NS_PER_MS) : 0;
+}
+
 /* The jail's processes need the daemon until they are gone, to write their mapped pages. One that waits for a
  * request which hangs, as on a dead mount, goes only when the daemon does. */
 static int end_jail_with_daemon(struct services *services)
@@ -148,8 +160,10 @@ static int end_jail_with_daemon(struct services *services)
 	const int patience = services->asked_to_stop ? DAEMON_PATIENCE_MS : ENDING_PATIENCE_MS;
 	auto_close int init_fd = pidfd_open(services->jail.init, 0);
 
-	kill(services->jail.init, SIGKILL);
 	kill(services->daemon, SIGCONT);
+	/* A server that was left running removes its locks, if it is asked first. */
+	jail_wind_down(&services->jail, grace_left_ms(services));
+	kill(services->jail.init, SIGKILL);
 	if (daemon_ping(services->session, patience) == -ETIMEDOUT)
 		return kill_stuck_daemon(services);
 	if (init_fd < 0 || daemon_await(services->session, init_fd, DAEMON_PATIENCE_MS) == 0)

@@ -14,7 +14,8 @@ struct services {
 	bool has_terminal;
 	struct inside inside;
 	struct limits limits;
-	bool asked_to_stop;
+	/* When, or 0. */
+	int64_t asked_to_stop;
 };
 
 #define SERVICES_INIT(of)                                                                                    \

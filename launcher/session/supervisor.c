@@ -208,7 +208,7 @@ static int serve_once(struct supervisor *supervisor)
 	if (watched[WATCH_DAEMON].revents)
 		return services_lost_daemon(services);
 	if (watched[WATCH_INIT].revents)
-		return fail(-ECHILD, "the jail's first process was killed, and the jail with it");
+		return jail_lost(&services->jail);
 	if (watched[WATCH_MOUNTS].revents)
 		warn_of(jail_mend(&services->jail, services->gate));
 	if (watched[WATCH_GATE].revents)

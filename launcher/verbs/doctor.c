@@ -154,9 +154,7 @@ static int check_landlock(const struct project *project)
 
 static int check_cgroup(const struct project *project)
 {
-	auto_free char *cgroup = limits_find_delegated("memory");
-
-	return cgroup ? 0 : limits_refuse("memory");
+	return limits_check_memory();
 }
 
 /* What a step gives to later ones, which are skipped if it fails. */

@@ -195,6 +195,8 @@ void policy_environment(const json_t *policy, struct strings *out)
 {
 	pass_listed(policy, out);
 	add_identity(policy, out);
+	/* chown() to another user gives EINVAL in the jail, and fakeroot forgives only EPERM. */
+	set_variable(out, "FAKEROOTDONTTRYCHOWN", "1");
 	add_asked_for(policy, out);
 	remove_named(policy, "secret", out);
 	remove_named(policy, "unset", out);

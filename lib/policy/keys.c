@@ -1,6 +1,7 @@
 #include "lib/policy/keys.h"
 
 #include "lib/base/json_values.h"
+#include "lib/policy/default_limits.h"
 
 const struct option_spec run_options[] = {
 #include "lib/policy/options.inc"
@@ -96,7 +97,7 @@ bool key_is_as_tight(const struct option_spec *key, const char *value, const cha
 	enum value_kind kind = key_kind(key);
 
 	if (kind == VALUE_SIZE || kind == VALUE_COUNT || kind == VALUE_TIME)
-		return !other || strtoll(value, NULL, 10) <= strtoll(other, NULL, 10);
+		return strtoll(value, NULL, 10) <= (other ? strtoll(other, NULL, 10) : default_limit(key->name) ?: INT64_MAX);
 	if (!other)
 		other = kind == VALUE_SWITCH ? "false" : "";
 	for (size_t i = 0; i < countof(orders); i++)
