@@ -133,7 +133,9 @@ int64_t space_shortfall_of_free(struct tree *tree, int64_t bytes)
 	    bytes > (space->available - keep_free) / 2 - (tree->store->bytes_added - space->added_at_look))
 		space_measure(tree);
 	/* The reserve is given back when it is needed, so it counts as free. */
-	return MAX(MIN(bytes, INT64_MAX / 4) + keep_free - space->available - (space->has_reserve ? space->reserve : 0), 0);
+	return MAX(MIN(bytes, INT64_MAX / 4) + keep_free - space->available -
+			   (space->has_reserve ? space->reserve : 0),
+		   0);
 }
 
 int64_t space_shortfall(struct tree *tree, int64_t bytes)

@@ -84,16 +84,18 @@ static bool has_manager(void)
 bool cgroup_ask_for_scope(void)
 {
 	const int64_t start = clock_ns(CLOCK_MONOTONIC);
-	auto_free char *call = xformat("busctl --user --timeout=2 call org.freedesktop.systemd1 "
-				       "/org/freedesktop/systemd1 org.freedesktop.systemd1.Manager "
-				       "StartTransientUnit ssa(sv)a(sa(sv)) run-cowl-%d-%" PRIx64 ".scope fail "
-				       "2 PIDs au 1 %d CollectMode s inactive-or-failed 0",
-				       getpid(), start, getpid());
+	auto_free char *call =
+		xformat("busctl --user --timeout=2 call org.freedesktop.systemd1 "
+			"/org/freedesktop/systemd1 org.freedesktop.systemd1.Manager "
+			"StartTransientUnit ssa(sv)a(sa(sv)) run-cowl-%d-%" PRIx64 ".scope fail "
+			"2 PIDs au 1 %d CollectMode s inactive-or-failed 0",
+			getpid(), start, getpid());
 	auto_strings struct strings words = { 0 };
 
 	strings_split(&words, call, " ");
-	if (!has_manager() || spawn_run(&(struct spawn){ (const char *const *)words.items,
-							 SPAWN_FDS(SPAWN_NULL, SPAWN_NULL, SPAWN_NULL) }) != 0)
+	if (!has_manager() ||
+	    spawn_run(&(struct spawn){ (const char *const *)words.items,
+				       SPAWN_FDS(SPAWN_NULL, SPAWN_NULL, SPAWN_NULL) }) != 0)
 		return false;
 	/* The answer says only that the move has been queued. */
 	while (!own_matches("*/run-cowl-*.scope")) {

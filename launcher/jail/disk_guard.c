@@ -27,7 +27,8 @@ int64_t disk_guard_choose(int session_fd)
 
 static bool named_files_exceed(int64_t bytes)
 {
-	FTS *walk = fts_open((char *[]){ "/tmp", "/var/tmp", NULL }, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
+	FTS *walk =
+		fts_open((char *[]){ "/tmp", "/var/tmp", NULL }, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
 
 	for (const FTSENT *entry; walk && bytes >= 0 && (entry = fts_read(walk));) {
 		/* A folder that cannot be read may hold any amount. */
@@ -77,9 +78,11 @@ int disk_guard_look(int64_t keep_free)
 	if (available < least && available <= free_when_counted - least / 8) {
 		free_when_counted = available;
 		if (named_files_exceed(least / 2) || nameless_files_exceed(least / 2)) {
-			int r = fail(-ENOSPC, "the jail's /tmp was about to fill your disk, so the jail was stopped");
+			int r = fail(-ENOSPC,
+				     "the jail's /tmp was about to fill your disk, so the jail was stopped");
 
-			hint("the session keeps its changes; to make room: cowl run -- find /tmp /var/tmp -type f -size +1M -delete");
+			hint("the session keeps its changes; to make room: cowl run -- find /tmp /var/tmp "
+			     "-type f -size +1M -delete");
 			return r;
 		}
 	}

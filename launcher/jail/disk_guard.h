@@ -1,5 +1,6 @@
 /* Keeps a run from filling the disk that holds its session. The daemon refuses the writes that it sees. The
- * jail's /tmp and /var/tmp are plain folders on that disk, so init watches those, and can only stop the jail. */
+ * jail's /tmp and /var/tmp are plain folders on that disk, so init watches those, and can only stop the jail.
+ */
 #pragma once
 
 #include <stdint.h>

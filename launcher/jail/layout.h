@@ -23,7 +23,8 @@ struct part {
 	char *path;
 	/* Of a link. */
 	char *target;
-	/* Of a mirror: programs keep their state in it, so it is shown in a way that no socket works through. */
+	/* Of a mirror: programs keep their state in it, so it is shown in a way that no socket works through.
+	 */
 	bool may_hold_sockets;
 };
 

@@ -103,10 +103,12 @@ static void make_cgroup(struct limits *limits, const char *parent)
 	limits->cgroup = take(cgroup);
 	/* Any that the jail made would keep its own from being removed. */
 	write_setting(limits, "cgroup.max.descendants", 1);
-	limits->pids.is_in_cgroup = write_setting(limits, "pids.max", limits->pids.value + OWN_PROCESSES) == 0;
+	limits->pids.is_in_cgroup =
+		write_setting(limits, "pids.max", limits->pids.value + OWN_PROCESSES) == 0;
 
 	/* Or the limit would only push the jail into swap. A kernel without swap lacks the file. */
-	int r = write_setting(limits, "memory.swap.max", limits->memory.is_asked_for ? 0 : machine_memory() / 8);
+	int r = write_setting(limits, "memory.swap.max",
+			      limits->memory.is_asked_for ? 0 : machine_memory() / 8);
 	limits->memory.is_in_cgroup =
 		(r == 0 || r == -ENOENT) && write_setting(limits, "memory.max", limits->memory.value) == 0;
 }

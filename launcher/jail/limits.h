@@ -28,8 +28,8 @@ struct limits {
 int limits_check_memory(void);
 
 /* In this order: the supervisor opens, and forks the builder; that enters, before it has namespaces; init
- * shields the host, with the jail's /proc, and holds, once it has no capabilities; the supervisor closes, when
- * the jail is empty, and that says if memory ran out. */
+ * shields the host, with the jail's /proc, and holds, once it has no capabilities; the supervisor closes,
+ * when the jail is empty, and that says if memory ran out. */
 int limits_open(const json_t *policy, struct limits *limits);
 pid_t limits_fork(struct limits *limits);
 int limits_enter(struct limits *limits);

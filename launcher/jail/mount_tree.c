@@ -66,8 +66,8 @@ static int add_dev(const struct jail_plan *plan, int root_fd)
 	return r == 0 && policy_flag(plan->policy, "gpu") ? add_gpu(root_fd) : r;
 }
 
-/* Each process of the jail takes a pid of the host too, so going on from the host's repeats none of an earlier
- * run, which a lock file may still name. Not every kernel has the setting. */
+/* Each process of the jail takes a pid of the host too, so going on from the host's repeats none of an
+ * earlier run, which a lock file may still name. Not every kernel has the setting. */
 static void continue_pids(int proc_fd, pid_t last_pid)
 {
 	auto_close int fd = openat(proc_fd, "sys/kernel/ns_last_pid", O_WRONLY | O_CLOEXEC);
@@ -83,7 +83,8 @@ static int add_proc(const struct jail_plan *plan, int root_fd)
 		return proc_fd;
 
 	continue_pids(proc_fd, plan->last_pid);
-	int r = limits_shield_host(plan->limits, proc_fd) ?: mount_attach(root_fd, "/proc", take_fd(&proc_fd));
+	int r = limits_shield_host(plan->limits, proc_fd)
+			?: mount_attach(root_fd, "/proc", take_fd(&proc_fd));
 
 	/* For root alone, since a sandbox within the jail can mount no /proc of its own after this. */
 	for (size_t i = 0; r == 0 && geteuid() == 0 && i < countof(kernel_controls); i++) {
@@ -214,6 +215,8 @@ int mount_tree_prepare(const struct jail_plan *plan, struct mount_tree *ret)
 	/* The stage must hang somewhere, and this folder has been copied by now. */
 	auto_free char *place = path_join(plan->session->path, "tmp");
 
+	if (tree.tmp_fd == -ENOSYS)
+		return fail(-ENOSYS, "this kernel lacks mount_setattr(); cowl needs Linux 5.15 or later");
 	if (tree.tmp_fd < 0 || tree.var_tmp_fd < 0)
 		return fail_errno(MIN(tree.tmp_fd, tree.var_tmp_fd), "cannot prepare the jail's /tmp in '%s'",
 				  place);
@@ -241,7 +244,8 @@ static int add_all(const struct jail_plan *plan, struct mount_tree *tree, int ro
 {
 	const struct layout *layout = plan->layout;
 	auto_free int *views = copy_views(layout, root_fd);
-	auto_close int empty_fd = or_errno(mkdirat(tree->stage_fd, "empty", 0755)) ?: mount_find(tree->stage_fd, "/empty");
+	auto_close int empty_fd =
+		or_errno(mkdirat(tree->stage_fd, "empty", 0755)) ?: mount_find(tree->stage_fd, "/empty");
 
 	int r = add_scratch(plan, root_fd, "/tmp", &tree->tmp_fd);
 	if (r == 0)

@@ -78,8 +78,8 @@ static void open_store(const struct services *services, const json_t *policy, co
 
 static int start_jail(struct services *services, const json_t *policy, const struct layout *layout)
 {
-	const struct jail_plan plan = { services->session,  policy,         layout,
-					&services->limits,  services->gate, &services->inside,
+	const struct jail_plan plan = { services->session,   policy,         layout,
+					&services->limits,   services->gate, &services->inside,
 					services->daemon_fd, getpid() };
 	struct wire_fds fuse = { 0 };
 
@@ -148,7 +148,8 @@ static int kill_stuck_daemon(struct services *services)
 
 static int grace_left_ms(const struct services *services)
 {
-	const int64_t passed = services->asked_to_stop ? clock_ns(CLOCK_MONOTONIC) - services->asked_to_stop : 0;
+	const int64_t passed =
+		services->asked_to_stop ? clock_ns(CLOCK_MONOTONIC) - services->asked_to_stop : 0;
 
 	return passed < GRACE_MS * NS_PER_MS ? (int)(GRACE_MS - passed / NS_PER_MS) : 0;
 }

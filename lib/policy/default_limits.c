@@ -16,6 +16,7 @@ int64_t default_limit(const char *key)
 {
 	if (streq(key, "memory"))
 		return machine_memory() / 4 * 3;
-	/* One for each MiB is well below what systemd allows a user, so the desktop can still start programs. */
+	/* One for each MiB is well below what systemd allows a user, so the desktop can still start programs.
+	 */
 	return streq(key, "pids") ? MIN(MAX(machine_memory() >> 20, FEWEST_PIDS), MOST_PIDS) : 0;
 }

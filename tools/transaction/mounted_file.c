@@ -27,8 +27,9 @@ int mounted_plan(struct swap *swap)
 	if (swap->in_place && (access(swap->path, R_OK | W_OK) == 0))
 		return 0;
 
-	int r = swap->in_place ? fail_errno(last_error(), "cannot write the mounted file '%s'", swap->path)
-			       : fail(-EDECISION, "cannot remove '%s': something is mounted there", swap->path);
+	int r = swap->in_place
+			? fail_errno(last_error(), "cannot write the mounted file '%s'", swap->path)
+			: fail(-EDECISION, "cannot remove '%s': something is mounted there", swap->path);
 	hint("leave it out with --exclude, or drop the change with 'cowl discard'");
 	return r;
 }

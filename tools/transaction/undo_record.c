@@ -136,7 +136,8 @@ static bool unpack_swap(const json_t *packed, struct swaps *swaps)
 		states[i]->digest = strtoll(text, &text, 10);
 	}
 	swap->in_place = streq(text, IN_PLACE);
-	return (!*text || swap->in_place) && swap->top < swaps->count && path_below(path, swaps->items[swap->top].path);
+	return (!*text || swap->in_place) && swap->top < swaps->count &&
+	       path_below(path, swaps->items[swap->top].path);
 }
 
 static json_t *pack_head(const struct head *head)
