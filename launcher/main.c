@@ -7,6 +7,7 @@
 #include "launcher/verbs/verbs.h"
 #include "lib/base/error.h"
 #include "lib/base/process.h"
+#include "lib/session/session.h"
 
 struct listed_verb {
 	/* Starts a new part of the help. */
@@ -57,7 +58,8 @@ static const struct listed_verb verbs[] = {
 	{ NULL, "requests", "Show and answer questions from the jail", &requests_verb },
 	{ NULL, "explain", "Show the policy, or the rule that decides one thing", &explain_verb },
 	{ NULL, "trust", "Accept the project's .cowl.json", &trust_verb },
-	{ "Set up", "doctor", "Check this machine and the sessions, and say how to mend them", &doctor_verb },
+	{ "Set up", "init", "Propose settings for this project", &init_verb },
+	{ NULL, "doctor", "Check this machine and the sessions, and say how to mend them", &doctor_verb },
 	{ NULL, "gc", "Remove old discarded and applied sessions" },
 	{ NULL, "hooks", "Print an agent's settings for turns and news" },
 	{ NULL, "mcp", "Serve the session over the Model Context Protocol", &mcp_verb },
@@ -74,7 +76,8 @@ static void print_help(FILE *out)
 			fprintf(out, "\n%s:\n", verbs[i].heading);
 		fprintf(out, "  %-10s  %s\n", verbs[i].name, verbs[i].summary);
 	}
-	fputs("\nAfter any verb, -s NAME picks a session and -C DIR starts from another folder.\n"
+	fputs("\n'cowl' alone shows this project's sessions, and what to do next.\n"
+	      "After any verb, -s NAME picks a session and -C DIR starts from another folder.\n"
 	      "'cowl help VERB' lists a verb's options, and 'cowl --version' prints the version.\n",
 	      out);
 }
@@ -127,6 +130,20 @@ static const struct verb help_verb = {
 	.run = help,
 };
 
+static int show_sessions_or_help(void)
+{
+	auto_project struct project project = { 0 };
+	auto_strings struct strings names = { 0 };
+	int r = project_find(&project) ?: session_list(&project, &names);
+
+	if (r == 0 && names.count)
+		r = process_execute((const char *[]){ "cowl-review", "overview", NULL });
+	if (r < 0)
+		return error_report(r);
+	print_help(stderr);
+	return EXIT_USAGE;
+}
+
 /* Or the next file to be opened would be taken for a closed stream. */
 static void fill_closed_streams(void)
 {
@@ -143,10 +160,8 @@ int main(int argc, char **argv)
 	bool wants_full_help = argc > 1 && streq(argv[1], "help") && getenv("COWL_FULL_HELP");
 	if (inside_jail() && !wants_full_help)
 		return inside_main(argv);
-	if (argc < 2) {
-		print_help(stderr);
-		return EXIT_USAGE;
-	}
+	if (argc < 2)
+		return show_sessions_or_help();
 
 	/* Every other status may be the command's own. */
 	bool runs_command = streq(argv[1], "run") || streq(argv[1], "shell") || streq(argv[1], "exec");

@@ -6,6 +6,8 @@ cowl - run a command with its writes held back until you have reviewed them
 
 *cowl run* [OPTIONS] [--] COMMAND...
 
+*cowl*
+
 *cowl* VERB [*-s* SESSION] [*-C* DIR] [OPTIONS] [ARGUMENTS]
 
 # DESCRIPTION
@@ -18,6 +20,8 @@ as git commits, roll them back or discard them. None of this needs root.
 The _project_ is the git work tree around the current folder, or else that folder. A run continues the project's
 current session unless it is running or has been applied; *-s* names another. A _point_ in a session is *start*, the
 name of a checkpoint, or the number of a journal entry.
+
+With no arguments, cowl shows the sessions of the project and what to do next.
 
 # VERBS
 

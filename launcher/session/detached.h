@@ -16,10 +16,8 @@
 #include <poll.h>
 
 #include "launcher/session/find_session.h"
+#include "lib/session/detached_runs.h"
 
-#define DETACHED_FOLDER "detached"
-#define DETACHED_SOCKET ".sock"
-#define DETACHED_ENDING ".ended"
 #define DETACHED_WATCHES 7
 
 struct detached;

@@ -13,6 +13,7 @@ extern const struct verb ports_verb;
 extern const struct verb doctor_verb;
 extern const struct verb explain_verb;
 extern const struct verb trust_verb;
+extern const struct verb init_verb;
 extern const struct verb allow_verb;
 extern const struct verb deny_verb;
 extern const struct verb restore_verb;

@@ -180,12 +180,26 @@ def side_command(report: Report) -> None:
         report.add(Figure("exec into a running session", 15), timed_often(project, *cowl("exec", "true")))
 
 
+def overview(report: Report) -> None:
+    """the bare cowl with 20 sessions of 10 changes, two of them running"""
+    project = inputs.project("overview", f"for n in $(seq 1000); do seq 30 >source$n.c; done; {inputs.COMMIT}")
+    with scratch() as folder:
+        for number in range(20):
+            run(project, *jailed("sed -i 's/^15$/fifteen/' source10?.c", session=f"s{number}"))
+        with shell("cowl", project, folder, "s0"), shell("cowl", project, folder, "s1"):
+            bare = os.environ["COWL"]
+            report.add(Figure("bare cowl, 20 sessions, first time", 100), timed(project, bare))
+            report.add(Figure("bare cowl, 20 sessions", 100), timed_often(project, bare))
+            expect(run(project, bare).count("10 changes") == 20, "the overview lacks a session's changes")
+
+
 ROWS: dict[str, Row] = {
     "rename": rename,
     "status": status,
     "apply": apply,
     "discard": discard,
     "daemon": daemon,
+    "overview": overview,
     "exec": side_command,
     "rewind": rewind,
     "checkpoints": many_checkpoints,

@@ -31,3 +31,4 @@ extern const struct verb tie_verb;
 extern const struct verb host_head_verb;
 extern const struct verb switch_verb;
 extern const struct verb rename_verb;
+extern const struct verb overview_verb;

@@ -1,0 +1,313 @@
+/* What `cowl` prints with no arguments: each session of the project, and what the user may want to do next.
+ */
+#include <inttypes.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+
+#include "lib/ask/ask.h"
+#include "lib/base/error.h"
+#include "lib/base/io.h"
+#include "lib/session/agent_state.h"
+#include "lib/session/current.h"
+#include "lib/session/detached_runs.h"
+#include "lib/session/ports.h"
+#include "lib/store/applied.h"
+#include "lib/store/tie.h"
+#include "lib/store/turns.h"
+#include "tools/changes/changes.h"
+#include "tools/transaction/transaction.h"
+#include "tools/ui/terminal.h"
+#include "tools/verbs/verbs.h"
+
+/* In the session's folder: "POINT COUNT". Counting takes as long as a status, and most sessions lie still. */
+#define COUNT_FILE "change-count"
+#define MOST_COUNTERS 8
+#define PROMPT_LIMIT 70
+#define QUESTIONS_SHOWN 3
+#define PORTS_SHOWN 8
+
+enum session_activity {
+	ACTIVITY_WAITING,
+	ACTIVITY_WORKING,
+	ACTIVITY_IDLE,
+	ACTIVITY_STOPPED,
+};
+
+static const struct {
+	const char *name;
+	enum tint tint;
+} activities[] = {
+	[ACTIVITY_WAITING] = { "waiting for you", TINT_YELLOW },
+	[ACTIVITY_WORKING] = { "working", TINT_GREEN },
+	[ACTIVITY_IDLE] = { "idle", TINT_CYAN },
+	[ACTIVITY_STOPPED] = { "stopped", TINT_PLAIN },
+};
+
+struct glance {
+	struct session *session;
+	struct store *store;
+	enum session_activity activity;
+	struct turn turn;
+	struct questions questions;
+	struct session_ports ports;
+	char *branch;
+	int64_t last_used;
+	size_t changes;
+};
+
+static void glance_free(struct glance *glance)
+{
+	free(glance->branch);
+	session_ports_free(&glance->ports);
+	questions_free(&glance->questions);
+	turn_free(&glance->turn);
+	store_close(&glance->store);
+	session_close(&glance->session);
+}
+
+static int count_afresh(const struct session *session, size_t *ret)
+{
+	auto_workspace struct workspace workspace = { 0 };
+	auto_changes struct changes changes = { 0 };
+	int r = workspace_open_named(session->project->root, session->name, &workspace)
+			?: changes_load(&workspace, CHANGES_UNINSPECTED, &changes);
+	if (r < 0)
+		return r;
+
+	for (size_t i = 0; i < changes.count; i++)
+		*ret += changes.items[i].listed && change_is_committable(&changes.items[i]);
+
+	auto_free char *text = xformat("%" PRId64 " %zu", workspace.point, *ret);
+	/* Replacing a file would make ext4 write it out first. */
+	unlinkat(session->dir_fd, COUNT_FILE, 0);
+	(void)write_file(session->dir_fd, COUNT_FILE, text, strlen(text), false);
+	return 0;
+}
+
+static int count_changes(const struct session *session, int64_t point, size_t *ret)
+{
+	auto_buf struct buf text = { 0 };
+	char *rest;
+
+	if (read_file(session->dir_fd, COUNT_FILE, 64, &text) < 0 ||
+	    strtoll(buf_text(&text), &rest, 10) != point || *rest != ' ')
+		return count_afresh(session, ret);
+	*ret = strtoull(rest, NULL, 10);
+	return 0;
+}
+
+static _Noreturn void count_share(const struct project *project, const struct strings *names, size_t first,
+				  size_t step)
+{
+	for (size_t i = first; i < names->count; i += step) {
+		auto_session struct session *session = NULL;
+
+		if (session_open(project, names->items[i], &session) == 0)
+			count_afresh(session, &(size_t){ 0 });
+	}
+	_exit(EXIT_DONE);
+}
+
+/* Spreads the sessions that were never counted over the processors. No store may be open yet, since SQLite's
+ * connections must not cross a fork. What fails here is tried again later, and reported then. */
+static void count_ahead(const struct project *project, const struct strings *names)
+{
+	auto_strings struct strings uncounted = { 0 };
+
+	strings_foreach(name, names) {
+		auto_free char *path = xformat("%s/sessions/%s/" COUNT_FILE, project->state_dir, *name);
+
+		if (access(path, F_OK) < 0)
+			strings_add(&uncounted, *name);
+	}
+
+	const size_t counters = MIN(uncounted.count / 2, MOST_COUNTERS);
+	for (size_t i = 0; i < counters; i++)
+		if (fork() == 0)
+			count_share(project, &uncounted, i, counters);
+	while (counters && wait(NULL) > 0)
+		continue;
+}
+
+/* A command without hooks is at work for as long as its turn is open. */
+static enum session_activity find_activity(const struct glance *glance)
+{
+	const enum agent_state agent = agent_state_get(glance->session);
+
+	if (glance->questions.count || agent == AGENT_WAITING)
+		return ACTIVITY_WAITING;
+	if (agent == AGENT_UNKNOWN)
+		return glance->turn.open || !glance->turn.number ? ACTIVITY_WORKING : ACTIVITY_IDLE;
+	return agent == AGENT_WORKING ? ACTIVITY_WORKING : ACTIVITY_IDLE;
+}
+
+static int note_time(const struct journal_entry *entry, void *time)
+{
+	*(int64_t *)time = entry->time;
+	return 1;
+}
+
+static int take_glance(const struct project *project, const char *name, struct glance *glance)
+{
+	int64_t point = 0;
+	int r = session_open(project, name, &glance->session);
+	if (r < 0)
+		return r;
+
+	r = store_open(glance->session, &glance->store)
+		    ?: store_now(glance->store, &point)
+		    ?: turn_load_latest(glance->store, &glance->turn)
+		    ?: store_tied_branch(glance->store, &glance->branch)
+		    ?: count_changes(glance->session, point, &glance->changes)
+		    ?: journal_each(glance->store, &(struct journal_query){ .newest_first = true }, note_time,
+				    &glance->last_used);
+	glance->activity = ACTIVITY_STOPPED;
+	if (r < 0 || !session_is_running(glance->session))
+		return r;
+	r = ask_list(glance->session, &glance->questions);
+	ports_survey(glance->session, &glance->ports);
+	glance->activity = find_activity(glance);
+	return r;
+}
+
+static void start_detail(const char *label)
+{
+	paint(stdout, TINT_DIM, "    %-7s", label);
+}
+
+static void print_headline(const struct glance *glance, int width)
+{
+	const bool current = session_is_current(glance->session);
+	const bool applied = !glance->changes && store_is_applied(glance->store);
+
+	paint(stdout, TINT_BOLD, "%c %-*s", current ? '*' : ' ', width, glance->session->name);
+	paint(stdout, activities[glance->activity].tint, "  %-15s", activities[glance->activity].name);
+	printf("  %s", applied ? "all applied" : counted(glance->changes, "change").text);
+	if (glance->branch)
+		paint(stdout, TINT_PLAIN, " on branch %s", glance->branch);
+	if (glance->last_used)
+		paint(stdout, TINT_DIM, ", %s", age_text(glance->last_used).text);
+	putchar('\n');
+}
+
+static void print_prompt(const struct turn *turn)
+{
+	auto_free char *title = turn->number ? turn_title(turn, PROMPT_LIMIT) : NULL;
+
+	if (!title || !*title)
+		return;
+	start_detail(turn->kind == TURN_OF_RUN ? "ran" : "prompt");
+	puts(title);
+}
+
+static void print_questions(const struct questions *questions)
+{
+	for (size_t i = 0; i < questions->count && i < QUESTIONS_SHOWN; i++) {
+		auto_free char *line = question_describe(&questions->items[i]);
+
+		start_detail("asks");
+		puts(line);
+	}
+	if (questions->count > QUESTIONS_SHOWN) {
+		start_detail("asks");
+		printf("and %zu more\n", questions->count - QUESTIONS_SHOWN);
+	}
+}
+
+static void print_ports(const struct session_ports *ports)
+{
+	size_t count = 0;
+
+	ports_foreach(entry, ports) {
+		if (entry->kind == PORT_OF_HOST || count++ >= PORTS_SHOWN)
+			continue;
+		if (count == 1)
+			start_detail("ports");
+		printf("%s%d", count > 1 ? ", " : "", entry->port);
+		if (entry->host_port)
+			printf(" at http://localhost:%d", entry->host_port);
+	}
+	if (count)
+		puts(count > PORTS_SHOWN ? " and more" : "");
+}
+
+static void print_next(const struct glance *glance)
+{
+	const struct session *session = glance->session;
+	const bool stopped = glance->activity == ACTIVITY_STOPPED;
+	const bool attachable = !stopped && session_has_detached_run(session);
+	auto_free char *picker = session_picker(session);
+
+	start_detail("next");
+	if (glance->questions.count)
+		printf("cowl requests%s\n", picker);
+	else if (glance->activity == ACTIVITY_WAITING)
+		printf(attachable ? "cowl attach%s\n" : "answer it in its terminal\n", picker);
+	else if (glance->changes && glance->activity != ACTIVITY_WORKING)
+		printf("cowl review%s\n", picker);
+	else if (attachable)
+		printf("cowl attach%s\n", picker);
+	else if (!stopped)
+		printf(glance->changes ? "cowl diff%s\n" : "cowl log%s --follow\n", picker);
+	else
+		printf("cowl run%s COMMAND\n", picker);
+}
+
+/* One session that cannot be read must not hide the rest. */
+static void print_session(const struct project *project, const char *name, int width)
+{
+	auto_with(glance_free) struct glance glance = { 0 };
+	int r = take_glance(project, name, &glance);
+
+	if (r < 0) {
+		paint_line(stdout, TINT_RED, "  %-*s  unreadable: %s", width, name, error_message(r));
+		start_detail("next");
+		paint_line(stdout, TINT_PLAIN, "cowl doctor -s %s", name);
+		error_clear();
+		return;
+	}
+	print_headline(&glance, width);
+	print_prompt(&glance.turn);
+	print_questions(&glance.questions);
+	print_ports(&glance.ports);
+	print_next(&glance);
+}
+
+static bool is_running(const struct project *project, const char *name)
+{
+	auto_session struct session *session = NULL;
+
+	return session_open(project, name, &session) == 0 && session_is_running(session);
+}
+
+static int run_overview(const struct args *args)
+{
+	auto_project struct project project = { 0 };
+	auto_strings struct strings names = { 0 };
+	auto_strings struct strings running = { 0 };
+	size_t width = 0;
+	int r = project_find(&project) ?: transaction_recover(&project) ?: session_list(&project, &names);
+	if (r < 0)
+		return r;
+
+	count_ahead(&project, &names);
+	strings_foreach(name, &names) {
+		width = strlen(*name) > width ? strlen(*name) : width;
+		if (is_running(&project, *name))
+			strings_add(&running, *name);
+	}
+	/* The running ones come last, where a long list leaves them in sight. */
+	strings_foreach(name, &names)
+		if (!strings_has(&running, *name))
+			print_session(&project, *name, (int)width);
+	strings_foreach(name, &running)
+		print_session(&project, *name, (int)width);
+	paint_line(stdout, TINT_DIM, "'cowl help' lists the verbs.");
+	return EXIT_DONE;
+}
+
+const struct verb overview_verb = {
+	.name = "overview",
+	.summary = "Print what cowl shows with no arguments",
+	.run = run_overview,
+};
