@@ -4,14 +4,7 @@
 
 load helpers
 load policy
-
-# recipe HEADING [MORE]: the section's commands, then MORE, in a shell that stops at the first failure.
-recipe() {
-	local commands
-	commands=$(sed -n "/^## $1\$/,/^\`\`\`\$/p" "$BATS_TEST_DIRNAME/../docs/recipes.md" | sed '1,/^```sh$/d; $d')
-	[[ -n $commands ]] || fail "no recipe '$1'" || return
-	PATH=${COWL%/*}:$PATH bash -e -O expand_aliases -c "$commands"$'\n'"${2-}" 3>&-
-}
+load recipes
 
 @test "always jail an agent" {
 	fake_command claude 'echo "${COWL_SESSION:?}" >made; echo "$@"'
@@ -19,6 +12,23 @@ recipe() {
 	assert_contains "$output" '--dangerously-skip-permissions --continue'
 	assert_absent made
 	assert_equal "$(changes)" 'added made'
+}
+
+@test "three agents on three branches" {
+	make_repo
+	fake_command claude 'echo "${*##* }" >"$(git branch --show-current).txt"; read -r _'
+	cp ~/.local/bin/claude ~/.local/bin/codex
+	assert_status 0 recipe 'Three agents on three branches'
+	assert_matches "$output" 'guide +working.*lexer +working.*\* parser +working'
+	for name in parser guide lexer; do
+		eventually cowl exec -s "$name" -- test -s "$name.txt"
+		assert_equal "$(changes project -s "$name")" "added $name.txt"
+	done
+	recipe_block 2 'Three agents on three branches'
+	assert_lines "$(ls)" numbers.txt parser.txt
+	assert_lines "$(json '.sessions[] | .name + " " + .state' list)" 'guide running' 'parser running'
+	cowl stop -s guide
+	cowl stop -s parser
 }
 
 @test "a read-only review" {

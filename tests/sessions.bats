@@ -196,5 +196,6 @@ sessions() { json '[.sessions[] | "\(.name):\(.state)\(if .current then "*" else
 	done
 	assert_contains "$(cowl diff deep/b)" 'b/src/deep/b'
 	assert_contains "$(changes; json .path log)" 'added src/deep/b'
+	assert_matches "$(jail 'cd deep; cowl status; cowl diff ../../numbers.txt')" ' \.\./\.\./numbers.txt.* b.*\+21'
 	assert_contains "$(cowl apply -m x deep/b)" ../numbers.txt
 }

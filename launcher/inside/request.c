@@ -185,6 +185,7 @@ int request_check(const json_t *message, struct request *request)
 
 	if (!verb || !json_is_object(arguments) || !cwd || cwd[0] != '/' || strlen(cwd) > PATH_MAX)
 		return fail(-EBADMSG, "a request needs a verb, a folder and arguments");
+	request->folder = path_absolute("/", cwd);
 	request->spec = request_find(verb);
 	if (!request->spec)
 		return request_refuse(verb);
@@ -205,4 +206,5 @@ void request_free(struct request *request)
 {
 	strings_free(&request->options);
 	strings_free(&request->words);
+	free(take(request->folder));
 }

@@ -60,6 +60,8 @@ struct request {
 	struct strings options;
 	/* Paths among them do not depend on the current folder. */
 	struct strings words;
+	/* The asker's current folder, from which the answer's paths start. It need not exist outside. */
+	char *folder;
 	/* For "news": the unchecked message of a hook, which is to be answered first; or NULL. */
 	const json_t *hook;
 };

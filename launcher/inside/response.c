@@ -56,7 +56,9 @@ static int run_child(const struct request *request, const struct session *sessio
 
 	if (nothing < 0 || dup2(nothing, STDIN_FILENO) < 0 || dup2(out, STDOUT_FILENO) < 0 ||
 	    dup2(err, STDERR_FILENO) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
-	    setenv("COWL_FOR_AGENT", "1", 1) < 0 || (for_jail && setenv("COWL_FOR_JAIL", "1", 1) < 0))
+	    setenv("COWL_FOR_AGENT", "1", 1) < 0 ||
+	    setenv("COWL_ASKED_FROM", request->folder ?: "/", 1) < 0 ||
+	    (for_jail && setenv("COWL_FOR_JAIL", "1", 1) < 0))
 		return fail_errno(last_error(), "cannot prepare to answer");
 
 	alarm(ANSWER_SECONDS);

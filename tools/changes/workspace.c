@@ -1,6 +1,7 @@
 #include "tools/changes/workspace.h"
 
 #include "lib/base/error.h"
+#include "lib/base/path.h"
 #include "lib/policy/policy.h"
 #include "lib/store/journal.h"
 #include "tools/changes/past.h"
@@ -41,6 +42,13 @@ int workspace_open_here(const struct args *args, struct workspace *workspace)
 {
 	int r = workspace_open(args, workspace);
 
+	/* The answer to an agent is made in the project's root, since its own folder may not exist outside.
+	 */
+	const char *asked_from = getenv("COWL_ASKED_FROM");
+	if (r >= 0 && asked_from && path_below(asked_from, workspace->project.root)) {
+		free(workspace->project.cwd);
+		workspace->project.cwd = xstrdup(asked_from);
+	}
 	workspace->project.shows_from_cwd = !args_has(args, "json");
 	return r;
 }
