@@ -39,7 +39,7 @@ static const struct listed_verb verbs[] = {
 	{ "History", "turns", "List the prompts, and what each changed" },
 	{ NULL, "log", "Show the journal" },
 	{ NULL, "turn", "Mark where a prompt's work begins and ends", &turn_verb },
-	{ NULL, "blame", "Show which commands changed a file" },
+	{ NULL, "blame", "Show which turns and commands changed a file, or wrote each line" },
 	{ NULL, "checkpoint", "Name the present state" },
 	{ "Go back", "undo", "Take back the last apply or discard" },
 	{ NULL, "rollback", "Return the session to an earlier point" },

@@ -12,7 +12,7 @@ load helpers
 	assert_matches "$(json 'select(.op == "mkdir") | .time' log)" '^[0-9-]{10}T[0-9:]{8}\.[0-9]{3}Z$'
 	assert_lines "$(json .op log y)" rename delete
 	assert_lines "$(json .op log --follow y)" create write rename delete
-	assert_matches "$(cowl log y)" $'mv d/z y\n.* rename +d/z -> y'
+	assert_matches "$(cowl log y)" $'mv d/z y  \\(turn 1\\)\n.* rename +d/z -> y'
 }
 
 @test "reads, refusals and the network each have their option" {

@@ -8,6 +8,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/hash.h"
 #include "lib/base/io.h"
+#include "lib/store/shell_wrappers.h"
 
 #define READ_DEADLINE_NS NS_PER_SECOND
 /* No exec fits between two requests that are this close together. */
@@ -266,8 +267,10 @@ char *command_line_of(struct command_tracker *tracker, pid_t tid)
 
 	if (!query)
 		return NULL;
-	for (size_t i = 0; query->count && i < query->chain[0].argv.count; i++)
-		buf_printf(&line, "%s%s", i ? " " : "", query->chain[0].argv.items[i]);
+
+	struct strings *words = query->count ? &query->chain[0].argv : &(struct strings){ 0 };
+	for (size_t i = shell_unwrap(words) ? words->count - 1 : 0; i < words->count; i++)
+		buf_printf(&line, "%s%s", line.length ? " " : "", words->items[i]);
 	query_free(query);
 	return take(line.data);
 }

@@ -97,9 +97,11 @@ static int run_request(const struct request_spec *spec, char **argv)
 
 	for (const struct parameter *next = spec->parameters; next->name; next++)
 		if (!next->is_word)
-			options[count++] = (struct option_spec){
-				next->name, 0, next->kind == PARAMETER_SWITCH ? NULL : "POINT", next->help
-			};
+			options[count++] = (struct option_spec){ next->name, 0,
+								 next->kind == PARAMETER_SWITCH ? NULL
+								 : streq(next->name, "turn")    ? "N"
+												: "POINT",
+								 next->help };
 	/* A prompt may start with a dash. */
 	verb.takes_command = streq(spec->verb, "turn") && argv[0] && argv[1] && !streq(argv[1], "--help");
 	chosen = spec;

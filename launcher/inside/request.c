@@ -12,27 +12,28 @@
 /* clang-format off */
 #define SWITCH(name, help) { name, PARAMETER_SWITCH, help }
 #define JSON SWITCH("json", "Print JSON")
+#define TURN { "turn", PARAMETER_TEXT, "Show only the turn with this number" }
 #define PATHS { "paths", PARAMETER_PATHS, "Only these files, folders or globs", .is_word = true }
 
 const struct request_spec request_specs[] = {
 	{ "status", NULL, "List the changes that this session holds for the user to review",
-	  "cowl-review", .read_only = true, { JSON } },
+	  "cowl-review", .read_only = true, { TURN, JSON } },
 	{ "diff", "[PATH...]", "Show the session's changes as a patch",
 	  "cowl-review", .read_only = true, {
 		SWITCH("stat", "Only count the changed lines"),
 		SWITCH("home", "Show the home instead of the project"),
 		SWITCH("binary", "Include binary files"),
 		SWITCH("commits", "Show the session's commits"),
-		{ "from", PARAMETER_TEXT, "Start at this point: start, a checkpoint or a journal entry's number" },
+		{ "from", PARAMETER_TEXT, "Start at this point: start, turn-N, a checkpoint or a journal entry's number" },
 		{ "to", PARAMETER_TEXT, "End at this point" },
-		JSON, PATHS } },
+		TURN, JSON, PATHS } },
 	{ "log", "[PATH...]", "Show the journal: each change, its number and the command that made it",
 	  "cowl-review", .read_only = true, {
 		SWITCH("commands", "Show the tree of commands"),
 		SWITCH("denied", "Show what was refused"),
 		SWITCH("net", "Show connections"),
 		SWITCH("reads", "Show reads"),
-		JSON, PATHS } },
+		TURN, JSON, PATHS } },
 	{ "turns", NULL, "List the user's prompts, each with how much it changed",
 	  "cowl-review", .read_only = true, { JSON } },
 	{ "turn", "begin [PROMPT] | end", "Mark where a prompt's work begins and ends",
@@ -50,7 +51,7 @@ const struct request_spec request_specs[] = {
 	  "Return the project, its git directory and the home to an earlier point; this can be undone too",
 	  "cowl-review", .read_only = false, {
 		JSON,
-		{ "point", PARAMETER_TEXT, "start, a checkpoint, or a journal entry's number for just before it",
+		{ "point", PARAMETER_TEXT, "start, turn-N, a checkpoint, or a journal entry's number for just before it",
 		  .is_word = true, .required = true },
 		PATHS } },
 	{ "news", NULL,

@@ -226,10 +226,12 @@ int mark_tool_end(struct store *store, const struct tool_mark *mark, int64_t *re
 	int r = begin_edit(store, &edit);
 	if (r == 0)
 		r = db_integer(store, &from,
-			       "UPDATE tool_calls SET until = ?1 WHERE id = (SELECT min(id) FROM tool_calls "
+			       "UPDATE tool_calls SET until = ?1, end_time = ?6 WHERE id = (SELECT min(id) "
+			       "FROM tool_calls "
 			       "INDEXED BY open_calls WHERE until IS NULL AND (key = ?2 OR ?2 IS NULL "
 			       "AND tool IS ?3 AND command IS ?4 AND path IS ?5)) RETURNING since",
-			       "isssp", store->counters.seq, key, tool, command, path);
+			       "issspi", store->counters.seq, key, tool, command, path,
+			       clock_ns(CLOCK_REALTIME));
 	if (r == 0)
 		r = edit_commit_unsynced(edit);
 	if (r == 0 && ret_from)

@@ -9,6 +9,7 @@
 #include "lib/store/checkpoints.h"
 #include "lib/store/db.h"
 #include "lib/store/forget.h"
+#include "lib/store/shell_wrappers.h"
 #include "lib/store/turns.h"
 
 #define ENTRIES                                                                                              \
@@ -188,6 +189,7 @@ static int load_between(struct store *store, int64_t first, int64_t last, struct
 		command->time = sqlite3_column_int64(row, 2);
 		command->cwd = cwd ? cwd : xstrdup("/");
 		parse_argv(db_text(row, 4), &command->argv);
+		command->is_script = shell_unwrap(&command->argv);
 	}
 	return r;
 }

@@ -99,8 +99,10 @@ struct command {
 	int64_t parent;
 	int64_t time;
 	char *cwd;
-	/* Empty if the process was gone before it could be read. */
+	/* Empty if the process was gone before it could be read. It is loaded without its shell's wrapper. */
 	struct strings argv;
+	/* A program started a shell for the last of those words, which is the command that was meant. */
+	bool is_script;
 };
 
 struct commands {

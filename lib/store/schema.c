@@ -55,7 +55,7 @@ static const char *const migrations[STORE_FORMAT] = {
 	"CREATE TABLE turns (number INTEGER PRIMARY KEY, since INTEGER NOT NULL, until INTEGER, time INTEGER,\n"
 	"  kind TEXT, prompt TEXT, key TEXT, in_company INTEGER);"
 	"CREATE TABLE tool_calls (id INTEGER PRIMARY KEY, since INTEGER NOT NULL, until INTEGER, time INTEGER,\n"
-	"  key TEXT, tool TEXT, command TEXT, path TEXT);"
+	"  end_time INTEGER, key TEXT, tool TEXT, command TEXT, path TEXT);"
 	"CREATE INDEX open_calls ON tool_calls (key) WHERE until IS NULL;"
 	TURNS_FROM_CHECKPOINTS,
 	// clang-format on

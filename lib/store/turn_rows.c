@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "lib/base/clock.h"
 #include "lib/store/db.h"
 
 /* A checkpoint that someone has called "turn-N" by hand keeps its name to itself. */
@@ -18,7 +19,8 @@ int turn_rows_open(struct store *store, const struct turn *turn, const char *key
 
 static int close_tool_calls(struct store *store, int64_t point)
 {
-	return db_run(store, "UPDATE tool_calls SET until = ? WHERE until IS NULL", "i", point);
+	return db_run(store, "UPDATE tool_calls SET until = ?, end_time = ? WHERE until IS NULL", "ii", point,
+		      clock_ns(CLOCK_REALTIME));
 }
 
 int turn_rows_close(struct store *store, int64_t point)

@@ -158,16 +158,17 @@ int tool_calls_load(struct store *store, struct tool_calls *ret)
 {
 	auto_tool_calls struct tool_calls calls = { 0 };
 	auto_rows sqlite3_stmt *row = NULL;
-	int r = db_query(
-		store, &row,
-		"SELECT since, coalesce(until, ?), time, tool, command, path FROM tool_calls ORDER BY id",
-		"i", INT64_MAX);
+	int r = db_query(store, &row,
+			 "SELECT since, coalesce(until, ?), time, tool, command, path, end_time FROM "
+			 "tool_calls ORDER BY id",
+			 "i", INT64_MAX);
 
 	while (r >= 0 && (r = db_step(store, row)) > 0)
 		*array_push(calls.items, calls.count) = (struct tool_call){
 			.from = sqlite3_column_int64(row, 0),
 			.to = sqlite3_column_int64(row, 1),
 			.time = sqlite3_column_int64(row, 2),
+			.end_time = sqlite3_column_int64(row, 6),
 			.tool = xstrdup(db_text(row, 3) ?: ""),
 			.command = xstrdup_or_null(db_text(row, 4)),
 			.path = db_decode_path(store, db_text(row, 5)),

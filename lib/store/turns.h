@@ -68,8 +68,9 @@ struct tool_call {
 	/* Points; @to is INT64_MAX while it is under way. */
 	int64_t from;
 	int64_t to;
-	/* When it began. */
+	/* When it began and ended; the second is 0 while it is under way. */
 	int64_t time;
+	int64_t end_time;
 	/* Such as "Bash" or "Edit". */
 	char *tool;
 	/* The shell command that it runs, and the absolute path of the file that it edits. Either may be

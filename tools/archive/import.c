@@ -209,10 +209,11 @@ static int import_tool_call(struct import *import, struct archive_row *row)
 {
 	const struct tool_call *call = &row->call;
 
-	return db_run(
-		import->store,
-		"INSERT INTO tool_calls (since, until, time, tool, command, path) VALUES (?, ?, ?, ?, ?, ?)",
-		"inissp", call->from, call->to, call->time, call->tool, call->command, call->path);
+	return db_run(import->store,
+		      "INSERT INTO tool_calls (since, until, time, tool, command, path, end_time) VALUES (?, "
+		      "?, ?, ?, ?, ?, ?)",
+		      "inisspn", call->from, call->to, call->time, call->tool, call->command, call->path,
+		      call->end_time);
 }
 
 static bool ranges_are_sound(const char *ranges, size_t length)

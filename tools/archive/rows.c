@@ -91,6 +91,7 @@ static const struct {
 		NUMBER("from", call.from, POINT_START, MAX_ID),
 		NUMBER("to", call.to, 0, MAX_ID),
 		TIME("time", call.time),
+		TIME("end_time", call.end_time),
 		TEXT("tool", call.tool, 0, NAME_MAX),
 		TEXT("command", call.command, 0, TURN_TEXT_READ),
 		PATH("path", call.path, 0) } },

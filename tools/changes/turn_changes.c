@@ -88,6 +88,8 @@ static int add_earlier_part(struct store *store, struct turn_changes *set, const
 static void forget_turn(struct turn_changes *set)
 {
 	differences_free(&set->differences);
+	free(set->commits.commits);
+	set->commits = (struct git_findings){ 0 };
 	while (set->more_count)
 		view_close(&set->more_views[--set->more_count]);
 	free(take(set->more_views));
@@ -142,6 +144,38 @@ int turn_changes_load(struct workspace *workspace, const struct turn *turn, stru
 	set->changes.since = turn->from;
 	set->changes.until = turn->to;
 	return r ?: changes_refill(&set->changes, &set->differences, rules_differ);
+}
+
+static bool has_commit(const struct git_findings *findings, const char *id)
+{
+	for (size_t i = 0; i < findings->commit_count; i++)
+		if (streq(findings->commits[i].id, id))
+			return true;
+	return false;
+}
+
+int turn_changes_commits(struct turn_changes *set, const struct changes *changes,
+			 const struct git_findings **ret)
+{
+	struct store *store = changes->workspace->store;
+	auto_view struct view *start = NULL;
+	const struct git_findings *before;
+	const struct git_findings *after;
+
+	*ret = &set->commits;
+	set->commits.commit_count = 0;
+
+	int r = git_summary_find(changes->git_summary, &after);
+	if (r < 0 || !after->commit_count || (r = view_open(store, changes->since, &start)) < 0)
+		return r;
+
+	auto_with(git_summary_close) struct git_summary *earlier = git_summary_open(store, start);
+	r = git_summary_find(earlier, &before);
+	free(take(set->commits.commits));
+	for (size_t i = 0; r == 0 && i < after->commit_count; i++)
+		if (!has_commit(before, after->commits[i].id))
+			*array_push(set->commits.commits, set->commits.commit_count) = after->commits[i];
+	return r;
 }
 
 void turn_changes_free(struct turn_changes *set)

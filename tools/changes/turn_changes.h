@@ -16,6 +16,7 @@ struct turn_changes {
 	struct view **more_views;
 	size_t more_count;
 	struct differences differences;
+	struct git_findings commits;
 };
 
 #define auto_turn_changes auto_with(turn_changes_free)
@@ -23,6 +24,9 @@ struct turn_changes {
 /* Describes failure. Call it again with the same @set for another turn, which ends all that the set gave out.
  * That is quick if the turn is an earlier one, so go through many from the newest to the oldest. */
 int turn_changes_load(struct workspace *workspace, const struct turn *turn, struct turn_changes *set);
+/* Gives the pending commits that were made in the turn of @changes, which came from @set; and no refs. */
+int turn_changes_commits(struct turn_changes *set, const struct changes *changes,
+			 const struct git_findings **ret);
 void turn_changes_free(struct turn_changes *set);
 
 struct turn_counts {

@@ -3,10 +3,13 @@
 #include "lib/base/hash.h"
 #include "lib/base/path.h"
 #include "lib/base/search.h"
+#include "tools/show/describe.h"
 
 struct sought {
 	const struct change *change;
 	int64_t *id;
+	/* Without its texts. */
+	struct journal_entry entry;
 	bool found;
 	UT_hash_handle by_node;
 };
@@ -25,6 +28,8 @@ static void credit(struct hunt *hunt, struct sought *sought, const struct journa
 		return;
 	sought->found = true;
 	*sought->id = entry->command;
+	sought->entry = (struct journal_entry){ entry->seq, .op = entry->op, .command = entry->command,
+						.path = sought->change->path };
 	hunt->left--;
 }
 
@@ -62,14 +67,35 @@ static int visit_entry(const struct journal_entry *entry, void *context)
 	return hunt->left == 0;
 }
 
+/* Telling a change's tool call takes all commands, so that is spared a session that has none. */
+static int load_commands(const struct changes *changes, const struct hunt *hunt, struct authors *authors)
+{
+	struct store *store = changes->workspace->store;
+
+	int r = credits_load(store, &authors->credits);
+	if (r < 0 || !authors->credits.calls.count)
+		return r ?: commands_load_only(store, authors->ids, changes->count, &authors->commands);
+
+	commands_free(&authors->commands);
+	r = commands_load(store, &authors->commands);
+	authors->credit_of = xalloc(changes->count * sizeof(*authors->credit_of));
+	for (const struct sought *sought = hunt->items; r == 0 && sought < hunt->items + hunt->count;
+	     sought++)
+		if (sought->found)
+			authors->credit_of[sought->change - changes->items] =
+				credit_find(&authors->credits, &authors->commands, &sought->entry);
+	return r;
+}
+
 int authors_find(const struct changes *changes, bool (*wanted)(const struct change *change),
 		 struct authors *authors)
 {
 	const struct workspace *workspace = changes->workspace;
-	struct journal_query query = { 0, workspace->point, OPS_THAT_CHANGE_FILES, true };
+	struct journal_query query = { 0, changes->until ?: workspace->point, OPS_THAT_CHANGE_FILES, true };
 	struct hunt hunt = { 0 };
 
 	free(authors->ids);
+	free(take(authors->credit_of));
 	authors->ids = xalloc((changes->count + 1) * sizeof(*authors->ids));
 	for (size_t i = 0; i < changes->count; i++)
 		if (wanted(&changes->items[i]))
@@ -86,19 +112,32 @@ int authors_find(const struct changes *changes, bool (*wanted)(const struct chan
 
 	int r = journal_each(workspace->store, &query, visit_entry, &hunt);
 	HASH_CLEAR(by_node, hunt.nodes);
+	if (r >= 0)
+		r = load_commands(changes, &hunt, authors);
 	free(hunt.items);
-	return r < 0 ? r
-		     : commands_load_only(workspace->store, authors->ids, changes->count, &authors->commands);
+	return r;
 }
 
 void authors_free(struct authors *authors)
 {
 	commands_free(&authors->commands);
 	free(take(authors->ids));
+	free(take(authors->credit_of));
+	credits_free(&authors->credits);
 }
 
 const struct command *author_of(const struct authors *authors, const struct changes *changes,
 				const struct change *change)
 {
 	return authors->ids ? commands_find(&authors->commands, authors->ids[change - changes->items]) : NULL;
+}
+
+char *author_text(const struct authors *authors, const struct changes *changes, const struct change *change,
+		  size_t limit)
+{
+	const struct credit *credit =
+		authors->credit_of ? &authors->credit_of[change - changes->items] : NULL;
+
+	return credit && credit->call ? credit_text(*credit, limit)
+				      : command_text(author_of(authors, changes, change), limit);
 }

@@ -3,12 +3,16 @@
 
 #include "lib/store/journal.h"
 #include "tools/changes/changes.h"
+#include "tools/show/credits.h"
 
 /* Start it as { 0 }. */
 struct authors {
 	struct commands commands;
 	/* A command's id, or 0, for each change of the set. */
 	int64_t *ids;
+	/* Likewise, or NULL if the session has no tool calls. */
+	struct credit *credit_of;
+	struct credits credits;
 };
 
 /* Reads the journal backwards, only as far as the changes that are @wanted need. */
@@ -18,3 +22,6 @@ void authors_free(struct authors *authors);
 /* NULL if it is not known, or was not looked for. */
 const struct command *author_of(const struct authors *authors, const struct changes *changes,
 				const struct change *change);
+/* Its tool call, as in "turn 3, Edit", or else its command. Not escaped. */
+never_null char *author_text(const struct authors *authors, const struct changes *changes,
+			     const struct change *change, size_t limit);

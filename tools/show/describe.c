@@ -14,6 +14,13 @@ char *command_text(const struct command *command, size_t limit)
 
 	if (!command || !command->argv.count)
 		return xstrdup("(unknown command)");
+	if (command->is_script) {
+		struct buf script = { 0 };
+
+		buf_puts(&script, command->argv.items[command->argv.count - 1]);
+		text_shorten(&script, limit);
+		return buf_take(&script);
+	}
 	strings_foreach(word, &command->argv)
 		strings_add(&words, limit && !words.count && **word == '/' ? path_name(*word) : *word);
 	return words_text(&words, limit);
@@ -27,6 +34,7 @@ const struct command *entry_command(const struct commands *commands, const struc
 
 	if (!command || !entry->host)
 		return command;
+	copy->is_script = command->is_script;
 	strings_foreach(word, &command->argv) {
 		const char *address = strstr(*word, "://") ?: strstr(*word, entry->host);
 		const char *cut = is_header || after_prefix(*word, "-H") || after_prefix(*word, "--header=")

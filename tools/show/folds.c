@@ -26,8 +26,9 @@ int show_select(const struct args *args, struct changes *changes, const struct g
 	     args_has(args, "all") && change < changes->items + changes->count; change++)
 		change->listed |= change->routine && !change->unselected && !change_is_folder(change);
 	*ret = &none;
-	if (r <= 0)
-		return r;
+	/* A turn has only some of the commits, and is not what an apply would take. */
+	if (r <= 0 || changes->until)
+		return r < 0 ? r : 0;
 	return git_summary_find(changes->git_summary, ret) ?: changes_judge_commits(changes) ?: changes_try_commits(changes);
 }
 

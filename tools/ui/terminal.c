@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <termios.h>
+#include <wchar.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -279,4 +280,18 @@ char ask_letter(const char *question, const char *letters, char fallback)
 bool answering_jail(void)
 {
 	return getenv("COWL_FOR_JAIL") != NULL;
+}
+
+int text_columns(const char *text)
+{
+	int columns = 0;
+	uint32_t code;
+
+	for (size_t left = strlen(text), step; (step = utf8_decode(text, left, &code)); left -= step) {
+		const int width = wcwidth((wchar_t)code);
+
+		columns += width < 0 ? 1 : width;
+		text += step;
+	}
+	return columns;
 }

@@ -26,6 +26,8 @@ void paint(FILE *out, enum tint tint, const char *format, ...) printf_like(3);
 #define paint_line(out, ...) (paint(out, __VA_ARGS__), (void)fputc('\n', out))
 /* The same for bytes that are printed as they are. */
 void paint_raw(FILE *out, enum tint tint, const char *bytes, size_t length);
+/* How wide the escaped @text is. */
+int text_columns(const char *text);
 
 /* On a terminal, sends standard output through the user's pager, for which the program waits as it exits. */
 void pager_start(void);

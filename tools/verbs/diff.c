@@ -26,6 +26,7 @@ struct comparison {
 	struct view *from;
 	struct view *to;
 	struct other_session against;
+	struct turn_changes turn;
 	/* For --unseen: the net change, and what the user has seen of it. */
 	struct changes pending;
 	struct seen_files seen;
@@ -48,6 +49,7 @@ static void comparison_free(struct comparison *comparison)
 	free(comparison->chosen);
 	changes_free(&comparison->changes);
 	differences_free(&comparison->differences);
+	turn_changes_free(&comparison->turn);
 	seen_free(&comparison->seen);
 	changes_free(&comparison->pending);
 	other_session_free(&comparison->against);
@@ -99,6 +101,8 @@ static int compare(const struct args *args, struct comparison *comparison)
 	struct workspace *workspace = &comparison->workspace;
 	const char *from = args_value(args, "from");
 
+	if (args_has(args, "turn"))
+		return show_load_turn(args, workspace, &comparison->turn, &comparison->changes);
 	if (args_has(args, "against"))
 		return compare_with_other(args, comparison);
 	if (args_has(args, "unseen"))
@@ -327,7 +331,9 @@ static int print_commits(const struct args *args, struct comparison *comparison)
 		json_pack("{sss[]}", "session", comparison->workspace.session->name, "commits");
 	const struct git_findings *findings;
 
-	int r = git_summary_find(comparison->changes.git_summary, &findings);
+	int r = args_has(args, "turn")
+			? turn_changes_commits(&comparison->turn, &comparison->changes, &findings)
+			: git_summary_find(comparison->changes.git_summary, &findings);
 	if (r == 0 && args_has(args, "json"))
 		r = changes_judge_commits(&comparison->changes);
 	for (size_t i = 0; r >= 0 && i < findings->commit_count; i++) {
@@ -375,6 +381,8 @@ static int read_options(const struct args *args, struct patch_options *options)
 		return fail(-EUSAGE,
 			    "--against starts from another session's files, so it takes no --commits, "
 			    "--from, --turn or --unseen");
+	if (args_has(args, "turn") && (args_has(args, "from") || args_has(args, "to")))
+		return fail(-EUSAGE, "a turn has its own two points, so --turn takes no --from or --to");
 	*options = (struct patch_options){ lines, args_has(args, "binary"), args_has(args, "text") };
 	return 0;
 }
@@ -401,7 +409,7 @@ static int run_diff(const struct args *args)
 	if (!args_has(args, "commits") && !args_has(args, "json") && isatty(STDERR_FILENO))
 		mention_the_rest(&comparison.changes);
 	if (!args_has(args, "commits") && !args_has(args, "json") && !comparison.to &&
-	    !args_has(args, "unseen") && !selection_is_given(args) &&
+	    !args_has(args, "unseen") && !args_has(args, "turn") && !selection_is_given(args) &&
 	    forecast_files(comparison.changes.git_summary, mention_if_only_committed, &comparison.changes) <
 		    0)
 		error_clear();
@@ -435,6 +443,7 @@ const struct verb diff_verb = {
 			{ "unseen", 0, NULL,
 			  "Show what is new since you marked files as seen in the review" },
 			{ "against", 0, "SESSION", "Start from the files of this other session" },
+			OPTION_TURN,
 			{ "from", 0, "POINT", "Start at this point (default: start)" },
 			{ "to", 0, "POINT", "End at this point (default: now)" },
 			{ "unified", 'U', "N", "Show N lines around each change" },

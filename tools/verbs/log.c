@@ -1,6 +1,8 @@
 /* cowl log: the journal, or the tree of commands. */
 #include <poll.h>
 
+#include "lib/base/error.h"
+#include "tools/show/credits.h"
 #include "tools/show/describe.h"
 #include "tools/show/path_history.h"
 #include "tools/verbs/show.h"
@@ -14,12 +16,16 @@ struct log {
 	struct workspace workspace;
 	struct path_history path_history;
 	struct commands commands;
+	struct credits credits;
 	struct journal_query query;
 	bool json;
 	/* With --net but not --denied, refusals of paths are left out. */
 	bool only_denied_hosts;
 	/* The command under whose heading entries are being printed, or -1. */
 	int64_t heading;
+	/* Its turn's number and its tool call's time, which outlast a new load of the credits. */
+	int64_t heading_turn;
+	int64_t heading_call;
 	size_t commands_printed;
 	/* For --commands with paths or filters, the commands to print; else NULL. */
 	bool *involved;
@@ -28,6 +34,7 @@ struct log {
 static void log_free(struct log *log)
 {
 	free(log->involved);
+	credits_free(&log->credits);
 	commands_free(&log->commands);
 	path_history_free(&log->path_history);
 	workspace_close(&log->workspace);
@@ -40,7 +47,20 @@ static bool is_wanted(struct log *log, const struct journal_entry *entry)
 	return path_history_concerns(&log->path_history, entry);
 }
 
-static void print_heading(struct log *log, const struct journal_entry *entry)
+static bool needs_heading(struct log *log, const struct journal_entry *entry, struct credit credit)
+{
+	const int64_t heading = entry->command ? entry->command : -(entry->op >= OP_CHECKPOINT) - 1;
+	const int64_t turn = credit.turn ? credit.turn->number : 0;
+	const int64_t call = credit.call ? credit.call->time : 0;
+	const bool is_new = heading != log->heading || turn != log->heading_turn || call != log->heading_call;
+
+	log->heading = heading;
+	log->heading_turn = turn;
+	log->heading_call = call;
+	return is_new;
+}
+
+static void print_heading(struct log *log, const struct journal_entry *entry, struct credit credit)
 {
 	struct command copy = { 0 };
 	auto_free char *text =
@@ -53,6 +73,7 @@ static void print_heading(struct log *log, const struct journal_entry *entry)
 	} else {
 		paint(stdout, TINT_BOLD, "%s", entry->op >= OP_CHECKPOINT ? "(cowl)" : text);
 	}
+	credit_print(credit);
 	putchar('\n');
 }
 
@@ -65,17 +86,21 @@ static int print_entry(const struct journal_entry *entry, void *context)
 		return 0;
 	if (entry->command && !commands_find(&log->commands, entry->command))
 		(void)commands_load(log->workspace.store, &log->commands);
+
+	struct credit credit = credit_find(&log->credits, &log->commands, entry);
+	/* As with the command, the addresses in it may hold keys. */
+	if (entry->host)
+		credit.call = NULL;
 	if (log->json) {
 		auto_json json_t *object = entry_json(&log->workspace.project, &log->commands, entry);
 
+		credit_add_json(credit, object);
 		json_print_line(stdout, object);
 		return 0;
 	}
 
-	int64_t heading = entry->command ? entry->command : -(entry->op >= OP_CHECKPOINT) - 1;
-	if (heading != log->heading)
-		print_heading(log, entry);
-	log->heading = heading;
+	if (needs_heading(log, entry, credit))
+		print_heading(log, entry, credit);
 
 	auto_free char *text = entry_subject(&log->workspace.project, entry);
 	paint(stdout, TINT_DIM, "%7jd  %s  ", (intmax_t)entry->seq, time_text(entry->time).text);
@@ -137,6 +162,19 @@ static int print_commands(struct log *log, bool filtered)
 	return 0;
 }
 
+static int limit_to_turn(const struct args *args, struct log *log)
+{
+	auto_turn struct turn turn = { 0 };
+
+	if (args_has(args, "since"))
+		return fail(-EUSAGE, "a turn has its own start, so --turn takes no --since");
+
+	int r = show_find_turn(args, &log->workspace, &turn);
+	log->query.since = turn.from;
+	log->query.until = turn.open ? 0 : turn.to;
+	return r;
+}
+
 static int read_filters(const struct args *args, struct log *log)
 {
 	const char *since = args_value(args, "since");
@@ -152,6 +190,8 @@ static int read_filters(const struct args *args, struct log *log)
 	log->only_denied_hosts = args_has(args, "net") && !args_has(args, "denied");
 
 	int r = pathspec_parse(&log->workspace.project, args->words, &log->path_history.spec);
+	if (r >= 0 && args_has(args, "turn"))
+		r = limit_to_turn(args, log);
 	if (r >= 0 && since)
 		r = journal_find_point(log->workspace.store, since, &log->query.since);
 	if (r >= 0 && args->word_count && args_has(args, "follow"))
@@ -162,14 +202,15 @@ static int read_filters(const struct args *args, struct log *log)
 static int print_news(const struct args *args, struct log *log)
 {
 	bool filtered = args->word_count || args_has(args, "reads") || args_has(args, "denied") ||
-			args_has(args, "net") || args_has(args, "since");
+			args_has(args, "net") || args_has(args, "since") || args_has(args, "turn");
 
 	int r = commands_load(log->workspace.store, &log->commands);
 	if (r < 0)
 		return r;
 	if (args_has(args, "commands"))
 		return print_commands(log, filtered);
-	return journal_each(log->workspace.store, &log->query, print_entry, log);
+	return credits_load(log->workspace.store, &log->credits)
+		       ?: journal_each(log->workspace.store, &log->query, print_entry, log);
 }
 
 /* Returns false once nobody reads the output any more. */
@@ -195,7 +236,8 @@ static int run_log(const struct args *args)
 
 	show_paged(args);
 	for (;;) {
-		bool more_may_come = args_has(args, "follow") && session_is_running(log.workspace.session);
+		bool more_may_come = args_has(args, "follow") && !log.query.until &&
+				     session_is_running(log.workspace.session);
 
 		r = print_news(args, &log);
 		if (r < 0 || !more_may_come || !wait_a_moment())
@@ -213,6 +255,7 @@ const struct verb log_verb = {
 			{ "denied", 0, NULL, "Show what was refused" },
 			{ "net", 0, NULL, "Show connections, made or refused" },
 			{ "reads", 0, NULL, "Show the files that were read" },
+			OPTION_TURN,
 			{ "since", 0, "POINT", "Start at this point" },
 			{ "follow", 'f', NULL, "Go on until the session stops; trace PATH through renames" },
 			OPTION_JSON,

@@ -11,10 +11,14 @@
 
 /* How many changes with one reason are named before the rest are counted. */
 #define REPEATS_SHOWN 5
+#define TITLE_LIMIT 200
 
 struct status {
 	struct workspace workspace;
 	struct changes changes;
+	/* For --turn. */
+	struct turn turn;
+	struct turn_changes turn_set;
 	struct folds folds;
 	struct authors authors;
 	const struct git_findings *git;
@@ -31,6 +35,8 @@ static void status_free(struct status *status)
 	authors_free(&status->authors);
 	folds_free(&status->folds);
 	changes_free(&status->changes);
+	turn_changes_free(&status->turn_set);
+	turn_free(&status->turn);
 	workspace_close(&status->workspace);
 }
 
@@ -39,7 +45,7 @@ static void start_line(struct status *status)
 	if (status->heading) {
 		putchar('\n');
 		paint(stdout, TINT_BOLD, "%s", status->heading);
-		if (status->advice && !answering_jail())
+		if (status->advice && !answering_jail() && !status->turn.number)
 			paint(stdout, TINT_DIM, "  (%s)", status->advice);
 		putchar('\n');
 	}
@@ -51,7 +57,7 @@ static void start_line(struct status *status)
 static void print_reason(const struct status *status, const struct change *change, const char *reason)
 {
 	const struct command *author = author_of(&status->authors, &status->changes, change);
-	auto_free char *command = command_text(author, SHORT_COMMAND);
+	auto_free char *command = author_text(&status->authors, &status->changes, change, SHORT_COMMAND);
 
 	paint(stdout, TINT_PLAIN, "%13s%s", "", reason);
 	if (author && reason == change->risk_reason)
@@ -176,15 +182,9 @@ static void print_commits(struct status *status)
 	print_notes(status, &status->git->left_behind, "not applied: ");
 }
 
-static int print_text(struct status *status)
+static void print_heading(const struct status *status)
 {
 	const struct session *session = status->workspace.session;
-
-	int r = authors_find(&status->changes, change_stands_out, &status->authors);
-	if (r < 0)
-		return r;
-	if (!status->all)
-		folds_collect(&status->changes, &status->folds);
 
 	fputs("Session ", stdout);
 	paint(stdout, TINT_BOLD, "%s", session->name);
@@ -193,6 +193,31 @@ static int print_text(struct status *status)
 	puts(session_is_running(session)                 ? " (running)"
 	     : store_is_applied(status->workspace.store) ? " (applied)"
 							 : "");
+}
+
+static void print_turn_heading(const struct status *status)
+{
+	const struct turn *turn = &status->turn;
+	auto_free char *title = turn_title(turn, TITLE_LIMIT);
+
+	printf("Turn %jd of ", (intmax_t)turn->number);
+	paint(stdout, TINT_BOLD, "%s", status->workspace.session->name);
+	printf("%s%s%s\n",
+	       turn->taken_back ? " (taken back)"
+	       : turn->open     ? " (open)"
+				: "",
+	       *title ? ": " : "", title);
+}
+
+static int print_text(struct status *status)
+{
+	int r = authors_find(&status->changes, change_stands_out, &status->authors);
+	if (r < 0)
+		return r;
+	if (!status->all)
+		folds_collect(&status->changes, &status->folds);
+
+	(status->turn.number ? print_turn_heading : print_heading)(status);
 	for (enum section section = 0; section < SECTION_COUNT; section++) {
 		status->heading = section_names[section].title;
 		status->advice = section_names[section].advice;
@@ -205,7 +230,7 @@ static int print_text(struct status *status)
 			print_folds(status, section);
 	}
 	if (!status->printed)
-		puts("No pending changes.");
+		puts(status->turn.number ? "No changes." : "No pending changes.");
 	return 0;
 }
 
@@ -234,6 +259,26 @@ static void print_json(const struct status *status)
 	json_print_line(stdout, report);
 }
 
+static int load_pending(const struct args *args, struct status *status)
+{
+	const bool is_thorough = args_has(args, "json") || status->all;
+	int r = changes_load(&status->workspace, is_thorough ? 0 : CHANGES_SKIM_FOLDED, &status->changes);
+
+	return r < 0 ? r : show_select(args, &status->changes, &status->git);
+}
+
+static int load_turn(const struct args *args, struct status *status)
+{
+	int r = show_find_turn(args, &status->workspace, &status->turn)
+			?: show_load_turn(args, &status->workspace, &status->turn_set, &status->changes);
+
+	if (r >= 0)
+		r = show_select(args, &status->changes, &status->git);
+	return r < 0 || selection_is_given(args)
+		       ? r
+		       : turn_changes_commits(&status->turn_set, &status->changes, &status->git);
+}
+
 static int run_status(const struct args *args)
 {
 	auto_with(status_free) struct status status = { .all = args_has(args, "all") };
@@ -244,9 +289,7 @@ static int run_status(const struct args *args)
 		puts(NO_SESSION_JSON);
 	if (r < 0 || !status.workspace.session)
 		return r;
-	r = changes_load(&status.workspace, json || status.all ? 0 : CHANGES_SKIM_FOLDED, &status.changes);
-	if (r >= 0)
-		r = show_select(args, &status.changes, &status.git);
+	r = args_has(args, "turn") ? load_turn(args, &status) : load_pending(args, &status);
 	if (r < 0)
 		return r;
 
@@ -266,6 +309,7 @@ const struct verb status_verb = {
 		(const struct option_spec[]){
 			{ "all", 'a', NULL, "Name every file, also in folded folders" },
 			OPTIONS_SELECT,
+			OPTION_TURN,
 			OPTION_JSON,
 			OPTION_COLOR,
 			OPTION_NO_PAGER,

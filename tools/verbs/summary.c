@@ -114,7 +114,7 @@ static void print_warning(const struct summary *summary, const struct change *ch
 {
 	const struct command *author = author_of(&summary->authors, &summary->changes, change);
 	auto_free char *path = project_show_path(&summary->workspace.project, change->path);
-	auto_free char *command = command_text(author, SHORT_COMMAND);
+	auto_free char *command = author_text(&summary->authors, &summary->changes, change, SHORT_COMMAND);
 
 	paint(stderr, TINT_ALARM, "%c %s", change_sign(change), path);
 	if (!change->risk) {

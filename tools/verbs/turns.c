@@ -1,9 +1,7 @@
 /* `cowl turns`: a line for each prompt, with what it changed. */
 #include <sys/param.h>
-#include <wchar.h>
 
 #include "lib/base/error.h"
-#include "lib/base/escape.h"
 #include "lib/base/json_values.h"
 #include "tools/changes/turn_changes.h"
 #include "tools/show/describe.h"
@@ -35,27 +33,12 @@ static void print_json(const struct session *session, const struct turns *turns,
 	json_print_line(stdout, report);
 }
 
-/* @title is escaped, and so valid UTF-8. */
-static int columns_of(const char *title)
-{
-	int columns = 0;
-	uint32_t code;
-
-	for (size_t left = strlen(title), step; (step = utf8_decode(title, left, &code)); left -= step) {
-		const int width = wcwidth((wchar_t)code);
-
-		columns += width < 0 ? 1 : width;
-		title += step;
-	}
-	return columns;
-}
-
 static void print_turn(const struct turn *turn, const struct turn_counts *counts, const char *title,
 		       int width)
 {
 	paint(stdout, TINT_CYAN, "%4jd  ", (intmax_t)turn->number);
 	paint_raw(stdout, turn->taken_back || !*turn->prompt ? TINT_DIM : TINT_BOLD, title, strlen(title));
-	printf("%*s  %-8s", width - columns_of(title), "", counted(counts->files, "file").text);
+	printf("%*s  %-8s", width - text_columns(title), "", counted(counts->files, "file").text);
 	if (counts->added || counts->removed) {
 		paint(stdout, TINT_GREEN, " +%s", count_text(counts->added).text);
 		paint(stdout, TINT_RED, " -%s", count_text(counts->removed).text);
@@ -78,7 +61,7 @@ static void print_text(const struct turns *turns, const struct turn_figures *fig
 		const struct turn *turn = &turns->items[i];
 
 		strings_push(&titles, *turn->prompt ? turn_title(turn, PROMPT_LIMIT) : xstrdup(NO_PROMPT));
-		width = MAX(width, columns_of(titles.items[titles.count - 1]));
+		width = MAX(width, text_columns(titles.items[titles.count - 1]));
 	}
 	for (size_t i = 0; i < figures->count; i++)
 		print_turn(&turns->items[i], &figures->items[i], titles.items[i], width);
