@@ -156,6 +156,8 @@ int main(int argc, char **argv)
 {
 	fill_closed_streams();
 	command_resume(argv);
+	if (inside_is_clipboard_program(argv[0]))
+		return inside_clipboard_main(argv);
 	/* For man/generate, when cowl is itself being built in a jail. */
 	bool wants_full_help = argc > 1 && streq(argv[1], "help") && getenv("COWL_FULL_HELP");
 	if (inside_jail() && !wants_full_help)

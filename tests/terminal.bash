@@ -4,7 +4,7 @@
 terminal() { tmux -S "$WORLD/tmux" -f /dev/null "$@" 3>&-; }
 press() { terminal send-keys "$@"; }
 enter() { press -l "$1" && press Enter; }
-on_screen() { terminal capture-pane -p | grep -qE -- "$1"; }
+on_screen() { terminal capture-pane -p -J | sed "s, *$,," | grep -qE -- "$1"; }
 see() { eventually on_screen "$1" || fail "$(terminal capture-pane -p)"; }
 pane_is() { [[ $(terminal display -p "$1") == "$2" ]]; }
 

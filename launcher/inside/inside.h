@@ -19,6 +19,8 @@
 #define INSIDE_PROGRAM INSIDE_BIN "/cowl"
 #define INSIDE_HOOKS INSIDE_FOLDER "/hooks"
 #define INSIDE_SOCKET_NAME "channel"
+/* For a moment after the user's paste key: a line with the image's type, and then the image. */
+#define INSIDE_CLIPBOARD "/run/cowl-clipboard"
 
 struct inside {
 	/* Negative once the server has taken it over. */
@@ -43,6 +45,12 @@ int inside_main(char **argv);
 
 /* The prompt that @words give: themselves, or with "-" standard input. It is cut to TURN_TEXT_READ. */
 int prompt_from_words(char *const *words, char **ret);
+
+/* The links in INSIDE_BIN under which cowl stands in for the clipboard's programs. Ends with NULL. */
+extern const char *const inside_clipboard_programs[];
+bool inside_is_clipboard_program(const char *name);
+/* All of main() for those. Returns the exit status. */
+int inside_clipboard_main(char **argv);
 
 /* `cowl mcp`, for the table of verbs outside the jail. */
 extern const struct verb mcp_verb;

@@ -75,6 +75,7 @@ static int receive_start(int report_fd, struct jail *jail, struct wire_fds *ret_
 	if (r < 0 || handed.count != HANDED_COUNT)
 		return r < 0 ? r : -EPIPE;
 	ret_fuse->items[ret_fuse->count++] = take_fd(&handed.items[HANDED_DEVICE]);
+	jail->root_fd = fcntl(handed.items[HANDED_ROOT], F_DUPFD_CLOEXEC, 3);
 	ret_fuse->items[ret_fuse->count++] = take_fd(&handed.items[HANDED_ROOT]);
 	jail->namespace_fd = take_fd(&handed.items[HANDED_NAMESPACE]);
 	jail->mounts_fd = take_fd(&handed.items[HANDED_MOUNTS]);
@@ -188,6 +189,7 @@ void jail_end(struct jail *jail)
 		process_wait(jail->init);
 	}
 	jail->init = 0;
+	close_fd(&jail->root_fd);
 	/* Nobody need wait while the mounts are taken down. */
 	if (jail->namespace_fd >= 0)
 		wire_abandon(

@@ -34,11 +34,13 @@ struct jail {
 	/* Its mount namespace, and a descriptor that polls POLLPRI when the mounts in it change. */
 	int namespace_fd;
 	int mounts_fd;
+	/* Its root, through which the host can put a file in its /tmp or /run. */
+	int root_fd;
 };
 
 #define JAIL_INIT                                                                                            \
 	{                                                                                                    \
-		0, -EBADF, -EBADF, -EBADF                                                                    \
+		0, -EBADF, -EBADF, -EBADF, -EBADF                                                                    \
 	}
 
 /* Starts building it, and gives /dev/fuse, which must be served for that to finish, and the root of its

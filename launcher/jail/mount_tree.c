@@ -106,6 +106,18 @@ static int add_sys(const struct jail_plan *plan, int root_fd)
 	return mount_attach(root_fd, "/sys", fd == -ENOENT ? mount_new("tmpfs", "", READ_ONLY) : fd);
 }
 
+static int add_clipboard_programs(int root_fd)
+{
+	int r = 0;
+
+	for (const char *const *name = inside_clipboard_programs; r == 0 && *name; name++) {
+		auto_free char *path = path_join(INSIDE_BIN, *name);
+
+		r = mount_link(root_fd, path, path_name(INSIDE_PROGRAM));
+	}
+	return r;
+}
+
 static int add_channel(const struct jail_plan *plan, int root_fd)
 {
 	auto_free char *program = install_program("cowl");
@@ -117,6 +129,8 @@ static int add_channel(const struct jail_plan *plan, int root_fd)
 	int r = mount_attach(root_fd, INSIDE_PROGRAM, mount_copy(AT_FDCWD, program, READ_ONLY));
 	if (r == 0)
 		r = mount_attach(root_fd, INSIDE_HOOKS, mount_copy(AT_FDCWD, hooks, READ_ONLY));
+	if (r == 0)
+		r = add_clipboard_programs(root_fd);
 	if (r == 0)
 		r = inside_listen(plan->inside, folder_fd);
 	return r < 0 ? r : mount_make_read_only(folder_fd);

@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
 
-#include "launcher/tty/terminal.h"
+#include "launcher/session/paste.h"
 #include "lib/base/error.h"
 #include "lib/base/wire.h"
 
@@ -17,6 +17,7 @@ struct attachment {
 	int wire_fd;
 	int signal_fd;
 	struct terminal terminal;
+	struct paste paste;
 	json_t *last;
 };
 
@@ -47,6 +48,8 @@ static int connect_terminal(struct attachment *attachment)
 	terminal_open(json_get_integer(reply, "terminal"), &attachment->terminal);
 	attachment->terminal.can_detach = true;
 	terminal_connect(&attachment->terminal, take_fd(&fds.items[0]));
+	attachment->paste.images_as_paths = json_is_true(json_object_get(reply, PASTE_AS_PATHS));
+	paste_watch(&attachment->paste, &attachment->terminal);
 	terminal_take(&attachment->terminal);
 	return STILL_ATTACHED;
 }
@@ -88,9 +91,9 @@ static int relay_once(struct attachment *attachment)
 	return watched[1].revents ? read_signal(attachment) : STILL_ATTACHED;
 }
 
-int attachment_attend(int wire_fd, json_t **ret_last)
+int attachment_attend(const struct session *session, int wire_fd, json_t **ret_last)
 {
-	struct attachment attachment = { wire_fd, .terminal = TERMINAL_NONE };
+	struct attachment attachment = { wire_fd, .terminal = TERMINAL_NONE, .paste = { session } };
 	sigset_t watched;
 	sigset_t before;
 
@@ -110,6 +113,7 @@ int attachment_attend(int wire_fd, json_t **ret_last)
 		r = relay_once(&attachment);
 
 	terminal_close(&attachment.terminal);
+	paste_close(&attachment.paste);
 	while (sigtimedwait(&watched, NULL, &(struct timespec){ 0 }) > 0)
 		;
 	sigprocmask(SIG_SETMASK, &before, NULL);

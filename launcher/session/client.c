@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <sys/signalfd.h>
 
+#include "launcher/session/paste.h"
 #include "launcher/session/supervisor.h"
 #include "launcher/tty/output_pipe.h"
 #include "launcher/tty/stdin_pipe.h"
@@ -24,6 +25,7 @@ struct client {
 	int leader_fd;
 	int signal_fd;
 	struct terminal terminal;
+	struct paste paste;
 	struct detached *detached;
 	struct stdin_pipe input;
 	struct output_pipe outputs[OUTPUT_STREAMS];
@@ -267,6 +269,7 @@ static int connect_terminal(struct client *client)
 	if (master_fd < 0)
 		return master_fd;
 	terminal_connect(&client->terminal, master_fd);
+	paste_watch(&client->paste, &client->terminal);
 	terminal_take(&client->terminal);
 	return 0;
 }
@@ -318,6 +321,7 @@ static int close_streams(struct client *client, const json_t *policy, int status
 	if (client->detached)
 		detached_disconnect(client->detached);
 	terminal_close(&client->terminal);
+	paste_close(&client->paste);
 	stdin_pipe_close(&client->input);
 
 	int r = output_pipes_close(client->outputs);
@@ -344,12 +348,12 @@ static int set_deadline(struct client *client, int64_t timeout, timer_t *ret_tim
 	return 0;
 }
 
-int client_attend(int supervisor_fd, int leader_fd, const struct jail_command *command, const json_t *policy,
-		  struct detached *detached, json_t **ret_ended)
+int client_attend(const struct found_session *found, const struct jail_command *command, struct detached *detached,
+		  json_t **ret_ended)
 {
+	const json_t *policy = found->policy;
 	const int64_t timeout = policy_number(policy, "timeout");
-	struct client client = { supervisor_fd,
-				 leader_fd,
+	struct client client = { found->supervisor_fd, found->leader_fd, .paste = { found->session, policy_flag(policy, PASTE_AS_PATHS) },
 				 .terminal = TERMINAL_NONE,
 				 .detached = detached,
 				 .input = { STDIN_FILENO, -EBADF },

@@ -6,6 +6,7 @@
 #include <termios.h>
 
 #include "launcher/session/desktop_notices.h"
+#include "launcher/session/paste.h"
 #include "launcher/tty/backlog.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -29,6 +30,7 @@ struct detached {
 	char *name;
 	enum terminal_rights rights;
 	bool quiet;
+	bool images_as_paths;
 	/* The pipes on which `cowl run` waits, and on which the jail tells of a failure to execute. */
 	int caller_fd;
 	int start_fd;
@@ -142,6 +144,7 @@ int detached_listen(struct detached *detached, const struct found_session *found
 	detached->session = session;
 	detached->rights = terminal_rights_named(policy_text(found->policy, "terminal"));
 	detached->quiet = policy_flag(found->policy, "quiet");
+	detached->images_as_paths = policy_flag(found->policy, PASTE_AS_PATHS);
 	mkdirat(session->dir_fd, DETACHED_FOLDER, 0700);
 	detached->folder_fd = openat(session->dir_fd, DETACHED_FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (detached->folder_fd < 0 || flock(detached->folder_fd, LOCK_EX) < 0)
@@ -308,7 +311,7 @@ static void resize(struct detached *detached, const json_t *request, bool redraw
 
 static void attach_terminal(struct detached *detached, int *wire_fd, const json_t *request)
 {
-	auto_json json_t *reply = json_pack("{ss si}", "op", "attached", "terminal", detached->rights);
+	auto_json json_t *reply = json_pack("{ss si sb}", "op", "attached", "terminal", detached->rights, PASTE_AS_PATHS, detached->images_as_paths);
 	auto_with(wire_fds_close) struct wire_fds far = { 0 };
 	int ends[2];
 

@@ -5,7 +5,8 @@
  * no jail sees, for the messages of lib/base/wire.h:
  *
  *   {"op": "attach", SIZE}   SIZE is "rows", "columns", "width" and "height". The answer is
- *                            {"op": "attached", "terminal": RIGHTS}, with a stream for the terminal's bytes.
+ *                            {"op": "attached", "terminal": RIGHTS, "paste-images-as-paths": BOOL}, with a
+ *                            stream for the terminal's bytes.
  *   {"op": "resize", SIZE}
  *
  * The last message to an attached terminal is {"op": "detached", "why": TEXT} or the run's ending:

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
+#include "launcher/jail/pasted_copies.h"
 #include "launcher/session/services.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -150,6 +151,14 @@ static void start_head_helper(struct supervisor *supervisor, struct attached_cli
 	drop(supervisor, daemon);
 }
 
+static void lend_root(struct supervisor *supervisor, struct attached_client *client)
+{
+	auto_json json_t *reply = json_object();
+
+	wire_send(client->fd, reply, &(struct wire_fds){ { supervisor->services.jail.root_fd }, 1 });
+	drop(supervisor, client);
+}
+
 static void answer_client(struct supervisor *supervisor, struct attached_client *client)
 {
 	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
@@ -161,6 +170,8 @@ static void answer_client(struct supervisor *supervisor, struct attached_client 
 		join(supervisor, client, fds.items[0]);
 	else if (op && streq(op, "stop"))
 		stop(supervisor, client);
+	else if (op && streq(op, "root"))
+		lend_root(supervisor, client);
 	else if (op && streq(op, "host-head"))
 		start_head_helper(supervisor, client, request);
 	else
@@ -291,6 +302,7 @@ static _Noreturn void supervise(struct session *session, const json_t *policy, i
 	add_client(&supervisor, first_fd, CLIENT_JOINED);
 	supervisor.services.has_terminal =
 		isatty(STDIN_FILENO) || isatty(STDERR_FILENO) || policy_flag(policy, "detach");
+	pasted_copies_remove(session);
 	int r = detach(&supervisor);
 	if (r == 0)
 		r = services_start(&supervisor.services, policy);
@@ -336,6 +348,22 @@ int supervisor_connect(const struct session *session)
 	/* A supervisor that was stopped would never answer. */
 	wire_signal_peer(fd, SIGCONT);
 	return fd == -ENOENT || fd == -ECONNREFUSED ? -ESRCH : fd;
+}
+
+int supervisor_jail_root(const struct session *session)
+{
+	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
+	auto_json json_t *request = json_pack("{ss}", "op", "root");
+	auto_close int fd = supervisor_connect(session);
+	int r = fd < 0 ? fd : wire_send(fd, request, NULL);
+
+	/* A notice may come first. */
+	while (r == 0 && !fds.count) {
+		auto_json json_t *reply = NULL;
+
+		r = wire_receive(fd, &reply, &fds);
+	}
+	return r < 0 ? fail_errno(r, "cannot reach the jail of '%s'", session->name) : take_fd(&fds.items[0]);
 }
 
 /* In raw mode a line break alone would not return to the margin. */

@@ -5,6 +5,7 @@
  *   {"op": "join"}, with one end of a wire for a leader.  {"op": "joined", "environment": [NAME=VALUE...]}
  *   {"op": "leave"}   Implied by a hang-up. While others stay, the answer is {"op": "ended"}.
  *   {"op": "stop"}    Asks every process to end, and soon kills them. Answered by "ended".
+ *   {"op": "root"}    From one that has not joined. Answered by {} with the jail's root, and a hang-up.
  *
  * At any time the supervisor may send {"op": "notice", "text": TEXT} for the user, or end the session. Then
  * each client gets a failure or {"op": "ended"}, after the session's lock is free. For the one client that is
@@ -23,6 +24,8 @@
 int supervisor_start(struct session *session, const json_t *policy, pid_t *ret_pid);
 /* Returns a wire to the supervisor of a running session, or -ESRCH, not described. */
 int supervisor_connect(const struct session *session);
+/* Returns a descriptor for the root of the running session's jail. All below it is hostile. Describes failure. */
+int supervisor_jail_root(const struct session *session);
 /* Receives one message. It prints a notice itself, and then leaves @ret NULL. -EPIPE is not described. */
 int supervisor_receive(int fd, json_t **ret);
 /* Sends @op, with @passed_fd unless that is negative, and waits for the answer. */

@@ -14,6 +14,7 @@
 /* tmux hands what follows to the terminal that it runs in. Escapes in it are doubled. */
 #define TMUX_WRAPPER "Ptmux;"
 #define MAX_WRAPPERS 2
+#define MAX_COPIED_BYTES (4UL * 1024 * 1024)
 
 enum terminal_rights terminal_rights_named(const char *name)
 {
@@ -25,6 +26,7 @@ enum terminal_rights terminal_rights_named(const char *name)
 void escape_filter_free(struct escape_filter *filter)
 {
 	buf_free(&filter->held);
+	buf_free(&filter->copied);
 }
 
 static void enter(struct escape_filter *filter, enum escape_state state)
@@ -135,6 +137,12 @@ static bool is_wrapper(const struct escape_filter *filter)
 	return after_prefix(filter->held.data, TMUX_WRAPPER);
 }
 
+static void note_copied(struct escape_filter *filter, const char *text)
+{
+	if (*text && !has_suffix(buf_text(&filter->copied), "!\n"))
+		buf_printf(&filter->copied, "%s\n", filter->copied.length + strlen(text) < MAX_COPIED_BYTES ? text : "!");
+}
+
 static void finish_wrapper(struct escape_filter *filter, struct buf *out)
 {
 	auto_with(escape_filter_free) struct escape_filter inner = { filter->rights,
@@ -145,6 +153,7 @@ static void finish_wrapper(struct escape_filter *filter, struct buf *out)
 	if (inner.depth <= MAX_WRAPPERS)
 		escape_filter_feed(&inner, filter->held.data + start, filter->held.length - start, &passed);
 	filter->refused_clipboard |= inner.refused_clipboard;
+	note_copied(filter, buf_text(&inner.copied));
 	if (!passed.length)
 		return;
 	buf_puts(out, "\033" TMUX_WRAPPER);
@@ -175,6 +184,8 @@ static void finish_string(struct escape_filter *filter, const char *terminator, 
 		buf_putc(out, ESCAPE);
 		put_text(sequence, out);
 		buf_puts(out, terminator);
+		if (string_sets_clipboard(sequence))
+			note_copied(filter, 1 + (strchr(sequence + strlen("]52;"), ';') ?: ";!"));
 	} else {
 		filter->refused_clipboard |= string_sets_clipboard(sequence);
 	}

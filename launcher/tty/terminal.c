@@ -65,11 +65,27 @@ void terminal_connect(struct terminal *terminal, int master_fd)
 	terminal_resize(terminal);
 }
 
+/* Returns false if the user has detached; only what came before that key is then left to send. */
+static bool follow_keys(struct terminal *terminal)
+{
+	auto_with(keys_found_free) struct keys_found found = { 0 };
+
+	keys_scan(&terminal->keys, terminal->typed.data, terminal->typed.length, &found);
+
+	const bool detaches = terminal->can_detach && found.detach.end;
+	if (detaches)
+		buf_resize(&terminal->typed, found.detach.start);
+	if (terminal->on_keys)
+		terminal->on_keys(terminal->on_keys_context, terminal, &found);
+	return !detaches;
+}
+
 /* In raw mode, an end of file that was typed ahead would be read as a NUL. */
 static void collect_typed_lines(struct terminal *terminal)
 {
 	const struct termios *modes = &terminal->restorer.changes->saved;
 	struct pollfd ready = { terminal->in_fd, POLLIN };
+	const bool was_empty = !terminal->typed.length;
 
 	while (modes->c_lflag & ICANON && terminal->typed.length < CHUNK && poll(&ready, 1, 0) > 0 &&
 	       ready.revents == POLLIN) {
@@ -81,6 +97,8 @@ static void collect_typed_lines(struct terminal *terminal)
 		if (length == 0)
 			buf_putc(&terminal->typed, (char)modes->c_cc[VEOF]);
 	}
+	if (was_empty && terminal->typed.length)
+		follow_keys(terminal);
 }
 
 void terminal_take(struct terminal *terminal)
@@ -197,27 +215,17 @@ void terminal_watch(const struct terminal *terminal, struct pollfd watches[TERMI
 	watches[1] = (struct pollfd){ terminal->has_keyboard && !waiting ? terminal->in_fd : -1, POLLIN };
 }
 
-/* Returns false if the user has detached; only what came before that key is then left to send. */
-static bool follow_keys(struct terminal *terminal)
-{
-	auto_with(keys_found_free) struct keys_found found = { 0 };
-
-	keys_scan(&terminal->keys, terminal->typed.data, terminal->typed.length, &found);
-	if (!terminal->can_detach || !found.detach.end)
-		return true;
-	buf_resize(&terminal->typed, found.detach.start);
-	return false;
-}
-
 static bool read_keys(struct terminal *terminal)
 {
 	ssize_t length = read(terminal->in_fd, buf_reserve(&terminal->typed, CHUNK), CHUNK);
 
-	if (length > 0)
+	if (length > 0) {
 		buf_resize(&terminal->typed, length);
-	else if (length == 0 || errno != EAGAIN)
+		return follow_keys(terminal);
+	}
+	if (length == 0 || errno != EAGAIN)
 		terminal->has_keyboard = terminal->wants_keyboard = false;
-	return terminal->has_keyboard && follow_keys(terminal);
+	return terminal->has_keyboard;
 }
 
 bool terminal_relay(struct terminal *terminal, const struct pollfd watches[TERMINAL_WATCHES])

@@ -26,6 +26,10 @@ struct terminal {
 	/* Whether Ctrl-\ ends the relay. */
 	bool can_detach;
 
+	/* If set, it sees the keys of each read before the command does, and may change @typed. */
+	void (*on_keys)(void *context, struct terminal *terminal, const struct keys_found *found);
+	void *on_keys_context;
+
 	/* Keys that the jail has had no room for yet. */
 	struct buf typed;
 	struct key_scanner keys;

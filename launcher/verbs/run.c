@@ -211,8 +211,7 @@ static int attend(struct found_session *found, char *const *words, struct detach
 	const int64_t run = announce_run(found->session, *words ? words : command.words.items);
 	int status = detached ? detached_listen(detached, found, command.words.items[0]) : 0;
 	if (status == 0)
-		status = client_attend(found->supervisor_fd, found->leader_fd, &command, found->policy,
-				       detached, &ended);
+		status = client_attend(found, &command, detached, &ended);
 	close_fd(&found->leader_fd);
 	int r = ended ? 0 : supervisor_call(found->supervisor_fd, "leave", -EBADF, &ended);
 	if (status < 0 || r < 0)

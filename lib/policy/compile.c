@@ -3,6 +3,7 @@
 #include "lib/base/path.h"
 #include "lib/policy/compiled.h"
 #include "lib/policy/entries.h"
+#include "lib/policy/pasted.h"
 #include "lib/policy/places.h"
 #include "lib/policy/secret_links.h"
 #include "lib/policy/stashes.h"
@@ -247,6 +248,8 @@ void policy_roots(const json_t *policy, struct strings *out)
 			strings_push(out, entry_text(policy, areas[i]));
 	array_foreach(pattern, policy_list(policy, "visible"))
 		add_root(pattern, false, out);
+	array_foreach(pattern, policy_list(policy, RULE_PASTED))
+		add_root(pattern, false, out);
 	array_foreach(pattern, policy_list(policy, "programs"))
 		add_root(pattern, false, out);
 	for (size_t i = 1; i < json_array_size(policy_list(policy, "moved")); i += 2)
@@ -280,6 +283,8 @@ int paths_compile(const json_t *policy, struct paths **ret)
 	paths->subfolder_ignores = subfolder_ignores_new();
 	add_settings(paths, policy);
 	add_listed(paths, policy, "visible", ROLE_VISIBLE, "needed by a program or a dotfile");
+	add_listed(paths, policy, RULE_PASTED, ROLE_VISIBLE, RULE_PASTED);
+	add_listed(paths, policy, RULE_PASTED, ROLE_PROTECT, RULE_PASTED);
 	add_listed(paths, policy, "programs", ROLE_READ, "read a folder on PATH");
 	add_listed(paths, policy, "secrets", ROLE_SECRET, RULE_SECRET);
 	add_listed(paths, policy, "mixed", ROLE_MIXED, "mixed ");

@@ -24,6 +24,7 @@ const struct option_spec config_keys[] = {
 	{ "secret-headers", 0, "WORD", "HTTP headers, besides Authorization, in which a secret is put" },
 	{ "model-hosts", 0, "HOST[:PORT]", "Hosts that take no credential but the session's own" },
 	{ "own-keys-only", 0, NULL, "Count the hosts of every secret among those" },
+	{ "paste-images-as-paths", 0, NULL, "On Ctrl-V, paste the path of a copy of the clipboard's image" },
 	{ "login-callback", 0, NULL, "Relay the callback of a browser login into the jail" },
 	{ "login-ports", 0, "PORT", "Fixed ports on which a browser login calls back" },
 	{ 0 },
