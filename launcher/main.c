@@ -62,6 +62,7 @@ static const struct listed_verb verbs[] = {
 	{ NULL, "doctor", "Check this machine and the sessions, and say how to mend them", &doctor_verb },
 	{ NULL, "gc", "Remove old discarded and applied sessions" },
 	{ NULL, "hooks", "Print an agent's settings for turns and news" },
+	{ NULL, "acp", "Run an editor's agent in the jail, over the Agent Client Protocol", &acp_verb },
 	{ NULL, "mcp", "Serve the session over the Model Context Protocol", &mcp_verb },
 	{ NULL, "help", "Show this list, or a verb's options", &help_verb },
 };

@@ -143,6 +143,7 @@ ECHO='echo up; while read -r word; do echo "got-$word"; done'
 	cowl run -q --detach -s one cat
 	detach -s two 'echo second; sleep 600'
 	jail -s three true
+	cowl switch three
 	assert_status 2 cowl attach
 	assert_contains "$output" 'cowl attach -s two sh'
 	enter 'cowl attach one'
@@ -167,4 +168,30 @@ ECHO='echo up; while read -r word; do echo "got-$word"; done'
 	assert_fails cowl exec test -e "$socket"
 	assert_fails cowl exec cowl attach
 	assert_contains "$output" 'cannot be used inside the jail'
+}
+
+@test "the desktop hears of a detached agent's question, turn and end, and of nothing while it is attached" {
+	mkdir "$OUTSIDE/bin"
+	printf '#!/bin/sh\necho "$3: $4" >>%s\n' "$OUTSIDE/notices" >"$OUTSIDE/bin/notify-send"
+	chmod +x "$OUTSIDE/bin/notify-send"
+	tell() { echo "{\"hook_event_name\": \"$1\"}" | cowl exec cowl hook; }
+	heard() { eventually grep -qs "$1" "$OUTSIDE/notices"; }
+
+	PATH=$OUTSIDE/bin:$PATH detach -s work "$ECHO; exit 4"
+	enter 'cowl attach'
+	see '^up$'
+	tell Stop
+	enter word
+	see got-word
+	press "C-\\"
+	at_prompt 0
+	tell PermissionRequest
+	heard question
+	tell Stop
+	heard turn
+	cowl stop
+	heard ended
+	assert_lines "$(<"$OUTSIDE/notices")" 'sh in project has a question: cowl attach -s work' \
+		'sh in project has finished a turn: cowl attach -s work' \
+		'sh in project has ended with status 143: cowl attach -s work'
 }

@@ -69,7 +69,7 @@ image() { cowl exec xclip -selection clipboard -t image/png -o; }
 	for path in "${kept[@]}"; do
 		put "$path"
 	done
-	put ~/Downloads/notes.py "token = 'gh$(echo p)_$(echo Zq7Xw2Lk9Rt4Vb6Nm1Hs8Jd3Fg5Pc0Ya2Ue7)'"
+	put ~/Downloads/notes.py "$(printf "token = '%s_%s'" ghp Zq7Xw2Lk9Rt4Vb6Nm1Hs8Jd3Fg5Pc0Ya2Ue7)"
 	ln -s ~/Documents/tax shot.png
 	start "--hide ~/Documents/hidden"
 	paste "${kept[*]/*tax/$PROJECT/shot.png} $HOME/Documents"

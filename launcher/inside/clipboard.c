@@ -1,6 +1,6 @@
-/* The jail's wl-paste and xclip, which are links to cowl. Agents run them when the user presses the paste key.
- * They give the image that launcher/session/paste.c has just put in the jail, and otherwise find the clipboard
- * empty. */
+/* The jail's wl-paste and xclip, which are links to cowl. Agents run them when the user presses the paste
+ * key. They give the image that launcher/session/paste.c has just put in the jail, and otherwise find the
+ * clipboard empty. */
 #include "launcher/inside/inside.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
@@ -18,7 +18,8 @@ static void try_real_program(char **argv)
 		execv(real, argv);
 }
 
-/* The type that is asked for, "TARGETS" for the list of them, "" for any, or NULL for no reading of an image. */
+/* The type that is asked for, "TARGETS" for the list of them, "" for any, or NULL for no reading of an image.
+ */
 static const char *wanted_type(char **argv)
 {
 	const bool is_xclip = streq(path_name(argv[0]), "xclip");

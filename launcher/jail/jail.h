@@ -40,7 +40,7 @@ struct jail {
 
 #define JAIL_INIT                                                                                            \
 	{                                                                                                    \
-		0, -EBADF, -EBADF, -EBADF, -EBADF                                                                    \
+		0, -EBADF, -EBADF, -EBADF, -EBADF                                                            \
 	}
 
 /* Starts building it, and gives /dev/fuse, which must be served for that to finish, and the root of its

@@ -72,7 +72,8 @@ static int fill(int fd, const struct pasted_file *file)
 		return -EFBIG;
 	if (file->scrub) {
 		int r = read_all(host_fd, limit, &text);
-		const struct buf *shown = scrub_tokens(file->path, file->scrub, &text, &scrubbed) ? &scrubbed : &text;
+		const struct buf *shown =
+			scrub_tokens(file->path, file->scrub, &text, &scrubbed) ? &scrubbed : &text;
 
 		return r < 0 ? r : write_all(fd, shown->data, shown->length);
 	}
@@ -93,7 +94,8 @@ static int copy_into(int folder_fd, const char *name, const struct pasted_file *
 	return r;
 }
 
-int pasted_copy_make(const struct session *session, int root_fd, const char *path, const struct pasted_file *file)
+int pasted_copy_make(const struct session *session, int root_fd, const char *path,
+		     const struct pasted_file *file)
 {
 	for (size_t i = 0; i < countof(own_folders); i++) {
 		const char *rest = path_below(path, own_folders[i].path);
@@ -102,7 +104,7 @@ int pasted_copy_make(const struct session *session, int root_fd, const char *pat
 
 		auto_free char *parent = path_parent(rest);
 		auto_close int folder_fd = open_folder(root_fd, own_folders[i].path, parent);
-		int r = folder_fd < 0 ? folder_fd
+		int r = folder_fd < 0            ? folder_fd
 			: own_folders[i].kept_as ? add_to_list(session, own_folders[i].kept_as, rest)
 						 : 0;
 		if (r == 0)

@@ -348,12 +348,14 @@ static int set_deadline(struct client *client, int64_t timeout, timer_t *ret_tim
 	return 0;
 }
 
-int client_attend(const struct found_session *found, const struct jail_command *command, struct detached *detached,
-		  json_t **ret_ended)
+int client_attend(const struct found_session *found, const struct jail_command *command,
+		  struct detached *detached, json_t **ret_ended)
 {
 	const json_t *policy = found->policy;
 	const int64_t timeout = policy_number(policy, "timeout");
-	struct client client = { found->supervisor_fd, found->leader_fd, .paste = { found->session, policy_flag(policy, PASTE_AS_PATHS) },
+	struct client client = { found->supervisor_fd,
+				 found->leader_fd,
+				 .paste = { found->session, policy_flag(policy, PASTE_AS_PATHS) },
 				 .terminal = TERMINAL_NONE,
 				 .detached = detached,
 				 .input = { STDIN_FILENO, -EBADF },

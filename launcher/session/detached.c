@@ -311,7 +311,8 @@ static void resize(struct detached *detached, const json_t *request, bool redraw
 
 static void attach_terminal(struct detached *detached, int *wire_fd, const json_t *request)
 {
-	auto_json json_t *reply = json_pack("{ss si sb}", "op", "attached", "terminal", detached->rights, PASTE_AS_PATHS, detached->images_as_paths);
+	auto_json json_t *reply = json_pack("{ss si sb}", "op", "attached", "terminal", detached->rights,
+					    PASTE_AS_PATHS, detached->images_as_paths);
 	auto_with(wire_fds_close) struct wire_fds far = { 0 };
 	int ends[2];
 

@@ -25,7 +25,8 @@
 
 static void note_problem(struct paste *paste, int result)
 {
-	if (result < 0 && paste->problems.count < MAX_PROBLEMS && !strings_has(&paste->problems, error_message(result)))
+	if (result < 0 && paste->problems.count < MAX_PROBLEMS &&
+	    !strings_has(&paste->problems, error_message(result)))
 		strings_add(&paste->problems, error_message(result));
 	error_clear();
 }
@@ -45,7 +46,8 @@ static int announce(const struct session *session, const struct strings *paths)
 /* Adds the file's path to @fresh if the policy has changed for it. */
 static int show_file(const struct session *session, const char *written, struct strings *fresh)
 {
-	auto_free char *path = *written == '~' ? path_absolute(session->project->home, written + 1 + strspn(written + 1, "/"))
+	auto_free char *path = *written == '~' ? path_absolute(session->project->home,
+							       written + 1 + strspn(written + 1, "/"))
 					       : path_absolute("/", written);
 	struct pasted_file file = { 0 };
 	int r = policy_add_pasted(session, path, &file);
@@ -96,19 +98,23 @@ static void show_files(struct paste *paste, const struct strings *paths)
 	auto_strings struct strings fresh = { 0 };
 
 	if (paths->count > MAX_PATHS)
-		note_problem(paste, fail(-E2BIG, "only the first %d paths of a paste open their files", MAX_PATHS));
+		note_problem(paste,
+			     fail(-E2BIG, "only the first %d paths of a paste open their files", MAX_PATHS));
 	for (size_t i = 0; i < paths->count && i < MAX_PATHS; i++)
 		note_problem(paste, show_file(paste->session, paths->items[i], &fresh));
 	note_problem(paste, announce(paste->session, &fresh));
 }
 
-static void take_text(struct paste *paste, const struct terminal *terminal, const char *text, bool is_bracketed)
+static void take_text(struct paste *paste, const struct terminal *terminal, const char *text,
+		      bool is_bracketed)
 {
 	auto_strings struct strings paths = { 0 };
 
 	pasted_paths_find(text, is_bracketed, &paths);
 	if (paths.count && may_come_from_jail(&terminal->filter, text))
-		note_problem(paste, fail(-EPERM, "a pasted path opened no file, since the command may have copied it"));
+		note_problem(
+			paste,
+			fail(-EPERM, "a pasted path opened no file, since the command may have copied it"));
 	else
 		show_files(paste, &paths);
 }
@@ -147,11 +153,13 @@ static int write_new(int run_fd, const char *name, const char *heading, const st
 	return r < 0 ? fail_errno(r, "cannot pass the clipboard's image to the jail") : 0;
 }
 
-/* Puts a paste of the image's path in the place of the key. The file stays, since it is read with the prompt. */
+/* Puts a paste of the image's path in the place of the key. The file stays, since it is read with the prompt.
+ */
 static int paste_as_path(int run_fd, const char *type, const struct buf *image, struct key_place key,
 			 struct buf *typed)
 {
-	auto_free char *name = xformat("pasted-%" PRId64 ".%s", clock_ns(CLOCK_REALTIME) / NS_PER_MS, path_name(type));
+	auto_free char *name =
+		xformat("pasted-%" PRId64 ".%s", clock_ns(CLOCK_REALTIME) / NS_PER_MS, path_name(type));
 	struct buf replaced = { 0 };
 	int r = write_new(run_fd, name, "", image);
 
@@ -207,6 +215,20 @@ void paste_watch(struct paste *paste, struct terminal *terminal)
 		return;
 	terminal->on_keys = follow_keys;
 	terminal->on_keys_context = paste;
+}
+
+void paste_attached(const struct session *session, const struct strings *addresses)
+{
+	auto_with(paste_close) struct paste paste = { session };
+	auto_strings struct strings paths = { 0 };
+
+	strings_foreach(address, addresses) {
+		/* A fragment names the lines that the user has selected. */
+		auto_free char *file = xstrndup(*address, strcspn(*address, "#?"));
+
+		pasted_paths_find(file, false, &paths);
+	}
+	show_files(&paste, &paths);
 }
 
 void paste_close(struct paste *paste)

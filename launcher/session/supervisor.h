@@ -24,7 +24,8 @@
 int supervisor_start(struct session *session, const json_t *policy, pid_t *ret_pid);
 /* Returns a wire to the supervisor of a running session, or -ESRCH, not described. */
 int supervisor_connect(const struct session *session);
-/* Returns a descriptor for the root of the running session's jail. All below it is hostile. Describes failure. */
+/* Returns a descriptor for the root of the running session's jail. All below it is hostile. Describes
+ * failure. */
 int supervisor_jail_root(const struct session *session);
 /* Receives one message. It prints a notice itself, and then leaves @ret NULL. -EPIPE is not described. */
 int supervisor_receive(int fd, json_t **ret);

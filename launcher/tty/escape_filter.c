@@ -140,7 +140,8 @@ static bool is_wrapper(const struct escape_filter *filter)
 static void note_copied(struct escape_filter *filter, const char *text)
 {
 	if (*text && !has_suffix(buf_text(&filter->copied), "!\n"))
-		buf_printf(&filter->copied, "%s\n", filter->copied.length + strlen(text) < MAX_COPIED_BYTES ? text : "!");
+		buf_printf(&filter->copied, "%s\n",
+			   filter->copied.length + strlen(text) < MAX_COPIED_BYTES ? text : "!");
 }
 
 static void finish_wrapper(struct escape_filter *filter, struct buf *out)

@@ -33,7 +33,8 @@ struct escape_filter {
 	enum terminal_rights rights;
 	/* Whether it has dropped a request to set the clipboard. */
 	bool refused_clipboard;
-	/* The base64 of each such request that it has passed, one a line; once there is too much, a line "!". */
+	/* The base64 of each such request that it has passed, one a line; once there is too much, a line "!".
+	 */
 	struct buf copied;
 
 	enum escape_state state;

@@ -12,7 +12,8 @@ static bool starts_with_any(const char *text, const char *const *starts)
 bool escape_is_harmless(const char *sequence)
 {
 	/* Outside UTF-8, bytes of ordinary text would start sequences. rxvt answers "GQ" with a line break.
-	 * After " G" an answer starts with a single byte, which could pass for a part of a typed character. */
+	 * After " G" an answer starts with a single byte, which could pass for a part of a typed character.
+	 */
 	return *sequence == '%' ? streq(sequence, "%G") : !streq(sequence, "G") && !streq(sequence, " G");
 }
 

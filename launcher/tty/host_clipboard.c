@@ -14,7 +14,8 @@
 /* The user's keys wait meanwhile. */
 #define PATIENCE_MS 3000
 
-static const char *const image_types[] = { "image/png", "image/jpeg", "image/webp", "image/gif", "image/bmp" };
+static const char *const image_types[] = { "image/png", "image/jpeg", "image/webp", "image/gif",
+					   "image/bmp" };
 
 static const struct clipboard_tool {
 	const char *variable;
@@ -57,8 +58,9 @@ static int run(const char *program, const char *options, const char *type, struc
 		return last_error();
 
 	auto_close int read_fd = ends[0];
-	pid_t pid = spawn_start(&(struct spawn){ (const char *const *)argv.items,
-						 SPAWN_FDS(SPAWN_NULL, ends[1], SPAWN_NULL), .detached = true });
+	pid_t pid =
+		spawn_start(&(struct spawn){ (const char *const *)argv.items,
+					     SPAWN_FDS(SPAWN_NULL, ends[1], SPAWN_NULL), .detached = true });
 	close(ends[1]);
 	if (pid < 0)
 		return pid;
@@ -72,7 +74,8 @@ static int run(const char *program, const char *options, const char *type, struc
 }
 
 /* The types are asked for first, since some owners answer any request with their text. */
-static int read_with(const struct clipboard_tool *tool, const char *program, const char **ret_type, struct buf *out)
+static int read_with(const struct clipboard_tool *tool, const char *program, const char **ret_type,
+		     struct buf *out)
 {
 	auto_buf struct buf listing = { 0 };
 	auto_strings struct strings offered = { 0 };
@@ -95,11 +98,13 @@ int host_clipboard_image(const char *untrusted, const char **ret_type, struct bu
 	bool has_desktop = false;
 
 	for (size_t i = 0; i < countof(tools); i++) {
-		auto_free char *program = getenv(tools[i].variable) ? spawn_find(tools[i].program, untrusted) : NULL;
+		auto_free char *program =
+			getenv(tools[i].variable) ? spawn_find(tools[i].program, untrusted) : NULL;
 
 		if (program)
 			return read_with(&tools[i], program, ret_type, out);
 		has_desktop |= !!getenv(tools[i].variable);
 	}
-	return has_desktop ? fail(-ENOENT, "Ctrl-V pastes an image only if wl-paste or xclip is installed") : 0;
+	return has_desktop ? fail(-ENOENT, "Ctrl-V pastes an image only if wl-paste or xclip is installed")
+			   : 0;
 }

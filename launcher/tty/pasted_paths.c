@@ -24,7 +24,8 @@ static char *path_of_url(const char *rest)
 	if (*rest != '/' || strstr(rest, "%00"))
 		return NULL;
 	for (; *rest; rest++) {
-		const bool is_code = *rest == '%' && isxdigit((unsigned char)rest[1]) && isxdigit((unsigned char)rest[2]);
+		const bool is_code =
+			*rest == '%' && isxdigit((unsigned char)rest[1]) && isxdigit((unsigned char)rest[2]);
 
 		buf_putc(&path, is_code ? (char)strtol((char[]){ rest[1], rest[2], 0 }, NULL, 16) : *rest);
 		rest += is_code ? 2 : 0;
@@ -52,10 +53,10 @@ static bool add_path(const char *word, struct strings *out)
 {
 	word += *word == '@';
 
-	char *path = after_prefix(word, "file:")                  ? path_of_url(word + strlen("file:"))
-		     : starts_with_drive(word)                    ? path_of_drive(word)
+	char *path = after_prefix(word, "file:")                ? path_of_url(word + strlen("file:"))
+		     : starts_with_drive(word)                  ? path_of_drive(word)
 		     : *word == '/' || after_prefix(word, "~/") ? xstrdup(word)
-								  : NULL;
+								: NULL;
 	if (path)
 		strings_push(out, path);
 	return path;
@@ -75,7 +76,8 @@ static char *take_word(const char **text)
 			quote = 0;
 		else if (!quote && has_quotes && (*at == '\'' || *at == '"') && strchr(at + 1, *at))
 			quote = *at;
-		else if (*at == '\\' && at[1] && has_escapes && (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
+		else if (*at == '\\' && at[1] && has_escapes &&
+			 (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
 			buf_putc(&word, *++at);
 		else
 			buf_putc(&word, *at);

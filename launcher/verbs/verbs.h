@@ -7,6 +7,7 @@ extern const struct verb run_verb;
 extern const struct verb shell_verb;
 extern const struct verb exec_verb;
 extern const struct verb attach_verb;
+extern const struct verb acp_verb;
 extern const struct verb stop_verb;
 extern const struct verb publish_verb;
 extern const struct verb ports_verb;

@@ -108,9 +108,16 @@ static int drop_turn_of_own_run(struct marking *marking)
 int mark_turn_begin(struct store *store, const struct turn_mark *mark)
 {
 	auto_with(marking_free) struct marking marking = { 0 };
+	int64_t of_editor = 0;
 
 	int r = begin_marking(store, mark, &marking);
 	if (r < 0 || (marking.latest.open && marking.key_matches > 0))
+		return r;
+	if (mark->from_jail && marking.latest.open && !after_prefix(mark->key ?: "", EDITOR_TURN_KEY))
+		r = db_integer(store, &of_editor,
+			       "SELECT key GLOB '" EDITOR_TURN_KEY "*' FROM turns WHERE number = ?", "i",
+			       marking.latest.number);
+	if (r < 0 || of_editor)
 		return r;
 	if (mark->from_jail)
 		r = drop_turn_of_own_run(&marking);

@@ -5,6 +5,10 @@
 
 #include "lib/store/turns.h"
 
+/* Starts the key of a turn that `cowl acp` marks. The agent's own hooks report the same prompt again, so
+ * while such a turn is open the jail begins no other. */
+#define EDITOR_TURN_KEY "editor:"
+
 struct turn_mark {
 	/* These may be NULL. The key is the agent's own id for the turn. */
 	const char *prompt;

@@ -16,9 +16,10 @@
 /* The rest of /run holds the keys and tickets of running programs. */
 static bool is_where_users_keep_files(const char *path)
 {
-	return path_below(path, "/run") ? path_below(path, "/run/media") || fnmatch("/run/user/*/doc/*", path, 0) == 0 ||
-						  fnmatch("/run/user/*/gvfs/*", path, 0) == 0
-					: !path_is_system(path);
+	return path_below(path, "/run")
+		       ? path_below(path, "/run/media") || fnmatch("/run/user/*/doc/*", path, 0) == 0 ||
+				 fnmatch("/run/user/*/gvfs/*", path, 0) == 0
+		       : !path_is_system(path);
 }
 
 /* Outside a repository, the rules for paths would not look into a program's source. */
@@ -26,7 +27,8 @@ static bool holds_token(const char *path)
 {
 	auto_buf struct buf text = { 0 };
 
-	return read_file(AT_FDCWD, path, MAX_CHECKED_BYTES, &text) == 0 && strlen(buf_text(&text)) == text.length &&
+	return read_file(AT_FDCWD, path, MAX_CHECKED_BYTES, &text) == 0 &&
+	       strlen(buf_text(&text)) == text.length &&
 	       text_has_new_token(path, &text, &(struct buf){ 0 }, true);
 }
 
@@ -88,7 +90,8 @@ int policy_add_pasted(const struct session *session, const char *path, struct pa
 	struct stat st;
 
 	out->path = path_resolve(session->project, path, &links);
-	if (!is_where_users_keep_files(out->path) || stat_without_links(out->path, &st) < 0 || !S_ISREG(st.st_mode))
+	if (!is_where_users_keep_files(out->path) || stat_without_links(out->path, &st) < 0 ||
+	    !S_ISREG(st.st_mode))
 		return 0;
 
 	/* `cowl allow` takes the same lock. */
