@@ -66,8 +66,8 @@ def linux_part() -> Path:
 
 
 def archive() -> Path:
-    """Holds files.tar, of 9,500 entries from Linux."""
-    return project("archive", f"""(cd {linux()}; find include fs net | sort | head -n 9500) >list
+    """Holds files.tar, of 10,000 entries from Linux."""
+    return project("archive-10000", f"""(cd {linux()}; find include fs net kernel | sort | head -n 10000) >list
         tar -cf files.tar -C {linux()} --no-recursion -T list""")
 
 

@@ -22,7 +22,7 @@ def number(value: float) -> str:
 
 
 def line(label: str, own: str, requests: str, ratio: str, others: str) -> str:
-    return f"{label:44} {own:>17} {requests:>11}  {ratio:40} {others}".rstrip()
+    return f"{label:52} {own:>17} {requests:>11}  {ratio:40} {others}".rstrip()
 
 
 def summary(samples: list[float]) -> str:
@@ -31,9 +31,11 @@ def summary(samples: list[float]) -> str:
 
 
 def verdict(figure: Figure, columns: dict[str, list[float]]) -> str:
-    if "cowl" not in columns or (figure.of and figure.of not in columns):
+    # Of two versions of a system, the faster counts.
+    others = [median(samples) for name, samples in columns.items() if name.removesuffix("-new") == figure.of]
+    if "cowl" not in columns or (figure.of and not others):
         return ""
-    value = median(columns["cowl"]) / (median(columns[figure.of]) if figure.of else 1)
+    value = median(columns["cowl"]) / min(others, default=1)
     ratio = f"{value:.2f}x {figure.of}" if figure.of else ""
     if figure.limit is None:
         return ratio
@@ -54,6 +56,7 @@ class Report:
 
     def time(self, figure: Figure, shell: Shell, script: str) -> None:
         self.add(figure, shell.time(script), shell.system)
+        self.add(Figure(f"  processor time, {figure.label}", None, figure.of), shell.processor_time, shell.system)
         if shell.system == "cowl":
             self.requests[figure] = shell.requests
 

@@ -7,12 +7,11 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-SYSTEMS = ["disk", "overlayfs", "fuse-overlayfs", "cowl"]
 SESSION = "bench"
 
 LAYERS = 'lowerdir="$HOME",upperdir="$0/upper",workdir="$0/work"'
@@ -20,6 +19,9 @@ MOUNTS = {
     "overlayfs": f'mount -t overlay -o userxattr,{LAYERS} overlay "$0/merged"',
     "fuse-overlayfs": f'fuse-overlayfs -o {LAYERS} "$0/merged" 2>/dev/null',
 }
+if os.environ.get("COWL_NEW_OVERLAY"):
+    MOUNTS["fuse-overlayfs-new"] = '"$COWL_NEW_OVERLAY"/bin/' + MOUNTS["fuse-overlayfs"]
+SYSTEMS = ["disk", *MOUNTS, "cowl"]
 
 
 class Failure(Exception):
@@ -95,6 +97,15 @@ def resident_megabytes(pid: int) -> float:
     return proc_number(Path(f"/proc/{pid}/status"), "VmRSS") / 1024
 
 
+def processor_milliseconds() -> float:
+    """What all processes of the benchmark's pid namespace have used, daemons and ended ones included."""
+    ticks = 0
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            ticks += sum(map(int, stat.read_text().rpartition(")")[2].split()[11:15]))
+    return ticks * 1000 / os.sysconf("SC_CLK_TCK")
+
+
 def threads_beneath(pid: int) -> Iterator[Path]:
     for task in Path(f"/proc/{pid}/task").iterdir():
         yield task
@@ -109,6 +120,7 @@ class Shell:
         self.system = system
         self.session = session
         self.requests: Counter[str] = Counter()
+        self.processor_time = 0.0
         self.process = subprocess.Popen([*prefix, "sh"], cwd=project, text=True, bufsize=1,
                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.do("true")
@@ -124,11 +136,12 @@ class Shell:
         return Counter(daemon_stats(self.session)["requests"] if self.system == "cowl" else {})
 
     def time(self, script: str) -> float:
-        """Also leaves in self.requests what cowl was asked meanwhile."""
-        before = self.count_requests()
+        """Also leaves in self.requests what cowl was asked meanwhile, and sets self.processor_time."""
+        before, used_before = self.count_requests(), processor_milliseconds()
         start = time.perf_counter()
         self.do(script)
         elapsed = milliseconds_since(start)
+        self.processor_time = processor_milliseconds() - used_before
         self.requests = self.count_requests() - before
         return elapsed
 

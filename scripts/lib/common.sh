@@ -110,14 +110,22 @@ build_for_races() {
 	cp -Pf "$top/build/$1"/{cowl,cowl-gate,cowl-review,data,libbase.a} "$top/build/races/cowl-fs" "$bin"
 }
 
+# conda_prefix NAME PACKAGE: prints a folder whose bin/NAME is conda-forge's build. Fails without micromamba.
+conda_prefix() {
+	local prefix
+	prefix=$(cache_folder "$1")/prefix
+	if [[ ! -x $prefix/bin/$1 ]]; then
+		type -P micromamba >/dev/null || return
+		say "installing $2"
+		quietly micromamba create -y -p "$prefix" -c conda-forge "$2"
+	fi
+	echo "$prefix"
+}
+
 # install_new_git: sets COWL_NEW_GIT to a folder whose bin/git is conda-forge's newest, for tests/new-git.bats. That
 # takes micromamba; without it, the machine's own git serves if it is 2.54 or later. Fails if there is neither.
 install_new_git() {
-	COWL_NEW_GIT=${COWL_NEW_GIT:-$(cache_folder git)/prefix}
-	if [[ ! -x $COWL_NEW_GIT/bin/git ]] && type -P micromamba >/dev/null; then
-		say 'installing the newest git'
-		quietly micromamba create -y -p "$COWL_NEW_GIT" -c conda-forge 'git>=2.54'
-	elif [[ ! -x $COWL_NEW_GIT/bin/git ]]; then
+	if ! COWL_NEW_GIT=${COWL_NEW_GIT:-$(conda_prefix git 'git>=2.54')}; then
 		printf '%s\n' 'git version 2.54' "$(/usr/bin/git --version)" | sort -CV || return
 		COWL_NEW_GIT=/usr
 	fi
