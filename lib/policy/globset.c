@@ -1,6 +1,8 @@
 /* The patterns form a tree with one step per part of a path. Matching follows all live steps at once: a
  * literal name costs one hash lookup, and a wildcard is tried only if the name's first and last bytes fit.
  * Folded patterns form a second tree, which is followed in the same pass with each name folded. */
+#include <stdatomic.h>
+
 #include "lib/base/buf.h"
 #include "lib/base/hash.h"
 #include "lib/base/strings.h"
@@ -39,7 +41,12 @@ struct globset {
 	struct glob_step *root;
 	struct glob_step *folded_root;
 	struct glob_step *steps;
+	/* The first is the set's own, and the second changes with each pattern. No other set has had either. */
+	uint64_t serial;
+	uint64_t version;
 };
+
+static atomic_uint_fast64_t sets_made, patterns_added;
 
 static struct glob_step *step_new(struct globset *set, const char *text, bool folded)
 {
@@ -57,6 +64,8 @@ struct globset *globset_new(void)
 
 	set->root = step_new(set, "", false);
 	set->folded_root = step_new(set, "", true);
+	set->serial = ++sets_made;
+	set->version = ++patterns_added;
 	return set;
 }
 
@@ -163,6 +172,7 @@ static void add_below(struct globset *set, struct glob_step *step, char *pattern
 		else
 			step = streq(part, "**") ? add_any_depth(set, step) : add_wildcard(set, step, part);
 	}
+	set->version = ++patterns_added;
 	/* A final "**" is everything inside, and not the folder itself. */
 	if (step->repeats)
 		step = add_wildcard(set, step, "*");
@@ -314,19 +324,13 @@ static void report(const struct live *live, size_t length, bool is_folder,
 		}
 }
 
-unsigned globset_match(const struct globset *set, const char *path, bool is_folder,
-		       void (*visit)(size_t id, size_t length, void *context), void *context)
+/* Follows the names of @path between @from and @to, starting from @pair[0]. Returns where they lead. */
+static struct live *follow(struct live pair[2], const char *path, size_t from, size_t to, bool is_folder,
+			   void (*visit)(size_t id, size_t length, void *context), void *context)
 {
-	struct live pair[2];
 	struct live *live = &pair[0];
-	unsigned tags = 0;
 
-	live_init(&pair[0]);
-	live_init(&pair[1]);
-	live_enter(live, set->root);
-	live_enter(live, set->folded_root);
-	report(live, 0, true, visit, context);
-	for (const char *name = path; live->count && *name;) {
+	for (const char *name = path + from; live->count && name < path + to;) {
 		const char *end = strchrnul(name, '/');
 		struct live *next = &pair[live == pair];
 
@@ -337,6 +341,95 @@ unsigned globset_match(const struct globset *set, const char *path, bool is_fold
 		}
 		name = end + (*end == '/');
 	}
+	return live;
+}
+
+/* What matching a folder gave. The next path is mostly in the same folder, and then only its last name has
+ * to be matched. */
+struct folder_memo {
+	uint64_t version;
+	size_t length;
+	char path[256];
+	/* Either count may be past the room for it, which makes the memo useless. */
+	size_t step_count;
+	const struct glob_step *steps[16];
+	size_t match_count;
+	struct {
+		size_t id;
+		size_t length;
+	} matches[16];
+};
+
+static void add_to_memo(size_t id, size_t length, void *context)
+{
+	struct folder_memo *memo = context;
+
+	if (memo->match_count++ < countof(memo->matches))
+		memo->matches[memo->match_count - 1] = (typeof(*memo->matches)){ id, length };
+}
+
+static void start_at_root(const struct globset *set, struct live *live,
+			  void (*visit)(size_t id, size_t length, void *context), void *context)
+{
+	live_enter(live, set->root);
+	live_enter(live, set->folded_root);
+	report(live, 0, true, visit, context);
+}
+
+static void fill_memo(const struct globset *set, const char *path, size_t length, struct folder_memo *memo)
+{
+	struct live pair[2];
+
+	*memo = (struct folder_memo){ set->version, length };
+	memcpy(memo->path, path, length);
+	live_init(&pair[0]);
+	live_init(&pair[1]);
+	start_at_root(set, pair, add_to_memo, memo);
+
+	const struct live *live = follow(pair, path, 0, length, true, add_to_memo, memo);
+	memo->step_count = live->count;
+	for (size_t i = 0; i < live->count && i < countof(memo->steps); i++)
+		memo->steps[i] = live->steps[i];
+	live_free(&pair[0]);
+	live_free(&pair[1]);
+}
+
+/* Gives a copy, since a visitor may match too. */
+static bool recall_folder(const struct globset *set, const char *path, struct folder_memo *ret)
+{
+	static _Thread_local struct folder_memo memos[4];
+	struct folder_memo *memo = &memos[set->serial % countof(memos)];
+	const char *slash = strrchr(path, '/');
+	const size_t length = slash ? slash - path : 0;
+
+	if (!length || length > sizeof(memo->path))
+		return false;
+	if (memo->version != set->version || memo->length != length || memcmp(memo->path, path, length) != 0)
+		fill_memo(set, path, length, memo);
+	*ret = *memo;
+	return memo->step_count <= countof(memo->steps) && memo->match_count <= countof(memo->matches);
+}
+
+unsigned globset_match(const struct globset *set, const char *path, bool is_folder,
+		       void (*visit)(size_t id, size_t length, void *context), void *context)
+{
+	struct folder_memo folder;
+	struct live pair[2];
+	unsigned tags = 0;
+
+	live_init(&pair[0]);
+	live_init(&pair[1]);
+	if (recall_folder(set, path, &folder)) {
+		for (size_t i = 0; i < folder.match_count; i++)
+			visit(folder.matches[i].id, folder.matches[i].length, context);
+		for (size_t i = 0; i < folder.step_count; i++)
+			pair[0].steps[pair[0].count++] = folder.steps[i];
+	} else {
+		folder.length = 0;
+		start_at_root(set, pair, visit, context);
+	}
+
+	const struct live *live = follow(pair, path, folder.length, strlen(path), is_folder, visit, context);
 	for (size_t i = 0; i < live->count; i++)
 		tags |= live->steps[i]->tags_below;
 	live_free(&pair[0]);
