@@ -10,6 +10,7 @@
 #include "fs/fuse/pool.h"
 #include "fs/fuse/rights.h"
 #include "fs/fuse/warmer.h"
+#include "fs/fuse/watchers.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/session/daemon.h"
@@ -19,6 +20,9 @@
  * nodes, so it is asked seldom, and for many at a time. */
 #define NODES_KEPT 160000
 #define FORGET_BATCH 16384
+/* What is read ahead lies in the kernel's cache, and takes at most this much, or this part of all memory. */
+#define READ_AHEAD_BYTES (512L * 1024 * 1024)
+#define READ_AHEAD_SHARE 16
 
 static struct project project;
 static struct server server = { .stop_fd = -EBADF };
@@ -52,6 +56,9 @@ static int open_tree(const json_t *request)
 					.run_unconfined = run_linker };
 	const json_t *links = json_object_get(request, "links");
 
+	if (json_is_true(json_object_get(request, "read_ahead")))
+		server.read_ahead_budget =
+			MIN(READ_AHEAD_BYTES, sysconf(_SC_PHYS_PAGES) / READ_AHEAD_SHARE * getpagesize());
 	add_paths(json_object_get(request, "folders"), &options.folders);
 	for (size_t i = 0; i < json_array_size(links); i++)
 		add_paths(json_array_get(links, i), &options.links);
@@ -115,7 +122,7 @@ static int serve(int fuse_fd)
 				    &server);
 		cache_thread_count += r == 0;
 	}
-	return r < 0 ? r : control_start(control);
+	return r ?: watchers_start(&server) ?: control_start(control);
 }
 
 static int acknowledge(void)
@@ -203,6 +210,7 @@ static void close_in_background(void)
 static int stop(void)
 {
 	warmer_stop();
+	watchers_stop();
 	eventfd_write(server.stop_fd, 1);
 	control_stop(control);
 

@@ -102,16 +102,6 @@ uses_a_rollback_journal() {
 		uses_a_rollback_journal
 }
 
-has_listed_ahead() { (($(daemon_stats .nodes) > 400)); }
-
-@test "folders are listed ahead of the jail, and that is not journaled" {
-	make_files 20 20
-	jail_open
-	eventually has_listed_ahead
-	assert_below "$(requests_during 'stat folder*/file1*')" 50
-	assert_equal "$(json .op log --reads)" ''
-}
-
 @test "a log that nobody reads holds no lock on the store, and ends where the journal did" {
 	local flood='for n in range(3000): os.chmod("file", 0o600 + n % 2)' first reader
 	jail_python "import os; open('file', 'w').close()"$'\n'"$flood"

@@ -3,7 +3,6 @@
 #include "fs/fuse/consent.h"
 #include "fs/fuse/pool.h"
 #include "fs/fuse/request.h"
-#include "fs/fuse/warmer.h"
 
 fuse_ino_t node_to_fuse(const struct tree *tree, const struct node *node)
 {
@@ -50,6 +49,14 @@ static int look_up(fuse_req_t request, struct node *parent, const char *name, st
 {
 	with_lock(tree_of(request));
 	auto_node struct node *node = NULL;
+	struct node *faked;
+
+	/* With no time to live, so that nobody else is given it. */
+	if (is_for_watchers(request) && watchers_fake_lookup(parent, name, &faked)) {
+		*ret = faked ? describe_entry(parent, faked) : (struct fuse_entry_param){ 0 };
+		ret->entry_timeout = 0;
+		return 0;
+	}
 
 	int r = tree_lookup(parent, name, &node, ret_rule);
 	if (r == 0)
@@ -59,20 +66,15 @@ static int look_up(fuse_req_t request, struct node *parent, const char *name, st
 	return r == -ENOENT ? 0 : r;
 }
 
-static bool is_warmers(fuse_req_t request)
-{
-	return warmer_is_thread(fuse_req_ctx(request)->pid);
-}
-
 void answer_lookup(fuse_req_t request, struct node *parent, const char *name)
 {
 	struct fuse_entry_param entry = { 0 };
 	const char *rule = NULL;
 	int r = look_up(request, parent, name, &entry, &rule);
 
-	if (S_ISREG(entry.attr.st_mode) && !is_warmers(request))
+	if (S_ISREG(entry.attr.st_mode) && !is_own(request))
 		scan_note_file(tree_of(request), parent);
-	if (rule && !is_warmers(request)) {
+	if (rule && !is_own(request)) {
 		int64_t command = author(request, ACTIVITY_OPENING);
 		with_lock(tree_of(request));
 
@@ -83,7 +85,7 @@ void answer_lookup(fuse_req_t request, struct node *parent, const char *name)
 
 static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
-	if (is_warmers(request) || !scan_puts_off(request, node_of(request, parent), name))
+	if (is_own(request) || !scan_puts_off(request, node_of(request, parent), name))
 		answer_lookup(request, node_of(request, parent), name);
 }
 
@@ -110,6 +112,7 @@ static void on_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_i
 	struct stat st;
 
 	node_stat(node, &st);
+	node_set_distrusted(node, false);
 	tree_unlock(&tree);
 	/* The listing is invalidated before the reply, or a readdir() that follows at once would come from
 	 * the cache. */
@@ -150,6 +153,11 @@ static int change_attributes(struct node *node, const struct stat *wanted, int c
 static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *wanted, int changes,
 		       struct fuse_file_info *file)
 {
+	if (is_for_watchers(request)) {
+		on_getattr(request, number, file);
+		return;
+	}
+
 	const bool resizes = changes & FUSE_SET_ATTR_SIZE;
 	int64_t command = author(request, resizes && !wanted->st_size ? ACTIVITY_OPENING : ACTIVITY_WORKING);
 	struct node *node = node_of(request, number);
@@ -201,12 +209,15 @@ static void on_readlink(fuse_req_t request, fuse_ino_t number)
 
 static void make(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode, const char *target)
 {
-	int64_t command = author(request, S_ISREG(mode) ? ACTIVITY_OPENING : ACTIVITY_WORKING);
+	const bool exists = is_for_watchers(request);
+	int64_t command = exists ? 0 : author(request, S_ISREG(mode) ? ACTIVITY_OPENING : ACTIVITY_WORKING);
 	struct tree *tree = tree_lock(tree_of(request));
 	struct fuse_entry_param entry = { 0 };
 	struct node *node = NULL;
+	const char *rule;
 
-	int r = tree_make(node_of(request, parent), name, mode, target, command, &node);
+	int r = exists ? tree_lookup(node_of(request, parent), name, &node, &rule)
+		       : tree_make(node_of(request, parent), name, mode, target, command, &node);
 	if (r == 0)
 		entry = describe_entry(node_of(request, parent), node);
 	node_unpin(&node);
@@ -268,8 +279,21 @@ static void on_link(fuse_req_t request, fuse_ino_t number, fuse_ino_t parent, co
 	reply_entry(request, r, &entry);
 }
 
+static bool answer_for_watchers(fuse_req_t request, bool is_rename)
+{
+	if (!is_for_watchers(request))
+		return false;
+
+	with_lock(tree_of(request));
+	reply_status(request, watchers_removal_result(is_rename));
+	return true;
+}
+
 static void remove_name(fuse_req_t request, fuse_ino_t parent, const char *name, bool folder)
 {
+	if (answer_for_watchers(request, false))
+		return;
+
 	int64_t command = author(request, ACTIVITY_WORKING);
 	struct tree *tree = tree_lock(tree_of(request));
 	int r = tree_remove(node_of(request, parent), name, folder, command);
@@ -291,6 +315,9 @@ static void on_rmdir(fuse_req_t request, fuse_ino_t parent, const char *name)
 static void on_rename(fuse_req_t request, fuse_ino_t parent, const char *name, fuse_ino_t new_parent,
 		      const char *new_name, unsigned flags)
 {
+	if (answer_for_watchers(request, true))
+		return;
+
 	int64_t command = author(request, ACTIVITY_WORKING);
 	struct tree *tree = tree_lock(tree_of(request));
 	int r = tree_rename(node_of(request, parent), name, node_of(request, new_parent), new_name, flags,
@@ -303,89 +330,6 @@ static void on_rename(fuse_req_t request, fuse_ino_t parent, const char *name, f
 static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
 {
 	fuse_reply_err(request, ENOSYS);
-}
-
-/* The kernel keeps what it has read, so only a file's first reader is ever seen. */
-static void note_first_read(fuse_req_t request, struct node *node)
-{
-	struct tree *tree = tree_of(request);
-
-	tree_unlock(&tree);
-	int64_t command = author(request, ACTIVITY_OPENING);
-	tree_lock(tree);
-	if (!tree_is_past_limit(tree))
-		tree_journal_read(node, command);
-}
-
-static void on_read(fuse_req_t request, fuse_ino_t number, size_t length, off_t offset,
-		    struct fuse_file_info *file)
-{
-	auto_free void *bytes = xresize(NULL, length, 1);
-	struct node *node = node_of(request, number);
-	struct tree *tree = tree_lock(tree_of(request));
-
-	ssize_t got = obtain_consent(server_of(request), node, fuse_req_ctx(request)->pid);
-	if (got == 0)
-		got = tree_read(node, bytes, length, offset);
-	if (got >= 0 && node_claim_first_read(node))
-		note_first_read(request, node);
-	tree_unlock(&tree);
-	if (got < 0)
-		reply_status(request, (int)got);
-	else
-		fuse_reply_buf(request, bytes, got);
-}
-
-static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, size_t length, off_t offset,
-		     struct fuse_file_info *file)
-{
-	/* A mapped page is written by whoever happens to flush it. */
-	int64_t command = file->writepage ? COMMAND_UNKNOWN : author(request, ACTIVITY_WORKING);
-	struct node *node = node_of(request, number);
-	struct tree *tree = tree_lock(tree_of(request));
-
-	int r = obtain_consent(server_of(request), node, fuse_req_ctx(request)->pid);
-	if (r == 0)
-		r = tree_write(node, bytes, length, offset, !file->writepage && file->flags & O_APPEND,
-			       command);
-	tree_unlock(&tree);
-	if (r < 0)
-		reply_status(request, r);
-	else
-		fuse_reply_write(request, length);
-}
-
-static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t offset, off_t length,
-			 struct fuse_file_info *file)
-{
-	int64_t command = author(request, ACTIVITY_WORKING);
-	with_lock(tree_of(request));
-
-	int r = obtain_consent(server_of(request), node_of(request, number), fuse_req_ctx(request)->pid);
-	reply_status(request,
-		     r < 0 ? r : tree_allocate(node_of(request, number), mode, offset, length, command));
-}
-
-static void on_lseek(fuse_req_t request, fuse_ino_t number, off_t offset, int whence,
-		     struct fuse_file_info *file)
-{
-	with_lock(tree_of(request));
-	off_t found =
-		obtain_consent(server_of(request), node_of(request, number), fuse_req_ctx(request)->pid);
-
-	if (found == 0)
-		found = tree_seek(node_of(request, number), offset, whence);
-	if (found < 0)
-		reply_status(request, (int)found);
-	else
-		fuse_reply_lseek(request, found);
-}
-
-static void on_fsync(fuse_req_t request, fuse_ino_t number, int data_only, struct fuse_file_info *file)
-{
-	with_lock(tree_of(request));
-
-	reply_status(request, tree_sync(node_of(request, number)));
 }
 
 struct page {
@@ -417,12 +361,16 @@ static bool add_to_page(const char *name, struct node *node, int64_t cookie, voi
 static void on_readdirplus(fuse_req_t request, fuse_ino_t number, size_t size, off_t cookie,
 			   struct fuse_file_info *file)
 {
-	const bool for_warmer = is_warmers(request);
+	const bool for_warmer = is_own(request);
 	auto_free char *bytes = xresize(NULL, size, 1);
 	struct page page = { request, node_of(request, number), bytes, size };
 	struct tree *tree = tree_lock(tree_of(request));
-	int r = tree_list(page.folder, cookie, add_to_page, &page);
+	int r = 0;
 
+	if (cookie == COOKIE_OF_DISTRUSTED && for_warmer)
+		tree_list_distrusted(page.folder, add_to_page, &page);
+	else
+		r = tree_list(page.folder, cookie, add_to_page, &page);
 	tree_unlock(&tree);
 	if (r < 0 && !page.used)
 		reply_status(request, r);

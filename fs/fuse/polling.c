@@ -24,7 +24,7 @@ unsigned polling_prepare(void)
 }
 
 /* The fourth field starts with the number of threads that can run at this moment, this one included. */
-static bool is_crowded(void)
+bool processors_are_busy(void)
 {
 	char text[128] = "";
 	const char *field = text;
@@ -54,7 +54,7 @@ bool polling_goes_on(struct polling *polling)
 	}
 	if (now - polling->load_read_at > LOAD_LASTS_NS) {
 		polling->load_read_at = now;
-		polling->crowded = is_crowded();
+		polling->crowded = processors_are_busy();
 	}
 	polling->since = polling->crowded ? 0 : now;
 	return !polling->crowded;

@@ -20,6 +20,8 @@ struct polling {
 
 /* Once, before any thread polls. Returns the number of processors. */
 unsigned polling_prepare(void);
+/* Whether more threads can run than there are processors, the caller included. */
+bool processors_are_busy(void);
 /* Call it each time there is no request. False means: sleep until there is one. */
 bool polling_goes_on(struct polling *polling);
 void polling_got_request(struct polling *polling);

@@ -23,6 +23,8 @@ struct server {
 	struct fuse_session *fuse;
 	/* The jail's first process, once it is known. */
 	atomic_int init_pid;
+	/* How many bytes of the project may be read ahead of the jail. */
+	int64_t read_ahead_budget;
 	/* Readable once the daemon is stopping. */
 	int stop_fd;
 	/* The jail's requests, and those of the thread that works ahead of it. */

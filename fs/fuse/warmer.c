@@ -2,8 +2,12 @@
 
 #include <linux/close_range.h>
 #include <semaphore.h>
-#include <sys/syscall.h>
+#include <sys/param.h>
 
+#include "fs/fuse/own_calls.h"
+#include "fs/fuse/polling.h"
+#include "fs/fuse/warm_folder.h"
+#include "fs/fuse/watchers.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
@@ -11,9 +15,13 @@
 
 /* The warmer starts so late that a short run does not pay for it. */
 #define START_DELAY_NS (100 * NS_PER_MS)
+#define READING_DELAY_NS NS_PER_SECOND
 #define QUIET_NS (10 * NS_PER_MS)
-/* So many entries are listed on a guess. After that, a folder is listed only when a scan waits for it. */
-#define GUESSED_ENTRIES 22000
+#define BUSY_PAUSE_NS (250 * NS_PER_MS)
+/* So many files are read ahead of a search. That doubles each time the search catches up. */
+#define FIRST_WINDOW 256
+#define WINDOW_LIMIT 8192
+#define SEARCH_LASTS_NS (NS_PER_SECOND / 4)
 #define DEPTH_LIMIT 24
 #define WANTED_LIMIT 64
 
@@ -25,7 +33,7 @@ static struct {
 	pthread_t thread;
 	atomic_int tid;
 	bool prepared;
-	atomic_size_t entries_listed;
+	int64_t budget;
 	/* A second thread, so that the daemon can make one listing while the kernel stores another. */
 	pthread_t second;
 	atomic_int second_tid;
@@ -35,6 +43,8 @@ static struct {
 	pthread_cond_t wake;
 	/* Folders that a scan waits for, oldest first. */
 	struct strings wanted;
+	/* Where a search is, until a walk takes it up. */
+	char *searched;
 	bool working;
 	bool stopping;
 } warmer = { .lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER };
@@ -50,69 +60,38 @@ bool warmer_list_next(const char *path)
 	return taken;
 }
 
+void warmer_follow_search(const char *path)
+{
+	const char *project = warmer.server->session->project->root;
+
+	pthread_mutex_lock(&warmer.lock);
+	if (!warmer.stopping && path_below(path, project)) {
+		free(warmer.searched);
+		warmer.searched = xstrdup(path);
+	}
+	pthread_mutex_unlock(&warmer.lock);
+	pthread_cond_broadcast(&warmer.wake);
+}
+
 bool warmer_is_thread(pid_t tid)
 {
-	return tid && (tid == warmer.tid || tid == warmer.second_tid);
-}
-
-/* Not into another file system, which may be dead, nor where git does not look. */
-static bool is_worth_entering(const char *folder, const struct dirent64 *entry)
-{
-	if (entry->d_type != DT_DIR || !name_is_valid(entry->d_name) || streq(entry->d_name, ".git") ||
-	    entry->d_ino & INODE_OF_OTHER_DEVICE)
-		return false;
-
-	auto_free char *path = path_join(folder, entry->d_name);
-	with_lock(warmer.server->tree);
-	return !paths_folded(tree_rules(warmer.server->tree), path, S_IFDIR);
-}
-
-/* Adds those worth entering to @subfolders, unless that is NULL. */
-static void list(int fd, const char *path, struct strings *subfolders)
-{
-	_Alignas(struct dirent64) char block[64 * 1024];
-	const struct dirent64 *entry;
-	size_t count = 0;
-	struct stat st;
-
-	for (ssize_t length;
-	     count < GUESSED_ENTRIES && (length = getdents64(fd, block, sizeof(block))) > 0;) {
-		for (ssize_t at = 0; at < length; at += entry->d_reclen) {
-			entry = (const struct dirent64 *)(block + at);
-			count += name_is_valid(entry->d_name);
-			if (subfolders && is_worth_entering(path, entry))
-				strings_add(subfolders, entry->d_name);
-		}
-	}
-	/* Git stats every folder and looks for its .gitignore. A listing invalidates the folder's attributes
-	 * and caches no absent name, so both are asked for here. */
-	fstatat(fd, "", &st, AT_EMPTY_PATH);
-	fstatat(fd, ".gitignore", &st, AT_SYMLINK_NOFOLLOW);
-	warmer.entries_listed += count;
-}
-
-/* Not close(): ThreadSanitizer knows one descriptor table, and would take this for another thread's. */
-static void close_in_own_table(const int *fd)
-{
-	if (*fd >= 0)
-		syscall(SYS_close, *fd);
+	return tid && (tid == warmer.tid || tid == warmer.second_tid || watchers_is_thread(tid));
 }
 
 static void list_wanted(const char *path)
 {
-	auto_with(close_in_own_table) int fd =
-		open_beneath(warmer.root_fd, path + 1, O_RDONLY | O_DIRECTORY, 0);
+	auto_close_own int fd = open_beneath(warmer.root_fd, path + 1, O_RDONLY | O_DIRECTORY, 0);
 
 	if (fd >= 0)
-		list(fd, path, NULL);
+		warm_folder(warmer.server->tree, fd, path, &(struct warming){ 0 });
 }
 
-static bool serve_scans(int64_t ns);
+static bool serve_scans(int64_t ns, bool until_search);
 
 static void *run_second(void *unused)
 {
 	warmer.second_tid = gettid();
-	serve_scans(-1);
+	serve_scans(-1, false);
 	return NULL;
 }
 
@@ -129,14 +108,17 @@ static void list_oldest_wanted(void)
 	pthread_mutex_lock(&warmer.lock);
 }
 
-/* Lists what is wanted, for @ns or with a negative one for good. Returns false when it is time to stop. */
-static bool serve_scans(int64_t ns)
+/* Lists what is wanted, for @ns or with a negative one for good. Returns false when it is time to stop, and
+ * if @until_search when one has begun. */
+static bool serve_scans(int64_t ns, bool until_search)
 {
 	const struct timespec deadline = time_from_ns(clock_ns(CLOCK_MONOTONIC) + ns);
+	bool goes_on;
 	int error = 0;
 
 	pthread_mutex_lock(&warmer.lock);
-	while (!warmer.stopping && (!error || warmer.wanted.count)) {
+	while ((goes_on = !warmer.stopping && !(until_search && warmer.searched)) &&
+	       (!error || warmer.wanted.count)) {
 		if (warmer.wanted.count) {
 			list_oldest_wanted();
 		} else if (ns < 0) {
@@ -147,41 +129,136 @@ static bool serve_scans(int64_t ns)
 				   : ETIMEDOUT;
 		}
 	}
-	bool goes_on = !warmer.stopping;
 	pthread_mutex_unlock(&warmer.lock);
 	return goes_on;
 }
 
-/* Waits until the jail has been quiet for a moment. Returns false when the walk is to end. */
-static bool await_quiet(void)
+/* Waits until the jail has been quiet for a moment, and if @needs_processor until one is free. That takes the
+ * place of an idle priority, at which this thread could starve while it holds a folder's lock. */
+static bool await_quiet(bool needs_processor)
 {
 	static uint64_t seen;
-	bool goes_on = serve_scans(0);
 
-	for (uint64_t before = seen; goes_on && (seen = server_request_count(warmer.server)) != before;
-	     before = seen)
-		goes_on = serve_scans(QUIET_NS);
-	return goes_on && warmer.entries_listed < GUESSED_ENTRIES;
+	for (int64_t pause = 0, next_pause = QUIET_NS; serve_scans(pause, true);) {
+		const uint64_t before = seen;
+
+		seen = server_request_count(warmer.server);
+		if (seen == before && !(needs_processor && processors_are_busy()))
+			return true;
+		pause = next_pause;
+		next_pause = MIN(2 * pause, BUSY_PAUSE_NS);
+	}
+	return false;
 }
 
-static bool walk(int parent_fd, const char *name, const char *path, int depth)
+struct project_walk {
+	bool reads;
+	/* How many more files to read for a search; negative for a walk on a guess. */
+	int64_t window;
+	/* The folders before this one are passed over; or NULL. */
+	const char *start;
+	size_t listed;
+	/* It gave way to a search, or the daemon stops. */
+	bool cut_short;
+};
+
+/* A guess leaves half of the budget to searches. */
+static bool walk_goes_on(struct project_walk *walk)
+{
+	const bool is_guess = walk->window < 0;
+
+	if (!walk->window || (is_guess && walk->listed >= WARMED_ENTRIES) ||
+	    (walk->reads && warmer.budget <= (is_guess ? warmer.server->read_ahead_budget / 2 : 0)))
+		return false;
+	walk->cut_short = !(is_guess ? await_quiet(walk->reads) : serve_scans(0, false));
+	return !walk->cut_short;
+}
+
+/* In the order of the listings, which is that of grep -r and find. Returns false if it ended early. */
+static bool walk_folder(struct project_walk *walk, int parent_fd, const char *name, const char *path,
+			int depth)
 {
 	auto_strings struct strings subfolders = { 0 };
+	struct warming warming = { .subfolders = &subfolders };
 
-	if (!await_quiet())
+	if (walk->start && !path_below(walk->start, path))
+		return true;
+	if (walk->start && streq(walk->start, path))
+		walk->start = NULL;
+	if (!walk_goes_on(walk))
 		return false;
 
-	auto_with(close_in_own_table) int fd = open_beneath(parent_fd, name, O_RDONLY | O_DIRECTORY, 0);
+	auto_close_own int fd = open_beneath(parent_fd, name, O_RDONLY | O_DIRECTORY, 0);
 	bool goes_on = true;
+	warming.budget = walk->reads && !walk->start ? &warmer.budget : NULL;
 	if (fd >= 0)
-		list(fd, path, &subfolders);
-	strings_sort_unique(&subfolders);
+		warm_folder(warmer.server->tree, fd, path, &warming);
+	walk->listed += warming.listed;
+	if (walk->window > 0)
+		walk->window -= MIN(walk->window, (int64_t)warming.read + 1);
 	for (size_t i = 0; goes_on && depth < DEPTH_LIMIT && i < subfolders.count; i++) {
 		auto_free char *child = path_join(path, subfolders.items[i]);
 
-		goes_on = walk(fd, subfolders.items[i], child, depth + 1);
+		goes_on = walk_folder(walk, fd, subfolders.items[i], child, depth + 1);
 	}
 	return goes_on;
+}
+
+static bool walk_project(struct project_walk *walk)
+{
+	const char *project = warmer.server->session->project->root;
+
+	return walk_folder(walk, warmer.root_fd, project + 1, project, 0);
+}
+
+/* Returns false when it is time to stop. */
+static bool follow_search(void)
+{
+	static int64_t window, ended_at;
+
+	pthread_mutex_lock(&warmer.lock);
+	auto_free char *start = take(warmer.searched);
+	const bool goes_on = !warmer.stopping;
+	pthread_mutex_unlock(&warmer.lock);
+	if (!start)
+		return goes_on;
+
+	window = clock_ns(CLOCK_MONOTONIC) - ended_at < SEARCH_LASTS_NS ? MIN(2 * window, WINDOW_LIMIT)
+									: FIRST_WINDOW;
+	struct project_walk walk = { true, window, start };
+	/* A search may also go in another order. */
+	if (walk_project(&walk) && !walk.start)
+		walk_project(&walk);
+	ended_at = clock_ns(CLOCK_MONOTONIC);
+	return goes_on;
+}
+
+/* Returns whether it is done, or else has to be made again. */
+static bool guess(int64_t not_before, bool reads)
+{
+	struct project_walk walk = { reads, -1 };
+
+	if (!serve_scans(MAX(not_before - clock_ns(CLOCK_MONOTONIC), 0), true))
+		return false;
+	walk_project(&walk);
+	return !walk.cut_short;
+}
+
+static void warm(void)
+{
+	const int64_t start = clock_ns(CLOCK_MONOTONIC);
+	bool has_listed = false;
+	bool has_read = false;
+
+	warmer.budget = warmer.server->read_ahead_budget;
+	while (follow_search()) {
+		if (!has_listed)
+			has_listed = guess(start + START_DELAY_NS, false);
+		else if (!has_read)
+			has_read = guess(start + READING_DELAY_NS, true);
+		else
+			serve_scans(-1, true);
+	}
 }
 
 /* Gives this thread a descriptor table of its own, without /dev/fuse. The connection ends only when that
@@ -198,20 +275,18 @@ static bool keep_only_root(void)
 
 static void *run(void *unused)
 {
-	const char *project = warmer.server->session->project->root;
-
 	TEMP_FAILURE_RETRY(sem_wait(&warmer.has_root));
 	if (warmer.root_fd < 0 || !keep_only_root())
 		return NULL;
 	pthread_mutex_lock(&warmer.lock);
 	warmer.working = true;
 	pthread_mutex_unlock(&warmer.lock);
-	if (serve_scans(START_DELAY_NS))
-		walk(warmer.root_fd, project + 1, project, 0);
-	serve_scans(-1);
+	watchers_use_mount(warmer.root_fd);
+	warm();
 	if (warmer.has_second)
 		pthread_join(warmer.second, NULL);
 	strings_free(&warmer.wanted);
+	free(warmer.searched);
 	return NULL;
 }
 

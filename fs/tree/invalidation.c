@@ -37,6 +37,18 @@ void invalidate_name(struct node *parent, const char *name, bool replaced)
 	add((struct invalidation){ parent, (char *)name }, replaced);
 }
 
+void tree_forget_absence(struct node *folder, const char *name)
+{
+	invalidate_name(folder, name, false);
+}
+
+bool tree_name_is_in_use(const struct node *folder, const char *name)
+{
+	const struct entry *entry = entry_find(folder, name);
+
+	return entry && entry->node && entry->node->lookups && entry->node->named;
+}
+
 /* Forgetting the name of a folder in use would break getcwd() in it and detach the mounts below. */
 static bool is_harmful(const struct queued_invalidation *item)
 {

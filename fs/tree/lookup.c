@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "fs/tree/base.h"
+#include "fs/tree/events.h"
 #include "fs/tree/folder.h"
 #include "fs/tree/host_names.h"
 #include "fs/tree/invalidation.h"
@@ -24,6 +25,7 @@ static void take_verdict(struct node *node, const struct verdict *verdict)
 	node->access = access;
 	node->ask = verdict->ask;
 	node->content_checked = verdict->check;
+	node->as_committed = verdict->as_committed && access == ACCESS_STAGED && !verdict->rule;
 }
 
 /* Sets what the rules let the jail do with a stored node. Returns whether it may see it at all. */
@@ -56,8 +58,11 @@ void entry_lose_node(struct entry *entry)
 {
 	auto_node struct node *node = node_pin(entry->node);
 
-	if (node->lookups)
+	if (node->lookups) {
 		invalidate_name(entry->parent, entry->name, true);
+		event_for_loss(entry);
+	}
+	node->named = false;
 	invalidate_node(entry->parent, false);
 	invalidate_node(node, true);
 	entry_set_node(entry, NULL);
@@ -160,6 +165,7 @@ static void follow_file(struct node *node, struct visible_file *seen)
 	if (node->folder)
 		node->folder->counted = true;
 	invalidate_node(node, same_bytes);
+	event_for_node(node);
 	now->origin = now->origin ? now->origin : take(node->record.origin);
 	node_replace_record(node, now);
 }

@@ -235,7 +235,7 @@ void node_unpin(struct node **variable)
 void node_count_lookup(struct node *node)
 {
 	node->lookups++;
-	node->recent = true;
+	node->recent = node->named = true;
 }
 
 void node_forget(struct node *node, uint64_t lookups)

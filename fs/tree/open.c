@@ -1,6 +1,7 @@
 /* Opens and closes the tree, and loads its rules. */
 #include "fs/tree/committer.h"
 #include "fs/tree/copier.h"
+#include "fs/tree/events.h"
 #include "fs/tree/folder.h"
 #include "fs/tree/git.h"
 #include "fs/tree/host_head.h"
@@ -63,6 +64,7 @@ int tree_open(struct session *session, struct tree_options *options, struct tree
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.progress = PTHREAD_COND_INITIALIZER,
 		.invalidation_added = PTHREAD_COND_INITIALIZER,
+		.event_added = PTHREAD_COND_INITIALIZER,
 		.options = *options,
 		.project = session->project,
 		.by_id = INDEX_OF(struct node, record.id, next_by_id),
@@ -127,6 +129,7 @@ static void destroy_nodes(struct tree *tree)
 
 	while (tree->invalidations)
 		tree_invalidation_done(tree);
+	events_free(tree);
 	nodes_add_folders(&folders, tree->root);
 	while (folders.count)
 		node_destroy(folders.items[--folders.count]);

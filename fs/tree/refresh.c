@@ -1,5 +1,6 @@
 #include "fs/tree/refresh.h"
 
+#include "fs/tree/events.h"
 #include "fs/tree/folder.h"
 #include "fs/tree/host_head.h"
 #include "fs/tree/invalidation.h"
@@ -37,8 +38,12 @@ static void refresh_entries(struct node *folder)
 		if (entry->node)
 			strings_add(&names, entry->name);
 	strings_sort_unique(&names);
-	strings_foreach(name, &names)
+	strings_foreach(name, &names) {
+		/* A listing has left a node for each name that the jail could see. */
+		if (folder->folder->listed && !tree_name_is_in_use(folder, *name))
+			event_for_name(folder, *name, true);
 		refresh_name(folder, *name);
+	}
 	invalidate_node(folder, false);
 }
 
@@ -69,11 +74,22 @@ static void refresh_itself(struct node *folder)
 	refresh_name(parent, name);
 }
 
+/* A deleted name is told of when it loses its node, so that a hidden one never is. A shared file's event may
+ * be the echo of the jail's own write; a real change shows when it is looked at again. */
+static bool is_news_to_watchers(const struct entry *entry, uint32_t mask)
+{
+	if (mask & (IN_DELETE | IN_MOVED_FROM) || (entry && !entry_follows_host(entry)))
+		return false;
+	return !entry || !entry->node || entry->node->access != ACCESS_SHARED;
+}
+
 static void follow_event(struct node *folder, const struct inotify_event *event)
 {
 	const struct entry *entry = event->len ? entry_find(folder, event->name) : NULL;
 
 	folder->folder->changes++;
+	if (event->len && is_news_to_watchers(entry, event->mask))
+		event_for_name(folder, event->name, event->mask & (IN_CREATE | IN_MOVED_TO));
 	if (event->mask & (FOLDER_EVENTS | IN_IGNORED | IN_UNMOUNT)) {
 		folder_unwatch(folder->folder, folder->tree);
 		refresh_itself(folder);

@@ -1,5 +1,6 @@
 #include "fs/tree/reload.h"
 
+#include "fs/tree/events.h"
 #include "fs/tree/invalidation.h"
 #include "fs/tree/node.h"
 #include "fs/tree/refresh.h"
@@ -80,6 +81,8 @@ static void replace_version(struct reload *reload, struct node *node, struct rec
 		node->folder->changes++;
 	}
 	invalidate_node(node, !node->folder && shows_same_bytes(old, record));
+	if (!shows_same_bytes(old, record) || old->mode != record->mode)
+		event_for_node(node);
 	node_drop_descriptors(node);
 	node_replace_record(node, record);
 	node_set_named(node);
@@ -259,6 +262,8 @@ int reload_from_store(struct tree *tree, int64_t point)
 	for (size_t i = 0; r == 0 && i < reload.outdated_count; i++) {
 		const struct outdated *item = &reload.outdated[i];
 
+		if (item->name && !tree_name_is_in_use(item->folder, item->name))
+			event_for_name(item->folder, item->name, true);
 		if (item->name)
 			refresh_name(item->folder, item->name);
 		else

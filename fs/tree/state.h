@@ -59,6 +59,9 @@ struct folder {
 	/* Whether the kernel has been given a listing, and how many files it has looked up without one. */
 	bool listed;
 	uint32_t files_looked_up;
+	/* For read_ahead.c: how many of its files the jail has read, and at most how many are distrusted. */
+	uint32_t files_read;
+	uint32_t distrusted;
 	/* For host_names.c: the names that the host was asked for in vain, and those that it has. */
 	uint32_t host_misses;
 	struct host_names *host_names;
@@ -114,12 +117,18 @@ struct node {
 	bool asked : 1;
 	/* It is shown because of what it held when it was last looked up. */
 	bool content_checked : 1;
+	/* Git tracks it, it has no local edit, and no rule covers it. */
+	bool as_committed : 1;
 	bool read_noted : 1;
+	bool read_ahead : 1;
+	bool distrusted : 1;
 	bool by_host_ino : 1;
 	/* It has no name left anywhere, so nothing more about it is stored. */
 	bool gone : 1;
 	/* Made by O_TMPFILE: gone from the start, but it may get a name. */
 	bool linkable : 1;
+	/* Looked up since it last lost a name. */
+	bool named : 1;
 	/* Looked up since the search for cold nodes last came by. */
 	bool recent : 1;
 };
@@ -129,6 +138,7 @@ struct tree {
 	/* Signals a commit, the end of a lease, and that the kernel has been told of invalidations. */
 	pthread_cond_t progress;
 	pthread_cond_t invalidation_added;
+	pthread_cond_t event_added;
 	/* Whether requests must wait for another writer, and whether that one has the store at this
 	 * moment. */
 	bool leased;
@@ -165,6 +175,9 @@ struct tree {
 	size_t surplus_nodes;
 	size_t next_cold_bucket;
 	bool forgets_by_name;
+	struct queued_event *events;
+	size_t event_count;
+	bool events_ended;
 	int inotify_fd;
 	size_t watch_limit;
 	/* Writes before this journal number are in versions that have ended. */

@@ -128,6 +128,28 @@ ssize_t tree_read(struct node *node, void *bytes, size_t length, off_t offset);
 off_t tree_seek(struct node *node, off_t offset, int whence);
 int tree_statfs(struct tree *tree, struct statvfs *ret);
 
+/* ---- Reading ahead of the jail. These use no descriptor and keep the lock, so the warmer may call them. */
+
+struct file_to_read {
+	char *name;
+	int64_t size;
+};
+
+/* The folder at the jail's @path, if it is in memory; else NULL. It is not pinned. */
+struct node *tree_known_folder(struct tree *tree, const char *path);
+/* Gives the files of @folder that may be read ahead and that nobody has read, takes their size off @budget,
+ * and journals the folder. Returns their number. */
+size_t folder_claim_reads(struct node *folder, int64_t *budget, struct file_to_read **ret);
+bool node_is_read_ahead(const struct node *node);
+/* Call it at the first read of @file. Gives the path of its folder if that seems to be read whole. */
+char *folder_if_searched(struct node *file);
+/* After a read the kernel distrusts a file's attributes, and asks for them at the next stat. A listing from
+ * this cookie, which no name has, renews those of a whole folder in one request. */
+#define COOKIE_OF_DISTRUSTED (INT64_MAX - 1)
+void node_set_distrusted(struct node *node, bool distrusted);
+uint32_t folder_distrusted_count(const struct node *folder);
+void tree_list_distrusted(struct node *folder, entry_taker *add, void *context);
+
 /* ---- Changing. @command is who does it, or 0. */
 
 /* Any type but a device; @target is for a link. */
@@ -235,3 +257,23 @@ bool tree_invalidate_inodes(struct tree *tree, int64_t *inodes, size_t count);
 /* Call the second whenever the descriptor, which may be negative, is readable. Neither needs the lock. */
 int tree_host_events_fd(const struct tree *tree);
 void tree_follow_host(struct tree *tree);
+
+/* ---- The jail's inotify watchers */
+
+/* A name whose file the host or a verb has changed. */
+struct watch_event {
+	struct node *folder;
+	char *name;
+	/* The node that the name no longer leads to, or NULL. */
+	struct node *lost;
+	bool is_new;
+};
+
+/* Waits for the oldest one. Returns false after tree_end_events(), which is called without the lock. */
+bool tree_next_event(struct tree *tree, struct watch_event *ret);
+void watch_event_free(struct watch_event *event);
+void tree_end_events(struct tree *tree);
+/* Whether the kernel has been told what @name leads to now. */
+bool tree_name_is_in_use(const struct node *folder, const char *name);
+/* Makes the kernel forget that @name is absent. */
+void tree_forget_absence(struct node *folder, const char *name);

@@ -71,6 +71,9 @@ static void open_store(const struct services *services, const json_t *policy, co
 	layout_describe(layout, message);
 	json_object_set_new(message, "rm", json_boolean(policy_flag(policy, "rm")));
 	json_object_set_new(message, "keep_free", json_integer(services->limits.keep_free));
+	/* Both need each read in the journal. */
+	json_object_set_new(message, "read_ahead",
+			    json_boolean(!policy_flag(policy, "learn") && !policy_flag(policy, "strict")));
 	if (policy_number(policy, "disk"))
 		json_object_set_new(message, "disk", json_integer(policy_number(policy, "disk")));
 	tell_daemon(services, message, NULL);

@@ -310,6 +310,7 @@ static bool check_work(const struct paths *paths, const char *path, const struct
 		return false;
 
 	const enum tracking tracking = tracked_state(paths->tracked, path, file);
+	verdict->as_committed = check == CHECK_WORK && tracking == TRACKING_CLEAN;
 	if (check != CHECK_TRACKED_SECRET &&
 	    (tracking == TRACKING_CLEAN || !is_worth_reading(path, tracking != TRACKING_NO_REPOSITORY)))
 		return false;

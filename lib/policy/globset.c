@@ -41,7 +41,8 @@ struct globset {
 	struct glob_step *root;
 	struct glob_step *folded_root;
 	struct glob_step *steps;
-	/* The first is the set's own, and the second changes with each pattern. No other set has had either. */
+	/* The first is the set's own, and the second changes with each pattern. No other set has had either.
+	 */
 	uint64_t serial;
 	uint64_t version;
 };

@@ -46,6 +46,8 @@ struct verdict {
 	enum scrub scrub;
 	/* What its content has yet to settle. */
 	enum content_check check;
+	/* Git tracks it, and it has no local edit. */
+	bool as_committed;
 	/* For git's list of stashes: what stashes_filter() is to leave out; or NULL. */
 	const char *stash_filter;
 	/* The host file to show in its place, or NULL. */

@@ -4,9 +4,9 @@
  * on DAEMON_WIRE_FD and the session's lock on DAEMON_LOCK_FD. On that wire, in this order:
  *
  *   {"op": "open", "project": ROOT, "session": NAME, "folders": [PATH...], "links": [[PATH, TARGET]...],
- *    "disk": BYTES, "rm": BOOL}
+ *    "disk": BYTES, "rm": BOOL, "read_ahead": BOOL}
  *       "folders" and "links" are made up in the root, as mount points and as the host's /bin and the like.
- *       The last two are optional. The reply is {} once the store is open; the launcher may build the jail
+ *       The last three are optional. The reply is {} once the store is open; the launcher may build the jail
  * meanwhile.
  *   {"op": "serve", "pid": INIT}, with the mounted /dev/fuse descriptor and then one for the mount's root.
  *       No reply. Mount with default_permissions. Commands are the descendants of INIT.
