@@ -23,7 +23,7 @@ tool() { echo "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\"params\
 	assert_equal "$(in_jail 'echo $COWL_SESSION')" own
 	in_jail 'mkdir sub; cd sub; echo one | tee a >b; env -i /run/cowl/bin/cowl checkpoint safe; echo two | tee a >b'
 	assert_lines "$(in_jail 'cowl diff --from safe a | tail -n 2')" -one +two
-	assert_contains "$(in_jail 'cowl status')" sub/a
+	assert_contains "$(in_jail 'cowl status')" 'added      a'
 	assert_contains "$(in_jail 'cowl log --commands')" 'tee a'
 	assert_lines "$(in_jail 'cowl rollback safe a 2>/dev/null; cat a b')" one two
 	assert_status 1 in_jail 'cowl rollback nowhere'

@@ -27,8 +27,12 @@ shows() { [[ $(cowl) == *"$1"* ]]; }
 }
 
 @test "a running session is working, idle or waiting, with its prompt, questions and ports" {
-	jail_open -s w --publish 3000
+	jail -s w 'touch a'
+	jail_open --publish 3000
 	shows working
+	cowl turn begin outside
+	cowl turn end
+	shows idle
 	in_jail "cowl turn begin \"\$(printf 'Fix the \\\\033[2Jparser')\"; touch a"
 	assert_status 0 cowl
 	assert_matches "$output" 'w +working +1 change.*prompt Fix the .*parser.*3000 at http://localhost:3000.*cowl diff'

@@ -129,16 +129,14 @@ static void count_ahead(const struct project *project, const struct strings *nam
 		continue;
 }
 
-/* A command without hooks is at work for as long as its turn is open. */
+/* A command without hooks is at work for as long as it runs. */
 static enum session_activity find_activity(const struct glance *glance)
 {
 	const enum agent_state agent = agent_state_get(glance->session);
 
 	if (glance->questions.count || agent == AGENT_WAITING)
 		return ACTIVITY_WAITING;
-	if (agent == AGENT_UNKNOWN)
-		return glance->turn.open || !glance->turn.number ? ACTIVITY_WORKING : ACTIVITY_IDLE;
-	return agent == AGENT_WORKING ? ACTIVITY_WORKING : ACTIVITY_IDLE;
+	return agent == AGENT_WORKING || agent == AGENT_UNKNOWN ? ACTIVITY_WORKING : ACTIVITY_IDLE;
 }
 
 static int note_time(const struct journal_entry *entry, void *time)
