@@ -14,7 +14,7 @@ load review
 	press s Enter
 	terminal resize-window -x 80 -y 10
 	shows_exactly <<-'END'
-		 1 Changes  2 Timeline   work                           0 to apply  0 to discard
+		 1 Changes  2 Timeline  3 Turns   work                  0 to apply  0 to discard
 		 a.c
 		 modified by sed -i s/old_name/new_name/ a.c
 
@@ -22,8 +22,8 @@ load review
 		  1  keep                               │ 1  keep
 		  2 -int total = old_name + 1;          │ 2 +int total = new_name + 1;
 
-
-		a apply hunk  d discard  u leave  ] next  Tab list  c carry out  ? help  q quit
+		1 file  +1 -1
+		a apply  d discard  v lines  S split  i note  e edit  Tab list  ? help  q quit
 	END
 	NO_COLOR=1 open_review
 	shows new_name
@@ -36,8 +36,8 @@ load review
 	open_review
 	shows '1 +\x1b[2J\u202ex\r'
 	shows 'n\x1b[1m'
-	shows "2 +$(printf '語%.0s' {1..20})"$'\n'
-	shows '  +語語語語語|'
+	shows "2 +$(printf '語%.0s' {1..21})"$'\n'
+	shows '  +語語語語|'
 	shows $'3 +e\xcc\x81'
 }
 
@@ -67,7 +67,7 @@ load review
 	press k / needle Enter
 	shows '400001 +Needle one'
 	press n
-	shows +xneedle
+	shows 0xneedle
 	press N
 	shows '400001 +Needle one'
 	press / absent Enter

@@ -30,26 +30,26 @@ words() { grep '[a-z]' "$@" | xargs; }
 	open_review
 	terminal resize-window -x 100 -y 20
 	shows_exactly <<-'END'
-		 1 Changes  2 Timeline   work                                               0 to apply  0 to discard
-		  Risky, held back                   │ ~/.bashrc
-		   * ~/.bashrc                    sed│ modified by sed -i 2d .bashrc
+		 1 Changes  2 Timeline  3 Turns   work                                      0 to apply  0 to discard
+		  Risky, held back                 -1│ ~/.bashrc
+		   * ~/.bashrc                     -1│ modified by sed -i 2d .bashrc
 		     runs at every shell start       │ Held back: it runs at every shell start
-		  Conflicts                          │
-		   * src/clash.c                  sed│ @@ -1,3 +1,2 @@
+		  Conflicts                        -1│
+		   * src/clash.c                   -1│ @@ -1,3 +1,2 @@
 		     you and the session changed th..│  1  1  1
-		  Project                            │  2    -2
-		   src/                              │  3  2  3
-		    - gone.c                       rm│
-		    + new.c                     touch│
+		  Project                          -3│  2    -2
+		   src/                            -3│  3  2  3
+		    - gone.c                       -3│
+		    + new.c                          │
 		  Ignored by git                     │
 		   node_modules/         1 file, 18 B│
 		  Home                               │
 		   ~/                                │
-		    + .notes                    touch│
+		    + .notes                         │
 		                                     │
 		                                     │
-
-		a apply  d discard  u leave  A apply all  Tab diff  c carry out  ? help  q quit
+		5 files, 1 folder  -5
+		a apply  d discard  A apply all  x seen  Tab diff  c carry out  u leave  i note  ? help  q quit
 	END
 }
 
@@ -57,7 +57,7 @@ words() { grep '[a-z]' "$@" | xargs; }
 	three_hunks
 	open_review
 	press Enter a d u c
-	shows 'long.txt  (1 of 3 hunks)'
+	shows 'long.txt  (2 of 6 changed lines)'
 	shows 'Changes to 2 files stay pending'
 	press m 'Only two' Enter Enter
 	shows 'ended with 0'

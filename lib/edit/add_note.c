@@ -74,6 +74,20 @@ static int check_note(const struct user_note *note)
 	return 0;
 }
 
+static int64_t journal_note(struct edit *edit, const struct user_note *note)
+{
+	auto_buf struct buf lines = { 0 };
+	struct user_note quoted = *note;
+
+	if (note->lines)
+		quote_lines(note->lines, 1, INT64_MAX, &lines);
+	quoted.lines = lines.data;
+
+	auto_free char *detail = note_encode(&quoted);
+	return edit_journal(edit,
+			    &(struct journal_entry){ .op = OP_NOTE, .path = note->path, .detail = detail });
+}
+
 int64_t note_add(struct store *store, const struct user_note *note)
 {
 	auto_edit struct edit *edit = NULL;
@@ -83,16 +97,22 @@ int64_t note_add(struct store *store, const struct user_note *note)
 	int r = check_note(note) ?: edit_begin(store, &edit);
 
 	whole.last = MAX(whole.last, whole.first);
-	if (r == 0 && note->lines)
-		quote_lines(note->lines, 1, INT64_MAX, &lines);
-	else if (r == 0 && note->path)
+	if (r == 0 && !note->lines && note->path)
 		r = edit_view(edit, &view) ?: read_lines(store, view, &whole, &lines);
 	if (r < 0)
 		return r;
-	whole.lines = lines.data;
+	whole.lines = note->lines ?: lines.data;
 
-	auto_free char *detail = note_encode(&whole);
-	const int64_t seq = edit_journal(
-		edit, &(struct journal_entry){ .op = OP_NOTE, .path = note->path, .detail = detail });
+	const int64_t seq = journal_note(edit, &whole);
 	return seq < 0 ? seq : edit_commit(edit) ?: seq;
+}
+
+int notes_add(struct store *store, const struct user_notes *notes)
+{
+	auto_edit struct edit *edit = NULL;
+	int64_t r = edit_begin(store, &edit);
+
+	for (size_t i = 0; r >= 0 && i < notes->count; i++)
+		r = check_note(&notes->items[i]) ?: journal_note(edit, &notes->items[i]);
+	return r < 0 ? (int)r : edit_commit(edit);
 }

@@ -1,15 +1,11 @@
 """Rows about what only cowl does: its verbs, its history and its daemon."""
 import os
-import pty
-import select
-import subprocess
-import termios
 import time
 from pathlib import Path
 
 import inputs
 from report import Figure, Report, Row
-from systems import (Failure, cowl, daemon_stats, jailed, milliseconds_since, proc_number, resident_megabytes, run,
+from systems import (Failure, cowl, daemon_stats, jailed, proc_number, resident_megabytes, run,
                      scratch, shell, threads_beneath, timed, timed_often)
 
 TEN_CHANGES = "git ls-files | sed -n '500~500p;5000q' | while read -r file; do echo changed >>\"$file\"; done"
@@ -143,34 +139,6 @@ def appends(report: Report) -> None:
         report.add(Figure("store growth, 1,000 appends to 1 GB", 50, unit="MB"), (sizes[1] - sizes[0]) / 1024)
 
 
-def time_first_screen(project: Path, awaited: bytes) -> float:
-    terminal, side = pty.openpty()
-    termios.tcsetwinsize(side, (40, 140))
-    start, screen = time.perf_counter(), b""
-    process = subprocess.Popen(["setsid", "--ctty", "env", "TERM=xterm-256color", *cowl("review")], cwd=project,
-                               stdin=side, stdout=side, stderr=side)
-    try:
-        while awaited not in screen:
-            expect(bool(select.select([terminal], [], [], 30)[0]), f"the review shows {screen[-300:]!r}")
-            screen += os.read(terminal, 1 << 16)
-        return milliseconds_since(start)
-    finally:
-        process.kill()
-        process.wait()
-        os.close(terminal)
-        os.close(side)
-
-
-def review(report: Report) -> None:
-    """the review's first screen, with 200 changes and 50,000 ignored files"""
-    project = inputs.project("review", f"""echo node_modules >.gitignore
-        for n in $(seq 200); do seq 300 >source$n.c; done; {inputs.COMMIT}""")
-    with scratch():
-        run(project, *jailed("sed -i 's/^15$/fifteen/' *.c; " + create_files("node_modules", 50_000)))
-        os.sync()
-        report.add(Figure("first screen of the review", 200), time_first_screen(project, b"source1"))
-
-
 def side_command(report: Report) -> None:
     """exec into a running session"""
     project = inputs.empty()
@@ -204,5 +172,4 @@ ROWS: dict[str, Row] = {
     "rewind": rewind,
     "checkpoints": many_checkpoints,
     "appends": appends,
-    "review": review,
 }

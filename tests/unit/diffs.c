@@ -261,7 +261,7 @@ static void wrapping_hides_no_byte_of_a_new_line(void **state)
 		     line++)
 			if (line->sign == '+')
 				expected += line->length - (line->text[line->length - 1] == '\n');
-		document_diff(&document, &diff, true);
+		document_diff(&document, &diff, NULL);
 		if (document.count && !strstr(document.rows[0].cells[0].line->text, "CRLF"))
 			assert_int_equal(shown_bytes(&document, '+'), expected);
 	}

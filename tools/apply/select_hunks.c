@@ -194,7 +194,7 @@ static int settle_in_editor(struct changes *changes, const struct judgement *jud
 	struct buf *text = add_text(selection);
 	int r = version_read(&judgement->result, TEXT_LIMIT, text)
 			?: editor_change(git_summary_setting(changes->git_summary, "core.editor"),
-					 path_name(pick->change->path), TEXT_LIMIT, text);
+					 path_name(pick->change->path), 0, TEXT_LIMIT, text);
 
 	if (r == 0 && (after_prefix(buf_text(text), "<<<<<<< ") || strstr(buf_text(text), "\n<<<<<<< ")))
 		return fail(-EDECISION, "nothing was applied: '%s' still has conflict markers",

@@ -16,15 +16,33 @@ static int compare_items(const void *left, const void *right)
 					: path_compare(a->shown, b->shown);
 }
 
+static bool is_deleted_folder(const struct change *change)
+{
+	return change->kind == CHANGE_DELETED && change_is_folder(change);
+}
+
+/* @folder is the last deleted folder before @change that lies in no other, or NULL. */
+static struct item item_of(const struct project *project, struct change *change, const struct change *folder)
+{
+	struct item item = { change, NULL, change_section(change), project_show_path(project, change->path) };
+	const char *below = folder ? path_below(change->path, folder->path) : NULL;
+
+	if (below && *below && strlen(below) < strlen(item.shown))
+		item.deleted_with = strlen(item.shown) - strlen(below);
+	return item;
+}
+
 static void collect_items(struct outline *outline, struct changes *changes)
 {
 	const struct project *project = &changes->workspace->project;
+	const struct change *folder = NULL;
 
-	for (struct change *change = changes->items; change < changes->items + changes->count; change++)
+	for (struct change *change = changes->items; change < changes->items + changes->count; change++) {
+		if (is_deleted_folder(change) && !(folder && path_below(change->path, folder->path)))
+			folder = change;
 		if (change_has_line(change))
-			*array_push(outline->items, outline->item_count) =
-				(struct item){ change, NULL, change_section(change),
-					       project_show_path(project, change->path) };
+			*array_push(outline->items, outline->item_count) = item_of(project, change, folder);
+	}
 	folds_collect(changes, &outline->folds);
 	for (size_t i = 0; i < outline->folds.count; i++) {
 		const struct fold *fold = &outline->folds.items[i];
@@ -97,9 +115,38 @@ static void add_tree(struct outline *outline, size_t first, size_t end, size_t n
 			next++;
 
 		size_t name_to = shared_folder(shown, items[next - 1].shown);
+		size_t deleted = outline->closes_deleted ? items[first].deleted_with : 0;
 		if (add_group(outline, (struct outline_entry){ ENTRY_FOLDER, items[first].section, depth,
-							       first, next, name_from, name_to }))
+							       first, next, name_from, name_to,
+							       deleted > name_from && deleted <= name_to }))
 			add_tree(outline, first, next, name_to, depth + 1);
+	}
+}
+
+bool items_share_reason(const struct item *a, const struct item *b)
+{
+	return a->change->risk && a->change->risk_reason == b->change->risk_reason;
+}
+
+/* Risks and conflicts are listed by their whole paths, each above its reason. */
+static void add_flat(struct outline *outline, size_t first, size_t end)
+{
+	const struct item *items = outline->items;
+
+	for (size_t next; first < end; first = next) {
+		const size_t deleted = outline->closes_deleted ? items[first].deleted_with : 0;
+
+		for (next = first + 1; deleted && next < end &&
+				       items_share_reason(&items[first], &items[next]) &&
+				       strncmp(items[next].shown, items[first].shown, deleted) == 0;)
+			next++;
+		if (next == first + 1)
+			add_item(outline, ENTRY_ITEM, first, 0, 0);
+		else if (add_group(outline, (struct outline_entry){ ENTRY_FOLDER, items[first].section, 0,
+								    first, next, 0, deleted, true }))
+			add_tree(outline, first, next, deleted, 1);
+		if (next == end || !items_share_reason(&items[next - 1], &items[next]))
+			add_item(outline, ENTRY_REASON, next - 1, 0, 0);
 	}
 }
 
@@ -116,13 +163,8 @@ static void add_section(struct outline *outline, enum section section, size_t fi
 	for (size_t i = 0; section == SECTION_COMMITS && i < git->commit_count; i++)
 		*array_push(outline->entries, outline->count) =
 			(struct outline_entry){ ENTRY_COMMIT, section, 0, i, i };
-	for (size_t i = first; section < SECTION_COMMITS && i < end; i++) {
-		add_item(outline, ENTRY_ITEM, i, 0, 0);
-		/* The files of a mass deletion share one reason. */
-		if (i + 1 == end || !outline->items[i].change->risk ||
-		    outline->items[i].change->risk_reason != outline->items[i + 1].change->risk_reason)
-			add_item(outline, ENTRY_REASON, i, 0, 0);
-	}
+	if (section < SECTION_COMMITS)
+		add_flat(outline, first, end);
 	if (section > SECTION_COMMITS)
 		add_tree(outline, first, end, 0, 0);
 }
@@ -161,7 +203,7 @@ void outline_clear(struct outline *outline)
 	free(outline->items);
 	free(outline->entries);
 	folds_free(&outline->folds);
-	*outline = (struct outline){ .toggled = outline->toggled };
+	*outline = (struct outline){ .toggled = outline->toggled, .closes_deleted = outline->closes_deleted };
 }
 
 void outline_free(struct outline *outline)

@@ -12,12 +12,17 @@ struct item {
 	enum section section;
 	/* Its path as users see it. */
 	char *shown;
+	/* The length in that, with its slash, of the outermost folder that was deleted with it; or 0. */
+	size_t deleted_with;
 };
 
 static inline bool item_is_committable(const struct item *item)
 {
 	return item->change ? change_is_committable(item->change) : item->section == SECTION_PROJECT;
 }
+
+/* Of two that stand out. The files of a mass deletion share one reason. */
+bool items_share_reason(const struct item *a, const struct item *b);
 
 enum entry_kind {
 	ENTRY_SECTION,
@@ -52,6 +57,8 @@ struct outline {
 	size_t count;
 	/* The keys of the sections and folders that the user has opened or closed. */
 	struct strings toggled;
+	/* Set by the caller: a deleted folder starts closed. */
+	bool closes_deleted;
 };
 
 /* Both keep what is open and closed. */

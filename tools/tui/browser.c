@@ -1,33 +1,9 @@
-/* Draws the review screen's list and document, and handles the keys and the mouse that all tabs share. */
-#include "tools/tui/glyph.h"
+/* Keeps the review screen's document up to date, and handles the keys and the mouse that all tabs share. */
+#include <sys/param.h>
+
 #include "tools/tui/review.h"
 
-/* On a wider terminal, the list grows no more. */
-#define LIST_GROWS_UNTIL 128
-/* Below this, only the pane with the cursor is shown. */
-#define TWO_PANES_WIDTH 60
-/* Two columns of diff need this much, and push the list aside for it. */
-#define SPLIT_DIFF_WIDTH 100
-#define TITLE_GAP 2
-
-struct panes {
-	struct box list;
-	struct box document;
-};
-
-static struct panes lay_out(const struct review *review)
-{
-	int width = screen_width();
-	int height = screen_height() - 3;
-	int list = (width < LIST_GROWS_UNTIL ? width : LIST_GROWS_UNTIL) *
-		   review->tab->operations->list_eighths / 8;
-	bool crowded = width < TWO_PANES_WIDTH || (review->side_by_side && width - list < SPLIT_DIFF_WIDTH);
-	if (review->tab->in_document && (review->zoomed || crowded))
-		return (struct panes){ { 0, 1, 0, height }, { 0, 1, width, height } };
-	if (width < TWO_PANES_WIDTH)
-		return (struct panes){ { 0, 1, width, height }, { width, 1, 0, height } };
-	return (struct panes){ { 0, 1, list, height }, { list + 1, 1, width - list - 1, height } };
-}
+#define WHOLE_FILE TEXT_LINE_LIMIT
 
 static bool can_rest(const struct review *review, size_t index)
 {
@@ -49,150 +25,82 @@ void browser_select(struct review *review, size_t index, int step)
 	if (index == tab->list.cursor)
 		return;
 	tab->list.cursor = index;
+	browser_remake(review);
+	reading_place_free(&tab->place);
 	tab->reading = (struct position){ 0 };
+}
+
+void browser_remake(struct review *review)
+{
+	struct tab *tab = review->tab;
+
+	reading_place_take(&tab->place, &tab->document, tab->reading);
+	document_clear(&tab->document);
+	tab->selecting = false;
 	tab->stale = true;
+}
+
+static int make_document(struct review *review, struct box box)
+{
+	struct tab *tab = review->tab;
+
+	browser_remake(review);
+	tab->document = (struct document){ box.width, review->side_by_side };
+	tab->stale = false;
+	review->loading_until = 0;
+	shown_diffs_begin(&review->diffs);
+
+	int r = tab->operations->describe(review, tab->list.cursor, !tab->in_document, &tab->document);
+	shown_diffs_trim(&review->diffs);
+	reading_place_restore(&tab->place, &tab->document, box.height, &tab->reading);
+	return r;
 }
 
 int browser_prepare(struct review *review)
 {
 	struct tab *tab = review->tab;
-	struct panes panes = lay_out(review);
+	struct panes panes = frame_panes(review);
 
 	int r = tab->operations->prepare ? tab->operations->prepare(review) : 0;
 	if (r < 0)
 		return r;
 	browser_select(review, tab->list.cursor, -1);
 	position_settle(&tab->list, tab->operations->count(review), panes.list.height);
-	if (tab->stale || tab->document.width != panes.document.width) {
-		document_clear(&tab->document);
-		tab->document = (struct document){ panes.document.width, review->side_by_side };
-		tab->stale = false;
-		r = tab->operations->describe(review, tab->list.cursor, !tab->in_document, &tab->document);
+	if (tab->stale || tab->document.width != panes.document.width)
+		r = make_document(review, panes.document);
+	if (tab->seeks_first_hunk && !tab->document.incomplete) {
+		tab->seeks_first_hunk = false;
+		if (tab->in_document && !tab->reading.cursor && current_item(review) &&
+		    tab->document.part_count == 1)
+			browser_next(review, ROW_HUNK, 1);
+		tab->reading.top = tab->reading.cursor < (size_t)panes.document.height ? 0 : tab->reading.top;
 	}
 	position_settle(&tab->reading, tab->document.count, panes.document.height);
 	return r;
 }
 
-/* ---- Drawing */
-
-static int tab_title_x(const struct review *review, size_t index)
+int browser_complete(struct review *review)
 {
-	int x = 0;
+	struct tab *tab = review->tab;
+	int r;
 
-	for (size_t i = 0; i < index; i++)
-		x += (int)strlen(review->tabs[i].operations->title) + 4;
-	return x;
-}
-
-static void draw_tally(const struct review *review, struct pen *pen)
-{
-	size_t apply = 0;
-	size_t discard = 0;
-
-	for (const struct mark *mark = review->marks.table; mark; mark = mark->hh.next) {
-		apply += mark->hunks ? !!strchr(mark->hunks, DECIDE_APPLY) : mark->decision == DECIDE_APPLY;
-		discard += mark->hunks ? !!strchr(mark->hunks, DECIDE_DISCARD)
-				       : mark->decision == DECIDE_DISCARD;
+	review->hurried = false;
+	while ((r = browser_prepare(review)) >= 0 && tab->document.incomplete) {
+		worker_collect(&review->worker, true);
+		if (tab->document.pending && tab->document.pending->pending)
+			shown_diffs_compare(&review->diffs, tab->document.pending);
+		worker_collect(&review->worker, true);
+		tab->stale = true;
 	}
-
-	auto_free char *first = xformat("%zu to apply", apply);
-	auto_free char *second = xformat("%zu to discard", discard);
-	pen_fill(pen, pen->x + TITLE_GAP);
-	pen_fill(pen, pen->end - text_width(first) - text_width(second) - TITLE_GAP);
-	pen_print(pen, apply ? TINT_GREEN : TINT_DIM, "%s%*s", first, TITLE_GAP, "");
-	pen_print(pen, discard ? TINT_RED : TINT_DIM, "%s", second);
+	return r;
 }
 
-static void draw_title(const struct review *review)
+void browser_selection(const struct tab *tab, size_t *ret_first, size_t *ret_end)
 {
-	struct pen pen = { 0, 0, screen_width() };
+	const size_t other = tab->selecting ? tab->selected_from : tab->reading.cursor;
 
-	for (size_t i = 0; i < TAB_COUNT; i++)
-		pen_print(&pen, &review->tabs[i] == review->tab ? TINT_BOLD | EMPHASIS_REVERSE : TINT_PLAIN,
-			  " %zu %s ", i + 1, review->tabs[i].operations->title);
-	pen_print(&pen, TINT_BOLD, "%*s%s", TITLE_GAP, "", review->workspace->session->name);
-	if (review->running)
-		pen_print(&pen, TINT_GREEN, " (running)");
-	draw_tally(review, &pen);
-}
-
-static void draw_list(const struct review *review, struct box box)
-{
-	const struct tab *tab = review->tab;
-	size_t count = tab->operations->count(review);
-
-	for (size_t i = tab->list.top; box.width && i < count && (ssize_t)(i - tab->list.top) < box.height;
-	     i++) {
-		struct pen pen = { box.y + (int)(i - tab->list.top), box.x, box.x + box.width };
-
-		if (i == tab->list.cursor)
-			pen.emphasis = tab->in_document ? EMPHASIS_UNDERLINE : EMPHASIS_REVERSE;
-		tab->operations->draw_entry(review, i, &pen);
-		pen_fill(&pen, pen.end);
-	}
-}
-
-static void draw_hints(const char *hints)
-{
-	struct pen pen = { screen_height() - 1, 0, screen_width() };
-
-	for (const char *end; *hints; hints = end + strspn(end, " ")) {
-		size_t key = strcspn(hints, " ");
-
-		end = strstr(hints, "  ");
-		end = end ? end : hints + strlen(hints);
-		pen_bytes(&pen, TINT_CYAN | EMPHASIS_BOLD, hints, key);
-		pen_print(&pen, TINT_PLAIN, "%.*s  ", (int)(end - hints - key), hints + key);
-	}
-}
-
-void draw_footer(const struct review *review, const char *hints)
-{
-	struct pen pen = { screen_height() - 2, 0, screen_width() };
-
-	if (review->message)
-		pen_print(&pen, review->message_tint, "%s", review->message);
-	draw_hints(hints);
-}
-
-static void draw_news(const struct review *review, struct box document)
-{
-	const struct tab *tab = review->tab;
-	struct pen pen = { screen_height() - 2, 0, screen_width() };
-
-	if (review->questions.count) {
-		auto_free char *question = question_describe(&review->questions.items[0]);
-
-		pen_print(&pen, TINT_ALARM | EMPHASIS_REVERSE, " Press ! to answer ");
-		pen_print(&pen, TINT_BOLD, " %s", question);
-	} else if (document.width && tab->document.count > (size_t)document.height) {
-		auto_free char *place = xformat(
-			"%zu%% of %s", (tab->reading.top + document.height) * 100 / tab->document.count,
-			counted(tab->document.count, "row").text);
-
-		pen.x = pen.end - text_width(place);
-		pen_print(&pen, TINT_DIM, "%s", place);
-	}
-}
-
-void browser_draw(struct review *review)
-{
-	const struct tab *tab = review->tab;
-	struct panes panes = lay_out(review);
-	auto_free char *hunk_marks = tab->document.hunk_count ? tab->operations->hunk_marks(review) : NULL;
-	const struct overlay overlay = { tab->in_document, buf_text(&review->query), hunk_marks };
-
-	screen_clear();
-	draw_title(review);
-	draw_list(review, panes.list);
-	if (panes.list.width && panes.document.width)
-		screen_divider(panes.list.width, panes.list.y, panes.list.y + panes.list.height);
-	if (panes.document.width)
-		pane_draw(&tab->document, &tab->reading, &overlay, panes.document);
-	if (!review->message)
-		draw_news(review, panes.document);
-	draw_footer(review, tab->operations->hints(review));
-	screen_show();
+	*ret_first = MIN(other, tab->reading.cursor);
+	*ret_end = MIN(MAX(other, tab->reading.cursor) + 1, tab->document.count);
 }
 
 /* ---- Keys */
@@ -203,25 +111,26 @@ static void focus(struct review *review, bool in_document)
 
 	tab->stale |= in_document && !tab->in_document;
 	tab->in_document = in_document;
+	tab->selecting &= in_document;
 }
 
 /* Scrolls only if @row or what follows it would be out of sight. */
 static void show_row(struct review *review, size_t row)
 {
 	struct position *reading = &review->tab->reading;
-	size_t height = lay_out(review).document.height;
+	size_t height = frame_panes(review).document.height;
 
 	reading->cursor = row;
 	if (row < reading->top || row >= reading->top + height / 2)
 		reading->top = row < height / 2 ? 0 : row - 1;
 }
 
-bool browser_next_hunk(struct review *review, int step)
+bool browser_next(struct review *review, enum document_row_kind kind, int step)
 {
 	const struct tab *tab = review->tab;
 
 	for (size_t i = tab->reading.cursor + step; i < tab->document.count; i += step)
-		if (tab->document.rows[i].kind == ROW_HUNK) {
+		if (tab->document.rows[i].kind == kind) {
 			show_row(review, i);
 			return true;
 		}
@@ -230,22 +139,48 @@ bool browser_next_hunk(struct review *review, int step)
 
 static int enter_document(struct review *review)
 {
+	review->tab->seeks_first_hunk = !review->tab->in_document;
 	focus(review, true);
-
-	int r = browser_prepare(review);
-	if (r >= 0 && !review->tab->reading.cursor && review->tab->document.hunk_count) {
-		browser_next_hunk(review, 1);
-		review->tab->reading.top = 0;
-	}
-	return r;
+	return 0;
 }
 
-static void go_back(struct tab *tab, const struct tab *before)
+static void toggle_part(struct review *review, const struct document_part *part)
 {
+	auto_strings struct strings old = review->toggled;
+
+	review->toggled = (struct strings){ 0 };
+	strings_foreach(name, &old)
+		if (!streq(*name, part->name))
+			strings_add(&review->toggled, *name);
+	if (review->toggled.count == old.count)
+		strings_add(&review->toggled, part->name);
+	review->tab->stale = true;
+}
+
+/* Enter opens what takes one line, and closes a file at its title. */
+static int open_or_enter(struct review *review)
+{
+	struct tab *tab = review->tab;
+	const struct document_part *part = document_part_at(&tab->document, tab->reading.cursor);
+
+	if (part &&
+	    (part->closed || (tab->in_document && tab->document.rows[tab->reading.cursor].kind == ROW_FILE)))
+		toggle_part(review, part);
+	return enter_document(review);
+}
+
+static int go_back(struct review *review, const struct tab *before)
+{
+	struct tab *tab = review->tab;
+
+	browser_select(review, before->list.cursor, 1);
 	tab->list = before->list;
-	tab->reading = before->reading;
 	tab->in_document = before->in_document;
 	tab->stale = true;
+
+	int r = browser_complete(review);
+	tab->reading = before->reading;
+	return r;
 }
 
 static int go_to_hunk(struct review *review, int step)
@@ -255,8 +190,8 @@ static int go_to_hunk(struct review *review, int step)
 
 	focus(review, true);
 
-	int r = browser_prepare(review);
-	if (r < 0 || browser_next_hunk(review, step))
+	int r = browser_complete(review);
+	if (r < 0 || browser_next(review, ROW_HUNK, step))
 		return r;
 
 	const struct tab before = *tab;
@@ -264,14 +199,27 @@ static int go_to_hunk(struct review *review, int step)
 		if (!can_rest(review, index))
 			continue;
 		browser_select(review, index, step);
-		r = browser_prepare(review);
+		r = browser_complete(review);
 		tab->reading.cursor = step > 0 ? 0 : tab->document.count;
-		if (r < 0 || browser_next_hunk(review, step))
+		if (r < 0 || browser_next(review, ROW_HUNK, step))
 			return r;
 	}
-	go_back(tab, &before);
 	review_say(review, TINT_DIM, "There are no more hunks that way");
-	return 0;
+	return go_back(review, &before);
+}
+
+/* Of the parts that the search opened, only the one with the match stays open. */
+static void stop_search(struct review *review, ssize_t row)
+{
+	struct tab *tab = review->tab;
+	const struct document_part *part = document_part_at(&tab->document, row);
+
+	review->opens_all = false;
+	if (row >= 0)
+		show_row(review, row);
+	if (part && part->closed)
+		toggle_part(review, part);
+	tab->stale |= tab->document.part_count > 1;
 }
 
 /* Goes on through the documents of the other entries, and round to where it began. */
@@ -281,37 +229,39 @@ static int search(struct review *review, int step)
 	const char *query = buf_text(&review->query);
 	const struct tab before = *tab;
 	size_t count = tab->operations->count(review);
-	ssize_t start = (ssize_t)tab->reading.cursor + (tab->in_document ? step : 0);
 
 	focus(review, true);
+	review->opens_all = true;
+	for (size_t i = 0; i < tab->document.part_count; i++)
+		tab->stale |= tab->document.parts[i].closed;
 	for (size_t turn = 0, index = tab->list.cursor; *query && count && turn <= count; turn++) {
-		int r = browser_prepare(review);
-		if (r < 0)
-			return r;
+		int r = browser_complete(review);
+		ssize_t start = (ssize_t)tab->reading.cursor + (before.in_document ? step : 0);
+
 		if (turn)
 			start = step > 0 ? 0 : (ssize_t)tab->document.count - 1;
 
 		ssize_t row = document_find(&tab->document, start, step, query);
-		if (row >= 0) {
-			show_row(review, row);
-			return 0;
+		if (r < 0 || row >= 0) {
+			stop_search(review, row);
+			return r;
 		}
 		do
 			index = (index + count + step) % count;
 		while (!can_rest(review, index));
 		browser_select(review, index, step);
 	}
-	go_back(tab, &before);
+	stop_search(review, -1);
 	review_say(review, TINT_YELLOW, *query ? "'%s' is nowhere in this tab" : "Press / to search%s",
 		   query);
-	return 0;
+	return go_back(review, &before);
 }
 
 static bool move(struct review *review, int key, bool in_document)
 {
 	struct tab *tab = review->tab;
 	struct position list = tab->list;
-	int height = lay_out(review).list.height;
+	int height = frame_panes(review).list.height;
 
 	if (in_document)
 		return position_move(&tab->reading, key, tab->document.count, height);
@@ -320,6 +270,16 @@ static bool move(struct review *review, int key, bool in_document)
 	tab->list.top = list.top;
 	browser_select(review, list.cursor, list.cursor > tab->list.cursor ? 1 : -1);
 	return true;
+}
+
+/* Only one tab has a document at a time, so that the diffs of the others can be freed. */
+static void switch_tab(struct review *review, size_t index)
+{
+	if (index >= TAB_COUNT)
+		return;
+	browser_remake(review);
+	review->tab = &review->tabs[index];
+	review->tab->stale = true;
 }
 
 /* A click in the first column of the list marks; one on the entry under the cursor opens it. */
@@ -339,23 +299,37 @@ static int click_list(struct review *review, size_t index, int x)
 
 static int use_mouse(struct review *review, struct input input)
 {
-	struct panes panes = lay_out(review);
+	struct panes panes = frame_panes(review);
 	struct tab *tab = review->tab;
 	bool on_document = input.x >= panes.document.x;
 	int row = input.y - panes.list.y;
 
 	if (input.key != PRESS_CLICK)
 		return move(review, input.key, on_document);
-	for (size_t i = 0; row < 0 && i < TAB_COUNT; i++)
-		if (input.x >= tab_title_x(review, i) && input.x < tab_title_x(review, i + 1))
-			review->tab = &review->tabs[i];
+	if (row < 0)
+		switch_tab(review, frame_tab_at(review, input.x));
 	if (row < 0 || row >= panes.list.height)
 		return 0;
 	if (!on_document)
 		return click_list(review, tab->list.top + row, input.x);
 	focus(review, true);
-	tab->reading.cursor = tab->reading.top + row;
+	tab->reading.cursor = MIN(tab->reading.top + row, tab->document.count - 1);
 	return 0;
+}
+
+static void change_context(struct review *review, bool more)
+{
+	static const unsigned steps[] = { 1, DEFAULT_CONTEXT, 10, 30, 100, WHOLE_FILE };
+	size_t at = 0;
+
+	while (steps[at] < review->context)
+		at++;
+	review->context = steps[more ? MIN(at + 1, countof(steps) - 1) : MAX(at, 1) - 1];
+	review->tab->stale = true;
+	if (review->context == WHOLE_FILE)
+		review_say(review, TINT_DIM, "Whole files");
+	else
+		review_say(review, TINT_DIM, "%s of context", counted(review->context, "line").text);
 }
 
 static int use_view_key(struct review *review, int key)
@@ -369,6 +343,7 @@ static int use_view_key(struct review *review, int key)
 		focus(review, false);
 		return 0;
 	case PRESS_ENTER:
+		return open_or_enter(review);
 	case PRESS_RIGHT:
 	case 'l':
 		return enter_document(review);
@@ -393,26 +368,61 @@ static int use_view_key(struct review *review, int key)
 		return search(review, key == 'n' ? 1 : -1);
 	case 's':
 		review->side_by_side ^= true;
-		review->tabs[TAB_CHANGES].stale = true;
+		tab->stale = true;
+		return 0;
+	case 'w':
+		review->ignore_space ^= true;
+		tab->stale = true;
+		return 0;
+	case '+':
+	case '=':
+	case '-':
+		change_context(review, key != '-');
 		return 0;
 	case 'z':
-		review->zoomed = !(review->zoomed && tab->in_document);
-		return enter_document(review);
+		review->zoomed ^= tab->in_document;
+		enter_document(review);
+		review->zoomed ^= tab->seeks_first_hunk && frame_panes(review).list.width;
+		return 0;
 	default:
 		return move(review, key, tab->in_document);
 	}
 }
 
+/* Whether @key needs nothing of the document, and so need not wait for the rest of it. */
+static bool leaves_document(int key)
+{
+	return key == PRESS_LEFT || key == PRESS_QUIT || (key < 0x80 && strchr("\t\033hqJK123?!w", key));
+}
+
+static int quit(struct review *review, int key)
+{
+	int r = 0;
+
+	if (key == 'q' && review->drafts.count &&
+	    dialog_confirm(review, "Send %s to the agent? If not, the review keeps %s.",
+			   counted(review->drafts.count, "note").text,
+			   review->drafts.count == 1 ? "it" : "them"))
+		r = review_notes_send(review);
+	review->done = r >= 0;
+	return r;
+}
+
 int browser_input(struct review *review, struct input input)
 {
 	int key = input.key;
+	int r = review->tab->in_document && review->tab->document.incomplete && !leaves_document(key)
+			? browser_complete(review)
+			: 0;
 
+	if (r < 0)
+		return r;
 	if (key == PRESS_CLICK || key == PRESS_WHEEL_UP || key == PRESS_WHEEL_DOWN)
 		return use_mouse(review, input);
 	if (key == 'q' || key == PRESS_QUIT)
-		review->done = true;
-	else if (key >= '1' && key < '1' + TAB_COUNT)
-		review->tab = &review->tabs[key - '1'];
+		return quit(review, key);
+	if (key >= '1' && key < '1' + TAB_COUNT)
+		switch_tab(review, key - '1');
 	else if (key == '?')
 		dialog_help(review);
 	else if (key == '!')
@@ -422,8 +432,7 @@ int browser_input(struct review *review, struct input input)
 	else if (key == CONTROL('r'))
 		return review_reload(review);
 	else {
-		int r = review->tab->operations->key(review, key);
-
+		r = review->tab->operations->key(review, key) ?: key == 'I' ? notes_key(review, key) : 0;
 		return r ? r : use_view_key(review, key);
 	}
 	return 0;

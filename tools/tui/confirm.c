@@ -26,12 +26,12 @@ static bool can_commit(const struct confirmation *confirmation)
 	       (confirmation->marked.touches_project || confirmation->marked.whole_project);
 }
 
-static size_t count_hunks(const char *hunks, char decision)
+static size_t count_lines(const char *lines, char decision)
 {
 	size_t count = 0;
 
-	for (; *hunks; hunks++)
-		count += *hunks == decision;
+	for (; *lines; lines++)
+		count += *lines == decision;
 	return count;
 }
 
@@ -50,9 +50,12 @@ static void describe_item(const struct review *review, const struct item *item, 
 	const struct change *change = item->change;
 	auto_free char *line = item_line(review, item);
 
-	if (mark->hunks)
+	if (mark->lines)
 		document_note(document, TINT_PLAIN, "  %s  (%zu of %s)", line,
-			      count_hunks(mark->hunks, decision), counted(strlen(mark->hunks), "hunk").text);
+			      count_lines(mark->lines, decision),
+			      counted(strlen(mark->lines), "changed line").text);
+	else if (mark->commits)
+		document_note(document, TINT_PLAIN, "  %s  (as marked in the commits)", line);
 	else if (settlement(mark))
 		document_note(document, TINT_PLAIN, "  %s  (%s)", line, settlement(mark));
 	else
@@ -68,8 +71,7 @@ static void describe_decided(const struct review *review, char decision, const c
 
 	for (const struct item *item = outline->items; item < outline->items + outline->item_count; item++) {
 		const struct mark *mark = marks_find(&review->marks, item);
-		if (!mark ||
-		    !(mark->hunks ? count_hunks(mark->hunks, decision) > 0 : mark->decision == decision))
+		if (!mark || !mark_has(mark, decision))
 			continue;
 
 		if (title) {
@@ -108,8 +110,7 @@ static void describe_left(const struct review *review, struct document *document
 	for (const struct item *item = outline->items; item < outline->items + outline->item_count; item++) {
 		const struct mark *mark = marks_find(&review->marks, item);
 
-		if (!mark || mark->decision == DECIDE_LEAVE ||
-		    (mark->hunks && strchr(mark->hunks, DECIDE_LEAVE)))
+		if (mark_has(mark, DECIDE_LEAVE))
 			files += item->fold ? item->fold->files : 1;
 	}
 	document_gap(document);
@@ -145,12 +146,20 @@ static void describe_commit(const struct confirmation *confirmation, struct docu
 	else if (commits)
 		document_note(document, TINT_PLAIN, "The session's %s will come first%s.",
 			      counted(commits, "commit").text,
-			      confirmation->marked.whole_project ? ""
-								 : ", unless you left out part of its work");
+			      confirmation->marked.whole_project ? "" : ", with only what you marked");
 	document_note(document, TINT_BOLD, "Commit message%s",
 		      commits && review->commit_style == COMMIT_AS_MADE ? " for what is left uncommitted"
 									: "");
 	describe_message(&confirmation->message, document);
+}
+
+/* What settles a file's conflict also settles it in the commits. */
+static bool settles_any(const struct marked_changes *marked)
+{
+	for (size_t i = 0; i < marked->apply.count; i++)
+		if (marked->apply.items[i].resolution || marked->apply.items[i].settled)
+			return true;
+	return false;
 }
 
 static void describe_marked_changes(const struct confirmation *confirmation, struct document *document)
@@ -167,7 +176,7 @@ static void describe_marked_changes(const struct confirmation *confirmation, str
 				      pick->change->conflict_reason);
 		}
 	for (size_t i = 0; review->commit_style == COMMIT_AS_MADE && can_commit(confirmation) &&
-			   i < review->changes.commit_conflicts.count;
+			   !settles_any(marked) && i < review->changes.commit_conflicts.count;
 	     i++)
 		document_note(document, TINT_ALARM, "Conflict: %s",
 			      review->changes.commit_conflicts.items[i]);
@@ -177,6 +186,7 @@ static void describe_marked_changes(const struct confirmation *confirmation, str
 	describe_decided(review, DECIDE_APPLY, "Apply to your disk", document);
 	describe_needed(review, &marked->apply, document);
 	describe_decided(review, DECIDE_DISCARD, "Discard from the session", document);
+	review_notes_describe(review, document);
 	describe_left(review, document);
 	document_note(document, TINT_DIM, "'cowl undo' takes %s back.",
 		      marked->apply.count && marked->discard.count ? "the discard, and then the apply,"
@@ -219,7 +229,7 @@ static void edit_message(struct confirmation *confirmation)
 
 	buf_puts(&text, buf_text(&confirmation->message));
 
-	int r = dialog_editor(confirmation->review, "COMMIT_EDITMSG", &text);
+	int r = dialog_editor(confirmation->review, "COMMIT_EDITMSG", 0, &text);
 	if (r < 0)
 		review_report(confirmation->review, r);
 	else
@@ -288,6 +298,8 @@ static int carry_out(struct confirmation *confirmation)
 		return 0;
 	}
 	fflush(stdout);
+	if (review->drafts.count && (r = review_notes_send(review)) < 0)
+		error_report(r);
 	marks_free(&review->marks);
 	free(take(review->commit_message));
 	review->done = !review->running;
@@ -300,7 +312,7 @@ int confirm_marks(struct review *review)
 	auto_with(confirmation_free) struct confirmation confirmation = { review };
 	struct marked_changes *marked = &confirmation.marked;
 
-	int r = marked_changes_make(&review->marks, &review->outline, marked);
+	int r = marked_changes_make(&review->choices, marked);
 	if (r < 0)
 		return r;
 	if (!marked->apply.count && !marked->discard.count && !marked->whole_project)

@@ -2,6 +2,7 @@
 #include "tools/changes/conflict.h"
 #include "tools/changes/texts.h"
 #include "tools/show/describe.h"
+#include "tools/show/generated.h"
 #include "tools/tui/review.h"
 
 /* Passing over a larger file in the list does not load it. */
@@ -30,7 +31,7 @@ static void describe_heading(const struct review *review, const struct change *c
 {
 	const struct command *author = author_of(&review->authors, &review->changes, change);
 	auto_free char *title = change_title(&review->workspace->project, change);
-	auto_free char *command = command_text(author, AUTHOR_LIMIT);
+	auto_free char *command = author_text(&review->authors, &review->changes, change, AUTHOR_LIMIT);
 	auto_free char *remark = change_remark(change);
 
 	document_note(document, TINT_BOLD, "%s", title);
@@ -54,24 +55,18 @@ static void describe_heading(const struct review *review, const struct change *c
 		document_note(document, TINT_DIM, "Your disk has this change already.");
 }
 
-static int describe_diff(struct review *review, const struct change *change, struct document *document)
+static void add_notes(const struct review *review, const char *path, struct document *document)
 {
-	auto_file_diff struct file_diff diff = { 0 };
+	review_notes_add_remarks(review, path, NULL, document);
+	document_diff(document, NULL, NULL);
+}
 
-	int r = change_diff(&review->changes, change, DEFAULT_CONTEXT, &diff);
-	if (r < 0)
-		return r;
+static void start_own_part(const struct item *item, struct document *document)
+{
+	struct document_part *part = document_add_part(document, item->shown);
 
-	auto_free char *instead = diff_remark(change, &diff);
-	if (instead) {
-		document_gap(document);
-		document_note(document, TINT_PLAIN, "%s", instead);
-	} else {
-		document_diff(document, &diff,
-			      S_ISREG(change->before->mode) && S_ISREG(change->after->mode) &&
-				      change->host != HOST_CONFLICT);
-	}
-	return 0;
+	part->item = item;
+	part->path = item->change->path;
 }
 
 /* ---- Conflicts */
@@ -82,20 +77,12 @@ static void add_title(struct document *document, const char *title)
 	document_note(document, TINT_BOLD, "%s", title);
 }
 
-static int describe_texts(const struct buf *before, const struct buf *after, struct document *document)
+static int add_texts(struct review *review, const struct item *item, const struct buf *before,
+		     const struct buf *after, struct document *document)
 {
-	auto_file_diff struct file_diff diff = { 0 };
-
-	buf_add(&diff.before, buf_text(before), before->length);
-	buf_add(&diff.after, buf_text(after), after->length);
-
-	int r = file_diff_compute(&diff, DEFAULT_CONTEXT);
-	if (r >= 0 && !diff.hunk_count)
-		document_note(document, TINT_DIM,
-			      diff.form == DIFF_TEXT ? "No lines differ." : "It is binary.");
-	if (r >= 0)
-		document_diff(document, &diff, false);
-	return r;
+	document_add_part(document, item->shown);
+	describe_texts(review, before, after, document);
+	return 0;
 }
 
 static void describe_clashes(const struct buf *merged, struct document *document)
@@ -139,7 +126,7 @@ static int describe_outcome(struct review *review, const struct item *item, cons
 		return 0;
 	if (mark->has_text) {
 		add_title(document, "Settled in your editor. Your file will change so:");
-		return describe_texts(mine, &mark->text, document);
+		return add_texts(review, item, mine, &mark->text, document);
 	}
 
 	bool keep_mine = mark->resolution == RESOLVE_KEEP_MINE;
@@ -149,7 +136,7 @@ static int describe_outcome(struct review *review, const struct item *item, cons
 	if (r != MERGE_CLEAN)
 		return r < 0 ? r : 0;
 	document_note(document, TINT_BOLD, "Your file will change so:");
-	return describe_texts(mine, &merged, document);
+	return add_texts(review, item, mine, &merged, document);
 }
 
 static int describe_conflict(struct review *review, const struct item *item, struct document *document)
@@ -169,15 +156,40 @@ static int describe_conflict(struct review *review, const struct item *item, str
 		describe_clashes(&merged, document);
 	if (r >= 0 && has_mine && has_base) {
 		add_title(document, "What you changed");
-		r = describe_texts(&base, &mine, document);
+		r = add_texts(review, item, &base, &mine, document);
 	}
 	if (r < 0)
 		return r;
 	add_title(document, "What the session changed");
-	return describe_diff(review, change, document);
+	start_own_part(item, document);
+	return describe_change_diff(review, &review->changes, change, document);
 }
 
 /* ---- Entries */
+
+/* Of a file that was seen in an earlier version, it is the difference from that. */
+static int describe_diff(struct review *review, const struct item *item, struct document *document)
+{
+	const enum seen_state state = item_seen(review, item);
+	const struct surveyed_file *surveyed = review->survey.files[item - review->outline.items];
+	const struct change since = seen_since(&review->seen, item->change);
+	const bool has_earlier = since.before != item->change->before;
+	const bool is_narrowed = has_earlier && !review->from_base;
+	struct document_part *part = &document->parts[document->part_count - 1];
+
+	if (state == SEEN_AS_IT_IS)
+		document_note(document, TINT_DIM, "You have seen it.");
+	else if (is_narrowed)
+		document_note(document, TINT_CYAN, "Only what is new since you saw it; o shows all.");
+	else if (state == SEEN_EARLIER)
+		document_note(document, TINT_CYAN, "It has changed since you saw it%s.",
+			      has_earlier ? "; o shows how" : "");
+	if (item_has_lines(item))
+		part->marking = is_narrowed || review->ignore_space ? PART_NARROWED : PART_LINES;
+	if (surveyed->has_moved && surveyed->lines.count && !is_narrowed && !review->ignore_space)
+		part->moved = &surveyed->moved;
+	return describe_change_diff(review, &review->changes, is_narrowed ? &since : item->change, document);
+}
 
 static int describe_file(struct review *review, const struct item *item, bool brief,
 			 struct document *document)
@@ -185,19 +197,30 @@ static int describe_file(struct review *review, const struct item *item, bool br
 	struct change *change = item->change;
 	int64_t size =
 		change->before->size > change->after->size ? change->before->size : change->after->size;
-
 	int r = change_inspect(&review->changes, change);
+	const char *generated = r < 0 ? NULL : change_generated(&review->changes, change);
+	const bool in_conflict = item_in_conflict(item);
+
+	if (!in_conflict)
+		start_own_part(item, document);
 	describe_heading(review, change, document);
 	if (r < 0)
 		return r;
+	if (generated && part_stays_closed(review, document->parts, true)) {
+		add_notes(review, change->path, document);
+		document_gap(document);
+		document_note(document, TINT_PLAIN, "%s. Press Enter to open it.",
+			      streq(generated, "generated") ? "Generated code" : "A lock file");
+		return 0;
+	}
 	if (brief && size > QUICK_BYTES) {
 		document_gap(document);
 		document_note(document, TINT_PLAIN, "It holds %s. Press Enter to load it.",
 			      size_text(size).text);
 		return 0;
 	}
-	return change->host == HOST_CONFLICT ? describe_conflict(review, item, document)
-					     : describe_diff(review, change, document);
+	return in_conflict ? describe_conflict(review, item, document)
+			   : describe_diff(review, item, document);
 }
 
 static void note_rest(struct document *document, size_t total)
@@ -214,6 +237,7 @@ static void describe_fold(const struct review *review, const struct item *item, 
 	document_note(document, TINT_BOLD, "%s/", item->shown);
 	document_note(document, TINT_DIM, "%s", content);
 	document_note(document, TINT_DIM, "It is applied whole or not at all.");
+	add_notes(review, item->fold->path, document);
 	document_gap(document);
 	for (size_t i = item->fold->first; i < item->fold->end && listed < LISTED_LIMIT; i++) {
 		const struct change *change = &review->changes.items[i];
@@ -240,7 +264,8 @@ static void describe_refs(const struct review *review, struct document *document
 	strings_foreach(line, &git->left_behind)
 		document_note(document, TINT_YELLOW, "not applied: %s", *line);
 	document_gap(document);
-	document_note(document, TINT_DIM, "Commits arrive as they are when all of their files are applied.");
+	document_note(document, TINT_DIM,
+		      "Each commit keeps its message, and holds the files and lines that you mark.");
 }
 
 static void describe_group(const struct review *review, const struct outline_entry *entry,
@@ -248,6 +273,9 @@ static void describe_group(const struct review *review, const struct outline_ent
 {
 	const struct outline *outline = &review->outline;
 	auto_free char *content = outline_describe(outline, entry->first, entry->end);
+	auto_free char *path = entry_path(review, entry);
+	const size_t deleted = entry->kind == ENTRY_FOLDER ? outline->items[entry->first].deleted_with : 0;
+	const bool is_deleted = deleted && deleted <= entry->name_to;
 
 	if (entry->kind == ENTRY_SECTION)
 		document_note(document, TINT_BOLD, "%s", section_names[entry->section].title);
@@ -255,8 +283,10 @@ static void describe_group(const struct review *review, const struct outline_ent
 		document_note(document, TINT_BOLD, "%.*s", (int)entry->name_to,
 			      outline->items[entry->first].shown);
 	if (entry->section != SECTION_COMMITS)
-		document_note(document, TINT_DIM, "%s. Enter %s it.", content,
+		document_note(document, TINT_DIM, "%s%s. Enter %s it.", content,
+			      is_deleted ? ", deleted with their folder" : "",
 			      entry->closed ? "opens" : "closes");
+	add_notes(review, path, document);
 	document_gap(document);
 	if (entry->section == SECTION_COMMITS)
 		describe_refs(review, document);
@@ -264,8 +294,11 @@ static void describe_group(const struct review *review, const struct outline_ent
 		const struct change *change = outline->items[i].change;
 		auto_free char *line = item_line(review, &outline->items[i]);
 
-		document_note(document, change ? change_tint(change) : TINT_PLAIN, "%s", line);
-		if (change && change_stands_out(change))
+		document_note(document,
+			      change && change->kind != CHANGE_MODIFIED ? change_tint(change) : TINT_PLAIN,
+			      "%s  %s", line, counts_text(survey_sum(&review->survey, i, i + 1)).text);
+		if (change && change_stands_out(change) &&
+		    !(i + 1 < entry->end && items_share_reason(&outline->items[i], &outline->items[i + 1])))
 			document_note(document, TINT_DIM, "%10s%s", "",
 				      change->risk ? change->risk_reason : change->conflict_reason);
 	}
@@ -290,6 +323,10 @@ static int describe_commit(struct review *review, const struct session_commit *c
 	strings_foreach(line, &risks)
 		document_note(document, TINT_ALARM, "! %s", *line);
 	document_gap(document);
+
+	const struct commit_files files = commit_files_of(&review->choices.files, commit->id);
+	if (files.count)
+		return describe_commit_files(review, &files, document);
 
 	int r = git_summary_patch(review->changes.git_summary, commit, PATCH_PLAIN, &patch);
 	if (r >= 0)

@@ -13,26 +13,34 @@ static const struct {
 	const char *meaning;
 } help[] = {
 	{ NULL, "Deciding" },
-	{ "a  d  u", "apply, discard or leave the file, folder or hunk" },
+	{ "a  d  u", "apply, discard or leave the file, folder, commit or hunk" },
 	{ "Space", "mark to apply, or unmark" },
+	{ "v  S", "select lines, for a, d, u or i; split the hunk" },
 	{ "A  U", "mark the whole project to apply; clear all marks" },
 	{ "m  t  e", "a conflict: keep mine, take the session's, edit a copy" },
-	{ "c", "see what the marks will do, then carry them out" },
-	{ "q", "quit; the marks are kept" },
+	{ "c  q", "see what the marks will do, and do it; quit, keeping them" },
+	{ NULL, "Reviewing in rounds" },
+	{ "x  o", "mark as seen; show the whole change, or only what is new" },
+	{ "i  I", "write a note on the line, lines or file; send all notes" },
+	{ "e  E", "edit the session's file at this line; E in a conflict" },
+	{ NULL, "Reading" },
+	{ "+  -  w", "more and less context; ignore white space" },
+	{ "s  z", "side by side; the diff on the whole screen, or not" },
+	{ "/  n  N", "search all files; next and previous match" },
 	{ NULL, "Moving" },
 	{ "j k, arrows, wheel", "down and up; J K go between files from within a diff" },
-	{ "Tab  h l  Enter", "between list and diff; Enter opens and closes a folder" },
+	{ "Tab  h l  Enter", "between list and diff; Enter opens and closes" },
 	{ "PgDn PgUp  g G", "by page (also Ctrl-F Ctrl-B, Ctrl-D Ctrl-U); first, last" },
 	{ "]  [", "next and previous hunk, on into the next file" },
-	{ "/  n  N", "search all files; next and previous match" },
-	{ "s  z", "side by side; the diff on the whole screen" },
-	{ "1  2  Ctrl-R", "changes; timeline; look at your disk again" },
-	{ NULL, "Timeline and the running jail" },
-	{ "r  v", "roll back to before the step; revert only its command" },
+	{ "1  2  3  Ctrl-R", "changes; timeline; turns; look at your disk again" },
+	{ NULL, "Timeline, turns and the running jail" },
+	{ "r  v", "timeline: roll back to before the step; revert its command" },
+	{ "a  r  v", "turns: apply up to it; roll back to its end; revert it" },
 	{ "!", "answer the jail's question" },
 	{ NULL, "Signs" },
 	{ "+  -  *  >  %", "added, deleted, modified, renamed, new mode or type" },
 	{ "A  D  ~", "in the first column: to apply, to discard, some of each" },
+	{ "x  o  \"", "in the second: seen, changed since you saw it; has a note" },
 	{ "!  @", "in the timeline: was refused something; connected" },
 };
 
@@ -55,7 +63,7 @@ bool dialog_confirm(struct review *review, const char *format, ...)
 	va_end(arguments);
 	review_say(review, TINT_ALARM, "%s", question);
 	while (key == PRESS_NONE) {
-		browser_draw(review);
+		frame_draw(review);
 		cleared_line(screen_height() - 1);
 		draw_footer(review, "y yes  n no");
 		screen_show();
@@ -88,7 +96,10 @@ static void edit_line(struct buf *text, int key)
 
 bool dialog_line(const char *label, struct buf *text)
 {
-	for (;;) {
+	int key = PRESS_NONE;
+
+	screen_expect_paste(true);
+	while (key != PRESS_ENTER && key != PRESS_ESCAPE && key != PRESS_QUIT) {
 		struct pen pen = cleared_line(screen_height() - 2);
 		struct pen hints = cleared_line(screen_height() - 1);
 
@@ -100,11 +111,11 @@ bool dialog_line(const char *label, struct buf *text)
 		pen_print(&hints, TINT_DIM, "Enter accepts  Esc gives up  Ctrl-U clears");
 		screen_show();
 
-		int key = screen_read(-1, -1).key;
-		if (key == PRESS_ENTER || key == PRESS_ESCAPE || key == PRESS_QUIT)
-			return key == PRESS_ENTER;
+		key = screen_read(-1, -1).key;
 		edit_line(text, key);
 	}
+	screen_expect_paste(false);
+	return key == PRESS_ENTER;
 }
 
 int dialog_page(struct review *review, const char *title, const struct document *document,
@@ -197,9 +208,9 @@ int dialog_question(struct review *review)
 	return 0;
 }
 
-int dialog_editor(struct review *review, const char *path, struct buf *text)
+int dialog_editor(struct review *review, const char *path, unsigned line, struct buf *text)
 {
 	screen_pause();
 	return editor_change(git_summary_setting(review->changes.git_summary, "core.editor"), path_name(path),
-			     TEXT_LIMIT, text);
+			     line, TEXT_LIMIT, text);
 }

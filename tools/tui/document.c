@@ -7,22 +7,60 @@
 #include "tools/tui/glyph.h"
 
 #define NARROWEST_TEXT 8
+/* A narrower document gives each line one number, and not that of both sides. */
+#define TWO_NUMBERS_WIDTH 60
 
 /* What all rows of one diff share. */
 struct document_layout {
 	struct document *document;
 	struct document_row row;
 	bool hide_cr;
+	const struct moved_blocks *moved;
 };
+
+static void drop_remarks(struct document *document)
+{
+	for (size_t i = 0; i < document->remark_count; i++)
+		free(document->remarks[i].text);
+	free(take(document->remarks));
+	document->remark_count = 0;
+}
 
 void document_clear(struct document *document)
 {
-	for (size_t i = 0; i < document->diff_count; i++)
-		file_diff_free(&document->diffs[i]);
-	free(document->diffs);
+	for (size_t i = 0; i < document->part_count; i++)
+		free(document->parts[i].name);
+	drop_remarks(document);
+	free(document->parts);
 	free(document->rows);
 	strings_free(&document->notes);
 	*document = (struct document){ document->width, document->side_by_side };
+}
+
+struct document_part *document_add_part(struct document *document, const char *name)
+{
+	struct document_part *part = array_push(document->parts, document->part_count);
+
+	drop_remarks(document);
+	part->name = xstrdup(name);
+	return part;
+}
+
+struct document_part *document_part_at(const struct document *document, size_t row)
+{
+	return row < document->count && document->rows[row].part
+		       ? &document->parts[document->rows[row].part - 1]
+		       : NULL;
+}
+
+void document_add_remark(struct document *document, struct remark remark)
+{
+	*array_push(document->remarks, document->remark_count) = remark;
+}
+
+bool document_has_two_numbers(const struct document *document)
+{
+	return document->width >= TWO_NUMBERS_WIDTH;
 }
 
 int document_text_width(const struct document *document, const struct document_row *row)
@@ -32,7 +70,7 @@ int document_text_width(const struct document *document, const struct document_r
 	int width = document->width - 2 - row->margin;
 
 	if (row->kind == ROW_UNIFIED)
-		width -= row->margin + 3;
+		width -= document_has_two_numbers(document) ? row->margin + 3 : 2;
 	else if (row->kind == ROW_SPLIT)
 		width = (document->width - 3) / 2 - row->margin - 2;
 	return width > NARROWEST_TEXT ? width : NARROWEST_TEXT;
@@ -48,17 +86,24 @@ static const struct diff_line *keep_text(struct document *document, const char *
 	return line;
 }
 
+/* How much of @text goes into a row: up to a space, unless that leaves much of the row empty. */
+static size_t row_length(const char *text, size_t length, int width)
+{
+	size_t fits = text_fit(text, length, width);
+	const char *space = fits < length ? memrchr(text, ' ', fits) : NULL;
+
+	return space && (size_t)(space - text) > fits / 2 ? (size_t)(space + 1 - text) : fits;
+}
+
 static void add_note(struct document *document, struct document_row row, const char *text, size_t length)
 {
 	const struct diff_line *line = keep_text(document, text, length);
 	size_t from = 0;
 
+	row.part = document->part_count;
 	do {
-		size_t fits = text_fit(text + from, length - from, document_text_width(document, &row));
-		const char *space = from + fits < length ? memrchr(text + from, ' ', fits) : NULL;
+		size_t fits = row_length(text + from, length - from, document_text_width(document, &row));
 
-		if (space && (size_t)(space - text - from) > fits / 2)
-			fits = space + 1 - text - from;
 		row.cells[0] = (struct cell){ line, NULL, from, from + fits };
 		*array_push(document->rows, document->count) = row;
 		from += fits;
@@ -77,6 +122,29 @@ void document_note(struct document *document, enum tint tint, const char *format
 	indent = indent < (size_t)document->width / 2 && indent < UINT8_MAX ? indent : 0;
 	add_note(document, (struct document_row){ .hunk = NO_HUNK, .tint = tint, .margin = indent },
 		 text + indent, strlen(text + indent));
+}
+
+void document_file_title(struct document *document, enum tint tint, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	auto_free char *text = xvformat(format, arguments);
+	va_end(arguments);
+	add_note(document, (struct document_row){ .hunk = NO_HUNK, .kind = ROW_FILE, .tint = tint }, text,
+		 strlen(text));
+}
+
+static void add_remark(struct document *document, const struct remark *remark)
+{
+	const struct document_row row = {
+		.hunk = remark->number, .kind = ROW_REMARK, .tint = remark->tint, .margin = 2
+	};
+
+	for (const char *line = remark->text, *end; *line; line = end + (*end != 0)) {
+		end = strchrnul(line, '\n');
+		add_note(document, row, line, end - line);
+	}
 }
 
 void document_gap(struct document *document)
@@ -120,9 +188,27 @@ static bool next_piece(const struct document_layout *layout, struct cell *cell, 
 		return false;
 	}
 	cell->from = cell->to;
-	cell->to += text_fit(line->text + cell->from, length - cell->from,
-			     document_text_width(layout->document, &layout->row));
+	cell->to += row_length(line->text + cell->from, length - cell->from,
+			       document_text_width(layout->document, &layout->row));
 	return true;
+}
+
+/* Says where a moved block came from or went, above its first line. A moved line replaces none. */
+static struct cell start_cell(const struct document_layout *layout, const struct line_run *run,
+			      const struct diff_line *line)
+{
+	const struct diff_line *partner = line ? line_run_partner(run, line) : NULL;
+	const struct moved_block *block = line ? moved_at(layout->moved, line) : NULL;
+
+	if (block && block->ordinal == line->ordinal) {
+		auto_free char *text = moved_describe(block, line);
+		const struct document_row row = { .hunk = layout->row.hunk,
+						  .tint = line->sign == '+' ? TINT_CYAN : TINT_YELLOW,
+						  .margin = layout->row.margin + 1 };
+
+		add_note(layout->document, row, text, strlen(text));
+	}
+	return (struct cell){ line, block || (partner && moved_at(layout->moved, partner)) ? NULL : partner };
 }
 
 static void add_lines(const struct document_layout *layout, const struct line_run *run,
@@ -131,8 +217,8 @@ static void add_lines(const struct document_layout *layout, const struct line_ru
 	struct document_row row = layout->row;
 	bool unended = (left && !ends_with(left, "\n")) || (right && !ends_with(right, "\n"));
 
-	row.cells[0] = (struct cell){ left, left ? line_run_partner(run, left) : NULL };
-	row.cells[1] = (struct cell){ right, right ? line_run_partner(run, right) : NULL };
+	row.cells[0] = start_cell(layout, run, left);
+	row.cells[1] = start_cell(layout, run, right);
 	for (bool first = true;; first = false) {
 		bool more_left = next_piece(layout, &row.cells[0], first);
 		bool more_right = next_piece(layout, &row.cells[1], first);
@@ -150,6 +236,12 @@ static void add_lines(const struct document_layout *layout, const struct line_ru
 		add_note(layout->document, (struct document_row){ .hunk = row.hunk, .tint = TINT_DIM }, text,
 			 strlen(text));
 	}
+
+	const struct document *document = layout->document;
+	const uint32_t number = right ? right->new_number : left ? left->new_number : 0;
+	for (size_t i = 0; number && i < document->remark_count; i++)
+		if (document->remarks[i].line == number)
+			add_remark(layout->document, &document->remarks[i]);
 }
 
 static void add_run(const struct document_layout *layout, const struct line_run *run)
@@ -176,7 +268,7 @@ static void add_hunk(const struct document_layout *layout, const struct file_dif
 	struct cell cell = { keep_text(document, title, strlen(title)), NULL, 0, strlen(title) };
 
 	*array_push(document->rows, document->count) =
-		(struct document_row){ { cell }, layout->row.hunk, ROW_HUNK, TINT_CYAN };
+		(struct document_row){ { cell }, layout->row.hunk, layout->row.part, ROW_HUNK, TINT_CYAN };
 	while (line < end) {
 		struct line_run run = line_run_at(line, end);
 
@@ -198,12 +290,29 @@ static bool all_crlf(const struct file_diff *diff)
 	return ended > 0;
 }
 
-void document_diff(struct document *document, struct file_diff *diff, bool markable)
+static bool shows_line(const struct file_diff *diff, uint32_t number)
 {
-	struct document_layout layout = { document,
-					  { .hunk = NO_HUNK, .kind = ROW_UNIFIED },
-					  all_crlf(diff) };
+	for (size_t i = 0; diff && i < diff->hunk_count; i++)
+		if (number >= diff->hunks[i].new_start &&
+		    number - diff->hunks[i].new_start < diff->hunks[i].new_count)
+			return true;
+	return false;
+}
 
+void document_diff(struct document *document, const struct file_diff *diff, const struct moved_blocks *moved)
+{
+	static const struct moved_blocks none;
+
+	for (size_t i = 0; i < document->remark_count; i++)
+		if (!shows_line(diff, document->remarks[i].line))
+			add_remark(document, &document->remarks[i]);
+	if (!diff)
+		return;
+
+	struct document_layout layout = { document,
+					  { .part = document->part_count, .kind = ROW_UNIFIED },
+					  all_crlf(diff),
+					  moved ?: &none };
 	if (diff->hunk_count) {
 		const struct hunk *last = &diff->hunks[diff->hunk_count - 1];
 		uint32_t old_end = last->old_start + last->old_count;
@@ -216,14 +325,11 @@ void document_diff(struct document *document, struct file_diff *diff, bool marka
 	if (layout.hide_cr)
 		document_note(document, TINT_DIM, "Lines end in CRLF.");
 	for (size_t i = 0; i < diff->hunk_count; i++) {
-		document_gap(document);
-		layout.row.hunk = markable ? (int)i : NO_HUNK;
+		if (!document->count || document->rows[document->count - 1].kind != ROW_FILE)
+			document_gap(document);
+		layout.row.hunk = (int)i;
 		add_hunk(&layout, diff, &diff->hunks[i]);
 	}
-	if (markable)
-		document->hunk_count = diff->hunk_count;
-	*array_push(document->diffs, document->diff_count) = *diff;
-	*diff = (struct file_diff){ 0 };
 }
 
 ssize_t cell_find(const struct cell *cell, size_t from, const char *query)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "lib/base/strings.h"
-#include "tools/text/hunks.h"
+#include "tools/text/moved.h"
 #include "tools/ui/terminal.h"
 
 #define NO_HUNK (-1)
@@ -19,6 +19,10 @@ struct cell {
 
 enum document_row_kind {
 	ROW_NOTE,
+	/* The title of one file among several. */
+	ROW_FILE,
+	/* A note to the agent. */
+	ROW_REMARK,
 	ROW_HUNK,
 	ROW_UNIFIED,
 	/* The only kind that uses the second cell. */
@@ -27,12 +31,48 @@ enum document_row_kind {
 
 struct document_row {
 	struct cell cells[2];
-	/* Which of the markable hunks it belongs to, or NO_HUNK. */
+	/* Which hunk of its part's diff it belongs to, or NO_HUNK. For a remark, its number. */
 	int hunk;
+	/* Which part it belongs to, from 1; or 0. */
+	uint32_t part;
 	uint8_t kind;
 	uint8_t tint;
 	/* A note's indentation, or the digits of a diff's line numbers. */
 	uint8_t margin;
+};
+
+/* What the keys that mark can do in a part. */
+enum part_marking {
+	/* They mark the whole item, if there is one. */
+	PART_WHOLE,
+	PART_LINES,
+	/* It leaves out some of the change, so they first show all of it. */
+	PART_NARROWED,
+};
+
+/* The rows about one file. */
+struct document_part {
+	/* Owned by the document. */
+	char *name;
+	/* The file, if notes can be written on it here; else NULL. */
+	const char *path;
+	enum part_marking marking;
+	/* The pending change that it is about, and the file of a commit that it shows. Either may be NULL. */
+	const struct item *item;
+	const struct commit_file *committed;
+	/* It takes one line until the user opens it. */
+	bool closed;
+	/* NULL if it has no lines. */
+	struct shown_diff *shown;
+	const struct moved_blocks *moved;
+};
+
+/* A note to the agent, to be shown after the new text's line @line, or with 0 before the diff. */
+struct remark {
+	uint32_t line;
+	int number;
+	enum tint tint;
+	char *text;
 };
 
 /* Start it as { width, side_by_side }. */
@@ -41,12 +81,16 @@ struct document {
 	bool side_by_side;
 	struct document_row *rows;
 	size_t count;
-	/* Of the diff whose hunks can be marked; 0 if there is none. */
-	size_t hunk_count;
-	/* What the rows point into. */
+	/* What the rows point into, besides diffs. */
 	struct strings notes;
-	struct file_diff *diffs;
-	size_t diff_count;
+	struct document_part *parts;
+	size_t part_count;
+	/* Those of the last part. */
+	struct remark *remarks;
+	size_t remark_count;
+	/* More is to come: @pending once the worker has compared it, or else at the next try. */
+	bool incomplete;
+	struct shown_diff *pending;
 };
 
 #define auto_document auto_with(document_clear)
@@ -60,9 +104,23 @@ void document_note(struct document *document, enum tint tint, const char *format
 void document_gap(struct document *document);
 /* A patch that git wrote, as notes. */
 void document_patch(struct document *document, const struct buf *text);
-/* Takes over @diff and leaves it empty. */
-void document_diff(struct document *document, struct file_diff *diff, bool markable);
+/* The rows that follow belong to the new part, which stays where it is until the next is added. */
+struct document_part *document_add_part(struct document *document, const char *name);
+void document_file_title(struct document *document, enum tint tint, const char *format, ...) printf_like(3);
+/* Keeps @remark, and its text, for document_diff(). */
+void document_add_remark(struct document *document, struct remark remark);
+/* Adds the remarks, each at its line or else first. @diff must outlive the rows. It and @moved may be NULL.
+ */
+void document_diff(struct document *document, const struct file_diff *diff, const struct moved_blocks *moved);
 
+/* NULL if there is no such row, or it belongs to no part. */
+struct document_part *document_part_at(const struct document *document, size_t row);
+static inline bool row_has_lines(const struct document_row *row)
+{
+	return row->kind == ROW_UNIFIED || row->kind == ROW_SPLIT;
+}
+
+bool document_has_two_numbers(const struct document *document);
 /* The cells left for text beside a diff's line numbers. */
 int document_text_width(const struct document *document, const struct document_row *row);
 /* Where @query is next found in the cell's line, starting between @from and the cell's end; or -1. It ignores

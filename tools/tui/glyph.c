@@ -1,5 +1,7 @@
 #include "tools/tui/glyph.h"
 
+#include <sys/param.h>
+
 #include "lib/base/escape.h"
 
 #define TAB_WIDTH 4
@@ -47,11 +49,40 @@ int text_width(const char *text)
 	return width;
 }
 
+/* How many of the first bytes take one cell each. Wrapping a long diff spends its time here. */
+static size_t plain_length(const char *text, size_t length)
+{
+	const uint64_t ones = UINT64_C(0x0101010101010101);
+	size_t at = 0;
+
+	for (uint64_t word; at + sizeof(word) <= length; at += sizeof(word)) {
+		memcpy(&word, text + at, sizeof(word));
+		if (((word - ones * ' ') | (word + ones) | word) & ones * 0x80)
+			break;
+	}
+	while (at < length && text[at] >= ' ' && text[at] <= '~')
+		at++;
+	return at;
+}
+
 size_t text_fit(const char *text, size_t length, int width)
 {
 	size_t at = 0;
 
 	for (int column = 0; at < length;) {
+		size_t plain = plain_length(text + at,
+					    column < width ? MIN(length - at, (size_t)(width - column)) : 0);
+
+		at += plain;
+		column += (int)plain;
+		if (at < length && text[at] == '\t' && column + TAB_WIDTH <= width) {
+			column += TAB_WIDTH - column % TAB_WIDTH;
+			at++;
+			continue;
+		}
+		if (at == length)
+			break;
+
 		struct glyph glyph = glyph_at(text + at, length - at, column);
 
 		column += glyph.width;

@@ -1,41 +1,21 @@
 #include "tools/tui/marked_changes.h"
 
 #include "lib/base/error.h"
-#include "tools/changes/texts.h"
 #include "tools/text/merge.h"
 
-/* The old text with those hunks whose decision is, or with @invert is not, @decision. */
-static const struct buf *text_with(struct marked_changes *marked, const struct file_diff *diff,
-				   const char *hunks, char decision, bool invert)
+static int pick_lines(const struct choices *choices, const struct item *item, const struct mark *mark,
+		      char decision, struct marked_changes *marked)
 {
-	auto_free bool *chosen = xalloc(diff->hunk_count + 1);
-	struct buf *text = xalloc(sizeof(*text));
+	struct picks *picks = decision == DECIDE_APPLY ? &marked->apply : &marked->discard;
+	if (!mark_has(mark, decision))
+		return 0;
 
-	for (size_t i = 0; i < diff->hunk_count; i++)
-		chosen[i] = (hunks[i] == decision) != invert;
-	file_diff_choose(diff, chosen, text);
-	return *array_push(marked->texts, marked->text_count) = text;
-}
-
-static int pick_hunks(struct changes *changes, struct change *change, const char *hunks,
-		      struct marked_changes *marked)
-{
-	auto_file_diff struct file_diff diff = { 0 };
-
-	int r = change_diff(changes, change, DEFAULT_CONTEXT, &diff);
-	if (r < 0)
-		return r;
-	if (diff.hunk_count != strlen(hunks))
-		return fail(-ESTALE, "the marked hunks of '%s' no longer fit it; mark it again",
-			    change->path);
-
-	if (strchr(hunks, DECIDE_APPLY))
-		*array_push(marked->apply.items, marked->apply.count) =
-			(struct pick){ change, text_with(marked, &diff, hunks, DECIDE_APPLY, false) };
-	if (strchr(hunks, DECIDE_DISCARD))
-		*array_push(marked->discard.items, marked->discard.count) =
-			(struct pick){ change, text_with(marked, &diff, hunks, DECIDE_DISCARD, true) };
-	return 0;
+	struct buf *text = *array_push(marked->texts, marked->text_count) = xalloc(sizeof(*text));
+	int r = choices_text(choices, item, decision, text);
+	if (r >= 0 && r != CHOSEN_NOTHING)
+		*array_push(picks->items, picks->count) =
+			(struct pick){ item->change, r == CHOSEN_PART ? text : NULL };
+	return r < 0 ? r : 0;
 }
 
 static void pick_whole(struct change *change, const struct mark *mark, struct marked_changes *marked)
@@ -46,11 +26,14 @@ static void pick_whole(struct change *change, const struct mark *mark, struct ma
 		(struct pick){ change, NULL, mark->resolution, mark->has_text ? &mark->text : NULL };
 }
 
-static int pick_item(struct changes *changes, const struct item *item, const struct mark *mark,
+static int pick_item(const struct choices *choices, const struct item *item, const struct mark *mark,
 		     struct marked_changes *marked)
 {
-	if (item->change && mark->hunks)
-		return pick_hunks(changes, item->change, mark->hunks, marked);
+	struct changes *changes = choices->marks->changes;
+
+	if (item->change && mark->decision == DECIDE_MIXED)
+		return pick_lines(choices, item, mark, DECIDE_APPLY, marked)
+			       ?: pick_lines(choices, item, mark, DECIDE_DISCARD, marked);
 	if (item->change)
 		pick_whole(item->change, mark, marked);
 	for (size_t i = item->fold ? item->fold->first : 0; item->fold && i < item->fold->end; i++)
@@ -59,16 +42,17 @@ static int pick_item(struct changes *changes, const struct item *item, const str
 	return 0;
 }
 
-int marked_changes_make(struct marks *marks, const struct outline *outline, struct marked_changes *marked)
+int marked_changes_make(const struct choices *choices, struct marked_changes *marked)
 {
+	const struct marks *marks = choices->marks;
+	const struct outline *outline = choices->outline;
 	bool whole = true;
 
 	for (const struct item *item = outline->items; item < outline->items + outline->item_count; item++) {
 		const struct mark *mark = marks_find(marks, item);
 
 		whole &= !item_is_committable(item) || (mark && mark->decision == DECIDE_APPLY);
-		int r = mark && mark->decision != DECIDE_LEAVE ? pick_item(marks->changes, item, mark, marked)
-							       : 0;
+		int r = mark && mark->decision != DECIDE_LEAVE ? pick_item(choices, item, mark, marked) : 0;
 		if (r < 0)
 			return r;
 	}

@@ -1,7 +1,7 @@
 /* Turns the marks of the review screen into the picks that apply and discard take, for confirm.c. */
 #pragma once
 
-#include "tools/tui/marks.h"
+#include "tools/tui/choices.h"
 
 struct picks {
 	struct pick *items;
@@ -18,14 +18,14 @@ struct marked_changes {
 	bool touches_project;
 	/* Conflicts that are marked to apply with nothing to settle them. */
 	size_t unsettled;
-	/* The texts of files of which only some hunks are meant. */
+	/* The texts of files of which only some lines are meant. */
 	struct buf **texts;
 	size_t text_count;
 };
 
 #define auto_marked_changes auto_with(marked_changes_free)
 
-int marked_changes_make(struct marks *marks, const struct outline *outline, struct marked_changes *marked);
+int marked_changes_make(const struct choices *choices, struct marked_changes *marked);
 void marked_changes_free(struct marked_changes *marked);
 
 /* Applies, and then discards, so that a refused apply changes nothing. Prints as those verbs do. The change

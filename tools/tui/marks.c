@@ -2,6 +2,8 @@
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"
+#include "tools/changes/stamps.h"
+#include "tools/changes/texts.h"
 
 #define MARKS_FILE "review.json"
 #define MARKS_LIMIT (1024UL * 1024 * 1024)
@@ -10,28 +12,53 @@ static const char *const resolution_names[] = { "", "mine", "session" };
 
 const char *decision_name(char decision)
 {
+	if (decision == DECIDE_MIXED)
+		return "in part";
 	return decision == DECIDE_APPLY ? "apply" : decision == DECIDE_DISCARD ? "discard" : "leave";
 }
 
-static uint64_t mix(uint64_t hash, int64_t value)
+char decision_at(const char *lines, size_t ordinal)
 {
-	hash = (hash ^ (uint64_t)value) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ (hash >> 31);
+	return lines[lines[1] ? ordinal : 0];
 }
 
-/* The jail can set a file's other times, but not the time of its last change. */
-static uint64_t mix_record(uint64_t hash, const struct record *record)
+char decision_between(const char *lines, size_t first, size_t end)
 {
-	hash = mix(hash, record->mode);
-	if (!record->mode || S_ISDIR(record->mode))
-		return hash;
-	return mix(mix(mix(hash, record->size), record->mtime), record->ctime);
+	const char common = decision_at(lines, first);
+
+	for (size_t i = first; lines[1] && i < end && lines[i]; i++)
+		if (lines[i] != common)
+			return DECIDE_MIXED;
+	return common;
 }
 
-/* Changes whenever either side of @change does. */
-static uint64_t change_stamp(const struct change *change)
+static const char *for_all_lines(char decision)
 {
-	return mix_record(mix_record(hash_text(change->path), change->before), change->after);
+	if (decision == DECIDE_MIXED)
+		return "~";
+	return decision == DECIDE_APPLY ? "A" : decision == DECIDE_DISCARD ? "D" : "-";
+}
+
+const char *mark_lines(const struct mark *mark, const char *commit)
+{
+	if (!mark)
+		return "-";
+	if (commit && mark->commits)
+		return json_get_string(mark->commits, commit) ?: for_all_lines(mark->rest);
+	return !commit && mark->lines ? mark->lines : for_all_lines(mark->decision);
+}
+
+bool mark_has(const struct mark *mark, char decision)
+{
+	const char *commit;
+	const json_t *lines;
+
+	if (!mark || !mark->commits)
+		return strchr(mark_lines(mark, NULL), decision);
+	json_object_foreach(mark->commits, commit, lines)
+		if (strchr(json_string_value(lines), decision))
+			return true;
+	return mark->rest == decision;
 }
 
 /* A conflict was settled against one version of the user's file, too. */
@@ -43,12 +70,12 @@ static char *item_stamp(const struct marks *marks, const struct item *item)
 
 	for (size_t i = change ? 0 : item->fold->first; !change && i < item->fold->end; i++)
 		if (fold_holds(item->fold, &marks->changes->items[i]))
-			hash = mix(hash, (int64_t)change_stamp(&marks->changes->items[i]));
+			hash = stamp_mix(hash, (int64_t)change_stamp(&marks->changes->items[i]));
 	if (change && change->host == HOST_CONFLICT &&
 	    stat_without_links(change->from ? change->from : change->path, &st) >= 0) {
 		struct record host = record_from_stat(&st);
 
-		hash = mix_record(hash, &host);
+		hash = stamp_record(hash, &host);
 	}
 	return xformat("%016jx", (uintmax_t)hash);
 }
@@ -64,7 +91,8 @@ static void mark_free(struct mark *mark)
 {
 	free(mark->key);
 	free(mark->stamp);
-	free(mark->hunks);
+	free(mark->lines);
+	json_decref(mark->commits);
 	buf_free(&mark->text);
 	free(mark);
 }
@@ -99,7 +127,9 @@ struct mark *marks_set(struct marks *marks, const struct item *item, char decisi
 		add_mark(marks, mark);
 	}
 	mark->decision = decision;
-	free(take(mark->hunks));
+	free(take(mark->lines));
+	json_decref(take(mark->commits));
+	mark->by_hunk = false;
 	if (decision != DECIDE_APPLY) {
 		mark->resolution = RESOLVE_NOTHING;
 		mark->has_text = false;
@@ -107,24 +137,26 @@ struct mark *marks_set(struct marks *marks, const struct item *item, char decisi
 	return mark;
 }
 
-char *marks_of_hunks(const struct marks *marks, const struct item *item, size_t count)
+void marks_set_lines(struct marks *marks, const struct item *item, const char *commit, const char *lines)
 {
-	const struct mark *mark = marks_find(marks, item);
+	const char common = decision_between(lines, 0, SIZE_MAX);
+	struct mark *mark = marks_find(marks, item) ?: marks_set(marks, item, DECIDE_LEAVE);
 
-	if (mark && mark->hunks && strlen(mark->hunks) == count)
-		return xstrdup(mark->hunks);
-	return memset(xalloc(count + 1), mark && !mark->hunks ? mark->decision : DECIDE_LEAVE, count);
-}
-
-void marks_set_hunk(struct marks *marks, const struct item *item, size_t hunk, size_t count, char decision)
-{
-	auto_free char *hunks = marks_of_hunks(marks, item, count);
-
-	hunks[hunk] = decision;
-	if (strspn(hunks, (char[]){ decision, 0 }) == count)
-		marks_set(marks, item, decision);
+	if (!commit) {
+		marks_set(marks, item, common)->lines = common == DECIDE_MIXED ? xstrdup(lines) : NULL;
+		return;
+	}
+	if (!mark->commits) {
+		mark->rest = (char)(mark->lines ? DECIDE_LEAVE : mark->decision);
+		marks_set(marks, item, DECIDE_MIXED)->commits = json_object();
+	}
+	if (common == mark->rest)
+		json_object_del(mark->commits, commit);
 	else
-		marks_set(marks, item, DECIDE_MIXED)->hunks = take(hunks);
+		json_object_set_new(mark->commits, commit,
+				    json_string(common == DECIDE_MIXED ? lines : for_all_lines(common)));
+	if (!json_object_size(mark->commits))
+		marks_set(marks, item, mark->rest);
 }
 
 char marks_decision(const struct marks *marks, const struct outline *outline, size_t first, size_t end)
@@ -142,6 +174,37 @@ char marks_decision(const struct marks *marks, const struct outline *outline, si
 	return common;
 }
 
+static bool hunks_to_lines(const struct marks *marks, const struct item *item, struct mark *mark)
+{
+	auto_file_diff struct file_diff diff = { 0 };
+
+	if (!item->change || change_diff(marks->changes, item->change, DEFAULT_CONTEXT, &diff) < 0 ||
+	    diff.hunk_count != strlen(mark->lines)) {
+		error_clear();
+		return false;
+	}
+
+	auto_free char *hunks = take(mark->lines);
+	mark->lines = xalloc(diff.added + diff.removed + 1);
+	mark->by_hunk = false;
+	for (size_t i = 0, at = 0; i < diff.hunk_count; i++)
+		while (at < hunk_end_ordinal(&diff, &diff.hunks[i]))
+			mark->lines[at++] = hunks[i];
+	return true;
+}
+
+static bool still_holds(const struct marks *marks, const struct outline *outline, const struct item *item,
+			struct mark *mark)
+{
+	auto_free char *stamp = item_stamp(marks, item);
+	size_t commits = 0;
+
+	for (size_t i = 0; mark->commits && i < outline->git->commit_count; i++)
+		commits += json_object_get(mark->commits, outline->git->commits[i].id) != NULL;
+	return streq(stamp, mark->stamp) && commits == json_object_size(mark->commits) &&
+	       (!mark->by_hunk || hunks_to_lines(marks, item, mark));
+}
+
 size_t marks_prune(struct marks *marks, const struct outline *outline, bool is_narrowed)
 {
 	const struct git_findings *git = outline->git;
@@ -154,8 +217,7 @@ size_t marks_prune(struct marks *marks, const struct outline *outline, bool is_n
 		if (!mark || mark->decision == DECIDE_LEAVE)
 			continue;
 
-		auto_free char *stamp = item_stamp(marks, &outline->items[i]);
-		if (streq(stamp, mark->stamp)) {
+		if (still_holds(marks, outline, &outline->items[i], mark)) {
 			HASH_DEL(old.table, mark);
 			add_mark(marks, mark);
 		} else {
@@ -186,23 +248,46 @@ void marks_free(struct marks *marks)
 	free(take(marks->commits));
 }
 
+static bool are_decisions(const char *text)
+{
+	return text && *text && !text[strspn(text, "-AD")];
+}
+
+static bool are_commit_decisions(json_t *commits)
+{
+	const char *commit;
+	const json_t *lines;
+
+	json_object_foreach(commits, commit, lines)
+		if (!are_decisions(json_string_value(lines)))
+			return false;
+	return json_object_size(commits);
+}
+
 static void load_mark(struct marks *marks, const json_t *saved)
 {
 	const char *stamp = json_get_string(saved, "stamp");
-	const char *decisions = json_get_string(saved, "decisions");
+	const char *lines = json_get_string(saved, "lines");
+	const char *decisions = lines ?: json_get_string(saved, "decisions");
+	json_t *commits = json_object_get(saved, "commits");
 	const char *keep = json_get_string(saved, "keep");
 	auto_free char *key = json_exact_value(json_object_get(saved, "path"));
 	auto_free char *text = json_exact_value(json_object_get(saved, "text"));
 
-	if (!key || !stamp || !decisions || !*decisions || decisions[strspn(decisions, "-AD")] ||
+	if (!key || !stamp || !are_decisions(decisions) || (commits && !are_commit_decisions(commits)) ||
 	    find_key(marks, key))
 		return;
 
 	struct mark *mark = xalloc(sizeof(*mark));
 	*mark = (struct mark){ take(key), xstrdup(stamp), decisions[0], .has_text = text };
-	if (decisions[1]) {
+	if (commits) {
 		mark->decision = DECIDE_MIXED;
-		mark->hunks = xstrdup(decisions);
+		mark->commits = json_incref(commits);
+		mark->rest = decisions[0];
+	} else if (decisions[1]) {
+		mark->decision = DECIDE_MIXED;
+		mark->lines = xstrdup(decisions);
+		mark->by_hunk = !lines;
 	}
 	for (size_t i = 0; keep && i < countof(resolution_names); i++)
 		if (streq(keep, resolution_names[i]))
@@ -229,10 +314,12 @@ void marks_load(struct marks *marks, const struct session *session)
 
 static json_t *mark_json(const struct mark *mark)
 {
-	const char whole[] = { mark->decision, 0 };
 	json_t *saved = json_pack("{sossss}", "path", json_exact(mark->key), "stamp", mark->stamp,
-				  "decisions", mark->hunks ? mark->hunks : whole);
+				  mark->by_hunk ? "decisions" : "lines",
+				  mark->commits ? for_all_lines(mark->rest) : mark_lines(mark, NULL));
 
+	if (mark->commits)
+		json_object_set(saved, "commits", mark->commits);
 	if (mark->resolution)
 		json_object_set_new(saved, "keep", json_string(resolution_names[mark->resolution]));
 	if (mark->has_text)

@@ -3,6 +3,7 @@
 #include "tools/text/words.h"
 #include "tools/tui/glyph.h"
 #include "tools/tui/marks.h"
+#include "tools/tui/shown_diffs.h"
 
 #define WHEEL_ROWS 3
 
@@ -77,7 +78,49 @@ enum tint decision_tint(char decision)
 	return decision == DECIDE_DISCARD ? TINT_RED : TINT_YELLOW;
 }
 
-static void draw_text(struct pen *pen, int tint, const struct cell *cell, const char *query)
+/* How the text of one line is drawn. */
+struct look {
+	int tint;
+	int shade;
+	/* Added for a changed word. */
+	int word;
+	/* One for each byte of the line, or NULL. */
+	const uint8_t *colours;
+};
+
+/* What the rows of one hunk share. */
+struct drawing {
+	const struct overlay *overlay;
+	bool has_two_numbers;
+	const struct document_part *part;
+	const char *decisions;
+	int hunk;
+	char decision;
+};
+
+/* Without a shade, only its colour tells a removed or moved line from the others, so it gets no more. */
+static struct look look_of(const struct drawing *drawing, const struct diff_line *line)
+{
+	const struct document_part *part = drawing->part;
+	const struct syntax_text *side = &part->shown->sides[line->sign != '-'];
+	const bool moved = moved_at(part->moved, line);
+	const bool shaded = drawing->overlay->syntax && screen_theme() != THEME_UNKNOWN;
+	struct look look = { TINT_PLAIN, 0, EMPHASIS_REVERSE };
+
+	if (line->sign == '+')
+		look = (struct look){ moved ? TINT_CYAN : TINT_GREEN, moved ? SHADE_MOVED_HERE : SHADE_ADDED,
+				      SHADE_ADDED_WORD };
+	else if (line->sign == '-')
+		look = (struct look){ moved ? TINT_YELLOW : TINT_RED,
+				      moved ? SHADE_MOVED_AWAY : SHADE_REMOVED, SHADE_REMOVED_WORD };
+	if (!shaded)
+		look = (struct look){ look.tint, 0, EMPHASIS_REVERSE };
+	if (side->colours && (shaded || (line->sign != '-' && !moved)))
+		look.colours = side->colours + (line->text - side->text->data);
+	return look;
+}
+
+static void draw_text(struct pen *pen, struct look look, const struct cell *cell, const char *query)
 {
 	size_t length = query ? strlen(query) : 0;
 	ssize_t match =
@@ -87,8 +130,12 @@ static void draw_text(struct pen *pen, int tint, const struct cell *cell, const 
 	words_compare(cell->line, cell->partner, &words);
 	pen->origin = pen->x;
 	for (size_t at = cell->from, bytes; at < cell->to; at += bytes) {
-		int style = words_cover(&words, at) ? tint | EMPHASIS_REVERSE : tint;
+		int style = look.shade ? TINT_PLAIN : look.tint;
 
+		if (words_cover(&words, at))
+			style |= look.word;
+		else if (look.colours)
+			style |= STYLE_COLOUR(look.colours[at]);
 		if (match >= 0 && at >= match + length)
 			match = cell_find(cell, at, query);
 		if (match >= 0 && (ssize_t)at >= match)
@@ -107,17 +154,22 @@ static void draw_number(struct pen *pen, const struct document_row *row, const s
 		pen_fill(pen, pen->x + row->margin + 1);
 }
 
-/* The rest of a wrapped line has no numbers, but keeps its sign. */
-static void draw_line(struct pen *pen, const struct cell *cell, const char *query)
+/* The rest of a wrapped line has no numbers, but keeps its sign unless a shade tells as much. */
+static void draw_line(struct pen *pen, const struct drawing *drawing, const struct cell *cell)
 {
-	char sign = cell->line->sign;
-	int tint = sign == '+' ? TINT_GREEN : sign == '-' ? TINT_RED : TINT_PLAIN;
+	const struct look look = look_of(drawing, cell->line);
+	int style = look.shade ? TINT_PLAIN : look.tint;
 
-	pen_print(pen, cell->from ? TINT_DIM : tint, "%c", sign);
-	draw_text(pen, tint, cell, query);
+	if (drawing->overlay->syntax && !look.shade && cell->line->sign != ' ')
+		style |= EMPHASIS_REVERSE;
+	pen->shade = look.shade;
+	pen_print(pen, cell->from ? TINT_DIM : style, "%c",
+		  cell->from && look.shade ? ' ' : cell->line->sign);
+	draw_text(pen, look, cell, drawing->overlay->query);
+	pen_fill(pen, look.shade ? pen->end : 0);
 }
 
-static void draw_split(struct pen *pen, const struct document_row *row, const char *query)
+static void draw_split(struct pen *pen, const struct drawing *drawing, const struct document_row *row)
 {
 	int middle = pen->x + (pen->end - pen->x - 1) / 2;
 	struct pen halves[] = { { pen->y, pen->x, middle }, { pen->y, middle + 1, pen->end } };
@@ -129,45 +181,96 @@ static void draw_split(struct pen *pen, const struct document_row *row, const ch
 		if (!cell->line)
 			continue;
 		draw_number(&halves[side], row, cell, side ? cell->line->new_number : cell->line->old_number);
-		draw_line(&halves[side], cell, query);
+		draw_line(&halves[side], drawing, cell);
 	}
 }
 
-static void draw_row(struct pen *pen, const struct document_row *row, char decision, const char *query)
+static void draw_row(struct pen *pen, const struct drawing *drawing, const struct document_row *row)
 {
 	const struct cell *cell = &row->cells[0];
 
 	if (row->kind == ROW_SPLIT) {
-		draw_split(pen, row, query);
-	} else if (row->kind == ROW_UNIFIED) {
-		draw_number(pen, row, cell, cell->line->old_number);
-		draw_number(pen, row, cell, cell->line->new_number);
-		draw_line(pen, cell, query);
-	} else {
-		if (row->kind == ROW_HUNK && decision != DECIDE_LEAVE)
-			pen_print(pen, decision_tint(decision) | EMPHASIS_BOLD, "[%s] ",
-				  decision_name(decision));
-		pen_fill(pen, pen->x + row->margin);
-		draw_text(pen, row->tint, cell, query);
+		draw_split(pen, drawing, row);
+		return;
 	}
+	if (row->kind == ROW_UNIFIED) {
+		if (drawing->has_two_numbers)
+			draw_number(pen, row, cell, cell->line->old_number);
+		draw_number(pen, row, cell, drawing->has_two_numbers ? cell->line->new_number : cell->line->new_number ?: cell->line->old_number);
+		draw_line(pen, drawing, cell);
+		return;
+	}
+	if (row->kind == ROW_HUNK && drawing->decision != DECIDE_LEAVE)
+		pen_print(pen, decision_tint(drawing->decision) | EMPHASIS_BOLD, "[%s] ",
+			  decision_name(drawing->decision));
+	if (row->kind == ROW_REMARK)
+		pen_print(pen, row->tint | EMPHASIS_REVERSE, " ");
+	pen_fill(pen, pen->x + row->margin - (row->kind == ROW_REMARK));
+	draw_text(pen, (struct look){ row->tint | (row->kind == ROW_FILE ? EMPHASIS_BOLD : 0) }, cell,
+		  drawing->overlay->query);
+	if (row->kind == ROW_FILE)
+		pen_rule(pen);
+}
+
+static void go_to_row(struct drawing *drawing, const struct document *document, size_t index)
+{
+	const struct document_part *part = document_part_at(document, index);
+	const struct document_row *row = &document->rows[index];
+	const struct overlay *overlay = drawing->overlay;
+	const int hunk = row->kind == ROW_REMARK ? NO_HUNK : row->hunk;
+
+	if (part != drawing->part)
+		drawing->decisions =
+			part && overlay->decisions ? overlay->decisions(overlay->context, part) : "-";
+	if (hunk == NO_HUNK || !part) {
+		drawing->decision =
+			(char)(row->kind == ROW_FILE ? decision_between(drawing->decisions, 0, SIZE_MAX)
+						     : DECIDE_LEAVE);
+	} else if (part != drawing->part || hunk != drawing->hunk) {
+		const struct file_diff *diff = &part->shown->diff;
+
+		drawing->decision = decision_between(drawing->decisions,
+						     diff->lines[diff->hunks[hunk].first_line].ordinal,
+						     hunk_end_ordinal(diff, &diff->hunks[hunk]));
+	}
+	drawing->part = part;
+	drawing->hunk = hunk;
+}
+
+/* A bar runs along a hunk that is decided as a whole. In another, each line has its letter. */
+static void draw_decision(struct pen *pen, const struct drawing *drawing, const struct document_row *row)
+{
+	char decision = drawing->decision;
+
+	if (decision == DECIDE_MIXED && row->kind != ROW_FILE) {
+		decision = DECIDE_LEAVE;
+		for (const struct cell *cell = row->cells; row_has_lines(row) && cell < row->cells + 2;
+		     cell++)
+			if (decision == DECIDE_LEAVE && cell->line && cell->line->sign != ' ')
+				decision = decision_at(drawing->decisions, cell->line->ordinal);
+	}
+	if (decision != DECIDE_LEAVE)
+		pen_print(pen, decision_tint(decision), "%c",
+			  row->kind == ROW_FILE || drawing->decision == DECIDE_MIXED ? decision : '|');
 }
 
 void pane_draw(const struct document *document, const struct position *position,
 	       const struct overlay *overlay, struct box box)
 {
+	struct drawing drawing = { overlay, document_has_two_numbers(document), .decisions = "-" };
+
 	for (size_t i = position->top; i < document->count && (ssize_t)(i - position->top) < box.height;
 	     i++) {
-		const struct document_row *row = &document->rows[i];
 		struct pen pen = { box.y + (int)(i - position->top), box.x, box.x + box.width };
-		char decision = DECIDE_LEAVE;
 
-		if (overlay->hunk_marks && row->hunk != NO_HUNK)
-			decision = overlay->hunk_marks[row->hunk];
+		go_to_row(&drawing, document, i);
 		if (overlay->show_cursor && i == position->cursor)
 			pen_print(&pen, TINT_BOLD | EMPHASIS_REVERSE, ">");
-		else if (decision != DECIDE_LEAVE)
-			pen_print(&pen, decision_tint(decision), "|");
+		else if (i >= overlay->first && i < overlay->end)
+			pen_print(&pen, TINT_CYAN | EMPHASIS_REVERSE, ":");
+		else
+			draw_decision(&pen, &drawing, &document->rows[i]);
 		pen_fill(&pen, box.x + 1);
-		draw_row(&pen, row, decision, overlay->query);
+		draw_row(&pen, &drawing, &document->rows[i]);
 	}
 }

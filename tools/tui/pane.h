@@ -26,8 +26,14 @@ void position_settle(struct position *position, size_t count, int height);
 struct overlay {
 	bool show_cursor;
 	const char *query;
-	/* A decision's letter for each markable hunk. */
-	const char *hunk_marks;
+	/* Whether there is a highlighter, whose colours then take the place of plain red and green. */
+	bool syntax;
+	/* The selected rows. */
+	size_t first;
+	size_t end;
+	/* Gives the decisions on a part's lines, as marks.h writes them. */
+	const char *(*decisions)(const void *context, const struct document_part *part);
+	const void *context;
 };
 
 void pane_draw(const struct document *document, const struct position *position,

@@ -6,17 +6,34 @@
 #include "tools/apply/select.h"
 
 #define POLL_MS 200
+/* While there is work to do between keys. Keys that come faster keep it from starting. */
+#define BUSY_POLL_MS 10
 /* A reload waits this many times as long as the last one took, so that a busy jail cannot stall the keys. */
 #define RELOAD_RESTRAINT 5
 #define LEAST_RELOAD_GAP (500 * NS_PER_MS)
 
 static void review_free(struct review *review)
 {
-	for (size_t i = 0; i < TAB_COUNT; i++)
+	for (size_t i = 0; i < TAB_COUNT; i++) {
 		document_clear(&review->tabs[i].document);
+		reading_place_free(&review->tabs[i].place);
+	}
+	/* The program ends sooner than a long comparison would. */
+	if (worker_collect(&review->worker, false))
+		survey_free(&review->survey);
+	else
+		pthread_detach(review->worker.thread);
+	shown_diffs_free(&review->diffs);
+	syntax_close(&review->syntax);
+	strings_free(&review->toggled);
+	notes_free(&review->drafts);
+	notes_free(&review->sent_notes);
+	seen_free(&review->seen);
+	choices_free(&review->choices);
 	questions_free(&review->questions);
 	ask_listener_close(&review->listener);
 	timeline_free(&review->timeline);
+	turn_list_free(&review->turn_list);
 	authors_free(&review->authors);
 	marks_free(&review->marks);
 	outline_free(&review->outline);
@@ -68,29 +85,38 @@ static void return_to_entry(struct review *review, const char *key)
 		auto_free char *other = outline_key(&review->outline, &review->outline.entries[i]);
 
 		if (streq(key, other)) {
-			tab->list.cursor = i;
+			size_t row = tab->list.cursor - tab->list.top;
+
+			tab->list = (struct position){ i, i > row ? i - row : 0 };
 			return;
 		}
 	}
+	reading_place_free(&tab->place);
 	tab->reading = (struct position){ 0 };
 	tab->in_document = false;
 }
 
 static int load(struct review *review)
 {
+	browser_remake(review);
+	choices_free(&review->choices);
 	outline_clear(&review->outline);
 	authors_free(&review->authors);
 	changes_free(&review->changes);
 	review->timeline_loaded = false;
+	turn_list_free(&review->turn_list);
 	for (size_t i = 0; i < TAB_COUNT; i++)
-		review->tabs[i].stale = true;
+		review->tabs[i].place.text_may_differ = true;
 
 	int r = workspace_look(review->workspace);
 	if (r >= 0)
 		r = changes_load(review->workspace, CHANGES_SKIM_FOLDED, &review->changes);
 	if (r >= 0)
 		r = outline_build(&review->outline, review->args, &review->changes);
-	return r;
+	if (r < 0)
+		return r;
+	survey_begin(&review->survey, &review->outline);
+	return choices_load(&review->choices) ?: seen_load(&review->seen, &review->changes) ?: review_notes_load(review);
 }
 
 int review_reload(struct review *review)
@@ -108,6 +134,7 @@ int review_reload(struct review *review)
 	}
 	if (key)
 		return_to_entry(review, key);
+	review->busy = true;
 	review->running = session_is_running(review->workspace->session);
 	review->newest_entry = newest_entry(review, review->workspace->point);
 
@@ -131,7 +158,7 @@ static int keep_up(struct review *review)
 	if (review->running && ask_list(review->workspace->session, &review->questions) < 0)
 		error_clear();
 
-	if (clock_ns(CLOCK_MONOTONIC) < review->next_reload ||
+	if (clock_ns(CLOCK_MONOTONIC) < review->next_reload || review->tab->selecting ||
 	    newest_entry(review, 0) == review->newest_entry)
 		return 0;
 	return review_reload(review);
@@ -144,6 +171,47 @@ static int find_authors(struct review *review)
 	return authors_find(&review->changes, change_has_line, &review->authors);
 }
 
+/* Has the highlighter start on the first line on the screen that lacks its colours. Returns whether one does.
+ */
+static bool colour_screen(struct review *review)
+{
+	const struct tab *tab = review->tab;
+	const size_t end = tab->reading.top + frame_panes(review).document.height;
+
+	/* The new text comes first, since most lines are of it. */
+	for (size_t side = 2; side--;)
+		for (size_t i = tab->reading.top; i < end && i < tab->document.count; i++) {
+			const struct document_row *row = &tab->document.rows[i];
+			const struct diff_line *line = row->cells[row->kind == ROW_SPLIT ? side : 0].line;
+			if (!row_has_lines(row) || !line || (line->sign != '-') != side)
+				continue;
+
+			struct syntax_text *text = &document_part_at(&tab->document, i)->shown->sides[side];
+			if (syntax_ask(&review->syntax, text, line->text - text->text->data))
+				return true;
+		}
+	return false;
+}
+
+/* One short step of all that is done between keys: what is on the screen first. */
+static void work(struct review *review)
+{
+	struct tab *tab = review->tab;
+	struct shown_diff *awaited = tab->document.pending;
+	bool is_idle = worker_collect(&review->worker, false);
+
+	review->busy = syntax_collect(&review->syntax);
+	review->busy |= colour_screen(review) || !is_idle || tab->document.incomplete;
+	if (awaited && awaited->pending && is_idle)
+		shown_diffs_compare(&review->diffs, awaited);
+	else if (!tab->document.incomplete && is_idle)
+		review->busy |= survey_step(&review->survey, &review->changes, &review->outline);
+	if (tab->selecting)
+		return;
+	tab->stale |= review->survey.has_news || (tab->document.incomplete && !(awaited && awaited->pending));
+	review->survey.has_news = false;
+}
+
 static int take_turn(struct review *review)
 {
 	int r = browser_prepare(review);
@@ -151,13 +219,17 @@ static int take_turn(struct review *review)
 	if (r < 0)
 		review_report(review, r);
 	if (!screen_has_input())
-		browser_draw(review);
+		frame_draw(review);
 	if (!review->authors.ids)
 		return find_authors(review);
 
-	struct input input = screen_read(POLL_MS, review->listener.fd);
-	if (input.key == PRESS_NONE)
+	struct input input = screen_read(review->busy ? BUSY_POLL_MS : POLL_MS, review->listener.fd);
+	review->hurried = input.key != PRESS_NONE;
+	if (input.key == PRESS_NONE) {
+		work(review);
 		return keep_up(review);
+	}
+	review->busy = true;
 	free(take(review->message));
 	return browser_input(review, input);
 }
@@ -174,9 +246,12 @@ static int run_screen(struct review *review)
 		/* Without a listener the review works all the same; the jail then has nobody to ask. */
 		if (ask_listen(review->workspace->session, false, &review->listener) < 0)
 			error_clear();
-		for (size_t i = review->outline.count; i--;)
-			if (review->outline.entries[i].kind == ENTRY_ITEM)
-				review->tab->list.cursor = i;
+		rounds_begin(review);
+		syntax_open(&review->syntax,
+			    git_summary_setting(review->changes.git_summary, "interactive.difffilter"),
+			    review->workspace->project.root);
+		if (syntax_is_on(&review->syntax))
+			screen_ask_theme();
 	}
 	while (!review->done) {
 		if (r < 0)
@@ -192,7 +267,12 @@ int review_run(struct workspace *workspace, const struct args *args)
 	auto_with(review_free) struct review review = {
 		.workspace = workspace,
 		.marks = { &review.changes },
-		.tabs = { { &changes_tab }, { &timeline_tab } },
+		.choices = { &review.marks, &review.outline },
+		.outline = { .closes_deleted = true },
+		.diffs = { &review.syntax, &review.worker },
+		.survey = { &review.worker },
+		.context = DEFAULT_CONTEXT,
+		.tabs = { { &changes_tab }, { &timeline_tab }, { &turns_tab } },
 		.tab = review.tabs,
 		.args = args,
 		.side_by_side = args_has(args, "side-by-side"),

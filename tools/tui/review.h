@@ -2,10 +2,15 @@
 #pragma once
 
 #include "lib/ask/ask.h"
+#include "lib/store/notes.h"
+#include "tools/changes/turn_changes.h"
 #include "tools/show/authors.h"
+#include "tools/show/seen.h"
 #include "tools/show/timeline.h"
-#include "tools/tui/marks.h"
-#include "tools/tui/pane.h"
+#include "tools/tui/choices.h"
+#include "tools/tui/reading_place.h"
+#include "tools/tui/shown_diffs.h"
+#include "tools/tui/survey.h"
 
 struct review;
 
@@ -24,18 +29,18 @@ struct tab_operations {
 	/* With @brief it may leave out what takes long to load. An @index past the end means an empty list.
 	 */
 	int (*describe)(struct review *review, size_t index, bool brief, struct document *document);
-	/* A decision for each of the document's markable hunks. May be NULL. */
-	char *(*hunk_marks)(const struct review *review);
 	/* Returns 1 if the key was the tab's, 0 if not, or -errno. */
 	int (*key)(struct review *review, int key);
 };
 
 extern const struct tab_operations changes_tab;
 extern const struct tab_operations timeline_tab;
+extern const struct tab_operations turns_tab;
 
 enum {
 	TAB_CHANGES,
 	TAB_TIMELINE,
+	TAB_TURNS,
 	TAB_COUNT,
 };
 
@@ -48,6 +53,22 @@ struct tab {
 	struct document document;
 	/* The document must be made again. */
 	bool stale;
+	/* Where the cursor returns to when it has been. */
+	struct reading_place place;
+	bool seeks_first_hunk;
+	/* The rows from this one to the cursor are selected. */
+	bool selecting;
+	size_t selected_from;
+};
+
+struct turn_list {
+	bool is_loaded;
+	struct turns turns;
+	bool is_counted;
+	struct turn_figures figures;
+	/* The change of the turn with that number, or with 0 of none. */
+	struct turn_changes set;
+	int64_t set_number;
 };
 
 struct review {
@@ -57,20 +78,46 @@ struct review {
 	struct changes changes;
 	struct outline outline;
 	struct marks marks;
-	/* These two are loaded when first needed after each reload. */
+	struct choices choices;
+	struct seen_files seen;
+	/* Notes to the agent: those that the user has not sent yet, and those that wait for the agent. */
+	struct user_notes drafts;
+	struct user_notes sent_notes;
+	/* These are loaded when first needed after each reload. */
 	struct authors authors;
 	struct timeline timeline;
 	bool timeline_loaded;
+	struct turn_list turn_list;
 
 	struct tab tabs[TAB_COUNT];
 	struct tab *tab;
+	bool has_shown_turns;
 	bool side_by_side;
-	/* The list is hidden while the cursor is in the document. */
+	/* Reverses whether the list is hidden while the cursor is in the document, as it is on a narrow
+	 * screen. */
 	bool zoomed;
+	unsigned context;
+	bool ignore_space;
+	/* Shows the whole change of a file that was seen in an earlier version. */
+	bool from_base;
+	/* The names of the parts that the user has opened or closed. A search opens all. */
+	struct strings toggled;
+	bool opens_all;
 	struct buf query;
 	/* Shown above the hints until the next key. */
 	char *message;
 	enum tint message_tint;
+
+	struct highlighting syntax;
+	struct screen_worker worker;
+	struct shown_diffs diffs;
+	struct survey survey;
+	/* Whether a document is made in answer to a key, and should leave for later what takes long. */
+	bool hurried;
+	/* When it has spent enough time on loading files; 0 before the first. */
+	int64_t loading_until;
+	/* Whether there may be work to do between keys. */
+	bool busy;
 
 	bool running;
 	struct ask_listener listener;
@@ -95,18 +142,85 @@ void review_say(struct review *review, enum tint tint, const char *format, ...) 
 /* Shows this thread's failure as the message. */
 void review_report(struct review *review, int error);
 
+/* ---- frame.c */
+
+struct panes {
+	struct box list;
+	struct box document;
+};
+
+struct panes frame_panes(const struct review *review);
+void frame_draw(const struct review *review);
+/* The tab whose title is at column @x, or TAB_COUNT. */
+size_t frame_tab_at(const struct review *review, int x);
+/* The line above the hints, and the hints. Each hint is a key, a space and words; two spaces part them. */
+void draw_footer(const struct review *review, const char *hints);
+/* "+12 -3", without a part that is 0. */
+struct phrase counts_text(struct line_counts counts);
+/* The same in colour. */
+void draw_counts(struct pen *pen, struct line_counts counts);
+
 /* ---- browser.c */
 
-/* Brings the current tab's document up to date. */
+/* Brings the current tab's document up to date, as far as that is quick. */
 int browser_prepare(struct review *review);
-void browser_draw(struct review *review);
+/* The same for all of it, however long that takes. */
+int browser_complete(struct review *review);
+/* Empties the document, to be made again with the cursor where it is. */
+void browser_remake(struct review *review);
 int browser_input(struct review *review, struct input input);
 /* Puts the list's cursor on @index or, if it cannot rest there, on the next entry in the direction @step. */
 void browser_select(struct review *review, size_t index, int step);
-/* Goes to the next or previous hunk of the document, and returns whether there is one. */
-bool browser_next_hunk(struct review *review, int step);
-/* The line above the hints, and the hints. Each hint is a key, a space and words; two spaces part them. */
-void draw_footer(const struct review *review, const char *hints);
+/* Goes to the next or previous row of @kind in the document, and returns whether there is one. */
+bool browser_next(struct review *review, enum document_row_kind kind, int step);
+/* The selected rows, or else the one under the cursor. */
+void browser_selection(const struct tab *tab, size_t *ret_first, size_t *ret_end);
+
+/* ---- changes_tab.c */
+
+/* Under the list's cursor; NULL if there is none. */
+const struct outline_entry *current_entry(const struct review *review);
+const struct item *current_item(const struct review *review);
+/* The absolute path of a file's or a folder's entry; NULL for any other. */
+char *entry_path(const struct review *review, const struct outline_entry *entry);
+bool item_in_conflict(const struct item *item);
+
+/* ---- choosing.c: the keys of the changes tab that mark. Like all that follow, they return what a tab's
+ * key() does. */
+
+int choosing_key(struct review *review, int key);
+char entry_decision(const struct review *review, const struct outline_entry *entry);
+/* For struct overlay. */
+const char *part_decisions(const void *context, const struct document_part *part);
+
+/* ---- rounds.c: what the user has seen */
+
+int rounds_key(struct review *review, int key);
+enum seen_state item_seen(const struct review *review, const struct item *item);
+size_t count_seen(const struct review *review, size_t first, size_t end, enum seen_state state);
+/* Puts the cursor on the first file that is new to the user, and says what there is. */
+void rounds_begin(struct review *review);
+
+/* ---- notes.c: notes to the agent */
+
+int notes_key(struct review *review, int key);
+/* Reads both kinds, and moves each to where its lines are now. */
+int review_notes_load(struct review *review);
+/* Adds those about the absolute @path, or with NULL about no file, as the remarks of the last part. Each goes
+ * to where its line is in @text, unless that is NULL. */
+void review_notes_add_remarks(const struct review *review, const char *path, const struct buf *text,
+			      struct document *document);
+bool review_notes_concern(const struct review *review, const char *path);
+/* Lists those that are not sent yet. */
+void review_notes_describe(const struct review *review, struct document *document);
+int review_notes_send(struct review *review);
+
+/* ---- editing.c */
+
+/* Opens the session's version of the file under the cursor in the user's editor, and keeps the result. */
+int edit_current_file(struct review *review);
+/* The line of the new text that the row shows or lies before, for a row of a part with lines; else 0. */
+uint32_t new_line_near(const struct document *document, size_t row);
 
 /* ---- details.c: the documents of the changes tab */
 
@@ -114,6 +228,26 @@ int describe_entry(struct review *review, const struct outline_entry *entry, boo
 		   struct document *document);
 /* "modified  src/a.c", or the line of a fold. */
 never_null char *item_line(const struct review *review, const struct item *item);
+
+/* ---- diff_parts.c: diffs in any document. Where one is not ready, the document is left incomplete. */
+
+/* These two add to the document's last part. */
+int describe_change_diff(struct review *review, struct changes *changes, const struct change *change,
+			 struct document *document);
+void describe_texts(struct review *review, const struct buf *before, const struct buf *after,
+		    struct document *document);
+/* Whether @part is to take one line. */
+bool part_stays_closed(const struct review *review, struct document_part *part, bool by_default);
+/* These two add a part for each file. */
+int describe_change_set(struct review *review, struct changes *changes, struct document *document);
+int describe_commit_files(struct review *review, const struct commit_files *files, struct document *document);
+
+/* ---- timeline_tab.c and turns_tab.c */
+
+void turn_list_free(struct turn_list *list);
+struct rewind_result;
+/* Reloads, and says what came of a rollback or a revert that returned @r. */
+int report_rewind(struct review *review, int r, const char *done, const struct rewind_result *result);
 
 /* ---- dialogs.c: each takes over the keyboard until it is done */
 
@@ -128,8 +262,9 @@ int dialog_page(struct review *review, const char *title, const struct document 
 void dialog_help(struct review *review);
 /* Asks the user the jail's oldest question. */
 int dialog_question(struct review *review);
-/* Has the user's editor change a copy of @text, in a file named like @path. */
-int dialog_editor(struct review *review, const char *path, struct buf *text);
+/* Has the user's editor change a copy of @text, in a file named like @path, from @line on unless that is 0.
+ */
+int dialog_editor(struct review *review, const char *path, unsigned line, struct buf *text);
 
 /* ---- confirm.c */
 

@@ -1,35 +1,144 @@
 #include "tools/tui/screen.h"
 
 #define NCURSES_WIDECHAR 1
+#include <ctype.h>
 #include <curses.h>
 #include <locale.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/param.h>
 
 #include "lib/base/error.h"
 #include "tools/tui/glyph.h"
 
 #define ESCAPE_DELAY_MS 25
+#define FIRST_GREY 232
+
+/* By enum shade: the colours of the terminal's palette, and for a dark theme what is added to the background.
+ */
+static const struct {
+	short dark;
+	short light;
+	uint8_t added[3];
+} shades[] = {
+	{ -1, -1 },
+	{ 22, 194, { 0, 28, 4 } },
+	{ 28, 157, { 0, 80, 16 } },
+	{ 52, 224, { 44, 0, 2 } },
+	{ 124, 217, { 120, 4, 10 } },
+	{ 17, 195, { 0, 14, 44 } },
+	{ 53, 189, { 24, 0, 40 } },
+};
 
 static SCREEN *terminal;
 static bool coloured;
 static bool quitting;
 /* A key that screen_has_input() has taken from the terminal. */
 static struct input waiting;
+static enum theme theme;
+/* The terminal's answer about its background. */
+static enum {
+	ANSWER_NOT_DUE,
+	ANSWER_DUE,
+	ANSWER_COMING
+} answer_state;
+static char answer[64];
+/* Red, green and blue of a dark background that the terminal has named. */
+static int background[3];
+static bool has_dark_background;
+static bool pasting;
 
-/* The terminal's own background and palette suit it whether it is light or dark. Yellow suits only one. */
 static void start_colours(void)
 {
-	static const short colours[] = {
-		[TINT_RED] = COLOR_RED,   [TINT_GREEN] = COLOR_GREEN, [TINT_YELLOW] = COLOR_MAGENTA,
-		[TINT_CYAN] = COLOR_CYAN, [TINT_ALARM] = COLOR_RED,
-	};
 	const char *no_colour = getenv("NO_COLOR");
 
 	coloured = !(no_colour && *no_colour) && has_colors() && start_color() == OK &&
 		   use_default_colors() == OK;
-	for (short tint = TINT_RED; coloured && tint <= TINT_ALARM; tint++)
-		init_pair(tint, colours[tint], -1);
+}
+
+bool screen_has_colour(void)
+{
+	return coloured;
+}
+
+static void send_sequence(const char *sequence)
+{
+	fputs(sequence, stdout);
+	fflush(stdout);
+}
+
+/* The palette's darkest colours are too strong to read code on, so they are changed while the screen shows.
+ */
+static void soften_shades(bool soft)
+{
+	for (size_t i = 1; has_dark_background && i < countof(shades); i++)
+		if (soft)
+			printf("\033]4;%d;rgb:%02x/%02x/%02x\033\\", shades[i].dark,
+			       MIN(background[0] + shades[i].added[0], 255),
+			       MIN(background[1] + shades[i].added[1], 255),
+			       MIN(background[2] + shades[i].added[2], 255));
+		else
+			printf("\033]104;%d\033\\", shades[i].dark);
+	fflush(stdout);
+}
+
+void screen_ask_theme(void)
+{
+	const char *setting = getenv("COLORFGBG");
+	const char *last = setting ? strrchr(setting, ';') : NULL;
+
+	if (!coloured || COLORS < 256)
+		return;
+	if (last && isdigit((unsigned char)last[1]))
+		theme = streq(last, ";7") || streq(last, ";15") ? THEME_LIGHT : THEME_DARK;
+	answer_state = ANSWER_DUE;
+	send_sequence("\033]11;?\033\\");
+}
+
+enum theme screen_theme(void)
+{
+	return theme;
+}
+
+/* "11;rgb:RRRR/GGGG/BBBB", of which the first two digits of each part are enough. */
+static void read_theme(const char *text)
+{
+	static const int weights[] = { 30, 59, 11 };
+	int brightness = 0;
+
+	for (size_t i = 0; i < countof(weights); i++) {
+		text = strchr(text, i ? '/' : ':');
+		if (!text++ || !*text)
+			return;
+		background[i] = (int)strtol((char[]){ text[0], text[1], 0 }, NULL, 16);
+		brightness += weights[i] * background[i];
+	}
+	theme = brightness > 100 * 128 ? THEME_LIGHT : THEME_DARK;
+	has_dark_background = theme == THEME_DARK;
+	soften_shades(true);
+}
+
+/* The answer may come in pieces, and its letters must not act as keys. Returns whether @code was a part. */
+static bool take_answer(wint_t code)
+{
+	size_t length = strlen(answer);
+
+	if (answer_state != ANSWER_COMING)
+		return false;
+	if (code && code < 0x80 && strchr("0123456789abcdefABCDEFrg;:/\033", (int)code) &&
+	    length + 1 < sizeof(answer)) {
+		answer[length] = (char)code;
+		return true;
+	}
+	answer_state = ANSWER_NOT_DUE;
+	read_theme(answer);
+	return code == '\a' || code == '\\';
+}
+
+void screen_expect_paste(bool on)
+{
+	pasting = false;
+	send_sequence(on ? "\033[?2004h" : "\033[?2004l");
 }
 
 int screen_open(void)
@@ -66,8 +175,10 @@ int screen_open(void)
 
 void screen_pause(void)
 {
-	if (!isendwin())
-		endwin();
+	if (isendwin())
+		return;
+	soften_shades(false);
+	endwin();
 }
 
 void screen_close(void)
@@ -88,8 +199,10 @@ int screen_height(void)
 
 void screen_clear(void)
 {
-	if (isendwin())
+	if (isendwin()) {
 		refresh();
+		soften_shades(true);
+	}
 	erase();
 }
 
@@ -150,6 +263,10 @@ static struct input from_escape(void)
 	auto_buf struct buf parameters = { 0 };
 	int byte = getch();
 
+	if (byte == ']' && answer_state == ANSWER_DUE) {
+		answer_state = ANSWER_COMING;
+		return (struct input){ PRESS_NONE };
+	}
 	if (byte != '[') {
 		if (byte != ERR)
 			ungetch(byte);
@@ -157,6 +274,8 @@ static struct input from_escape(void)
 	}
 	while ((byte = getch()) >= ' ' && byte < '@')
 		buf_putc(&parameters, (char)byte);
+	if (byte == '~')
+		pasting = streq(buf_text(&parameters), "200");
 	if (byte == 'M' && parameters.data && parameters.data[0] == '<')
 		return from_mouse_report(parameters.data);
 
@@ -168,9 +287,14 @@ static struct input from_character(wint_t code)
 {
 	if (code == PRESS_ESCAPE)
 		return from_escape();
+	if (pasting && (code == '\r' || code == '\n' || code == '\t'))
+		return (struct input){ ' ' };
 	quitting |= code == CONTROL('c');
-	if (code == CONTROL('z'))
+	if (code == CONTROL('z')) {
+		soften_shades(false);
 		kill(0, SIGTSTP);
+		soften_shades(true);
+	}
 	if (code == CONTROL('l'))
 		clearok(curscr, TRUE);
 	if (code == 0x7f || code == '\b')
@@ -184,6 +308,8 @@ static bool fetch(void)
 	wint_t code;
 	int kind = waiting.key ? ERR : get_wch(&code);
 
+	while (kind == OK && take_answer(code))
+		kind = get_wch(&code);
 	if (kind != ERR)
 		waiting = kind == KEY_CODE_YES ? from_function_key(code) : from_character(code);
 	return kind != ERR || waiting.key;
@@ -211,10 +337,27 @@ bool screen_has_input(void)
 	return poll(&keyboard, 1, 0) > 0;
 }
 
+/* The terminal's own background and palette suit it whether it is light or dark. Yellow suits only one. */
+static int colour_pair(int tint, int colour, int shade)
+{
+	static const short tints[] = { -1,         -1,       -1, COLOR_RED, COLOR_GREEN, COLOR_MAGENTA,
+				       COLOR_CYAN, COLOR_RED };
+	int front = colour && colour < COLORS ? colour : tints[tint];
+	int back = theme == THEME_DARK ? shades[shade].dark : shades[shade].light;
+
+	/* Themes draw comments in a faint grey, but a review has to read them. */
+	if (theme && (front >= FIRST_GREY || front == 59 || front == 102))
+		front = theme == THEME_DARK ? 247 : 242;
+
+	int pair = coloured && (front >= 0 || shade) ? alloc_pair(front, back) : 0;
+	return pair > 0 ? pair : 0;
+}
+
 static void use_style(const struct pen *pen, int style)
 {
 	int tint = pen->emphasis & EMPHASIS_REVERSE ? TINT_PLAIN : style & 0xff;
 	int emphasis = style | pen->emphasis;
+	int shade = (style & 0xf000 ? style & 0xf000 : pen->shade) >> 12;
 	attr_t attributes = tint == TINT_DIM ? A_DIM : A_NORMAL;
 
 	if (tint == TINT_BOLD || tint == TINT_ALARM || emphasis & EMPHASIS_BOLD)
@@ -223,7 +366,7 @@ static void use_style(const struct pen *pen, int style)
 		attributes |= A_REVERSE;
 	if (emphasis & EMPHASIS_UNDERLINE)
 		attributes |= A_UNDERLINE;
-	attr_set(attributes, coloured && tint >= TINT_RED ? tint : 0, NULL);
+	attr_set(attributes, (short)colour_pair(tint, style >> 16, shade), NULL);
 }
 
 void pen_bytes(struct pen *pen, int style, const char *text, size_t length)
@@ -283,6 +426,14 @@ void pen_head(struct pen *pen, int style, const char *text)
 	pen_fill(pen, cut ? pen->end : 0);
 	pen->end += cut;
 	pen_bytes(pen, TINT_DIM, "..", cut);
+}
+
+void pen_rule(struct pen *pen)
+{
+	attrset(A_DIM);
+	if (pen->x + 1 < pen->end)
+		mvhline_set(pen->y, pen->x + 1, WACS_HLINE, pen->end - pen->x - 1);
+	pen->x = pen->end;
 }
 
 void pen_fill(struct pen *pen, int x)

@@ -42,6 +42,26 @@ enum emphasis {
 	EMPHASIS_BOLD = 1 << 10,
 };
 
+/* Added to a tint as well: what lies behind the text, where the theme is known. */
+enum shade {
+	SHADE_ADDED = 1 << 12,
+	SHADE_ADDED_WORD = 2 << 12,
+	SHADE_REMOVED = 3 << 12,
+	SHADE_REMOVED_WORD = 4 << 12,
+	SHADE_MOVED_HERE = 5 << 12,
+	SHADE_MOVED_AWAY = 6 << 12,
+};
+
+/* Added too: one of the terminal's 256 colours in place of the tint's, unless it is 0. */
+#define STYLE_COLOUR(index) ((index) << 16)
+
+/* The terminal's background. Unknown also if it has too few colours for shades. */
+enum theme {
+	THEME_UNKNOWN,
+	THEME_DARK,
+	THEME_LIGHT,
+};
+
 /* Draws from left to right on one line, and never at or past @end. */
 struct pen {
 	int y;
@@ -51,6 +71,8 @@ struct pen {
 	int emphasis;
 	/* Where tab stops are counted from. */
 	int origin;
+	/* For all that has no shade of its own. */
+	int shade;
 };
 
 /* Describes failure. */
@@ -58,6 +80,13 @@ int screen_open(void);
 void screen_close(void);
 /* Hands the terminal to something else; the next screen_show() takes it back. */
 void screen_pause(void);
+
+bool screen_has_colour(void);
+/* Asks the terminal for its background. The answer comes among the keys, if ever. */
+void screen_ask_theme(void);
+enum theme screen_theme(void);
+/* While it is on, a line break in pasted text comes as a space, and not as Enter. */
+void screen_expect_paste(bool on);
 
 int screen_width(void);
 int screen_height(void);
@@ -78,5 +107,7 @@ void pen_print(struct pen *pen, int style, const char *format, ...) printf_like(
 void pen_tail(struct pen *pen, int style, const char *text);
 /* The same for one that loses its end, and shows that it has. */
 void pen_head(struct pen *pen, int style, const char *text);
+/* After a blank, a line to the end. */
+void pen_rule(struct pen *pen);
 /* Blanks up to column @x. */
 void pen_fill(struct pen *pen, int x);

@@ -114,10 +114,18 @@ static int describe(struct review *review, size_t index, bool brief, struct docu
 	return r;
 }
 
-static int report_rewind(struct review *review, const char *done, const struct rewind_result *result)
+int report_rewind(struct review *review, int r, const char *done, const struct rewind_result *result)
 {
-	int r = review_reload(review);
+	if (r == -EDECISION && result->conflicts.count) {
+		auto_free char *path =
+			project_show_path(&review->workspace->project, result->conflicts.items[0]);
 
+		return fail(r, "Nothing was reverted: it conflicts with later changes to %s%s", path,
+			    result->conflicts.count > 1 ? " and more" : "");
+	}
+	if (r < 0)
+		return r;
+	r = review_reload(review);
 	if (result->pruned)
 		review_say(review, TINT_YELLOW, "%s, but history no longer holds %s", done,
 			   counted(result->pruned, "file").text);
@@ -140,7 +148,7 @@ static int roll_back(struct review *review, const struct step *step)
 		return 1;
 
 	int r = rewind_to_point(review->workspace->store, step->first, label, &result);
-	return r < 0 ? r : report_rewind(review, "Rolled back", &result);
+	return report_rewind(review, r, "Rolled back", &result);
 }
 
 static int revert(struct review *review, const struct step *step)
@@ -154,14 +162,7 @@ static int revert(struct review *review, const struct step *step)
 		return 1;
 
 	int r = rewind_command(review->workspace->store, step->command, &result);
-	if (r == -EDECISION && result.conflicts.count) {
-		auto_free char *path =
-			project_show_path(&review->workspace->project, result.conflicts.items[0]);
-
-		return fail(r, "Nothing was reverted: it conflicts with later changes to %s%s", path,
-			    result.conflicts.count > 1 ? " and more" : "");
-	}
-	return r < 0 ? r : report_rewind(review, "Reverted", &result);
+	return report_rewind(review, r, "Reverted", &result);
 }
 
 static int use_key(struct review *review, int key)

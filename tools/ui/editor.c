@@ -65,7 +65,38 @@ static char *copy_name(const char *name)
 	return copy;
 }
 
-int editor_change(const char *configured, const char *name, size_t limit, struct buf *text)
+/* Most editors take "+LINE" before the file, as vi does. These take "FILE:LINE", some after an option. */
+static int run_at_line(const char *editor, const char *path, unsigned line)
+{
+	static const char *const others[][2] = {
+		{ "code", " --goto" },
+		{ "code-insiders", " --goto" },
+		{ "codium", " --goto" },
+		{ "cursor", " --goto" },
+		{ "windsurf", " --goto" },
+		{ "subl", "" },
+		{ "zed", "" },
+		{ "hx", "" },
+		{ "helix", "" },
+	};
+	bool quoted = *editor == '"' || *editor == '\'';
+	auto_free char *program = xstrndup(editor + quoted, strcspn(editor + quoted, quoted ? "\"'" : " \t"));
+
+	if (!line)
+		return editor_run(editor, path);
+	for (size_t i = 0; i < countof(others); i++)
+		if (streq(path_name(program), others[i][0])) {
+			auto_free char *command = xformat("%s%s", editor, others[i][1]);
+			auto_free char *place = xformat("%s:%u", path, line);
+
+			return editor_run(command, place);
+		}
+
+	auto_free char *command = xformat("%s +%u", editor, line);
+	return editor_run(command, path);
+}
+
+int editor_change(const char *configured, const char *name, unsigned line, size_t limit, struct buf *text)
 {
 	auto_free char *folder = NULL;
 	auto_free char *copy = copy_name(name);
@@ -77,7 +108,7 @@ int editor_change(const char *configured, const char *name, size_t limit, struct
 	auto_free char *path = path_join(folder, copy);
 	r = write_file(AT_FDCWD, path, buf_text(text), text->length, false);
 	if (r >= 0)
-		r = editor_run(choose_editor(configured), path);
+		r = run_at_line(choose_editor(configured), path, line);
 	if (r >= 0) {
 		buf_resize(text, 0);
 		r = read_file(AT_FDCWD, path, limit, text);

@@ -11,5 +11,6 @@ int make_copies_folder(char **ret);
 /* Runs the shell command @editor on @path, and waits. -ECANCELED if it fails. */
 int editor_run(const char *editor, const char *path);
 /* Has the editor that git would choose change @text, as a private file with @name's extension.
- * @configured is git's core.editor, or NULL. The result may have up to @limit bytes. */
-int editor_change(const char *configured, const char *name, size_t limit, struct buf *text);
+ * @configured is git's core.editor, or NULL. It opens at @line, unless that is 0. The result may have up to
+ * @limit bytes. */
+int editor_change(const char *configured, const char *name, unsigned line, size_t limit, struct buf *text);
