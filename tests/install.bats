@@ -98,6 +98,7 @@ JOB=$BATS_TEST_DIRNAME/../packaging/container/cowl-job
 	assert_status 4 env REPOSITORY="file://$PROJECT" ARTIFACTS="$OUTSIDE/artifacts" XDG_STATE_HOME="$OUTSIDE/state" \
 		"$JOB" -- sh -c 'echo 21 >>numbers.txt; exit 4' 3>&-
 	assert_contains "$(cat "$OUTSIDE/artifacts/report.html")" numbers.txt
+	assert_contains "$(cat "$OUTSIDE/artifacts/summary.md")" numbers.txt
 	assert_equal "$(jq -r '.changes[].path' "$OUTSIDE/artifacts/status.json")" numbers.txt
 
 	cd "$PROJECT"
