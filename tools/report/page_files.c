@@ -67,7 +67,7 @@ static void add_no_lines(struct html_page *page, const struct change *change, co
 static void add_reasons(struct html_page *page, const struct change *change)
 {
 	const struct command *author = author_of(&page->authors, &page->facts.changes, change);
-	auto_free char *command = command_text(author, COMMAND_LIMIT);
+	auto_free char *command = author_text(&page->authors, &page->facts.changes, change, COMMAND_LIMIT);
 
 	if (!change->risk && change->host != HOST_CONFLICT)
 		return;
