@@ -60,6 +60,21 @@ with_own_etc() { on_machine --bind "$WORLD/etc" /etc "$COWL" run -q "$@"; }
 	assert_lines "$(jail -s work 'ls; cat log')" log term term
 }
 
+starts_beside_a_dead_mount() {
+	ln -s "$OUTSIDE/share/bin" ~/bin
+	assert_equal "$(timeout -s KILL 30 env PATH="$PATH:$HOME/bin:$OUTSIDE/share/tools" MODELS="$OUTSIDE/share/m" \
+		JAVA_HOME="$OUTSIDE/share/java" "$COWL" run -q echo started)" started
+	ln -s "$OUTSIDE/share/config" ~/.config
+	assert_status 125 timeout -s KILL 30 "$COWL" run echo started
+	assert_contains "$output" 'cannot read your settings'
+}
+
+@test "variables that lead into a dead mount do not hold up the start, and settings on one are an error" {
+	mkdir "$OUTSIDE/share"
+	with_mounts 'exec 9<>/dev/fuse
+		mount -i -t fuse -o "fd=9,rootmode=40755,user_id=$(id -u),group_id=$(id -g)" dead "$OUTSIDE/share"' starts_beside_a_dead_mount
+}
+
 on_small_disk() { with_mounts 'mkdir -p "$STATE"; mount -t tmpfs -o size=600m,mode=700 none "$STATE"' "$1"; }
 
 fills_the_project() {

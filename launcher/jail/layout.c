@@ -6,6 +6,7 @@
 #include <glob.h>
 
 #include "lib/base/datafile.h"
+#include "lib/base/dead_mounts.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
@@ -128,7 +129,7 @@ static bool may_mirror(const struct layout *layout, const char *path)
 /* Returns whether that added anything. */
 static bool add_mirror(struct layout *layout, const char *path, bool may_hold_sockets)
 {
-	auto_free char *real = follow(layout, "/", path, 0);
+	auto_free char *real = mount_is_dead(path) ? NULL : follow(layout, "/", path, 0);
 
 	if (!real || layout_serves(layout, real) || in_part(layout, PART_MIRROR, real) ||
 	    !may_mirror(layout, real))

@@ -72,7 +72,7 @@ bool mount_is_dead(const char *path)
 		strings_add(&mounts.asked, path);
 		if (!answers(path)) {
 			strings_add(&mounts.dead, path);
-			notice("warning: the mount '%s' does not answer, so links into it are not followed",
+			notice("warning: the mount '%s' does not answer, so the run goes without it",
 			       path);
 		}
 	}
@@ -110,4 +110,43 @@ bool path_meets_dead_mount(const char *path, const char *needed)
 	if (!mounts.is_listed)
 		list_remote_mounts();
 	return mounts.remote.count && leads_into_dead_mount(path, needed, MAX_LINKS);
+}
+
+static void leave_dead_mounts(const char *name, const char *value)
+{
+	auto_strings struct strings parts = { 0 };
+	auto_buf struct buf rest = { 0 };
+	bool has_dead = false;
+
+	strings_split(&parts, value, ":");
+	strings_foreach(part, &parts) {
+		if (**part == '/' && path_meets_dead_mount(*part, "/"))
+			has_dead = true;
+		else
+			buf_printf(&rest, "%s%s", rest.length ? ":" : "", *part);
+	}
+	if (has_dead && rest.length)
+		setenv(name, buf_text(&rest), true);
+	else if (has_dead)
+		unsetenv(name);
+}
+
+void environment_leave_dead_mounts(const char *home, const char *project)
+{
+	auto_strings struct strings variables = { 0 };
+
+	if (!mounts.is_listed)
+		list_remote_mounts();
+	strings_foreach(mount, &mounts.remote)
+		if (path_below(home, *mount) || path_below(project, *mount))
+			strings_add(&mounts.asked, *mount);
+	for (char **variable = environ; mounts.remote.count && *variable; variable++)
+		if (strstr(*variable, "=/") && !after_prefix(*variable, "OLDPWD=") && !after_prefix(*variable, "XDG_STATE_HOME="))
+			strings_add(&variables, *variable);
+	strings_foreach(variable, &variables) {
+		char *value = *variable;
+		const char *name = strsep(&value, "=");
+
+		leave_dead_mounts(name, value);
+	}
 }

@@ -12,3 +12,7 @@ bool mount_is_dead(const char *path);
 bool path_in_dead_mount(const char *path);
 /* The same, but it asks the mounts on the way, except those that hold @needed. */
 bool path_meets_dead_mount(const char *path, const char *needed);
+
+/* Takes the paths that lead into a dead mount out of this process's variables, such as PATH. The mounts that
+ * hold @home and @project are not asked, since no run can do without them. */
+void environment_leave_dead_mounts(const char *home, const char *project);

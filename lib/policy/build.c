@@ -1,5 +1,6 @@
 /* Puts the layers together. They are read in the order in which they depend on one another, which is not the
  * order in which they win: the command line may name the profile. */
+#include "lib/base/dead_mounts.h"
 #include "lib/base/error.h"
 #include "lib/policy/builder.h"
 #include "lib/policy/login_rules.h"
@@ -127,8 +128,15 @@ int policy_build(const struct project *project, const struct args *args, json_t 
 {
 	const char *command = args && args->word_count ? args->words[0] : NULL;
 	auto_builder struct builder builder = { 0 };
-	int r = builder_init(&builder, project);
 
+	auto_free char *settings = user_config_path(project, "");
+	/* Going on without the user's rules could show what they hide. */
+	if (path_meets_dead_mount(settings, project->home))
+		return fail(-ETIMEDOUT, "cannot read your settings: '%s' is on a mount that does not answer",
+			    settings);
+	environment_leave_dead_mounts(project->home, project->root);
+
+	int r = builder_init(&builder, project);
 	if (r == 0)
 		r = add_layers(&builder, args, command);
 	if (r == 0)
