@@ -72,8 +72,7 @@ bool mount_is_dead(const char *path)
 		strings_add(&mounts.asked, path);
 		if (!answers(path)) {
 			strings_add(&mounts.dead, path);
-			notice("warning: the mount '%s' does not answer, so the run goes without it",
-			       path);
+			notice("warning: the mount '%s' does not answer, so the run goes without it", path);
 		}
 	}
 	return strings_has(&mounts.dead, path);
@@ -141,7 +140,8 @@ void environment_leave_dead_mounts(const char *home, const char *project)
 		if (path_below(home, *mount) || path_below(project, *mount))
 			strings_add(&mounts.asked, *mount);
 	for (char **variable = environ; mounts.remote.count && *variable; variable++)
-		if (strstr(*variable, "=/") && !after_prefix(*variable, "OLDPWD=") && !after_prefix(*variable, "XDG_STATE_HOME="))
+		if (strstr(*variable, "=/") && !after_prefix(*variable, "OLDPWD=") &&
+		    !after_prefix(*variable, "XDG_STATE_HOME="))
 			strings_add(&variables, *variable);
 	strings_foreach(variable, &variables) {
 		char *value = *variable;

@@ -17,7 +17,7 @@ bootstrap() {
 }
 
 root_packages() {
-	awk '$1 == "build" || $1 == "deb" { print $3 }' "$top/scripts/lib/packages.txt" | grep -vx -- -
+	awk '$1 == "build" || $1 == "deb" { print $3 }' "$top/scripts/lib/packages.txt" | grep -vx -e - -e "${foreign:+gcc}"
 	awk -v root="$suite-$architecture" '!/^#/ && ($1 == "all" || $1 == root) { $1 = ""; print }' \
 		"$top/scripts/machines/packages.txt"
 }
@@ -38,11 +38,13 @@ unpack_kernel() {
 	touch "$kernel.done"
 }
 
-# in_root COMMAND...: with the folder $source as /mnt, if that is set.
+# in_root COMMAND...: scripts/vm has a mount namespace of its own.
 in_root() {
-	# shellcheck disable=SC2016
-	unshare --mount bash -ec 'mount -t proc proc "$0/proc"; [[ -z $1 ]] || mount --bind "$1" "$0/mnt"
-		exec chroot "$0" "${@:2}"' "$root" "${source-}" env -i PATH="$SYSTEM_PATH" LANG=C.UTF-8 "$@"
+	(
+		mount -t proc proc "$root/proc"
+		trap 'umount "$root/proc"' EXIT
+		chroot "$root" env -i PATH="/srv/bin:$SYSTEM_PATH" LANG=C.UTF-8 "$@"
+	)
 }
 
 # make_disk FOLDER IMAGE SIZE
@@ -86,12 +88,32 @@ make_kernel_disks() {
 # copy_checkout FOLDER: with what is not committed. Files that stay the same keep their time, for make.
 copy_checkout() { rsync -rlpc --delete --exclude=.git --filter=':- .gitignore' "$top/" "$1/"; }
 
+# An emulated compiler is ten times slower, so the root borrows a cross compiler that runs on this processor.
+lend_compiler() {
+	local tools=$cache/compiler-$suite-$architecture target=$processor-linux-gnu own name
+	local wanted="gcc-$target libc6-dev-$architecture-cross"
+	own=$(uname -m)-linux-gnu
+	if [[ ! -e $tools.done ]]; then
+		architecture=$(dpkg --print-architecture) bootstrap "$tools" "$suite" "$suite" --variant=extract --include="$wanted"
+		mkdir -p "$tools/bin" "$root"/{lib64,"usr/lib/$own"}
+		for name in gcc ar ranlib strip; do
+			ln -s "../usr/bin/$target-$name" "$tools/bin/$name"
+		done
+		ln -s gcc "$tools/bin/cc"
+		cp -a "$tools/lib/$own/." "$tools/usr/lib/$own/." "$tools"/lib64/* "$root/usr/lib/$own"
+		cp -a "$tools"/lib64/* "$root/lib64"
+		touch "$tools.done"
+	fi
+	mount --bind "$tools" "$root/srv"
+	quietly autoreconf -i "$root.source"
+}
+
 # Sets $package. It is built in the machine's root, for that root's libraries.
 make_package() {
-	local source=$root.source options=()
 	say "building the package for $suite on $architecture"
-	copy_checkout "$source"
-	# An emulated compiler takes several times as long to optimise.
-	[[ $architecture == $(dpkg --print-architecture) ]] || options=(MAKEFLAGS=CFLAGS=-O0)
-	package=$source$(in_root "${options[@]}" /mnt/scripts/deb | sed 's|^/mnt||')
+	copy_checkout "$root.source"
+	[[ -z $foreign ]] || lend_compiler
+	mount --bind "$root.source" "$root/mnt"
+	package=$(in_root MAKEFLAGS="$make_flags" /mnt/scripts/deb)
+	package=$root.source${package#/mnt}
 }
