@@ -64,3 +64,40 @@ check_seed() {
 		check_seed "$seed"
 	done
 }
+
+# A turn's change is found from the paths in its journal entries, and --from and --to compare whole trees.
+check_turns() {
+	local step command trees=() figures=()
+	RANDOM=$1
+	mkdir -p d/e
+	seq 400 | tee a d/a d/b >d/e/a
+	jail_open
+	for step in {1..10}; do
+		trees+=("$(in_jail "$LIST_TREE")")
+		command=
+		random_command
+		random_command
+		random_command
+		((RANDOM % 8)) || command+='; ln a b'
+		echo "seed $1, turn $step: $command"
+		in_jail "cowl turn begin; $command; cowl turn end" >/dev/null
+	done
+	while read -r step from to; do
+		assert_equal "$(cowl diff --binary --turn "$step")" "$(cowl diff --binary --from "$from" --to "$to")"
+		figures+=("$(json '.changes | [length, (map(.added) | add // 0), (map(.removed) | add // 0)]' diff --turn "$step")")
+	done < <(json '.turns[] | "\(.number) \(.from) \(.to)"' turns)
+	assert_lines "$(json '.turns[] | [.files, .added, .removed]' turns)" "${figures[@]}"
+	for step in 10 9 8; do
+		cowl revert "turn-$step"
+		assert_equal "$(in_jail "$LIST_TREE")" "${trees[step - 1]}"
+	done
+	jail_wait
+}
+
+@test "a turn's diff, its figures and its revert agree with the trees at its ends" {
+	for seed in ${COWL_SEEDS:-10}; do
+		mkdir "$HOME/seed$seed"
+		cd "$HOME/seed$seed"
+		check_turns "$seed"
+	done
+}

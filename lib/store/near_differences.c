@@ -35,15 +35,33 @@ static int note_paths(const struct journal_entry *entry, void *context)
 	return 0;
 }
 
+/* Like view_resolve(), but finds nothing where that would only ask the host, which is slow. */
+static int resolve_if_held(struct view *view, const char *path, struct place *ret)
+{
+	auto_free char *parent = path_parent(path);
+	struct place folder;
+
+	int r = view_resolve(view, parent, &folder);
+	if (r != 0)
+		return r;
+
+	const bool has_moved = folder.record->flags & RECORD_ON_HOST && !streq(folder.record->origin, parent);
+	if (has_moved || view->image.linked || fixed_node_at(store_session(view->store)->project, path) ||
+	    (folder.node && image_binding(&view->image, folder.node->id, path_name(path)).node != BINDING_NONE) || view_base(view, path))
+		return view_resolve(view, path, ret);
+	*ret = (struct place){ &no_record };
+	return 0;
+}
+
 static int check_renamed(struct view *view, const struct strings *paths)
 {
-	const struct record *record;
-
 	strings_foreach(path, paths) {
-		int r = view_stat(view, *path, &record);
+		const struct record *base = view_base(view, *path);
+		struct place place;
 
-		if (r < 0 || S_ISDIR(record->mode))
-			return r < 0 ? r : NEEDS_WHOLE_VIEWS;
+		int r = resolve_if_held(view, *path, &place);
+		if (r != 0 || S_ISDIR(place.record->mode) || (base && S_ISDIR(base->mode)))
+			return r ?: NEEDS_WHOLE_VIEWS;
 	}
 	return 0;
 }
@@ -54,8 +72,8 @@ static int find_held(struct view *view, const char *path, struct difference *ret
 	const struct record *base = view_base(view, path);
 	struct place place;
 
-	int r = view_resolve(view, path, &place);
-	if (r < 0)
+	int r = resolve_if_held(view, path, &place);
+	if (r != 0)
 		return r;
 	if (place.record->flags & RECORD_LINKED || (S_ISREG(place.record->mode) && place.record->nlink > 1))
 		return NEEDS_WHOLE_VIEWS;

@@ -67,13 +67,18 @@ static void make_random_diff(struct file_diff *diff)
 	assert_int_equal(file_diff_compute(diff, below(4)), 0);
 }
 
-static size_t count_lines(const struct buf *text)
+static void counting_alone_agrees_with_the_hunks(void **state)
 {
-	size_t lines = 0;
+	for (int round = 0; round < ROUNDS; round++) {
+		auto_file_diff struct file_diff diff = { 0 };
 
-	for (size_t i = 0; i < text->length; i++)
-		lines += text->data[i] == '\n' || i + 1 == text->length;
-	return lines;
+		make_random_diff(&diff);
+
+		struct file_diff counted = { .only_counts = true, .before = diff.before, .after = diff.after };
+		assert_int_equal(file_diff_compute(&counted, 0), 0);
+		assert_int_equal(counted.added, diff.added);
+		assert_int_equal(counted.removed, diff.removed);
+	}
 }
 
 static void chosen_hunks_give_a_text_between_old_and_new(void **state)
@@ -89,12 +94,12 @@ static void chosen_hunks_give_a_text_between_old_and_new(void **state)
 		file_diff_choose(&diff, chosen, &none);
 		assert_true(buf_equal(&none, &diff.before));
 
-		size_t lines = count_lines(&diff.before);
+		size_t lines = count_lines(buf_text(&diff.before), diff.before.length);
 		for (size_t i = 0; i < diff.hunk_count; i++)
 			if ((chosen[i] = below(2)))
 				lines = lines + diff.hunks[i].new_count - diff.hunks[i].old_count;
 		file_diff_choose(&diff, chosen, &some);
-		assert_int_equal(count_lines(&some), lines);
+		assert_int_equal(count_lines(buf_text(&some), some.length), lines);
 
 		memset(chosen, true, sizeof(chosen));
 		file_diff_choose(&diff, chosen, &all);
@@ -291,6 +296,7 @@ static void whole_words_are_marked_in_lines_that_are_alike(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(counting_alone_agrees_with_the_hunks),
 		cmocka_unit_test(chosen_hunks_give_a_text_between_old_and_new),
 		cmocka_unit_test(a_chosen_line_stands_where_the_one_that_it_replaces_stood),
 		cmocka_unit_test(hunks_are_grouped_anew_as_git_groups_them),

@@ -1,6 +1,15 @@
-/* Counts the files, lines and risks of each turn; see turn_changes.h. */
+/* Counts the files, lines and risks of each turn; see turn_changes.h. A turn that has ended does not change, so
+ * its figures are kept in a file of the session, which may be lost or deleted at any time. */
+#include "lib/base/io.h"
+#include "lib/base/json.h"
+#include "lib/store/db.h"
 #include "tools/changes/texts.h"
 #include "tools/changes/turn_changes.h"
+#include "tools/ui/terminal.h"
+
+/* [VERSION, [NUMBER, FROM, TO, FILES, ADDED, REMOVED, RISKS, HELD, RISK]...], in the order of the turns. */
+#define FIGURES_FILE "turn-figures.json"
+#define FIGURES_FILE_LIMIT (256UL * 1024 * 1024)
 
 static void count_risk(const struct changes *changes, const struct change *change, struct turn_counts *counts)
 {
@@ -9,7 +18,11 @@ static void count_risk(const struct changes *changes, const struct change *chang
 	if (counts->risks++ && (counts->held || change->risk != RISK_HELD))
 		return;
 
-	auto_free char *path = project_show_path(&changes->workspace->project, change->path);
+	/* From the root, since the text is kept. */
+	struct project project = changes->workspace->project;
+	project.shows_from_cwd = false;
+
+	auto_free char *path = project_show_path(&project, change->path);
 	free(counts->risk);
 	counts->risk = xformat("%s %s", path, change->risk_reason);
 	counts->held = change->risk == RISK_HELD;
@@ -17,9 +30,8 @@ static void count_risk(const struct changes *changes, const struct change *chang
 
 static int count_changes(struct changes *changes, struct turn_counts *counts)
 {
-	for (const struct change *change = changes->items; change < changes->items + changes->count;
-	     change++) {
-		auto_file_diff struct file_diff diff = { 0 };
+	for (const struct change *change = changes->items; change < changes->items + changes->count; change++) {
+		auto_file_diff struct file_diff diff = { .only_counts = true };
 
 		count_risk(changes, change, counts);
 		if (!change_is_committable(change) || change_is_folder(change))
@@ -35,19 +47,87 @@ static int count_changes(struct changes *changes, struct turn_counts *counts)
 	return 0;
 }
 
-int turns_count(struct workspace *workspace, const struct turns *turns, struct turn_figures *ret)
+static json_t *read_kept(const struct session *session)
+{
+	auto_buf struct buf text = { 0 };
+	int r = read_file(session->dir_fd, FIGURES_FILE, FIGURES_FILE_LIMIT, &text);
+	auto_json json_t *kept = r < 0 ? NULL : json_loadb(buf_text(&text), text.length, 0, NULL);
+
+	/* Another version has other rules. */
+	return streq(json_string_value(json_array_get(kept, 0)) ?: "", PACKAGE_VERSION) ? take(kept) : NULL;
+}
+
+static size_t number_at(const json_t *row, size_t index)
+{
+	return (size_t)json_integer_value(json_array_get(row, index));
+}
+
+static bool take_kept(const json_t *row, const struct turn *turn, struct turn_counts *ret)
+{
+	if (number_at(row, 0) != (size_t)turn->number || number_at(row, 1) != (size_t)turn->from ||
+	    number_at(row, 2) != (size_t)turn->to)
+		return false;
+	*ret = (struct turn_counts){ number_at(row, 3), number_at(row, 4), number_at(row, 5),
+				     number_at(row, 6), number_at(row, 7), json_exact_value(json_array_get(row, 8)) };
+	return true;
+}
+
+static void keep(const struct session *session, const struct turns *turns, const struct turn_figures *figures)
+{
+	auto_json json_t *kept = json_pack("[s]", PACKAGE_VERSION);
+
+	for (size_t i = 0; i < turns->count && !turns->items[i].open; i++) {
+		const struct turn *turn = &turns->items[i];
+		const struct turn_counts *counts = &figures->items[i];
+
+		json_array_append_new(kept, json_pack("[III III Ii o?]", (json_int_t)turn->number, (json_int_t)turn->from,
+					(json_int_t)turn->to, (json_int_t)counts->files, (json_int_t)counts->added,
+					(json_int_t)counts->removed, (json_int_t)counts->risks, counts->held,
+					counts->risk ? json_exact(counts->risk) : NULL));
+	}
+
+	auto_free char *text = json_dumps(kept, JSON_COMPACT);
+	if (text)
+		write_file(session->dir_fd, FIGURES_FILE, text, strlen(text), false);
+}
+
+/* Returns how many turns that have ended it had to count. */
+static int count_missing(struct workspace *workspace, const struct turns *turns, const json_t *kept,
+			 struct turn_figures *figures)
 {
 	auto_turn_changes struct turn_changes set = { 0 };
+	int counted = 0;
+	int r = 0;
+
+	for (size_t i = turns->count; r == 0 && i-- > 0;) {
+		if (take_kept(json_array_get(kept, i + 1), &turns->items[i], &figures->items[i]))
+			continue;
+		counted += !turns->items[i].open;
+		r = turn_changes_load(workspace, &turns->items[i], &set) ?: count_changes(&set.changes, &figures->items[i]);
+	}
+	return r < 0 ? r : counted;
+}
+
+int turns_count(struct workspace *workspace, const struct turns *turns, struct turn_figures *ret)
+{
+	/* The jail's figures leave out what it may not read. */
+	const bool keeps = !answering_jail();
+	auto_json json_t *kept = keeps ? read_kept(workspace->session) : NULL;
 	auto_close int pin_fd = store_pin(workspace->store, POINT_START, INT64_MAX);
-	int r = pin_fd < 0 ? pin_fd : 0;
 
 	*ret = (struct turn_figures){ xalloc((turns->count + 1) * sizeof(*ret->items)), turns->count };
-	for (size_t i = turns->count; r == 0 && i-- > 0;)
-		r = turn_changes_load(workspace, &turns->items[i], &set)
-			    ?: count_changes(&set.changes, &ret->items[i]);
+
+	/* One transaction spares each of very many queries its locks. */
+	int r = pin_fd < 0 ? pin_fd : db_begin(workspace->store, false);
+	if (r == 0) {
+		r = count_missing(workspace, turns, kept, ret);
+		db_abort(workspace->store);
+	}
+	if (r > 0 && keeps)
+		keep(workspace->session, turns, ret);
 	if (r < 0)
 		turn_figures_free(ret);
-	return r;
+	return r < 0 ? r : 0;
 }
 
 void turn_figures_free(struct turn_figures *figures)

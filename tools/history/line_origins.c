@@ -71,16 +71,6 @@ static void line_tracer_free(struct line_tracer *tracer)
 	}
 }
 
-static size_t count_lines(const struct buf *text)
-{
-	const char *const end = buf_text(text) + text->length;
-	size_t count = 0;
-
-	for (const char *at = buf_text(text); at < end; at++, count++)
-		at = memchr(at, '\n', end - at) ?: end - 1;
-	return count;
-}
-
 static bool restores(const struct file_version *version)
 {
 	return OP_BIT(version->entry.op) & OPS_THAT_EDIT && version->entry.op != OP_SYNC;
@@ -216,7 +206,7 @@ static int take_version(struct line_tracer *tracer, size_t version)
 		return 0;
 	}
 
-	next.count = count_lines(&next.bytes);
+	next.count = count_lines(next.bytes.data, next.bytes.length);
 	next.origins = xalloc(next.count * sizeof(*next.origins));
 	r = trace_lines(tracer, version, turn, &next);
 	remember(tracer, version, &next);

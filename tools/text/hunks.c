@@ -1,6 +1,7 @@
 #include "tools/text/hunks.h"
 
 #include <ctype.h>
+#include <sys/param.h>
 #include <git2.h>
 #include <pthread.h>
 
@@ -151,6 +152,66 @@ static void collect_whole(struct collector *collector)
 	*hunk = (struct hunk){ !added, diff->removed, added, diff->added, xstrdup(""), 0, diff->line_count };
 }
 
+size_t count_lines(const char *text, size_t length)
+{
+	size_t count = length && text[length - 1] != '\n';
+
+	for (const char *at = text; (at = memchr(at, '\n', text + length - at)); at++)
+		count++;
+	return count;
+}
+
+/* How many bytes from @a and @b on are the same, or with a @step of -1 just before them. */
+static size_t count_same(const char *a, const char *b, size_t limit, int step)
+{
+	size_t same = 0;
+
+	for (size_t block = 256; block; block /= 16)
+		while (same + block <= limit && (step > 0 ? !memcmp(a + same, b + same, block) : !memcmp(a - same - block, b - same - block, block)))
+			same += block;
+	return same;
+}
+
+static int count_line(const git_diff_delta *delta, const git_diff_hunk *hunk, const git_diff_line *line, void *context)
+{
+	struct file_diff *diff = context;
+
+	diff->added += line->origin == '+';
+	diff->removed += line->origin == '-';
+	return 0;
+}
+
+/* Most edits are small, so the lines that both texts begin and end with are left out first. */
+static int count_changed_lines(struct file_diff *diff)
+{
+	const char *old = buf_text(&diff->before);
+	const char *new = buf_text(&diff->after);
+	const size_t shorter = MIN(diff->before.length, diff->after.length);
+	size_t head = count_same(old, new, shorter, 1);
+	git_diff_options options = GIT_DIFF_OPTIONS_INIT;
+
+	while (head && old[head - 1] != '\n')
+		head--;
+
+	size_t tail = count_same(old + diff->before.length, new + diff->after.length, shorter - head, -1);
+	while (tail && old[diff->before.length - tail--] != '\n')
+		;
+
+	const size_t old_length = diff->before.length - head - tail;
+	const size_t new_length = diff->after.length - head - tail;
+	if (!old_length || !new_length || (count_lines(old + head, old_length) == 1 && count_lines(new + head, new_length) == 1)) {
+		diff->removed = count_lines(old + head, old_length);
+		diff->added = count_lines(new + head, new_length);
+		return 0;
+	}
+	libgit2_start();
+	options.flags = GIT_DIFF_FORCE_TEXT;
+	options.context_lines = 0;
+	if (git_diff_buffers(old + head, old_length, NULL, new + head, new_length, NULL, &options, NULL, NULL, NULL, count_line, diff) < 0)
+		return fail_errno(-ENOMEM, "cannot compare two texts");
+	return 0;
+}
+
 int file_diff_compute(struct file_diff *diff, unsigned context)
 {
 	struct collector collector = { diff, { &diff->before }, { &diff->after } };
@@ -164,6 +225,8 @@ int file_diff_compute(struct file_diff *diff, unsigned context)
 		diff->form = DIFF_BINARY;
 		return 0;
 	}
+	if (diff->only_counts)
+		return count_changed_lines(diff);
 	if (!before->length || !after->length) {
 		collect_whole(&collector);
 		return 0;

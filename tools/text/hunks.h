@@ -50,6 +50,8 @@ enum diff_form {
 struct file_diff {
 	/* Set by the caller: binary files are compared as text too. */
 	bool as_text;
+	/* Likewise: only @added and @removed are wanted, which is much quicker. There are then no hunks. */
+	bool only_counts;
 	/* The same: lines that differ only in white space count as unchanged. The hunks then make no patch.
 	 */
 	bool ignore_space;
@@ -96,6 +98,7 @@ static inline bool buf_equal(const struct buf *a, const struct buf *b)
 bool looks_binary(const char *bytes, size_t length);
 /* The same, but a few NULs do not hide what is otherwise text. A shell runs such a file. */
 bool shows_as_binary(const char *bytes, size_t length);
+size_t count_lines(const char *text, size_t length);
 /* Whether it has no more than TEXT_LINE_LIMIT lines. */
 bool has_few_lines(const struct buf *text);
 /* Neither binary nor over TEXT_LINE_LIMIT. */
