@@ -88,3 +88,14 @@ origins() { json '[.lines[] | "\(.text):\(.turn // "-")"] | join(" ")' blame --l
 		assert_contains "$(cowl log --commands)" "  $meant"
 	done
 }
+
+@test "a write belongs to its tool call, though calls overlap and one process makes the edits" {
+	cowl run -q -- python3 - <"$BATS_TEST_DIRNAME/aids/parallel_agent.py"
+	assert_lines "$(json 'select(.op == "create" or .op == "mkdir") | "\(.path) \(.turn) \(.tool) \(.tool_command)"' log)" \
+		'alone 1 Write null' 'alone.tmp.1 2 Edit null' 'new 2 Write null' 'new/.envrc 2 Write null' \
+		'left 2 Bash cat; touch left' 'right 2 Bash cat; touch right' 'background 2 Bash cat; touch background'
+	assert_contains "$(cowl blame left)" '(turn 2, Bash: cat; touch left)'
+	assert_contains "$(cowl status)" "written by 'turn 2, Write'"
+	cowl export -o - | cowl import -s copy -
+	assert_lines "$(cowl blame --lines alone)" 'turn 1, Write  1  one' 'turn 2, Edit   2  2'
+}

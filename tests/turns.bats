@@ -129,3 +129,19 @@ three_turns() {
 	turn next 'touch n'
 	assert_equal "$(flags number)" '1 2 3 4'
 }
+
+@test "later builds, commits and caches do not keep a turn from being reverted" {
+	echo out >.gitignore
+	make_repo
+	mkdir ~/.cache
+	for name in a b; do
+		turn "$name" "echo 1 >$name; echo $name | tee out >~/.cache/tool; git add .; git commit -qm $name; touch .git/hooks/$name"
+	done
+	assert_status 0 cowl revert turn-1
+	assert_contains "$output" '1 ignored file'
+	assert_contains "$output" 'commits stay'
+	assert_lines "$(jail 'cat out; git status --short; git fsck; ls .git/hooks | grep -x .')" b ' D a' b
+	turn c 'echo 1 >c; git add c; git commit -qm c'
+	cowl revert turn-3
+	assert_lines "$(jail 'git log -1 --format=%s; git status --short')" b ' D a'
+}

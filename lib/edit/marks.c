@@ -157,12 +157,7 @@ int mark_turn_end(struct store *store, const struct turn_mark *mark)
 	auto_with(marking_free) struct marking marking = { 0 };
 
 	int r = begin_marking(store, mark, &marking);
-	if (r < 0 || marking.key_matches < 0)
-		return r;
-	/* Another hook can keep an agent from stopping, and it then reports the end of that turn again. */
-	r = marking.latest.open ||
-	    (marking.key_matches && journal_changes_project(store, marking.latest.to, INT64_MAX) > 0);
-	return r ? end_and_commit(&marking) : 0;
+	return r < 0 || !marking.latest.open || marking.key_matches < 0 ? r : end_and_commit(&marking);
 }
 
 /* Whether the latest turn, which has ended, is the one that is meant: 1, 0 or -errno. An agent may have the

@@ -3,6 +3,8 @@
  * The command's journal entries are cut into stretches within which no other command touched its paths. For
  * those paths, the views at both ends of a stretch then differ by just what it did. Stretches are taken back
  * newest first, in one edit. */
+#include "tools/history/revert.h"
+
 #include <inttypes.h>
 
 #include "lib/base/error.h"
@@ -23,8 +25,6 @@ struct stretch {
 	int64_t first;
 	int64_t last;
 	struct path_state *paths;
-	/* It holds a rollback by the jail, which may have changed any path. */
-	bool covers_all;
 };
 
 struct move {
@@ -49,6 +49,8 @@ struct revert {
 	bool *included;
 	/* Instead of those, the turn. */
 	const struct turn *turn;
+	bool (*stays)(const char *path, void *context);
+	void *stays_context;
 	struct stretch *stretches;
 	size_t count;
 	/* What others have touched since the last stretch began, and whether that has ended it. */
@@ -63,6 +65,7 @@ struct revert {
 	struct returning *returning;
 	size_t returning_count;
 	struct edit *edit;
+	struct view *view;
 	struct git_summary *git_summary;
 	struct rewind_result *result;
 };
@@ -173,7 +176,6 @@ static void note_own(struct revert *revert, const struct journal_entry *entry)
 
 	struct stretch *stretch = &revert->stretches[revert->count - 1];
 	stretch->last = entry->seq;
-	stretch->covers_all |= entry->op == OP_ROLLBACK;
 	path_set_add(&stretch->paths, entry->path);
 	path_set_add(&stretch->paths, entry->from);
 	if (entry->op == OP_RENAME && entry->path && entry->from)
@@ -342,13 +344,20 @@ static int take_back_at(struct revert *revert, const char *path, const struct di
 	return conflict(revert, path);
 }
 
+/* A stretch of a turn holds nobody else's changes. The agent remembers the turn, and its caches do no harm. */
+static bool is_spared(const struct revert *revert, const struct difference *done)
+{
+	return view_is_tool_data(revert->view, done->path, done->after->mode ?: done->before->mode) ||
+	       revert->stays(done->path, revert->stays_context);
+}
+
 static int take_back(const struct difference *done, void *context)
 {
 	struct revert *revert = context;
 	const struct stretch *stretch = &revert->stretches[revert->count - 1];
 	const struct record *now;
 
-	if (!stretch->covers_all && !path_set_covers(stretch->paths, done->path, false))
+	if (revert->turn ? is_spared(revert, done) : !path_set_covers(stretch->paths, done->path, false))
 		return 0;
 	/* Later commits may use a git object without touching it. One that nothing uses does no harm. */
 	if (!done->before->mode && strstr(done->path, "/objects/") &&
@@ -369,10 +378,9 @@ static int take_back(const struct difference *done, void *context)
 
 static int take_back_stretches(struct revert *revert)
 {
-	struct view *view = NULL;
-	int r = edit_view(revert->edit, &view);
+	int r = edit_view(revert->edit, &revert->view);
 
-	revert->git_summary = git_summary_open(revert->store, view);
+	revert->git_summary = git_summary_open(revert->store, revert->view);
 	while (r == 0 && revert->count) {
 		struct stretch *stretch = &revert->stretches[revert->count - 1];
 
@@ -418,9 +426,9 @@ int rewind_command(struct store *store, int64_t command, struct rewind_result *r
 					       ?: take_all_back(&revert, label, name);
 }
 
-int rewind_turn(struct store *store, const struct turn *turn, struct rewind_result *result)
+int revert_turn_sparing(struct store *store, const struct turn *turn, bool (*stays)(const char *path, void *context), void *context, struct rewind_result *result)
 {
-	auto_with(revert_free) struct revert revert = { .store = store, .turn = turn, .result = result };
+	auto_with(revert_free) struct revert revert = { .store = store, .turn = turn, .stays = stays, .stays_context = context, .result = result };
 	auto_free char *label = xformat(TURN_PREFIX "%" PRId64, turn->number);
 	auto_free char *name = xformat("turn %" PRId64, turn->number);
 

@@ -13,6 +13,9 @@ struct rewind_result {
 	size_t changed;
 	/* Files that stay as they are because history no longer holds their bytes. */
 	size_t pruned;
+	/* What the revert of a turn left, since later turns built on it: files that git ignores, and commits. */
+	size_t ignored_left;
+	bool commits_left;
 	/* Absolute paths where a revert conflicts with later changes. */
 	struct strings conflicts;
 };
@@ -35,7 +38,7 @@ int rewind_paths(struct store *store, int64_t point, const char *label, struct p
 		 struct rewind_result *result);
 /* Takes back what @command and its children did. On a conflict it changes nothing and gives -EDECISION. */
 int rewind_command(struct store *store, int64_t command, struct rewind_result *result);
-/* The same for what the jail did in @turn. */
+/* The same for what the jail did in @turn, but for an agent's bookkeeping and caches. */
 int rewind_turn(struct store *store, const struct turn *turn, struct rewind_result *result);
 
 /* The one call here that prints: a warning, if some files could not go back. */
