@@ -19,7 +19,8 @@ import workloads
 from report import Report, Row, line
 from systems import SYSTEMS, Failure, run
 
-USUAL_ROWS = {**workloads.ROWS, **sessions.ROWS, **turns.ROWS, **screen.ROWS, **store.ROWS, **gate.ROWS, **gate_inspected.ROWS}
+USUAL_ROWS = {**workloads.ROWS, **sessions.ROWS, **turns.ROWS, **screen.ROWS, **store.ROWS, **gate.ROWS,
+              **gate_inspected.ROWS}
 LARGE_ROWS = {**scale.ROWS, **growth.ROWS, **store.LARGE_ROWS}
 ALL_ROWS = {**USUAL_ROWS, **LARGE_ROWS}
 NOTABLE_THEFT = 0.05

@@ -74,7 +74,9 @@ static void counting_alone_agrees_with_the_hunks(void **state)
 
 		make_random_diff(&diff);
 
-		struct file_diff counted = { .only_counts = true, .before = diff.before, .after = diff.after };
+		struct file_diff counted = { .only_counts = true,
+					     .before = diff.before,
+					     .after = diff.after };
 		assert_int_equal(file_diff_compute(&counted, 0), 0);
 		assert_int_equal(counted.added, diff.added);
 		assert_int_equal(counted.removed, diff.removed);
@@ -94,12 +96,12 @@ static void chosen_hunks_give_a_text_between_old_and_new(void **state)
 		file_diff_choose(&diff, chosen, &none);
 		assert_true(buf_equal(&none, &diff.before));
 
-		size_t lines = count_lines(buf_text(&diff.before), diff.before.length);
+		size_t lines = text_line_count(buf_text(&diff.before), diff.before.length);
 		for (size_t i = 0; i < diff.hunk_count; i++)
 			if ((chosen[i] = below(2)))
 				lines = lines + diff.hunks[i].new_count - diff.hunks[i].old_count;
 		file_diff_choose(&diff, chosen, &some);
-		assert_int_equal(count_lines(buf_text(&some), some.length), lines);
+		assert_int_equal(text_line_count(buf_text(&some), some.length), lines);
 
 		memset(chosen, true, sizeof(chosen));
 		file_diff_choose(&diff, chosen, &all);

@@ -1,5 +1,5 @@
-/* Counts the files, lines and risks of each turn; see turn_changes.h. A turn that has ended does not change, so
- * its figures are kept in a file of the session, which may be lost or deleted at any time. */
+/* Counts the files, lines and risks of each turn; see turn_changes.h. A turn that has ended does not change,
+ * so its figures are kept in a file of the session, which may be lost or deleted at any time. */
 #include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/store/db.h"
@@ -30,7 +30,8 @@ static void count_risk(const struct changes *changes, const struct change *chang
 
 static int count_changes(struct changes *changes, struct turn_counts *counts)
 {
-	for (const struct change *change = changes->items; change < changes->items + changes->count; change++) {
+	for (const struct change *change = changes->items; change < changes->items + changes->count;
+	     change++) {
 		auto_file_diff struct file_diff diff = { .only_counts = true };
 
 		count_risk(changes, change, counts);
@@ -67,8 +68,9 @@ static bool take_kept(const json_t *row, const struct turn *turn, struct turn_co
 	if (number_at(row, 0) != (size_t)turn->number || number_at(row, 1) != (size_t)turn->from ||
 	    number_at(row, 2) != (size_t)turn->to)
 		return false;
-	*ret = (struct turn_counts){ number_at(row, 3), number_at(row, 4), number_at(row, 5),
-				     number_at(row, 6), number_at(row, 7), json_exact_value(json_array_get(row, 8)) };
+	*ret = (struct turn_counts){ number_at(row, 3), number_at(row, 4),
+				     number_at(row, 5), number_at(row, 6),
+				     number_at(row, 7), json_exact_value(json_array_get(row, 8)) };
 	return true;
 }
 
@@ -80,10 +82,12 @@ static void keep(const struct session *session, const struct turns *turns, const
 		const struct turn *turn = &turns->items[i];
 		const struct turn_counts *counts = &figures->items[i];
 
-		json_array_append_new(kept, json_pack("[III III Ii o?]", (json_int_t)turn->number, (json_int_t)turn->from,
-					(json_int_t)turn->to, (json_int_t)counts->files, (json_int_t)counts->added,
-					(json_int_t)counts->removed, (json_int_t)counts->risks, counts->held,
-					counts->risk ? json_exact(counts->risk) : NULL));
+		json_array_append_new(kept, json_pack("[III III Ii o?]", (json_int_t)turn->number,
+						      (json_int_t)turn->from, (json_int_t)turn->to,
+						      (json_int_t)counts->files, (json_int_t)counts->added,
+						      (json_int_t)counts->removed, (json_int_t)counts->risks,
+						      counts->held,
+						      counts->risk ? json_exact(counts->risk) : NULL));
 	}
 
 	auto_free char *text = json_dumps(kept, JSON_COMPACT);
@@ -103,7 +107,8 @@ static int count_missing(struct workspace *workspace, const struct turns *turns,
 		if (take_kept(json_array_get(kept, i + 1), &turns->items[i], &figures->items[i]))
 			continue;
 		counted += !turns->items[i].open;
-		r = turn_changes_load(workspace, &turns->items[i], &set) ?: count_changes(&set.changes, &figures->items[i]);
+		r = turn_changes_load(workspace, &turns->items[i], &set)
+			    ?: count_changes(&set.changes, &figures->items[i]);
 	}
 	return r < 0 ? r : counted;
 }

@@ -206,7 +206,7 @@ static int take_version(struct line_tracer *tracer, size_t version)
 		return 0;
 	}
 
-	next.count = count_lines(next.bytes.data, next.bytes.length);
+	next.count = text_line_count(next.bytes.data, next.bytes.length);
 	next.origins = xalloc(next.count * sizeof(*next.origins));
 	r = trace_lines(tracer, version, turn, &next);
 	remember(tracer, version, &next);

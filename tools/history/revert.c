@@ -344,7 +344,8 @@ static int take_back_at(struct revert *revert, const char *path, const struct di
 	return conflict(revert, path);
 }
 
-/* A stretch of a turn holds nobody else's changes. The agent remembers the turn, and its caches do no harm. */
+/* A stretch of a turn holds nobody else's changes. The agent remembers the turn, and its caches do no harm.
+ */
 static bool is_spared(const struct revert *revert, const struct difference *done)
 {
 	return view_is_tool_data(revert->view, done->path, done->after->mode ?: done->before->mode) ||
@@ -426,9 +427,13 @@ int rewind_command(struct store *store, int64_t command, struct rewind_result *r
 					       ?: take_all_back(&revert, label, name);
 }
 
-int revert_turn_sparing(struct store *store, const struct turn *turn, bool (*stays)(const char *path, void *context), void *context, struct rewind_result *result)
+int revert_turn_sparing(struct store *store, const struct turn *turn,
+			bool (*stays)(const char *path, void *context), void *context,
+			struct rewind_result *result)
 {
-	auto_with(revert_free) struct revert revert = { .store = store, .turn = turn, .stays = stays, .stays_context = context, .result = result };
+	auto_with(revert_free) struct revert revert = {
+		.store = store, .turn = turn, .stays = stays, .stays_context = context, .result = result
+	};
 	auto_free char *label = xformat(TURN_PREFIX "%" PRId64, turn->number);
 	auto_free char *name = xformat("turn %" PRId64, turn->number);
 

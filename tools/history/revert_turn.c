@@ -1,5 +1,5 @@
-/* Taking back a turn. Nearly every turn builds, runs git and keeps the agent's books, so later turns always build
- * on those files. They must not stand in the way of the user's own: where they conflict, they stay. */
+/* Taking back a turn. Nearly every turn builds, runs git and keeps the agent's books, so later turns always
+ * build on those files. They must not stand in the way of the user's own: where they conflict, they stay. */
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "lib/base/sorted.h"
@@ -57,7 +57,9 @@ static int choose_spared(struct store *store, const struct strings *conflicts, s
 			spared->git = true;
 			continue;
 		}
-		r = project_area(spared->project, path) == AREA_PROJECT ? ignores_check(&ignores, path, false, false) : 0;
+		r = project_area(spared->project, path) == AREA_PROJECT
+			    ? ignores_check(&ignores, path, false, false)
+			    : 0;
 		if (r > 0)
 			strings_add(&spared->ignored, path);
 	}

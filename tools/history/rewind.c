@@ -47,9 +47,11 @@ void rewind_warn_of_pruned(const struct rewind_result *result)
 		notice("%s could not go back: history no longer holds the earlier version",
 		       counted(result->pruned, "file").text);
 	if (result->ignored_left)
-		notice("left as later turns made them: %s", counted(result->ignored_left, "ignored file").text);
+		notice("left as later turns made them: %s",
+		       counted(result->ignored_left, "ignored file").text);
 	if (result->commits_left)
-		notice("the turn's commits stay, since git has been used since; its files are taken back as uncommitted changes");
+		notice("the turn's commits stay, since git has been used since; its files are taken back as "
+		       "uncommitted changes");
 }
 
 static void rollback_end(struct rollback *rollback)

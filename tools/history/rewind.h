@@ -13,7 +13,8 @@ struct rewind_result {
 	size_t changed;
 	/* Files that stay as they are because history no longer holds their bytes. */
 	size_t pruned;
-	/* What the revert of a turn left, since later turns built on it: files that git ignores, and commits. */
+	/* What the revert of a turn left, since later turns built on it: files that git ignores, and commits.
+	 */
 	size_t ignored_left;
 	bool commits_left;
 	/* Absolute paths where a revert conflicts with later changes. */

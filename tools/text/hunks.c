@@ -1,9 +1,9 @@
 #include "tools/text/hunks.h"
 
 #include <ctype.h>
-#include <sys/param.h>
 #include <git2.h>
 #include <pthread.h>
+#include <sys/param.h>
 
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
@@ -152,7 +152,7 @@ static void collect_whole(struct collector *collector)
 	*hunk = (struct hunk){ !added, diff->removed, added, diff->added, xstrdup(""), 0, diff->line_count };
 }
 
-size_t count_lines(const char *text, size_t length)
+size_t text_line_count(const char *text, size_t length)
 {
 	size_t count = length && text[length - 1] != '\n';
 
@@ -167,12 +167,15 @@ static size_t count_same(const char *a, const char *b, size_t limit, int step)
 	size_t same = 0;
 
 	for (size_t block = 256; block; block /= 16)
-		while (same + block <= limit && (step > 0 ? !memcmp(a + same, b + same, block) : !memcmp(a - same - block, b - same - block, block)))
+		while (same + block <= limit &&
+		       (step > 0 ? !memcmp(a + same, b + same, block)
+				 : !memcmp(a - same - block, b - same - block, block)))
 			same += block;
 	return same;
 }
 
-static int count_line(const git_diff_delta *delta, const git_diff_hunk *hunk, const git_diff_line *line, void *context)
+static int count_line(const git_diff_delta *delta, const git_diff_hunk *hunk, const git_diff_line *line,
+		      void *context)
 {
 	struct file_diff *diff = context;
 
@@ -199,15 +202,17 @@ static int count_changed_lines(struct file_diff *diff)
 
 	const size_t old_length = diff->before.length - head - tail;
 	const size_t new_length = diff->after.length - head - tail;
-	if (!old_length || !new_length || (count_lines(old + head, old_length) == 1 && count_lines(new + head, new_length) == 1)) {
-		diff->removed = count_lines(old + head, old_length);
-		diff->added = count_lines(new + head, new_length);
+	if (!old_length || !new_length ||
+	    (text_line_count(old + head, old_length) == 1 && text_line_count(new + head, new_length) == 1)) {
+		diff->removed = text_line_count(old + head, old_length);
+		diff->added = text_line_count(new + head, new_length);
 		return 0;
 	}
 	libgit2_start();
 	options.flags = GIT_DIFF_FORCE_TEXT;
 	options.context_lines = 0;
-	if (git_diff_buffers(old + head, old_length, NULL, new + head, new_length, NULL, &options, NULL, NULL, NULL, count_line, diff) < 0)
+	if (git_diff_buffers(old + head, old_length, NULL, new + head, new_length, NULL, &options, NULL, NULL,
+			     NULL, count_line, diff) < 0)
 		return fail_errno(-ENOMEM, "cannot compare two texts");
 	return 0;
 }

@@ -98,7 +98,7 @@ static inline bool buf_equal(const struct buf *a, const struct buf *b)
 bool looks_binary(const char *bytes, size_t length);
 /* The same, but a few NULs do not hide what is otherwise text. A shell runs such a file. */
 bool shows_as_binary(const char *bytes, size_t length);
-size_t count_lines(const char *text, size_t length);
+size_t text_line_count(const char *text, size_t length);
 /* Whether it has no more than TEXT_LINE_LIMIT lines. */
 bool has_few_lines(const struct buf *text);
 /* Neither binary nor over TEXT_LINE_LIMIT. */
