@@ -38,6 +38,20 @@ put_stored_session() {
 	assert_whole
 }
 
+@test "the turn checkpoints of format 1 become turns" {
+	make_fixture_host
+	jail -s fixture true
+	put_stored_session
+	sqlite3 "$folder/journal.db" "UPDATE journal SET detail = 'turn-1' WHERE detail = 'middle';
+		INSERT INTO journal (seq, time, op, detail) SELECT seq + key, 0, 'checkpoint', value
+			FROM counters, json_each('[\"turn-02\", \"turn-4\", \"turn-3\", \"turn-5th\"]');
+		UPDATE counters SET seq = seq + 4"
+	assert_equal "$(json '[.turns[].number]' turns)" '[1,4]'
+	assert_contains "$(cowl diff --turn 4)" +++
+	assert_equal "$(cowl diff --binary --turn 4)" "$(cowl diff --binary --from turn-1 --to turn-4)"
+	assert_equal "$(json .name checkpoint --turn)" turn-5
+}
+
 @test "a migration from format 1 that is killed, or finds the disk full, at any write loses nothing" {
 	local fault step
 	make_fixture_host

@@ -115,6 +115,22 @@ three_turns() {
 	assert_equal "$(flags taken_back)" 'false false false false true'
 }
 
+@test "work that is rolled back within a turn is no part of its outcome" {
+	three_turns
+	cowl turn begin again
+	jail 'touch kept; cowl checkpoint middle; rm a b'
+	cowl rollback middle
+	jail 'touch more'
+	cowl turn begin afresh
+	jail 'touch wrong'
+	cowl rollback turn-1
+	jail 'touch right'
+	turn 'undo that' 'cowl rollback turn-1'
+	assert_lines "$(changes project --turn 4)" 'added kept' 'added more'
+	assert_equal "$(changes project --turn 5), $(changes project --turn 6)" 'added right, deleted right'
+	assert_equal "$(flags taken_back)" 'false true true true true false'
+}
+
 @test "turns travel with forks and exports" {
 	three_turns
 	before=$(turns)

@@ -3,13 +3,14 @@
 #include "lib/store/db.h"
 
 /* Marks the turns that have all their changes among the entries from @point to the rollback @seq. */
-static int note_rollback(struct store *store, struct turns *turns, int64_t point, int64_t seq)
+static int note_rollback(struct store *store, struct turns *turns, int64_t point, int64_t seq, bool by_jail)
 {
 	for (struct turn *turn = turns->items; turn < turns->items + turns->count; turn++) {
 		int early = 0;
 		int late = 0;
 
-		if (turn->to <= point || turn->from > seq)
+		/* The jail's rollback is itself the work of its turn. */
+		if (turn->to <= point || turn->from > seq || (by_jail && turn->to > seq))
 			continue;
 		if (turn->from < point)
 			early = journal_changes_project(store, turn->from, point);
@@ -28,8 +29,8 @@ int turns_find_taken_back(struct store *store, struct turns *turns)
 	auto_rows sqlite3_stmt *row = NULL;
 	int64_t in_force_before = INT64_MAX;
 	int r = db_query(store, &row,
-			 "SELECT seq, point, iif(op = 'revert', detail, '') FROM journal WHERE " IS_EDIT
-			 " ORDER BY seq DESC",
+			 "SELECT seq, point, iif(op = 'revert', detail, ''), rule IS NOT NULL FROM journal "
+			 "WHERE " IS_EDIT " ORDER BY seq DESC",
 			 "");
 
 	while (r >= 0 && (r = db_step(store, row)) > 0) {
@@ -43,7 +44,7 @@ int turns_find_taken_back(struct store *store, struct turns *turns)
 			turns->items[i].taken_back |= turns->items[i].number == reverted;
 		if (point) {
 			in_force_before = point;
-			r = note_rollback(store, turns, point, seq);
+			r = note_rollback(store, turns, point, seq, sqlite3_column_int(row, 3));
 		}
 	}
 	return r;

@@ -1,16 +1,20 @@
 #include "tools/changes/turn_changes.h"
 
+#include <sys/param.h>
+
+#include "lib/base/error.h"
 #include "lib/base/path.h"
 
 /* A part of a turn, between two things that the user did to the session. */
 struct turn_part {
 	int64_t from;
 	int64_t to;
-	/* The jail rolled back in it, and the journal does not name the paths. */
+	/* It holds a rollback, and the journal does not name the paths. */
 	bool has_edits;
 };
 
 struct turn_parts {
+	struct store *store;
 	struct turn_part *items;
 	size_t count;
 };
@@ -20,18 +24,34 @@ static void turn_parts_free(struct turn_parts *parts)
 	free(parts->items);
 }
 
+/* Where the user's rollback @entry went, if the turn goes on after it; else 0. What it took back is then no
+ * part of the turn's outcome. A turn that is rolled back at its end still shows what it did. */
+static int64_t find_restart(struct store *store, const struct journal_entry *entry, int64_t end)
+{
+	int64_t point = entry->point;
+
+	if (entry->op != OP_ROLLBACK || journal_changes_project(store, entry->seq, end) <= 0)
+		return 0;
+	if (!point && journal_find_point(store, entry->detail ?: "", &point) < 0)
+		error_clear();
+	return point;
+}
+
 /* An edit has two numbers: its entry's, and the one before for what it does unseen. */
 static int note_edit(const struct journal_entry *entry, void *context)
 {
 	struct turn_parts *parts = context;
 	struct turn_part *last = &parts->items[parts->count - 1];
 	const struct turn_part rest = { entry->seq + 1, last->to };
+	const int64_t restart = entry->rule ? 0 : find_restart(parts->store, entry, last->to);
 
-	if (entry->rule) {
+	if (entry->rule || restart >= last->from) {
 		last->has_edits = true;
 		return 0;
 	}
-	last->to = entry->seq > last->from ? entry->seq - 1 : last->from;
+	last->to = MAX(entry->seq - 1, last->from);
+	for (struct turn_part *part = parts->items; restart && entry->point && part <= last; part++)
+		part->to = MAX(MIN(part->to, restart), part->from);
 	*array_push(parts->items, parts->count) = rest;
 	return 0;
 }
@@ -120,7 +140,7 @@ static int open_views(struct workspace *workspace, const struct turn_part *part,
 
 int turn_changes_load(struct workspace *workspace, const struct turn *turn, struct turn_changes *set)
 {
-	auto_with(turn_parts_free) struct turn_parts parts = { 0 };
+	auto_with(turn_parts_free) struct turn_parts parts = { workspace->store };
 	struct store *store = workspace->store;
 
 	*array_push(parts.items, parts.count) = (struct turn_part){ turn->from, turn->to };

@@ -9,6 +9,7 @@
 #include "tools/verbs/verbs.h"
 
 #define PROMPT_LIMIT 60
+#define FILES_WIDTH 8
 #define NO_PROMPT "(no prompt)"
 
 static json_t *turn_json(const struct turn *turn, const struct turn_counts *counts)
@@ -36,10 +37,13 @@ static void print_json(const struct session *session, const struct turns *turns,
 static void print_turn(const struct turn *turn, const struct turn_counts *counts, const char *title,
 		       int width)
 {
+	const bool has_lines = counts->added || counts->removed;
+
 	paint(stdout, TINT_CYAN, "%4jd  ", (intmax_t)turn->number);
 	paint_raw(stdout, turn->taken_back || !*turn->prompt ? TINT_DIM : TINT_BOLD, title, strlen(title));
-	printf("%*s  %-8s", width - text_columns(title), "", counted(counts->files, "file").text);
-	if (counts->added || counts->removed) {
+	printf("%*s  %-*s", width - text_columns(title), "", has_lines ? FILES_WIDTH : 0,
+	       counted(counts->files, "file").text);
+	if (has_lines) {
 		paint(stdout, TINT_GREEN, " +%s", count_text(counts->added).text);
 		paint(stdout, TINT_RED, " -%s", count_text(counts->removed).text);
 	}
