@@ -62,6 +62,7 @@ ECHO='echo up; while read -r word; do echo "got-$word"; done'
 	assert_contains "$output" 'command not found'
 	detach -s work 'sleep 600'
 	assert_status 127 cowl run --detach -s work no-such-program
+	assert_contains "$(cowl run --detach -s work true 2>&1 <<<input)" 'does not reach it'
 	assert_status 125 cowl run --detach -s work --net none true
 	assert_status 1 cowl attach
 	assert_contains "$output" 'needs a terminal'
@@ -168,6 +169,15 @@ ECHO='echo up; while read -r word; do echo "got-$word"; done'
 	assert_fails cowl exec test -e "$socket"
 	assert_fails cowl exec cowl attach
 	assert_contains "$output" 'cannot be used inside the jail'
+}
+
+@test "a question of cowl's own appears on the desktop, though the run was started with no terminal" {
+	mkdir "$OUTSIDE/bin"
+	printf '#!/bin/sh\necho "$*" >%s\necho For this session\n' "$OUTSIDE/notice" >"$OUTSIDE/bin/notify-send"
+	chmod +x "$OUTSIDE/bin/notify-send"
+	DISPLAY=:99 PATH=$OUTSIDE/bin:$PATH detach 'cowl request mock.test why; touch allowed; sleep 600' </dev/null
+	eventually cowl exec test -e allowed
+	assert_contains "$(<"$OUTSIDE/notice")" 'asks for access to mock.test'
 }
 
 @test "the desktop hears of a detached agent's question, turn and end, and of nothing while it is attached" {

@@ -89,7 +89,12 @@ static struct detached *detached_new(int caller_fd)
 int detached_fork(struct detached **ret)
 {
 	int ends[2];
+	int unread = 0;
 	char byte;
+
+	if (!isatty(STDIN_FILENO) && ioctl(STDIN_FILENO, FIONREAD, &unread) == 0 && unread > 0)
+		notice("warning: a detached command reads its own terminal, so this input does not reach it");
+
 	int r = wire_pair(ends);
 	if (r < 0)
 		return fail_errno(r, "cannot detach");
