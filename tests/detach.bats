@@ -38,7 +38,9 @@ ECHO='echo up; while read -r word; do echo "got-$word"; done'
 	terminal kill-window
 	enter 'clear; cowl attach'
 	see got-two
+	cowl rename renamed
 	press C-d
+	see 'renamed holds your changes'
 	see '\[a\]pply'
 	press Enter
 	at_prompt 7

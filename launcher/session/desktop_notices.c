@@ -22,13 +22,13 @@ void desktop_notices_watch(struct desktop_notices *notices)
 
 static void show(struct desktop_notices *notices, const char *what)
 {
-	const struct session *session = notices->session;
+	struct session *session = notices->session;
 	auto_free char *program = spawn_find("notify-send", project_untrusted_folder(session->project));
 	auto_free char *project = escape_line(path_name(session->project->root));
 	/* Only the body is read as markup, and a session's name holds none. */
 	auto_free char *title = xformat("%s in %s %s", notices->command, project, what);
-	auto_free char *body = access(session->path, F_OK) == 0 ? xformat("cowl attach -s %s", session->name)
-							  : xstrdup("'cowl' lists the sessions");
+	auto_free char *body = session_follow_folder(session) ? xformat("cowl attach -s %s", session->name)
+							      : xstrdup("'cowl' lists the sessions");
 	const char *argv[] = { "notify-send", "--app-name=cowl", "--", title, body, NULL };
 
 	/* It is never waited for, since a desktop that hangs must not hold up the command. */

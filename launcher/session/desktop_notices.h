@@ -8,7 +8,7 @@
 #include "lib/session/session.h"
 
 struct desktop_notices {
-	const struct session *session;
+	struct session *session;
 	/* The command's name. */
 	const char *command;
 	/* Readable when the agent's state may have changed; or negative. */

@@ -155,7 +155,7 @@ int detached_listen(struct detached *detached, const struct found_session *found
 	if (detached->folder_fd < 0 || flock(detached->folder_fd, LOCK_EX) < 0)
 		return fail_errno(last_error(), "cannot detach in '%s'", session->path);
 	choose_name(detached, command);
-	detached->notices = (struct desktop_notices){ session, detached->name, -EBADF };
+	detached->notices = (struct desktop_notices){ found->session, detached->name, -EBADF };
 	/* A run that joins, such as a server, would only repeat what the agent's run says. */
 	if (found->kind != FOUND_JOINED)
 		desktop_notices_watch(&detached->notices);

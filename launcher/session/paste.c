@@ -20,7 +20,7 @@
 
 #define MAX_PATHS 200
 #define MAX_PROBLEMS 10
-#define IMAGE_MS 3000
+#define IMAGE_MS 5000
 #define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 
 static void note_problem(struct paste *paste, int result)

@@ -170,18 +170,18 @@ static int show_ending(const struct session *session, const char *name, const js
 	return status;
 }
 
-static void show_detached(const struct detached_runs *runs, const char *why)
+static void show_detached(const struct session *session, const struct detached_runs *runs, const char *why)
 {
 	const struct detached_run *run = runs->items;
 
 	/* The cursor may be anywhere in what the command has drawn. */
 	write_all(STDOUT_FILENO, "\r\n\033[J", 5);
 	notice("detached%s%s; '%s' goes on, and 'cowl attach -s %s%s%s' brings it back", why ? ", as " : "",
-	       why ?: "", run->name, run->session, runs->count > 1 ? " " : "",
+	       why ?: "", run->name, session->name, runs->count > 1 ? " " : "",
 	       runs->count > 1 ? run->name : "");
 }
 
-static int attach_first(const struct session *session, const struct detached_runs *runs)
+static int attach_first(struct session *session, const struct detached_runs *runs)
 {
 	const struct detached_run *run = runs->items;
 	auto_close int folder_fd = open_folder(session);
@@ -194,13 +194,14 @@ static int attach_first(const struct session *session, const struct detached_run
 
 	int r = wire_fd < 0 ? -EPIPE : attachment_attend(session, wire_fd, &last);
 	close_fd(&wire_fd);
+	session_follow_folder(session);
 	if (r == -EPIPE)
 		r = take_ending(folder_fd, run->name, &last);
 	if (r < 0)
 		return r;
 	if (json_object_get(last, "status"))
 		return show_ending(session, run->name, last);
-	show_detached(runs, json_get_string(last, "why"));
+	show_detached(session, runs, json_get_string(last, "why"));
 	return EXIT_DONE;
 }
 

@@ -64,8 +64,7 @@ static bool is_attended(const struct session *session)
 	return faccessat(session->dir_fd, ATTENDANCE, F_OK, 0) == 0 && !is_unattended(session);
 }
 
-/* Gives it the name and path that its folder has now. False if that is no longer among the sessions. */
-static bool follow_folder(struct session *session)
+bool session_follow_folder(struct session *session)
 {
 	auto_free char *link = xformat("/proc/self/fd/%d", session->dir_fd);
 	auto_free char *real = realpath(link, NULL);
@@ -114,7 +113,7 @@ static int open_named(const struct project *project, const char *name, struct se
 	*ret = xalloc(sizeof(**ret));
 	**ret = (struct session){ project, xstrdup(name), take(path), fd, -EBADF };
 	if (was_renamed)
-		follow_folder(*ret);
+		session_follow_folder(*ret);
 	return 0;
 }
 
@@ -281,7 +280,7 @@ int session_rename(struct session *session, const char *name)
 		(void)rename(path, session->path);
 		return r;
 	}
-	follow_folder(session);
+	session_follow_folder(session);
 	return current_replace(session->project, old_name, name);
 }
 
@@ -338,7 +337,7 @@ int session_lock(struct session *session)
 		}
 		poll(NULL, 0, 5);
 	}
-	if (!follow_folder(session))
+	if (!session_follow_folder(session))
 		return fail(-ENOENT, "the session '%s' has just been discarded", session->name);
 	session->lock_fd = take_fd(&fd);
 	return 0;

@@ -37,6 +37,8 @@ bool session_name_is_free(const struct project *project, const char *name);
 /* The processes of a run know its session by name and by path, so until they have ended, the former name
  * stays as a link to the new one. It is not listed. The caller holds the project's lock. */
 int session_rename(struct session *session, const char *name);
+/* Takes up the name and path that its folder has by now. Returns false if that is no session's any more. */
+bool session_follow_folder(struct session *session);
 /* Removes the former names that no run needs any more. */
 void session_drop_former_names(const struct project *project);
 

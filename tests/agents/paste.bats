@@ -9,13 +9,15 @@ check_paste() {
 	base64 -d >"$shot" <<<iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==
 	printf '#!/bin/sh\ncase $* in *TARGETS*) echo image/png ;; *) cat "%s" ;; esac\n' "$shot" >"$OUTSIDE/bin/xclip"
 	chmod +x "$OUTSIDE/bin/xclip"
-	export TERM=tmux-256color LANG=C.UTF-8 PATIENCE_SECONDS=90
+	export TERM=tmux-256color LANG=C.UTF-8 PATIENCE_SECONDS=200
 	DISPLAY=:99 PATH=${COWL%/*}:$OUTSIDE/bin:$PATH terminal new-session -d -x 100 -y 30 'exec bash --norc'
 
 	cowl run --detach "$1"
 	enter 'cowl attach'
 	see "$2"
-	press C-v
+	# An agent may draw its prompt before it reads keys.
+	eventually eval 'press z; on_screen zz'
+	press Space C-v
 	see '\[Image'
 	terminal set-buffer "'$shot' "
 	terminal paste-buffer -p
@@ -49,5 +51,7 @@ check_paste() {
 
 @test "opencode takes pasted images" {
 	use_opencode
+	# It starts only once its own npm install has given up.
+	echo fetch-retries=0 >~/.npmrc
 	check_paste opencode 'Ask anything'
 }
