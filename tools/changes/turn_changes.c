@@ -24,15 +24,18 @@ static void turn_parts_free(struct turn_parts *parts)
 	free(parts->items);
 }
 
-/* Where the user's rollback @entry went, if the turn goes on after it; else 0. What it took back is then no
- * part of the turn's outcome. A turn that is rolled back at its end still shows what it did. */
-static int64_t find_restart(struct store *store, const struct journal_entry *entry, int64_t end)
+/* Where the user's rollback @entry went, so that what it took back is no part of the turn's outcome. But 0 if
+ * it left nothing of the turn, which then still shows what it did. */
+static int64_t find_restart(const struct turn_parts *parts, const struct journal_entry *entry)
 {
+	const int64_t start = parts->items[0].from;
+	const int64_t end = parts->items[parts->count - 1].to;
 	int64_t point = entry->point;
 
-	if (entry->op != OP_ROLLBACK || journal_changes_project(store, entry->seq, end) <= 0)
+	if (entry->op != OP_ROLLBACK || (point && journal_changes_project(parts->store, start, point) <= 0 &&
+					 journal_changes_project(parts->store, entry->seq, end) <= 0))
 		return 0;
-	if (!point && journal_find_point(store, entry->detail ?: "", &point) < 0)
+	if (!point && journal_find_point(parts->store, entry->detail ?: "", &point) < 0)
 		error_clear();
 	return point;
 }
@@ -43,7 +46,7 @@ static int note_edit(const struct journal_entry *entry, void *context)
 	struct turn_parts *parts = context;
 	struct turn_part *last = &parts->items[parts->count - 1];
 	const struct turn_part rest = { entry->seq + 1, last->to };
-	const int64_t restart = entry->rule ? 0 : find_restart(parts->store, entry, last->to);
+	const int64_t restart = entry->rule ? 0 : find_restart(parts, entry);
 
 	if (entry->rule || restart >= last->from) {
 		last->has_edits = true;

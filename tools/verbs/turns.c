@@ -9,7 +9,7 @@
 #include "tools/verbs/verbs.h"
 
 #define PROMPT_LIMIT 60
-#define FILES_WIDTH 8
+#define FILES_WIDTH 9
 #define NO_PROMPT "(no prompt)"
 
 static json_t *turn_json(const struct turn *turn, const struct turn_counts *counts)
