@@ -40,6 +40,7 @@ static const struct listed_verb verbs[] = {
 	{ NULL, "log", "Show the journal" },
 	{ NULL, "turn", "Mark where a prompt's work begins and ends", &turn_verb },
 	{ NULL, "blame", "Show which turns and commands changed a file, or wrote each line" },
+	{ NULL, "bisect", "Find the turn after which a command began to fail" },
 	{ NULL, "checkpoint", "Name the present state" },
 	{ "Go back", "undo", "Take back the last apply or discard" },
 	{ NULL, "rollback", "Return the session to an earlier point" },

@@ -94,3 +94,38 @@ step() { jail "$2" && cowl checkpoint "$1"; }
 	cowl apply -m Two
 	assert_lines "$(subjects work; git show work:a)" Two One 'First commit' 2
 }
+
+@test "files that were moved, and then moved again, are applied point by point" {
+	mkdir old
+	echo one >old/one
+	echo two >old/two
+	make_repo
+	step one 'mv old new'
+	step two 'mv new/one top; chmod +x new/two'
+	step three 'rm top; touch last'
+	cowl apply --to one
+	assert_equal "$(json .pending.project apply --to two)" 2
+	assert_lines "$(cat top new/two; git ls-files)" one two new/two numbers.txt top
+	test -x new/two
+	cowl apply
+	assert_settled
+}
+
+@test "a later commit of the agent's builds on what an earlier point has put on the host" {
+	make_repo
+	step one "$(set_line 3 three); echo 1 >file"
+	step two "$(set_line 3 drei); echo 2 >>file; git add -A; git commit -qm Agent"
+	step three "$(set_line 3 trois)"
+	cowl apply --to one -m One
+	jail true
+	cowl apply --to two
+	assert_lines "$(git show HEAD:numbers.txt | words -; git show HEAD:file)" drei 1 2
+	cowl apply -m Three
+	assert_lines "$(subjects)" Three Agent One 'First commit'
+	assert_settled
+}
+
+@test "random turns arrive point by point" {
+	# shellcheck disable=SC2046
+	python3 "$BATS_TEST_DIRNAME/aids/apply_points.py" $(seq "${POINT_SEEDS:-4}") 3>&-
+}

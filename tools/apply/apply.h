@@ -62,6 +62,10 @@ struct apply_request {
 	bool json;
 	/* The repositories outside the project that were asked for as a whole, or NULL. */
 	const struct strings *other_roots;
+	/* Some paths of the project were ruled out, whether or not they are changes. */
+	bool has_exclusions;
+	/* What the session left uncommitted becomes a commit for each turn. */
+	bool per_turn;
 	/* A shell command that must succeed on the result. With NULL it is the configuration's, if any. */
 	const char *verify;
 	bool skips_verify;

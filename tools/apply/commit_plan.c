@@ -4,8 +4,10 @@
 #include "lib/base/path.h"
 #include "tools/apply/branch.h"
 #include "tools/apply/deliver.h"
+#include "tools/apply/follow_host.h"
 #include "tools/apply/uncommitted.h"
 #include "tools/changes/ignore.h"
+#include "tools/changes/past.h"
 
 #define OTHER_WAYS                                                                                           \
 	"--branch NAME puts the session's work on a new branch; --squash makes one commit of its files"
@@ -214,12 +216,20 @@ static enum merge_favor favor_at(const void *plan, const char *path)
 	return plan_commit_favor(plan, path);
 }
 
+static const struct record *base_at(const void *context, const char *path)
+{
+	const struct plan *plan = context;
+
+	return past_base(plan->workspace, path);
+}
+
 static struct replay_options replay_options_for(const struct plan *plan,
 						const struct commit_plan *commit_plan,
 						struct session_repo **inner)
 {
 	struct replay_options options = {
 		.favor_at = favor_at,
+		.base_at = base_at,
 		.context = plan,
 		.sign = commits_are_signed(commit_plan->work->repo) && !plan->request->dry_run,
 		.inner = inner,
@@ -470,8 +480,10 @@ int plan_land(struct plan *plan)
 {
 	int r = git_files_load(plan->workspace->store, plan->workspace->view, &plan->files);
 
-	if (r == 0)
+	if (r == 0) {
+		skip_applied_commits(plan->workspace, &plan->files);
 		list_commit_plans(plan);
+	}
 	for (size_t i = 0; r == 0 && i < plan->commit_plan_count; i++)
 		r = land(plan, &plan->commit_plans[i]);
 	return r ?: branch_limit_outcomes(plan);

@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "tools/apply/branch.h"
+#include "tools/apply/turn_commits.h"
 #include "tools/apply/uncommitted.h"
 #include "tools/git/blobs.h"
 #include "tools/git/delivered.h"
@@ -239,6 +240,23 @@ static int add_if_chosen(const struct delivery *delivery, const struct oid *base
 	return r < 0 ? r : 0;
 }
 
+static int add_turn(void *delivery, const struct entry_edits *edits, const char *message)
+{
+	auto_entry_edits struct entry_edits changed = { 0 };
+	int r = give(delivery, edits, &changed);
+
+	return r < 0 || !changed.count ? r
+				       : add_commit(delivery, &(struct commit){ .message = (char *)message });
+}
+
+static int add_turns(struct delivery *delivery, struct entry_edits *chosen)
+{
+	struct turn_split split = { delivery->plan, delivery->commit_plan, delivery->given,
+				    .commit = add_turn, delivery };
+
+	return tree_edit(delivery->repo, &split.start, chosen, &split.end) ?: commit_turns(&split, chosen);
+}
+
 /* One more commit makes up all that the branch still lacks of @tree, so an amended commit is covered too. */
 static int add_rest(struct delivery *delivery, const struct oid *base_tree, const struct oid *tree)
 {
@@ -250,6 +268,8 @@ static int add_rest(struct delivery *delivery, const struct oid *base_tree, cons
 
 	for (size_t i = 0; r == 0 && i < all.count; i++)
 		r = add_if_chosen(delivery, base_tree, all.items[i], &chosen);
+	if (r == 0 && plan->request->per_turn)
+		r = add_turns(delivery, &chosen);
 	if (r == 0)
 		r = give(delivery, &chosen, &changed);
 	if (r < 0 || !changed.count)

@@ -205,3 +205,20 @@ int rebase_git(struct edit *edit, const struct workspace *workspace, const struc
 	}
 	return r;
 }
+
+void skip_applied_commits(const struct workspace *workspace, struct git_files *files)
+{
+	for (size_t i = 0; workspace->past && i < files->list.count; i++) {
+		struct difference *item = &files->list.items[i];
+		const struct record *base = past_base(workspace, item->path);
+		const bool holds_refs =
+			strstr(item->path, "/refs/heads/") || strstr(item->path, "/reftable/") ||
+			streq(path_name(item->path), "HEAD") || streq(path_name(item->path), "packed-refs");
+
+		if (holds_refs && base && S_ISREG(base->mode) &&
+		    base != view_base(workspace->view, item->path)) {
+			item->before = base;
+			item->unchanged = record_same_content(files->store, base, item->after) == 1;
+		}
+	}
+}

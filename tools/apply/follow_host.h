@@ -15,3 +15,5 @@ int rebase_git(struct edit *edit, const struct workspace *workspace, const struc
 /* Whether the file of refs at @path may get the version at the workspace's point as its base. After an
  * earlier point, a verb may have moved that base further, or have let the file follow the host. */
 bool may_rebase_ref(struct edit *edit, const struct workspace *workspace, const char *path);
+/* For an earlier point: gives the refs in @files the bases that rebase_git() has set since. */
+void skip_applied_commits(const struct workspace *workspace, struct git_files *files);

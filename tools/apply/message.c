@@ -53,7 +53,7 @@ static void add_files(struct buf *out, const struct entry_edits *edits, const ch
 		buf_printf(out, "%sand %s\n", lead, counted(edits->count - FILES_LISTED, "more file").text);
 }
 
-static char *describe(const struct entry_edits *edits)
+char *message_of_edits(const struct entry_edits *edits)
 {
 	struct buf out = { 0 };
 
@@ -77,7 +77,7 @@ char *apply_default_message(const struct changes *changes, const struct pick *pi
 					&(struct git_entry){ change->before->mode },
 					&(struct git_entry){ change->after->mode });
 	}
-	return describe(&edits);
+	return message_of_edits(&edits);
 }
 
 /* The subjects of squashed commits say more than the names of their files. */
@@ -168,7 +168,7 @@ int plan_message(struct plan *plan, const struct commit_plan *commit_plan, const
 	else if (request->style == COMMIT_SQUASH && commit_plan->work->commits)
 		plan->message = describe_squash(commit_plan->work, edits);
 	else
-		plan->message = describe(edits);
+		plan->message = message_of_edits(edits);
 	if (edited)
 		r = edit_message(commit_plan->work->repo, edits, &plan->message);
 	return r == 0 && !*plan->message

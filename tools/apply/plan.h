@@ -5,7 +5,8 @@
  *   submodules.c   which submodules move with them
  *   resolve.c      what each path becomes
  *   commit_plan.c  where the refs of each repository go. partial.c takes a part of the session's commits,
- *                  uncommitted.c makes the last commit, and host_index.c the user's index
+ *                  uncommitted.c makes the last commit, turn_commits.c splits that by turn, and
+ *                  host_index.c makes the user's index
  *   verify.c       whether the user's check passes on the result
  *   import.c       the objects that those need
  *   settle.c       what the session holds afterwards
@@ -185,6 +186,8 @@ int plan_settle(struct edit *edit, void *context);
 void plan_report(struct plan *plan);
 /* Lists them on standard error if there are several; a single one fits into the message. */
 void print_obstacles(const struct strings *lines);
+/* A message that names the files. */
+never_null char *message_of_edits(const struct entry_edits *edits);
 /* The message for the commit of what the session left uncommitted. */
 int plan_message(struct plan *plan, const struct commit_plan *commit_plan, const struct entry_edits *edits);
 

@@ -1,5 +1,6 @@
 /* The last step of an apply: tells the user, in text or JSON, what it did and what is still pending. */
 #include "lib/base/json_values.h"
+#include "lib/base/path.h"
 #include "tools/apply/plan.h"
 #include "tools/ui/terminal.h"
 
@@ -53,29 +54,52 @@ static bool is_taken(const struct outcome *outcome)
 	       !outcome->is_there;
 }
 
+static void count_change(const struct project *project, const struct change *change,
+			 struct tally tallies[LEFT_KINDS])
+{
+	struct tally *tally = &tallies[kind_of(change)];
+
+	if (!change->listed || change->before->flags & RECORD_SUBSTITUTED || change->host == HOST_WITHHELD)
+		return;
+	tally->count++;
+	if (tally->more)
+		return;
+
+	auto_free char *path = xstrndup(change->path, change->folded ?: strlen(change->path));
+	auto_free char *shown = project_show_path(project, path);
+	auto_free char *name = xformat("%s%s", shown, change->folded ? "/" : "");
+	if (strings_has(&tally->names, name))
+		return;
+	tally->more = tally->names.count == NAMES_SHOWN;
+	if (!tally->more)
+		strings_add(&tally->names, name);
+}
+
+/* The plan for an earlier point knows nothing of what came later, so the session is looked at again. */
+static bool count_afresh(const struct workspace *earlier, struct tally tallies[LEFT_KINDS])
+{
+	auto_workspace struct workspace workspace = { 0 };
+	auto_changes struct changes changes = { 0 };
+	auto_free char *intent = path_join(earlier->project.state_dir, INTENT_FILE);
+
+	/* Clearing up an unfinished transaction would wait for the lock that this process holds. */
+	if (access(intent, F_OK) == 0)
+		return false;
+
+	int r = workspace_open_named(earlier->project.root, earlier->session->name, &workspace)
+			?: changes_load(&workspace, CHANGES_UNINSPECTED, &changes);
+
+	for (size_t i = 0; r == 0 && i < changes.count; i++)
+		count_change(&earlier->project, &changes.items[i], tallies);
+	return r == 0;
+}
+
 static void count_pending(const struct plan *plan, struct tally tallies[LEFT_KINDS])
 {
-	outcomes_foreach(outcome, plan) {
-		const struct change *change = outcome->change;
-		struct tally *tally = &tallies[kind_of(change)];
-
-		if (!change->listed || outcome->to || (outcome->chosen && outcome->is_there) ||
-		    change->before->flags & RECORD_SUBSTITUTED || change->host == HOST_WITHHELD ||
-		    (is_taken(outcome) && !outcome->wanted.bytes && !outcome->written_since))
-			continue;
-		tally->count++;
-		if (tally->more)
-			continue;
-
-		auto_free char *path = xstrndup(change->path, change->folded ?: strlen(change->path));
-		auto_free char *shown = project_show_path(&plan->workspace->project, path);
-		auto_free char *name = xformat("%s%s", shown, change->folded ? "/" : "");
-		if (strings_has(&tally->names, name))
-			continue;
-		tally->more = tally->names.count == NAMES_SHOWN;
-		if (!tally->more)
-			strings_add(&tally->names, name);
-	}
+	outcomes_foreach(outcome, plan)
+		if (!outcome->to && !(outcome->chosen && outcome->is_there) &&
+		    !(is_taken(outcome) && !outcome->wanted.bytes && !outcome->written_since))
+			count_change(&plan->workspace->project, outcome->change, tallies);
 }
 
 static void print_line(enum tint tint, const char *lead, const char *text)
@@ -230,9 +254,11 @@ void plan_report(struct plan *plan)
 {
 	struct tally tallies[LEFT_KINDS] = { 0 };
 
-	count_pending(plan, tallies);
-	if (plan->workspace->past && plan->transaction.summary && plan_has_later_work(plan) > 0)
-		strings_add(&plan->notes, "what the session did later stays pending; 'cowl status' shows it");
+	if (!plan->workspace->past || plan->request->dry_run || plan->request->branch ||
+	    !count_afresh(plan->workspace, tallies))
+		count_pending(plan, tallies);
+	if (plan->workspace->past && plan->request->dry_run && plan_has_later_work(plan) > 0)
+		strings_add(&plan->notes, "what the session did later would stay pending");
 	if (plan->request->json)
 		print_json(plan, tallies);
 	else

@@ -71,7 +71,9 @@ static bool was_written_since(const struct plan *plan, const struct outcome *out
 
 	if (!record_is_same_version(now, then) && view_stat(plan->workspace->view, outcome->path, &then) < 0)
 		return true;
-	return !record_is_same_version(now, then);
+	/* The view of an earlier point lacks the files of a folder whose move has been applied since. */
+	return !record_is_same_version(now, then) ||
+	       (plan->workspace->past && now->mode != outcome->after->mode);
 }
 
 /* A rollback or a revert may have handed the path back to the host, which is about to change. */

@@ -4,6 +4,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "tools/apply/turn_commits.h"
 #include "tools/git/blobs.h"
 #include "tools/git/session_index.h"
 #include "tools/ui/terminal.h"
@@ -463,22 +464,38 @@ int uncommitted_tree(struct plan *plan, struct commit_plan *commit_plan, struct 
 	return build_tree(&builder, ret);
 }
 
+/* Makes a commit of @edits on the tip. */
+static int add_commit(void *context, const struct entry_edits *edits, const char *message)
+{
+	const struct commit_builder *builder = context;
+	struct commit_plan *commit_plan = builder->commit_plan;
+	struct oid parent = commit_plan->tip;
+	struct commit commit = { .parents = &parent,
+				 .parent_count = oid_is_set(&parent),
+				 .message = (char *)message };
+	const bool signs = commits_are_signed(builder->repo) && !builder->plan->request->dry_run;
+	int r = commit_tree(builder->repo, &parent, &commit.tree)
+			?: tree_edit(builder->repo, &commit.tree, edits, &commit.tree)
+			   ?: commit_write(builder->repo, &commit, signs, &commit_plan->tip);
+
+	if (r == 0)
+		commit_plan_add_commit(commit_plan, &commit_plan->tip, message);
+	return r;
+}
+
 int commit_uncommitted(struct plan *plan, struct commit_plan *commit_plan)
 {
-	struct repo *repo = commit_plan->work->repo;
-	auto_with(builder_free) struct commit_builder builder = { plan, commit_plan, repo };
-	struct oid parent = commit_plan->tip;
-	struct commit commit = { .parents = &parent, .parent_count = oid_is_set(&parent) };
-	int r = build_tree(&builder, &commit.tree);
+	auto_with(builder_free) struct commit_builder builder = { plan, commit_plan,
+								  commit_plan->work->repo };
+	struct oid tree = { 0 };
+	int r = build_tree(&builder, &tree);
 
+	if (r == 0 && plan->request->per_turn)
+		r = commit_turns(&(struct turn_split){ plan, commit_plan, builder.parent_tree, tree,
+						       add_commit, &builder },
+				 &builder.edits);
 	if (r < 0 || !builder.edits.count)
 		return r;
-	r = plan_message(plan, commit_plan, &builder.edits);
-	commit.message = plan->message;
-	if (r == 0)
-		r = commit_write(repo, &commit, commits_are_signed(repo) && !plan->request->dry_run,
-				 &commit_plan->tip);
-	if (r == 0)
-		commit_plan_add_commit(commit_plan, &commit_plan->tip, commit.message);
-	return r;
+	return plan_message(plan, commit_plan, &builder.edits)
+		       ?: add_commit(&builder, &builder.edits, plan->message);
 }

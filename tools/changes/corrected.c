@@ -119,10 +119,12 @@ static int store_correction(const struct changes *changes, struct edit *edit,
 	struct view *view = NULL;
 	int r = edit_view(edit, &view) ?: view_stat(view, path, &now) ?: view_stat(changes->view, path, &then);
 
-	/* The set may be of an earlier point, since which another verb has settled the path. */
-	if (r != 0 ||
-	    (view_base(changes->view, path) && base_node(changes->view, path) != base_node(view, path)))
+	if (r != 0)
 		return r;
+	/* Since an earlier point, another verb may have settled the path. */
+	if (changes->workspace->past &&
+	    (base_node(changes->view, path) != base_node(view, path) || (!now->id && !view_base(view, path))))
+		return 0;
 
 	bool is_untouched = record_is_same_version(then, now) || (!then->id && !now->id);
 	if (correction->is_void)

@@ -13,7 +13,11 @@ struct past_path {
 	/* The latest version that the host has from the session, and the session's own at the point. */
 	struct record before;
 	struct record after;
+	/* Where the bytes are that the host had here, if an apply has moved that file. */
+	struct record moved;
 	bool is_rewritten;
+	/* The host got it after the point. */
+	bool is_new_on_host;
 	/* Nothing is left to apply. */
 	bool is_done;
 	bool base_has_moved;
@@ -23,6 +27,8 @@ struct past_path {
 struct past {
 	int64_t present;
 	struct past_path *paths;
+	struct past_path **moved_folders;
+	size_t moved_count;
 };
 
 struct past_step {
@@ -61,9 +67,11 @@ void past_free(struct past **variable)
 	hash_drain(known, (*variable)->paths) {
 		record_free(&known->before);
 		record_free(&known->after);
+		record_free(&known->moved);
 		free(known->path);
 		free(known);
 	}
+	free((*variable)->moved_folders);
 	free(take(*variable));
 }
 
@@ -88,6 +96,13 @@ bool past_base_has_moved(const struct workspace *workspace, const char *path)
 	return known && known->base_has_moved;
 }
 
+const struct record *past_base(const struct workspace *workspace, const char *path)
+{
+	const struct past_path *known = find(workspace->past, path);
+
+	return known && known->is_rewritten ? &known->before : view_base(workspace->view, path);
+}
+
 static struct past_path *add(struct past *past, const char *path, const struct record *before,
 			     const struct record *after)
 {
@@ -110,18 +125,87 @@ static bool are_alike(struct store *store, const struct record *a, const struct 
 	return a->mode == b->mode && record_same_content(store, a, b) == 1;
 }
 
-static int follow_apply(const struct past_step *step, struct past_path *known, const struct difference *after)
+static bool has_hosts_bytes(const struct record *record)
+{
+	return record_has_bytes(record) && record->flags & RECORD_ON_HOST && record->origin;
+}
+
+/* The session had only moved the host's file from @origin, or changed its mode. */
+static int follow_move(struct past *past, struct past_path *known, const char *origin,
+		       const struct difference *after)
+{
+	auto_with(record_free) struct record host = { 0 };
+	struct past_path *source = find(past, origin) ?: add(past, origin, &nothing, &nothing);
+	int r = after ? 0 : record_from_host(known->path, &host);
+
+	set_before(known, after ? after->before : &host);
+	record_free(&source->moved);
+	source->moved = record_copy(&known->before);
+	return r < 0 ? fail_errno(r, "cannot look at '%s'", known->path) : 0;
+}
+
+static void take_moved_bytes(const struct past *past, struct record *record)
+{
+	const struct past_path *source = has_hosts_bytes(record) ? find(past, record->origin) : NULL;
+	const uint32_t mode = record->mode;
+
+	if (S_ISDIR(mode) && record->origin && find(past, record->origin))
+		record->flags &= ~RECORD_ON_HOST;
+	if (!source || (source->moved.mode ^ mode) & S_IFMT)
+		return;
+	record_free(record);
+	*record = record_copy(&source->moved);
+	record->mode = mode;
+}
+
+static bool is_moved_folder(const struct record *record, const char *path)
+{
+	return S_ISDIR(record->mode) && record->flags & RECORD_ON_HOST &&
+	       !streq(record->origin ?: path, path);
+}
+
+/* The host path whose bytes @view had at @path, or NULL. A view lists a moved folder by asking the host, so
+ * it no longer shows the files in one whose move has been applied. */
+static char *origin_in(struct view *view, const char *path)
+{
+	const struct record *record = &nothing;
+
+	for (auto_free char *above = xstrdup(path); *above && view_stat(view, above, &record) == 0;
+	     *strrchr(above, '/') = '\0') {
+		if (record->mode && streq(above, path))
+			return has_hosts_bytes(record) ? xstrdup(record->origin) : NULL;
+		if (record->mode)
+			return is_moved_folder(record, above)
+				       ? path_join(record->origin, path_below(path, above))
+				       : NULL;
+	}
+	return NULL;
+}
+
+static int follow_earlier_apply(const struct past_step *step, struct past_path *known,
+				const struct difference *before, const struct difference *after)
+{
+	auto_free char *origin = origin_in(step->applied, known->path);
+	const struct record *applied = after ? after->before : before ? before->after : &nothing;
+
+	if (origin && record_has_bytes(applied))
+		return follow_move(step->workspace->past, known, origin, after);
+
+	/* A base that a sync has moved holds the user's edits, which the point lacks. */
+	int r = known->base_has_moved ? view_stat(step->applied, known->path, &applied) : 0;
+	if (r == 0)
+		set_before(known, applied);
+	return r;
+}
+
+static int follow_later_apply(const struct past_step *step, struct past_path *known,
+			      const struct difference *after)
 {
 	const struct record *applied = NULL;
 	int r = view_stat(step->applied, known->path, &applied);
 
 	if (r < 0)
 		return r;
-	if (step->rewrite->point < step->workspace->point) {
-		/* A base that a sync has moved holds the user's edits, which the point lacks. */
-		set_before(known, after && !known->base_has_moved ? after->before : applied);
-		return 0;
-	}
 	/* Unless only some lines were taken, the host is past the point. */
 	known->is_done |= !after || are_alike(step->workspace->store, after->before, applied);
 	known->base_has_moved = true;
@@ -148,8 +232,11 @@ static int follow_rewritten(const char *path, const struct difference *before, c
 
 		known = add(past, path, shown, shown);
 	}
+	known->is_new_on_host |= step->rewrite->op == OP_APPLY && !(before && before->before->mode);
 	if (step->rewrite->op == OP_APPLY)
-		return follow_apply(step, known, after);
+		return step->rewrite->point < step->workspace->point
+			       ? follow_earlier_apply(step, known, before, after)
+			       : follow_later_apply(step, known, after);
 	if (step->rewrite->op == OP_UNDO && after)
 		set_before(known, after->before);
 	if (step->rewrite->op == OP_SYNC)
@@ -172,14 +259,45 @@ static void drop_what_is_settled(struct past *past, const struct differences *he
 	}
 }
 
+/* Where the point has the host's @path, if that lies in a folder which the session had moved; else NULL. */
+static char *place_after_move(const struct past *past, const char *path)
+{
+	const struct past_path *nearest = NULL;
+
+	for (size_t i = 0; i < past->moved_count; i++) {
+		const char *origin = past->moved_folders[i]->after.origin;
+
+		if (path_below(path, origin) && (!nearest || strlen(origin) > strlen(nearest->after.origin)))
+			nearest = past->moved_folders[i];
+	}
+	return nearest ? path_join(nearest->path, path_below(path, nearest->after.origin)) : NULL;
+}
+
+/* The session lists such files one by one from the first apply on, which @held is from. */
+static void add_files_of_moved_folders(struct past *past, const struct differences *held)
+{
+	for (const struct difference *item = held->items;
+	     past->moved_count && item < held->items + held->count; item++) {
+		const bool is_hosts = item->before->mode && !find(past, item->path);
+		auto_free char *place = is_hosts ? place_after_move(past, item->path) : NULL;
+
+		if (place)
+			add(past, item->path, item->before, &nothing)->is_rewritten = true;
+		if (place && !find(past, place))
+			add(past, place, &nothing, item->before)->is_rewritten = true;
+	}
+}
+
 static int follow_rewrite(struct workspace *workspace, const struct rewrite *rewrite)
 {
 	auto_rewrite_sides struct rewrite_sides sides = { 0 };
 	auto_view struct view *applied = NULL;
 	int r = rewrite_sides_open(workspace->store, rewrite, &sides);
 
-	if (r == 0 && rewrite->op == OP_APPLY)
+	if (r == 0 && rewrite->op == OP_APPLY) {
+		add_files_of_moved_folders(workspace->past, &sides.held[0]);
 		r = view_open(workspace->store, rewrite->point, &applied);
+	}
 	if (r == 0)
 		r = rewritten_each(&sides, follow_rewritten,
 				   &(struct past_step){ workspace, rewrite, applied });
@@ -197,8 +315,10 @@ static int add_held_paths(struct changes *changes)
 
 	for (size_t i = 0; i < changes->differences.count; i++) {
 		const struct difference *item = &changes->differences.items[i];
+		struct past_path *known = add(past, item->path, item->before, item->after);
 
-		add(past, item->path, item->before, item->after);
+		if (is_moved_folder(item->after, item->path))
+			*array_push(past->moved_folders, past->moved_count) = known;
 	}
 	for (size_t i = 0; i < held.count; i++)
 		if (!find(past, held.items[i].path))
@@ -206,11 +326,24 @@ static int add_held_paths(struct changes *changes)
 	return r;
 }
 
+/* A moved folder shows what the host has at its origin today, which includes what was applied there since. */
+static bool shows_through(const struct past *past, const struct past_path *known)
+{
+	const struct record *after = &known->after;
+	const struct past_path *source =
+		!after->id && after->flags & RECORD_ON_HOST ? find(past, after->origin ?: "") : NULL;
+
+	return source && source != known && source->is_new_on_host;
+}
+
 static void list_what_is_left(struct changes *changes)
 {
 	struct differences left = { 0 };
 
 	for (struct past_path *known = changes->workspace->past->paths; known; known = known->hh.next) {
+		known->is_done |= shows_through(changes->workspace->past, known);
+		take_moved_bytes(changes->workspace->past, &known->after);
+
 		const struct difference item = { known->path, &known->before, &known->after };
 		const bool differs = known->is_rewritten
 					     ? !are_alike(changes->workspace->store, item.before, item.after)

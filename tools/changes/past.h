@@ -14,3 +14,5 @@ int64_t workspace_present(const struct workspace *workspace);
 int past_correct(struct changes *changes);
 /* Whether the session's present base at @path has more than the host had at the point, as after a sync. */
 bool past_base_has_moved(const struct workspace *workspace, const char *path);
+/* Like view_base(), but where an earlier point has been applied since, it gives that version. */
+const struct record *past_base(const struct workspace *workspace, const char *path);

@@ -45,9 +45,14 @@ static void parse_line(const char *line, struct delivered *delivered)
 bool delivered_read(const struct session_repo *work, const char *branch, struct delivered *delivered)
 {
 	auto_free char *path = delivered_path(work, branch);
-	const struct record *record = view_base(work->files->view, path);
+	auto_with(deliveries_free) struct deliveries all = { 0 };
+	const struct record *record = NULL;
 	auto_buf struct buf text = { 0 };
 
+	/* Not from the view, which may be of a point before the latest round. */
+	store_deliveries(work->files->store, &all);
+	for (size_t i = 0; i < all.count; i++)
+		record = streq(all.items[i].origin ?: "", path) ? &all.items[i] : record;
 	if (!record || record_read(work->files->store, record, DELIVERED_LIMIT, &text) < 0)
 		return false;
 	for (size_t at = 0; at < text.length; at += strlen(text.data + at) + 1)

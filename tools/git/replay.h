@@ -11,6 +11,8 @@ struct replay_options {
 	enum merge_favor favor;
 	/* If set, it gives the favor for each absolute path instead. */
 	enum merge_favor (*favor_at)(const void *context, const char *path);
+	/* If set, it stands in for view_base(). */
+	const struct record *(*base_at)(const void *context, const char *path);
 	const void *context;
 	bool sign;
 	/* The result is the session's own next state, in which it may go on having rewritten history. */

@@ -64,38 +64,46 @@ static enum host_file judge_host_file(const struct replay *replay, const char *n
 {
 	struct view *view = replay->work->files->view;
 	auto_free char *path = path_join(replay->work->root, name);
-	const struct record *seen = view_base(view, path);
+	const struct replay_options *options = replay->options;
+	const struct record *seen =
+		options->base_at ? options->base_at(options->context, path) : view_base(view, path);
 
 	if (replay->work->tie.branch)
 		return HOST_FILE_OTHER;
 	if (seen)
-		return replay->options->after_apply && view_host_moved(view, path, seen) == 0
-			       ? HOST_FILE_BUILT_ON
-			       : HOST_FILE_OTHER;
+		return options->after_apply && view_host_moved(view, path, seen) == 0 ? HOST_FILE_BUILT_ON
+										      : HOST_FILE_OTHER;
 	if (view_stat(view, path, &seen) < 0 || S_ISDIR(seen->mode) ||
 	    (!seen->mode && repo_flag(replay->work->repo, "core.sparsecheckout", false)))
 		return HOST_FILE_OTHER;
 	return view_host_moved(view, path, seen) == 0 ? HOST_FILE_SAME : HOST_FILE_OTHER;
 }
 
-/* An earlier apply took some lines of the file. @edit brings those of its own that are still to come. */
-static int take_remaining_lines(const struct replay *replay, const struct git_entry *mine,
-				struct entry_edit *edit)
+/* The host has from an earlier apply an older version of the file, or some of its lines. Where those clash
+ * with @edit, that wins, but for the lines which the session's file still has. */
+static int supersede(const struct replay *replay, const struct git_entry *mine, struct entry_edit *edit)
 {
+	static const struct git_entry absent;
 	const struct session_repo *work = replay->work;
 	auto_free char *path = path_join(work->root, edit->path);
 	auto_blobs struct blobs *blobs = blobs_open(work->repo);
 	const struct record *file = NULL;
 	struct git_entry goal = { 0 };
+	struct git_entry merged = { 0 };
 	int r = view_stat(work->files->view, path, &file);
 
 	if (r < 0)
 		return r;
 
 	const struct version version = version_of(work->files->store, file);
-	return blobs_store(blobs, edit->path, &version, mine, &goal)
-		       ?: entry_take_lines(work->repo, mine, &goal, &edit->before, &edit->after,
-					   &edit->after);
+	r = blobs_store(blobs, edit->path, &version, mine, &goal)
+		    ?: entry_merge(work->repo, &edit->before, mine, &edit->after, MERGE_SESSION, &merged);
+	edit->after = *mine;
+	if (r < 0 || entry_equal(&goal, mine))
+		return r;
+	r = entry_take_lines(work->repo, &merged, &goal, &absent, mine, &edit->after);
+	edit->after.mode = merged.mode ?: edit->after.mode;
+	return r;
 }
 
 /* Turns @edit into what it does to @mine. Steps towards a file that the host has committed already are moot.
@@ -112,7 +120,7 @@ static int move_edit(const struct replay *replay, const struct git_entry *mine, 
 	if (r <= 0 || host_file == HOST_FILE_OTHER)
 		return r;
 	if (host_file == HOST_FILE_BUILT_ON)
-		return take_remaining_lines(replay, mine, edit);
+		return supersede(replay, mine, edit);
 	edit->after = *mine;
 	return 0;
 }

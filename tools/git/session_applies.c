@@ -11,6 +11,7 @@ static int add_applied(const struct journal_entry *entry, void *context)
 {
 	struct session_repo *work = context;
 	auto_differences struct differences held = { 0 };
+	auto_differences struct differences later = { 0 };
 	auto_view struct view *before = NULL;
 	auto_view struct view *after = NULL;
 
@@ -30,6 +31,11 @@ static int add_applied(const struct journal_entry *entry, void *context)
 			       base_node(before, item->path) != base_node(after, item->path)))
 			strings_add(&work->applied, item->path);
 	}
+	/* An apply of an earlier point also brings files that the session has deleted since. */
+	r = r ?: view_differences(after, 0, &later);
+	for (size_t i = 0; r == 0 && i < later.count; i++)
+		if (base_node(before, later.items[i].path) != base_node(after, later.items[i].path))
+			strings_add(&work->applied, later.items[i].path);
 	return r;
 }
 

@@ -12,7 +12,7 @@
 
 static const char *const exclusive_options[][3] = {
 	{ "keep-mine", "take-session", "markers" },
-	{ "no-commit", "squash" },
+	{ "no-commit", "squash", "per-turn" },
 	{ "no-commit", "branch" },
 	{ "no-commit", "message" },
 	{ "patch", "json" },
@@ -134,6 +134,8 @@ static int run_apply(const struct args *args)
 		.may_ask = true,
 		.dry_run = args_has(args, "dry-run"),
 		.json = args_has(args, "json"),
+		.has_exclusions = args_has(args, "exclude"),
+		.per_turn = args_has(args, "per-turn"),
 		.verify = args_value(args, "verify"),
 		.skips_verify = args_has(args, "no-verify"),
 	};
@@ -227,6 +229,7 @@ const struct verb apply_verb = {
 		{ "to", 0, "POINT", "Take the session as it was then, as at turn-2" },
 		{ "no-commit", 0, NULL, "Change the files, and leave git alone" },
 		{ "squash", 0, NULL, "Make one commit in place of the session's own" },
+		{ "per-turn", 0, NULL, "Make a commit for each turn, with its prompt as the subject" },
 		{ "branch", 0, "NAME", "Commit to this branch, and leave your files alone" },
 		{ "home", 0, NULL, "Take the changes in your home instead" },
 		{ "ignored", 0, NULL, "Take the files that git ignores instead" },

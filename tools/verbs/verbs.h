@@ -6,6 +6,7 @@
 extern const struct verb checkpoint_verb;
 extern const struct verb rollback_verb;
 extern const struct verb revert_verb;
+extern const struct verb bisect_verb;
 extern const struct verb fork_verb;
 extern const struct verb mount_verb;
 extern const struct verb export_verb;
