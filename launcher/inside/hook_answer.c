@@ -1,9 +1,12 @@
 /* The half of `cowl hook` that runs outside the jail: it records turns, tool calls and the agent's state. An
  * agent waits for it twice at each tool call, so it starts no program itself. */
 #include "launcher/inside/hook.h"
+#include "launcher/inside/inside.h"
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
+#include "lib/edit/carry_answers.h"
 #include "lib/edit/marks.h"
+#include "lib/policy/policy.h"
 #include "lib/session/agent_state.h"
 #include "lib/store/hostfile.h"
 #include "lib/store/news_scan.h"
@@ -35,7 +38,8 @@ static int brief(struct hook_call *call)
 	       "the user for it.\n"
 	       "'cowl checkpoint NAME' before a risky step lets 'cowl rollback NAME [PATH...]' take back all "
 	       "that followed, shell commands included.\n"
-	       "'cowl status' and 'cowl diff' show the session's changes.\n"
+	       "'cowl status' and 'cowl diff' show the session's changes. If PATH lacks it, cowl "
+	       "is " INSIDE_PROGRAM ".\n"
 	       "Later messages marked [cowl] bring the user's notes, what they changed, and what a command "
 	       "of yours may have broken.\n",
 	       session->name, root);
@@ -44,6 +48,18 @@ static int brief(struct hook_call *call)
 		     "your "
 		     "earlier changes are here.");
 	return 0;
+}
+
+/* By now the agent has asked its first questions. */
+static int start(struct hook_call *call)
+{
+	struct session *session = store_session(call->store);
+	auto_json json_t *policy = NULL;
+
+	if (!json_is_true(json_object_get(call->message, "resumed")) &&
+	    policy_load(session->dir_fd, &policy) == 0)
+		answers_remember(session, policy);
+	return brief(call);
 }
 
 static struct turn_mark turn_of(const struct hook_call *call)
@@ -98,7 +114,7 @@ static const struct hook_step {
 	bool also_of_subagents;
 	int (*act)(struct hook_call *call);
 } steps[] = {
-	{ "start", AGENT_READY, false, brief },
+	{ "start", AGENT_READY, false, start },
 	{ "prompt", AGENT_WORKING, false, begin_turn },
 	{ "before-tool", AGENT_WORKING, true, begin_tool },
 	{ "wait", AGENT_WAITING, true },

@@ -4,6 +4,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/edit/edit.h"
+#include "lib/policy/places.h"
 #include "lib/policy/policy.h"
 
 /* These are changes like the agent's own, since what it later writes into them needs them on the host. */
@@ -20,6 +21,17 @@ static int make_folders_above(struct edit *edit, const char *path)
 		       ?: edit_put(edit, folder, &(struct record){ .mode = S_IFDIR | 0755 });
 }
 
+/* A variable may have moved the agent's folder, and a manager of dotfiles may have made it a link. */
+static char *find_place(const struct project *project, const char *path)
+{
+	auto_places struct places places = { 0 };
+	auto_strings struct strings found = { 0 };
+
+	if (places_init(&places, project) == 0)
+		places_of(&places, path, &found);
+	return resolve_links(found.count ? found.items[found.count - 1] : path);
+}
+
 static int add_link(struct session *session, const char *text)
 {
 	const char *name = after_prefix(text, "~/");
@@ -28,8 +40,7 @@ static int add_link(struct session *session, const char *text)
 		return fail(-EINVAL, "'hook-links' takes ~/PATH=TARGET, not '%s'", text);
 
 	auto_free char *typed = xformat("%s/%.*s", session->project->home, (int)(equals - name), name);
-	/* A manager of dotfiles may have made the agent's folder a link. */
-	auto_free char *path = resolve_links(typed);
+	auto_free char *path = find_place(session->project, typed);
 	auto_store struct store *store = NULL;
 	auto_edit struct edit *edit = NULL;
 	const struct record link = { .mode = S_IFLNK | 0777,

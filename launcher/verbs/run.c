@@ -19,6 +19,7 @@
 #include "lib/base/path.h"
 #include "lib/base/process.h"
 #include "lib/confine/confine.h"
+#include "lib/edit/carry_answers.h"
 #include "lib/policy/policy.h"
 #include "lib/session/daemon.h"
 
@@ -207,6 +208,7 @@ static int attend(struct found_session *found, char *const *words, struct detach
 		strings_add(&command.words, users_shell());
 	set_environment(found, &command.environment);
 	hook_links_add(found->session, found->policy);
+	answers_supply(found->session, found->policy);
 
 	const int64_t run = announce_run(found->session, *words ? words : command.words.items);
 	int status = detached ? detached_listen(detached, found, command.words.items[0]) : 0;
@@ -216,6 +218,7 @@ static int attend(struct found_session *found, char *const *words, struct detach
 	int r = ended ? 0 : supervisor_call(found->supervisor_fd, "leave", -EBADF, &ended);
 	if (status < 0 || r < 0)
 		return status < 0 ? status : r;
+	answers_remember(found->session, found->policy);
 	if (json_is_true(json_object_get(ended, "last"))) {
 		/* A container's first process may reap no orphans. */
 		if (found->supervisor)

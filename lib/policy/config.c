@@ -7,6 +7,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/builder.h"
+#include "lib/policy/cursor.h"
 
 #define PROFILE_MAX_COUNT 32
 
@@ -291,6 +292,14 @@ static int add_profile_of_command(struct builder *builder, const char *command)
 	bool shipped;
 	auto_free char *path = find_profile(builder, name, false, &shipped);
 
+	/* Cursor's command has the name of the profile that all agents build on. */
+	if (path && shipped && streq(name, "agent") &&
+	    (!strchr(command, '/') || is_link_to_cursor(command))) {
+		free(take(name));
+		free(take(path));
+		name = xstrdup(CURSOR_PROFILE);
+		path = find_profile(builder, name, false, &shipped);
+	}
 	for (size_t length = strlen(name); !path && length > 1 && strchr("0123456789.", name[length - 1]);) {
 		name[--length] = '\0';
 		path = find_profile(builder, name, false, &shipped);

@@ -6,6 +6,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/policy/cursor.h"
 #include "lib/policy/entries.h"
 #include "lib/policy/glob.h"
 #include "lib/policy/path_variables.h"
@@ -215,9 +216,11 @@ void policy_command(const json_t *policy, char *const *command, struct strings *
 	if (!*command)
 		return;
 	strings_add(out, *command);
-	add_arguments(policy, "arguments", *command, out);
+
+	const char *name = is_link_to_cursor(*command) ? CURSOR_PROFILE : *command;
+	add_arguments(policy, "arguments", name, out);
 	if (policy_flag(policy, "turn-hooks"))
-		add_arguments(policy, "hook-arguments", *command, out);
+		add_arguments(policy, "hook-arguments", name, out);
 	while (*++command)
 		strings_add(out, *command);
 }

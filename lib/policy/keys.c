@@ -21,6 +21,8 @@ const struct option_spec config_keys[] = {
 	{ "conversations", 0, "PATH",
 	  "Transcripts that name their folder: share the project's, hide the rest" },
 	{ "routine", 0, "GLOB", "Bookkeeping that status folds away" },
+	{ "routine-hosts", 0, "WORD",
+	  "HOST [TEXT]: refusals that the summary leaves out, if the command has that text in it" },
 	{ "secret-headers", 0, "WORD", "HTTP headers, besides Authorization, in which a secret is put" },
 	{ "model-hosts", 0, "HOST[:PORT]", "Hosts that take no credential but the session's own" },
 	{ "own-keys-only", 0, NULL, "Count the hosts of every secret among those" },

@@ -30,7 +30,8 @@ struct news_scan {
 	/* The points between which it has looked. */
 	int64_t from;
 	int64_t to;
-	/* Before this point, refusals and changes outside the project are passed over. */
+	/* Before this point, refusals and changes outside the project are passed over. 0 unless a hook asks.
+	 */
 	int64_t tools_from;
 	struct user_notes notes;
 	/* Rollbacks, applies, edits by hand and the like, whoever asked for them. */

@@ -59,14 +59,18 @@ use_gemini() {
 
 use_opencode() {
 	export ANTHROPIC_API_KEY=$KEY ANTHROPIC_BASE_URL=$MODEL/v1
+	# Or it would wait a minute for a registry, to install the types for plugins.
+	mkdir -p ~/.config/opencode/node_modules
+	echo '{"dependencies": {"@opencode-ai/plugin": "*"}}' >~/.config/opencode/package.json
+	jq '{packages: {"": .}}' ~/.config/opencode/package.json >~/.config/opencode/package-lock.json
 }
 
 # told: all that cowl has said to the model, as far as its latest request shows.
 told() { jq -rs 'map(select(.told != [])) | last.told[]' "$OUTSIDE/model.log"; }
 
-# assert_only_project OUTPUT: the summary in it names the project's changes and the model's host, and raises no alarm.
+# assert_only_project OUTPUT: the summary in it names the project's changes, and nothing else.
 assert_only_project() {
 	local summary=${1##*holds your changes}
-	assert_equal "$(grep '^  ' <<<"$summary" | grep -v '^  \(project\|reached\) ')" ''
+	assert_equal "$(grep '^  ' <<<"$summary" | grep -v '^  project ')" ''
 	assert_lacks "$summary" '!'
 }

@@ -33,6 +33,7 @@ three_prompts() {
 	assert_matches "$(cowl blame a)" 'turn 1, [A-Za-z_]+: echo 1 >a'
 	jail 'test -e /tmp/own-hook'
 	assert_only_project "$summary"
+	assert_only_project "$output"
 }
 
 @test "Claude Code: three prompts, a note and a wipe" {

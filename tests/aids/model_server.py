@@ -30,7 +30,7 @@ def texts(value):
 
 
 def next_command(conversation, results, has_shell):
-    found = re.findall(r"Run `([^`]+)`\.|^  (cowl rollback \d+ [^<\n]*)", "\n".join(texts(conversation)), re.MULTILINE)
+    found = re.findall(r"Run `([^`]+)`\.|^  (\S*cowl rollback \d+ [^<\n]*)", "\n".join(texts(conversation)), re.MULTILINE)
     commands = list(dict.fromkeys(asked or offered for asked, offered in found)) or COMMANDS
     return commands[len(results)] if has_shell and len(results) < len(commands) else None
 
@@ -129,7 +129,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.send_json(*Login.grant(fields))
 
     def do_GET(self):
-        """Codex asks where its account is served, and falls back from a WebSocket at once on this status."""
+        """Codex asks where its account is served, and falls back from a WebSocket at once on this status.
+
+        At its first start, Claude Code checks that it is online."""
+        if self.path.endswith("/hello"):
+            return self.send_json(200, {})
         if not self.path.endswith("/accounts/check"):
             return self.send_json(426 if self.headers["Upgrade"] else 404, {})
         self.send_json(200, {"account_ordering": ["account"], "default_account_id": "account", "accounts": [

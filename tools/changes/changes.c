@@ -6,6 +6,7 @@
 #include "tools/changes/conflict.h"
 #include "tools/changes/corrected.h"
 #include "tools/changes/ignore.h"
+#include "tools/changes/mere_answers.h"
 #include "tools/changes/moves.h"
 #include "tools/changes/past.h"
 #include "tools/changes/risks.h"
@@ -277,6 +278,10 @@ static int list_changes(struct changes *changes, const struct differences *diffe
 		if (r < 0)
 			return r;
 	}
+
+	int r = drop_mere_answers(changes);
+	if (r < 0)
+		return r;
 	unlist_filled_folders(changes);
 	unfold_sources(changes);
 	if (!(flags & CHANGES_NO_RENAMES))

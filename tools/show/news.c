@@ -257,7 +257,8 @@ static int say_users_steps(struct workspace *workspace, const struct news_scan *
 	return say_edits(workspace, scan, &explained, &edited, out);
 }
 
-static void say_refusal(const struct project *project, const struct news_entry *refusal, struct buf *out)
+static void say_refusal(const struct project *project, const struct news_entry *refusal, const char *program,
+			struct buf *out)
 {
 	const char *rule = refusal->rule ?: "";
 	const char *target = after_prefix(rule, RULE_LINK) ?: refusal->path;
@@ -272,7 +273,7 @@ static void say_refusal(const struct project *project, const struct news_entry *
 		news_say(out, "Refused: %s %s (%s)", is_write ? "writing" : "reading", shown, rule);
 	}
 	if (*target != '/' || target != refusal->path || lifting_key(rule, refusal->detail))
-		news_say(out, "  If the task needs it, ask the user: cowl request %s 'REASON'", word);
+		news_say(out, "  If the task needs it, ask the user: %s request %s 'REASON'", program, word);
 	else
 		news_say(out, "  Only the user can change that; tell them if the task needs it.");
 }
@@ -286,7 +287,7 @@ int news_describe(struct workspace *workspace, const struct news_scan *scan, str
 	if (r == 0 && scan->may_have_harmed)
 		r = news_describe_accidents(workspace, scan, out);
 	for (size_t i = 0; i < scan->refusals.count && i < REFUSALS_NAMED; i++)
-		say_refusal(&workspace->project, &scan->refusals.items[i], out);
+		say_refusal(&workspace->project, &scan->refusals.items[i], news_program(scan), out);
 	if (scan->refusals.count > REFUSALS_NAMED)
 		news_say(out, "%s more were refused; 'cowl log --denied' lists them.",
 			 count_text(scan->refusals.count - REFUSALS_NAMED).text);

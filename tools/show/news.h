@@ -10,6 +10,13 @@ int news_describe(struct workspace *workspace, const struct news_scan *scan, str
 /* The part of that about what commands did and may not have meant; in news_accidents.c. */
 int news_describe_accidents(struct workspace *workspace, const struct news_scan *scan, struct buf *out);
 
+/* cowl, as the agent is to type it. One that is told by its hooks may use a login shell, which sets PATH
+ * anew. */
+static inline const char *news_program(const struct news_scan *scan)
+{
+	return scan->tools_from ? "/run/cowl/bin/cowl" : "cowl";
+}
+
 /* Adds a line. */
 void news_say(struct buf *out, const char *format, ...) printf_like(2);
 /* "a, b, c and 12 more", for absolute @paths. */

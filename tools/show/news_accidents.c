@@ -334,7 +334,8 @@ static void say_rollback(const struct judged_stretch *stretch)
 		return;
 	news_say(stretch->out, "If you meant that, go on. If not, this takes it back%s:",
 		 is_exact ? "" : ", with all else that has changed in these folders since");
-	news_say(stretch->out, "  cowl rollback %" PRId64 "%s", stretch->from, buf_text(&words));
+	news_say(stretch->out, "  %s rollback %" PRId64 "%s", news_program(stretch->scan), stretch->from,
+		 buf_text(&words));
 }
 
 static int judge(struct judged_stretch *stretch)

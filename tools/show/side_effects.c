@@ -6,6 +6,7 @@
 #include "lib/base/path.h"
 #include "lib/policy/advice.h"
 #include "lib/policy/hosts.h"
+#include "tools/show/routine_effects.h"
 
 /* Advice on a path takes a look at the disk, and the user waits for the summary. */
 #define PATHS_ADVISED 40
@@ -26,6 +27,7 @@ struct collection {
 	size_t advised;
 	/* Where the links out of the jail lead. */
 	struct strings targets;
+	struct routine_effects routine;
 };
 
 /* Takes @text, which may be NULL. Returns whether it was new. */
@@ -148,7 +150,9 @@ static int note_entry(const struct journal_entry *entry, void *context)
 	struct side_effects *effects = collection->effects;
 	bool failed = entry->detail && after_prefix(entry->detail, "failed");
 
-	if (entry->op == OP_DENIED)
+	if (is_routine_effect(&collection->routine, entry))
+		effects->has_conversations |= entry->op < OP_READ;
+	else if (entry->op == OP_DENIED)
 		note_refusal(collection, entry);
 	else if (entry->op == OP_CONNECT && entry->host && !failed)
 		add_once(effects, &effects->hosts, host_and_port(entry));
@@ -163,8 +167,11 @@ int side_effects_collect(struct store *store, int64_t since, const json_t *polic
 	const struct journal_query query = { since, 0,
 					     OPS_THAT_CHANGE_FILES | OP_BIT(OP_CONNECT) | OP_BIT(OP_DENIED) };
 	struct collection collection = { store_session(store)->project, effects, policy };
-	int r = journal_each(store, &query, note_entry, &collection);
+	int r = policy ? routine_effects_load(store, policy, &collection.routine) : 0;
 
+	if (r == 0)
+		r = journal_each(store, &query, note_entry, &collection);
+	routine_effects_free(&collection.routine);
 	paths_free(&collection.secret_rules);
 	strings_free(&collection.targets);
 	return r;

@@ -20,11 +20,13 @@ struct side_effects {
 	struct strings links;
 	/* The words after `cowl allow` that would show both. */
 	struct strings to_allow;
+	/* Whether the agent wrote its shared transcripts, which are not among the shared paths. */
+	bool has_conversations;
 	struct seen_text *seen;
 };
 
 /* From the journal entry @since on. Without the run's @policy, every path is among the refusals and nothing
- * is offered for it. */
+ * is offered for it. With it, what the run's agent does in every session is left out. */
 int side_effects_collect(struct store *store, int64_t since, const json_t *policy,
 			 struct side_effects *effects);
 void side_effects_free(struct side_effects *effects);

@@ -239,7 +239,9 @@ static void print_headline(const struct summary *summary, bool throwaway)
 	else
 		notice("%s %s; nothing on your disk has changed%s", name,
 		       throwaway ? "is thrown away with these changes" : "holds your changes",
-		       shared ? " but shared files" : "");
+		       shared                               ? " but shared files"
+		       : summary->effects.has_conversations ? " but the agent's conversations"
+							    : "");
 }
 
 static int ask_what_next(const struct session *session)
