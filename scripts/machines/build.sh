@@ -105,15 +105,16 @@ lend_compiler() {
 		touch "$tools.done"
 	fi
 	mount --bind "$tools" "$root/srv"
-	quietly autoreconf -i "$root.source"
+	quietly autoreconf -i "$source"
 }
 
 # Sets $package. It is built in the machine's root, for that root's libraries.
 make_package() {
+	local source=$root.source${make_flags:+-quick}
 	say "building the package for $suite on $architecture"
-	copy_checkout "$root.source"
+	copy_checkout "$source"
 	[[ -z $foreign ]] || lend_compiler
-	mount --bind "$root.source" "$root/mnt"
+	mount --bind "$source" "$root/mnt"
 	package=$(in_root MAKEFLAGS="$make_flags" /mnt/scripts/deb)
-	package=$root.source${package#/mnt}
+	package=$source${package#/mnt}
 }
