@@ -37,8 +37,10 @@ nothing_is_left() { [[ -z $(left_cgroups) ]]; }
 }
 
 @test "the defaults leave a jail inside the limits that were put on cowl" {
-	assert_status 137 systemd-run -q --user --scope -p MemoryMax=80M \
-		"$COWL" run -q dd if=/dev/zero of=/dev/null bs=200M count=1
+	assert_fails systemd-run -q --user --scope -p MemoryMax=80M \
+		"$COWL" run -q sh -c 'echo started; exec dd if=/dev/zero of=/dev/null bs=200M count=1'
+	assert_contains "$output" started
+	assert_lacks "$output" records
 }
 
 @test "the next run removes the cgroup of a killed one" {
