@@ -93,7 +93,7 @@ def time_keys(report: Report, what: str, screen: Screen, keys: str) -> None:
         screen.settle()
         times.append(screen.press(key))
     screen.settle()
-    for key in "G" + "\x02" * 9:
+    for key in "G" + "\x02" * 4 + "g" + "\x06" * 4:
         times.append(screen.press(key))
         time.sleep(0.015)
         while screen.read(0):
