@@ -9,6 +9,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/spawn.h"
+#include "lib/base/wire.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 #define SCOPE_PATIENCE_NS (2 * NS_PER_SECOND)
@@ -151,7 +152,12 @@ bool cgroup_owns_version_1(void)
 /* It makes the same mount as the jail could, so the host's own mounts do not matter. */
 bool cgroup_owns_version_2(void)
 {
-	auto_close int fd = mount_new("cgroup2", "", 0);
+	const int fd = mount_new("cgroup2", "", 0);
+	if (fd < 0)
+		return false;
 
-	return fd >= 0 && owns_any(fd, ".");
+	const bool owns = owns_any(fd, ".");
+	/* Taking a mount down takes a millisecond or two. */
+	wire_abandon(&(struct wire_fds){ { fd }, 1 });
+	return owns;
 }
