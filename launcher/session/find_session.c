@@ -25,6 +25,7 @@ void found_session_close(struct found_session *found)
 	close_fd(&found->supervisor_fd);
 	json_decref(take(found->policy));
 	json_decref(take(found->welcome));
+	strings_free(&found->variables);
 	free(take(found->branch));
 	free(take(found->busy));
 	session_close(&found->session);
@@ -40,6 +41,9 @@ static int ask_to_join(struct found_session *found)
 
 	auto_close int other_end = wire[1];
 	found->leader_fd = wire[0];
+	/* It takes a millisecond, in which the jail is still being built. */
+	strings_free(&found->variables);
+	policy_environment(found->policy, &found->variables);
 	return supervisor_call(found->supervisor_fd, "join", other_end, &found->welcome);
 }
 

@@ -24,6 +24,8 @@ struct found_session {
 	int supervisor_fd;
 	int leader_fd;
 	int attendance_fd;
+	/* The host's variables that the policy lets in. */
+	struct strings variables;
 	/* The supervisor's answer to "join". */
 	json_t *welcome;
 	/* For `cowl exec`, which leaves the current session as it is and says little. */

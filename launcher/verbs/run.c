@@ -89,10 +89,10 @@ static void set_environment(const struct found_session *found, struct strings *o
 	const json_t *of_gate = json_object_get(found->welcome, "environment");
 	const char *path = "/usr/local/bin:/usr/bin:/bin";
 
-	policy_environment(found->policy, out);
-	strings_foreach(variable, out)
-		if (after_prefix(*variable, "PATH="))
-			path = after_prefix(*variable, "PATH=");
+	strings_foreach(variable, &found->variables) {
+		strings_add(out, *variable);
+		path = after_prefix(*variable, "PATH=") ?: path;
+	}
 	strings_push(out, xformat("PATH=%s:%s", INSIDE_BIN, path));
 	strings_push(out, xformat("PWD=%s", found->session->project->cwd));
 	strings_push(out, xformat("XDG_RUNTIME_DIR=/run/user/%u", geteuid()));
