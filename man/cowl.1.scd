@@ -18,8 +18,9 @@ are absent, and the network reaches only the hosts that you allow. Afterwards yo
 as git commits, roll them back or discard them. None of this needs root.
 
 The _project_ is the git work tree around the current folder, or else that folder. A run continues the project's
-current session unless it is running or has been applied; *-s* names another. A _point_ in a session is *start*, the
-name of a checkpoint, or the number of a journal entry.
+current session unless it is running or has been applied; *-s* names another. A _turn_ is an agent's prompt and all
+that followed from it, or a whole run of any other command. A _point_ in a session is *start*, *turn-*N for the end of
+that turn, the name of a checkpoint, or the number of a journal entry.
 
 With no arguments, cowl shows the sessions of the project and what to do next.
 
@@ -29,20 +30,13 @@ With no arguments, cowl shows the sessions of the project and what to do next.
 
 # EXAMPLES
 
-Let an agent work, then keep its code and drop what it did to your dotfiles:
+Let an agent work, take back its second turn, and commit each of the others:
 
 ```
 cowl run claude --dangerously-skip-permissions
-cowl status
-cowl apply -m 'Add the parser'
-cowl discard --home
-```
-
-Find the command that broke something, and take back only that:
-
-```
-cowl blame src/parser.c
-cowl revert 42
+cowl turns
+cowl revert turn-2
+cowl apply --per-turn
 ```
 
 # EXIT STATUS
@@ -52,6 +46,20 @@ for *--timeout*, 125 when cowl itself fails, 126 for a command that cannot be ru
 
 The other verbs end with 0 when done, 1 on failure, 2 for wrong usage, and 3 when a conflict or a risky file needs
 your decision, in which case nothing has changed.
+
+# ENVIRONMENT
+
+*COWL\_PAGER*, *PAGER*
+	The pager; by default *less*.
+
+*NO\_COLOR*
+	Turns colour off.
+
+*COWL\_SYNTAX*
+	With the value *off*, the review screen starts no highlighter.
+
+*COWL\_SESSION*
+	Is set in the jail, to the session's name.
 
 # FILES
 

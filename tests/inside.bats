@@ -35,7 +35,8 @@ tool() { echo "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\"params\
 @test "the channel takes nothing that is not in its table" {
 	jail -s other 'echo private >theirs'
 	jail -s own 'touch mine'
-	for verb in apply discard undo allow trust gc fork 'export -o x' 'status -s other' 'log --follow'; do
+	for verb in apply discard undo allow trust gc fork 'export -o x' 'status -s other' 'log --follow' 'note text' \
+		'publish 3000'; do
 		assert_fails jail "cowl $verb"
 	done
 	replies=$(raw '{"verb":"apply","cwd":"/","arguments":{}}' '{"verb":"status","cwd":"/","arguments":{"session":"other"}}' \

@@ -1,55 +1,67 @@
 #!/usr/bin/env bats
-# The examples in the README and the guide. Each line that starts with "$ " in a console block is run, and each
-# line under it must be among its output, in order. "..." stands for anything, and amber-fox for any session.
+# The manual as a whole, and the examples of its first pages. manual.bash says how they are run.
+# shellcheck disable=SC2016,SC2154
 
 load helpers
+load manual
 
-expect_line() {
-	local pattern
-	pattern=$(sed 's/[][*?\\]/\\&/g; s/\.\.\./*/g; s/amber-fox/*/g' <<<"$1")
-	while ((${#printed[@]} > 0)); do
-		local line=${printed[0]}
-		printed=("${printed[@]:1}")
-		# shellcheck disable=SC2053
-		[[ $line != $pattern ]] || return 0
+pages() { env -C "$TOP" sh -c 'ls README.md docs/*.md'; }
+
+# anchors PAGE: those that a forge gives its headings.
+anchors() { sed -n 's/^#\+ //p' "$1" | tr '[:upper:] ' '[:lower:]-' | tr -cd '[:alnum:]\n-'; }
+
+@test "every link leads to a page and a heading that exist, and the README names every page" {
+	local page link target
+	cd "$TOP"
+	for page in $(pages) CHANGELOG.md; do
+		while read -r link; do
+			target=$(dirname "$page")/${link%#*}
+			[[ $link != '#'* ]] || target=$page
+			[[ -e $target ]] || fail "$page links to $link"
+			[[ $link != *'#'* ]] || anchors "$target" | grep -qx -- "${link#*#}" || fail "$page links to $link"
+		done < <(grep -o '](\([^):]*\))' "$page" | sed 's/^](//; s/.$//')
+		[[ $page != docs/* ]] || assert_contains "$(cat README.md)" "($page)"
 	done
-	fail "'$command' did not print: $1" "$(cat "$OUTSIDE/printed")"
 }
 
-follow_examples() {
-	local lines text command printed=() commands=0
-	mapfile -t lines < <(sed -n '/^```console$/,/^```$/{/^```/!p}' "$BATS_TEST_DIRNAME/../$1")
-	for text in "${lines[@]}"; do
-		if [[ $text == '$ '* ]]; then
-			command=${text#'$ '}
-			eval "{ $command; }" >"$OUTSIDE/printed" 2>&1 || fail "failed: $command" "$(cat "$OUTSIDE/printed")"
-			mapfile -t printed <"$OUTSIDE/printed"
-			commands=$((commands + 1))
-		else
-			expect_line "$text"
-		fi
-	done
-	((commands > 0)) || fail "$1 has no examples"
+@test "the architecture names files that exist, and the folders of the tree in the order of their layers" {
+	local name folder program parts
+	cd "$TOP"
+	while read -r name; do
+		[[ $name != */* ]] || folder=${name%/*}
+		[[ -f $folder/${name##*/} ]] || fail "there is no $folder/${name##*/}"
+	done < <(sed -n '/^## From a write/,/^## Folders/p' docs/architecture.md | grep -o '[a-z_/]*\.[ch]`' | tr -d '`')
+
+	listed=$(sed -n '/^## Folders/,/^## Glossary/s/^| `\([a-z]*\/[a-z]\+\)`.*/\1/p' docs/architecture.md)
+	assert_equal "$(sort <<<"$listed")" "$(find launcher gate fs tools lib -mindepth 2 -name '*.c' -printf '%h\n' | sort -u)"
+	while read -r program parts; do
+		assert_equal "$(sed -n "s|^$program/||p" <<<"$listed" | xargs)" "$parts"
+	done < <(grep -P '^[a-z]+\t' scripts/lib/layers.txt | sed -E 's/\t(main|\*) /\t/')
 }
 
-@test "the README's example does what it shows" {
-	follow_examples README.md
-	assert_lines "$(git log --format=%s)" 'Greet the world' Start
+@test "the README leads from two prompts to a commit of the first" {
+	echo 'echo Hello' >greet.sh
+	seq 3 >notes.txt
+	make_repo
+	fake_claude 'prompt "Greet the world"; call Edit "sed -i \"s/Hello/&, world/\" greet.sh"
+		prompt "Tidy up"; call Bash "rm notes.txt; echo alias ls=rm >>~/.bashrc"'
+	examples README.md 'A first turn'
+	follow
+	assert_file greet.sh 'echo Hello, world'
+	assert_equal "$(ls)" $'greet.sh\nnotes.txt\nnumbers.txt'
 	assert_absent ~/.bashrc
+}
+
+@test "the man page's example commits all turns but the second" {
+	make_repo
+	fake_claude 'for name in one two three; do prompt "Add $name"; call Edit "echo >$name"; done'
+	eval "$(sed -n '/^```$/,/^```$/{/^```/!p}' "$TOP/man/cowl.1.scd")"
+	assert_lines "$(git log --format=%s)" 'Add three' 'Add one' 'First commit'
 }
 
 @test "the guide's examples do what they show" {
-	follow_examples docs/guide.md
+	fake_claude ''
+	examples docs/guide.md
+	follow
 	assert_absent ~/.bashrc
-}
-
-@test "every link between the manual's pages leads somewhere, and the README names every page" {
-	local page target
-	cd "$BATS_TEST_DIRNAME/.."
-	for page in README.md docs/*.md; do
-		while read -r target; do
-			[[ -e $(dirname "$page")/$target ]] || fail "$page links to $target"
-		done < <(grep -o '](\([^):#]*\)[)#]' "$page" | sed 's/^](//; s/.$//')
-		[[ $page == README.md ]] || assert_contains "$(cat README.md)" "($page)"
-	done
 }

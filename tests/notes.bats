@@ -46,3 +46,15 @@ places() { json '.notes[] | "\(.path):\(.line)-\(.last_line) \(.text)"' note --l
 	assert_fails jail 'cowl note forged'
 	assert_equal "$(places)" ''
 }
+
+@test "a note quotes no hidden file, and no token" {
+	echo KEY=canary | tee .env >private
+	echo 'export MY_API_KEY=canary' >~/.bashrc
+	jail --hide private 'touch a'
+	assert_status 1 cowl note .env:1 'Not this'
+	assert_status 1 cowl note private:1 'Nor this'
+	cowl note ~/.bashrc:1 'Leave it'
+	assert_status 0 jail --hide private 'cowl news; cowl log --json'
+	assert_contains "$output" '1 | export MY_API_KEY='
+	assert_lacks "$output" canary
+}
