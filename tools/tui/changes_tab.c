@@ -95,7 +95,7 @@ static void draw_name(struct pen *pen, int style, const char *name, const char *
 
 static void draw_group(const struct review *review, const struct outline_entry *entry, struct pen *pen)
 {
-	const struct line_counts counts = survey_sum(&review->survey, entry->first, entry->end);
+	const struct line_counts counts = diff_stats_sum(&review->stats, entry->first, entry->end);
 	auto_free char *content = entry->closed && entry->first < entry->end
 					  ? outline_describe(&review->outline, entry->first, entry->end)
 					  : xstrdup("");
@@ -140,7 +140,7 @@ static void draw_item(const struct review *review, const struct outline_entry *e
 		  is_seen                                                         ? TINT_DIM
 		  : change->kind == CHANGE_MODIFIED && !change_stands_out(change) ? TINT_PLAIN
 										  : change_tint(change),
-		  name, "", survey_sum(&review->survey, entry->first, entry->end));
+		  name, "", diff_stats_sum(&review->stats, entry->first, entry->end));
 }
 
 static char seen_sign(const struct review *review, const struct outline_entry *entry)
@@ -199,7 +199,7 @@ static int use_key(struct review *review, int key)
 		review->tab->stale = true;
 		return 1;
 	}
-	return choosing_key(review, key) ?: rounds_key(review, key) ?: notes_key(review, key) ?: key == 'e' || key == 'E' ? edit_current_file(review) : 0;
+	return marking_key(review, key) ?: rounds_key(review, key) ?: notes_key(review, key) ?: key == 'e' || key == 'E' ? edit_current_file(review) : 0;
 }
 
 const struct tab_operations changes_tab = {

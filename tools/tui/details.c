@@ -1,6 +1,4 @@
-/* What the changes tab says about a file, a conflict, a folder or a commit. */
-#include "tools/changes/conflict.h"
-#include "tools/changes/texts.h"
+/* What the changes tab says about a file, a folder or a commit. */
 #include "tools/show/describe.h"
 #include "tools/show/generated.h"
 #include "tools/tui/review.h"
@@ -61,7 +59,7 @@ static void add_notes(const struct review *review, const char *path, struct docu
 	document_diff(document, NULL, NULL);
 }
 
-static void start_own_part(const struct item *item, struct document *document)
+void start_item_part(const struct item *item, struct document *document)
 {
 	struct document_part *part = document_add_part(document, item->shown);
 
@@ -69,109 +67,11 @@ static void start_own_part(const struct item *item, struct document *document)
 	part->path = item->change->path;
 }
 
-/* ---- Conflicts */
-
-static void add_title(struct document *document, const char *title)
-{
-	document_gap(document);
-	document_note(document, TINT_BOLD, "%s", title);
-}
-
-static int add_texts(struct review *review, const struct item *item, const struct buf *before,
-		     const struct buf *after, struct document *document)
-{
-	document_add_part(document, item->shown);
-	describe_texts(review, before, after, document);
-	return 0;
-}
-
-static void describe_clashes(const struct buf *merged, struct document *document)
-{
-	static const struct {
-		const char *marker;
-		const char *title;
-		enum tint tint;
-	} parts[] = {
-		{ "<<<<<<< yours", "Yours", TINT_CYAN },
-		{ "||||||| base", "Base", TINT_PLAIN },
-		{ "=======", "The session's", TINT_GREEN },
-		{ ">>>>>>> session", NULL, TINT_PLAIN },
-	};
-	auto_free char *copy = xstrdup(buf_text(merged));
-	char *rest = copy;
-	size_t expected = 0;
-
-	for (const char *line; (line = strsep(&rest, "\n"));) {
-		const char *tail = after_prefix(line, parts[expected].marker);
-
-		if (tail && (!*tail || streq(tail, "\r"))) {
-			if (!expected)
-				document_gap(document);
-			if (parts[expected].title)
-				document_note(document, TINT_BOLD, "%s", parts[expected].title);
-			expected = (expected + 1) % countof(parts);
-		} else if (expected) {
-			document_note(document, parts[expected - 1].tint, "  %s", line);
-		}
-	}
-}
-
-static int describe_outcome(struct review *review, const struct item *item, const struct buf *mine,
-			    struct document *document)
-{
-	const struct mark *mark = marks_find(&review->marks, item);
-	auto_buf struct buf merged = { 0 };
-
-	if (!mark || (!mark->has_text && !mark->resolution))
-		return 0;
-	if (mark->has_text) {
-		add_title(document, "Settled in your editor. Your file will change so:");
-		return add_texts(review, item, mine, &mark->text, document);
-	}
-
-	bool keep_mine = mark->resolution == RESOLVE_KEEP_MINE;
-	add_title(document, keep_mine ? "Settled: yours wins." : "Settled: the session's wins.");
-
-	int r = change_merge(&review->changes, item->change, keep_mine ? MERGE_MINE : MERGE_SESSION, &merged);
-	if (r != MERGE_CLEAN)
-		return r < 0 ? r : 0;
-	document_note(document, TINT_BOLD, "Your file will change so:");
-	return add_texts(review, item, mine, &merged, document);
-}
-
-static int describe_conflict(struct review *review, const struct item *item, struct document *document)
-{
-	const struct change *change = item->change;
-	auto_buf struct buf base = { 0 };
-	auto_buf struct buf mine = { 0 };
-	auto_buf struct buf merged = { 0 };
-	bool has_mine = change_read_host(&review->changes, change, &mine) >= 0;
-	bool has_base = !change->before->mode ||
-			record_read(review->workspace->store, change->before, TEXT_LIMIT, &base) >= 0;
-
-	int r = describe_outcome(review, item, &mine, document);
-	if (r >= 0)
-		r = change_merge(&review->changes, change, MERGE_MARKERS, &merged);
-	if (r == MERGE_CONFLICTS)
-		describe_clashes(&merged, document);
-	if (r >= 0 && has_mine && has_base) {
-		add_title(document, "What you changed");
-		r = add_texts(review, item, &base, &mine, document);
-	}
-	if (r < 0)
-		return r;
-	add_title(document, "What the session changed");
-	start_own_part(item, document);
-	return describe_change_diff(review, &review->changes, change, document);
-}
-
-/* ---- Entries */
-
 /* Of a file that was seen in an earlier version, it is the difference from that. */
 static int describe_diff(struct review *review, const struct item *item, struct document *document)
 {
 	const enum seen_state state = item_seen(review, item);
-	const struct surveyed_file *surveyed = review->survey.files[item - review->outline.items];
+	const struct file_stats *stats = review->stats.files[item - review->outline.items];
 	const struct change since = seen_since(&review->seen, item->change);
 	const bool has_earlier = since.before != item->change->before;
 	const bool is_narrowed = has_earlier && !review->from_base;
@@ -186,8 +86,8 @@ static int describe_diff(struct review *review, const struct item *item, struct 
 			      has_earlier ? "; o shows how" : "");
 	if (item_has_lines(item))
 		part->marking = is_narrowed || review->ignore_space ? PART_NARROWED : PART_LINES;
-	if (surveyed->has_moved && surveyed->lines.count && !is_narrowed && !review->ignore_space)
-		part->moved = &surveyed->moved;
+	if (stats->has_moved && stats->lines.count && !is_narrowed && !review->ignore_space)
+		part->moved = &stats->moved;
 	return describe_change_diff(review, &review->changes, is_narrowed ? &since : item->change, document);
 }
 
@@ -202,7 +102,7 @@ static int describe_file(struct review *review, const struct item *item, bool br
 	const bool in_conflict = item_in_conflict(item);
 
 	if (!in_conflict)
-		start_own_part(item, document);
+		start_item_part(item, document);
 	describe_heading(review, change, document);
 	if (r < 0)
 		return r;
@@ -296,7 +196,7 @@ static void describe_group(const struct review *review, const struct outline_ent
 
 		document_note(document,
 			      change && change->kind != CHANGE_MODIFIED ? change_tint(change) : TINT_PLAIN,
-			      "%s  %s", line, counts_text(survey_sum(&review->survey, i, i + 1)).text);
+			      "%s  %s", line, counts_text(diff_stats_sum(&review->stats, i, i + 1)).text);
 		if (change && change_stands_out(change) &&
 		    !(i + 1 < entry->end && items_share_reason(&outline->items[i], &outline->items[i + 1])))
 			document_note(document, TINT_DIM, "%10s%s", "",

@@ -67,7 +67,7 @@ bool dialog_confirm(struct review *review, const char *format, ...)
 		cleared_line(screen_height() - 1);
 		draw_footer(review, "y yes  n no");
 		screen_show();
-		key = screen_read(-1, -1).key;
+		key = keyboard_read(-1, -1).key;
 	}
 	free(take(review->message));
 	return key == 'y' || key == 'Y';
@@ -98,7 +98,7 @@ bool dialog_line(const char *label, struct buf *text)
 {
 	int key = PRESS_NONE;
 
-	screen_expect_paste(true);
+	keyboard_expect_paste(true);
 	while (key != PRESS_ENTER && key != PRESS_ESCAPE && key != PRESS_QUIT) {
 		struct pen pen = cleared_line(screen_height() - 2);
 		struct pen hints = cleared_line(screen_height() - 1);
@@ -111,10 +111,10 @@ bool dialog_line(const char *label, struct buf *text)
 		pen_print(&hints, TINT_DIM, "Enter accepts  Esc gives up  Ctrl-U clears");
 		screen_show();
 
-		key = screen_read(-1, -1).key;
+		key = keyboard_read(-1, -1).key;
 		edit_line(text, key);
 	}
-	screen_expect_paste(false);
+	keyboard_expect_paste(false);
 	return key == PRESS_ENTER;
 }
 
@@ -137,7 +137,7 @@ int dialog_page(struct review *review, const char *title, const struct document 
 		draw_footer(review, hints);
 		screen_show();
 
-		int key = screen_read(-1, -1).key;
+		int key = keyboard_read(-1, -1).key;
 		if (key == PRESS_NONE || key == PRESS_CLICK)
 			continue;
 		free(take(review->message));

@@ -171,7 +171,7 @@ static int edit_file(struct file_edit *edit, bool was_seen)
 int edit_current_file(struct review *review)
 {
 	auto_with(file_edit_free) struct file_edit edit = { review };
-	int r = browser_complete(review);
+	int r = tab_complete(review);
 	const struct tab *tab = review->tab;
 	const struct document_part *part = document_part_at(&tab->document, tab->reading.cursor);
 	const struct item *item = current_item(review);

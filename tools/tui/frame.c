@@ -145,7 +145,7 @@ static void draw_totals(const struct review *review, struct pen *pen)
 	if (folds)
 		pen_print(pen, TINT_DIM, ", %s", counted(folds, "folder").text);
 	pen_print(pen, TINT_PLAIN, "  ");
-	draw_counts(pen, survey_sum(&review->survey, 0, count));
+	draw_counts(pen, diff_stats_sum(&review->stats, 0, count));
 	if (seen)
 		pen_print(pen, TINT_DIM, "  %s seen", seen == count ? "all" : count_text(seen).text);
 }
@@ -193,7 +193,7 @@ void frame_draw(const struct review *review)
 				   .decisions = part_decisions, .context = review };
 
 	if (tab->selecting)
-		browser_selection(tab, &overlay.first, &overlay.end);
+		tab_selection(tab, &overlay.first, &overlay.end);
 	screen_clear();
 	draw_title(review);
 	draw_list(review, panes.list);

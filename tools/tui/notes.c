@@ -195,7 +195,7 @@ static void take_lines(const struct tab *tab, const struct document_part *part, 
 	size_t first;
 	size_t end;
 
-	browser_selection(tab, &first, &end);
+	tab_selection(tab, &first, &end);
 	while (on_title && document_part_at(document, end) == part && document->rows[end].kind != ROW_HUNK)
 		end++;
 	for (size_t i = first; i < end; i++)
@@ -281,7 +281,7 @@ static int write_note(struct review *review)
 	draft->text = buf_take(&text);
 	if (!draft->text[strspn(draft->text, " ")])
 		drop_draft(&review->drafts, draft);
-	browser_remake(review);
+	tab_remake(review);
 	return save_drafts(review);
 }
 

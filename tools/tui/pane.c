@@ -104,7 +104,7 @@ static struct look look_of(const struct drawing *drawing, const struct diff_line
 	const struct document_part *part = drawing->part;
 	const struct syntax_text *side = &part->shown->sides[line->sign != '-'];
 	const bool moved = moved_at(part->moved, line);
-	const bool shaded = drawing->overlay->syntax && screen_theme() != THEME_UNKNOWN;
+	const bool shaded = drawing->overlay->syntax && theme_now() != THEME_UNKNOWN;
 	struct look look = { TINT_PLAIN, 0, EMPHASIS_REVERSE };
 
 	if (line->sign == '+')

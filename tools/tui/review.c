@@ -20,7 +20,7 @@ static void review_free(struct review *review)
 	}
 	/* The program ends sooner than a long comparison would. */
 	if (worker_collect(&review->worker, false))
-		survey_free(&review->survey);
+		diff_stats_free(&review->stats);
 	else
 		pthread_detach(review->worker.thread);
 	shown_diffs_free(&review->diffs);
@@ -98,7 +98,7 @@ static void return_to_entry(struct review *review, const char *key)
 
 static int load(struct review *review)
 {
-	browser_remake(review);
+	tab_remake(review);
 	choices_free(&review->choices);
 	outline_clear(&review->outline);
 	authors_free(&review->authors);
@@ -115,7 +115,7 @@ static int load(struct review *review)
 		r = outline_build(&review->outline, review->args, &review->changes);
 	if (r < 0)
 		return r;
-	survey_begin(&review->survey, &review->outline);
+	diff_stats_begin(&review->stats, &review->outline);
 	return choices_load(&review->choices) ?: seen_load(&review->seen, &review->changes) ?: review_notes_load(review);
 }
 
@@ -205,25 +205,25 @@ static void work(struct review *review)
 	if (awaited && awaited->pending && is_idle)
 		shown_diffs_compare(&review->diffs, awaited);
 	else if (!tab->document.incomplete && is_idle)
-		review->busy |= survey_step(&review->survey, &review->changes, &review->outline);
+		review->busy |= diff_stats_step(&review->stats, &review->changes, &review->outline);
 	if (tab->selecting)
 		return;
-	tab->stale |= review->survey.has_news || (tab->document.incomplete && !(awaited && awaited->pending));
-	review->survey.has_news = false;
+	tab->stale |= review->stats.has_news || (tab->document.incomplete && !(awaited && awaited->pending));
+	review->stats.has_news = false;
 }
 
-static int take_turn(struct review *review)
+static int draw_and_answer(struct review *review)
 {
-	int r = browser_prepare(review);
+	int r = tab_prepare(review);
 
 	if (r < 0)
 		review_report(review, r);
-	if (!screen_has_input())
+	if (!keyboard_has_input())
 		frame_draw(review);
 	if (!review->authors.ids)
 		return find_authors(review);
 
-	struct input input = screen_read(review->busy ? BUSY_POLL_MS : POLL_MS, review->listener.fd);
+	struct input input = keyboard_read(review->busy ? BUSY_POLL_MS : POLL_MS, review->listener.fd);
 	review->hurried = input.key != PRESS_NONE;
 	if (input.key == PRESS_NONE) {
 		work(review);
@@ -231,7 +231,7 @@ static int take_turn(struct review *review)
 	}
 	review->busy = true;
 	free(take(review->message));
-	return browser_input(review, input);
+	return keys_handle(review, input);
 }
 
 static int run_screen(struct review *review)
@@ -251,12 +251,12 @@ static int run_screen(struct review *review)
 			    git_summary_setting(review->changes.git_summary, "interactive.difffilter"),
 			    review->workspace->project.root);
 		if (syntax_is_on(&review->syntax))
-			screen_ask_theme();
+			theme_ask();
 	}
 	while (!review->done) {
 		if (r < 0)
 			review_report(review, r);
-		r = take_turn(review);
+		r = draw_and_answer(review);
 	}
 	screen_close();
 	return r < 0 ? r : 0;
@@ -270,7 +270,7 @@ int review_run(struct workspace *workspace, const struct args *args)
 		.choices = { &review.marks, &review.outline },
 		.outline = { .closes_deleted = true },
 		.diffs = { &review.syntax, &review.worker },
-		.survey = { &review.worker },
+		.stats = { &review.worker },
 		.context = DEFAULT_CONTEXT,
 		.tabs = { { &changes_tab }, { &timeline_tab }, { &turns_tab } },
 		.tab = review.tabs,

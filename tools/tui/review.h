@@ -10,7 +10,7 @@
 #include "tools/tui/choices.h"
 #include "tools/tui/reading_place.h"
 #include "tools/tui/shown_diffs.h"
-#include "tools/tui/survey.h"
+#include "tools/tui/diff_stats.h"
 
 struct review;
 
@@ -111,7 +111,7 @@ struct review {
 	struct highlighting syntax;
 	struct screen_worker worker;
 	struct shown_diffs diffs;
-	struct survey survey;
+	struct diff_stats stats;
 	/* Whether a document is made in answer to a key, and should leave for later what takes long. */
 	bool hurried;
 	/* When it has spent enough time on loading files; 0 before the first. */
@@ -160,21 +160,37 @@ struct phrase counts_text(struct line_counts counts);
 /* The same in colour. */
 void draw_counts(struct pen *pen, struct line_counts counts);
 
-/* ---- browser.c */
+/* ---- tab.c */
 
 /* Brings the current tab's document up to date, as far as that is quick. */
-int browser_prepare(struct review *review);
+int tab_prepare(struct review *review);
 /* The same for all of it, however long that takes. */
-int browser_complete(struct review *review);
+int tab_complete(struct review *review);
 /* Empties the document, to be made again with the cursor where it is. */
-void browser_remake(struct review *review);
-int browser_input(struct review *review, struct input input);
-/* Puts the list's cursor on @index or, if it cannot rest there, on the next entry in the direction @step. */
-void browser_select(struct review *review, size_t index, int step);
+void tab_remake(struct review *review);
+bool tab_can_select(const struct review *review, size_t index);
+/* Puts the list's cursor on @index or, if it cannot be there, on the next entry in the direction @step. */
+void tab_select(struct review *review, size_t index, int step);
+/* Sends the keys to the document, or to the list. */
+void tab_focus(struct review *review, bool in_document);
+/* Puts the cursor on @row, and scrolls only if that or what follows it would be out of sight. */
+void tab_show_row(struct review *review, size_t row);
 /* Goes to the next or previous row of @kind in the document, and returns whether there is one. */
-bool browser_next(struct review *review, enum document_row_kind kind, int step);
+bool tab_next_row(struct review *review, enum document_row_kind kind, int step);
+/* Opens a part that takes one line, or closes an open one. */
+void tab_toggle_part(struct review *review, const struct document_part *part);
 /* The selected rows, or else the one under the cursor. */
-void browser_selection(const struct tab *tab, size_t *ret_first, size_t *ret_end);
+void tab_selection(const struct tab *tab, size_t *ret_first, size_t *ret_end);
+
+/* ---- keys.c */
+
+int keys_handle(struct review *review, struct input input);
+
+/* ---- search.c: both go on through the documents of the other entries, in the direction @step */
+
+int search_hunk(struct review *review, int step);
+/* Looks for the review's query, round to where it began. */
+int search_text(struct review *review, int step);
 
 /* ---- changes_tab.c */
 
@@ -185,13 +201,20 @@ const struct item *current_item(const struct review *review);
 char *entry_path(const struct review *review, const struct outline_entry *entry);
 bool item_in_conflict(const struct item *item);
 
-/* ---- choosing.c: the keys of the changes tab that mark. Like all that follow, they return what a tab's
+/* ---- marking.c: the keys of the changes tab that mark. Like all that follow, they return what a tab's
  * key() does. */
 
-int choosing_key(struct review *review, int key);
+int marking_key(struct review *review, int key);
 char entry_decision(const struct review *review, const struct outline_entry *entry);
 /* For struct overlay. */
 const char *part_decisions(const void *context, const struct document_part *part);
+
+/* ---- conflicts.c */
+
+int describe_conflict(struct review *review, const struct item *item, struct document *document);
+/* Settles all conflicts of @entry in favour of one side. */
+void settle_by_rule(struct review *review, const struct outline_entry *entry, enum resolution resolution);
+int settle_in_editor(struct review *review, const struct item *item);
 
 /* ---- rounds.c: what the user has seen */
 
@@ -226,6 +249,8 @@ uint32_t new_line_near(const struct document *document, size_t row);
 
 int describe_entry(struct review *review, const struct outline_entry *entry, bool brief,
 		   struct document *document);
+/* Adds the part that shows @item's own change. */
+void start_item_part(const struct item *item, struct document *document);
 /* "modified  src/a.c", or the line of a fold. */
 never_null char *item_line(const struct review *review, const struct item *item);
 

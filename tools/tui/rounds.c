@@ -36,7 +36,7 @@ static bool go_to_unseen(struct review *review, size_t start)
 
 		if ((entry->kind == ENTRY_ITEM || entry->closed) &&
 		    count_seen(review, entry->first, entry->end, SEEN_AS_IT_IS) < entry->end - entry->first) {
-			browser_select(review, entry - outline->entries, 1);
+			tab_select(review, entry - outline->entries, 1);
 			review->tab->seeks_first_hunk = true;
 			return true;
 		}

@@ -58,7 +58,7 @@ void syntax_open(struct highlighting *syntax, const char *filter, const char *un
 						{ "delta", "exec \"$0\" --color-only" } };
 	const char *setting = getenv("COWL_SYNTAX");
 
-	if (!screen_has_colour() || (setting && streq(setting, "off")))
+	if (!theme_has_colour() || (setting && streq(setting, "off")))
 		return;
 	if (filter && *filter)
 		*array_push(syntax->highlighters, syntax->count) =
@@ -208,9 +208,9 @@ bool syntax_ask(struct highlighting *syntax, struct syntax_text *text, size_t of
 {
 	const size_t block = offset / BLOCK_BYTES;
 
-	if (text->theme != screen_theme())
+	if (text->theme != theme_now())
 		syntax_text_free(syntax, text);
-	text->theme = screen_theme();
+	text->theme = theme_now();
 	if (syntax->run && syntax->run->text == text && syntax->run->block == block)
 		return true;
 

@@ -32,7 +32,7 @@ static int prepare(struct review *review)
 
 	int r = timeline_load(&review->timeline, review->workspace->store, review->workspace->point);
 	if (list->cursor + 1 >= old_count && !review->tab->in_document)
-		browser_select(review, review->timeline.count, -1);
+		tab_select(review, review->timeline.count, -1);
 	return r;
 }
 

@@ -39,7 +39,7 @@ static int prepare(struct review *review)
 	}
 	if (!review->has_shown_turns && list->turns.count) {
 		review->has_shown_turns = true;
-		browser_select(review, list->turns.count, -1);
+		tab_select(review, list->turns.count, -1);
 	}
 	if (r >= 0 && !list->is_counted && !review->hurried) {
 		list->is_counted = true;

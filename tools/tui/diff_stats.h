@@ -7,7 +7,7 @@
 #include "tools/text/moved.h"
 #include "tools/tui/worker.h"
 
-struct surveyed_file {
+struct file_stats {
 	uint64_t stamp;
 	char *name;
 	bool counted;
@@ -22,11 +22,11 @@ struct surveyed_file {
 };
 
 /* Start it as { worker }. */
-struct survey {
+struct diff_stats {
 	struct screen_worker *worker;
-	struct surveyed_file *table;
+	struct file_stats *table;
 	/* One for each item of the outline; NULL for a folded folder. */
-	struct surveyed_file **files;
+	struct file_stats **files;
 	size_t count;
 	size_t next;
 	unsigned round;
@@ -43,10 +43,10 @@ struct line_counts {
 	bool complete;
 };
 
-void survey_begin(struct survey *survey, const struct outline *outline);
+void diff_stats_begin(struct diff_stats *stats, const struct outline *outline);
 /* Gives the idle worker its next few files. Returns false if all is done. */
-bool survey_step(struct survey *survey, struct changes *changes, const struct outline *outline);
+bool diff_stats_step(struct diff_stats *stats, struct changes *changes, const struct outline *outline);
 /* Only while the worker is idle. */
-void survey_free(struct survey *survey);
+void diff_stats_free(struct diff_stats *stats);
 /* Of the outline's items between the two indexes. */
-struct line_counts survey_sum(const struct survey *survey, size_t first, size_t end);
+struct line_counts diff_stats_sum(const struct diff_stats *stats, size_t first, size_t end);

@@ -1,10 +1,6 @@
-/* The keys of the review screen that mark files, commits, hunks and lines to apply or discard, and that
- * settle conflicts. */
+/* The keys of the review screen that mark files, commits, hunks and lines to apply or discard. */
 #include "lib/base/error.h"
-#include "tools/changes/conflict.h"
 #include "tools/tui/review.h"
-
-#define CONFLICT_MARKER "<<<<<<< yours"
 
 char entry_decision(const struct review *review, const struct outline_entry *entry)
 {
@@ -40,7 +36,7 @@ static void go_past(struct review *review, const struct outline_entry *entry)
 
 	for (size_t i = entry + 1 - outline->entries; i < outline->count; i++)
 		if (outline->entries[i].kind == ENTRY_ITEM && outline->entries[i].first >= entry->end) {
-			browser_select(review, i, 1);
+			tab_select(review, i, 1);
 			return;
 		}
 }
@@ -160,7 +156,7 @@ static ssize_t find_lines(const struct tab *tab, const struct document_part *par
 		memset(wanted + first, true, hunk_end_ordinal(diff, hunk) - first);
 		return (ssize_t)first;
 	}
-	for (browser_selection(tab, &first, &end); first < end; first++) {
+	for (tab_selection(tab, &first, &end); first < end; first++) {
 		const struct document_row *row = &tab->document.rows[first];
 
 		for (const struct cell *cell = row->cells; cell < row->cells + 2; cell++)
@@ -202,8 +198,8 @@ static int decide_lines(struct review *review, const struct document_part *part,
 		lines[i] = (char)(meant[i] ? decision : decision_at(old, i));
 	set_part(review, part, lines);
 	if (tab->selecting)
-		browser_selection(tab, &(size_t){ 0 }, &tab->reading.cursor);
-	else if (wanted && !browser_next(review, ROW_HUNK, 1))
+		tab_selection(tab, &(size_t){ 0 }, &tab->reading.cursor);
+	else if (wanted && !tab_next_row(review, ROW_HUNK, 1))
 		review_say(review, TINT_DIM, "That was the last hunk here; ] goes on to the next file");
 	tab->selecting = false;
 	return 0;
@@ -245,7 +241,7 @@ static int decide(struct review *review, const struct outline_entry *entry, char
 									      SIZE_MAX)),
 				   0 });
 		if (decision)
-			browser_next(review, ROW_FILE, 1);
+			tab_next_row(review, ROW_FILE, 1);
 	}
 	return 0;
 }
@@ -260,7 +256,7 @@ static int split_hunk(struct review *review)
 
 	struct shown_diff *shown = part->shown;
 	const size_t hunk = current_hunk(tab, part);
-	browser_remake(review);
+	tab_remake(review);
 	return shown_diff_split(shown, hunk)
 		       ? 1
 		       : fail(-EINVAL, "This hunk is one piece; v selects single lines");
@@ -277,60 +273,6 @@ static int select_lines(struct review *review)
 	return 1;
 }
 
-/* ---- Conflicts */
-
-static void settle_by_rule(struct review *review, const struct outline_entry *entry,
-			   enum resolution resolution)
-{
-	size_t settled = 0;
-
-	for (size_t i = entry->first; i < entry->end; i++) {
-		const struct item *item = &review->outline.items[i];
-		if (!item_in_conflict(item) && !(item->fold && entry->kind == ENTRY_ITEM))
-			continue;
-
-		struct mark *mark = marks_set(&review->marks, item, DECIDE_APPLY);
-		mark->resolution = resolution;
-		mark->has_text = false;
-		settled++;
-	}
-	if (!settled)
-		review_say(review, TINT_YELLOW, "There is no conflict here");
-}
-
-static int settle_in_editor(struct review *review, const struct item *item)
-{
-	const struct mark *old = marks_find(&review->marks, item);
-	auto_buf struct buf text = { 0 };
-	int r = 0;
-
-	if (old && old->text.length)
-		buf_add(&text, old->text.data, old->text.length);
-	else
-		r = change_merge(&review->changes, item->change, MERGE_MARKERS, &text);
-	if (r == MERGE_IMPOSSIBLE)
-		return fail(-EINVAL,
-			    "These two cannot be merged as text; m keeps yours, t takes the session's");
-	if (r >= 0)
-		r = dialog_editor(review, item->change->path, 0, &text);
-	if (r < 0)
-		return r;
-	if (memchr(buf_text(&text), 0, text.length))
-		return fail(-EINVAL, "The edited copy is no longer text, so it was not taken");
-
-	bool finished = !strstr(buf_text(&text), CONFLICT_MARKER);
-	struct mark *mark = marks_set(&review->marks, item, finished ? DECIDE_APPLY : DECIDE_LEAVE);
-	buf_free(&mark->text);
-	mark->text = text;
-	text = (struct buf){ 0 };
-	mark->has_text = finished;
-	mark->resolution = RESOLVE_NOTHING;
-	if (!finished)
-		review_say(review, TINT_YELLOW,
-			   "Conflict markers are left, so it is not settled; e goes on with your copy");
-	return 0;
-}
-
 static char decision_of_key(int key)
 {
 	return (char)(key == 'a'   ? DECIDE_APPLY
@@ -339,7 +281,7 @@ static char decision_of_key(int key)
 				   : 0);
 }
 
-int choosing_key(struct review *review, int key)
+int marking_key(struct review *review, int key)
 {
 	const struct outline_entry *entry = current_entry(review);
 	const bool in_conflict = item_in_conflict(current_item(review));

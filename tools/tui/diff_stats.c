@@ -1,4 +1,4 @@
-#include "tools/tui/survey.h"
+#include "tools/tui/diff_stats.h"
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -13,7 +13,7 @@
 
 struct counting_job {
 	struct counting_task {
-		struct surveyed_file *file;
+		struct file_stats *file;
 		struct file_diff diff;
 		struct changed_lines lines;
 	} * tasks;
@@ -22,40 +22,40 @@ struct counting_job {
 };
 
 struct moving_job {
-	struct survey *survey;
+	struct diff_stats *stats;
 	unsigned round;
-	struct surveyed_file **files;
+	struct file_stats **files;
 	struct changed_lines *lines;
 	struct moved_blocks *found;
 	size_t count;
 };
 
-void survey_begin(struct survey *survey, const struct outline *outline)
+void diff_stats_begin(struct diff_stats *stats, const struct outline *outline)
 {
-	free(survey->files);
-	survey->files = xalloc((outline->item_count + 1) * sizeof(struct surveyed_file *));
-	survey->count = outline->item_count;
-	survey->next = 0;
-	survey->round++;
+	free(stats->files);
+	stats->files = xalloc((outline->item_count + 1) * sizeof(struct file_stats *));
+	stats->count = outline->item_count;
+	stats->next = 0;
+	stats->round++;
 	for (size_t i = 0; i < outline->item_count; i++) {
 		const struct item *item = &outline->items[i];
-		struct surveyed_file *file;
+		struct file_stats *file;
 		if (!item->change)
 			continue;
 
 		uint64_t stamp = change_stamp(item->change);
-		HASH_FIND(hh, survey->table, &stamp, sizeof(stamp), file);
+		HASH_FIND(hh, stats->table, &stamp, sizeof(stamp), file);
 		if (!file) {
 			file = xalloc(sizeof(*file));
-			*file = (struct surveyed_file){ stamp, xstrdup(item->shown) };
-			HASH_ADD(hh, survey->table, stamp, sizeof(stamp), file);
+			*file = (struct file_stats){ stamp, xstrdup(item->shown) };
+			HASH_ADD(hh, stats->table, stamp, sizeof(stamp), file);
 		}
-		file->listed_in = survey->round;
-		survey->files[i] = file;
+		file->listed_in = stats->round;
+		stats->files[i] = file;
 	}
 }
 
-static void file_free(struct surveyed_file *file)
+static void file_free(struct file_stats *file)
 {
 	free(file->lines.items);
 	free(file->moved.items);
@@ -63,11 +63,11 @@ static void file_free(struct surveyed_file *file)
 	free(file);
 }
 
-void survey_free(struct survey *survey)
+void diff_stats_free(struct diff_stats *stats)
 {
-	hash_drain(file, survey->table)
+	hash_drain(file, stats->table)
 		file_free(file);
-	free(take(survey->files));
+	free(take(stats->files));
 }
 
 static void *count_lines(void *context)
@@ -104,29 +104,29 @@ static void keep_counts(void *context)
 	free(job->tasks);
 }
 
-static void start_counting(struct survey *survey, struct changes *changes, const struct outline *outline)
+static void start_counting(struct diff_stats *stats, struct changes *changes, const struct outline *outline)
 {
 	const int64_t deadline = clock_ns(CLOCK_MONOTONIC) + READING_TIME;
 	struct counting_job *job = xalloc(sizeof(*job));
 	size_t kept = 0;
 
-	for (size_t i = 0; i < survey->count; i++)
-		kept += survey->files[i] ? survey->files[i]->lines.count : 0;
+	for (size_t i = 0; i < stats->count; i++)
+		kept += stats->files[i] ? stats->files[i]->lines.count : 0;
 	job->lines_left = kept < MOST_LINES ? MOST_LINES - kept : 0;
-	for (; survey->next < survey->count && (!job->count || clock_ns(CLOCK_MONOTONIC) < deadline);
-	     survey->next++) {
-		const struct change *change = outline->items[survey->next].change;
-		if (!change || survey->files[survey->next]->counted)
+	for (; stats->next < stats->count && (!job->count || clock_ns(CLOCK_MONOTONIC) < deadline);
+	     stats->next++) {
+		const struct change *change = outline->items[stats->next].change;
+		if (!change || stats->files[stats->next]->counted)
 			continue;
 
 		struct counting_task *task = array_push(job->tasks, job->count);
-		task->file = survey->files[survey->next];
+		task->file = stats->files[stats->next];
 		if (change->before->size > LARGEST_FILE || change->after->size > LARGEST_FILE ||
 		    change_read_texts(changes, change, &task->diff) < 0)
 			task->diff.form = DIFF_UNAVAILABLE;
 		error_clear();
 	}
-	worker_start(survey->worker, count_lines, keep_counts, job);
+	worker_start(stats->worker, count_lines, keep_counts, job);
 }
 
 static void *find_moved(void *context)
@@ -141,21 +141,21 @@ static void *find_moved(void *context)
 static void keep_moved(void *context)
 {
 	auto_free struct moving_job *job = context;
-	struct survey *survey = job->survey;
+	struct diff_stats *stats = job->stats;
 
 	for (size_t i = 0; i < job->count; i++) {
 		free(job->files[i]->moved.items);
 		job->files[i]->moved = job->found[i];
 		job->files[i]->has_moved = true;
 	}
-	survey->moved_in = job->round;
-	survey->has_news = true;
-	if (job->round == survey->round) {
-		struct surveyed_file *old = take(survey->table);
+	stats->moved_in = job->round;
+	stats->has_news = true;
+	if (job->round == stats->round) {
+		struct file_stats *old = take(stats->table);
 
 		hash_drain(file, old)
-			if (file->listed_in == survey->round)
-				HASH_ADD(hh, survey->table, stamp, sizeof(file->stamp), file);
+			if (file->listed_in == stats->round)
+				HASH_ADD(hh, stats->table, stamp, sizeof(file->stamp), file);
 			else
 				file_free(file);
 	}
@@ -164,40 +164,40 @@ static void keep_moved(void *context)
 	free(job->found);
 }
 
-static void start_moving(struct survey *survey)
+static void start_moving(struct diff_stats *stats)
 {
 	struct moving_job *job = xalloc(sizeof(*job));
 
-	*job = (struct moving_job){ survey, survey->round,
-				    xalloc((survey->count + 1) * sizeof(struct surveyed_file *)),
-				    xalloc((survey->count + 1) * sizeof(*job->lines)),
-				    xalloc((survey->count + 1) * sizeof(*job->found)) };
-	for (size_t i = 0; i < survey->count; i++)
-		if (survey->files[i]) {
-			job->files[job->count] = survey->files[i];
-			job->lines[job->count++] = survey->files[i]->lines;
+	*job = (struct moving_job){ stats, stats->round,
+				    xalloc((stats->count + 1) * sizeof(struct file_stats *)),
+				    xalloc((stats->count + 1) * sizeof(*job->lines)),
+				    xalloc((stats->count + 1) * sizeof(*job->found)) };
+	for (size_t i = 0; i < stats->count; i++)
+		if (stats->files[i]) {
+			job->files[job->count] = stats->files[i];
+			job->lines[job->count++] = stats->files[i]->lines;
 		}
-	worker_start(survey->worker, find_moved, keep_moved, job);
+	worker_start(stats->worker, find_moved, keep_moved, job);
 }
 
-bool survey_step(struct survey *survey, struct changes *changes, const struct outline *outline)
+bool diff_stats_step(struct diff_stats *stats, struct changes *changes, const struct outline *outline)
 {
-	if (survey->next < survey->count)
-		start_counting(survey, changes, outline);
-	else if (survey->moved_in != survey->round)
-		start_moving(survey);
-	return survey->worker->job;
+	if (stats->next < stats->count)
+		start_counting(stats, changes, outline);
+	else if (stats->moved_in != stats->round)
+		start_moving(stats);
+	return stats->worker->job;
 }
 
-struct line_counts survey_sum(const struct survey *survey, size_t first, size_t end)
+struct line_counts diff_stats_sum(const struct diff_stats *stats, size_t first, size_t end)
 {
 	struct line_counts counts = { .complete = true };
 
 	for (size_t i = first; i < end; i++)
-		if (survey->files[i]) {
-			counts.added += survey->files[i]->added;
-			counts.removed += survey->files[i]->removed;
-			counts.complete &= survey->files[i]->counted;
+		if (stats->files[i]) {
+			counts.added += stats->files[i]->added;
+			counts.removed += stats->files[i]->removed;
+			counts.complete &= stats->files[i]->counted;
 		}
 	return counts;
 }
