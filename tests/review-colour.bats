@@ -28,6 +28,16 @@ edited_program() {
 	assert_lacks "$(styles)" '<3'
 }
 
+@test "the terminal gets its palette back, also after SIGTERM" {
+	edited_program
+	BACKGROUND='#101010' open_terminal "sh -c 'echo \$\$ >~/pid; exec $COWL review'"
+	shows_styles '<48;5;22m>'
+	terminal pipe-pane "cat >$HOME/printed"
+	kill "$(cat ~/pid)"
+	shows 'ended with 143'
+	eventually grep -qF $'\e]104;22\e' ~/printed
+}
+
 @test "of the user's diff filter, only colours are taken" {
 	edited_program
 	cat >~/filter <<-'END'

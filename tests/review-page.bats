@@ -104,3 +104,16 @@ found() { jq -rc "$1" "$OUTSIDE/found"; }
 	assert_contains "$summary" 'no connection is filtered or recorded'
 	((${#summary} < 10000))
 }
+
+@test "the page shows no credential: not around a change, in a hunk's heading, or in a commit" {
+	made_up() { head -c 99 /dev/urandom | base64 -w 0 | tr -d +/ | head -c 36; }
+	local mine new pem prefix=ghp_
+	mine=$(made_up) new=$(made_up) pem=$(made_up)$(made_up)
+	printf '%s\n' "export GITHUB_TOKEN=$prefix$mine" '#'{1..5} 'export DB_PASSWORD=plainword' >~/.bashrc
+	make_repo
+	printf '%s\n' "api_key = \"$new\"" 'token = read_token(path)' 'pem = """' "-----BEGIN PRIVATE"" KEY-----" "$pem" "$pem" \
+		"-----END PRIVATE"" KEY-----" '"""' 'last_line()' | jail 'cat >a.py; git add .; git commit -qm Add; echo alias l=ls >>~/.bashrc'
+	page=$(cowl review --html -)
+	for secret in "$mine" "$new" "$pem" plainword; do assert_lacks "$page" "$secret"; done
+	assert_matches "$page" 'alias l=ls.*api_key = &quot;\*+&quot;.*read_token\(path\).*last_line.*\+token = read_token\(path\).*\+last_line'
+}

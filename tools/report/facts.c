@@ -36,7 +36,7 @@ struct change_size report_size(const struct report_facts *facts, size_t first, s
 
 static int measure(struct changes *changes, const struct change *change, struct change_size *ret)
 {
-	auto_file_diff struct file_diff diff = { 0 };
+	auto_file_diff struct file_diff diff = { .only_counts = true };
 
 	int r = change_diff(changes, change, 0, &diff);
 	*ret = (struct change_size){ 1, diff.added, diff.removed };

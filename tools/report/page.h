@@ -40,6 +40,10 @@ int page_add_files(struct html_page *page);
 int page_add_commits(struct html_page *page);
 int page_add_timeline(struct html_page *page);
 
+/* Puts stars for the credentials in @change's diff, which has hunks, or in a patch that git wrote. */
+void mask_diff(const struct change *change, struct file_diff *diff);
+void mask_patch(struct buf *patch);
+
 /* The lines of the item @index, which has some. */
 void page_add_hunks(struct html_page *page, size_t index, const struct file_diff *diff);
 /* Whether a diff that has shown @lines may show another. */

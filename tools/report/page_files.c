@@ -121,6 +121,8 @@ static int add_file(struct html_page *page, size_t index)
 	int r = change_diff(&page->facts.changes, change, DEFAULT_CONTEXT, &diff);
 	if (r < 0)
 		return r;
+	if (diff.hunk_count)
+		mask_diff(change, &diff);
 
 	const char *closed = reason_to_close(page, change, diff.line_count);
 	bool is_long = closed && streq(closed, "long");

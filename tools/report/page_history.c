@@ -27,7 +27,7 @@ static int add_commit(struct html_page *page, const struct session_commit *commi
 	int r = git_summary_patch(page->facts.changes.git_summary, commit, PATCH_PLAIN, &patch);
 	if (r < 0)
 		return r;
-
+	mask_patch(&patch);
 	page_add(page,
 		 "<details class=\"file\"><summary><span class=\"name\"><b dir=\"auto\">%s</b> <span "
 		 "class=\"dim\">%s%s</span></span> "

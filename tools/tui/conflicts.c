@@ -104,8 +104,7 @@ int describe_conflict(struct review *review, const struct item *item, struct doc
 
 /* ---- Settling */
 
-void settle_by_rule(struct review *review, const struct outline_entry *entry,
-			   enum resolution resolution)
+void settle_by_rule(struct review *review, const struct outline_entry *entry, enum resolution resolution)
 {
 	size_t settled = 0;
 

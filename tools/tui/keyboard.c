@@ -31,7 +31,10 @@ void keyboard_open(void)
 	mouseinterval(0);
 	mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
 	/* The handler of ncurses would exit with the terminal's palette still changed. */
-	sigaction(SIGTERM, &(struct sigaction){ .sa_handler = note_termination, .sa_flags = SA_RESETHAND | SA_RESTART }, NULL);
+	sigaction(
+		SIGTERM,
+		&(struct sigaction){ .sa_handler = note_termination, .sa_flags = SA_RESETHAND | SA_RESTART },
+		NULL);
 }
 
 void keyboard_close(void)

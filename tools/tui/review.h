@@ -8,9 +8,9 @@
 #include "tools/show/seen.h"
 #include "tools/show/timeline.h"
 #include "tools/tui/choices.h"
+#include "tools/tui/diff_stats.h"
 #include "tools/tui/reading_place.h"
 #include "tools/tui/shown_diffs.h"
-#include "tools/tui/diff_stats.h"
 
 struct review;
 

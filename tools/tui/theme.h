@@ -32,7 +32,8 @@ enum theme theme_now(void);
 bool theme_begin_answer(void);
 bool theme_take_answer(wint_t code);
 
-/* The palette's darkest colours are too strong to read code on, so they are changed while the screen shows. */
+/* The palette's darkest colours are too strong to read code on, so they are changed while the screen shows.
+ */
 void theme_soften(bool soft);
 /* The colour pair of ncurses for @colour, or with 0 that of @tint, on the shade with that number. */
 int theme_pair(int tint, int colour, int shade);
