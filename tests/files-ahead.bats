@@ -38,6 +38,7 @@ search_until_read() {
 	assert_below "$(requests_during 'grep -r text folder*')" 60
 	assert_below "$(requests_during 'grep -r text folder*')" 30
 	assert_equal "$(folders_read_ahead | sort | xargs)" "$(echo folder*)"
+	assert_matches "$(cowl log --reads)" $'\\(cowl\\)[^\n]*\n[^\n]*read ahead'
 	assert_below "$(json 'select(.detail != "read ahead").path' log --reads | grep -c folder)" 60
 }
 

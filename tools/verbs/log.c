@@ -47,9 +47,15 @@ static bool is_wanted(struct log *log, const struct journal_entry *entry)
 	return path_history_concerns(&log->path_history, entry);
 }
 
+/* For an entry without a command. A read with a detail is that of a folder that was read ahead. */
+static bool is_by_cowl(const struct journal_entry *entry)
+{
+	return entry->op >= OP_CHECKPOINT || (entry->op == OP_READ && entry->detail);
+}
+
 static bool needs_heading(struct log *log, const struct journal_entry *entry, struct credit credit)
 {
-	const int64_t heading = entry->command ? entry->command : -(entry->op >= OP_CHECKPOINT) - 1;
+	const int64_t heading = entry->command ? entry->command : -is_by_cowl(entry) - 1;
 	const int64_t turn = credit.turn ? credit.turn->number : 0;
 	const int64_t call = credit.call ? credit.call->time : 0;
 	const bool is_new = heading != log->heading || turn != log->heading_turn || call != log->heading_call;
@@ -71,7 +77,7 @@ static void print_heading(struct log *log, const struct journal_entry *entry, st
 		paint(stdout, TINT_CYAN, "#%jd ", (intmax_t)entry->command);
 		paint(stdout, TINT_BOLD, "%s", text);
 	} else {
-		paint(stdout, TINT_BOLD, "%s", entry->op >= OP_CHECKPOINT ? "(cowl)" : text);
+		paint(stdout, TINT_BOLD, "%s", is_by_cowl(entry) ? "(cowl)" : text);
 	}
 	credit_print(credit);
 	putchar('\n');
