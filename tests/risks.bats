@@ -23,6 +23,14 @@ reason() { json ".changes[] | select(.path == \"$1\") | .risk" status; }
 	assert_equal "$(flagged)" ''
 }
 
+@test "a Compose file is flagged when it reaches further into the host" {
+	printf '%s\n' services: '  db:' '    volumes:' '      - /srv/db:/data' | tee compose.yaml compose.dev.yml >docker-compose.yml
+	make_repo
+	jail 'echo "      - ./:/app" >>compose.yaml; echo "      - /:/host" >>compose.dev.yml
+		echo "    privileged: true" >>docker-compose.yml'
+	assert_lines "$(flagged)" compose.dev.yml docker-compose.yml
+}
+
 @test "rules follow the host's links and its hooks folder" {
 	mkdir -p dotfiles/fish scripts hooks
 	touch dotfiles/bashrc dotfiles/other scripts/check hooks/pre-push

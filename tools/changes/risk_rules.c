@@ -40,6 +40,15 @@ struct risk_rules_builder {
 
 /* ---- Reading the file */
 
+static void split_phrases(const char *list, struct strings *out)
+{
+	auto_free char *spaced = xstrdup(list);
+
+	for (char *at = spaced; (at = strchr(at, '+'));)
+		*at = ' ';
+	strings_split(out, spaced, ",");
+}
+
 static bool set_modifier(struct risk_rule *rule, const char *word)
 {
 	const char *value;
@@ -57,7 +66,7 @@ static bool set_modifier(struct risk_rule *rule, const char *word)
 	else if ((value = after_prefix(word, "hosts=")))
 		strings_split(&rule->hosts, value, ",");
 	else if ((value = after_prefix(word, "lines=")))
-		strings_split(&rule->lines, value, ",");
+		split_phrases(value, &rule->lines);
 	else if (streq(word, "runs=project"))
 		rule->runs = RUNS_IN_PROJECT;
 	else if (streq(word, "runs=in-place"))
