@@ -98,6 +98,14 @@ image() { cowl exec xclip -selection clipboard -t image/png -o; }
 	see 'the command may have copied it'
 }
 
+@test "a paste opens nothing while the command's output goes round the escape filter" {
+	put ~/Documents/tax
+	start '-- sh -c "stty -icanon -echo; echo up-\$((1+1)); cat -v" | cat #'
+	paste ~/Documents/tax
+	absent ~/Documents/tax
+	cowl stop
+}
+
 @test "the clipboard's image reaches the jail only just after the paste key, and its text never" {
 	clipboard image/png picture
 	start

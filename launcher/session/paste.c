@@ -208,10 +208,18 @@ static void follow_keys(void *context, struct terminal *terminal, const struct k
 		note_problem(paste, take_paste_key(paste, found->paste_key, &terminal->typed));
 }
 
+/* What the command writes into a pipeline may reach the terminal, and no filter sees it. */
+static bool is_piped(int stream)
+{
+	struct stat st;
+
+	return fstat(stream, &st) == 0 && (S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode));
+}
+
 void paste_watch(struct paste *paste, struct terminal *terminal)
 {
 	/* Unfiltered output can make some terminals type whatever it likes. */
-	if (terminal->filter.rights == TERMINAL_ALL)
+	if (terminal->filter.rights == TERMINAL_ALL || is_piped(STDOUT_FILENO) || is_piped(STDERR_FILENO))
 		return;
 	terminal->on_keys = follow_keys;
 	terminal->on_keys_context = paste;
