@@ -1,6 +1,6 @@
 #include "launcher/inside/acp_messages.h"
 
-#include <strings.h>
+#include "launcher/inside/half_characters.h"
 
 #define METHOD_NOT_FOUND (-32601)
 #define SHOWN_BYTES 200
@@ -19,28 +19,6 @@ static const struct {
 static bool is_text(const json_t *value, const char *text)
 {
 	return json_string_length(value) == strlen(text) && streq(json_string_value(value) ?: "", text);
-}
-
-static bool starts_half(const char *at, const char *end, const char *digits)
-{
-	return end - at >= 6 && strncasecmp(at, "\\ud", 3) == 0 && at[3] && strchr(digits, at[3]);
-}
-
-/* JavaScript writes half a character where a string was cut short. Jansson refuses that, and the other side
- * would wait for ever for the message. */
-static void replace_half_characters(char *line, size_t length)
-{
-	const char *end = line + length;
-
-	for (char *at = line; at < end && (at = memchr(at, '\\', end - at));) {
-		if (starts_half(at, end, "89abAB") && starts_half(at + 6, end, "cdefCDEF")) {
-			at += 12;
-			continue;
-		}
-		if (starts_half(at, end, "89abcdefABCDEF"))
-			memcpy(at + 2, (char[]){ 'f', 'f', 'f', 'd' }, 4);
-		at += 2;
-	}
 }
 
 /* Gives an array, since a line may hold a batch of messages; NULL if it holds none. */

@@ -2,6 +2,7 @@
  * plugin for opencode writes Claude Code's. */
 #include <limits.h>
 
+#include "launcher/inside/half_characters.h"
 #include "launcher/inside/hook.h"
 #include "lib/base/path.h"
 #include "lib/edit/marks.h"
@@ -39,24 +40,6 @@ static const char *find_step(const char *name)
 		if (streq(steps[i].name, name))
 			return steps[i].step;
 	return NULL;
-}
-
-static bool starts_with_half(const char *text, const char *digits)
-{
-	return text[0] == '\\' && text[1] == 'u' && (text[2] == 'd' || text[2] == 'D') && text[3] &&
-	       strchr(digits, text[3]) && text[4] && text[5];
-}
-
-/* JavaScript cuts texts between the halves of a character, and Jansson refuses a half that is alone. */
-static void replace_lone_halves(char *text)
-{
-	while ((text = strchr(text, '\\')) && text[1]) {
-		if (starts_with_half(text, "89abAB") && starts_with_half(text + 6, "cdefCDEF"))
-			text += 6;
-		else if (starts_with_half(text, "89abcdefABCDEF"))
-			memset(text + 2, 'f', 3), text[5] = 'd';
-		text += 2;
-	}
 }
 
 /* The first of the two keys that holds a text. */
@@ -102,7 +85,7 @@ static const char *typed_part(const char *prompt)
 json_t *hook_shorten(struct buf *input, char **ret_name)
 {
 	if (input->length)
-		replace_lone_halves(input->data);
+		replace_half_characters(input->data, input->length);
 
 	auto_json json_t *event =
 		json_loadb(buf_text(input), input->length, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
