@@ -61,7 +61,7 @@ static const struct listed_verb verbs[] = {
 	{ NULL, "trust", "Accept the project's .cowl.json", &trust_verb },
 	{ "Set up", "init", "Propose settings for this project", &init_verb },
 	{ NULL, "doctor", "Check this machine and the sessions, and say how to mend them", &doctor_verb },
-	{ NULL, "gc", "Remove old discarded and applied sessions" },
+	{ NULL, "gc", "Remove old discarded, applied and empty sessions" },
 	{ NULL, "hooks", "Print an agent's settings for turns and news" },
 	{ NULL, "acp", "Run an editor's agent in the jail, over the Agent Client Protocol", &acp_verb },
 	{ NULL, "mcp", "Serve the session over the Model Context Protocol", &mcp_verb },

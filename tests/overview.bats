@@ -15,6 +15,7 @@ shows() { [[ $(cowl) == *"$1"* ]]; }
 	jail -s 'done' 'echo 1 >a'
 	cowl apply -m x
 	jail --branch lexer 'touch b c ~/d'
+	jail -s empty true
 	jail -s broken true
 	echo damaged >"$(session_folder broken)/journal.db"
 	cowl switch 'done'
@@ -22,6 +23,7 @@ shows() { [[ $(cowl) == *"$1"* ]]; }
 	assert_matches "$output" 'broken +unreadable.*cowl doctor -s broken'
 	assert_matches "$output" '\* done +stopped +all applied.*cowl run COMMAND'
 	assert_matches "$output" 'lexer +stopped +2 changes on branch lexer.*touch b c.*cowl review -s lexer'
+	assert_matches "$output" $'empty +stopped +0 changes[^\n]*\n  lexer'
 	cowl discard -s lexer b
 	shows '1 change on branch'
 }

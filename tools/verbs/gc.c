@@ -5,8 +5,10 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/session/current.h"
 #include "lib/store/applied.h"
 #include "lib/store/hostfile.h"
+#include "lib/store/turns.h"
 #include "tools/apply/apply.h"
 #include "tools/git/summary.h"
 #include "tools/verbs/verbs.h"
@@ -90,12 +92,28 @@ static int is_spent(const struct sweep *sweep, struct workspace *workspace)
 	return r < 0 ? r : !git->holds_work;
 }
 
-static int sweep_applied(struct sweep *sweep, const struct project *project, const char *name)
+static int is_no_end_of_turn(const struct journal_entry *entry, void *unused)
+{
+	return entry->op != OP_CHECKPOINT || !after_prefix(entry->detail ?: "", TURN_PREFIX);
+}
+
+/* 1 if it has no history that anyone could want back, as after a test that was run beside an agent. */
+static int lacks_history(struct workspace *workspace)
+{
+	const struct journal_query by_user = { .ops = (OPS_THAT_EDIT & ~OP_BIT(OP_SYNC)) | OP_BIT(OP_CHECKPOINT) | OP_BIT(OP_NOTE) };
+	auto_turn struct turn turn = { 0 };
+	int r = turn_load_latest(workspace->store, &turn) ?: journal_each(workspace->store, &by_user, is_no_end_of_turn, NULL);
+
+	return r < 0 ? r : !r && (!turn.number || (turn.number == 1 && turn.kind == TURN_OF_RUN));
+}
+
+static int sweep_session(struct sweep *sweep, const struct project *project, const char *name)
 {
 	auto_workspace struct workspace workspace = { 0 };
 	auto_session struct session *glimpse = NULL;
 
-	if (session_open(project, name, &glimpse) < 0 || !session_was_applied(glimpse)) {
+	if (session_open(project, name, &glimpse) < 0 || 
+	    (session_is_current(glimpse) && !session_was_applied(glimpse))) {
 		error_clear();
 		return 0;
 	}
@@ -108,14 +126,18 @@ static int sweep_applied(struct sweep *sweep, const struct project *project, con
 		error_clear();
 		return 0;
 	}
-	if (r == 0 && store_is_applied(workspace.store))
+
+	const bool is_applied = r == 0 && store_is_applied(workspace.store);
+	if (r == 0)
+		r = is_applied ? 1 : lacks_history(&workspace);
+	if (r > 0)
 		r = is_spent(sweep, &workspace);
 	if (r <= 0)
 		return r;
 
 	r = sweep->dry_run ? 0 : session_destroy(workspace.session);
 	if (r == 0)
-		note_removed(sweep, project, name, "applied");
+		note_removed(sweep, project, name, is_applied ? "applied" : "empty");
 	return r;
 }
 
@@ -140,7 +162,7 @@ static int sweep_project(struct sweep *sweep, const char *root)
 	strings_foreach(tag, &tags)
 		note_failure(sweep, sweep_discarded(sweep, &project, *tag));
 	strings_foreach(name, &names)
-		note_failure(sweep, sweep_applied(sweep, &project, *name));
+		note_failure(sweep, sweep_session(sweep, &project, *name));
 	if (!sweep->dry_run)
 		note_failure(sweep, undo_expire(&project, sweep->cutoff));
 
@@ -183,7 +205,7 @@ static int run_gc(const struct args *args)
 
 const struct verb gc_verb = {
 	.name = "gc",
-	.summary = "Delete sessions that were discarded or wholly applied a week ago",
+	.summary = "Delete sessions that were discarded, wholly applied or left empty a week ago",
 	.options =
 		(const struct option_spec[]){
 			{ "all", 0, NULL, "Do not wait for the week to pass" },

@@ -265,6 +265,10 @@ static void print_session(const struct project *project, const char *name, int w
 		return;
 	}
 	print_headline(&glance, width);
+	/* A day leaves many that only ran a test beside an agent. */
+	if (glance.activity == ACTIVITY_STOPPED && !glance.changes && !session_is_current(glance.session) &&
+	    (!glance.turn.number || glance.turn.kind == TURN_OF_RUN))
+		return;
 	print_prompt(&glance.turn);
 	print_questions(&glance.questions);
 	print_ports(&glance.ports);
