@@ -48,6 +48,15 @@ move_to() { cd && mv "$PROJECT" "$1" && cd "$1" && PROJECT=$PWD; }
 	assert_equal "$(json '.sessions | length' list -C other)" 0
 }
 
+@test "they follow from before the folder's identity was recorded, but not to a copy" {
+	jail 'echo a >a'
+	rm "$STATE"/projects/*/identity
+	cp -a "$PROJECT" ~/copy
+	move_to ~/renamed
+	assert_equal "$(json '.sessions | length' list -C ~/copy)" 0
+	assert_equal "$(changes)" 'added a'
+}
+
 @test "they follow to another disk, also without git" {
 	echo one >a
 	jail 'echo two >>a'

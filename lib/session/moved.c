@@ -10,10 +10,11 @@
 #include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/base/path.h"
+#include "lib/base/process.h"
 #include "lib/session/session.h"
 
 /* In the state folder: {"inode", "born", "device"} of the root, and {"witness": NAME, "written": TIME} of a
- * file in it. */
+ * file in it. Where "born" is not known, "seen" is a time by which the folder existed. */
 #define IDENTITY_FILE "identity"
 #define IDENTITY_LIMIT 8192
 /* git writes it once, when it makes the repository. */
@@ -87,6 +88,15 @@ static char *choose_witness(const char *root)
 	return xstrdup_or_null(oldest);
 }
 
+static void save_identity(const struct project *project, const json_t *identity)
+{
+	auto_free char *path = path_join(project->state_dir, IDENTITY_FILE);
+	auto_free char *text = json_dumps(identity, JSON_COMPACT);
+
+	if (text)
+		(void)write_file(AT_FDCWD, path, text, strlen(text), false);
+}
+
 void project_note_identity(const struct project *project)
 {
 	const struct folder_identity now = identify(project->root);
@@ -99,20 +109,27 @@ void project_note_identity(const struct project *project)
 			  "device", (json_int_t)now.device, "witness", witness ? json_exact(witness) : NULL,
 			  "written", (json_int_t)(witness ? time_written(project->root, witness) : 0));
 
-	if (json_equal(known, identity))
-		return;
+	if (!json_equal(known, identity))
+		save_identity(project, identity);
+}
 
-	auto_free char *path = path_join(project->state_dir, IDENTITY_FILE);
-	auto_free char *text = json_dumps(identity, JSON_COMPACT);
-	if (text)
-		(void)write_file(AT_FDCWD, path, text, strlen(text), false);
+void project_note_past_identity(const struct project *project, const struct host_id *seen)
+{
+	auto_json json_t *identity = json_pack("{sI sI sI}", "inode", (json_int_t)seen->ino, "device", (json_int_t)seen->dev,
+		"seen", (json_int_t)seen->ctime);
+
+	save_identity(project, identity);
 }
 
 /* Inode numbers are used again, so one alone proves nothing. */
 static bool is_same_folder(const json_t *identity, const char *root, const struct folder_identity *now)
 {
-	return now->inode && now->inode == json_get_integer(identity, "inode") &&
-	       (now->born ? now->born == json_get_integer(identity, "born") : has_witness(identity, root));
+	if (!now->inode || now->inode != json_get_integer(identity, "inode"))
+		return false;
+	if (!now->born)
+		return has_witness(identity, root);
+	return now->born == json_get_integer(identity, "born") ||
+	       (now->born <= json_get_integer(identity, "seen") && now->device == json_get_integer(identity, "device"));
 }
 
 /* Whether @project is the folder that @identity was taken of, at @old_root. A move to another disk is a copy
@@ -131,6 +148,16 @@ static bool has_moved_here(const json_t *identity, const char *old_root, const s
 	return is_same ? !is_same_folder(identity, old_root, &there) : !there.inode;
 }
 
+/* For a project that was moved before this release had seen it. */
+static json_t *recover_identity(const char *state_dir, const char *root)
+{
+	if (identify(root).inode)
+		return NULL;
+	process_run((const char *[]){ "cowl-review", "identify", root, NULL });
+	error_clear();
+	return load_identity(state_dir);
+}
+
 static char *find_old_root(const struct project *project, const struct folder_identity *here)
 {
 	auto_free char *folder = path_parent(project->state_dir);
@@ -140,12 +167,13 @@ static char *find_old_root(const struct project *project, const struct folder_id
 	strings_foreach(name, &names) {
 		auto_free char *state_dir = path_join(folder, *name);
 		auto_free char *root_file = path_join(state_dir, "root");
-		auto_json json_t *identity = load_identity(state_dir);
 		auto_buf struct buf root = { 0 };
+		if (streq(state_dir, project->state_dir) || read_file(AT_FDCWD, root_file, PATH_MAX, &root) < 0 ||
+		    *buf_text(&root) != '/')
+			continue;
 
-		if (identity && !streq(state_dir, project->state_dir) &&
-		    read_file(AT_FDCWD, root_file, PATH_MAX, &root) == 0 && *buf_text(&root) == '/' &&
-		    has_moved_here(identity, root.data, project, here))
+		auto_json json_t *identity = load_identity(state_dir) ?: recover_identity(state_dir, root.data);
+		if (identity && has_moved_here(identity, root.data, project, here))
 			return buf_take(&root);
 	}
 	return NULL;

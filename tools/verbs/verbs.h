@@ -28,6 +28,7 @@ extern const struct verb discard_verb;
 extern const struct verb undo_verb;
 extern const struct verb sync_verb;
 extern const struct verb recover_verb;
+extern const struct verb identify_verb;
 extern const struct verb tie_verb;
 extern const struct verb host_head_verb;
 extern const struct verb switch_verb;
