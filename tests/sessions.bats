@@ -21,6 +21,17 @@ sessions() { json '[.sessions[] | "\(.name):\(.state)\(if .current then "*" else
 	assert_contains "$(sessions)" 'other:stopped*'
 }
 
+@test "the commands that cowl suggests name a session that is not the current one" {
+	make_repo
+	jail -s other "echo \"'cowl status'\" >a; echo h >~/.toolrc"
+	jail -s main true
+	assert_contains "$(cowl status -s other)" "'cowl apply --home -s other'"
+	assert_contains "$(cowl diff -s other --color always)" "'cowl status'"
+	assert_lacks "$(cowl exec -s other cowl rollback nowhere 2>&1)" ' -s '
+	assert_matches "$(cowl rollback -s other start 2>&1)" "'cowl rollback [0-9]+ -s other' undoes this"
+	assert_lacks "$(cowl rollback -s main start 2>&1)" ' -s '
+}
+
 @test "agents on branches get sessions of those names, and the first stays current" {
 	make_repo
 	jail_open --branch parser

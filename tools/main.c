@@ -9,7 +9,8 @@ static const struct verb *const verbs[] = {
 	&import_verb,     &gc_verb,       &hooks_verb,  &list_verb,     &status_verb, &diff_verb,
 	&log_verb,        &turns_verb,    &blame_verb,  &summary_verb,  &review_verb, &apply_verb,
 	&discard_verb,    &undo_verb,     &sync_verb,   &recover_verb,  &tie_verb,    &host_head_verb,
-	&bisect_verb,     &switch_verb,   &rename_verb, &overview_verb, &note_verb,   &news_verb, &identify_verb,
+	&bisect_verb,     &switch_verb,   &rename_verb, &overview_verb, &note_verb,   &news_verb,
+	&identify_verb,
 };
 
 static const struct verb *find_verb(const char *name)

@@ -14,6 +14,7 @@
 #include "lib/policy/hosts.h"
 #include "lib/policy/places.h"
 #include "lib/policy/relayed_ports.h"
+#include "lib/session/current.h"
 #include "lib/session/daemon.h"
 
 #define COVERS_NAMED 5
@@ -249,6 +250,8 @@ static int change_policy(const struct args *args, bool allow)
 		return r;
 	error_clear();
 	change.session = session;
+	if (session)
+		session_pick_in_suggestions(session);
 	r = take_subjects(&change, args);
 	if (r == 0)
 		r = carry_out(&change);

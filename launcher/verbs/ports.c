@@ -13,7 +13,10 @@ static int open_with_policy(const struct args *args, struct project *project, st
 
 	if (r >= 0)
 		r = session_open(project, args_value(args, "session"), ret_session);
-	return r < 0 ? r : policy_load((*ret_session)->dir_fd, ret_policy);
+	if (r < 0)
+		return r;
+	session_pick_in_suggestions(*ret_session);
+	return policy_load((*ret_session)->dir_fd, ret_policy);
 }
 
 static int check_network(const struct session *session, const json_t *policy)

@@ -21,6 +21,7 @@
 #include "lib/confine/confine.h"
 #include "lib/edit/carry_answers.h"
 #include "lib/policy/policy.h"
+#include "lib/session/current.h"
 #include "lib/session/daemon.h"
 
 #define GC_INTERVAL_SECONDS (24 * 60 * 60)
@@ -199,6 +200,7 @@ static int attend(struct found_session *found, char *const *words, struct detach
 	auto_json json_t *before = found->supervisor ? NULL : daemon_stats(found->session);
 	bool quiet = found->is_side_command || policy_flag(found->policy, "quiet");
 
+	session_pick_in_suggestions(found->session);
 	if (!quiet)
 		print_banner(found);
 	print_warnings(found->session->project, found->policy);

@@ -1,6 +1,7 @@
 #include "lib/base/error.h"
 
 #include "lib/base/escape.h"
+#include "lib/base/suggestions.h"
 
 static _Thread_local char message[2048];
 static _Thread_local char hints[2048];
@@ -21,9 +22,10 @@ void hint(const char *format, ...)
 {
 	va_list arguments;
 	size_t used = strlen(hints);
+	auto_free char *completed = suggestions_complete(format);
 
 	va_start(arguments, format);
-	auto_free char *text = xvformat(format, arguments);
+	auto_free char *text = xvformat(completed, arguments);
 	va_end(arguments);
 	auto_free char *safe = escape_line(text);
 	snprintf(hints + used, sizeof(hints) - used, "%s\n", safe);
@@ -62,9 +64,10 @@ int error_report(int error)
 void notice(const char *format, ...)
 {
 	va_list arguments;
+	auto_free char *completed = suggestions_complete(format);
 
 	va_start(arguments, format);
-	auto_free char *text = xvformat(format, arguments);
+	auto_free char *text = xvformat(completed, arguments);
 	va_end(arguments);
 	auto_free char *safe = escape_line(text);
 	fprintf(stderr, "cowl: %s\n", safe);

@@ -6,6 +6,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/suggestions.h"
 
 /* In the project's state folder: the session's name, and an empty file that says the user picked it. */
 #define CURRENT_FILE "current"
@@ -34,6 +35,13 @@ bool session_is_current(const struct session *session)
 char *session_picker(const struct session *session)
 {
 	return session_is_current(session) ? xstrdup("") : xformat(" -s %s", session->name);
+}
+
+void session_pick_in_suggestions(const struct session *session)
+{
+	/* In the jail no other session can be meant, and -s is refused. */
+	if (!getenv("COWL_FOR_AGENT") && !session_is_current(session))
+		suggestions_pick(session->name);
 }
 
 /* With @text NULL, removes the file. */

@@ -8,6 +8,9 @@ char *current_name(const struct project *project);
 bool session_is_current(const struct session *session);
 /* "" for the current session, else " -s NAME": what a command that cowl suggests needs after its verb. */
 never_null char *session_picker(const struct session *session);
+/* For a verb that works on @session alone: has every command that it suggests name it, unless it is current.
+ */
+void session_pick_in_suggestions(const struct session *session);
 
 int session_make_current(const struct session *session);
 /* The same for a run, which must not take the place of another that is going on. Then it gives that one's

@@ -115,8 +115,8 @@ void project_note_identity(const struct project *project)
 
 void project_note_past_identity(const struct project *project, const struct host_id *seen)
 {
-	auto_json json_t *identity = json_pack("{sI sI sI}", "inode", (json_int_t)seen->ino, "device", (json_int_t)seen->dev,
-		"seen", (json_int_t)seen->ctime);
+	auto_json json_t *identity = json_pack("{sI sI sI}", "inode", (json_int_t)seen->ino, "device",
+					       (json_int_t)seen->dev, "seen", (json_int_t)seen->ctime);
 
 	save_identity(project, identity);
 }
@@ -129,7 +129,8 @@ static bool is_same_folder(const json_t *identity, const char *root, const struc
 	if (!now->born)
 		return has_witness(identity, root);
 	return now->born == json_get_integer(identity, "born") ||
-	       (now->born <= json_get_integer(identity, "seen") && now->device == json_get_integer(identity, "device"));
+	       (now->born <= json_get_integer(identity, "seen") &&
+		now->device == json_get_integer(identity, "device"));
 }
 
 /* Whether @project is the folder that @identity was taken of, at @old_root. A move to another disk is a copy
@@ -168,11 +169,12 @@ static char *find_old_root(const struct project *project, const struct folder_id
 		auto_free char *state_dir = path_join(folder, *name);
 		auto_free char *root_file = path_join(state_dir, "root");
 		auto_buf struct buf root = { 0 };
-		if (streq(state_dir, project->state_dir) || read_file(AT_FDCWD, root_file, PATH_MAX, &root) < 0 ||
-		    *buf_text(&root) != '/')
+		if (streq(state_dir, project->state_dir) ||
+		    read_file(AT_FDCWD, root_file, PATH_MAX, &root) < 0 || *buf_text(&root) != '/')
 			continue;
 
-		auto_json json_t *identity = load_identity(state_dir) ?: recover_identity(state_dir, root.data);
+		auto_json json_t *identity =
+			load_identity(state_dir) ?: recover_identity(state_dir, root.data);
 		if (identity && has_moved_here(identity, root.data, project, here))
 			return buf_take(&root);
 	}

@@ -52,8 +52,8 @@ static int conclude(const struct risk_tally *tally)
 		strings_push(&tally->plan->notes,
 			     xformat("so do %s", counted(tally->flagged - FLAGS_SHOWN, "more file").text));
 	if (tally->unnamed)
-		fprintf(stderr, "  and %s more; 'cowl status --all' names them\n",
-			count_text(tally->unnamed).text);
+		paint_line(stderr, TINT_PLAIN, "  and %s more; 'cowl status --all' names them",
+			   count_text(tally->unnamed).text);
 	if (!held ||
 	    (request->may_ask && !request->dry_run && can_ask() &&
 	     ask_letter(held == 1 ? "Apply this too? [y/N] " : "Apply these too? [y/N] ", "yn", 'n') == 'y'))

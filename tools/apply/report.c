@@ -1,6 +1,7 @@
 /* The last step of an apply: tells the user, in text or JSON, what it did and what is still pending. */
 #include "lib/base/json_values.h"
 #include "lib/base/path.h"
+#include "lib/base/suggestions.h"
 #include "tools/apply/plan.h"
 #include "tools/ui/terminal.h"
 
@@ -123,7 +124,9 @@ static void print_pending(const struct tally tallies[LEFT_KINDS])
 		for (size_t i = 0; i < tally->names.count; i++)
 			paint(stdout, TINT_PLAIN, "%s %s", i ? "," : "", tally->names.items[i]);
 		print_line(TINT_PLAIN, "", tally->more ? ", ..." : "");
-		print_line(TINT_DIM, "    ", pending_kinds[kind].advice);
+
+		auto_free char *advice = suggestions_complete(pending_kinds[kind].advice);
+		print_line(TINT_DIM, "    ", advice);
 	}
 }
 

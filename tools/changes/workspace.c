@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "lib/policy/policy.h"
+#include "lib/session/current.h"
 #include "lib/store/journal.h"
 #include "tools/changes/past.h"
 #include "tools/transaction/transaction.h"
@@ -35,7 +36,11 @@ int workspace_open_named(const char *root, const char *name, struct workspace *w
 
 int workspace_open(const struct args *args, struct workspace *workspace)
 {
-	return workspace_open_named(NULL, args_value(args, "session"), workspace);
+	int r = workspace_open_named(NULL, args_value(args, "session"), workspace);
+
+	if (r >= 0)
+		session_pick_in_suggestions(workspace->session);
+	return r;
 }
 
 int workspace_open_here(const struct args *args, struct workspace *workspace)

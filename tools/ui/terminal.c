@@ -11,6 +11,7 @@
 #include "lib/base/escape.h"
 #include "lib/base/process.h"
 #include "lib/base/spawn.h"
+#include "lib/base/suggestions.h"
 
 #define PROGRESS_DELAY (500 * NS_PER_MS)
 #define PROGRESS_INTERVAL (100 * NS_PER_MS)
@@ -88,9 +89,10 @@ void paint_raw(FILE *out, enum tint tint, const char *bytes, size_t length)
 void paint(FILE *out, enum tint tint, const char *format, ...)
 {
 	va_list arguments;
+	auto_free char *completed = suggestions_complete(format);
 
 	va_start(arguments, format);
-	auto_free char *text = xvformat(format, arguments);
+	auto_free char *text = xvformat(completed, arguments);
 	va_end(arguments);
 	auto_free char *safe = escape_line(text);
 	paint_raw(out, tint, safe, strlen(safe));

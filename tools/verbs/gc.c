@@ -100,9 +100,11 @@ static int is_no_end_of_turn(const struct journal_entry *entry, void *unused)
 /* 1 if it has no history that anyone could want back, as after a test that was run beside an agent. */
 static int lacks_history(struct workspace *workspace)
 {
-	const struct journal_query by_user = { .ops = (OPS_THAT_EDIT & ~OP_BIT(OP_SYNC)) | OP_BIT(OP_CHECKPOINT) | OP_BIT(OP_NOTE) };
+	const struct journal_query by_user = { .ops = (OPS_THAT_EDIT & ~OP_BIT(OP_SYNC)) |
+						      OP_BIT(OP_CHECKPOINT) | OP_BIT(OP_NOTE) };
 	auto_turn struct turn turn = { 0 };
-	int r = turn_load_latest(workspace->store, &turn) ?: journal_each(workspace->store, &by_user, is_no_end_of_turn, NULL);
+	int r = turn_load_latest(workspace->store, &turn)
+			?: journal_each(workspace->store, &by_user, is_no_end_of_turn, NULL);
 
 	return r < 0 ? r : !r && (!turn.number || (turn.number == 1 && turn.kind == TURN_OF_RUN));
 }
@@ -112,7 +114,7 @@ static int sweep_session(struct sweep *sweep, const struct project *project, con
 	auto_workspace struct workspace workspace = { 0 };
 	auto_session struct session *glimpse = NULL;
 
-	if (session_open(project, name, &glimpse) < 0 || 
+	if (session_open(project, name, &glimpse) < 0 ||
 	    (session_is_current(glimpse) && !session_was_applied(glimpse))) {
 		error_clear();
 		return 0;

@@ -1,5 +1,6 @@
 /* cowl status: the net change, risky things first. */
 #include "lib/base/json_values.h"
+#include "lib/base/suggestions.h"
 #include "lib/store/applied.h"
 #include "tools/apply/select.h"
 #include "tools/show/authors.h"
@@ -45,8 +46,11 @@ static void start_line(struct status *status)
 	if (status->heading) {
 		putchar('\n');
 		paint(stdout, TINT_BOLD, "%s", status->heading);
-		if (status->advice && !answering_jail() && !status->turn.number)
-			paint(stdout, TINT_DIM, "  (%s)", status->advice);
+		if (status->advice && !answering_jail() && !status->turn.number) {
+			auto_free char *advice = suggestions_complete(status->advice);
+
+			paint(stdout, TINT_DIM, "  (%s)", advice);
+		}
 		putchar('\n');
 	}
 	status->heading = NULL;

@@ -3,8 +3,8 @@
 
 #include "lib/base/error.h"
 #include "lib/base/install.h"
+#include "lib/base/suggestions.h"
 #include "lib/policy/policy.h"
-#include "lib/session/current.h"
 #include "tools/changes/texts.h"
 #include "tools/show/authors.h"
 #include "tools/show/describe.h"
@@ -140,9 +140,11 @@ static void print_warnings(const struct summary *summary, enum area area, bool r
 			fputs(room_on_line && count == 1 ? "   " : "\n           ", stderr);
 			print_warning(summary, change);
 		}
-	if (count > WARNINGS_SHOWN)
-		fprintf(stderr, "\n           and %s more that 'cowl status' lists first",
-			count_text(count - WARNINGS_SHOWN).text);
+	if (count <= WARNINGS_SHOWN)
+		return;
+	fputs("\n           ", stderr);
+	paint(stderr, TINT_PLAIN, "and %s more that 'cowl status' lists first",
+	      count_text(count - WARNINGS_SHOWN).text);
 }
 
 static int print_area(struct summary *summary, enum area area)
@@ -174,16 +176,19 @@ static void print_names(const char *label, const struct strings *names, const ch
 	fprintf(stderr, "  %-8s ", label);
 	for (size_t i = 0; i < names->count && i < NAMES_SHOWN; i++)
 		paint(stderr, TINT_PLAIN, "%s%s", i ? separator : "", names->items[i]);
-	if (names->count > NAMES_SHOWN)
-		paint(stderr, TINT_DIM, "  (and %s more; see '%s')",
-		      count_text(names->count - NAMES_SHOWN).text, more);
+	if (names->count > NAMES_SHOWN) {
+		auto_free char *command = suggestions_complete(more);
+
+		paint(stderr, TINT_DIM, "  (and %s more; see %s)",
+		      count_text(names->count - NAMES_SHOWN).text, command);
+	}
 	fputc('\n', stderr);
 }
 
 static void print_absent(const struct side_effects *effects)
 {
-	print_names("absent", &effects->absent, ", ", "cowl log --denied");
-	print_names("links", &effects->links, ", ", "cowl log --denied");
+	print_names("absent", &effects->absent, ", ", "'cowl log --denied'");
+	print_names("links", &effects->links, ", ", "'cowl log --denied'");
 	if (!effects->to_allow.count)
 		return;
 	fprintf(stderr, "  %-8s cowl allow --save", "to show");
@@ -272,12 +277,12 @@ static int run_summary(const struct args *args)
 	print_headline(&summary, throwaway);
 	for (enum area area = 0; r >= 0 && area <= AREA_OTHER; area++)
 		r = print_area(&summary, area);
-	print_names("refs", &summary.git->refs, ", ", "cowl status");
-	print_names("shared", &summary.effects.shared, ", ", "cowl log");
-	print_names("reached", &summary.effects.hosts, ", ", "cowl log --net");
+	print_names("refs", &summary.git->refs, ", ", "'cowl status'");
+	print_names("shared", &summary.effects.shared, ", ", "'cowl log'");
+	print_names("reached", &summary.effects.hosts, ", ", "'cowl log --net'");
 	print_absent(&summary.effects);
-	print_names("denied", &summary.effects.refused, ", ", "cowl log --denied");
-	print_names("to allow", &summary.effects.options, " ", "cowl explain");
+	print_names("denied", &summary.effects.refused, ", ", "'cowl log --denied'");
+	print_names("to allow", &summary.effects.options, " ", "'cowl explain'");
 	if (r < 0 || !needs_a_decision(&summary))
 		return r;
 	if (throwaway) {
@@ -286,11 +291,8 @@ static int run_summary(const struct args *args)
 	}
 	if (can_ask() && !session_is_running(session))
 		return ask_what_next(session);
-
-	auto_free char *picker = session_picker(session);
-	fprintf(stderr,
-		"hint: 'cowl diff%s' shows them; 'cowl apply%s' keeps them; 'cowl discard%s' drops them\n",
-		picker, picker, picker);
+	paint_line(stderr, TINT_PLAIN,
+		   "hint: 'cowl diff' shows them; 'cowl apply' keeps them; 'cowl discard' drops them");
 	return 0;
 }
 
