@@ -21,6 +21,9 @@ static const char *const private_folders[] = { "/dev", "/proc", "/run", "/sys", 
 /* What programs in a folder on PATH expect beside it. */
 static const char *const toolchain_folders[] = { "lib", "lib64", "libexec", "include", "share" };
 
+/* The rest of /usr/local is like /opt. These stay as they are, so that what the user installs shows at once. */
+static const char standard_local_folders[] = " bin etc games include lib lib64 libexec man sbin share src ";
+
 /* Being on PATH does not bring these in: they hold far more than programs, or Windows' programs under WSL. */
 static const char *const never_mirrored[] = { "/home",  "/media",   "/mnt",      "/root",    "/srv",
 					      "/var",   "/var/lib", "/mnt/?",    "/mnt/?/*", "/proc/*",
@@ -282,6 +285,39 @@ static void add_masks(struct layout *layout)
 	}
 }
 
+/* Gives each folder in @path an overlay of its own, or else those in it. */
+static void add_overlays_in(struct layout *layout, const char *path, const char *left_out)
+{
+	auto_strings struct strings names = { 0 };
+
+	list_folder(AT_FDCWD, path, &names);
+	strings_foreach(name, &names) {
+		auto_free char *word = xformat(" %s ", *name);
+		auto_free char *entry = path_join(path, *name);
+		struct stat st;
+
+		if (strstr(left_out, word) || layout_serves(layout, entry) || in_part(layout, PART_MASK, entry) ||
+		    in_part(layout, PART_SOCKET, entry) || mount_is_dead(entry) || lstat(entry, &st) < 0)
+			continue;
+		if (S_ISSOCK(st.st_mode))
+			strings_push(&layout->masked, take(entry));
+		else if (S_ISDIR(st.st_mode) && folder_holds_mounts(entry))
+			add_overlays_in(layout, entry, "");
+		else if (S_ISDIR(st.st_mode))
+			add_part(layout, PART_OVERLAY, entry, NULL);
+	}
+}
+
+/* The kernel refuses an overlay of a folder with mounts in it. */
+static void add_overlays(struct layout *layout)
+{
+	for (size_t i = 0; i < layout->part_count; i++)
+		if (layout->parts[i].may_hold_sockets && folder_holds_mounts(layout->parts[i].path))
+			add_overlays_in(layout, layout->parts[i].path, "");
+	if (layout_mirrors(layout, "/usr/local") && !in_part(layout, PART_MASK, "/usr/local"))
+		add_overlays_in(layout, "/usr/local", standard_local_folders);
+}
+
 /* A read-only mount does not stop connect(), so the sockets that the kernel knows by a path are covered. */
 static void mask_sockets(struct layout *layout)
 {
@@ -338,6 +374,7 @@ int layout_plan(const struct project *project, const json_t *policy, struct layo
 
 	add_views(out);
 	add_masks(out);
+	add_overlays(out);
 	mask_sockets(out);
 	qsort(out->parts, out->part_count, sizeof(*out->parts), compare_parts);
 	return 0;

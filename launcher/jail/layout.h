@@ -9,6 +9,8 @@
 enum part_kind {
 	/* A folder of the host, read-only. */
 	PART_MIRROR,
+	/* A folder within a mirror, shown again in a way that no socket works through. */
+	PART_OVERLAY,
 	/* A part of the FUSE view that another mount would hide, put back on top. */
 	PART_VIEW,
 	PART_LINK,
@@ -23,8 +25,7 @@ struct part {
 	char *path;
 	/* Of a link. */
 	char *target;
-	/* Of a mirror: programs keep their state in it, so it is shown in a way that no socket works through.
-	 */
+	/* Of a mirror: programs keep their state in it, so all of it is shown as a PART_OVERLAY is. */
 	bool may_hold_sockets;
 };
 

@@ -193,6 +193,14 @@ static int open_mirror(const struct part *part, int empty_fd)
 	return fd < 0 ? mount_copy(AT_FDCWD, part->path, READ_ONLY) : fd;
 }
 
+/* Where that is refused, the mirror beneath stays. */
+static int add_overlay(int root_fd, const struct part *part, int empty_fd)
+{
+	int fd = mount_overlay(part->path, empty_fd, READ_ONLY);
+
+	return fd < 0 ? 0 : mount_attach(root_fd, part->path, fd);
+}
+
 static int add_part(int root_fd, const struct part *part, int view_fd, int empty_fd)
 {
 	switch (part->kind) {
@@ -202,6 +210,8 @@ static int add_part(int root_fd, const struct part *part, int view_fd, int empty
 		return mount_link(root_fd, part->path, part->target);
 	case PART_MASK:
 		return mount_attach(root_fd, part->path, mount_new("tmpfs", "mode=755", MOUNT_ATTR_NODEV));
+	case PART_OVERLAY:
+		return add_overlay(root_fd, part, empty_fd);
 	default:
 		return mount_attach(root_fd, part->path, open_mirror(part, empty_fd));
 	}

@@ -17,21 +17,24 @@
 
 static struct {
 	bool is_listed;
+	struct strings all;
 	struct strings remote;
 	struct strings asked;
 	struct strings dead;
 } mounts;
 
-static void list_remote_mounts(void)
+static void list_mounts(void)
 {
-	static const char *const types[] = { "fuse", "nfs", "cifs", "smb", "9p", "ceph", "afs", "lustre" };
-	FILE *table = setmntent("/proc/self/mounts", "re");
+	static const char *const types[] = { "fuse", "nfs", "cifs", "smb", "9p", "ceph", "afs", "lustre", "autofs" };
+	FILE *table = mounts.is_listed ? NULL : setmntent("/proc/self/mounts", "re");
 
 	mounts.is_listed = true;
-	for (const struct mntent *entry; table && (entry = getmntent(table));)
+	for (const struct mntent *entry; table && (entry = getmntent(table));) {
+		strings_add(&mounts.all, entry->mnt_dir);
 		for (size_t i = 0; i < countof(types); i++)
 			if (after_prefix(entry->mnt_type, types[i]))
 				strings_add(&mounts.remote, entry->mnt_dir);
+	}
 	if (table)
 		endmntent(table);
 }
@@ -66,8 +69,7 @@ static bool answers(const char *path)
 
 bool mount_is_dead(const char *path)
 {
-	if (!mounts.is_listed)
-		list_remote_mounts();
+	list_mounts();
 	if (strings_has(&mounts.remote, path) && !strings_has(&mounts.asked, path)) {
 		strings_add(&mounts.asked, path);
 		if (!answers(path)) {
@@ -76,6 +78,15 @@ bool mount_is_dead(const char *path)
 		}
 	}
 	return strings_has(&mounts.dead, path);
+}
+
+bool folder_holds_mounts(const char *path)
+{
+	list_mounts();
+	strings_foreach(mount, &mounts.all)
+		if (path_below(*mount, path) && !streq(*mount, path))
+			return true;
+	return false;
 }
 
 static bool leads_into_dead_mount(const char *path, const char *needed, int links_left)
@@ -106,8 +117,7 @@ bool path_in_dead_mount(const char *path)
 
 bool path_meets_dead_mount(const char *path, const char *needed)
 {
-	if (!mounts.is_listed)
-		list_remote_mounts();
+	list_mounts();
 	return mounts.remote.count && leads_into_dead_mount(path, needed, MAX_LINKS);
 }
 
@@ -134,8 +144,7 @@ void environment_leave_dead_mounts(const char *home, const char *project)
 {
 	auto_strings struct strings variables = { 0 };
 
-	if (!mounts.is_listed)
-		list_remote_mounts();
+	list_mounts();
 	strings_foreach(mount, &mounts.remote)
 		if (path_below(home, *mount) || path_below(project, *mount))
 			strings_add(&mounts.asked, *mount);

@@ -4,9 +4,11 @@
 
 #include <stdbool.h>
 
-/* Whether a network or FUSE file system is mounted at @path and does not answer. Each is asked once, for at
+/* Whether a network, FUSE or automounted file system is at @path and does not answer. Each is asked once, for at
  * most a second. */
 bool mount_is_dead(const char *path);
+/* Whether anything is mounted below @path. It asks no file system. */
+bool folder_holds_mounts(const char *path);
 /* Whether @path lies in, or leads by links into, a mount that has been found dead. With none, it costs
  * nothing. */
 bool path_in_dead_mount(const char *path);
