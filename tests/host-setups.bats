@@ -75,6 +75,19 @@ starts_beside_a_dead_mount() {
 		mount -i -t fuse -o "fd=9,rootmode=40755,user_id=$(id -u),group_id=$(id -g)" dead "$OUTSIDE/share"' starts_beside_a_dead_mount
 }
 
+works_around_a_dead_mount() {
+	timeout -s KILL 30 "$COWL" run touch new
+	timeout -s KILL 30 "$COWL" apply -m New
+	assert_equal "$(git show --format= --name-only)" new
+}
+
+@test "a dead mount in the project holds up neither the summary nor the apply" {
+	make_repo
+	mkdir share
+	with_mounts 'exec 9<>/dev/fuse
+		mount -i -t fuse -o "fd=9,rootmode=40755,user_id=$(id -u),group_id=$(id -g)" dead share' works_around_a_dead_mount
+}
+
 on_small_disk() { with_mounts 'mkdir -p "$STATE"; mount -t tmpfs -o size=600m,mode=700 none "$STATE"' "$1"; }
 
 fills_the_project() {
@@ -135,6 +148,27 @@ with_mounted_file() {
 	with_mounted_file applies_a_mounted_file
 }
 
+empties_a_mounted_folder() {
+	echo old >web/modules/file
+	jail 'rm -r web; echo new >other'
+	cowl apply
+	assert_lines "$(find . -mindepth 1 | sort)" ./other ./web ./web/modules
+	cowl undo
+	assert_file web/modules/file old
+	assert_file web/page page
+
+	jail 'touch web'
+	assert_status 3 cowl apply
+	assert_contains "$output" "web/modules': something is mounted there"
+	assert_file web/modules/file old
+}
+
+@test "a deleted folder that is or holds a mount is emptied, and stays where it is" {
+	mkdir -p web/modules
+	echo page >web/page
+	with_mounts 'mount -t tmpfs none web/modules' empties_a_mounted_folder
+}
+
 survives_kills() {
 	local call
 	jail 'seq 5 >numbers.txt'
@@ -164,6 +198,19 @@ survives_kills() {
 	jail_send exit 0
 	jail_wait
 	assert_contains "$(PATH=$OUTSIDE/tool/bin:$PATH aid --socket "$OUTSIDE/tool/lib/late" -- canary_socket ask "$OUTSIDE/tool/lib/late")" canary
+}
+
+@test "nor one in /usr/local, or in an /opt that has mounts in it" {
+	local socket
+	mkdir -p "$OUTSIDE"/{opt/{app,disk},disk,local/{bin,var}}
+	cp "$AIDS/canary_socket.py" .
+	echo shown | tee "$OUTSIDE"/{opt/app,disk,local/var}/file
+	for socket in opt opt/app disk local local/var; do
+		canary_socket "$OUTSIDE/$socket/s"
+	done
+	echo 'for s in /opt /opt/app /opt/disk /usr/local /usr/local/var; do python3 canary_socket.py ask $s/s; done | uniq' >ask
+	assert_lines "$(on_machine --bind "$OUTSIDE/opt" /opt --bind "$OUTSIDE/disk" /opt/disk --bind "$OUTSIDE/local" /usr/local \
+		sh -ec 'sh ask; "$COWL" run -q sh -ec "cat /opt/*/file /usr/local/var/file; sh ask"')" canary shown shown shown unreachable
 }
 
 @test "a socket elsewhere in the system's folders is covered" {

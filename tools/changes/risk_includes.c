@@ -1,5 +1,6 @@
 #include "tools/changes/risk_includes.h"
 
+#include "lib/base/dead_mounts.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
@@ -30,7 +31,7 @@ static void list_subfolders(const struct paths *paths, const char *folder, struc
 					       ? path_join(folder, entry->d_name)
 					       : NULL;
 
-		if (path && !paths_folded(paths, path, S_IFDIR))
+		if (path && !paths_folded(paths, path, S_IFDIR) && !mount_is_dead(path))
 			strings_push(out, take(path));
 	}
 }

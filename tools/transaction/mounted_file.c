@@ -11,7 +11,7 @@ static char *waiting_name(const struct swaps *swaps, const struct swap *swap)
 	return xformat("%s+", staged_name(swaps, swap->top).text);
 }
 
-static bool is_mount_point(const char *path)
+bool is_mount_point(const char *path)
 {
 	struct statx known;
 
@@ -19,19 +19,27 @@ static bool is_mount_point(const char *path)
 	       known.stx_attributes & STATX_ATTR_MOUNT_ROOT;
 }
 
+static int hint_leave_out(int error)
+{
+	hint("leave it out with --exclude, or drop the change with 'cowl discard'");
+	return error;
+}
+
+int mounted_refuse(const char *path)
+{
+	return hint_leave_out(fail(-EDECISION, "cannot remove '%s': something is mounted there", path));
+}
+
 int mounted_plan(struct swap *swap)
 {
 	if (!swap->old.mode || !is_mount_point(swap->path))
 		return 0;
 	swap->in_place = S_ISREG(swap->old.mode) && S_ISREG(swap->new.mode);
-	if (swap->in_place && (access(swap->path, R_OK | W_OK) == 0))
-		return 0;
-
-	int r = swap->in_place
-			? fail_errno(last_error(), "cannot write the mounted file '%s'", swap->path)
-			: fail(-EDECISION, "cannot remove '%s': something is mounted there", swap->path);
-	hint("leave it out with --exclude, or drop the change with 'cowl discard'");
-	return r;
+	if (!swap->in_place)
+		return mounted_refuse(swap->path);
+	if (access(swap->path, R_OK | W_OK) < 0)
+		return hint_leave_out(fail_errno(last_error(), "cannot write the mounted file '%s'", swap->path));
+	return 0;
 }
 
 int mounted_stage(const struct swaps *swaps, const struct swap *swap, struct cursor *cursor)

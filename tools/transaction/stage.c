@@ -75,6 +75,15 @@ static int find_unlisted_below(const struct swaps *swaps, size_t first, char **r
 	return r < 0 ? fail_errno(r, "cannot list all of '%s'", swaps->items[first].path) : 0;
 }
 
+/* A mount would move away with the folder that holds it. */
+static const char *find_mount(const struct swaps *swaps, size_t first)
+{
+	for (size_t i = first, end = swaps_end_of(swaps, first); i < end; i++)
+		if (swaps->items[i].old.mode && is_mount_point(swaps->items[i].path))
+			return swaps->items[i].path;
+	return NULL;
+}
+
 static int choose_kind(struct swaps *swaps, size_t at)
 {
 	struct swap *swap = &swaps->items[at];
@@ -93,7 +102,10 @@ static int choose_kind(struct swaps *swaps, size_t at)
 			hint("move that away first");
 			return r;
 		}
-		if (unlisted)
+		const char *mount = unlisted ? NULL : find_mount(swaps, at);
+		if (mount && swap->new.mode)
+			return mounted_refuse(mount);
+		if (unlisted || mount)
 			swap->new = swap->old;
 	}
 	if (S_ISDIR(swap->old.mode) && S_ISDIR(swap->new.mode))

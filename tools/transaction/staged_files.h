@@ -52,6 +52,10 @@ int open_folders(const struct swaps *swaps);
 /* The first thing in the host's folder @at, standing for @swap's, that is not among @swaps; or NULL. */
 int find_unlisted(const struct swaps *swaps, const struct swap *swap, const char *at, char **ret);
 
+bool is_mount_point(const char *path);
+/* Fails, saying that the mount point @path cannot be removed. */
+int mounted_refuse(const char *path);
+
 /* The steps for a file that is written in place. Only the first describes its failure, and it sets
  * @in_place. Staging follows that of the new file. -EEXIST means that the user has changed the file. */
 int mounted_plan(struct swap *swap);
