@@ -55,7 +55,7 @@ set_up_selinux() {
 }
 
 add_tester() {
-	useradd --create-home --shell /bin/bash tester
+	useradd --create-home --groups audio,users --shell /bin/bash tester
 	echo 'tester ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/tester
 	echo "127.0.0.1 localhost $(uname -n)" >/etc/hosts
 	chown -R tester: "$job"

@@ -57,3 +57,18 @@ nothing_is_left() { [[ -z $(left_cgroups) ]]; }
 	assert_equal "$(jail 'echo ran')" ran
 	assert_status 125 jail --memory 1G true
 }
+
+@test "a copy of a system file does not fail over the user's other groups" {
+	assert_contains "$(id -G)" ' '
+	assert_equal "$(jail 'id -G; tar -cf - -C /etc/skel . | tar -xpf -; cp -a /etc/skel .')" "$(id -g)"
+}
+
+@test "a dotfile that links into an automount which never comes up does not hold up the start" {
+	sudo systemd-run -q --no-block --unit never -p Type=oneshot sleep infinity
+	sudo systemd-mount -q --automount=yes --type tmpfs -p After=never.service none /media/share
+	ln -s /media/share/models ~/.models
+	run timeout -s KILL 60 "$COWL" run -q echo started
+	sudo systemctl stop never
+	assert_contains "$output" "'/media/share' does not answer"
+	assert_contains "$output" started
+}
