@@ -21,7 +21,8 @@ static const char *const private_folders[] = { "/dev", "/proc", "/run", "/sys", 
 /* What programs in a folder on PATH expect beside it. */
 static const char *const toolchain_folders[] = { "lib", "lib64", "libexec", "include", "share" };
 
-/* The rest of /usr/local is like /opt. These stay as they are, so that what the user installs shows at once. */
+/* The rest of /usr/local is like /opt. These stay as they are, so that what the user installs shows at once.
+ */
 static const char standard_local_folders[] = " bin etc games include lib lib64 libexec man sbin share src ";
 
 /* Being on PATH does not bring these in: they hold far more than programs, or Windows' programs under WSL. */
@@ -296,8 +297,9 @@ static void add_overlays_in(struct layout *layout, const char *path, const char 
 		auto_free char *entry = path_join(path, *name);
 		struct stat st;
 
-		if (strstr(left_out, word) || layout_serves(layout, entry) || in_part(layout, PART_MASK, entry) ||
-		    in_part(layout, PART_SOCKET, entry) || mount_is_dead(entry) || lstat(entry, &st) < 0)
+		if (strstr(left_out, word) || layout_serves(layout, entry) ||
+		    in_part(layout, PART_MASK, entry) || in_part(layout, PART_SOCKET, entry) ||
+		    mount_is_dead(entry) || lstat(entry, &st) < 0)
 			continue;
 		if (S_ISSOCK(st.st_mode))
 			strings_push(&layout->masked, take(entry));

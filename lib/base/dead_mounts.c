@@ -25,7 +25,8 @@ static struct {
 
 static void list_mounts(void)
 {
-	static const char *const types[] = { "fuse", "nfs", "cifs", "smb", "9p", "ceph", "afs", "lustre", "autofs" };
+	static const char *const types[] = { "fuse", "nfs", "cifs",   "smb",   "9p",
+					     "ceph", "afs", "lustre", "autofs" };
 	FILE *table = mounts.is_listed ? NULL : setmntent("/proc/self/mounts", "re");
 
 	mounts.is_listed = true;

@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-/* Whether a network, FUSE or automounted file system is at @path and does not answer. Each is asked once, for at
- * most a second. */
+/* Whether a network, FUSE or automounted file system is at @path and does not answer. Each is asked once, for
+ * at most a second. */
 bool mount_is_dead(const char *path);
 /* Whether anything is mounted below @path. It asks no file system. */
 bool folder_holds_mounts(const char *path);

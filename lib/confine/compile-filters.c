@@ -80,8 +80,8 @@ static scmp_filter_ctx make_exceptions(void)
 	/* Both type into a terminal. */
 	check(seccomp_rule_add(rules, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1, INT_IS(1, TIOCSTI)));
 	check(seccomp_rule_add(rules, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1, INT_IS(1, TIOCLINUX)));
-	/* The user's other groups all appear as "nogroup", which owns the system's files too. rsync and others
-	 * would take it for theirs to give to a copy, and fail. So the list is empty. */
+	/* The user's other groups all appear as "nogroup", which owns the system's files too. rsync and
+	 * others would take it for theirs to give to a copy, and fail. So the list is empty. */
 	check(seccomp_rule_add(rules, SCMP_ACT_ERRNO(0), SCMP_SYS(getgroups), 0));
 	/* These old forms keep the family in memory, where no filter can read it. */
 	check(seccomp_rule_add(rules, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(socketcall), 1,

@@ -38,7 +38,8 @@ int mounted_plan(struct swap *swap)
 	if (!swap->in_place)
 		return mounted_refuse(swap->path);
 	if (access(swap->path, R_OK | W_OK) < 0)
-		return hint_leave_out(fail_errno(last_error(), "cannot write the mounted file '%s'", swap->path));
+		return hint_leave_out(
+			fail_errno(last_error(), "cannot write the mounted file '%s'", swap->path));
 	return 0;
 }
 
