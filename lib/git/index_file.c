@@ -1,5 +1,7 @@
 #include "lib/git/index_file.h"
 
+#include <sys/mman.h>
+
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
@@ -337,14 +339,38 @@ static int read_entries(const char *git_dir, const char *name, struct index_entr
 							: -EBADMSG;
 }
 
+static void unmap_index(struct buf *file)
+{
+	if (file->length)
+		munmap(file->data, file->length);
+}
+
+/* A copy would take as long as the parsing. Git replaces the file, and never shortens it. */
+static int map_index(const char *path, struct buf *ret)
+{
+	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct stat st;
+
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return last_error();
+	if ((size_t)st.st_size > GIT_INDEX_LIMIT)
+		return -EFBIG;
+
+	void *bytes = mmap(NULL, st.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
+	if (bytes == MAP_FAILED)
+		return last_error();
+	*ret = (struct buf){ bytes, st.st_size };
+	return 0;
+}
+
 int git_index_each(const char *git_dir, index_visitor *visit, void *context)
 {
 	auto_with(index_entries_free) struct index_entries entries = { 0 };
 	auto_with(index_entries_free) struct index_entries shared = { 0 };
 	auto_free char *path = path_join(git_dir, "index");
-	auto_buf struct buf file = { 0 };
+	auto_with(unmap_index) struct buf file = { 0 };
 
-	int r = read_file(AT_FDCWD, path, GIT_INDEX_LIMIT, &file);
+	int r = map_index(path, &file);
 	if (r < 0 || visit_plain(&file, visit, context))
 		return r;
 	visit(NULL, 0, 0, context);

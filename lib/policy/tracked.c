@@ -21,6 +21,7 @@ struct tracked_file {
 struct tracked_repository {
 	char *top;
 	struct host_id index;
+	bool needs_check;
 	struct buf names;
 	/* Sorted by name. */
 	struct tracked_file *files;
@@ -31,6 +32,7 @@ struct tracked_repository {
 struct tracked {
 	char *project;
 	char *home;
+	unsigned users;
 	pthread_mutex_t lock;
 	/* The one that was read last comes first. */
 	struct tracked_repository *repositories;
@@ -41,13 +43,29 @@ struct tracked {
 	int64_t without_until;
 };
 
+/* Each view has rules of its own, and reading a large index for each would take most of a verb's time. */
+static struct tracked *latest;
+static pthread_mutex_t users_lock = PTHREAD_MUTEX_INITIALIZER;
+
 struct tracked *tracked_new(const char *project, const char *home)
 {
-	struct tracked *tracked = xalloc(sizeof(*tracked));
+	pthread_mutex_lock(&users_lock);
+	if (!latest || !streq(latest->project, project) || !streq(latest->home, home)) {
+		latest = xalloc(sizeof(*latest));
+		*latest = (struct tracked){ xstrdup(project), xstrdup(home), .lock = PTHREAD_MUTEX_INITIALIZER };
+	}
 
-	tracked->project = xstrdup(project);
-	tracked->home = xstrdup(home);
-	pthread_mutex_init(&tracked->lock, NULL);
+	struct tracked *tracked = latest;
+	tracked->users++;
+	pthread_mutex_unlock(&users_lock);
+
+	/* The new user must not get an index that is older than its rules. */
+	pthread_mutex_lock(&tracked->lock);
+	for (struct tracked_repository *known = tracked->repositories; known; known = known->next)
+		known->needs_check = true;
+	tracked->own = NULL;
+	tracked->without_until = 0;
+	pthread_mutex_unlock(&tracked->lock);
 	return tracked;
 }
 
@@ -60,6 +78,13 @@ static void forget_files(struct tracked_repository *repository)
 
 void tracked_free(struct tracked *tracked)
 {
+	pthread_mutex_lock(&users_lock);
+	const bool is_used = --tracked->users;
+	if (!is_used && tracked == latest)
+		latest = NULL;
+	pthread_mutex_unlock(&users_lock);
+	if (is_used)
+		return;
 	while (tracked->repositories) {
 		auto_free struct tracked_repository *repository = tracked->repositories;
 
@@ -105,6 +130,7 @@ static struct tracked_repository *read_repository(struct tracked *tracked, const
 		repository->top = xstrdup(top);
 	}
 	LL_PREPEND(tracked->repositories, repository);
+	repository->needs_check = false;
 	if (path && stat(path, &st) == 0)
 		now = host_id_from_stat(&st);
 	if (!host_id_untouched(&now, &repository->index)) {
@@ -184,7 +210,7 @@ enum tracking tracked_state(struct tracked *tracked, const char *path, const str
 	/* A file that is as an index once noted it needs no newer index. */
 	pthread_mutex_lock(&tracked->lock);
 	for (repository = tracked->repositories; repository; repository = repository->next)
-		if (state_in(repository, path, file) == TRACKING_CLEAN)
+		if (!repository->needs_check && state_in(repository, path, file) == TRACKING_CLEAN)
 			break;
 
 	const char *rest = !repository && tracked->without_repository

@@ -8,7 +8,7 @@
 
 struct tracked;
 
-/* Reads nothing yet. */
+/* Reads nothing yet. Callers with the same folders share one, and each frees it. */
 never_null struct tracked *tracked_new(const char *project, const char *home);
 void tracked_free(struct tracked *tracked);
 
