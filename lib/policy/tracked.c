@@ -52,7 +52,8 @@ struct tracked *tracked_new(const char *project, const char *home)
 	pthread_mutex_lock(&users_lock);
 	if (!latest || !streq(latest->project, project) || !streq(latest->home, home)) {
 		latest = xalloc(sizeof(*latest));
-		*latest = (struct tracked){ xstrdup(project), xstrdup(home), .lock = PTHREAD_MUTEX_INITIALIZER };
+		*latest = (struct tracked){ xstrdup(project), xstrdup(home),
+					    .lock = PTHREAD_MUTEX_INITIALIZER };
 	}
 
 	struct tracked *tracked = latest;
