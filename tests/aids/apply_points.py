@@ -3,6 +3,7 @@ the jail had at that point, and the session must go on showing its last ones.
 
     apply_points.py SEED...    in an empty folder, with $COWL
 """
+import json
 import os
 import random
 import shutil
@@ -69,12 +70,15 @@ def play(seed: int, top: Path, log: list[str]) -> None:
     applied = [0]
     for turn in [*sorted(rng.sample(range(1, TURNS), rng.randrange(1, TURNS))), TURNS]:
         options = rng.choice([[], ["--per-turn"]])
-        if "Nothing to apply" not in cowl("apply", "--allow-risky", f"--to=turn-{turn}", *options):
+        if turn < TURNS or seed % 2:
+            options.append(f"--to=turn-{turn}")
+        if "Nothing to apply" not in cowl("apply", "--allow-risky", *options):
             applied.append(turn)
         compare(run("sh", "-c", LISTING, folder=project), trees[turn], f"the host differs from turn {turn}")
         assert not run("git", "status", "--porcelain", folder=project), "something is not committed"
         if rng.random() < 0.4:
             compare(cowl("exec", "sh", "-c", LISTING), trees[-1], "the session has changed")
+    assert not json.loads(cowl("status", "--json"))["commits"], "commits are still pending"
     while len(applied) > 1:
         cowl("undo")
         applied.pop()

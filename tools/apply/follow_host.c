@@ -185,6 +185,66 @@ bool may_rebase_ref(struct edit *edit, const struct workspace *workspace, const 
 	       view_stat(view, path, &now) == 0 && (now->id || view_base(view, path));
 }
 
+/* A base that must stay is stored again, by which the apply of a later point sees that this one took commits. */
+static int rebase_ref_file(struct edit *edit, const struct workspace *workspace, const struct difference *item)
+{
+	struct view *view = NULL;
+	int r = edit_view(edit, &view);
+	if (r < 0)
+		return r;
+
+	const struct record *wanted = may_rebase_ref(edit, workspace, item->path) ? item->after : view_base(view, item->path);
+	if (!wanted)
+		return 0;
+
+	struct record base = *wanted;
+	base.flags |= RECORD_FROZEN;
+	return edit_set_base(edit, item->path, &base);
+}
+
+/* The latest commit on @synced's HEAD that is a copy of one which @applied has brought to the host. */
+static const struct own_commit *find_last_copy(struct session_repo *synced, const struct session_repo *applied)
+{
+	const struct own_commit *last = NULL;
+
+	session_repo_mark_ancestors(synced, &synced->now.head.id);
+	for (const struct own_commit *own = applied->commits; own; own = own->hh.next) {
+		const struct own_commit *copy = last ? last->hh.next : synced->commits;
+
+		while (copy && !(copy->marked && streq(copy->commit.author, own->commit.author) &&
+				 streq(copy->commit.message, own->commit.message)))
+			copy = copy->hh.next;
+		last = copy && own->replayed ? copy : last;
+	}
+	return last;
+}
+
+/* A sync since the point has made the applied commits again, and the branch's base must pass those too. */
+static int rebase_synced_branch(struct edit *edit, const struct workspace *workspace,
+				const struct session_repo *work)
+{
+	auto_free char *path = path_join(work->common_dir, work->now.head.branch ?: "");
+	auto_git_files struct git_files files = { 0 };
+	auto_session_repo struct session_repo *synced = NULL;
+	struct view *view = NULL;
+	struct record base = { 0 };
+
+	if (!work->now.head.branch || !past_base_has_moved(workspace, path))
+		return 0;
+
+	int r = edit_view(edit, &view) ?: git_files_load(workspace->store, view, &files)
+		?: session_repo_open(&files, work->root, &synced);
+	const struct own_commit *last =
+		synced && same_branch(&synced->now.head, &work->now.head) ? find_last_copy(synced, work) : NULL;
+	if (r < 0 || !last)
+		return r;
+
+	auto_free char *text = xformat("%s\n", last->id.hex);
+	r = edit_store_bytes(edit, text, strlen(text), 0644, &base);
+	base.flags |= RECORD_FROZEN;
+	return r ?: edit_set_base(edit, path, &base);
+}
+
 int rebase_git(struct edit *edit, const struct workspace *workspace, const struct session_repo *work)
 {
 	const struct differences held = git_files_below(work->files, work->common_dir);
@@ -194,16 +254,13 @@ int rebase_git(struct edit *edit, const struct workspace *workspace, const struc
 	for (size_t i = 0; r == 0 && i < held.count; i++) {
 		const struct difference *item = &held.items[i];
 		const char *name = path_below(item->path, work->common_dir);
-		struct record base = *item->after;
 
-		base.flags |= RECORD_FROZEN;
-		if (!item->unchanged && !S_ISDIR(base.mode) &&
+		if (!item->unchanged && !S_ISDIR(item->after->mode) &&
 		    (streq(item->path, head) || ref_is_branch_or_tag(name) || streq(name, "packed-refs") ||
-		     path_below(name, "reftable")) &&
-		    may_rebase_ref(edit, workspace, item->path))
-			r = edit_set_base(edit, item->path, &base);
+		     path_below(name, "reftable")))
+			r = rebase_ref_file(edit, workspace, item);
 	}
-	return r;
+	return r ?: rebase_synced_branch(edit, workspace, work);
 }
 
 void skip_applied_commits(const struct workspace *workspace, struct git_files *files)
