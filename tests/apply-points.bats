@@ -16,7 +16,7 @@ step() { jail "$2" && cowl checkpoint "$1"; }
 	start=$(host_state) seen=$(jail_tree)
 	cowl apply --to one -m One
 	assert_lines "$(words; cat new/file brief)" three first brief
-	cowl apply --to two -m Two
+	assert_matches "$(cowl apply --to two -m Two)" 'up to point [0-9]+ \(two\)'
 	assert_lines "$(words; cat new/file)" drei second
 	assert_absent brief last
 	assert_equal "$(git status --porcelain)" ''

@@ -1,6 +1,4 @@
 /* Runs the steps of an apply, which plan.h lists, for "cowl apply" and for the review screen. */
-#include <inttypes.h>
-
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
@@ -8,7 +6,6 @@
 #include "tools/apply/select.h"
 #include "tools/changes/bytecode.h"
 #include "tools/changes/past.h"
-#include "tools/changes/rewrites.h"
 #include "tools/ui/terminal.h"
 
 static void commit_plan_free(struct commit_plan *commit_plan)
@@ -118,10 +115,8 @@ static int make_plan(struct plan *plan)
 		r = plan_land(plan) ?: plan_get_commit_consent(plan) ?: plan_move_submodules(plan) ?: plan_mention_swept(plan);
 
 	auto_free char *summary = summarise(plan);
-	plan->transaction.summary =
-		summary && plan->workspace->past
-			? xformat("%s" APPLIED_UP_TO "%" PRId64, summary, plan->workspace->point)
-			: take(summary);
+	auto_free char *limit = plan->workspace->past ? past_label(plan->workspace) : NULL;
+	plan->transaction.summary = summary ? xformat("%s%s", summary, limit ?: "") : NULL;
 	return r;
 }
 

@@ -1,5 +1,7 @@
 #include "tools/changes/past.h"
 
+#include <inttypes.h>
+
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
 #include "lib/base/sorted.h"
@@ -26,6 +28,8 @@ struct past_path {
 
 struct past {
 	int64_t present;
+	/* The point as the user named it. */
+	char *name;
 	struct past_path *paths;
 	struct past_path **moved_folders;
 	size_t moved_count;
@@ -48,6 +52,7 @@ int workspace_look_back(struct workspace *workspace, const char *text)
 		return r;
 	workspace->past = xalloc(sizeof(*workspace->past));
 	workspace->past->present = workspace->point;
+	workspace->past->name = xstrdup(text);
 	workspace->point = point;
 	view_close(&workspace->view);
 	r = view_open(workspace->store, point, &workspace->view);
@@ -72,12 +77,21 @@ void past_free(struct past **variable)
 		free(known);
 	}
 	free((*variable)->moved_folders);
+	free((*variable)->name);
 	free(take(*variable));
 }
 
 int64_t workspace_present(const struct workspace *workspace)
 {
 	return workspace->past ? workspace->past->present : workspace->point;
+}
+
+char *past_label(const struct workspace *workspace)
+{
+	const char *name = workspace->past->name;
+
+	return name[strspn(name, "0123456789")] ? xformat(APPLIED_UP_TO "%" PRId64 " (%s)", workspace->point, name)
+						: xformat(APPLIED_UP_TO "%" PRId64, workspace->point);
 }
 
 static struct past_path *find(const struct past *past, const char *path)

@@ -10,6 +10,8 @@ void past_free(struct past **variable);
 
 /* The point that was now when the workspace looked. */
 int64_t workspace_present(const struct workspace *workspace);
+/* " up to point 9 (turn-2)", which ends the words for an apply of that point. */
+never_null char *past_label(const struct workspace *workspace);
 /* For changes_load(): allows for the rewrites since the point, in the set's differences. */
 int past_correct(struct changes *changes);
 /* Whether the session's present base at @path has more than the host had at the point, as after a sync. */
