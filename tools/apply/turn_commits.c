@@ -5,11 +5,13 @@
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "tools/changes/rewrites.h"
+#include "tools/changes/scan.h"
 #include "tools/changes/turn_changes.h"
 #include "tools/git/blobs.h"
 #include "tools/git/take_lines.h"
 
 #define SUBJECT_LIMIT 72
+#define LARGEST_SEARCHED (16UL * 1024 * 1024)
 
 enum step_kind {
 	/* The last turn that changed the file, which gets its final version. */
@@ -176,6 +178,17 @@ static bool began_uncommitted(const struct turn_reader *reader, const struct rec
 		store_record(reader, &file, source->before, &found) < 0 || !entry_equal(&found, &file.end));
 }
 
+/* Any credential counts, since one that an earlier turn wrote may only have been moved. */
+static bool may_hold_secret(const struct workspace *workspace, const struct change *change)
+{
+	auto_buf struct buf text = { 0 };
+
+	return S_ISREG(change->after->mode) &&
+	       (paths_decide_by_name(workspace->paths, change->path, S_IFREG).access == ACCESS_HIDDEN ||
+		record_read(workspace->store, change->after, LARGEST_SEARCHED, &text) < 0 ||
+		scan_new_credential(change->path, &(struct buf){ 0 }, &text));
+}
+
 static int read_turn(struct turn_reader *reader, const struct turn *turn, struct turn_changes *set)
 {
 	static const struct record nothing;
@@ -193,7 +206,8 @@ static int read_turn(struct turn_reader *reader, const struct turn *turn, struct
 
 		const bool is_unfit = change->risk == RISK_HELD ||
 				      (change->from && began_uncommitted(reader, change->after)) ||
-				      change->after->flags & (RECORD_SUBSTITUTED | RECORD_UNREADABLE);
+				      change->after->flags & (RECORD_SUBSTITUTED | RECORD_UNREADABLE) ||
+				      may_hold_secret(plan->workspace, change);
 		if (r == 0)
 			r = add_step(reader, &(struct turn_deed){ turn, change->path,
 								  change->from ? &nothing : change->before,
