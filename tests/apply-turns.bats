@@ -55,6 +55,18 @@ history() { git log --reverse --format='%s:' -U0 -p "${@:-HEAD}" -- . ':!.gitign
 	assert_lines "$(subjects | grep -E 'One|Two|Three')" Three One
 }
 
+@test "a credential that a later turn took out gets into no commit" {
+	local token=gh'p_'
+	token+=$(printf 'aB3dE6gH9%.0s' 1 2 3 4)
+	make_repo
+	turns Leak "printf 'a\\nkey=$token\\n' >conf; echo private >id_rsa" Move 'mv conf moved; echo b >>moved' \
+		Mend 'sed -i 2s/=.*/=unset/ moved; rm id_rsa'
+	cowl apply --per-turn
+	assert_equal "$(git log -p | grep -cE "$token|private")" 0
+	assert_lines "$(git show HEAD:moved)" a key=unset b
+	assert_settled
+}
+
 @test "turns go to a branch round by round" {
 	make_repo
 	turns One "$(set_line 3 three)" Two "$(set_line 3 drei)"
@@ -84,4 +96,12 @@ history() { git log --reverse --format='%s:' -U0 -p "${@:-HEAD}" -- . ':!.gitign
 	assert_contains "$output" 'passes in the session as it is now'
 	assert_status 1 cowl bisect false
 	assert_contains "$output" 'fails at the start'
+}
+
+@test "bisect does not blame a fault that was rolled back" {
+	make_repo
+	turns Early 'rm numbers.txt' Two 'touch b' Three 'touch c'
+	cowl rollback start
+	turns Late 'rm numbers.txt'
+	assert_equal "$(json .prompt bisect -q test -e numbers.txt)" Late
 }

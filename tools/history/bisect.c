@@ -24,6 +24,8 @@ struct bisector {
 	/* The start, and the point after each change. No other point shows anything else. */
 	struct points states;
 	struct points command_ends;
+	/* The point after each rollback, discard or the like. */
+	struct points edit_ends;
 	int64_t latest_command;
 };
 
@@ -38,6 +40,7 @@ static void bisector_free(struct bisector *bisector)
 	rewrites_free(&bisector->rewrites);
 	points_free(&bisector->states);
 	points_free(&bisector->command_ends);
+	points_free(&bisector->edit_ends);
 }
 
 static int note_change(const struct journal_entry *entry, void *context)
@@ -46,14 +49,14 @@ static int note_change(const struct journal_entry *entry, void *context)
 
 	if (!entry->command || entry->command != bisector->latest_command)
 		*array_push(bisector->command_ends.items, bisector->command_ends.count) = entry->seq;
+	if (OP_BIT(entry->op) & OPS_THAT_EDIT)
+		*array_push(bisector->edit_ends.items, bisector->edit_ends.count) = entry->seq + 1;
 	bisector->latest_command = entry->command;
 	*array_push(bisector->states.items, bisector->states.count) = entry->seq + 1;
 	return 0;
 }
 
-/* The session follows the host at a path that it changed only later. An apply has put that later change
- * there.
- */
+/* The session follows the host at a path that it changed only later, and an apply has put that there. */
 static int hide_applied(const char *path, const struct difference *before, const struct difference *after,
 			void *context)
 {
@@ -112,7 +115,8 @@ static int try_point(struct bisector *bisector, int64_t point)
 				     : xstrdup(point == POINT_START ? " (the start)" : "");
 	if (!bisector->is_quiet)
 		notice("it %s at point %" PRId64 "%s", r ? "fails" : "passes", point, place);
-	bisector->result.runs++;
+	if (!bisector->result.runs++)
+		bisector->result.status = r;
 	*(r ? &bisector->result.bad : &bisector->result.good) = point;
 	return r == 0;
 }
@@ -170,18 +174,29 @@ static int go_back(struct bisector *bisector, struct points *candidates)
 	return r < 0 ? r : 0;
 }
 
+static int search_among(struct bisector *bisector, const struct points *points)
+{
+	auto_with(points_free) struct points candidates = { 0 };
+
+	for (size_t i = 0; i < points->count; i++)
+		add_candidate(bisector, points->items[i], &candidates);
+	return halve(bisector, &candidates);
+}
+
 static int search_turns(struct bisector *bisector)
 {
 	auto_with(points_free) struct points candidates = { 0 };
 	const int64_t last = bisector->result.bad;
-	int r = last > POINT_START ? try_point(bisector, POINT_START) : 0;
+	const int passes = last > POINT_START ? try_point(bisector, POINT_START) : 0;
 
 	bisector->result.bad = last;
+	/* These come first, or a fault that was taken back could be blamed for a later one. */
+	const int r = passes > 0 ? search_among(bisector, &bisector->edit_ends) : passes;
 	for (size_t i = 0; i < bisector->turns.count; i++) {
 		add_candidate(bisector, bisector->turns.items[i].from, &candidates);
 		add_candidate(bisector, bisector->turns.items[i].to, &candidates);
 	}
-	return r < 0 ? r : (r ? halve : go_back)(bisector, &candidates);
+	return r < 0 ? r : (passes ? halve : go_back)(bisector, &candidates);
 }
 
 static int search_tool_calls(struct bisector *bisector)
@@ -195,15 +210,6 @@ static int search_tool_calls(struct bisector *bisector)
 		add_candidate(bisector, calls.items[i].to, &candidates);
 	}
 	return r ?: halve(bisector, &candidates);
-}
-
-static int search_commands(struct bisector *bisector)
-{
-	auto_with(points_free) struct points candidates = { 0 };
-
-	for (size_t i = 0; i < bisector->command_ends.count; i++)
-		add_candidate(bisector, bisector->command_ends.items[i], &candidates);
-	return halve(bisector, &candidates);
 }
 
 int bisect(struct store *store, char *const *words, bool is_quiet, struct bisection *ret)
@@ -224,7 +230,7 @@ int bisect(struct store *store, char *const *words, bool is_quiet, struct bisect
 	if (r == 0)
 		r = search_turns(&bisector);
 	if (r == 0 && result->good)
-		r = search_tool_calls(&bisector) ?: search_commands(&bisector);
+		r = search_tool_calls(&bisector) ?: search_among(&bisector, &bisector.command_ends);
 	if (r < 0)
 		return r;
 	result->verdict = !result->bad   ? BISECT_PASSES_NOW

@@ -12,11 +12,12 @@ enum bisect_verdict {
 
 struct bisection {
 	enum bisect_verdict verdict;
-	/* It passes at the first point and fails at the second. The entry before that is the culprit's last.
-	 */
+	/* It passes at @good and fails at @bad, just after the culprit's last entry. */
 	int64_t good;
 	int64_t bad;
 	size_t runs;
+	/* The command's exit status in the session as it is now. */
+	int status;
 };
 
 /* Runs @words in throwaway copies. Unless it @is_quiet, it says what it tries, and shows the output. */

@@ -38,8 +38,10 @@ static void print_text(const struct culprit *culprit, const struct journal_entry
 	const struct turn *turn = credit.turn;
 	auto_free char *title = turn ? turn_title(turn, TITLE_LIMIT) : NULL;
 	auto_free char *subject = entry_subject(&culprit->workspace->project, entry);
-	auto_free char *text =
-		command ? command_text(command, TITLE_LIMIT) : xformat("%s %s", op_name(entry->op), subject);
+	/* An edit by the agent's own process says more by its file, and that process is all of the run. */
+	const bool is_edit = credit.call && !credit.call->command;
+	auto_free char *text = command && !is_edit ? command_text(command, TITLE_LIMIT)
+						   : xformat("%s %s", op_name(entry->op), subject);
 
 	if (turn) {
 		paint(stdout, TINT_BOLD, "It began to fail in turn %" PRId64 "%s", turn->number,
@@ -50,10 +52,10 @@ static void print_text(const struct culprit *culprit, const struct journal_entry
 	}
 	putchar('\n');
 	paint(stdout, TINT_PLAIN, "  after: %s", text);
-	if (credit.call)
+	if (credit.call && !streq(credit.call->command ?: "", text))
 		credit_print(credit);
 	putchar('\n');
-	if (command)
+	if (command && command->parent && !is_edit)
 		paint_line(stdout, TINT_DIM, "  'cowl revert %" PRId64 "' takes that command back",
 			   command->id);
 	if (turn)
@@ -93,9 +95,12 @@ static int run_bisect(const struct args *args)
 	if (found.verdict == BISECT_PASSES_NOW)
 		return fail(-ENOENT,
 			    "the command passes in the session as it is now, so there is nothing to find");
-	if (found.verdict == BISECT_NEVER_PASSES)
-		return fail(-ENOENT,
-			    "the command fails at the start of the session already, and after every turn");
+	if (found.verdict == BISECT_NEVER_PASSES) {
+		r = fail(-ENOENT, "the command fails at the start of the session already, and after every turn");
+		if (found.status == EXIT_NOT_FOUND)
+			hint("its status says that a program was not found; a shell's line needs \"sh -c 'LINE'\"");
+		return r;
+	}
 	return journal_each(workspace.store, &(struct journal_query){ found.bad - 1, found.bad }, report,
 			    &(struct culprit){ &workspace, &found, args_has(args, "json") });
 }
