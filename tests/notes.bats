@@ -58,3 +58,20 @@ places() { json '.notes[] | "\(.path):\(.line)-\(.last_line) \(.text)"' note --l
 	assert_contains "$output" '1 | export MY_API_KEY='
 	assert_lacks "$output" canary
 }
+
+@test "a note keeps an applied session going until the agent has got it" {
+	make_repo
+	jail -s first 'touch a'
+	cowl apply
+	cowl note a 'Fill it'
+	assert_contains "$(jail 'cowl news')" 'Fill it'
+	assert_fails test "$(jail 'printenv COWL_SESSION')" = first
+}
+
+@test "an export has no lines that a note quotes from a secret" {
+	echo KEY=plain >.env
+	jail --read .env true
+	cowl note .env:1 'Rename it'
+	cowl export -o "$OUTSIDE/exported"
+	assert_equal "$(grep -ac 'Rename it' "$OUTSIDE/exported") $(grep -ac plain "$OUTSIDE/exported")" '1 0'
+}

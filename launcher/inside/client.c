@@ -99,7 +99,7 @@ static int run_request(const struct request_spec *spec, char **argv)
 		if (!next->is_word)
 			options[count++] = (struct option_spec){ next->name, 0,
 								 next->kind == PARAMETER_SWITCH ? NULL
-								 : streq(next->name, "turn")    ? "N"
+								 : streq(next->name, "turn")    ? "TURN"
 												: "POINT",
 								 next->help };
 	/* A prompt may start with a dash. */

@@ -101,13 +101,6 @@ static int read_branch(struct session *session, char **ret)
 	return r < 0 || !store ? r : store_tied_branch(store, ret);
 }
 
-static bool is_applied(struct session *session)
-{
-	auto_store struct store *store = NULL;
-
-	return session_was_applied(session) && store_open(session, &store) == 0 && store_is_applied(store);
-}
-
 /* Has cowl-review, which needs the session's lock, do @verb. Returns its exit status or -errno. */
 static int hand_over(struct session *session, const char *verb, const char *option)
 {
@@ -275,7 +268,7 @@ static int try_to_enter(const struct project *project, const char *name, bool jo
 		       : session_open(project, name, &found->session);
 	if (r == 0)
 		r = session_lock(found->session);
-	if (r == 0 && !name && is_applied(found->session))
+	if (r == 0 && !name && session_is_finished(found->session))
 		return start_new(project, NULL, policy, found);
 	if (r == 0)
 		r = sync_with_host(found);

@@ -26,20 +26,12 @@ static int create_session(const struct project *project, const char *name, struc
 	return session_make_current(*ret);
 }
 
-static bool is_done_with(struct session *session)
-{
-	auto_store struct store *store = NULL;
-
-	return session_was_applied(session) && !session_is_running(session) &&
-	       store_open(session, &store) == 0 && store_is_applied(store);
-}
-
 /* The session that the next run would use, so that a turn can begin before its first run. */
 static int open_or_create(const struct project *project, const char *name, struct session **ret)
 {
 	int r = session_open(project, name, ret);
 
-	if (r == -ENOENT || (r == 0 && !name && is_done_with(*ret)))
+	if (r == -ENOENT || (r == 0 && !name && !session_is_running(*ret) && session_is_finished(*ret)))
 		return create_session(project, name, ret);
 	return r;
 }

@@ -1,7 +1,7 @@
 #include "lib/store/applied.h"
 
 #include "lib/base/error.h"
-#include "lib/store/journal.h"
+#include "lib/store/notes.h"
 
 enum latest {
 	LATEST_IS_APPLY = 1,
@@ -26,4 +26,13 @@ bool store_is_applied(struct store *store)
 	if (r < 0)
 		error_clear();
 	return r == 0 || r == LATEST_IS_APPLY;
+}
+
+bool session_is_finished(struct session *session)
+{
+	auto_store struct store *store = NULL;
+	auto_notes struct user_notes notes = { 0 };
+
+	return session_was_applied(session) && store_open(session, &store) == 0 && store_is_applied(store) &&
+	       notes_waiting(store, &notes) == 0 && !notes.count;
 }

@@ -10,6 +10,7 @@
 #include "lib/base/sorted.h"
 #include "lib/edit/edit.h"
 #include "lib/policy/mask.h"
+#include "lib/store/notes.h"
 #include "lib/store/content.h"
 #include "lib/store/hostfile.h"
 #include "lib/store/image.h"
@@ -211,12 +212,25 @@ static int write_entry(struct export *export, struct archive_row *row)
 	return row->binding.node == BINDING_NONE && !row->seq ? 0 : archive_write(export->archive, row);
 }
 
+/* A note quotes the lines that it is about. */
+static char *note_without_lines(const struct journal_entry *entry)
+{
+	auto_note struct user_note note = note_decode(entry);
+
+	free(take(note.lines));
+	return note_encode(&note);
+}
+
 static int write_journal_entry(const struct journal_entry *entry, void *context)
 {
 	struct export *export = context;
+	struct archive_row row = { ROW_JOURNAL, .journal = *entry, .name = op_name(entry->op) };
+	auto_free char *detail = NULL;
 
-	return archive_write(export->archive, &(struct archive_row){ ROW_JOURNAL, .journal = *entry,
-								     .name = op_name(entry->op) });
+	if (entry->op == OP_NOTE && entry->path &&
+	    is_secret(export, &(struct record){ .mode = S_IFREG, .origin = (char *)entry->path }))
+		row.journal.detail = detail = note_without_lines(entry);
+	return archive_write(export->archive, &row);
 }
 
 static int write_commands(struct export *export)
@@ -401,7 +415,7 @@ int archive_export(struct session *session, const struct paths *usual_rules, FIL
 	auto_with(export_free) struct export export = { .archive = archive_new(out),
 							.withheld = withheld,
 							.pin_fd = -EBADF };
-	struct paths *own_rules = NULL;
+	auto_paths struct paths *own_rules = NULL;
 
 	int r = host_load_rules(session, &own_rules);
 	export.rules[0] = own_rules;
@@ -411,8 +425,6 @@ int archive_export(struct session *session, const struct paths *usual_rules, FIL
 	export.archive->store = export.store;
 	if (r == 0)
 		r = each_node(&export, study_node);
-	if (own_rules)
-		paths_free(&own_rules);
 
 	strings_sort_unique(withheld);
 	if (r == 0 && withheld->count)
