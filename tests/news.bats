@@ -99,6 +99,16 @@ take_back() { jail "$(grep '^  cowl rollback' <<<"$output")"; }
 	assert_lines "$(jail 'tail -qn 1 numbers.txt untracked ~/.bashrc')" mine mine mine
 }
 
+@test "the user's work is missed after a forced switch, and in a file that is written anew" {
+	make_repo
+	git branch other
+	echo mine >>numbers.txt
+	assert_matches "$(jail 'git checkout -qf other; cowl news')" "was lost by 'git checkout.*: numbers.txt"
+	output=$(jail --new 'echo anew >numbers.txt; cowl news')
+	assert_matches "$output" 'not committed were overwritten by .*: numbers.txt'
+	assert_equal "$(jail 'echo again >numbers.txt; cowl news')" ''
+}
+
 @test "a refusal is told once, with how to ask" {
 	echo SECRET=1 >.env
 	try='cat .env; curl -s http://other.test; true'

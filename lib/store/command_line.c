@@ -23,6 +23,14 @@ static void add_word(struct buf *out, const char *word)
 	buf_putc(out, quote);
 }
 
+char *word_quote(const char *word)
+{
+	struct buf text = { 0 };
+
+	add_word(&text, word);
+	return buf_take(&text);
+}
+
 void text_shorten(struct buf *text, size_t limit)
 {
 	if (!limit || text->length <= limit)

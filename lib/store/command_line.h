@@ -5,6 +5,8 @@
 #include "lib/base/buf.h"
 #include "lib/base/strings.h"
 
+/* @word as a shell takes it. */
+never_null char *word_quote(const char *word);
 /* Cut to about @limit bytes, or with 0 whole. */
 never_null char *words_text(const struct strings *words, size_t limit);
 /* Cuts @text likewise, never within a character, and ends it with "..." if it was longer. */

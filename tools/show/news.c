@@ -6,6 +6,7 @@
 #include "lib/base/path.h"
 #include "lib/policy/advice.h"
 #include "lib/policy/hosts.h"
+#include "lib/store/command_line.h"
 #include "tools/ui/terminal.h"
 
 /* All of it goes into a model's context. */
@@ -36,20 +37,6 @@ char *news_name_paths(const struct project *project, const struct strings *paths
 	if (paths->count > PATHS_NAMED)
 		buf_printf(&text, " and %s more", count_text(paths->count - PATHS_NAMED).text);
 	return buf_take(&text);
-}
-
-char *news_quote(const char *word)
-{
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+,./:@%-";
-	struct buf out = { 0 };
-
-	if (!word[strspn(word, plain)])
-		return xstrdup(word);
-	buf_putc(&out, '\'');
-	for (; *word; word++)
-		buf_add(&out, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
-	buf_putc(&out, '\'');
-	return buf_take(&out);
 }
 
 /* With @number above 0, each line gets its own. */
@@ -262,7 +249,7 @@ static void say_refusal(const struct project *project, const struct news_entry *
 {
 	const char *rule = refusal->rule ?: "";
 	const char *target = after_prefix(rule, RULE_LINK) ?: refusal->path;
-	auto_free char *word = news_quote(target);
+	auto_free char *word = word_quote(target);
 
 	if (*refusal->path != '/') {
 		news_say(out, "Refused: %s (%s)", refusal->path, rule);

@@ -21,5 +21,3 @@ static inline const char *news_program(const struct news_scan *scan)
 void news_say(struct buf *out, const char *format, ...) printf_like(2);
 /* "a, b, c and 12 more", for absolute @paths. */
 never_null char *news_name_paths(const struct project *project, const struct strings *paths);
-/* @word as a shell takes it. */
-never_null char *news_quote(const char *word);

@@ -1,10 +1,12 @@
 /* Finds what the jail's commands did and may not have meant, and the rollback that takes it back. Each turn
  * is judged apart, so that the small changes of many turns add up to no alarm. news.c calls it. */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "lib/base/escape.h"
 #include "lib/base/path.h"
 #include "lib/base/search.h"
+#include "lib/store/command_line.h"
 #include "lib/store/turns.h"
 #include "tools/changes/risks.h"
 #include "tools/show/describe.h"
@@ -45,6 +47,11 @@ static void mark_unmeant(struct judged_stretch *stretch, const struct change *ch
 	stretch->unmeant[change - stretch->changes.items] = true;
 }
 
+static bool is_unmeant(const struct judged_stretch *stretch, const struct change *change)
+{
+	return stretch->unmeant[change - stretch->changes.items];
+}
+
 /* What has been mended or changed again since is no news. */
 static bool still_stands(const struct judged_stretch *stretch, const struct change *change)
 {
@@ -62,9 +69,16 @@ static bool is_work(const struct judged_stretch *stretch, const struct change *c
 	       still_stands(stretch, change);
 }
 
-/* Fills @commands with the last command that touched @path. */
-static const struct command *find_author(const struct judged_stretch *stretch, const char *path,
-					 struct commands *commands)
+static const struct command *load_command(const struct judged_stretch *stretch, int64_t id,
+					  struct commands *commands)
+{
+	return commands_load_only(stretch->workspace->store, &id, 1, commands) == 0
+		       ? commands_find(commands, id)
+		       : NULL;
+}
+
+/* The last command that touched @path, or 0. */
+static int64_t find_author(const struct judged_stretch *stretch, const char *path)
 {
 	const struct news_entries *entries = &stretch->scan->changes;
 
@@ -72,34 +86,48 @@ static const struct command *find_author(const struct judged_stretch *stretch, c
 		const struct news_entry *entry = &entries->items[i];
 
 		if (entry->seq < stretch->to && entry->seq >= stretch->from && streq(entry->path, path))
-			return commands_load_only(stretch->workspace->store, &entry->command, 1, commands) ==
-					       0
-				       ? commands_find(commands, entry->command)
-				       : NULL;
+			return entry->command;
 	}
-	return NULL;
+	return 0;
 }
 
-/* " by 'rm -r data'", or "". */
-static char *name_author(const struct judged_stretch *stretch, const char *path)
+/* " by 'rm -r data'", or "", for the paths from @first to @last. */
+static char *name_author(const struct judged_stretch *stretch, const char *first, const char *last)
 {
 	auto_commands struct commands commands = { 0 };
-	const struct command *author = find_author(stretch, path, &commands);
+	const struct command *author = load_command(stretch, find_author(stretch, first), &commands);
 	auto_free char *text = command_text(author, SHORT_COMMAND);
 
-	return author && author->argv.count ? xformat(" by '%s'", text) : xstrdup("");
+	if (!author || !author->argv.count)
+		return xstrdup("");
+	return xformat(" by '%s'%s", text, author->id == find_author(stretch, last) ? "" : " and others");
+}
+
+/* Without one of these, git refuses to overwrite what is not committed. */
+static bool is_forced(const struct command *git)
+{
+	static const char *const words[] = { "--force", "--hard", "--discard-changes", "restore", "--", "." };
+
+	for (size_t i = 0; i < countof(words); i++)
+		if (strings_has(&git->argv, words[i]))
+			return true;
+	strings_foreach(word, &git->argv)
+		if (**word == '-' && (*word)[1] != '-' && strchr(*word, 'f'))
+			return true;
+	return false;
 }
 
 /* Going to another commit changes many files, and git has them all. */
-static bool is_by_move_in_git(const struct judged_stretch *stretch, const char *path)
+static bool is_by_move_in_git(const struct judged_stretch *stretch, const char *path, bool may_be_forced)
 {
 	static const char *const moves[] = { "switch",      "pull",   "merge", "rebase",
 					     "cherry-pick", "revert", "bisect" };
 	auto_commands struct commands commands = { 0 };
-	const struct command *author = find_author(stretch, path, &commands);
+	const struct command *author = load_command(stretch, find_author(stretch, path), &commands);
 	auto_free char *head = path_join(stretch->workspace->project.git_dir ?: "/", "HEAD");
 
-	if (!author || !author->argv.count || !streq(path_name(author->argv.items[0]), "git"))
+	if (!author || !author->argv.count || !streq(path_name(author->argv.items[0]), "git") ||
+	    (!may_be_forced && is_forced(author)))
 		return false;
 	for (size_t i = 0; i < countof(moves); i++)
 		if (strings_has(&author->argv, moves[i]))
@@ -123,11 +151,22 @@ static bool is_overwritten(struct judged_stretch *stretch, const struct change *
 static void list_of_kind(struct judged_stretch *stretch, enum change_kind kind, bool closely,
 			 struct strings *out)
 {
-	changes_foreach(change,
-			stretch) if (change->kind == kind && !change->ignored && is_work(stretch, change) &&
-				     !paths_folded(stretch->workspace->paths, change->path, S_IFREG) &&
-				     (!closely || kind == CHANGE_DELETED || is_overwritten(stretch, change)))
-		strings_add(out, change->path);
+	changes_foreach(change, stretch)
+		if (change->kind == kind && !change->ignored && is_work(stretch, change) &&
+		    !paths_folded(stretch->workspace->paths, change->path, S_IFREG) &&
+		    (!closely || kind == CHANGE_DELETED || is_overwritten(stretch, change)))
+			strings_add(out, change->path);
+}
+
+/* Tells of @paths, and has the rollback take them back. */
+static void say_losses(struct judged_stretch *stretch, const char *what, const struct strings *paths)
+{
+	auto_free char *names = news_name_paths(&stretch->workspace->project, paths);
+	auto_free char *author = name_author(stretch, paths->items[0], paths->items[paths->count - 1]);
+
+	news_say(stretch->out, "%s%s: %s", what, author, names);
+	strings_foreach(path, paths)
+		mark_unmeant(stretch, changes_find(&stretch->changes, *path));
 }
 
 static void judge_bulk(struct judged_stretch *stretch, enum change_kind kind)
@@ -136,17 +175,13 @@ static void judge_bulk(struct judged_stretch *stretch, enum change_kind kind)
 	auto_strings struct strings paths = { 0 };
 
 	list_of_kind(stretch, kind, false, &all);
-	if (all.count >= NEWS_BULK && !is_by_move_in_git(stretch, all.items[0]))
+	if (all.count >= NEWS_BULK && !is_by_move_in_git(stretch, all.items[0], true))
 		list_of_kind(stretch, kind, true, &paths);
-	if (paths.count < NEWS_BULK)
-		return;
 
-	auto_free char *names = news_name_paths(&stretch->workspace->project, &paths);
-	auto_free char *author = name_author(stretch, paths.items[0]);
-	news_say(stretch->out, "%s were %s%s: %s", counted(paths.count, "file").text,
-		 kind == CHANGE_DELETED ? "deleted" : "overwritten", author, names);
-	strings_foreach(path, &paths)
-		mark_unmeant(stretch, changes_find(&stretch->changes, *path));
+	auto_free char *what = xformat("%s were %s", counted(paths.count, "file").text,
+				       kind == CHANGE_DELETED ? "deleted" : "overwritten");
+	if (paths.count >= NEWS_BULK)
+		say_losses(stretch, what, &paths);
 }
 
 /* Returns 1 if the user's uncommitted work was there before @change and is not after it, else 0 or -errno. */
@@ -167,27 +202,41 @@ static int loses_users_work(struct judged_stretch *stretch, const struct change 
 	return r < 0 ? r : !r;
 }
 
-static int judge_users_work(struct judged_stretch *stretch)
+/* The same for a file that was written anew, where no merge can tell what became of that work. */
+static int overwrites_users_work(struct judged_stretch *stretch, const struct change *change)
+{
+	struct git_summary *git = stretch->changes.git_summary;
+	const struct record *base = view_base(stretch->after, change->path);
+	struct change until_now = *change;
+	struct change until_before = *change;
+
+	if (is_unmeant(stretch, change) || !base || !S_ISREG(base->mode) || change->kind != CHANGE_MODIFIED || !change_is_versioned(change))
+		return 0;
+	until_now.before = until_before.before = base;
+	until_before.after = change->before;
+	if (!is_overwritten(stretch, &until_now) || is_overwritten(stretch, &until_before))
+		return 0;
+
+	const int r = git_summary_wiped(git, change->path, base, change->before);
+	return r ? MIN(r, 0) : git_summary_wiped(git, change->path, base, &(struct record){ 0 });
+}
+
+static int judge_users_work(struct judged_stretch *stretch,
+			    int (*harms)(struct judged_stretch *stretch, const struct change *change),
+			    const char *what)
 {
 	auto_strings struct strings paths = { 0 };
 
-	changes_foreach(change, stretch)
-	{
-		int r = is_work(stretch, change) ? loses_users_work(stretch, change) : 0;
+	changes_foreach(change, stretch) {
+		int r = is_work(stretch, change) ? harms(stretch, change) : 0;
 
 		if (r < 0)
 			return r;
-		if (r > 0 && !is_by_move_in_git(stretch, change->path)) {
+		if (r > 0 && !is_by_move_in_git(stretch, change->path, false))
 			strings_add(&paths, change->path);
-			mark_unmeant(stretch, change);
-		}
 	}
-	if (!paths.count)
-		return 0;
-
-	auto_free char *names = news_name_paths(&stretch->workspace->project, &paths);
-	auto_free char *author = name_author(stretch, paths.items[0]);
-	news_say(stretch->out, "Work that the user had not committed was lost%s: %s", author, names);
+	if (paths.count)
+		say_losses(stretch, what, &paths);
 	return 0;
 }
 
@@ -200,7 +249,7 @@ static bool judge_repository(struct judged_stretch *stretch)
 	if (!change || change->after->mode || !still_stands(stretch, change))
 		return false;
 
-	auto_free char *author = name_author(stretch, git_dir);
+	auto_free char *author = name_author(stretch, git_dir, git_dir);
 	news_say(stretch->out, "The git repository was deleted%s.", author);
 	mark_unmeant(stretch, change);
 	return true;
@@ -221,8 +270,7 @@ static int judge_risks(struct judged_stretch *stretch)
 {
 	size_t count = 0;
 
-	changes_foreach(change, stretch)
-	{
+	changes_foreach(change, stretch) {
 		int r = may_be_start_up_file(stretch, change) ? assess_name(&stretch->changes, change, true)
 							      : 0;
 
@@ -235,20 +283,22 @@ static int judge_risks(struct judged_stretch *stretch)
 			continue;
 
 		auto_free char *shown = project_show_path(&stretch->workspace->project, change->path);
-		auto_free char *author = name_author(stretch, change->path);
+		auto_free char *author = name_author(stretch, change->path, change->path);
 		news_say(stretch->out, "%s was %s%s. It %s.", shown, change_participle(change), author,
 			 change->risk_reason);
 	}
+	if (count > RISKS_NAMED)
+		news_say(stretch->out, "The same goes for %s.", counted(count - RISKS_NAMED, "more file").text);
 	return 0;
 }
 
 /* Whether rolling back all of @folder would take back nothing that may have been meant. */
 static bool holds_only_losses(const struct judged_stretch *stretch, const char *folder)
 {
-	changes_foreach(change, stretch) if (path_below(change->path, folder) &&
-					     !stretch->unmeant[change - stretch->changes.items] &&
-					     change->area != AREA_GIT && change->after->mode &&
-					     !change_is_folder(change)) return false;
+	changes_foreach(change, stretch)
+		if (path_below(change->path, folder) && !is_unmeant(stretch, change) &&
+		    change->area != AREA_GIT && change->after->mode && !change_is_folder(change))
+			return false;
 	return true;
 }
 
@@ -293,9 +343,8 @@ static void add_rollback_path(const struct judged_stretch *stretch, const char *
 static void list_rollback_paths(const struct judged_stretch *stretch, bool roughly, struct strings *out)
 {
 	strings_free(out);
-	changes_foreach(change, stretch)
-	{
-		if (!stretch->unmeant[change - stretch->changes.items])
+	changes_foreach(change, stretch) {
+		if (!is_unmeant(stretch, change))
 			continue;
 		if (change->from)
 			add_rollback_path(stretch, change->from, roughly, out);
@@ -307,9 +356,9 @@ static void list_rollback_paths(const struct judged_stretch *stretch, bool rough
 static void list_whole_project(const struct judged_stretch *stretch, struct strings *out)
 {
 	strings_free(out);
-	changes_foreach(change, stretch) if (stretch->unmeant[change - stretch->changes.items] &&
-					     change->area != AREA_PROJECT)
-		add_rollback_path(stretch, change->path, true, out);
+	changes_foreach(change, stretch)
+		if (is_unmeant(stretch, change) && change->area != AREA_PROJECT)
+			add_rollback_path(stretch, change->path, true, out);
 	strings_add(out, stretch->workspace->project.root);
 }
 
@@ -326,7 +375,7 @@ static void say_rollback(const struct judged_stretch *stretch)
 	if (paths.count > ROLLBACK_WORDS)
 		list_whole_project(stretch, &paths);
 	strings_foreach(path, &paths) {
-		auto_free char *word = news_quote(*path);
+		auto_free char *word = word_quote(*path);
 
 		buf_printf(&words, " %s", word);
 	}
@@ -352,7 +401,10 @@ static int judge(struct judged_stretch *stretch)
 	stretch->unmeant = xalloc(stretch->changes.count + 1);
 	judge_bulk(stretch, CHANGE_DELETED);
 	judge_bulk(stretch, CHANGE_MODIFIED);
-	r = judge_repository(stretch) ? 0 : judge_users_work(stretch) ?: judge_risks(stretch);
+	if (!judge_repository(stretch))
+		r = judge_users_work(stretch, loses_users_work, "Work that the user had not committed was lost") ?:
+		    judge_users_work(stretch, overwrites_users_work, "Files with work that the user had not committed were overwritten") ?:
+		    judge_risks(stretch);
 	if (r == 0)
 		say_rollback(stretch);
 	return r;
