@@ -48,6 +48,8 @@ three_turns() {
 	assert_status 1 cowl rollback turn-9
 	assert_contains "$output" 'has no turn 9'
 	assert_status 1 jail 'cowl checkpoint turn-1'
+	jail 'touch named; cowl checkpoint turn-6; touch after'
+	assert_equal "$(changes project --turn 6)" 'added named'
 }
 
 @test "a run's turn is open while it runs, gives way to a joined run's, and outlasts a kill" {
@@ -101,6 +103,10 @@ three_turns() {
 	cowl rollback turn-3
 	assert_equal "$(flags taken_back)" 'false false false'
 	assert_status 2 cowl revert turn-x
+	cowl revert turn-2
+	jail 'sed -i s/^3$/drei/ numbers.txt'
+	assert_status 3 cowl revert turn-2
+	assert_contains "$output" 'taken back already'
 }
 
 @test "what the user does during a turn is no part of it" {

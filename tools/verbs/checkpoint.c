@@ -64,7 +64,7 @@ static int choose_name(struct store *store, const struct args *args, char **ret)
 		return fail(-EPERM, "the checkpoint '%s' is the user's; choose another name", naming.wanted);
 
 	const int64_t turn = naming.wanted && answering_jail() ? turn_number_of(naming.wanted) : 0;
-	if (turn && turn <= latest.number - latest.open)
+	if (turn && turn <= latest.number)
 		return fail(-EPERM, "'%s' names the end of a turn; choose another name", naming.wanted);
 	*ret = naming.wanted ? xstrdup(naming.wanted) : xformat(STEM "%lld", naming.highest + 1);
 	return 0;
@@ -99,6 +99,18 @@ static int64_t end_turn(struct store *store, char **ret_name)
 		return r;
 	*ret_name = xformat(TURN_PREFIX "%lld", (long long)turn.number);
 	return turn.to;
+}
+
+/* So that the name and the turn agree, naming the open turn ends it. Returns 1, 0 or -errno. */
+static int asks_to_end_turn(struct store *store, const struct args *args)
+{
+	auto_turn struct turn latest = { 0 };
+	const int64_t number = turn_number_of(args->words[0] ?: "");
+	int64_t now;
+
+	if (!number)
+		return args_has(args, "turn");
+	return store_now(store, &now) ?: turn_load_latest(store, &latest) ?: latest.open && latest.number == number;
 }
 
 static int print_json(const struct journal_entry *entry, void *context)
@@ -147,8 +159,11 @@ static int run_checkpoint(const struct args *args)
 	if (args_has(args, "list"))
 		return list_checkpoints(args, &workspace);
 
-	int64_t seq = args_has(args, "turn") ? end_turn(workspace.store, &name)
-					     : add_checkpoint(workspace.store, args, &name);
+	r = asks_to_end_turn(workspace.store, args);
+	if (r < 0)
+		return r;
+
+	int64_t seq = r ? end_turn(workspace.store, &name) : add_checkpoint(workspace.store, args, &name);
 	if (seq < 0)
 		return (int)seq;
 	if (args_has(args, "json"))

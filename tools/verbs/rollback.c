@@ -83,7 +83,12 @@ static int revert_turn(struct store *store, const char *name, struct rewind_resu
 	auto_turn struct turn turn = { 0 };
 	int64_t now;
 
-	return store_now(store, &now) ?: turn_load_named(store, name, &turn) ?: rewind_turn(store, &turn, result);
+	int r = store_now(store, &now) ?: turn_load_named(store, name, &turn) ?: rewind_turn(store, &turn, result);
+	if (r != -EDECISION || !turn.taken_back)
+		return r;
+	error_clear();
+	strings_free(&result->conflicts);
+	return fail(-EDECISION, "'%s' has been taken back already; nothing has changed", name);
 }
 
 static int run_revert(const struct args *args)
