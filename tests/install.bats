@@ -69,7 +69,8 @@ completions_in_fish() {
 		assert_equal "$($complete 'cowl ')" "$(verbs | sort)"
 		assert_lines "$($complete 'cowl apply --allow')" --allow-risky
 		assert_lines "$($complete 'cowl status -s ')" alpha beta
-		assert_lines "$($complete 'cowl rollback -s alpha ')" early start
+		assert_lines "$($complete 'cowl rollback -s alpha ')" early start turn-1
+		assert_lines "$($complete 'cowl revert '; $complete 'cowl diff --turn '; $complete 'cowl turn ')" turn-1 1 begin end
 		assert_lines "$($complete 'cowl run --home ')" dotfiles empty full
 		assert_contains "$($complete 'cowl run --hide .env sha256s')" sha256sum
 	done

@@ -97,7 +97,7 @@ static int refuse_option(const struct verb *verb, const char *dashes, const char
 /* Taking only the last of two would act on what the user may not have meant, without a word. */
 static int refuse_second_value(const struct args *args, const struct option_spec *spec, const char *value)
 {
-	static const char *const single[] = { "NAME", "SESSION", "POINT", "DIR", "FILE" };
+	static const char *const single[] = { "NAME", "SESSION", "POINT", "TURN", "DIR", "FILE" };
 	const char *earlier = args_value(args, spec->name);
 
 	for (size_t i = 0; spec->value && earlier && i < countof(single); i++)

@@ -1,5 +1,6 @@
 """Rows about history by prompt."""
 import json
+from statistics import median
 
 import inputs
 from report import Figure, Report, Row
@@ -7,6 +8,22 @@ from sessions import expect
 from systems import cowl, run, scratch, shell, timed, timed_often
 
 SOURCES = f"echo build >.gitignore; mkdir src; for n in $(seq 50); do seq 1000 >src/$n.c; done; {inputs.COMMIT}"
+AGENT = """
+import json, os, subprocess, time
+path, times = os.path.abspath("src/1.c"), {}
+for number in range(50):
+    for event in "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop":
+        if event == "PostToolUse":
+            with open(path, "a") as file:
+                print(number, file=file)
+        message = json.dumps({"hook_event_name": event, "cwd": os.getcwd(), "prompt": "Add a line",
+                              "prompt_id": str(number), "tool_use_id": str(number), "tool_name": "Edit",
+                              "tool_input": {"file_path": path}})
+        start = time.perf_counter()
+        subprocess.run(["cowl", "hook"], input=message, text=True, check=True, stdout=subprocess.DEVNULL)
+        times.setdefault(event, []).append((time.perf_counter() - start) * 1000)
+print(json.dumps(times))
+"""
 
 
 def turns(report: Report) -> None:
@@ -38,4 +55,15 @@ def blame_lines(report: Report) -> None:
         expect([line["turn"] for line in lines[4::5]] == list(range(1, 201)), "the lines' turns")
 
 
-ROWS: dict[str, Row] = {"turns": turns, "blame": blame_lines}
+def hook(report: Report) -> None:
+    """an agent's hooks, from the start of `cowl hook` to its end, over 50 prompts with an edit each"""
+    project = inputs.project("turns", SOURCES)
+    with scratch():
+        times = json.loads(run(project, *cowl("run", "-q", "--", "python3", "-c", AGENT)))
+        for event, samples in times.items():
+            report.add(Figure(f"a hook: {event}", 10), median(samples))
+        lines = json.loads(run(project, *cowl("blame", "--lines", "--json", "src/1.c")))["lines"]
+        expect((lines[-1]["turn"], lines[-1]["tool"]) == (50, "Edit"), "the turn and the tool that the hooks told of")
+
+
+ROWS: dict[str, Row] = {"hook": hook, "turns": turns, "blame": blame_lines}

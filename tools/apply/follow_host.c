@@ -185,15 +185,18 @@ bool may_rebase_ref(struct edit *edit, const struct workspace *workspace, const 
 	       view_stat(view, path, &now) == 0 && (now->id || view_base(view, path));
 }
 
-/* A base that must stay is stored again, by which the apply of a later point sees that this one took commits. */
-static int rebase_ref_file(struct edit *edit, const struct workspace *workspace, const struct difference *item)
+/* A base that must stay is stored again, by which the apply of a later point sees that this one took commits.
+ */
+static int rebase_ref_file(struct edit *edit, const struct workspace *workspace,
+			   const struct difference *item)
 {
 	struct view *view = NULL;
 	int r = edit_view(edit, &view);
 	if (r < 0)
 		return r;
 
-	const struct record *wanted = may_rebase_ref(edit, workspace, item->path) ? item->after : view_base(view, item->path);
+	const struct record *wanted =
+		may_rebase_ref(edit, workspace, item->path) ? item->after : view_base(view, item->path);
 	if (!wanted)
 		return 0;
 
@@ -203,7 +206,8 @@ static int rebase_ref_file(struct edit *edit, const struct workspace *workspace,
 }
 
 /* The latest commit on @synced's HEAD that is a copy of one which @applied has brought to the host. */
-static const struct own_commit *find_last_copy(struct session_repo *synced, const struct session_repo *applied)
+static const struct own_commit *find_last_copy(struct session_repo *synced,
+					       const struct session_repo *applied)
 {
 	const struct own_commit *last = NULL;
 
@@ -234,8 +238,9 @@ static int rebase_synced_branch(struct edit *edit, const struct workspace *works
 
 	int r = edit_view(edit, &view) ?: git_files_load(workspace->store, view, &files)
 		?: session_repo_open(&files, work->root, &synced);
-	const struct own_commit *last =
-		synced && same_branch(&synced->now.head, &work->now.head) ? find_last_copy(synced, work) : NULL;
+	const struct own_commit *last = synced && same_branch(&synced->now.head, &work->now.head)
+						? find_last_copy(synced, work)
+						: NULL;
 	if (r < 0 || !last)
 		return r;
 

@@ -10,10 +10,10 @@
 #include "lib/base/sorted.h"
 #include "lib/edit/edit.h"
 #include "lib/policy/mask.h"
-#include "lib/store/notes.h"
 #include "lib/store/content.h"
 #include "lib/store/hostfile.h"
 #include "lib/store/image.h"
+#include "lib/store/notes.h"
 #include "lib/store/retained.h"
 #include "tools/archive/rows.h"
 

@@ -90,8 +90,9 @@ char *past_label(const struct workspace *workspace)
 {
 	const char *name = workspace->past->name;
 
-	return name[strspn(name, "0123456789")] ? xformat(APPLIED_UP_TO "%" PRId64 " (%s)", workspace->point, name)
-						: xformat(APPLIED_UP_TO "%" PRId64, workspace->point);
+	return name[strspn(name, "0123456789")]
+		       ? xformat(APPLIED_UP_TO "%" PRId64 " (%s)", workspace->point, name)
+		       : xformat(APPLIED_UP_TO "%" PRId64, workspace->point);
 }
 
 static struct past_path *find(const struct past *past, const char *path)

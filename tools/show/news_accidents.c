@@ -210,7 +210,8 @@ static int overwrites_users_work(struct judged_stretch *stretch, const struct ch
 	struct change until_now = *change;
 	struct change until_before = *change;
 
-	if (is_unmeant(stretch, change) || !base || !S_ISREG(base->mode) || change->kind != CHANGE_MODIFIED || !change_is_versioned(change))
+	if (is_unmeant(stretch, change) || !base || !S_ISREG(base->mode) || change->kind != CHANGE_MODIFIED ||
+	    !change_is_versioned(change))
 		return 0;
 	until_now.before = until_before.before = base;
 	until_before.after = change->before;
@@ -288,7 +289,8 @@ static int judge_risks(struct judged_stretch *stretch)
 			 change->risk_reason);
 	}
 	if (count > RISKS_NAMED)
-		news_say(stretch->out, "The same goes for %s.", counted(count - RISKS_NAMED, "more file").text);
+		news_say(stretch->out, "The same goes for %s.",
+			 counted(count - RISKS_NAMED, "more file").text);
 	return 0;
 }
 

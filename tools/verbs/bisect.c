@@ -96,9 +96,11 @@ static int run_bisect(const struct args *args)
 		return fail(-ENOENT,
 			    "the command passes in the session as it is now, so there is nothing to find");
 	if (found.verdict == BISECT_NEVER_PASSES) {
-		r = fail(-ENOENT, "the command fails at the start of the session already, and after every turn");
+		r = fail(-ENOENT,
+			 "the command fails at the start of the session already, and after every turn");
 		if (found.status == EXIT_NOT_FOUND)
-			hint("its status says that a program was not found; a shell's line needs \"sh -c 'LINE'\"");
+			hint("its status says that a program was not found; a shell's line needs \"sh -c "
+			     "'LINE'\"");
 		return r;
 	}
 	return journal_each(workspace.store, &(struct journal_query){ found.bad - 1, found.bad }, report,

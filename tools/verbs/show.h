@@ -22,7 +22,7 @@ void show_paged(const struct args *args);
 
 #define OPTION_TURN                                                                                          \
 	{                                                                                                    \
-		"turn", 0, "N", "Show only that turn"                                                        \
+		"turn", 0, "TURN", "Show only that turn"                                                     \
 	}
 
 /* Loads the turn that --turn names. */
