@@ -159,13 +159,11 @@ static int answer_supervisor(void)
 static void save_stats(void)
 {
 	auto_json json_t *stats = server_stats(&server);
-	auto_free char *text = json_dumps(stats, 0);
 
 	/* The old file is deleted first, because ext4 writes a file to disk at once when it replaces
 	 * another. */
 	unlinkat(server.session->dir_fd, SESSION_STATS, 0);
-	if (text)
-		write_file(server.session->dir_fd, SESSION_STATS, text, strlen(text), false);
+	write_json(server.session->dir_fd, SESSION_STATS, stats, false);
 }
 
 static json_t *describe_run(struct tree *tree)

@@ -17,11 +17,8 @@ struct login_place {
 
 static json_t *load(const struct login_place *place)
 {
-	auto_buf struct buf text = { 0 };
+	auto_json json_t *login = read_json(AT_FDCWD, place->path, LARGEST_LOGIN);
 
-	read_file(AT_FDCWD, place->path, LARGEST_LOGIN, &text);
-
-	auto_json json_t *login = json_loadb(buf_text(&text), text.length, 0, NULL);
 	return json_is_object(login) ? take(login) : json_object();
 }
 

@@ -159,9 +159,8 @@ static int announce_authority(void)
 		return r;
 
 	auto_json json_t *reply = json_pack("{ss}", "authority", certificate);
-	auto_close int fd = or_errno(memfd_create("java", MFD_CLOEXEC));
-	r = fd < 0 ? fd : pwrite_all(fd, java_store.data, java_store.length, 0);
-	return r < 0 ? r : wire_send(WIRE, reply, &(struct wire_fds){ { fd }, 1 });
+	auto_close int fd = memory_file(java_store.data, java_store.length);
+	return fd < 0 ? fd : wire_send(WIRE, reply, &(struct wire_fds){ { fd }, 1 });
 }
 
 static int confine_gate(void)

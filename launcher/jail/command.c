@@ -63,10 +63,9 @@ int command_pack(const struct jail_command *command)
 		json_list(&command->environment, json_exact), "folder", json_exact(command->folder), "umask",
 		(int)mask, "ignored", ignored_signals(), "spellings", pack_spellings());
 	auto_free char *text = json_dumps(packed, JSON_COMPACT);
-	auto_close int fd = memfd_create("command", MFD_CLOEXEC);
-	int r = fd < 0 || !text ? last_error() : pwrite_all(fd, text, strlen(text), 0);
+	int fd = text ? memory_file(text, strlen(text)) : -ENOMEM;
 
-	return r < 0 ? fail_errno(r, "cannot pass the command to the jail") : take_fd(&fd);
+	return fd < 0 ? fail_errno(fd, "cannot pass the command to the jail") : fd;
 }
 
 static _Noreturn void give_up(int error, int status)

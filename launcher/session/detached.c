@@ -454,9 +454,7 @@ static void pass_ending(struct detached *detached, int status)
 		return;
 	json_object_set_new(detached->ending, "output", json_text(buf_text(output), output->length));
 
-	auto_free char *text = json_dumps(detached->ending, JSON_COMPACT);
-	if (text)
-		write_file(detached->folder_fd, name, text, strlen(text), false);
+	write_json(detached->folder_fd, name, detached->ending, false);
 	desktop_notices_end(&detached->notices, status);
 }
 

@@ -50,7 +50,7 @@ static int replace(const char *path, int from_fd, int64_t length)
 
 	if (fd < 0)
 		return fd;
-	r = copy_range(from_fd, 0, fd, 0, length) ?: or_errno(ftruncate(fd, length));
+	r = copy_whole(from_fd, fd, length);
 	if (r == 0 && stat(path, &st) == 0)
 		r = or_errno(fchmod(fd, st.st_mode & 0777));
 	if (r == 0)

@@ -37,13 +37,9 @@ bool ask_is_waiting(const struct session *session, int64_t id)
 
 static void load_question(int folder_fd, const char *name, struct questions *questions)
 {
-	auto_buf struct buf text = { 0 };
+	auto_json json_t *object = read_json(folder_fd, name, LARGEST_TEXT);
 	struct question question;
 
-	if (read_file(folder_fd, name, LARGEST_TEXT, &text) < 0)
-		return;
-
-	auto_json json_t *object = json_loads(buf_text(&text), 0, NULL);
 	if (question_from_json(object, &questions->texts, &question) >= 0 &&
 	    is_waiting(folder_fd, question.id))
 		*array_push(questions->items, questions->count) = question;

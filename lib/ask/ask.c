@@ -68,11 +68,10 @@ enum answer ask(const struct session *session, const struct question *question)
 	auto_free char *question_name = xformat("%" PRId64 ".question", posted.id);
 	auto_free char *answer_name = xformat("%" PRId64 ".answer", posted.id);
 	auto_json json_t *object = question_to_json(&posted);
-	auto_free char *text = json_dumps(object, JSON_COMPACT);
 	auto_close int answer_fd = pipe_create(folder_fd, answer_name);
 	enum answer answer = ANSWER_NO;
 
-	if (answer_fd >= 0 && text && write_file(folder_fd, question_name, text, strlen(text), false) >= 0 &&
+	if (answer_fd >= 0 && write_json(folder_fd, question_name, object, false) >= 0 &&
 	    anyone_to_ask(folder_fd, question->kind, true))
 		answer = wait_for_answer(folder_fd, answer_fd, question->kind);
 

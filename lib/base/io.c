@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <linux/openat2.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 
@@ -209,6 +210,25 @@ int copy_range(int from_fd, off_t from, int to_fd, off_t to, off_t length)
 			return r;
 	}
 	return 0;
+}
+
+int copy_whole(int from_fd, int to_fd, off_t length)
+{
+	return copy_range(from_fd, 0, to_fd, 0, length) ?: or_errno(ftruncate(to_fd, length));
+}
+
+int memory_file(const void *bytes, size_t length)
+{
+	auto_close int fd = or_errno(memfd_create("cowl", MFD_CLOEXEC));
+
+	return fd < 0 ? fd : pwrite_all(fd, bytes, length, 0) ?: take_fd(&fd);
+}
+
+int lock_folder(int dir_fd, const char *path, int operation)
+{
+	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return fd < 0 || TEMP_FAILURE_RETRY(flock(fd, operation)) < 0 ? last_error() : take_fd(&fd);
 }
 
 int make_folders(int dir_fd, const char *path, mode_t mode)

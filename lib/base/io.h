@@ -3,6 +3,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "lib/base/buf.h"
@@ -33,9 +34,16 @@ int sync_path(int dir_fd, const char *path);
 /* Replaces @path in one step, mode 0600. If @durable, content and name are on disk when it returns. */
 int write_file(int dir_fd, const char *path, const void *bytes, size_t length, bool durable);
 
+/* A file in memory that holds @bytes, to be read from its start. */
+int memory_file(const void *bytes, size_t length);
+/* Waits for flock() with @operation on the folder @path, which is held until the descriptor is closed. */
+int lock_folder(int dir_fd, const char *path, int operation);
+
 /* Copies a range, sharing blocks where the file system can. Holes are skipped, so the target's range must
  * be empty, and its size may end short. */
 int copy_range(int from_fd, off_t from, int to_fd, off_t to, off_t length);
+/* Makes the empty file @to_fd a copy of the first @length bytes of @from_fd. */
+int copy_whole(int from_fd, int to_fd, off_t length);
 
 /* mkdir -p, with @mode for the folders it makes. */
 int make_folders(int dir_fd, const char *path, mode_t mode);

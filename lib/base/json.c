@@ -2,6 +2,7 @@
 
 #include "lib/base/base64.h"
 #include "lib/base/escape.h"
+#include "lib/base/io.h"
 
 json_t *json_text(const char *bytes, size_t length)
 {
@@ -63,6 +64,29 @@ const char *json_get_string(const json_t *object, const char *key)
 int64_t json_get_integer(const json_t *object, const char *key)
 {
 	return json_integer_value(json_object_get(object, key));
+}
+
+bool json_array_has(const json_t *array, const json_t *value)
+{
+	for (size_t i = 0; i < json_array_size(array); i++)
+		if (json_equal(json_array_get(array, i), value))
+			return true;
+	return false;
+}
+
+json_t *read_json(int dir_fd, const char *path, size_t limit)
+{
+	auto_buf struct buf text = { 0 };
+
+	return read_file(dir_fd, path, limit, &text) < 0 ? NULL
+							 : json_loadb(buf_text(&text), text.length, 0, NULL);
+}
+
+int write_json(int dir_fd, const char *path, const json_t *value, bool durable)
+{
+	auto_free char *text = json_dumps(value, JSON_COMPACT);
+
+	return text ? write_file(dir_fd, path, text, strlen(text), durable) : -ENOMEM;
 }
 
 void json_print_line(FILE *out, const json_t *value)

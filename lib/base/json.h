@@ -1,4 +1,4 @@
-/* Jansson, and strings for it from bytes that need not be UTF-8. */
+/* Jansson, with files of JSON and with strings from bytes that need not be UTF-8. */
 #pragma once
 
 #include <jansson.h>
@@ -21,6 +21,13 @@ char *json_exact_value(const json_t *value);
 const char *json_get_string(const json_t *object, const char *key);
 /* The integer under @key, or 0. */
 int64_t json_get_integer(const json_t *object, const char *key);
+
+bool json_array_has(const json_t *array, const json_t *value);
+
+/* The content of one of cowl's own files; NULL if it is missing, damaged or larger than @limit. */
+json_t *read_json(int dir_fd, const char *path, size_t limit);
+/* write_file() with @value on one line. */
+int write_json(int dir_fd, const char *path, const json_t *value, bool durable);
 
 /* Prints @value on one line, in ASCII, so that no character in it can act on a terminal. */
 void json_print_line(FILE *out, const json_t *value);

@@ -83,12 +83,12 @@ int spawn_run(const struct spawn *spawn)
 
 int spawn_filter(const char *const *argv, const void *input, size_t length, struct buf *out)
 {
-	auto_close int input_fd = memfd_create("input", MFD_CLOEXEC);
-	auto_close int output_fd = memfd_create("output", MFD_CLOEXEC);
+	auto_close int input_fd = memory_file(input, length);
+	auto_close int output_fd = input_fd < 0 ? input_fd : memory_file("", 0);
+	if (output_fd < 0)
+		return output_fd;
 
-	int r = input_fd < 0 || output_fd < 0 ? last_error() : pwrite_all(input_fd, input, length, 0);
-	if (r >= 0)
-		r = spawn_run(&(struct spawn){ argv, SPAWN_FDS(input_fd, output_fd), .detached = true });
+	int r = spawn_run(&(struct spawn){ argv, SPAWN_FDS(input_fd, output_fd), .detached = true });
 	if (r != 0)
 		return r < 0 ? r : -EIO;
 	return lseek(output_fd, 0, SEEK_SET) < 0 ? last_error() : read_all(output_fd, SIZE_MAX / 2, out);

@@ -31,7 +31,6 @@ static void carrier_free(struct answer_carrier *carrier)
 /* False if the run has no such answers. */
 static bool carrier_open(struct session *session, const json_t *policy, struct answer_carrier *carrier)
 {
-	auto_buf struct buf text = { 0 };
 	bool any = false;
 
 	carrier->project = session->project;
@@ -41,8 +40,7 @@ static bool carrier_open(struct session *session, const json_t *policy, struct a
 	for (size_t i = 0; i < carrier->files.count; i++)
 		any |= carrier->files.items[i].is_carried;
 	carrier->path = path_join(session->project->state_dir, ANSWERS_FILE);
-	(void)read_file(AT_FDCWD, carrier->path, ANSWERS_LIMIT, &text);
-	carrier->kept = json_loads(buf_text(&text), 0, NULL) ?: json_object();
+	carrier->kept = read_json(AT_FDCWD, carrier->path, ANSWERS_LIMIT) ?: json_object();
 	return any && store_open(session, &carrier->store) == 0;
 }
 

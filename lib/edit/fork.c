@@ -19,11 +19,7 @@ static int copy_file(int from_dir, int to_dir, const char *name)
 		return to;
 	if (fstat(from, &st) < 0)
 		return last_error();
-
-	int r = copy_range(from, 0, to, 0, st.st_size);
-	if (r == 0)
-		r = or_errno(ftruncate(to, st.st_size));
-	return r < 0 ? r : or_errno(fdatasync(to));
+	return copy_whole(from, to, st.st_size) ?: or_errno(fdatasync(to));
 }
 
 int store_share_content(const struct store *from, int to_content_fd, const char *name)

@@ -49,18 +49,16 @@ static int amend(struct builder *builder, const struct origin *origin, bool allo
 	return add_value(builder, origin, allow ? "host-port" : "deny", allow ? number : text);
 }
 
-/* Locks the folder through a descriptor of its own, whose closing ends the lock. */
-static int lock_folder(int dir_fd)
+int policy_lock(int dir_fd)
 {
-	auto_close int fd = or_errno(openat(dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-	int r = fd < 0 ? fd : or_errno(flock(fd, LOCK_EX));
+	int fd = lock_folder(dir_fd, ".", LOCK_EX);
 
-	return r < 0 ? fail_errno(r, "cannot lock the policy") : take_fd(&fd);
+	return fd < 0 ? fail_errno(fd, "cannot lock the policy") : fd;
 }
 
 int policy_amend(int session_fd, bool allow, const char *host_or_path)
 {
-	auto_close int lock_fd = lock_folder(session_fd);
+	auto_close int lock_fd = policy_lock(session_fd);
 	auto_project struct project project = { 0 };
 	auto_builder struct builder builder = { .project = &project };
 	struct origin origin = { LAYER_SESSION, allow ? "cowl allow" : "cowl deny", "/" };
@@ -76,7 +74,7 @@ int policy_amend(int session_fd, bool allow, const char *host_or_path)
 
 int policy_amend_published(int session_fd, struct port_pair pair, bool published)
 {
-	auto_close int lock_fd = lock_folder(session_fd);
+	auto_close int lock_fd = policy_lock(session_fd);
 	auto_json json_t *policy = NULL;
 	auto_free char *text = port_pair_text(pair);
 	int r = lock_fd < 0 ? lock_fd : policy_load(session_fd, &policy);
@@ -150,7 +148,7 @@ int policy_amend_project(const struct project *project, bool allow, const char *
 		return r;
 
 	auto_close int state_fd = project_open_state(project);
-	auto_close int lock_fd = state_fd < 0 ? state_fd : lock_folder(state_fd);
+	auto_close int lock_fd = state_fd < 0 ? state_fd : policy_lock(state_fd);
 	auto_json json_t *saved = NULL;
 	r = lock_fd < 0 ? lock_fd : load_saved(project, &saved);
 

@@ -192,14 +192,6 @@ bool answers_alone_differ(const struct answer_file *file, const char *root, cons
 	return json_equal(old, new) && !json_equal(old_answers, new_answers);
 }
 
-static bool list_has(const json_t *list, const json_t *value)
-{
-	for (size_t i = 0; i < json_array_size(list); i++)
-		if (json_equal(json_array_get(list, i), value))
-			return true;
-	return false;
-}
-
 /* The user's own values stay, but for "false", with which agents mark a question as still open. */
 static bool merge(json_t *settings, json_t *answers)
 {
@@ -215,7 +207,7 @@ static bool merge(json_t *settings, json_t *answers)
 		else if (json_is_object(own))
 			changed |= merge(own, value);
 		for (size_t i = 0; json_is_array(own) && i < json_array_size(value); i++)
-			if (!list_has(own, json_array_get(value, i)))
+			if (!json_array_has(own, json_array_get(value, i)))
 				changed |= json_array_append(own, json_array_get(value, i)) == 0;
 	}
 	return changed;

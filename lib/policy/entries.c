@@ -60,20 +60,12 @@ json_t *entry_new(const struct origin *origin, const char *value)
 	return entry;
 }
 
-static bool array_has(const json_t *array, const json_t *value)
-{
-	array_foreach(item, array)
-		if (json_equal(item, value))
-			return true;
-	return false;
-}
-
 void entry_add_pattern(json_t *entry, const char *pattern)
 {
 	auto_json json_t *value = json_exact(pattern);
 
-	if (!array_has(json_object_get(entry, "patterns"), value) &&
-	    !array_has(json_object_get(entry, "also"), value))
+	if (!json_array_has(json_object_get(entry, "patterns"), value) &&
+	    !json_array_has(json_object_get(entry, "also"), value))
 		json_array_append(array_under(entry, "also"), value);
 }
 

@@ -19,12 +19,7 @@ int hosts_pack(const struct hosts *hosts)
 
 	auto_json json_t *packed = json_pack("{sO sO*}", "rules", list, "logins", hosts->logins);
 	auto_free char *text = json_dumps(packed, JSON_COMPACT);
-	auto_close int fd = or_errno(memfd_create("hosts", MFD_CLOEXEC));
-	if (fd < 0 || !text)
-		return fd < 0 ? fd : -ENOMEM;
-
-	int r = pwrite_all(fd, text, strlen(text), 0);
-	return r < 0 ? r : take_fd(&fd);
+	return text ? memory_file(text, strlen(text)) : -ENOMEM;
 }
 
 int hosts_unpack(int fd, struct hosts *ret)

@@ -20,14 +20,6 @@ static bool is_inherited(const char *key, const json_t *entry)
 	return entry_layer(entry) == LAYER_SETTINGS || entry_layer(entry) == LAYER_COMMAND_LINE;
 }
 
-static bool has_entry(const json_t *policy, const char *key, const json_t *like)
-{
-	entries_foreach(entry, policy, key)
-		if (json_equal(entry, like))
-			return true;
-	return false;
-}
-
 int policy_inherit(json_t *policy, int session_fd)
 {
 	auto_json json_t *earlier = NULL;
@@ -41,7 +33,7 @@ int policy_inherit(json_t *policy, int session_fd)
 		return r == -ENOENT ? 0 : r;
 	json_object_foreach(json_object_get(earlier, "rules"), key, entries)
 		array_foreach(entry, entries)
-			if (is_inherited(key, entry) && !has_entry(policy, key, entry))
+			if (is_inherited(key, entry) && !json_array_has(policy_entries(policy, key), entry))
 				policy_insert(policy, key, entry);
 	return 0;
 }

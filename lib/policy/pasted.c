@@ -94,10 +94,9 @@ int policy_add_pasted(const struct session *session, const char *path, struct pa
 	    !S_ISREG(st.st_mode))
 		return 0;
 
-	/* `cowl allow` takes the same lock. */
-	auto_close int lock_fd = openat(session->dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (lock_fd < 0 || flock(lock_fd, LOCK_EX) < 0)
-		return fail_errno(last_error(), "cannot lock the policy");
+	auto_close int lock_fd = policy_lock(session->dir_fd);
+	if (lock_fd < 0)
+		return lock_fd;
 
 	int r = policy_load(session->dir_fd, &policy) ?: add_to_list(policy, &links, out);
 	if (r <= 0)

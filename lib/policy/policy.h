@@ -92,6 +92,8 @@ void policy_links(const json_t *policy, struct strings *out);
 /* Adds the absolute folders that hold only downloads; none under "strict". */
 void policy_download_caches(const json_t *policy, struct strings *out);
 
+/* Keeps others from changing the rules saved in @dir_fd, until the returned descriptor is closed. */
+int policy_lock(int dir_fd);
 /* `allow` or `deny` of a host or an absolute path: rewrites the session's policy.json, where it lasts over
  * later runs and replaces an earlier call's opposite rule. Tells no running program. */
 int policy_amend(int session_fd, bool allow, const char *host_or_path);

@@ -42,19 +42,14 @@ void ports_remove(struct session_ports *ports, int port)
 
 int ports_lock(const struct project *project)
 {
-	auto_close int fd = open(project->state_root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int fd = lock_folder(AT_FDCWD, project->state_root, LOCK_EX);
 
-	if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0)
-		return fail_errno(last_error(), "cannot lock '%s'", project->state_root);
-	return take_fd(&fd);
+	return fd < 0 ? fail_errno(fd, "cannot lock '%s'", project->state_root) : fd;
 }
 
 static void read_record(int dir_fd, const char *path, struct session_ports *ret)
 {
-	auto_buf struct buf text = { 0 };
-	auto_json json_t *record = read_file(dir_fd, path, RECORD_LIMIT, &text) < 0
-					   ? NULL
-					   : json_loads(buf_text(&text), 0, NULL);
+	auto_json json_t *record = read_json(dir_fd, path, RECORD_LIMIT);
 	json_t *item;
 	size_t i;
 
@@ -80,11 +75,7 @@ int ports_save(const struct session *session, const struct session_ports *ports)
 		json_array_append_new(json_object_get(record, "ports"),
 				      json_pack("[iii]", entry->kind, entry->port, entry->host_port));
 
-	auto_free char *text = json_dumps(record, JSON_COMPACT);
-	if (!text)
-		out_of_memory();
-
-	int r = write_file(session->dir_fd, RECORD, text, strlen(text), false);
+	int r = write_json(session->dir_fd, RECORD, record, false);
 	return r < 0 ? fail_errno(r, "cannot record the session's ports") : 0;
 }
 

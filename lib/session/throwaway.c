@@ -25,10 +25,8 @@ bool name_is_throwaway(const char *name)
 static int lock_sessions(const struct project *project, int operation)
 {
 	auto_free char *path = path_join(project->state_dir, "sessions");
-	auto_close int fd = or_errno(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-	int r = fd < 0 ? fd : or_errno(TEMP_FAILURE_RETRY(flock(fd, operation)));
 
-	return r < 0 ? r : take_fd(&fd);
+	return lock_folder(AT_FDCWD, path, operation);
 }
 
 void throwaways_sweep(const struct project *project)

@@ -191,15 +191,13 @@ static bool may_have_harmed(const struct news_scan *scan)
 static int recall(struct news_scan *scan)
 {
 	const struct session *session = store_session(scan->store);
-	auto_buf struct buf text = { 0 };
 	int fd = or_errno(openat(session->dir_fd, LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600));
 
 	scan->lock_fd = MAX(fd, 0);
 	int r = fd < 0 ? fd : or_errno(flock(fd, LOCK_EX));
 	if (r < 0)
 		return fail_errno(r, "cannot read the news of '%s'", session->name);
-	if (read_file(session->dir_fd, MEMORY_FILE, MEMORY_LIMIT, &text) == 0)
-		scan->memory = json_loads(buf_text(&text), 0, NULL);
+	scan->memory = read_json(session->dir_fd, MEMORY_FILE, MEMORY_LIMIT);
 	scan->from = json_get_integer(scan->memory, "point");
 	if (scan->from)
 		return 0;
@@ -246,8 +244,7 @@ int news_scan_finish(struct news_scan *scan)
 
 	json_object_set_new(scan->memory, "point", json_integer(scan->to));
 
-	auto_free char *text = json_dumps(scan->memory, JSON_COMPACT);
-	int r = text ? write_file(session->dir_fd, MEMORY_FILE, text, strlen(text), false) : -ENOMEM;
+	int r = write_json(session->dir_fd, MEMORY_FILE, scan->memory, false);
 	return r < 0 ? fail_errno(r, "cannot keep what the agent in '%s' was told", session->name) : 0;
 }
 

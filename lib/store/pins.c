@@ -16,11 +16,10 @@ static struct flock lock_on(short type, int64_t first, int64_t last)
 /* The two kinds of lock are independent: flock() keeps pinning and pruning apart. */
 static int open_locked(const struct store *store, int how)
 {
-	auto_close int fd = or_errno(openat(store->content_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-	int r = fd < 0 ? fd : or_errno(TEMP_FAILURE_RETRY(flock(fd, how)));
+	int fd = lock_folder(store->content_fd, ".", how);
 
-	return r < 0 ? fail_errno(r, "cannot lock the content of the session '%s'", store->session->name)
-		     : take_fd(&fd);
+	return fd < 0 ? fail_errno(fd, "cannot lock the content of the session '%s'", store->session->name)
+		      : fd;
 }
 
 int store_pin(struct store *store, int64_t first, int64_t last)

@@ -50,9 +50,7 @@ static int count_changes(struct changes *changes, struct turn_counts *counts)
 
 static json_t *read_kept(const struct session *session)
 {
-	auto_buf struct buf text = { 0 };
-	int r = read_file(session->dir_fd, FIGURES_FILE, FIGURES_FILE_LIMIT, &text);
-	auto_json json_t *kept = r < 0 ? NULL : json_loadb(buf_text(&text), text.length, 0, NULL);
+	auto_json json_t *kept = read_json(session->dir_fd, FIGURES_FILE, FIGURES_FILE_LIMIT);
 
 	/* Another version has other rules. */
 	return streq(json_string_value(json_array_get(kept, 0)) ?: "", PACKAGE_VERSION) ? take(kept) : NULL;
@@ -89,10 +87,7 @@ static void keep(const struct session *session, const struct turns *turns, const
 						      counts->held,
 						      counts->risk ? json_exact(counts->risk) : NULL));
 	}
-
-	auto_free char *text = json_dumps(kept, JSON_COMPACT);
-	if (text)
-		write_file(session->dir_fd, FIGURES_FILE, text, strlen(text), false);
+	write_json(session->dir_fd, FIGURES_FILE, kept, false);
 }
 
 /* Returns how many turns that have ended it had to count. */

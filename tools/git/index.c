@@ -64,9 +64,7 @@ static int copy_index(const struct repo *repo, const char *to)
 		from < 0 ? from : or_errno(open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
 	int r = copy < 0 ? copy : or_errno(fstat(from, &st));
 	if (r == 0)
-		r = copy_range(from, 0, copy, 0, st.st_size);
-	if (r == 0)
-		r = or_errno(ftruncate(copy, st.st_size));
+		r = copy_whole(from, copy, st.st_size);
 	if (r == 0)
 		r = or_errno(futimens(copy, (struct timespec[]){ st.st_atim, st.st_mtim }));
 	return r < 0 ? fail_errno(r, "cannot copy '%s'", path) : 0;

@@ -140,12 +140,9 @@ static int complain(const char *verb, int errors_fd)
 
 static int open_input(const struct git_call *call)
 {
-	if (!call->input)
-		return or_errno(open(call->input_file ?: "/dev/null", O_RDONLY | O_CLOEXEC));
-
-	auto_close int fd = or_errno(memfd_create("git-input", MFD_CLOEXEC));
-	int r = fd < 0 ? fd : pwrite_all(fd, call->input->data, call->input->length, 0);
-	return r < 0 ? r : take_fd(&fd);
+	if (call->input)
+		return memory_file(call->input->data, call->input->length);
+	return or_errno(open(call->input_file ?: "/dev/null", O_RDONLY | O_CLOEXEC));
 }
 
 static int open_output(const struct git_call *call)

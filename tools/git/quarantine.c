@@ -62,9 +62,7 @@ static int copy_object(int from_fd, int to_fd, const char *path)
 		return from < 0 ? from : last_error();
 	unlinkat(to_fd, temporary, 0);
 	auto_close int to = open_beneath(to_fd, temporary, O_WRONLY | O_CREAT | O_EXCL, 0444);
-	int r = to < 0 ? to : copy_range(from, 0, to, 0, st.st_size);
-	if (r == 0)
-		r = or_errno(ftruncate(to, st.st_size));
+	int r = to < 0 ? to : copy_whole(from, to, st.st_size);
 	if (r == 0)
 		r = or_errno(renameat(to_fd, temporary, to_fd, path));
 	if (r < 0)

@@ -71,11 +71,11 @@ static int scratch_create(const struct project *project, char **ret_path)
 					  temporary);
 	}
 
-	auto_close int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (fd < 0 || flock(fd, LOCK_SH) < 0)
-		return fail_errno(last_error(), "cannot open '%s'", path);
+	int fd = lock_folder(AT_FDCWD, path, LOCK_SH);
+	if (fd < 0)
+		return fail_errno(fd, "cannot open '%s'", path);
 	*ret_path = take(path);
-	return take_fd(&fd);
+	return fd;
 }
 
 /* Each setting is "KEY\nVALUE" or a bare "KEY", and ends with a NUL. */

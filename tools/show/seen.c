@@ -59,14 +59,11 @@ void seen_free(struct seen_files *seen)
 
 static void read_seen(struct seen_files *seen)
 {
-	auto_buf struct buf text = { 0 };
+	auto_json json_t *list =
+		read_json(seen->changes->workspace->session->dir_fd, SESSION_SEEN, SEEN_LIMIT);
 	const json_t *saved;
 	size_t index;
 
-	if (read_file(seen->changes->workspace->session->dir_fd, SESSION_SEEN, SEEN_LIMIT, &text) < 0)
-		return;
-
-	auto_json json_t *list = json_loadb(buf_text(&text), text.length, 0, NULL);
 	json_array_foreach(list, index, saved) {
 		auto_free char *path = json_exact_value(json_object_get(saved, "path"));
 		struct seen_file *file = path && *path == '/' ? find_or_add(seen, path) : NULL;
@@ -88,12 +85,7 @@ int seen_save(const struct seen_files *seen)
 							      "point", (json_int_t)file->point, "stamp",
 							      (json_int_t)file->stamp));
 
-	auto_free char *text = json_dumps(list, JSON_COMPACT);
-	if (!text)
-		out_of_memory();
-
-	int r = write_file(seen->changes->workspace->session->dir_fd, SESSION_SEEN, text, strlen(text),
-			   false);
+	int r = write_json(seen->changes->workspace->session->dir_fd, SESSION_SEEN, list, false);
 	return r < 0 ? fail_errno(r, "cannot save what you have seen") : 0;
 }
 

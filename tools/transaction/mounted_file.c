@@ -67,7 +67,7 @@ static int write_over(int folder, const char *source, const char *name)
 	if (fstat(from, &wanted) < 0 || fstat(to, &present) < 0 || ftruncate(to, 0) < 0)
 		return last_error();
 
-	int r = copy_range(from, 0, to, 0, wanted.st_size) ?: or_errno(ftruncate(to, wanted.st_size));
+	int r = copy_whole(from, to, wanted.st_size);
 	if (r == 0 && wanted.st_mode != present.st_mode)
 		r = or_errno(fchmod(to, wanted.st_mode & 07777));
 	return r < 0 ? r : or_errno(fsync(to));

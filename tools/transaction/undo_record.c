@@ -232,11 +232,7 @@ int undo_record_save(const struct transaction *transaction, const char *path, bo
 		optional_text(transaction->summary), "leaves_applied", transaction->leaves_applied, "undoes",
 		optional_text(transaction->undoes), "staged", transaction->staged, "files", files,
 		"repositories", repos);
-	auto_free char *text = json_dumps(record, JSON_COMPACT);
-	if (!text)
-		out_of_memory();
-
-	int r = write_file(AT_FDCWD, path, text, strlen(text), durable);
+	int r = write_json(AT_FDCWD, path, record, durable);
 	return r < 0 ? fail_errno(r, "cannot write '%s'", path) : 0;
 }
 

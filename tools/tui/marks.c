@@ -299,14 +299,10 @@ static void load_mark(struct marks *marks, const json_t *saved)
 
 void marks_load(struct marks *marks, const struct session *session)
 {
-	auto_buf struct buf text = { 0 };
+	auto_json json_t *file = read_json(session->dir_fd, MARKS_FILE, MARKS_LIMIT);
 	const json_t *saved;
 	size_t index;
 
-	if (read_file(session->dir_fd, MARKS_FILE, MARKS_LIMIT, &text) < 0)
-		return;
-
-	auto_json json_t *file = json_loadb(buf_text(&text), text.length, 0, NULL);
 	json_array_foreach(json_object_get(file, "marks"), index, saved)
 		load_mark(marks, saved);
 	marks->commits = xstrdup_or_null(json_get_string(file, "commits"));
@@ -336,10 +332,6 @@ int marks_save(const struct marks *marks)
 		if (mark->decision != DECIDE_LEAVE)
 			json_array_append_new(list, mark_json(mark));
 
-	auto_free char *text = json_dumps(file, JSON_COMPACT);
-	if (!text)
-		out_of_memory();
-
-	int r = write_file(marks->changes->workspace->session->dir_fd, MARKS_FILE, text, strlen(text), false);
+	int r = write_json(marks->changes->workspace->session->dir_fd, MARKS_FILE, file, false);
 	return r < 0 ? fail_errno(r, "cannot save your marks") : 0;
 }

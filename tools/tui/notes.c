@@ -26,11 +26,7 @@ static int save_drafts(const struct review *review)
 						      "lines", json_exact(note->lines ?: "")));
 	}
 
-	auto_free char *text = json_dumps(list, JSON_COMPACT);
-	if (!text)
-		out_of_memory();
-
-	int r = write_file(review->workspace->session->dir_fd, DRAFTS_FILE, text, strlen(text), false);
+	int r = write_json(review->workspace->session->dir_fd, DRAFTS_FILE, list, false);
 	return r < 0 ? fail_errno(r, "cannot save your notes") : 0;
 }
 
@@ -43,14 +39,10 @@ static char *unless_empty(const json_t *saved, const char *key)
 
 static void load_drafts(struct review *review)
 {
-	auto_buf struct buf text = { 0 };
+	auto_json json_t *list = read_json(review->workspace->session->dir_fd, DRAFTS_FILE, DRAFTS_LIMIT);
 	const json_t *saved;
 	size_t index;
 
-	if (read_file(review->workspace->session->dir_fd, DRAFTS_FILE, DRAFTS_LIMIT, &text) < 0)
-		return;
-
-	auto_json json_t *list = json_loadb(buf_text(&text), text.length, 0, NULL);
 	json_array_foreach(list, index, saved)
 		*array_push(review->drafts.items, review->drafts.count) = (struct user_note){
 			.path = unless_empty(saved, "path"),
