@@ -9,6 +9,7 @@
 #include "lib/ask/ask.h"
 #include "lib/base/buf.h"
 #include "lib/base/error.h"
+#include "lib/base/escape.h"
 #include "lib/base/install.h"
 #include "lib/base/io.h"
 #include "lib/base/process.h"
@@ -32,10 +33,8 @@ static const char *const labels[] = { "No", "Once", "For this session", "Always"
 
 static void add_shell_word(struct buf *out, const char *prefix, const char *word)
 {
-	buf_printf(out, " '%s", prefix);
-	for (; *word; word++)
-		buf_printf(out, *word == '\'' ? "'\\''" : "%c", *word);
-	buf_putc(out, '\'');
+	buf_printf(out, " %s", prefix);
+	shell_quote(out, word);
 }
 
 /* The popup runs `cowl requests`, so no text from the jail passes through tmux or a shell. */

@@ -125,10 +125,7 @@ static bool is_overriding(const char *name)
 
 	for (char *at = plain; *at; at++)
 		*at = (char)(*at == '_' ? '-' : tolower((unsigned char)*at));
-	for (size_t i = 0; i < countof(overriding_fields); i++)
-		if (streq(plain, overriding_fields[i]))
-			return true;
-	return false;
+	return is_among(plain, overriding_fields);
 }
 
 static bool overrides_itself(const struct judged_head *judged)

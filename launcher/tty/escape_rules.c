@@ -1,5 +1,7 @@
 #include "launcher/tty/escape_rules.h"
 
+#include "lib/base/strings.h"
+
 #define DIGITS "0123456789"
 
 static bool starts_with_any(const char *text, const char *const *starts)
@@ -114,11 +116,8 @@ static bool command_is_harmless(const char *command, enum terminal_rights rights
 	const char *message = after_prefix(command, "9;");
 	const char *status = after_prefix(command, "133;D;");
 
-	for (size_t i = 0; i < countof(whole); i++)
-		if (streq(command, whole[i]))
-			return true;
-	if (starts_with_any(command, in_window) || (image && is_inline_image(image)) ||
-	    (status && !status[strspn(status, DIGITS)]))
+	if (is_among(command, whole) || starts_with_any(command, in_window) ||
+	    (image && is_inline_image(image)) || (status && !status[strspn(status, DIGITS)]))
 		return true;
 	/* After "9;", a number selects one of ConEmu's commands, which can start programs. */
 	return rights >= TERMINAL_DESKTOP &&
@@ -134,9 +133,8 @@ static bool device_control_is_harmless(const char *text)
 	const char *names = after_prefix(text, "+q");
 	const char *setting = after_prefix(text, "$q");
 
-	for (size_t i = 0; setting && i < countof(settings); i++)
-		if (streq(setting, settings[i]))
-			return true;
+	if (setting && is_among(setting, settings))
+		return true;
 	return text[strspn(text, DIGITS ";")] == 'q' || streq(text, "=1s") || streq(text, "=2s") ||
 	       (names && !names[strspn(names, DIGITS "abcdefABCDEF;")]);
 }

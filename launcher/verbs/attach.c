@@ -8,6 +8,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
+#include "lib/base/sorted.h"
 #include "lib/base/wire.h"
 
 #define MAX_ENDING_BYTES (4UL * 1024 * 1024)
@@ -92,8 +93,7 @@ static int find_runs(const struct project *project, const char *name, const char
 			add_runs(session, word, out);
 	}
 	error_clear();
-	if (out->count)
-		qsort(out->items, out->count, sizeof(*out->items), compare_runs);
+	sort_in_order(out->items, out->count, compare_runs);
 	return 0;
 }
 

@@ -9,6 +9,8 @@
 #include "lib/base/install.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/search.h"
+#include "lib/base/sorted.h"
 #include "lib/base/spawn.h"
 
 #define LARGEST_TEXT (4 * 1024 * 1024)
@@ -47,10 +49,7 @@ static void load_question(int folder_fd, const char *name, struct questions *que
 
 static int compare_ids(const void *a, const void *b)
 {
-	int64_t first = ((const struct question *)a)->id;
-	int64_t second = ((const struct question *)b)->id;
-
-	return (first > second) - (first < second);
+	return compare_numbers(&((const struct question *)a)->id, &((const struct question *)b)->id);
 }
 
 int ask_list(const struct session *session, struct questions *ret)
@@ -67,8 +66,7 @@ int ask_list(const struct session *session, struct questions *ret)
 		if (has_suffix(*name, ".question"))
 			load_question(folder_fd, *name, &questions);
 	}
-	if (questions.count)
-		qsort(questions.items, questions.count, sizeof(*questions.items), compare_ids);
+	sort_in_order(questions.items, questions.count, compare_ids);
 	*ret = questions;
 	return 0;
 }

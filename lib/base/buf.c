@@ -66,3 +66,8 @@ char *buf_take(struct buf *buf)
 	*buf = (struct buf){ 0 };
 	return text;
 }
+
+bool buf_equal(const struct buf *a, const struct buf *b)
+{
+	return a->length == b->length && memcmp(buf_text(a), buf_text(b), a->length) == 0;
+}

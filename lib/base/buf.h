@@ -21,5 +21,6 @@ void buf_putc(struct buf *buf, char byte);
 void buf_printf(struct buf *buf, const char *format, ...) printf_like(2);
 /* The content as a string, "" when empty. */
 const char *buf_text(const struct buf *buf);
+bool buf_equal(const struct buf *a, const struct buf *b);
 /* Hands the string to the caller and leaves @buf empty. */
 never_null char *buf_take(struct buf *buf);

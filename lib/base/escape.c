@@ -37,6 +37,13 @@ bool utf8_valid(const char *bytes, size_t length)
 	return true;
 }
 
+size_t utf8_start(const char *text, size_t offset)
+{
+	for (int back = 0; back < 3 && offset && (text[offset] & 0xc0) == 0x80; back++)
+		offset--;
+	return offset;
+}
+
 bool is_bidi_control(uint32_t code)
 {
 	return code == 0x61c || code == 0x200e || code == 0x200f || (code >= 0x202a && code <= 0x202e) ||
@@ -91,4 +98,15 @@ char *escape_line(const char *text)
 
 	escape_into(&out, text, strlen(text), "");
 	return buf_take(&out);
+}
+
+void shell_quote(struct buf *out, const char *word)
+{
+	buf_putc(out, '\'');
+	for (; *word; word++)
+		if (*word == '\'')
+			buf_puts(out, "'\\''");
+		else
+			buf_putc(out, *word);
+	buf_putc(out, '\'');
 }

@@ -25,12 +25,17 @@ void strings_add(struct strings *list, const char *text)
 	strings_push(list, xstrdup(text));
 }
 
-bool strings_has(const struct strings *list, const char *text)
+bool is_among_first(const char *text, const char *const *array, size_t count)
 {
-	for (size_t i = 0; i < list->count; i++)
-		if (streq(list->items[i], text))
+	for (size_t i = 0; i < count; i++)
+		if (streq(array[i], text))
 			return true;
 	return false;
+}
+
+bool strings_has(const struct strings *list, const char *text)
+{
+	return is_among_first(text, (const char *const *)list->items, list->count);
 }
 
 void strings_sort_unique(struct strings *list)

@@ -4,6 +4,7 @@
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "lib/base/search.h"
+#include "lib/base/sorted.h"
 #include "lib/edit/internal.h"
 #include "lib/store/deferred_copy.h"
 
@@ -50,11 +51,6 @@ static int detach_from_origin(struct edit *edit, const char *path)
 	return edit_set_node(edit, &record);
 }
 
-static int compare_origins(const void *a, const void *b)
-{
-	return path_compare(((const struct moved_file *)a)->origin, ((const struct moved_file *)b)->origin);
-}
-
 static bool has_moved(const struct difference *item)
 {
 	return item->after->mode && item->after->origin && !streq(item->after->origin, item->path);
@@ -72,8 +68,8 @@ static int flatten(struct edit *edit)
 	for (size_t i = 0; r == 0 && i < held.count; i++)
 		if (has_moved(&held.items[i]))
 			r = detach_from_origin(edit, held.items[i].path);
-	if (r == 0 && edit->moved_count)
-		qsort(edit->moved, edit->moved_count, sizeof(*edit->moved), compare_origins);
+	if (r == 0)
+		sort_in_order(edit->moved, edit->moved_count, order_by_path);
 	return r;
 }
 
@@ -114,8 +110,8 @@ static int detach_file(struct edit *edit, int64_t id, bool disown)
 
 int edit_detach_moved(struct edit *edit, const char *path, bool below, bool disown)
 {
-	const struct moved_file wanted = { path };
-	size_t first = search_place(&wanted, edit->moved, edit->moved_count, sizeof(wanted), compare_origins);
+	size_t first =
+		search_place(&path, edit->moved, edit->moved_count, sizeof(*edit->moved), order_by_path);
 	int r = 0;
 
 	for (size_t i = first; r == 0 && i < edit->moved_count; i++) {

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/escape.h"
 #include "lib/base/path.h"
 #include "lib/edit/internal.h"
 #include "lib/policy/mask.h"
@@ -16,11 +17,7 @@
 /* Never within a character. */
 static char *cut(const char *text, size_t limit)
 {
-	size_t length = strnlen(text, limit);
-
-	for (int back = 0; back < 3 && length && (text[length] & 0xc0) == 0x80; back++)
-		length--;
-	return xstrndup(text, length);
+	return xstrndup(text, utf8_start(text, strnlen(text, limit)));
 }
 
 char *mark_text(const char *text)

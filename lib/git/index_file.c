@@ -5,6 +5,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 
 enum {
 	HEADER_BYTES = 12,
@@ -239,8 +240,7 @@ bool git_index_same_staging(const struct buf *a, const struct buf *b)
 	auto_with(index_free) struct index_file second = { 0 };
 
 	return parse(a, false, &first) && parse(b, false, &second) &&
-	       first.staging.length == second.staging.length &&
-	       memcmp(buf_text(&first.staging), buf_text(&second.staging), first.staging.length) == 0;
+	       buf_equal(&first.staging, &second.staging);
 }
 
 bool git_index_entries(const struct buf *file, struct index_entries *out)
@@ -305,8 +305,7 @@ void git_index_join(struct index_entries *split, struct index_entries *shared)
 			entry->path = NULL;
 		}
 	}
-	if (split->count)
-		qsort(split->items, split->count, sizeof(*split->items), compare_entries);
+	sort_in_order(split->items, split->count, compare_entries);
 }
 
 /* Most indexes are whole and use SHA-1, and one of a million files is then read without an allocation for

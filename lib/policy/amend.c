@@ -265,14 +265,6 @@ int policy_continue(json_t *policy, int session_fd)
 	return 0;
 }
 
-static bool is_own_key(const char *name)
-{
-	for (size_t i = 0; i < countof(own_keys); i++)
-		if (streq(own_keys[i], name))
-			return true;
-	return false;
-}
-
 static bool is_in_force(const json_t *running, const struct option_spec *key, const json_t *entry)
 {
 	const json_t *same = key_is_list(key) ? find_same(running, key->name, entry, LAYER_BUILT_IN)
@@ -303,7 +295,7 @@ static int check_option(const json_t *running, const json_t *mine, const struct 
 int policy_join(json_t *running, const json_t *mine)
 {
 	for (const struct option_spec *key = run_options; key->name; key++) {
-		int r = is_own_key(key->name) ? 0 : check_option(running, mine, key);
+		int r = is_among(key->name, own_keys) ? 0 : check_option(running, mine, key);
 		if (r < 0)
 			return r;
 	}

@@ -11,9 +11,8 @@ static const char *const not_inherited[] = { "new",     "rm",        "quiet",   
 
 static bool is_inherited(const char *key, const json_t *entry)
 {
-	for (size_t i = 0; i < countof(not_inherited); i++)
-		if (streq(not_inherited[i], key))
-			return false;
+	if (is_among(key, not_inherited))
+		return false;
 	/* Without it, status would list what the session's agent keeps for itself. */
 	if (streq(key, "routine"))
 		return true;

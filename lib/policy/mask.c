@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "lib/base/buf.h"
+#include "lib/base/escape.h"
 #include "lib/policy/token_rules.h"
 #include "lib/policy/tokens.h"
 
@@ -72,9 +73,7 @@ char *mask_text(const char *text, size_t limit)
 	tokens_find("", text, strlen(text), &tokens);
 
 	auto_free char *whole = masked(text, 0, &tokens, &next);
-	size_t length = strnlen(whole, limit);
-	for (int back = 0; back < 3 && length && (whole[length] & 0xc0) == 0x80; back++)
-		length--;
+	const size_t length = utf8_start(whole, strnlen(whole, limit));
 	buf_add(&out, whole, length);
 	if (whole[length])
 		buf_puts(&out, "...");

@@ -254,8 +254,7 @@ bool path_may_be_root(const char *path)
 
 void sort_paths(struct strings *paths)
 {
-	if (paths->count)
-		qsort(paths->items, paths->count, sizeof(char *), order_by_path);
+	sort_in_order(paths->items, paths->count, order_by_path);
 }
 
 void keep_topmost(struct strings *paths)

@@ -54,8 +54,7 @@ static int add_config(struct builder *builder)
 	auto_free char *copy_path = path_join(project->state_dir, TRUSTED_COPY);
 	auto_buf struct buf copy = { 0 };
 	builder->was_trusted = read_file(AT_FDCWD, copy_path, 2 * CONFIG_MAX_BYTES + 1, &copy) == 0;
-	builder->untrusted = !builder->was_trusted || copy.length != bytes.length ||
-			     memcmp(buf_text(&copy), buf_text(&bytes), bytes.length) != 0;
+	builder->untrusted = !builder->was_trusted || !buf_equal(&copy, &bytes);
 	r = add_document(builder, &(struct origin){ LAYER_PROJECT, PROJECT_CONFIG, project->root },
 			 &document);
 	builder->untrusted = false;

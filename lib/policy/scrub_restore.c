@@ -332,12 +332,6 @@ static bool restore_json(const struct buf *original, const struct buf *scrubbed,
 	return text;
 }
 
-static bool same_line(const struct line *a, const struct line *b)
-{
-	return a->seen.length == b->seen.length &&
-	       memcmp(buf_text(&a->seen), buf_text(&b->seen), a->seen.length) == 0;
-}
-
 /* For each line of @base, notes in @position which line of @version it is, and whether it is @kept there at
  * all. */
 static void follow_lines(struct lines *base, const struct lines *version)
@@ -346,7 +340,7 @@ static void follow_lines(struct lines *base, const struct lines *version)
 		struct line *line = &base->items[i];
 		size_t at = next;
 
-		while (at < version->count && !same_line(line, &version->items[at]))
+		while (at < version->count && !buf_equal(&line->seen, &version->items[at].seen))
 			at++;
 		line->kept = at < version->count && (line->seen.length || at == next);
 		line->position = line->kept ? at : next;
@@ -395,8 +389,7 @@ static bool restore_local_edit(const char *path, const struct buf *original, con
 	auto_buf struct buf merged = { 0 };
 
 	scrub_tokens(path, SCRUB_LOCAL_EDIT, original, &committed);
-	if (committed.length == edited->length &&
-	    memcmp(buf_text(&committed), buf_text(edited), edited->length) == 0) {
+	if (buf_equal(&committed, edited)) {
 		buf_add(out, buf_text(original), original->length);
 		return true;
 	}
@@ -439,8 +432,7 @@ static void restore_tokens(const char *path, enum scrub scrub, const struct buf 
 		return;
 	}
 	scrub_add_range(original->data, 0, original->length, tokens.items, tokens.count, &scrubbed);
-	if (scrubbed.length == edited->length &&
-	    memcmp(buf_text(&scrubbed), buf_text(edited), edited->length) == 0) {
+	if (buf_equal(&scrubbed, edited)) {
 		buf_add(out, original->data, original->length);
 		return;
 	}

@@ -271,8 +271,7 @@ static bool is_clean_copy(struct tracked *tracked, const char *original, const s
 		return false;
 
 	const struct host_id file = host_id_from_stat(&st);
-	return own.length == bytes->length && memcmp(buf_text(&own), buf_text(bytes), own.length) == 0 &&
-	       tracked_state(tracked, original, &file) == TRACKING_CLEAN;
+	return buf_equal(&own, bytes) && tracked_state(tracked, original, &file) == TRACKING_CLEAN;
 }
 
 bool tracked_has_original(struct tracked *tracked, const char *path)

@@ -113,7 +113,7 @@ static void reveal_listed(struct revealer *revealer)
 
 /* ---- Variables */
 
-static bool is_among(const struct strings *globs, const char *name, size_t length)
+static bool matches_any(const struct strings *globs, const char *name, size_t length)
 {
 	strings_foreach(glob, globs)
 		if ((**glob == *name || **glob == '*') && glob_match_text(*glob, name, length))
@@ -147,8 +147,8 @@ static void reveal_variables(struct revealer *revealer)
 		if (!strchr(*variable + length, '/'))
 			continue;
 
-		const bool is_cache = is_among(&revealer->needed.cache_variables, *variable, length);
-		if (is_cache || is_among(&revealer->needed.variables, *variable, length))
+		const bool is_cache = matches_any(&revealer->needed.cache_variables, *variable, length);
+		if (is_cache || matches_any(&revealer->needed.variables, *variable, length))
 			reveal_variable(revealer, *variable + length + 1, is_cache);
 	}
 }

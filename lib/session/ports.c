@@ -8,6 +8,7 @@
 #include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 
 /* In the session's folder while it runs: {"jail": PID, "ports": [[KIND, PORT, HOST_PORT]...]}. */
 #define RECORD "ports.json"
@@ -170,6 +171,5 @@ void ports_survey(const struct session *session, struct session_ports *ret)
 	for (size_t i = ret->count; i-- > 0;)
 		if (ret->items[i].kind == PORT_LOGIN && !ret->items[i].listening)
 			ports_remove(ret, ret->items[i].port);
-	if (ret->count)
-		qsort(ret->items, ret->count, sizeof(*ret->items), by_port);
+	sort_in_order(ret->items, ret->count, by_port);
 }

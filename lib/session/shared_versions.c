@@ -9,6 +9,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 
 /* In it a folder for each path holds files named "TIME-LENGTH", or "TIME" for one that is taken whole. */
 #define VERSIONS_FOLDER "previous"
@@ -64,8 +65,7 @@ static void find_in(const char *top, const char *owners, const char *path, bool 
 	if (glob(pattern.data, GLOB_BRACE, NULL, &found) == 0)
 		for (size_t i = 0; i < found.gl_pathc; i++)
 			add_version(out, found.gl_pathv[i], before_run);
-	if (out->count)
-		qsort(out->items, out->count, sizeof(*out->items), newest_first);
+	sort_in_order(out->items, out->count, newest_first);
 }
 
 void shared_versions_find(const struct project *project, const char *path, struct shared_versions *out)

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "lib/base/escape.h"
+
 static void add_word(struct buf *out, const char *word)
 {
 	bool plain = *word;
@@ -35,9 +37,7 @@ void text_shorten(struct buf *text, size_t limit)
 {
 	if (!limit || text->length <= limit)
 		return;
-	while (limit && (text->data[limit] & 0xc0) == 0x80)
-		limit--;
-	buf_resize(text, limit);
+	buf_resize(text, utf8_start(text->data, limit));
 	buf_puts(text, "...");
 }
 

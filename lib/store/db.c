@@ -161,6 +161,13 @@ void db_done(sqlite3_stmt **rows)
 	sqlite3_reset(take(*rows));
 }
 
+int db_execute(struct store *store, const char *sql)
+{
+	int result = sqlite3_exec(store->db, sql, NULL, NULL, NULL);
+
+	return result == SQLITE_OK ? 0 : db_fail(store, result);
+}
+
 int db_run(struct store *store, const char *sql, const char *types, ...)
 {
 	auto_rows sqlite3_stmt *rows = NULL;

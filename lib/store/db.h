@@ -81,6 +81,8 @@ void db_done(sqlite3_stmt **rows);
 #define auto_rows auto_with(db_done)
 /* A statement that returns no rows. */
 int db_run(struct store *store, const char *sql, const char *types, ...);
+/* Runs statements that take no values, and does not keep them prepared. */
+int db_execute(struct store *store, const char *sql);
 /* The first column of the first row, or 0 if there is none. */
 int db_integer(struct store *store, int64_t *ret, const char *sql, const char *types, ...);
 

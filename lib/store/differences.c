@@ -4,6 +4,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/search.h"
+#include "lib/base/sorted.h"
 #include "lib/store/image.h"
 #include "lib/store/xattrs.h"
 
@@ -216,16 +217,11 @@ static int find_other_names(struct differences_walk *walk)
 	return r;
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return path_compare(((const struct difference *)a)->path, ((const struct difference *)b)->path);
-}
-
 size_t differences_place(const struct differences *list, const char *path)
 {
 	const struct difference key = { path };
 
-	return search_place(&key, list->items, list->count, sizeof(key), compare_paths);
+	return search_place(&key, list->items, list->count, sizeof(key), order_by_path);
 }
 
 static int complete(struct view *view, struct difference *item)
@@ -241,8 +237,7 @@ static int join(struct view *view, struct differences *list)
 {
 	size_t kept = 0;
 
-	if (list->count)
-		qsort(list->items, list->count, sizeof(*list->items), compare_paths);
+	sort_by_path(list->items, list->count);
 	for (size_t i = 0; i < list->count;) {
 		struct difference item = list->items[i++];
 

@@ -33,13 +33,6 @@ static const char *const steps[] = {
 };
 // clang-format on
 
-static int execute(struct store *store, const char *sql)
-{
-	int result = sqlite3_exec(store->db, sql, NULL, NULL, NULL);
-
-	return result == SQLITE_OK ? 0 : db_fail(store, result);
-}
-
 /* Returns whether there are any, or -errno. */
 static int list_gone(struct store *store, const struct forgetting *forgetting)
 {
@@ -59,11 +52,11 @@ static int list_gone(struct store *store, const struct forgetting *forgetting)
 
 static int drop_rows(struct store *store, const struct forgetting *forgetting)
 {
-	int r = execute(store, "CREATE TEMP TABLE gone (id INTEGER PRIMARY KEY);"
-			       "CREATE TEMP TABLE running (id INTEGER PRIMARY KEY);"
-			       "CREATE TEMP TABLE dropped (seq INTEGER PRIMARY KEY);"
-			       "CREATE TEMP TABLE places (node INTEGER, parent INTEGER, "
-			       "PRIMARY KEY (node, parent)) WITHOUT ROWID")
+	int r = db_execute(store, "CREATE TEMP TABLE gone (id INTEGER PRIMARY KEY);"
+				  "CREATE TEMP TABLE running (id INTEGER PRIMARY KEY);"
+				  "CREATE TEMP TABLE dropped (seq INTEGER PRIMARY KEY);"
+				  "CREATE TEMP TABLE places (node INTEGER, parent INTEGER, "
+				  "PRIMARY KEY (node, parent)) WITHOUT ROWID")
 			?: list_gone(store, forgetting);
 	if (r <= 0)
 		return r;
@@ -73,7 +66,7 @@ static int drop_rows(struct store *store, const struct forgetting *forgetting)
 		r = db_run(store, "INSERT OR IGNORE INTO running VALUES (?)", "i", forgetting->running[i]);
 	for (size_t i = 0; r == 0 && i < countof(steps); i++)
 		r = db_run(store, steps[i], "s", FORGOTTEN_SINCE);
-	return r ?: execute(store, "DROP TABLE gone; DROP TABLE running; DROP TABLE dropped; DROP TABLE places")
+	return r ?: db_execute(store, "DROP TABLE gone; DROP TABLE running; DROP TABLE dropped; DROP TABLE places")
 		 ?: db_commit(store, true);
 }
 
@@ -86,8 +79,8 @@ static int shrink_database(struct store *store)
 			?: db_integer(store, &all, "PRAGMA page_count", "");
 
 	if (r == 0 && unused > all / 16)
-		r = execute(store, "VACUUM");
-	return r ?: execute(store, "PRAGMA wal_checkpoint(PASSIVE)");
+		r = db_execute(store, "VACUUM");
+	return r ?: db_execute(store, "PRAGMA wal_checkpoint(PASSIVE)");
 }
 
 int store_forget_deleted(struct store *store, const struct forgetting *forgetting)

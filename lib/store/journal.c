@@ -214,16 +214,11 @@ int commands_load_only(struct store *store, const int64_t *ids, size_t count, st
 	return r;
 }
 
-static int compare_id(const void *id, const void *command)
-{
-	return compare_numbers(id, &((const struct command *)command)->id);
-}
-
 const struct command *commands_find(const struct commands *commands, int64_t id)
 {
 	if (!commands->count)
 		return NULL;
-	return bsearch(&id, commands->items, commands->count, sizeof(*commands->items), compare_id);
+	return bsearch(&id, commands->items, commands->count, sizeof(*commands->items), compare_numbers);
 }
 
 void commands_free(struct commands *commands)

@@ -4,6 +4,7 @@
  * names.
  */
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 #include "lib/store/forget.h"
 #include "lib/store/image.h"
 
@@ -97,11 +98,6 @@ static int compare_path(struct view *from, struct view *to, const char *path, st
 	return r;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return path_compare(*(char *const *)a, *(char *const *)b);
-}
-
 int view_between_near(struct view *from, struct view *to, struct differences *ret)
 {
 	const struct journal_query query = { from->point, to->point, OPS_THAT_CHANGE_FILES };
@@ -109,8 +105,7 @@ int view_between_near(struct view *from, struct view *to, struct differences *re
 
 	int r = journal_each(to->store, &query, note_paths, &paths) ?: check_renamed(from, &paths.renamed)
 								     ?: check_renamed(to, &paths.renamed);
-	if (paths.all.count)
-		qsort(paths.all.items, paths.all.count, sizeof(*paths.all.items), compare_names);
+	sort_in_order(paths.all.items, paths.all.count, order_by_path);
 	*ret = (struct differences){ 0 };
 	for (size_t i = 0; r == 0 && i < paths.all.count; i++)
 		if (!i || !streq(paths.all.items[i], paths.all.items[i - 1]))

@@ -161,8 +161,7 @@ static bool host_has_uncommitted(const char *path)
 
 	if (r == -ENOENT || r == -ENOTDIR || r == -EISDIR)
 		return false;
-	return r < 0 || git_committed_text(path, &committed) < 0 || host.length != committed.length ||
-	       memcmp(buf_text(&host), buf_text(&committed), host.length) != 0;
+	return r < 0 || git_committed_text(path, &committed) < 0 || !buf_equal(&host, &committed);
 }
 
 /* In a project, the files that run by themselves have a dot in front, or lie in a folder that has. */

@@ -5,6 +5,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/search.h"
+#include "lib/base/sorted.h"
 #include "lib/store/content.h"
 #include "lib/store/deferred_copy.h"
 #include "lib/store/forget.h"
@@ -175,8 +176,7 @@ static int load_versions(struct pruning *pruning)
 
 	while (r >= 0 && (r = db_step(pruning->store, row)) > 0)
 		add_version(pruning, row);
-	if (pruning->version_count)
-		qsort(pruning->versions, pruning->version_count, sizeof(*pruning->versions), compare_worth);
+	sort_in_order(pruning->versions, pruning->version_count, compare_worth);
 	return r;
 }
 

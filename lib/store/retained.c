@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <sys/param.h>
 
+#include "lib/base/sorted.h"
+
 /* A layer, or a place in a content file. Versions that only append or cut share one, and differ in length. */
 struct source {
 	struct source_key {
@@ -192,8 +194,7 @@ static void merge_ranges(struct byte_ranges *ranges)
 {
 	size_t kept = 0;
 
-	if (ranges->count)
-		qsort(ranges->items, ranges->count, sizeof(*ranges->items), compare_ranges);
+	sort_in_order(ranges->items, ranges->count, compare_ranges);
 	for (size_t i = 0; i < ranges->count; i++) {
 		const struct content next = ranges->items[i];
 		struct content *last = kept ? &ranges->items[kept - 1] : NULL;

@@ -61,13 +61,6 @@ static const char *const migrations[STORE_FORMAT] = {
 	// clang-format on
 };
 
-static int execute(struct store *store, const char *sql)
-{
-	int result = sqlite3_exec(store->db, sql, NULL, NULL, NULL);
-
-	return result == SQLITE_OK ? 0 : db_fail(store, result);
-}
-
 /* The write-ahead log relies on shared memory, which these do not keep coherent. */
 static bool is_remote(int dir_fd)
 {
@@ -109,9 +102,9 @@ static int migrate(struct store *store)
 	if (r == 0)
 		r = read_format(store, &format);
 	for (; r == 0 && format < STORE_FORMAT; format++)
-		r = execute(store, migrations[format]);
+		r = db_execute(store, migrations[format]);
 	if (r == 0)
-		r = execute(store, stamp);
+		r = db_execute(store, stamp);
 	return r < 0 ? r : db_commit(store, false);
 }
 
@@ -131,7 +124,7 @@ static int set_journal_mode(struct store *store, const char *sql)
 {
 	int r;
 
-	for (int waited = 0; (r = execute(store, sql)) == -EAGAIN && waited < BUSY_TIMEOUT_MS; waited += 5)
+	for (int waited = 0; (r = db_execute(store, sql)) == -EAGAIN && waited < BUSY_TIMEOUT_MS; waited += 5)
 		sqlite3_sleep(5);
 	return r;
 }
@@ -147,7 +140,7 @@ static int set_up(struct store *store)
 	int r = read_format(store, &format);
 	/* An empty database has nothing to lose, and a sync would be most of a short run's time. */
 	if (r == 0 && format == 0)
-		r = execute(store, "PRAGMA synchronous = OFF");
+		r = db_execute(store, "PRAGMA synchronous = OFF");
 	if (r == 0)
 		r = set_journal_mode(store,
 				     remote ? "PRAGMA journal_mode = TRUNCATE" : "PRAGMA journal_mode = WAL");
@@ -156,8 +149,9 @@ static int set_up(struct store *store)
 	if (r == 0 && format < STORE_FORMAT)
 		r = migrate(store);
 	if (r == 0)
-		r = execute(store, remote ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
-	return r < 0 ? r : execute(store, "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608");
+		r = db_execute(store, remote ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
+	return r < 0 ? r
+		     : db_execute(store, "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608");
 }
 
 static int open_database(struct store *store, const char *first_sql)
@@ -165,7 +159,7 @@ static int open_database(struct store *store, const char *first_sql)
 	auto_free char *path = path_join(store->session->path, STORE_DATABASE);
 	int result = sqlite3_open_v2(path, &store->db,
 				     SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
-	int r = result == SQLITE_OK ? execute(store, first_sql) : db_fail(store, result);
+	int r = result == SQLITE_OK ? db_execute(store, first_sql) : db_fail(store, result);
 
 	if (r == 0)
 		r = set_up(store);

@@ -102,10 +102,7 @@ static char *unwrap_script(const struct shell_wrapper *wrapper, const char *scri
 
 static bool is_shell(const char *program)
 {
-	for (size_t i = 0; i < countof(shells); i++)
-		if (streq(path_name(program), shells[i]))
-			return true;
-	return false;
+	return is_among(path_name(program), shells);
 }
 
 bool shell_unwrap(struct strings *words)

@@ -14,9 +14,8 @@ static const char *const stash_files[] = { STASH, "logs/" STASH };
 
 static bool is_kept(const struct session_repo *work, const char *name)
 {
-	for (size_t i = 0; i < countof(kept_entries); i++)
-		if (streq(name, kept_entries[i]))
-			return true;
+	if (is_among(name, kept_entries))
+		return true;
 	/* Without its marks, git would miss the parents of what a shallow fetch has brought. */
 	if (streq(name, "shallow"))
 		return work->has_strays && !work->is_new &&
@@ -153,8 +152,7 @@ static int staged_since(struct edit *edit, const struct session_repo *work)
 	git_file_read(work->files, SIDE_SESSION, path, "", &then);
 	if (record_read(work->files->store, record, GIT_INDEX_LIMIT, &now) < 0)
 		return 1;
-	return !(now.length == then.length && memcmp(buf_text(&now), buf_text(&then), now.length) == 0) &&
-	       !git_index_same_staging(&then, &now);
+	return !buf_equal(&now, &then) && !git_index_same_staging(&then, &now);
 }
 
 int git_used_since(struct edit *edit, const struct workspace *workspace, const struct session_repo *work)

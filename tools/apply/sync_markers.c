@@ -1,5 +1,6 @@
 #include "tools/apply/sync_markers.h"
 
+#include "lib/base/escape.h"
 #include "lib/base/path.h"
 #include "lib/base/sorted.h"
 #include "tools/apply/branch_files.h"
@@ -201,10 +202,9 @@ static char *author_script(const char *author)
 	strings_foreach(variable, &variables) {
 		const char *value = strchr(*variable, '=') + 1;
 
-		buf_printf(&script, "%.*s'", (int)(value - *variable), *variable);
-		for (; *value; value++)
-			buf_printf(&script, *value == '\'' ? "'\\''" : "%c", *value);
-		buf_puts(&script, "'\n");
+		buf_add(&script, *variable, value - *variable);
+		shell_quote(&script, value);
+		buf_putc(&script, '\n');
 	}
 	return buf_take(&script);
 }

@@ -290,9 +290,7 @@ static bool needs_converting(struct blobs *blobs, unsigned conversion, const str
 	if (!S_ISREG(known->mode) || object_read(blobs->repo, &known->id, &stored) < 0 ||
 	    !holds_crlf(&stored))
 		return true;
-
-	bool same = text.length == stored.length && memcmp(text.data, stored.data, text.length) == 0;
-	return !same && !(conversion & CONVERT_AUTO);
+	return !buf_equal(&text, &stored) && !(conversion & CONVERT_AUTO);
 }
 
 static uint32_t git_mode(const struct repo *repo, uint32_t mode, const struct git_entry *known)

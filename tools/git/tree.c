@@ -103,8 +103,7 @@ static int parse(const struct repo *repo, struct git_tree_object *tree)
 			member->entry.id.hex[i] = "0123456789abcdef"[(at[i / 2] >> (i % 2 ? 0 : 4)) & 15];
 		at += repo->hex_length / 2;
 	}
-	if (tree->members.count)
-		qsort(tree->members.items, tree->members.count, sizeof(struct member), order_by_text);
+	sort_in_order(tree->members.items, tree->members.count, order_by_text);
 	return 0;
 }
 
@@ -251,8 +250,7 @@ static int store(struct repo *repo, struct members *members, struct oid *ret)
 {
 	auto_buf struct buf bytes = { 0 };
 
-	if (members->count)
-		qsort(members->items, members->count, sizeof(struct member), compare_as_git);
+	sort_in_order(members->items, members->count, compare_as_git);
 	for (size_t i = 0; i < members->count; i++) {
 		const struct member *member = &members->items[i];
 

@@ -4,6 +4,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/search.h"
+#include "lib/base/sorted.h"
 #include "tools/changes/rewrites.h"
 #include "tools/changes/trial.h"
 #include "tools/ui/terminal.h"
@@ -139,8 +140,7 @@ static void sort_unique(struct points *points)
 {
 	size_t kept = 0;
 
-	if (points->count)
-		qsort(points->items, points->count, sizeof(*points->items), compare_numbers);
+	sort_in_order(points->items, points->count, compare_numbers);
 	for (size_t i = 0; i < points->count; i++)
 		if (!kept || points->items[kept - 1] != points->items[i])
 			points->items[kept++] = points->items[i];

@@ -45,9 +45,7 @@ static void add_code(struct markdown *markdown, const char *text, size_t limit)
 
 	escape_into(&shown, text, strlen(text), "");
 	if (shown.length > limit) {
-		while ((shown.data[limit] & 0xc0) == 0x80)
-			limit--;
-		buf_resize(&shown, limit);
+		buf_resize(&shown, utf8_start(shown.data, limit));
 		buf_puts(&shown, "…");
 	}
 

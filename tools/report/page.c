@@ -33,10 +33,8 @@ void page_add_text(struct html_page *page, const char *bytes, size_t length)
 
 void page_add_lines(struct html_page *page, const char *text, size_t limit)
 {
-	size_t length = strnlen(text, limit);
+	const size_t length = utf8_start(text, strnlen(text, limit));
 
-	while (length && (text[length] & 0xc0) == 0x80)
-		length--;
 	add_escaped(page, text, length, "\t\n");
 	if (text[length])
 		buf_puts(&page->html, "…");

@@ -6,6 +6,7 @@
 #include "lib/base/escape.h"
 #include "lib/base/path.h"
 #include "lib/base/search.h"
+#include "lib/base/sorted.h"
 #include "lib/store/command_line.h"
 #include "lib/store/turns.h"
 #include "tools/changes/risks.h"
@@ -444,8 +445,7 @@ static int find_bounds(struct store *store, const struct news_scan *scan, struct
 		add_bound(scan, scan->steps.items[i].seq, bounds);
 		add_bound(scan, scan->steps.items[i].seq + 1, bounds);
 	}
-	if (bounds->count)
-		qsort(bounds->items, bounds->count, sizeof(*bounds->items), compare_numbers);
+	sort_in_order(bounds->items, bounds->count, compare_numbers);
 	return r;
 }
 

@@ -1,6 +1,7 @@
 #include "tools/show/outline.h"
 
 #include "lib/base/path.h"
+#include "lib/base/sorted.h"
 #include "tools/ui/terminal.h"
 
 /* With more entries than this, the ignored files start closed. */
@@ -51,8 +52,7 @@ static void collect_items(struct outline *outline, struct changes *changes)
 			(struct item){ NULL, fold, fold_section(fold),
 				       project_show_path(project, fold->path) };
 	}
-	if (outline->item_count)
-		qsort(outline->items, outline->item_count, sizeof(*outline->items), compare_items);
+	sort_in_order(outline->items, outline->item_count, compare_items);
 }
 
 char *outline_key(const struct outline *outline, const struct outline_entry *entry)

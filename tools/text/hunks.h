@@ -89,11 +89,6 @@ never_null char *hunk_title(const struct hunk *hunk);
 /* Prints one hunk as in a patch; on a terminal in colour, and escaped. */
 void hunk_print(const struct file_diff *diff, const struct hunk *hunk, FILE *out);
 
-static inline bool buf_equal(const struct buf *a, const struct buf *b)
-{
-	return a->length == b->length && memcmp(buf_text(a), buf_text(b), a->length) == 0;
-}
-
 /* Git's test: a NUL among the first bytes. */
 bool looks_binary(const char *bytes, size_t length);
 /* The same, but a few NULs do not hide what is otherwise text. A shell runs such a file. */

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <sys/auxv.h>
 
+#include "lib/base/sorted.h"
+
 /* Less than this is alike by chance, such as closing braces. */
 #define LEAST_LINES 3
 #define LEAST_LETTERS 20
@@ -172,8 +174,7 @@ void moved_find(const struct changed_lines *files, size_t count, struct moved_bl
 		if (at->line->sign == '+' && at->line->letters && !at->taken)
 			find_source(&pool, at, ret);
 	for (size_t i = 0; i < count; i++)
-		if (ret[i].count)
-			qsort(ret[i].items, ret[i].count, sizeof(*ret[i].items), compare_blocks);
+		sort_in_order(ret[i].items, ret[i].count, compare_blocks);
 	free(pool.lines);
 	free(pool.buckets);
 }
