@@ -57,6 +57,9 @@ static void store_base(struct tree *tree, char *path, const struct record *recor
 	batch_entry(tree, NODE_BASES, path, NO_BINDING, (struct binding){ base.id });
 }
 
+/* Gives a folder and those above it ids, without changing them. */
+static void folder_anchor(struct node *folder);
+
 void entry_bind(struct entry *entry, struct node *node)
 {
 	struct node *parent = entry->parent;
@@ -100,7 +103,7 @@ void entry_return_to_host(struct entry *entry)
 	parent->folder->changes++;
 }
 
-void folder_anchor(struct node *folder)
+static void folder_anchor(struct node *folder)
 {
 	auto_nodes struct nodes missing = { 0 };
 

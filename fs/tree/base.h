@@ -24,8 +24,6 @@ void node_begin_change(struct node *node, struct host_copy *copy);
 void folder_take_over(struct node *folder);
 /* Gives a new node its id. */
 void node_store_new(struct node *node);
-/* Gives a folder and those above it ids, without changing them. */
-void folder_anchor(struct node *folder);
 /* Records the base of a name that is about to be deleted or replaced, if it follows the host. */
 void entry_cover(struct entry *entry, struct host_copy *copy);
 /* Makes the stored name lead to @node, or to nothing. */

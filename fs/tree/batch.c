@@ -305,7 +305,7 @@ static void free_row_text(struct row *row)
 	}
 }
 
-void batch_release(struct tree *tree, struct batch *batch)
+void batch_release(struct batch *batch)
 {
 	for (size_t i = 0; i < batch->count; i++)
 		free_row_text(&batch->rows[i]);

@@ -69,7 +69,7 @@ void node_end_version(struct node *node);
 struct batch batch_cut(struct committer *committer);
 /* One transaction. Needs no lock. */
 int batch_write(struct store *store, const struct batch *batch);
-void batch_release(struct tree *tree, struct batch *batch);
+void batch_release(struct batch *batch);
 
 void committer_note_work(struct committer *committer);
 /* Has the open batch cut without waiting for more. */

@@ -87,7 +87,7 @@ static void *run(void *argument)
 		bool done = commit(committer, &batch);
 		tree->has_rows |= done;
 		committer->committed += done;
-		batch_release(tree, &batch);
+		batch_release(&batch);
 		pthread_cond_broadcast(&tree->progress);
 		if (!done)
 			break;
@@ -141,7 +141,7 @@ void committer_free(struct tree *tree)
 		return;
 
 	struct batch rest = batch_cut(tree->committer);
-	batch_release(tree, &rest);
+	batch_release(&rest);
 	store_close(&tree->committer->store);
 	runs_free(&tree->committer->runs);
 	free(tree->committer->error_text);

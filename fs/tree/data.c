@@ -205,7 +205,7 @@ static uint32_t without_setid(uint32_t mode)
 	return S_ISDIR(mode) ? mode : mode & ~(S_ISUID | (mode & S_IXGRP ? S_ISGID : 0));
 }
 
-static int end_write(struct node *node, int64_t file_before, int result, bool moves_mtime)
+static int end_write(struct node *node, int64_t file_before, int result)
 {
 	struct record *record = &node->record;
 
@@ -213,9 +213,7 @@ static int end_write(struct node *node, int64_t file_before, int result, bool mo
 		node_write_state(node)->scratch = record->content.file;
 	node_write_state(node)->blocks_stale = true;
 	if (result == 0)
-		record->ctime = clock_ns(CLOCK_REALTIME);
-	if (result == 0 && moves_mtime)
-		record->mtime = record->ctime;
+		record->mtime = record->ctime = clock_ns(CLOCK_REALTIME);
 	if (result == 0 && record->mode != without_setid(record->mode)) {
 		record->mode = without_setid(record->mode);
 		invalidate_node(node, true);
@@ -253,7 +251,7 @@ static int write_bytes(struct node *node, const void *bytes, size_t length, off_
 		record->size = MAX(record->size, offset + (off_t)length);
 		node->writes->write_bytes += (int64_t)length;
 	}
-	return end_write(node, file, r, true);
+	return end_write(node, file, r);
 }
 
 int tree_write(struct node *node, const void *bytes, size_t length, off_t offset, bool append,
@@ -312,7 +310,7 @@ int tree_allocate(struct node *node, int mode, off_t offset, off_t length, int64
 	if (r == 0 && !(mode & FALLOC_FL_KEEP_SIZE))
 		record->size = MAX(record->size, offset + length);
 	/* Asking for too much does not mean that the disk is full. */
-	int noted = end_write(node, file, r == -ENOSPC ? -EFBIG : r, true);
+	int noted = end_write(node, file, r == -ENOSPC ? -EFBIG : r);
 	return r < 0 ? r : noted;
 }
 
@@ -359,7 +357,7 @@ static int stage_truncation(struct node *node, off_t size, int64_t command)
 	record->flags &= ~RECORD_ON_HOST;
 	content_cut(draft_of(node), size);
 	record->size = size;
-	return end_write(node, record->content.file, 0, true);
+	return end_write(node, record->content.file, 0);
 }
 
 int tree_truncate(struct node *node, off_t size, int64_t command)

@@ -10,7 +10,6 @@
 
 enum dns_result {
 	DNS_FOUND = 0,
-	DNS_FAILURE = 2,
 	DNS_NO_SUCH_NAME = 3,
 };
 

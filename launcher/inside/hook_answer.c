@@ -105,7 +105,7 @@ static int end_tool(struct hook_call *call)
 	const struct tool_mark tool = tool_of(call);
 
 	call->wants_news = !call->is_subagent;
-	return mark_tool_end(call->store, &tool, NULL);
+	return mark_tool_end(call->store, &tool);
 }
 
 static const struct hook_step {

@@ -94,7 +94,7 @@ int system_files_add_network(const struct gate *gate, int root_fd)
 {
 	int r = 0;
 
-	for (const char *const *names = gate_files(gate); r == 0 && *names; names++) {
+	for (const char *const *names = gate_files; r == 0 && *names; names++) {
 		auto_free char *path = path_join("/etc", *names);
 		auto_free char *source = path_join(GATE_FOLDER, *names);
 

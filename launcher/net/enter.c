@@ -17,12 +17,7 @@
 #define LARGEST_ETC_FILE (16 * 1024 * 1024)
 #define BROWSER_PIPE_NAME "browser.pipe"
 
-static const char *const etc_files[] = { "hosts", "resolv.conf", "nsswitch.conf", NULL };
-
-const char *const *gate_files(const struct gate *gate)
-{
-	return etc_files;
-}
+const char *const gate_files[] = { "hosts", "resolv.conf", "nsswitch.conf", NULL };
 
 static int put_file(int folder_fd, const char *name, const char *text, mode_t mode)
 {
@@ -140,7 +135,7 @@ static int fill_folder(const struct gate *gate, int folder_fd)
 {
 	int r = 0;
 
-	for (const char *const *name = etc_files; r >= 0 && *name; name++) {
+	for (const char *const *name = gate_files; r >= 0 && *name; name++) {
 		auto_free char *text = make_etc_file(&gate->plan, *name);
 
 		r = put_file(folder_fd, *name, text, 0644);

@@ -3,7 +3,7 @@
  * A run pays for a few sockets; cowl-gate starts when the jail first uses one of them.
  *
  *   1. Before it forks the jail, the supervisor calls gate_open().
- *   2. Whoever builds the jail calls gate_enter(), and binds what gate_files() lists.
+ *   2. Whoever builds the jail calls gate_enter(), and binds what gate_files lists.
  *   3. Commands get gate_environment() on top of their other variables.
  *   4. The supervisor polls gate_fd(), and calls gate_serve() each time that is readable.
  *   5. Once the jail is empty, and before it stops the daemon, the supervisor calls gate_close().
@@ -36,7 +36,7 @@ bool gate_wants_namespace(const struct gate *gate);
 int gate_enter(const struct gate *gate, int run_fd, int folder_fd);
 /* Names, ending with NULL, that are in GATE_FOLDER and must also be what the jail finds in /etc. The host's
  * files of these names may be links to anywhere, or missing. */
-const char *const *gate_files(const struct gate *gate);
+extern const char *const gate_files[];
 /* The host's files in whose place the jail must find BUNDLE_NAME, or NULL, and JAVA_STORE_NAME. */
 void gate_certificate_files(const struct gate *gate, const char **ret_bundle, struct strings *java_stores);
 

@@ -183,7 +183,7 @@ static int parse(const struct verb *verb, char **next, struct args *args)
 	return r;
 }
 
-void verb_print_help(const struct verb *verb, FILE *out)
+static void verb_print_help(const struct verb *verb, FILE *out)
 {
 	fprintf(out, "usage: cowl %s [OPTIONS]%s%s\n\n%s\n\n", verb->name, verb->words ? " " : "",
 		verb->words ? verb->words : "", verb->summary);

@@ -53,7 +53,6 @@ void args_values(const struct args *args, const char *name, struct strings *out)
 /* Parses @argv, the words after the verb; answers --help; enters the folder of -C; runs the verb.
  * Returns an exit status, or -errno after fail(). */
 int verb_run(const struct verb *verb, char **argv);
-void verb_print_help(const struct verb *verb, FILE *out);
 
 /* Of @names, the one that @typed is most likely a slip for, or NULL if none is close. */
 const char *nearest_name(const char *typed, const struct strings *names);

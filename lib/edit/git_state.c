@@ -125,7 +125,7 @@ static int pin(struct edit *edit, int64_t parent, const struct place *folder, co
 
 	r = edit_anchor(edit, path, &id);
 	if (r == 0)
-		r = view_names(edit->view, &place, &names);
+		r = view_names(&place, &names);
 	for (size_t i = 0; r == 0 && i < names.count; i++) {
 		auto_free char *child = path_join(path, names.items[i]);
 
@@ -152,7 +152,7 @@ static int pin_unit(struct edit *edit, int64_t id, const struct place *folder, c
 static int pin_objects(struct edit *edit, int64_t id, const struct place *folder, const char *git_dir)
 {
 	auto_strings struct strings names = { 0 };
-	int r = view_names(edit->view, folder, &names);
+	int r = view_names(folder, &names);
 
 	for (size_t i = 0; r == 0 && i < names.count; i++) {
 		auto_free char *path = path_join(git_dir, names.items[i]);

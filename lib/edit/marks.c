@@ -213,27 +213,21 @@ int mark_tool_begin(struct store *store, const struct tool_mark *mark)
 	return r ?: edit_commit_unsynced(edit);
 }
 
-int mark_tool_end(struct store *store, const struct tool_mark *mark, int64_t *ret_from)
+int mark_tool_end(struct store *store, const struct tool_mark *mark)
 {
 	auto_free char *key = name_or_null(mark->key);
 	auto_free char *tool = name_or_null(mark->tool);
 	auto_free char *path = path_or_null(mark->path);
 	auto_free char *command = key ? NULL : text_or_null(mark->command);
 	auto_edit struct edit *edit = NULL;
-	int64_t from = 0;
 
 	int r = begin_edit(store, &edit);
 	if (r == 0)
-		r = db_integer(store, &from,
-			       "UPDATE tool_calls SET until = ?1, end_time = ?6 WHERE id = (SELECT min(id) "
-			       "FROM tool_calls "
-			       "INDEXED BY open_calls WHERE until IS NULL AND (key = ?2 OR ?2 IS NULL "
-			       "AND tool IS ?3 AND command IS ?4 AND path IS ?5)) RETURNING since",
-			       "issspi", store->counters.seq, key, tool, command, path,
-			       clock_ns(CLOCK_REALTIME));
-	if (r == 0)
-		r = edit_commit_unsynced(edit);
-	if (r == 0 && ret_from)
-		*ret_from = from;
-	return r;
+		r = db_run(store,
+			   "UPDATE tool_calls SET until = ?1, end_time = ?6 WHERE id = (SELECT min(id) "
+			   "FROM tool_calls "
+			   "INDEXED BY open_calls WHERE until IS NULL AND (key = ?2 OR ?2 IS NULL "
+			   "AND tool IS ?3 AND command IS ?4 AND path IS ?5))",
+			   "issspi", store->counters.seq, key, tool, command, path, clock_ns(CLOCK_REALTIME));
+	return r ?: edit_commit_unsynced(edit);
 }

@@ -38,9 +38,8 @@ struct tool_mark {
 
 /* Does nothing if a call with that key is under way. */
 int mark_tool_begin(struct store *store, const struct tool_mark *mark);
-/* Ends the call with that key, or with no key the oldest that is alike in all else. Sets @ret_from, which may
- * be NULL, to the point at which it began, or to 0 if there is no such call. */
-int mark_tool_end(struct store *store, const struct tool_mark *mark, int64_t *ret_from);
+/* Ends the call with that key, or with no key the oldest that is alike in all else. */
+int mark_tool_end(struct store *store, const struct tool_mark *mark);
 
 /* @text as it is stored: masked and cut. */
 never_null char *mark_text(const char *text);

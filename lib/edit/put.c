@@ -61,7 +61,7 @@ static int remove_place(struct edit *edit, const char *path, const struct place 
 	if (place->node && place->node->id < NODE_FIRST_FREE)
 		return refuse_root(path);
 
-	int r = S_ISDIR(place->record->mode) ? view_names(edit->view, place, &names) : 0;
+	int r = S_ISDIR(place->record->mode) ? view_names(place, &names) : 0;
 	for (size_t i = 0; r == 0 && i < names.count; i++) {
 		auto_free char *child_path = path_join(path, names.items[i]);
 

@@ -461,7 +461,6 @@ struct verdict paths_decide_by_name(const struct paths *paths, const char *path,
 
 static void ignore_match(size_t id, size_t depth, void *context)
 {
-	(void)id, (void)depth, (void)context;
 }
 
 bool paths_pin_folder(const struct paths *paths, const char *folder)
@@ -478,7 +477,6 @@ static void note_folded(size_t id, size_t depth, void *context)
 {
 	struct folding *folding = context;
 
-	(void)id;
 	if (!folding->length && depth > folding->area_depth)
 		folding->length = depth;
 }
@@ -505,6 +503,6 @@ size_t paths_folded(const struct paths *paths, const char *path, mode_t mode)
 bool paths_routine(const struct paths *paths, const char *path, mode_t mode)
 {
 	/* An empty folder that was made to hold bookkeeping is some too. */
-	return globset_covers(paths->routine, path, S_ISDIR(mode), NULL) ||
+	return globset_covers(paths->routine, path, S_ISDIR(mode)) ||
 	       (S_ISDIR(mode) && globset_match(paths->routine, path, true, ignore_match, NULL));
 }

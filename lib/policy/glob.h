@@ -38,5 +38,5 @@ never_null char *glob_in_folder(const char *folder, const char *line);
  * the part of @path that matched. Returns the tags of the patterns that could match strictly below @path. */
 unsigned globset_match(const struct globset *set, const char *path, bool is_folder,
 		       void (*visit)(size_t id, size_t length, void *context), void *context);
-/* Whether any pattern matches @path or a folder above it. @ret_id, which may be NULL, gets the lowest id. */
-bool globset_covers(const struct globset *set, const char *path, bool is_folder, size_t *ret_id);
+/* Whether any pattern matches @path or a folder above it. */
+bool globset_covers(const struct globset *set, const char *path, bool is_folder);

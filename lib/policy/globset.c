@@ -438,21 +438,15 @@ unsigned globset_match(const struct globset *set, const char *path, bool is_fold
 	return tags;
 }
 
-static void keep_lowest(size_t id, size_t length, void *context)
+static void note_covered(size_t id, size_t length, void *context)
 {
-	size_t *lowest = context;
-
-	(void)length;
-	if (id < *lowest)
-		*lowest = id;
+	*(bool *)context = true;
 }
 
-bool globset_covers(const struct globset *set, const char *path, bool is_folder, size_t *ret_id)
+bool globset_covers(const struct globset *set, const char *path, bool is_folder)
 {
-	size_t lowest = SIZE_MAX;
+	bool covered = false;
 
-	globset_match(set, path, is_folder, keep_lowest, &lowest);
-	if (ret_id && lowest != SIZE_MAX)
-		*ret_id = lowest;
-	return lowest != SIZE_MAX;
+	globset_match(set, path, is_folder, note_covered, &covered);
+	return covered;
 }

@@ -5,7 +5,8 @@
 #include "lib/base/path.h"
 #include "lib/policy/glob.h"
 
-bool takes_variables(const struct origin *origin)
+/* A shell has dealt with the variables of a command line, and srt knows none. */
+static bool takes_variables(const struct origin *origin)
 {
 	return origin->layer <= LAYER_PROJECT;
 }

@@ -4,8 +4,6 @@
 
 #include "lib/policy/builder.h"
 
-/* A shell has dealt with the variables of a command line, and srt knows none. */
-bool takes_variables(const struct origin *origin);
 /* The absolute pattern for @text. A file that exists is meant, even if its name, like "[id].ts", reads as a
  * glob. */
 int expand_path(const struct builder *builder, const struct origin *origin, const char *text, char **ret);

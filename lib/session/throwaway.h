@@ -16,8 +16,6 @@ struct throwaway {
 	int alive_fd;
 };
 
-#define auto_throwaway auto_with(throwaway_end)
-
 /* Its name is made from that of @parent, for messages. */
 int throwaway_begin(const struct session *parent, struct throwaway *throwaway);
 /* Ends what runs in it, and returns when it is gone. */

@@ -114,7 +114,7 @@ static int walk_folder(struct differences_walk *walk, struct folder_to_compare f
 	int r = 0;
 
 	if (has_moved(folder.place.record, folder.path)) {
-		r = view_names(walk->view, &folder.place, &names);
+		r = view_names(&folder.place, &names);
 		for (size_t i = 0; r == 0 && i < names.count; i++)
 			r = visit_name(walk, &folder, names.items[i]);
 		return r;

@@ -88,7 +88,7 @@ int view_resolve(struct view *view, const char *path, struct place *ret);
 /* @path is that of the child. */
 int view_child(struct view *view, const struct place *folder, const char *path, struct place *ret);
 /* Adds the names that may be in @folder, sorted; view_child() tells which are. */
-int view_names(struct view *view, const struct place *folder, struct strings *out);
+int view_names(const struct place *folder, struct strings *out);
 /* Whether the folder holds anything of the session's own, at any depth. */
 bool view_holds_something(struct view *view, const struct image_node *folder);
 /* Marks what is the same on both sides, and drops it unless asked. Frees @list on failure. */

@@ -93,7 +93,7 @@ bool view_holds_something(struct view *view, const struct image_node *folder)
 	return false;
 }
 
-static int describe_host(struct view *view, const struct paths *paths, const char *path, struct record *ret)
+static int describe_host(const struct paths *paths, const char *path, struct record *ret)
 {
 	int r = host_describe(paths, path, ret);
 
@@ -111,7 +111,7 @@ static int check_anchor(struct view *view, struct image_node *node, const char *
 	if (node->shown_at == view->generation)
 		return 0;
 
-	int r = describe_host(view, NULL, origin, &host);
+	int r = describe_host(NULL, origin, &host);
 	if (r < 0)
 		return r;
 	host.id = node->id;
@@ -149,7 +149,7 @@ static int host_child(struct view *view, const char *folder, const char *name, s
 	auto_free char *path = path_join(folder, name);
 	auto_with(record_free) struct record host = { 0 };
 
-	int r = describe_host(view, view->paths, path, &host);
+	int r = describe_host(view->paths, path, &host);
 	if (r < 0 || !host.mode)
 		return r;
 
@@ -228,7 +228,7 @@ int view_stat(struct view *view, const char *path, const struct record **ret)
 	return r;
 }
 
-int view_names(struct view *view, const struct place *folder, struct strings *out)
+int view_names(const struct place *folder, struct strings *out)
 {
 	if (record_is_open_folder(folder->record)) {
 		auto_close int fd = open_without_links(folder->record->origin, O_PATH | O_DIRECTORY);
@@ -253,7 +253,7 @@ int view_list(struct view *view, const char *path, struct strings *out)
 
 	int r = view_resolve(view, path, &folder);
 	if (r == 0 && S_ISDIR(folder.record->mode))
-		r = view_names(view, &folder, &names);
+		r = view_names(&folder, &names);
 	for (size_t i = 0; r == 0 && i < names.count; i++) {
 		auto_free char *child_path = path_join(path, names.items[i]);
 

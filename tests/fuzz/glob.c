@@ -21,14 +21,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		globset_add(set, lines.items[i], i, 0);
 		globset_add(alone, lines.items[i], i, 0);
-		covered |= globset_covers(alone, path, false, NULL);
+		covered |= globset_covers(alone, path, false);
 	}
 
 	auto_free char *quoted = glob_quote(path);
-	if (globset_covers(set, path, false, NULL) != covered || !glob_match_text(quoted, path, strlen(path)))
+	if (globset_covers(set, path, false) != covered || !glob_match_text(quoted, path, strlen(path)))
 		abort();
 	globset_add(set, quoted, lines.count, 0);
-	if (!globset_covers(set, path, true, NULL))
+	if (!globset_covers(set, path, true))
 		abort();
 	return 0;
 }

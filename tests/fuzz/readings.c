@@ -19,11 +19,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	strings_foreach(reading, &readings)
 		globset_add_folded(set, *reading, 0, 0);
-	globset_covers(set, name, false, NULL);
+	globset_covers(set, name, false);
 
 	auto_free char *quoted = glob_quote(name);
 	globset_add_folded(set, quoted, 1, 0);
-	if (!globset_covers(set, name, true, NULL))
+	if (!globset_covers(set, name, true))
 		abort();
 	return 0;
 }

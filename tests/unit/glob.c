@@ -16,7 +16,7 @@ static bool covers(const char *line, const char *path, bool is_folder)
 	auto_free char *pattern = glob_in_folder("/p", line);
 
 	globset_add(set, pattern, 0, 0);
-	return globset_covers(set, path, is_folder, NULL);
+	return globset_covers(set, path, is_folder);
 }
 
 static void lines_mean_what_they_do_in_gitignore(void **state)

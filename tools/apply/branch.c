@@ -18,7 +18,7 @@ int branch_check_name(const char *name)
 	return 0;
 }
 
-int branch_check_project(const struct project *project)
+static int check_project(const struct project *project)
 {
 	return project->git_dir ? 0
 				: fail(-EUSAGE, "--branch needs a git repository, and the project is none");
@@ -65,7 +65,7 @@ int branch_start(struct workspace *workspace, const char *name)
 {
 	auto_tie struct tie tie = { xformat(BRANCHES "%s", name) };
 
-	return branch_check_name(name) ?: branch_check_project(&workspace->project)
+	return branch_check_name(name) ?: check_project(&workspace->project)
 		       ?: find_start(&workspace->project, &tie) ?: store_first_tie(workspace, &tie)
 				?: sync_session(workspace, &(struct sync_request){ SYNC_QUIET, .starts = true });
 }
@@ -151,7 +151,7 @@ int branch_limit_outcomes(struct plan *plan)
 		if (outcome->for_branch && (outcome->commit_plan != own || is_empty_folder || S_ISFIFO(mode)))
 			outcome->fate = FATE_PENDING;
 	}
-	return plan->request->branch ? branch_check_project(&plan->workspace->project) : 0;
+	return plan->request->branch ? check_project(&plan->workspace->project) : 0;
 }
 
 int branch_settle_file(struct edit *edit, const struct outcome *outcome)

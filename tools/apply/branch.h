@@ -4,9 +4,8 @@
 
 #include "tools/apply/plan.h"
 
-/* Both give -EUSAGE: for a name that git refuses, and for a project that is no repository. */
+/* Gives -EUSAGE for a name that git refuses. */
 int branch_check_name(const char *name);
-int branch_check_project(const struct project *project);
 
 /* Git cannot have both "a" and "a/b". @branch is a full name. */
 int branch_check_name_is_free(const struct refs *host, const char *branch);

@@ -24,7 +24,7 @@ static void find_roots(const struct plan *plan, struct strings *roots)
 	const char *project = plan->workspace->project.root;
 	auto_strings struct strings folders = { 0 };
 
-	git_files_roots(&plan->files, true, roots);
+	git_files_roots(&plan->files, roots);
 	strings_add(&folders, project);
 	outcomes_foreach(outcome, plan)
 		if (outcome->chosen && change_is_versioned(outcome->change) && !streq(outcome->path, project))

@@ -245,7 +245,7 @@ int keep_own_tree(struct workspace *workspace)
 	int r = lock < 0 ? lock : workspace_look(workspace) ?: git_files_load(workspace->store, workspace->view, &files);
 
 	if (r == 0)
-		git_files_roots(&files, true, &roots);
+		git_files_roots(&files, &roots);
 	for (size_t i = 0; r == 0 && i < roots.count; i++)
 		r = keep_unsynced_tree(workspace, roots.items[i]);
 	return r;

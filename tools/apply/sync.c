@@ -54,7 +54,7 @@ static int plan_repos(struct sync *sync)
 	auto_strings struct strings roots = { 0 };
 	int r = 0;
 
-	git_files_roots(&sync->files, true, &roots);
+	git_files_roots(&sync->files, &roots);
 	for (size_t i = 0; r == 0 && i < roots.count; i++)
 		if (!view_is_tool_data(sync->workspace->view, roots.items[i], S_IFDIR))
 			r = replay_plan(&sync->files, roots.items[i], sync->request->markers,

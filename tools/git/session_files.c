@@ -107,7 +107,7 @@ char *git_dir_root(const struct project *project, const char *git_dir)
 	return repo_submodule_root(project, git_dir);
 }
 
-void git_files_roots(const struct git_files *files, bool with_frozen, struct strings *out)
+void git_files_roots(const struct git_files *files, struct strings *out)
 {
 	auto_strings struct strings git_dirs = { 0 };
 
@@ -116,7 +116,7 @@ void git_files_roots(const struct git_files *files, bool with_frozen, struct str
 		bool is_pointer = streq(path_name(item->path), ".git") && S_ISREG(item->after->mode);
 		size_t length = is_pointer ? strlen(item->path) : ref_folder_length(item->path);
 
-		if (length && (with_frozen || !item->unchanged))
+		if (length)
 			strings_push(&git_dirs, xstrndup(item->path, length));
 	}
 	strings_sort_unique(&git_dirs);

@@ -23,8 +23,8 @@ int git_files_load(struct store *store, struct view *view, struct git_files *ret
 void git_files_free(struct git_files *files);
 /* Those that are @path or lie below it. The result is a part of the list, and is not freed. */
 struct differences git_files_below(const struct git_files *files, const char *path);
-/* Adds the work trees in which the session moved HEAD or a ref, or with @with_frozen only holds them. */
-void git_files_roots(const struct git_files *files, bool with_frozen, struct strings *out);
+/* Adds the work trees of which the session holds HEAD or a ref, changed or not. */
+void git_files_roots(const struct git_files *files, struct strings *out);
 
 /* The work tree that goes with @git_dir, or NULL. */
 char *git_dir_root(const struct project *project, const char *git_dir);

@@ -81,7 +81,7 @@ int summary_load_works(struct git_summary *git_summary)
 	if (r < 0)
 		return r;
 	git_summary->has_works = true;
-	git_files_roots(&git_summary->files, true, &roots);
+	git_files_roots(&git_summary->files, &roots);
 	strings_foreach(root, &roots) {
 		if (view_is_tool_data(git_summary->view, *root, S_IFDIR))
 			continue;

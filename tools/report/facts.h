@@ -73,8 +73,6 @@ struct report_facts {
 	bool is_unwatched;
 };
 
-#define auto_report_facts auto_with(report_facts_free)
-
 /* Covers what the arguments select. Describes failure. */
 int report_facts_load(struct report_facts *facts, const struct args *args);
 void report_facts_free(struct report_facts *facts);

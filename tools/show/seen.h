@@ -17,8 +17,6 @@ struct seen_files {
 	struct seen_file *table;
 };
 
-#define auto_seen_files auto_with(seen_free)
-
 /* Reads what was seen, and compares it with the session's net change. Call it again whenever that has been
  * loaded anew. A missing or damaged file means that nothing was seen. Describes failure. */
 int seen_load(struct seen_files *seen, struct changes *changes);
