@@ -48,10 +48,7 @@ static int certificates_fd = -1;
  * far stay, and come last, where they win. */
 static void keep_logins(const json_t *old, json_t *logins)
 {
-	json_t *login;
-	size_t i;
-
-	json_array_foreach(old, i, login) {
+	array_foreach(login, old) {
 		for (size_t at = json_array_size(logins); at--;)
 			if (json_equal(json_array_get(logins, at), login))
 				json_array_remove(logins, at);

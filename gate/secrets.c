@@ -18,27 +18,24 @@ static const char *const key_parameters[] = { "key",          "api_key",     "ap
 
 int secrets_load(const json_t *setup, struct secrets *ret)
 {
-	const json_t *entry, *item;
-	size_t i, j;
-
 	*ret = (struct secrets){ 0 };
-	json_array_foreach(json_object_get(setup, "headers"), i, item)
+	array_foreach(item, json_object_get(setup, "headers"))
 		strings_add(&ret->headers, json_string_value(item));
 
-	json_array_foreach(json_object_get(setup, "passed_keys"), i, item)
+	array_foreach(item, json_object_get(setup, "passed_keys"))
 		strings_add(&ret->passed_keys, json_string_value(item));
-	json_array_foreach(json_object_get(setup, "model_hosts"), i, item)
+	array_foreach(item, json_object_get(setup, "model_hosts"))
 		if (host_pattern_parse(json_string_value(item),
 				       array_push(ret->model_hosts, ret->model_host_count)) < 0)
 			return -EINVAL;
 
-	json_array_foreach(json_object_get(setup, "secrets"), i, entry) {
+	array_foreach(entry, json_object_get(setup, "secrets")) {
 		const char *name = json_get_string(entry, "name");
 		const char *value = getenv(name);
 
 		if (!value)
 			return fail(-ENOENT, "the gate was not given the secret %s", name);
-		json_array_foreach(json_object_get(entry, "hosts"), j, item) {
+		array_foreach(item, json_object_get(entry, "hosts")) {
 			struct secret *secret = array_push(ret->items, ret->count);
 			int r = host_pattern_parse(json_string_value(item), &secret->host);
 
@@ -86,10 +83,7 @@ bool secrets_have_model_key(const struct secrets *secrets)
 
 void secrets_learn_keys(const json_t *setup, struct secrets *secrets)
 {
-	const json_t *item;
-	size_t i;
-
-	json_array_foreach(json_object_get(setup, "settings"), i, item) {
+	array_foreach(item, json_object_get(setup, "settings")) {
 		auto_free char *path = json_exact_value(item);
 		auto_tokens struct tokens tokens = { 0 };
 		auto_buf struct buf text = { 0 };

@@ -84,10 +84,7 @@ static void add_secrets(struct login *login, const char *name, const json_t *hos
 
 int tokens_load(const json_t *setup, struct secrets *secrets)
 {
-	const json_t *item;
-	size_t i;
-
-	json_array_foreach(json_object_get(setup, "logins"), i, item) {
+	array_foreach(item, json_object_get(setup, "logins")) {
 		auto_free char *path = json_exact_value(json_array_get(item, 0));
 		struct login *login = xalloc(sizeof(*login));
 

@@ -65,10 +65,8 @@ static void begin_prompt(struct acp_exchange *exchange, const json_t *request, s
 {
 	const json_t *params = json_object_get(request, "params");
 	struct buf text = { 0 };
-	const json_t *block;
-	size_t i;
 
-	json_array_foreach(json_object_get(params, "prompt"), i, block) {
+	array_foreach(block, json_object_get(params, "prompt")) {
 		const char *address = json_get_string(json_object_get(block, "resource") ?: block, "uri");
 		const char *words = json_get_string(block, "text") ?: json_get_string(block, "name") ?: address;
 		const bool lacks_space = text.length && words && !strchr(" \n", text.data[text.length - 1]) &&
@@ -87,15 +85,13 @@ static void begin_prompt(struct acp_exchange *exchange, const json_t *request, s
 void acp_from_editor(struct acp_exchange *exchange, char *line, size_t length, struct acp_effects *out)
 {
 	auto_json json_t *messages = parse_line(line, length);
-	json_t *message;
-	size_t i;
 
 	/* The agent answers it with the error that the editor expects. */
 	if (!json_array_size(messages)) {
 		buf_add(&exchange->to_agent, line, length);
 		buf_putc(&exchange->to_agent, '\n');
 	}
-	json_array_foreach(messages, i, message) {
+	array_foreach(message, messages) {
 		const json_t *method = json_object_get(message, "method");
 		json_t *params = json_object_get(message, "params");
 
@@ -209,13 +205,11 @@ static void take_from_agent(struct acp_exchange *exchange, json_t *message, stru
 void acp_from_agent(struct acp_exchange *exchange, char *line, size_t length, struct acp_effects *out)
 {
 	auto_json json_t *messages = parse_line(line, length);
-	json_t *message;
-	size_t i;
 
 	if (!messages && length && *line != '\r')
 		out->complaint = xformat("the agent printed what is no message: %.*s",
 					 length < SHOWN_BYTES ? (int)length : SHOWN_BYTES, line);
-	json_array_foreach(messages, i, message)
+	array_foreach(message, messages)
 		take_from_agent(exchange, message, out);
 }
 

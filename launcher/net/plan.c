@@ -7,6 +7,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/json_values.h"
 #include "lib/policy/agent_login.h"
+#include "lib/policy/entries.h"
 #include "lib/policy/relayed_ports.h"
 
 /* Clients tell the kinds of key apart by these. They are the same for every user, so they give nothing away.
@@ -131,10 +132,7 @@ static void copy_list(const json_t *policy, const char *key, json_t *out)
 /* What the user passes by its very name may be a key, which is then the session's own. */
 static void list_passed_keys(const json_t *policy, json_t *out)
 {
-	const json_t *entry;
-	size_t i;
-
-	json_array_foreach(json_object_get(json_object_get(policy, "rules"), "env"), i, entry) {
+	entries_foreach(entry, policy, "env") {
 		const char *name = json_get_string(entry, "value") ?: "";
 		const char *value = json_get_string(entry, "set") ?: getenv(name);
 
@@ -147,12 +145,8 @@ static void list_passed_keys(const json_t *policy, json_t *out)
 /* The gate adds a registry's login only to downloads, so one who publishes passes the real variable. */
 static void spare_passed_variables(const json_t *policy, json_t *logins)
 {
-	const json_t *entry;
-	json_t *login;
-	size_t i, j;
-
-	json_array_foreach(json_object_get(json_object_get(policy, "rules"), "env"), i, entry)
-		json_array_foreach(logins, j, login)
+	entries_foreach(entry, policy, "env")
+		array_foreach(login, logins)
 			if (!json_object_get(entry, "shipped") &&
 			    json_equal(json_object_get(entry, "value"), json_object_get(login, "variable")))
 				json_object_del(login, "variable");

@@ -226,15 +226,13 @@ bool gate_wants_namespace(const struct gate *gate)
 static void add_placeholders(const struct network_plan *plan, struct strings *out)
 {
 	auto_strings struct strings names = { 0 };
-	const json_t *item;
-	size_t i;
 
-	json_array_foreach(json_object_get(plan->setup, "secrets"), i, item) {
+	array_foreach(item, json_object_get(plan->setup, "secrets")) {
 		strings_add(&names, json_get_string(item, "name"));
 		strings_push(out, xformat("%s=%s", json_get_string(item, "name"),
 					  json_get_string(item, "placeholder")));
 	}
-	json_array_foreach(plan->hosts.logins, i, item) {
+	array_foreach(item, plan->hosts.logins) {
 		const char *name = json_get_string(item, "variable");
 
 		if (name && !strings_has(&names, name))

@@ -6,6 +6,10 @@
 #include "lib/base/strings.h"
 
 #define auto_json auto_with(json_decrefp)
+/* @array may be NULL, and is evaluated at each step. */
+#define array_foreach(item, array)                                                                           \
+	for (json_t * (item) = json_array_get(array, 0); (item); (item) = NULL)                              \
+		for (size_t item##_at = 0; (item); (item) = json_array_get(array, ++item##_at))
 
 /* For output: broken UTF-8 becomes U+FFFD. */
 json_t *json_text(const char *bytes, size_t length);

@@ -101,12 +101,10 @@ char *login_placeholder(const json_t *format, const char *name, const char *toke
 	auto_json json_t *claims = claims_of(token);
 	auto_json json_t *shown = json_pack("{ss}", "iss", "cowl");
 	struct buf out = { 0 };
-	json_t *claim;
-	size_t i;
 
 	if (!json_is_object(claims))
 		return xformat("%.*s%s", after_prefix(token, KIND_PREFIX) ? KIND_LENGTH : 0, token, end);
-	json_array_foreach(json_object_get(format, "claims"), i, claim)
+	array_foreach(claim, json_object_get(format, "claims"))
 		json_object_set(shown, json_string_value(claim),
 				json_object_get(claims, json_string_value(claim)));
 

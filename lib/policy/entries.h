@@ -24,10 +24,6 @@ struct origin {
 	const char *folder;
 };
 
-/* @array may be NULL, and is evaluated at each step. */
-#define array_foreach(item, array)                                                                           \
-	for (json_t * (item) = json_array_get(array, 0); (item); (item) = NULL)                              \
-		for (size_t item##_at = 0; (item); (item) = json_array_get(array, ++item##_at))
 #define entries_foreach(entry, policy, key) array_foreach(entry, policy_entries(policy, key))
 
 json_t *policy_new(const struct project *project);

@@ -32,10 +32,8 @@ int hosts_unpack(int fd, struct hosts *ret)
 		return r;
 
 	auto_json json_t *packed = json_loads(buf_text(&text), 0, NULL);
-	const json_t *item;
-	size_t i;
 
-	json_array_foreach(json_object_get(packed, "rules"), i, item) {
+	array_foreach(item, json_object_get(packed, "rules")) {
 		auto_free char *rule = json_exact_value(json_array_get(item, 0));
 		auto_free char *entry = json_exact_value(json_array_get(item, 2));
 

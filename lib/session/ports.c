@@ -51,11 +51,9 @@ int ports_lock(const struct project *project)
 static void read_record(int dir_fd, const char *path, struct session_ports *ret)
 {
 	auto_json json_t *record = read_json(dir_fd, path, RECORD_LIMIT);
-	json_t *item;
-	size_t i;
 
 	ret->jail = (pid_t)json_get_integer(record, "jail");
-	json_array_foreach(json_object_get(record, "ports"), i, item) {
+	array_foreach(item, json_object_get(record, "ports")) {
 		int kind, port, host_port;
 
 		if (json_unpack(item, "[iii]", &kind, &port, &host_port) == 0)

@@ -61,16 +61,14 @@ static void read_seen(struct seen_files *seen)
 {
 	auto_json json_t *list =
 		read_json(seen->changes->workspace->session->dir_fd, SESSION_SEEN, SEEN_LIMIT);
-	const json_t *saved;
-	size_t index;
 
-	json_array_foreach(list, index, saved) {
+	array_foreach(saved, list) {
 		auto_free char *path = json_exact_value(json_object_get(saved, "path"));
 		struct seen_file *file = path && *path == '/' ? find_or_add(seen, path) : NULL;
 
 		if (file) {
-			file->point = json_integer_value(json_object_get(saved, "point"));
-			file->stamp = json_integer_value(json_object_get(saved, "stamp"));
+			file->point = json_get_integer(saved, "point");
+			file->stamp = json_get_integer(saved, "stamp");
 		}
 	}
 }

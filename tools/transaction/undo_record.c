@@ -189,13 +189,10 @@ static struct git_entry entry_at(const json_t *array, size_t index)
 
 static bool unpack_step(const json_t *packed, struct git_step *step)
 {
-	const json_t *item;
-	size_t i;
-
 	step->root = json_exact_value(json_object_get(packed, "root"));
 	step->moves.head_from = unpack_head(json_object_get(packed, "head_from"));
 	step->moves.head_to = unpack_head(json_object_get(packed, "head_to"));
-	json_array_foreach(json_object_get(packed, "refs"), i, item) {
+	array_foreach(item, json_object_get(packed, "refs")) {
 		char *name = json_exact_value(json_array_get(item, 0));
 
 		if (!name)
@@ -203,7 +200,7 @@ static bool unpack_step(const json_t *packed, struct git_step *step)
 		*array_push(step->moves.items, step->moves.count) =
 			(struct ref_move){ name, oid_at(item, 1), oid_at(item, 2) };
 	}
-	json_array_foreach(json_object_get(packed, "index"), i, item) {
+	array_foreach(item, json_object_get(packed, "index")) {
 		char *path = json_exact_value(json_array_get(item, 0));
 
 		if (!path)
@@ -240,8 +237,6 @@ static bool unpack(const json_t *record, struct transaction *transaction)
 {
 	const char *id = json_get_string(record, "id");
 	bool sound = true;
-	const json_t *item;
-	size_t i;
 
 	snprintf(transaction->id, sizeof(transaction->id), "%s", id ?: "");
 	transaction->files.id = transaction->id;
@@ -254,9 +249,9 @@ static bool unpack(const json_t *record, struct transaction *transaction)
 	transaction->undoes = json_exact_value(json_object_get(record, "undoes"));
 
 	transaction->staged = json_is_true(json_object_get(record, "staged"));
-	json_array_foreach(json_object_get(record, "files"), i, item)
+	array_foreach(item, json_object_get(record, "files"))
 		sound = sound && unpack_swap(item, &transaction->files);
-	json_array_foreach(json_object_get(record, "repositories"), i, item)
+	array_foreach(item, json_object_get(record, "repositories"))
 		sound = sound && unpack_step(item, array_push(transaction->repos, transaction->repo_count));
 	return sound && name_is_valid(transaction->id) && transaction->session;
 }

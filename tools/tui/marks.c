@@ -300,10 +300,8 @@ static void load_mark(struct marks *marks, const json_t *saved)
 void marks_load(struct marks *marks, const struct session *session)
 {
 	auto_json json_t *file = read_json(session->dir_fd, MARKS_FILE, MARKS_LIMIT);
-	const json_t *saved;
-	size_t index;
 
-	json_array_foreach(json_object_get(file, "marks"), index, saved)
+	array_foreach(saved, json_object_get(file, "marks"))
 		load_mark(marks, saved);
 	marks->commits = xstrdup_or_null(json_get_string(file, "commits"));
 }

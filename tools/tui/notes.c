@@ -40,14 +40,12 @@ static char *unless_empty(const json_t *saved, const char *key)
 static void load_drafts(struct review *review)
 {
 	auto_json json_t *list = read_json(review->workspace->session->dir_fd, DRAFTS_FILE, DRAFTS_LIMIT);
-	const json_t *saved;
-	size_t index;
 
-	json_array_foreach(list, index, saved)
+	array_foreach(saved, list)
 		*array_push(review->drafts.items, review->drafts.count) = (struct user_note){
 			.path = unless_empty(saved, "path"),
-			.first = json_integer_value(json_object_get(saved, "first")),
-			.last = json_integer_value(json_object_get(saved, "last")),
+			.first = json_get_integer(saved, "first"),
+			.last = json_get_integer(saved, "last"),
 			.text = unless_empty(saved, "text") ?: xstrdup(""),
 			.lines = unless_empty(saved, "lines"),
 		};
