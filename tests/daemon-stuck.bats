@@ -115,6 +115,21 @@ has_checkpoint() { [[ $(json .name checkpoint --list) == held ]]; }
 	assert_matches "$(ps -o state= --ppid "$tracer")" '[tT]'
 }
 
+@test "a sync whose output nobody reads does not hold the jail" {
+	jail_open
+	in_jail 'echo 1 >a'
+	background python3 -c 'import fcntl, os, sys
+unread, out = os.pipe()
+os.write(out, bytes(fcntl.fcntl(out, fcntl.F_GETPIPE_SZ)))
+os.set_inheritable(unread, True)
+os.dup2(out, 1)
+os.execv(sys.argv[1], sys.argv[1:])' "$COWL" sync
+	local sync=$!
+	eventually grep -q pipe_write "/proc/$sync/wchan"
+	assert_equal "$(in_jail 'echo 2 >a; cat a')" 2
+	kill "$sync"
+}
+
 @test "a holder of the lease that stays silent is killed, and the jail goes on" {
 	jail_open
 	cd "$(session_folder)"

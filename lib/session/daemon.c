@@ -7,8 +7,11 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
+#include "lib/session/activity.h"
 
 #define PING_EVERY_MS 500
+/* Long enough for a password that a filter of git's asks for. The daemon waits ten seconds more. */
+#define MOST_IDLE_RENEWALS (50 * 1000 / LEASE_RENEW_MS)
 
 struct lease {
 	const struct session *session;
@@ -94,18 +97,26 @@ int daemon_call(const struct session *session, json_t *request, json_t **ret)
 	return call_on(session, fd, request, ret);
 }
 
+/* A holder that only waits, as for a full pipe or a filter that hangs, falls silent, and the daemon ends it.
+ */
 static void *renew(void *argument)
 {
 	struct lease *lease = argument;
 	auto_json json_t *renewal = json_pack("{sb}", "renew", true);
+	uint64_t last_activity = 0;
 
-	for (;;) {
+	for (int idle = 0;;) {
 		const struct timespec next =
 			time_from_ns(clock_ns(CLOCK_MONOTONIC) + LEASE_RENEW_MS * NS_PER_MS);
 
 		if (sem_clockwait(&lease->released, CLOCK_MONOTONIC, &next) == 0)
 			return NULL;
-		wire_send(lease->fd, renewal, NULL);
+
+		const uint64_t activity = own_activity();
+		idle = activity == last_activity ? idle + 1 : 0;
+		last_activity = activity;
+		if (idle < MOST_IDLE_RENEWALS)
+			wire_send(lease->fd, renewal, NULL);
 	}
 }
 

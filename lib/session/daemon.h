@@ -61,7 +61,7 @@ int daemon_await(const struct session *session, int fd, int ms);
 int daemon_call(const struct session *session, json_t *request, json_t **ret);
 
 /* Makes this process the writer of a running session, whose jail waits meanwhile. So Ctrl-Z is put off until
- * the release. Fails as daemon_call() does. */
+ * the release, and a holder that does no work for a minute is killed. Fails as daemon_call() does. */
 struct lease;
 int lease_take(const struct session *session, struct lease **ret);
 /* Returns once the jail sees what the holder did. */

@@ -196,12 +196,14 @@ static void print_text(const struct sync *sync, bool in_rebase)
 	fflush(stdout);
 }
 
-static int report(const struct sync *sync, bool in_rebase)
+static int report(struct sync *sync, bool in_rebase)
 {
 	const enum sync_output output = sync->request->output;
 
 	if (output == SYNC_FILES)
 		return process_silence(STDOUT_FILENO, STDOUT_FILENO);
+	/* The jail must not wait for whoever reads this. */
+	edit_end(&sync->edit);
 	if (output == SYNC_TEXT)
 		print_text(sync, in_rebase);
 	if (output == SYNC_JSON)
