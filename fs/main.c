@@ -12,7 +12,6 @@
 #include "fs/fuse/warmer.h"
 #include "fs/fuse/watchers.h"
 #include "lib/base/error.h"
-#include "lib/base/io.h"
 #include "lib/session/daemon.h"
 #include "lib/store/open_files.h"
 

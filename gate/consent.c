@@ -3,7 +3,6 @@
 #include "gate/jail_helper.h"
 #include "gate/jobs.h"
 #include "gate/server.h"
-#include "lib/ask/ask.h"
 #include "lib/base/hash.h"
 
 struct waiter {

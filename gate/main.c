@@ -1,7 +1,6 @@
 /* cowl-gate: the only way between the jail and the network. lib/net/gate_protocol.h says how it is started.
  */
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "gate/authority.h"

@@ -8,10 +8,8 @@
 
 #include "lib/ask/ask.h"
 #include "lib/base/buf.h"
-#include "lib/base/error.h"
 #include "lib/base/escape.h"
 #include "lib/base/install.h"
-#include "lib/base/io.h"
 #include "lib/base/process.h"
 #include "lib/base/spawn.h"
 

@@ -1,6 +1,5 @@
 /* Decides which files fs/fuse/warmer.c reads ahead of the jail, and keeps track of the attributes that reads
  * have made the kernel distrust. */
-#include "fs/tree/batch.h"
 #include "fs/tree/node.h"
 #include "fs/tree/space.h"
 

@@ -1,7 +1,6 @@
 #include "fs/tree/shared_paths.h"
 
 #include "fs/tree/node.h"
-#include "lib/base/hash.h"
 
 const char *const side_file_endings[SIDE_FILE_COUNT] = { "-wal", "-shm", "-journal" };
 

@@ -1,7 +1,6 @@
 #include "launcher/jail/command.h"
 
 #include <signal.h>
-#include <sys/mman.h>
 
 #include "launcher/inside/inside.h"
 #include "lib/base/error.h"

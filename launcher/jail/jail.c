@@ -13,7 +13,6 @@
 #include "launcher/jail/system_files.h"
 #include "lib/base/error.h"
 #include "lib/base/process.h"
-#include "lib/base/wire.h"
 
 /* What the builder hands to the supervisor. */
 enum {

@@ -12,7 +12,6 @@
 #include "lib/base/process.h"
 #include "lib/base/spawn.h"
 #include "lib/base/wire.h"
-#include "lib/net/certificates.h"
 #include "lib/net/sockets.h"
 
 #define STOP_WAIT_MS 20000

@@ -8,7 +8,6 @@
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
 #include "lib/base/install.h"
-#include "lib/base/io.h"
 #include "lib/base/json_values.h"
 #include "lib/base/process.h"
 #include "lib/base/wire.h"

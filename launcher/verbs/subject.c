@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/hosts.h"
 

@@ -2,11 +2,9 @@
 
 #include <signal.h>
 #include <spawn.h>
-#include <sys/mman.h>
 
 #include "lib/base/io.h"
 #include "lib/base/path.h"
-#include "lib/base/process.h"
 
 char *spawn_find(const char *name, const char *untrusted)
 {

@@ -1,7 +1,6 @@
 #include "lib/edit/git_state.h"
 
 #include "lib/base/error.h"
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/edit/internal.h"
 #include "lib/store/content.h"

@@ -1,6 +1,5 @@
 /* Changes to a policy after it was built: `allow`, `deny` and `publish`, a session's next run, and joining.
  */
-#include <sys/file.h>
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"

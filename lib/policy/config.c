@@ -1,6 +1,5 @@
 /* Reads configuration files and profiles, which have the same keys, into the policy that build.c puts
  * together. */
-#include <inttypes.h>
 
 #include "lib/base/error.h"
 #include "lib/base/install.h"

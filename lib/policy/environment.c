@@ -4,14 +4,11 @@
 
 #include "lib/base/datafile.h"
 #include "lib/base/error.h"
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/cursor.h"
 #include "lib/policy/entries.h"
 #include "lib/policy/glob.h"
 #include "lib/policy/path_variables.h"
-#include "lib/policy/paths.h"
-#include "lib/policy/places.h"
 #include "lib/policy/tokens.h"
 
 /* Keys and the programs that hold them are outside, so signing in the jail could only fail. */

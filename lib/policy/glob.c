@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <utf8proc.h>
 
-#include "lib/base/buf.h"
-
 bool glob_has_wildcards(const char *pattern)
 {
 	return strpbrk(pattern, "*?[\\");

@@ -5,7 +5,6 @@
 
 #include "lib/base/buf.h"
 #include "lib/base/hash.h"
-#include "lib/base/strings.h"
 #include "lib/policy/glob.h"
 
 #define WILDCARD_LISTS 33

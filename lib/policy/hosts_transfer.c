@@ -1,5 +1,4 @@
 /* Passes compiled rules to the gate: at its start, and whenever they change. */
-#include <sys/mman.h>
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"

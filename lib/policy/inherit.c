@@ -2,7 +2,6 @@
  * session's latest run, so that it finds the same files and hosts whether or not that run still lasts. */
 #include "lib/base/error.h"
 #include "lib/policy/entries.h"
-#include "lib/policy/keys.h"
 
 /* These concern one command, stand for rules that are inherited themselves, or lend the host's keys. */
 static const char *const not_inherited[] = { "new",     "rm",        "quiet",   "learn",

@@ -2,8 +2,6 @@
  * that their lines mean on this machine: where variables have moved them, and where links lead. */
 #include "lib/base/datafile.h"
 #include "lib/base/dead_mounts.h"
-#include "lib/base/error.h"
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/builder.h"
 #include "lib/policy/glob.h"

@@ -1,7 +1,6 @@
 #include "lib/policy/pasted.h"
 
 #include <fnmatch.h>
-#include <sys/file.h>
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"

@@ -1,5 +1,4 @@
 #include "lib/policy/glob.h"
-#include "lib/policy/hosts.h"
 #include "lib/policy/srt.h"
 
 #define READS "GET,HEAD"

@@ -4,7 +4,6 @@
 
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/rule_links.h"
 

@@ -2,7 +2,6 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sys/file.h>
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"

@@ -1,7 +1,6 @@
 #include "lib/session/session.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <poll.h>
 #include <sys/file.h>
 

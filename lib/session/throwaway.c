@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/file.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"

@@ -1,6 +1,5 @@
 #include "lib/store/journal.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 
 #include "lib/base/error.h"

@@ -4,7 +4,6 @@
 #include <sys/vfs.h>
 
 #include "lib/base/error.h"
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/store/db.h"
 #include "lib/store/turn_rows.h"

@@ -4,7 +4,6 @@
 
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
-#include "lib/base/search.h"
 #include "lib/store/command_line.h"
 #include "lib/store/db.h"
 #include "lib/store/taken_back.h"

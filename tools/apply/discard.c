@@ -1,7 +1,6 @@
 /* Carries out `cowl discard`, of some changes or of a whole session. The journal keeps all that is
  * dropped, so undo needs only its entry. */
 #include "lib/base/error.h"
-#include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/base/path.h"
 #include "lib/store/applied.h"

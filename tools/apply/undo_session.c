@@ -4,7 +4,6 @@
 #include "tools/apply/undo_session.h"
 
 #include "lib/base/path.h"
-#include "lib/store/content.h"
 #include "lib/store/tie.h"
 #include "tools/apply/branch.h"
 #include "tools/apply/put_git.h"

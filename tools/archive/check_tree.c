@@ -1,8 +1,6 @@
 /* Checks what must hold between the rows of an imported session, before import commits them. */
-#include <inttypes.h>
 
 #include "lib/base/error.h"
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/store/image.h"
 #include "lib/store/xattrs.h"

@@ -5,7 +5,6 @@
 #include "tools/changes/risks.h"
 #include "tools/git/forecast.h"
 #include "tools/git/objects.h"
-#include "tools/text/hunks.h"
 #include "tools/transaction/transaction.h"
 
 static bool read_entry(struct repo *repo, const struct git_entry *entry, struct buf *out)

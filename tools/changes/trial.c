@@ -1,6 +1,5 @@
 #include "tools/changes/trial.h"
 
-#include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/base/spawn.h"
 #include "lib/edit/fork.h"

@@ -1,6 +1,5 @@
 /* Counts the files, lines and risks of each turn; see turn_changes.h. A turn that has ended does not change,
  * so its figures are kept in a file of the session, which may be lost or deleted at any time. */
-#include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/store/db.h"
 #include "tools/changes/texts.h"

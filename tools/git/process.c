@@ -1,6 +1,5 @@
 #include "tools/git/process.h"
 
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 

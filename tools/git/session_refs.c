@@ -1,7 +1,6 @@
 /* Reads the session's refs and reflogs as text, for session_repo.c, and finds in them what no apply takes:
  * stashes, remotes and commits on no branch. */
 #include "lib/base/error.h"
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "tools/git/reftables.h"
 #include "tools/git/session_repo.h"

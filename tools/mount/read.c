@@ -3,7 +3,6 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
-#include "lib/base/hash.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "tools/mount/mountfs.h"

@@ -9,7 +9,6 @@
 #include "lib/store/notes.h"
 #include "lib/store/overlay.h"
 #include "tools/changes/edit_look.h"
-#include "tools/history/restore.h"
 #include "tools/mount/mountfs.h"
 
 /* One edit of one path. */

@@ -1,7 +1,6 @@
 #include "tools/report/facts.h"
 
 #include "lib/base/error.h"
-#include "lib/base/path.h"
 #include "lib/policy/mask.h"
 #include "lib/policy/policy.h"
 #include "tools/apply/select.h"

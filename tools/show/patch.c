@@ -5,7 +5,6 @@
 
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
-#include "lib/base/io.h"
 #include "tools/ui/terminal.h"
 
 #define BINARY_PATCH_LIMIT (1000UL * 1024 * 1024)

@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 
-#include "lib/base/path.h"
 #include "lib/policy/policy.h"
 
 /* Rules of the user's own profiles have a file as their source. */

@@ -1,7 +1,6 @@
 #include "tools/show/seen.h"
 
 #include "lib/base/error.h"
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/sorted.h"
 #include "lib/store/journal.h"

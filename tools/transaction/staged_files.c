@@ -1,6 +1,5 @@
 #include "tools/transaction/staged_files.h"
 
-#include <limits.h>
 #include <sys/param.h>
 
 #include "lib/base/clock.h"

@@ -1,7 +1,6 @@
 /* Lets the user write notes to the agent on the review screen. They are kept in the session's folder until
  * they are sent, all at once, and each follows its line when the file changes. */
 #include "lib/base/error.h"
-#include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/edit/add_note.h"
 #include "tools/tui/review.h"

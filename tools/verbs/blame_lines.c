@@ -6,7 +6,6 @@
 #include "tools/show/credits.h"
 #include "tools/show/describe.h"
 #include "tools/verbs/show.h"
-#include "tools/verbs/verbs.h"
 
 #define AUTHOR_LIMIT 32
 

@@ -4,7 +4,6 @@
 #include "lib/base/error.h"
 #include "lib/edit/edit.h"
 #include "tools/show/news.h"
-#include "tools/ui/terminal.h"
 #include "tools/verbs/verbs.h"
 
 /* In the journal, so that the user sees when the agent heard, and a fork or an export does not tell it again.
