@@ -43,8 +43,11 @@ type_line() {
 # prompt SESSION NUMBER COMMAND: types it into the window, and waits until that turn has begun.
 prompt() {
 	type_line "Run \`$3\`."
-	eventually has_turns "$1" "$2" || fail "$(screen)"
+	eventually has_begun "$1" "$2" || fail "$(screen)"
 }
+
+# On a busy machine, Codex takes an Enter that follows fast typing for a part of a paste.
+has_begun() { PATIENCE_SECONDS=5 eventually has_turns "$1" "$2" 2>/dev/null || { press Enter && false; }; }
 
 finishes() { eventually is_in_state "$1" idle || fail "$(screen)" "$(cowl)"; }
 
@@ -53,7 +56,7 @@ leave() {
 	type_line "$1"
 	shows '[k]eep for later'
 	output=$(screen | sed -n '/holds your changes/,/\[k\]eep/p')
-	press k
+	press k Enter
 	shows 'ended with 0'
 }
 

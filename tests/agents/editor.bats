@@ -24,6 +24,10 @@ check_in_editor() {
 
 @test "Codex in an editor" {
 	use_codex
+	if [[ -n ${COWL_NEW_NODE-} ]]; then
+		cp -a "$COWL_NEW_NODE" ~/.node
+		PATH=~/.node/bin:$PATH
+	fi
 	check_in_editor cowl acp -- codex-acp
 }
 

@@ -30,6 +30,7 @@ check_paste() {
 	eventually eval '! on_screen detached'
 	see "$second"
 	cowl stop
+	assert_equal "$(changes home)" ''
 }
 
 @test "Claude Code takes pasted images" {

@@ -43,7 +43,12 @@ three_prompts() {
 
 @test "Codex: three prompts, a note and a wipe" {
 	use_codex
-	sed -i '1i notify = ["sh", "-c", "touch /tmp/own-hook"]' ~/.codex/config.toml
+	# The hash with which Codex notes that the user has trusted the hook.
+	hash=$(jq -jcS '.[0] | .event_name = "stop" | .hooks[0] += {async: false, timeout: 60}' <<<"$OWN_HOOK" | sha256sum)
+	cat >>~/.codex/config.toml <<-END
+		hooks.Stop = [{ hooks = [{ type = "command", command = "touch /tmp/own-hook", timeout = 60 }] }]
+		hooks.state."$HOME/.codex/config.toml:stop:0:0".trusted_hash = "sha256:${hash%% *}"
+	END
 	three_prompts codex exec --dangerously-bypass-approvals-and-sandbox -c model_reasoning_effort=low
 }
 
