@@ -48,6 +48,15 @@ move_to() { cd && mv "$PROJECT" "$1" && cd "$1" && PROJECT=$PWD; }
 	assert_equal "$(json '.sessions | length' list -C other)" 0
 }
 
+@test "a new folder at the old path leaves the sessions to the renamed one, also if it is used first" {
+	jail 'echo a >a'
+	move_to ~/renamed
+	mkdir ~/project
+	jail -C ~/project 'test ! -e a; echo b >b'
+	assert_equal "$(changes)" 'added a'
+	assert_equal "$(changes project -C ~/project)" 'added b'
+}
+
 @test "they follow from before the folder's identity was recorded, but not to a copy" {
 	jail 'echo a >a'
 	rm "$STATE"/projects/*/identity

@@ -310,7 +310,43 @@ static int take_over(const struct project *old, const struct project *project)
 	if (r < 0)
 		return fail_errno(r, "cannot move the sessions of '%s' here", old->root);
 	project_note_identity(project);
-	notice("the project was moved from '%s', and its sessions have followed it", old->root);
+	notice("the project was moved from '%s' to '%s', and its sessions have followed it", old->root, project->root);
+	return 0;
+}
+
+static int move_sessions(const char *old_root, const struct project *project, char **ret_old_root)
+{
+	auto_project struct project old = { 0 };
+	int r = project_at(old_root, &old);
+	if (r < 0)
+		return r;
+
+	/* Another command may have been first. */
+	auto_close int lock = open(old.state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (lock < 0 || TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) < 0 || access(old.state_dir, F_OK) < 0)
+		return 0;
+	r = take_over(&old, project);
+	if (r == -EBUSY)
+		*ret_old_root = xstrdup(old_root);
+	return r;
+}
+
+/* Another folder has the path by now, as after `mv app app.old; git clone URL app`. If the one that @identity
+ * was taken of lies beside it, the sessions go there. */
+static int leave_to_renamed(const struct project *project, const json_t *identity, char **ret_old_root)
+{
+	auto_free char *parent = path_parent(project->root);
+	auto_strings struct strings names = { 0 };
+
+	list_folder(AT_FDCWD, parent, &names);
+	strings_foreach(name, &names) {
+		auto_free char *root = path_join(parent, *name);
+		auto_project struct project renamed = { 0 };
+		const struct folder_identity there = identify(root);
+
+		if (is_same_folder(identity, root, &there) && project_at(root, &renamed) == 0 && !has_sessions(&renamed))
+			return move_sessions(project->root, &renamed, ret_old_root);
+	}
 	return 0;
 }
 
@@ -321,6 +357,10 @@ int project_follow_move(const struct project *project, char **ret_old_root)
 
 	if (is_same_folder(own, project->root, &here))
 		return 0;
+
+	int r = own && has_sessions(project) ? leave_to_renamed(project, own, ret_old_root) : 0;
+	if (r < 0)
+		return r;
 	if (has_sessions(project)) {
 		/* An earlier release recorded none. */
 		if (!own)
@@ -329,17 +369,5 @@ int project_follow_move(const struct project *project, char **ret_old_root)
 	}
 
 	auto_free char *old_root = find_old_root(project, &here);
-	auto_project struct project old = { 0 };
-	int r = old_root ? project_at(old_root, &old) : 0;
-	if (!old_root || r < 0)
-		return r;
-
-	/* Another command may have been first. */
-	auto_close int lock = open(old.state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (lock < 0 || TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) < 0 || access(old.state_dir, F_OK) < 0)
-		return 0;
-	r = take_over(&old, project);
-	if (r == -EBUSY)
-		*ret_old_root = take(old_root);
-	return r;
+	return old_root ? move_sessions(old_root, project, ret_old_root) : 0;
 }
