@@ -15,6 +15,10 @@ sessions() { json '[.sessions[] | "\(.name):\(.state)\(if .current then "*" else
 	assert_matches "$output" "'cowl discard -s [a-z-]+' drops them"
 	assert_status 0 cowl run -s other -- true
 	assert_contains "$output" "'-s other' picks this one"
+	cowl export -s other -o "$OUTSIDE/exported"
+	assert_contains "$(cowl import "$OUTSIDE/exported" 2>&1)" "'cowl status -s other-2'"
+	cowl discard -s other
+	assert_contains "$(cowl undo 2>&1)" "'agent' is running"
 	assert_equal "$(changes)" 'added a'
 	jail_wait
 	jail -s other true
@@ -157,6 +161,7 @@ sessions() { json '[.sessions[] | "\(.name):\(.state)\(if .current then "*" else
 	assert_equal "$(json .passed explain --env 'SOME_*' SOME_SETTING; json .passed explain PATH)" $'true\ntrue'
 	assert_contains "$(cowl explain --secret SOME_SETTING=mock.test SOME_SETTING)" placeholder
 	assert_equal "$(json .host explain intranet)" intranet
+	assert_contains "$(Editor=1 cowl explain Editor)" '--env Editor '
 	assert_status 2 cowl allow --save SOME_SETTING
 }
 
@@ -167,6 +172,8 @@ sessions() { json '[.sessions[] | "\(.name):\(.state)\(if .current then "*" else
 	assert_matches "$output" 'denied .*\.ssh'
 	assert_lacks "$output" --read
 	assert_lacks "$output" 'cowl allow'
+	assert_contains "$(jail 'cowl news')" "cowl request $HOME/.ssh/FILE "
+	assert_matches "$(cowl explain ~/.ssh)" "'cowl allow ~/.ssh/FILE'.*--read ~/.ssh/FILE"
 }
 
 @test "diff --against leads from one session's files to the other's" {
@@ -205,6 +212,8 @@ sessions() { json '[.sessions[] | "\(.name):\(.state)\(if .current then "*" else
 		assert_contains "$(cowl log)" " $path"
 		assert_contains "$(cowl diff "$path")" @@
 	done
+	cowl note ../numbers.txt:1 Why
+	assert_equal "$(cowl note --list)" '../numbers.txt:1  Why'
 	assert_contains "$(cowl diff deep/b)" 'b/src/deep/b'
 	assert_contains "$(changes; json .path log)" 'added src/deep/b'
 	assert_matches "$(jail 'cd deep; cowl status; cowl diff ../../numbers.txt')" ' \.\./\.\./numbers.txt.* b.*\+21'

@@ -138,9 +138,10 @@ static char *deciding_path(const struct project *project, const struct paths *pa
 static char *path_advice(const struct project *project, const char *path, const struct verdict *verdict)
 {
 	const char *detail = verdict->access == ACCESS_READ_ONLY ? "write" : "read";
-	auto_free char *option = lifting_option(project, path, verdict->rule, detail);
+	auto_free char *needed = path_to_advise(path, verdict->rule);
+	auto_free char *option = lifting_option(project, needed, verdict->rule, detail);
 	auto_free char *word =
-		option && after_prefix(option, "--read ") ? path_for_allow(project, path) : NULL;
+		option && after_prefix(option, "--read ") ? path_for_allow(project, needed) : NULL;
 
 	if (verdict->scrub && !verdict->ask)
 		return xstrdup("--read with this very path shows its tokens too");
@@ -348,7 +349,9 @@ static int explain_word(const struct explanation *explanation, const char *word)
 {
 	auto_host_rule struct host_rule rule = { 0 };
 
-	if (word_is_variable(word) && access(word, F_OK) < 0) {
+	/* The jail is not told which variables the user has. */
+	if ((word_is_variable(word) || (getenv(word) && !getenv("COWL_FOR_JAIL"))) &&
+	    access(word, F_OK) < 0) {
 		explain_variable(explanation, word + (*word == '$'));
 		return 0;
 	}

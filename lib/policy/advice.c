@@ -61,6 +61,15 @@ char *lifting_option(const struct project *project, const char *path, const char
 	return xformat("--%s %s", key, word);
 }
 
+char *path_to_advise(const char *path, const char *rule)
+{
+	struct stat st;
+
+	return after_prefix(rule ?: "", RULE_SECRET) && stat(path, &st) == 0 && S_ISDIR(st.st_mode)
+		       ? path_join(path, "FILE")
+		       : xstrdup(path);
+}
+
 char *path_for_allow(const struct project *project, const char *path)
 {
 	auto_free char *word = shell_path(project, path);

@@ -10,6 +10,8 @@
 const char *lifting_key(const char *rule, const char *detail);
 /* That option with @path, quoted for a shell, such as "--read .env". */
 char *lifting_option(const struct project *project, const char *path, const char *rule, const char *detail);
+/* What to name in advice on the refused @path: itself, or for a folder of secrets "PATH/FILE". */
+never_null char *path_to_advise(const char *path, const char *rule);
 /* @path for a shell in the current folder, in a form that `cowl allow` does not take for a host. */
 never_null char *path_for_allow(const struct project *project, const char *path);
 

@@ -205,8 +205,10 @@ static int add_host(struct builder *builder, const struct origin *origin, const 
 	if (*text == '$')
 		return add_endpoint(builder, origin, key, text);
 
-	/* As `cowl allow` takes it. A file must say host-port, since such a rule in it used to open nothing. */
-	const int port = streq(key, "allow") && origin->layer == LAYER_COMMAND_LINE ? localhost_port(text) : 0;
+	/* As `cowl allow` takes it. A file must say host-port, since such a rule in it used to open nothing.
+	 */
+	const int port =
+		streq(key, "allow") && origin->layer == LAYER_COMMAND_LINE ? localhost_port(text) : 0;
 	if (port > 0) {
 		auto_free char *value = xformat("%d", port);
 

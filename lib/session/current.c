@@ -78,6 +78,18 @@ int session_make_current_unless_busy(const struct session *session, char **ret_b
 	return 0;
 }
 
+int session_arrive(const struct session *session)
+{
+	auto_free char *busy = NULL;
+	int r = session_make_current_unless_busy(session, &busy);
+
+	if (busy)
+		notice("'%s' is running and stays the current session; '-s %s' picks this one", busy,
+		       session->name);
+	session_pick_in_suggestions(session);
+	return r;
+}
+
 int session_choose(const struct session *session)
 {
 	return session_make_current(session) ?: put(session->project, CHOSEN_FILE, "");

@@ -16,6 +16,8 @@ int session_make_current(const struct session *session);
 /* The same for a run, which must not take the place of another that is going on. Then it gives that one's
  * name in @ret_busy instead. The caller attends @session already. */
 int session_make_current_unless_busy(const struct session *session, char **ret_busy);
+/* The same for a session that is imported or brought back, and says so if it does not become current. */
+int session_arrive(const struct session *session);
 /* The same for `cowl switch`. Until another becomes current, that counts as naming it with -s. */
 int session_choose(const struct session *session);
 bool session_is_chosen(const struct session *session);

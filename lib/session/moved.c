@@ -310,7 +310,8 @@ static int take_over(const struct project *old, const struct project *project)
 	if (r < 0)
 		return fail_errno(r, "cannot move the sessions of '%s' here", old->root);
 	project_note_identity(project);
-	notice("the project was moved from '%s' to '%s', and its sessions have followed it", old->root, project->root);
+	notice("the project was moved from '%s' to '%s', and its sessions have followed it", old->root,
+	       project->root);
 	return 0;
 }
 
@@ -344,7 +345,8 @@ static int leave_to_renamed(const struct project *project, const json_t *identit
 		auto_project struct project renamed = { 0 };
 		const struct folder_identity there = identify(root);
 
-		if (is_same_folder(identity, root, &there) && project_at(root, &renamed) == 0 && !has_sessions(&renamed))
+		if (is_same_folder(identity, root, &there) && project_at(root, &renamed) == 0 &&
+		    !has_sessions(&renamed))
 			return move_sessions(project->root, &renamed, ret_old_root);
 	}
 	return 0;

@@ -3,7 +3,7 @@
 load common
 load ../review
 
-PATIENCE_SECONDS=90
+export PATIENCE_SECONDS=90
 
 # The helpers of review.bash act on the window that $window names.
 terminal() {

@@ -30,7 +30,8 @@ def texts(value):
 
 
 def next_command(conversation, results, has_shell):
-    found = re.findall(r"Run `([^`]+)`\.|^  (\S*cowl rollback \d+ [^<\n]*)", "\n".join(texts(conversation)), re.MULTILINE)
+    said = "\n".join(texts(conversation))
+    found = re.findall(r"Run `([^`]+)`\.|^  (\S*cowl rollback \d+ [^<\n]*)", said, re.MULTILINE)
     is_asked = any(asked for asked, _ in found)
     commands = list(dict.fromkeys(asked or offered for asked, offered in found)) if is_asked else COMMANDS
     return commands[len(results)] if has_shell and len(results) < len(commands) else None

@@ -224,7 +224,7 @@ static int undo_discard(const struct project *project, const char *tag, const ch
 	if (r < 0)
 		return r;
 	/* It is back. If this counted as a failure, trying again would undo something else. */
-	if (session_make_current(session) < 0)
+	if (session_arrive(session) < 0)
 		notice("%s; name the session with '-s %s'", error_message(-EIO), session->name);
 	error_clear();
 	report(NULL, session->name, json);

@@ -249,7 +249,8 @@ static void say_refusal(const struct project *project, const struct news_entry *
 {
 	const char *rule = refusal->rule ?: "";
 	const char *target = after_prefix(rule, RULE_LINK) ?: refusal->path;
-	auto_free char *word = word_quote(target);
+	auto_free char *needed = path_to_advise(target, rule);
+	auto_free char *word = word_quote(needed);
 
 	if (*refusal->path != '/') {
 		news_say(out, "Refused: %s (%s)", refusal->path, rule);

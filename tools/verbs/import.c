@@ -37,7 +37,7 @@ static int fill_session(struct archive *archive, struct session *session)
 		r = policy_save(policy, session->dir_fd);
 	if (r == 0)
 		r = archive_import(archive, session);
-	return r < 0 ? r : session_make_current(session);
+	return r < 0 ? r : session_arrive(session);
 }
 
 /* The file's git directory arrives as .git, which in a linked worktree or a submodule is no folder. */

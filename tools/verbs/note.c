@@ -128,7 +128,7 @@ static int run_note(const struct args *args)
 
 	if (args_has(args, "list") == (args->word_count > 0))
 		return fail(-EUSAGE, "usage: cowl note [PATH[:LINE[-LINE]]] TEXT, or cowl note --list");
-	int r = workspace_open(args, &workspace);
+	int r = workspace_open_here(args, &workspace);
 	if (r < 0)
 		return r;
 	if (args_has(args, "list"))
