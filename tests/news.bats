@@ -32,6 +32,18 @@ take_back() { jail "$(grep '^  cowl rollback' <<<"$output")"; }
 	assert_equal "$(news)" ''
 }
 
+@test "a moved folder, a touched file and a visit to another branch are no news" {
+	fill src
+	make_repo
+	echo mine >>numbers.txt
+	jail_open
+	assert_equal "$(in_jail 'mv src lib; cat lib/1 >/dev/null; cowl news')" ''
+	assert_equal "$(in_jail 'git checkout -qb side; git commit -qm side numbers.txt; git checkout -q main; cowl news')" ''
+	touch numbers.txt
+	assert_equal "$(in_jail 'cowl news')" ''
+	jail_wait
+}
+
 @test "a note comes with its lines as they were, and a look from outside does not use it up" {
 	make_repo
 	jail 'sed -i s/^3$/three/ numbers.txt'

@@ -190,6 +190,24 @@ static void say_paths(const struct project *project, const char *text, struct st
 		news_say(out, "%s: %s", text, names);
 }
 
+/* The scan goes by times, and takes a file in a folder that the session has moved for the host's. */
+static int sort_edit(struct workspace *workspace, const char *path, struct strings *edited,
+		     struct strings *unseen)
+{
+	const struct record *base = view_base(workspace->view, path);
+	const struct record *seen;
+	int r = view_stat(workspace->view, path, &seen);
+
+	if (r < 0 || (!seen->id && seen->mode && !streq(seen->origin ?: path, path)))
+		return r;
+	if (!seen->id && !base && (seen->mode || !workspace->tie.branch))
+		strings_add(edited, path);
+	else if (!workspace->tie.branch &&
+		 (r = view_host_moved(workspace->view, path, base ?: &(struct record){ 0 })) > 0)
+		strings_add(unseen, path);
+	return r < 0 ? r : 0;
+}
+
 /* @edited starts with those that the user edited in the session. */
 static int say_edits(struct workspace *workspace, const struct news_scan *scan,
 		     const struct strings *explained, struct strings *edited, struct buf *out)
@@ -199,15 +217,9 @@ static int say_edits(struct workspace *workspace, const struct news_scan *scan,
 
 	for (size_t i = 0; r == 0 && i < scan->edited.count; i++) {
 		const char *path = scan->edited.items[i];
-		const struct record *seen;
 
-		r = view_stat(workspace->view, path, &seen);
-		if (r < 0 || strings_has(explained, path))
-			continue;
-		if (!seen->id && !view_base(workspace->view, path) && (seen->mode || !workspace->tie.branch))
-			strings_add(edited, path);
-		else if (!workspace->tie.branch)
-			strings_add(&unseen, path);
+		if (!strings_has(explained, path))
+			r = sort_edit(workspace, path, edited, &unseen);
 	}
 	say_paths(&workspace->project, "The user edited these, so read them again", edited, out);
 	say_paths(&workspace->project,

@@ -104,18 +104,19 @@ static char *name_author(const struct judged_stretch *stretch, const char *first
 	return xformat(" by '%s'%s", text, author->id == find_author(stretch, last) ? "" : " and others");
 }
 
-/* Without one of these, git refuses to overwrite what is not committed. */
+/* Unless it is forced, git refuses to go to another commit over work that is not committed. */
 static bool is_forced(const struct command *git)
 {
-	static const char *const words[] = { "--force", "--hard", "--discard-changes", "restore", "--", "." };
-
-	for (size_t i = 0; i < countof(words); i++)
-		if (strings_has(&git->argv, words[i]))
-			return true;
 	strings_foreach(word, &git->argv)
-		if (**word == '-' && (*word)[1] != '-' && strchr(*word, 'f'))
+		if (streq(*word, "--force") || streq(*word, "--discard-changes") ||
+		    (**word == '-' && (*word)[1] != '-' && strchr(*word, 'f')))
 			return true;
 	return false;
+}
+
+static int replaces_head(const struct journal_entry *entry, void *command)
+{
+	return entry->command == *(int64_t *)command && streq(path_name(entry->path ?: ""), "HEAD");
 }
 
 /* Going to another commit changes many files, and git has them all. */
@@ -123,9 +124,10 @@ static bool is_by_move_in_git(const struct judged_stretch *stretch, const char *
 {
 	static const char *const moves[] = { "switch",      "pull",   "merge", "rebase",
 					     "cherry-pick", "revert", "bisect" };
+	const struct journal_query renames = { stretch->from, stretch->to, OP_BIT(OP_RENAME) };
 	auto_commands struct commands commands = { 0 };
-	const struct command *author = load_command(stretch, find_author(stretch, path), &commands);
-	auto_free char *head = path_join(stretch->workspace->project.git_dir ?: "/", "HEAD");
+	int64_t id = find_author(stretch, path);
+	const struct command *author = load_command(stretch, id, &commands);
 
 	if (!author || !author->argv.count || !streq(path_name(author->argv.items[0]), "git") ||
 	    (!may_be_forced && is_forced(author)))
@@ -133,7 +135,7 @@ static bool is_by_move_in_git(const struct judged_stretch *stretch, const char *
 	for (size_t i = 0; i < countof(moves); i++)
 		if (strings_has(&author->argv, moves[i]))
 			return true;
-	return changes_find(&stretch->changes, head);
+	return journal_each(stretch->workspace->store, &renames, replaces_head, &id) > 0;
 }
 
 /* Whether less than half of its lines are left, unlike after an edit. */
