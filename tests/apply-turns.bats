@@ -98,6 +98,14 @@ history() { git log --reverse --format='%s:' -U0 -p "${@:-HEAD}" -- . ':!.gitign
 	assert_contains "$output" 'fails at the start'
 }
 
+@test "bisect works from a folder that the session has not always had" {
+	make_repo
+	turns Make 'mkdir new; touch new/file' Break 'mv new/file new/other'
+	cowl apply
+	cd new
+	assert_equal "$(json .prompt bisect -q test -e file)" Break
+}
+
 @test "bisect does not blame a fault that was rolled back" {
 	make_repo
 	turns Early 'rm numbers.txt' Two 'touch b' Three 'touch c'

@@ -64,6 +64,15 @@ origins() { json '[.lines[] | "\(.text):\(.turn // "-")"] | join(" ")' blame --l
 	assert_equal "$(origins f)" 'AA:2 b:- d:- E:4 f:- g:- h:- mine:- later:-'
 }
 
+@test "a discarded file is all the user's again" {
+	echo a >f
+	turn there 'echo b >f'
+	turn back 'echo a >f'
+	turn again 'echo c >>f'
+	cowl discard f
+	assert_equal "$(origins f)" 'a:-'
+}
+
 @test "blame by line says why a path has none" {
 	echo mine >untouched
 	jail 'mkdir d; head -c 99 /dev/zero >binary; touch empty; printf "\033[2Jno end" >odd'
@@ -81,6 +90,7 @@ origins() { json '[.lines[] | "\(.text):\(.turn // "-")"] | join(" ")' blame --l
 	for wrapper in wrappers/*; do
 		cowl run -q --new -- bash -c "$(<"$wrapper")" 2>/dev/null || true
 		assert_equal "$(json '.command[2]' blame out)" "$meant"
+		assert_matches "$(json '.turns[0].prompt' turns)" "^bash -c 'echo .* >>out'$"
 	done
 	for shell in '/bin/sh -c' 'bash -lc'; do
 		jail --new --env "MEANT=$meant" "$shell \"\$MEANT\"; true"

@@ -137,6 +137,15 @@ three_turns() {
 	assert_equal "$(flags taken_back)" 'false true true true true false'
 }
 
+@test "a turn that goes on after its revert is not taken back" {
+	cowl turn begin long
+	jail 'touch wrong'
+	cowl revert turn-1
+	assert_equal "$(flags taken_back)" true
+	jail 'touch right'
+	assert_equal "$(flags taken_back)" false
+}
+
 @test "turns travel with forks and exports" {
 	three_turns
 	before=$(turns)

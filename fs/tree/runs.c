@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/policy/mask.h"
 #include "lib/store/command_line.h"
+#include "lib/store/shell_wrappers.h"
 
 struct jail_run {
 	uint32_t id;
@@ -94,6 +95,7 @@ bool runs_note_entry(struct runs *runs, const struct project *project, const str
 	runs->waiting--;
 	runs->turn_holder = run->id;
 
+	shell_unwrap(&run->words);
 	mask_words(&run->words);
 	*ret = (struct run_event){ RUN_CHANGED_PROJECT, entry->seq, .in_company = runs->count > 1 };
 	ret->turn = (struct turn){ .from = run->point,

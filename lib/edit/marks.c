@@ -225,9 +225,8 @@ int mark_tool_end(struct store *store, const struct tool_mark *mark)
 	if (r == 0)
 		r = db_run(store,
 			   "UPDATE tool_calls SET until = ?1, end_time = ?6 WHERE id = (SELECT min(id) "
-			   "FROM tool_calls "
-			   "INDEXED BY open_calls WHERE until IS NULL AND (key = ?2 OR ?2 IS NULL "
-			   "AND tool IS ?3 AND command IS ?4 AND path IS ?5))",
+			   "FROM tool_calls INDEXED BY open_calls WHERE until IS NULL "
+			   "AND (key = ?2 OR ?2 IS NULL AND tool IS ?3 AND command IS ?4 AND path IS ?5))",
 			   "issspi", store->counters.seq, key, tool, command, path, clock_ns(CLOCK_REALTIME));
 	return r ?: edit_commit_unsynced(edit);
 }

@@ -19,8 +19,7 @@ struct turn_mark {
 /* Ends the open turn and begins the next. Does nothing if the open one has the same key. */
 int mark_turn_begin(struct store *store, const struct turn_mark *mark);
 /* Ends the open turn with the checkpoint "turn-N", and every tool call. Does nothing if no turn is open, or
- * if that has another key. The prompt is for
- * a turn that has none. */
+ * if that has another key. The prompt is for a turn that has none. */
 int mark_turn_end(struct store *store, const struct turn_mark *mark);
 /* `checkpoint --turn`: the same, but it always names a turn, which it gives. With none open, that is the run
  * that has just ended, or else a new turn of all since the last. */

@@ -23,6 +23,21 @@ static int note_rollback(struct store *store, struct turns *turns, int64_t point
 	return 0;
 }
 
+/* A turn that was reverted while it was open may have gone on. */
+static int note_revert(struct store *store, struct turns *turns, int64_t number, int64_t seq)
+{
+	for (struct turn *turn = turns->items; turn < turns->items + turns->count; turn++) {
+		const int late = turn->number == number && turn->to > seq
+					 ? journal_changes_project(store, seq + 1, turn->to)
+					 : 0;
+
+		if (late < 0)
+			return late;
+		turn->taken_back |= turn->number == number && !late;
+	}
+	return 0;
+}
+
 /* From the newest on: a rollback takes back the rollbacks and reverts since its point too. */
 int turns_find_taken_back(struct store *store, struct turns *turns)
 {
@@ -40,9 +55,9 @@ int turns_find_taken_back(struct store *store, struct turns *turns)
 
 		if (seq >= in_force_before)
 			continue;
-		for (size_t i = 0; reverted && i < turns->count; i++)
-			turns->items[i].taken_back |= turns->items[i].number == reverted;
-		if (point) {
+		if (reverted) {
+			r = note_revert(store, turns, reverted, seq);
+		} else if (point) {
 			in_force_before = point;
 			r = note_rollback(store, turns, point, seq, sqlite3_column_int(row, 3));
 		}

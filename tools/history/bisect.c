@@ -5,6 +5,7 @@
 #include "lib/base/error.h"
 #include "lib/base/search.h"
 #include "lib/base/sorted.h"
+#include "tools/changes/edit_look.h"
 #include "tools/changes/rewrites.h"
 #include "tools/changes/trial.h"
 #include "tools/ui/terminal.h"
@@ -63,11 +64,11 @@ static int hide_applied(const char *path, const struct difference *before, const
 {
 	struct trial *trial = context;
 	const struct record *shown = NULL;
-	struct view *view = NULL;
 
 	if (!before || project_area(trial->copy.session->project, path) == AREA_GIT)
 		return 0;
 
+	struct view *view = NULL;
 	int r = edit_view(trial->edit, &view) ?: view_stat(view, path, &shown);
 	if (r != 0 || shown->id || view_base(view, path))
 		return r;
@@ -94,6 +95,18 @@ static int hide_later_applies(const struct bisector *bisector, int64_t point, st
 	return r;
 }
 
+/* Where the session lacks the current folder, the command counts as failing. */
+static int run_command(const struct bisector *bisector, struct trial *trial)
+{
+	auto_free char *folder = realpath(".", NULL);
+	const struct record *there = NULL;
+	int r = folder ? edit_stat(trial->edit, folder, &there) : 0;
+
+	if (r < 0 || (there && !S_ISDIR(there->mode)))
+		return r ?: EXIT_FAILED;
+	return trial_run(trial, bisector->words, NULL, bisector->is_quiet);
+}
+
 /* Returns whether the command passes at @point, or -errno. */
 static int try_point(struct bisector *bisector, int64_t point)
 {
@@ -105,7 +118,7 @@ static int try_point(struct bisector *bisector, int64_t point)
 		notice("warning: at point %" PRId64
 		       ", %s could not go back: history no longer holds that version",
 		       point, counted(trial.pruned, "file").text);
-	r = r ?: trial_run(&trial, bisector->words, NULL, bisector->is_quiet);
+	r = r ?: run_command(bisector, &trial);
 	if (r < 0)
 		return r;
 	if (r == EXIT_RUN_FAILED)

@@ -132,8 +132,10 @@ static bool recall(const struct line_tracer *tracer, size_t version, const struc
 	const struct file_version *versions = tracer->versions->items;
 	const bool any_will_do = !versions[version].entry.seq || restores(&versions[version]);
 
-	for (size_t i = tracer->earlier_count; i-- > 0;) {
-		const struct earlier_text *text = &tracer->earlier[i];
+	for (size_t i = 0; i < tracer->earlier_count; i++) {
+		/* The host's file is the user's own, if that ever had this text. */
+		const struct earlier_text *text =
+			&tracer->earlier[versions[version].entry.seq ? tracer->earlier_count - 1 - i : i];
 
 		if (!any_will_do && (!turn || text->left_in != turn))
 			return false;
