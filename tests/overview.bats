@@ -26,6 +26,12 @@ shows() { [[ $(cowl) == *"$1"* ]]; }
 	assert_matches "$output" $'empty +stopped +0 changes[^\n]*\n  lexer'
 	cowl discard -s lexer b
 	shows '1 change on branch'
+
+	# A run's summary has counted already, which leaves the overview nothing to write.
+	cowl run -s lexer touch e
+	counted=$(stat -c %z "$(session_folder lexer)/change-count")
+	shows '2 changes on branch'
+	assert_equal "$(stat -c %z "$(session_folder lexer)/change-count")" "$counted"
 }
 
 @test "a running session is working, idle or waiting, with its prompt, questions and ports" {

@@ -1,12 +1,10 @@
 /* What `cowl` prints with no arguments: each session of the project, and what the user may want to do next.
  */
-#include <inttypes.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 
 #include "lib/ask/ask.h"
 #include "lib/base/error.h"
-#include "lib/base/io.h"
 #include "lib/session/agent_state.h"
 #include "lib/session/current.h"
 #include "lib/session/detached_runs.h"
@@ -14,13 +12,11 @@
 #include "lib/store/applied.h"
 #include "lib/store/tie.h"
 #include "lib/store/turns.h"
-#include "tools/changes/changes.h"
+#include "tools/changes/change_count.h"
 #include "tools/transaction/transaction.h"
 #include "tools/ui/terminal.h"
 #include "tools/verbs/verbs.h"
 
-/* In the session's folder: "POINT COUNT". Counting takes as long as a status, and most sessions lie still. */
-#define COUNT_FILE "change-count"
 #define MOST_COUNTERS 8
 #define PROMPT_LIMIT 70
 #define QUESTIONS_SHOWN 3
@@ -71,29 +67,15 @@ static int count_afresh(const struct session *session, size_t *ret)
 	auto_changes struct changes changes = { 0 };
 	int r = workspace_open_named(session->project->root, session->name, &workspace)
 			?: changes_load(&workspace, CHANGES_UNINSPECTED, &changes);
-	if (r < 0)
-		return r;
 
-	for (size_t i = 0; i < changes.count; i++)
-		*ret += changes.items[i].listed && change_is_committable(&changes.items[i]);
-
-	auto_free char *text = xformat("%" PRId64 " %zu", workspace.point, *ret);
-	/* Replacing a file would make ext4 write it out first. */
-	unlinkat(session->dir_fd, COUNT_FILE, 0);
-	(void)write_file(session->dir_fd, COUNT_FILE, text, strlen(text), false);
-	return 0;
+	if (r == 0)
+		*ret = change_count_keep(&changes);
+	return r;
 }
 
 static int count_changes(const struct session *session, int64_t point, size_t *ret)
 {
-	auto_buf struct buf text = { 0 };
-	char *rest;
-
-	if (read_file(session->dir_fd, COUNT_FILE, 64, &text) < 0 ||
-	    strtoll(buf_text(&text), &rest, 10) != point || *rest != ' ')
-		return count_afresh(session, ret);
-	*ret = strtoull(rest, NULL, 10);
-	return 0;
+	return change_count_find(session, point, ret) ? 0 : count_afresh(session, ret);
 }
 
 static _Noreturn void count_share(const struct project *project, const struct strings *names, size_t first,
@@ -115,7 +97,8 @@ static void count_ahead(const struct project *project, const struct strings *nam
 	auto_strings struct strings uncounted = { 0 };
 
 	strings_foreach(name, names) {
-		auto_free char *path = xformat("%s/sessions/%s/" COUNT_FILE, project->state_dir, *name);
+		auto_free char *path =
+			xformat("%s/sessions/%s/" CHANGE_COUNT_FILE, project->state_dir, *name);
 
 		if (access(path, F_OK) < 0)
 			strings_add(&uncounted, *name);

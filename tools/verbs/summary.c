@@ -5,6 +5,7 @@
 #include "lib/base/install.h"
 #include "lib/base/suggestions.h"
 #include "lib/policy/policy.h"
+#include "tools/changes/change_count.h"
 #include "tools/changes/texts.h"
 #include "tools/show/authors.h"
 #include "tools/show/describe.h"
@@ -213,6 +214,7 @@ static int gather(struct summary *summary, int64_t since)
 	if (r < 0)
 		return r;
 
+	change_count_keep(&summary->changes);
 	folds_collect(&summary->changes, &summary->folds);
 	for (size_t i = 0; i < summary->changes.count; i++) {
 		const struct change *change = &summary->changes.items[i];
