@@ -83,14 +83,15 @@ take_back() { jail "$(grep '^  cowl rollback' <<<"$output")"; }
 }
 
 @test "a wipe is told with a command that takes back the wipe alone" {
-	fill "my data"
+	fill "my [it's]"
+	touch 'my i'
 	make_repo
 	jail 'mkdir made; cd made; for n in $(seq 12); do echo "$n" >"$n"; done'
-	output=$(jail 'echo kept >kept; rm -r "my data"; for n in made/*; do echo same >"$n"; done; cowl news')
+	output=$(jail 'echo kept >"my i"; rm -r my*]; for n in made/*; do echo same >"$n"; done; cowl news')
 	assert_contains "$output" "12 files were deleted by 'rm -r"
 	assert_contains "$output" '12 files were overwritten'
 	take_back
-	assert_lines "$(jail 'cat kept made/7; ls "my data" | wc -l; cowl news')" kept 7 12
+	assert_lines "$(jail 'cat "my i" made/7; ls my*] | wc -l; cowl news')" kept 7 12
 
 	jail 'rm -rf .git'
 	told_once

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "lib/base/escape.h"
+#include "lib/base/glob_quote.h"
 #include "lib/base/path.h"
 #include "lib/base/search.h"
 #include "lib/base/sorted.h"
@@ -311,7 +312,7 @@ static bool can_be_typed(const char *path)
 {
 	auto_free char *shown = escape_line(path);
 
-	return streq(shown, path) && !strpbrk(path, "*?[");
+	return streq(shown, path);
 }
 
 static bool is_top(const struct project *project, const char *path)
@@ -374,14 +375,16 @@ static void say_rollback(const struct judged_stretch *stretch)
 
 	list_rollback_paths(stretch, false, &paths);
 
-	const bool is_exact = paths.count <= ROLLBACK_WORDS;
+	bool is_exact = paths.count <= ROLLBACK_WORDS;
 	if (!is_exact)
 		list_rollback_paths(stretch, true, &paths);
 	if (paths.count > ROLLBACK_WORDS)
 		list_whole_project(stretch, &paths);
 	strings_foreach(path, &paths) {
-		auto_free char *word = word_quote(*path);
+		auto_free char *glob = glob_quote(*path);
+		auto_free char *word = word_quote(strpbrk(*path, "*?[") ? glob : *path);
 
+		is_exact = is_exact && holds_only_losses(stretch, *path);
 		buf_printf(&words, " %s", word);
 	}
 	if (!paths.count)
