@@ -67,6 +67,16 @@ history() { git log --reverse --format='%s:' -U0 -p "${@:-HEAD}" -- . ':!.gitign
 	assert_settled
 }
 
+@test "the revert of an applied turn gives no earlier turn a second commit" {
+	make_repo
+	turns One 'echo 1 >a' Two 'echo 2 >>a; rm numbers.txt'
+	cowl apply --per-turn
+	assert_equal "$(json '.turns[1].risks' turns)" 0
+	cowl revert turn-2
+	cowl apply --per-turn -m Back
+	assert_lines "$(subjects)" Back Two One 'First commit'
+}
+
 @test "turns go to a branch round by round" {
 	make_repo
 	turns One "$(set_line 3 three)" Two "$(set_line 3 drei)"

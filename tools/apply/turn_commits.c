@@ -103,6 +103,12 @@ static int add_file(struct turn_reader *reader, const char *path, const char *na
 	return r;
 }
 
+/* At an earlier point, a turn that was taken back later may still count. */
+static bool is_void(const struct turn_reader *reader, const struct turn *turn)
+{
+	return turn->taken_back && !reader->split->plan->workspace->past;
+}
+
 /* What a turn did to one path. */
 struct turn_deed {
 	const struct turn *turn;
@@ -141,7 +147,7 @@ static int add_step(struct turn_reader *reader, const struct turn_deed *deed)
 		return 0;
 	}
 	file->is_closed = may_be_committed && (is_passing || entry_equal(&step.after, &file->start));
-	if (file->is_closed)
+	if (file->is_closed || is_void(reader, deed->turn))
 		return 0;
 
 	const bool follows_on = entry_equal(&step.after, &file->expected);
@@ -233,8 +239,8 @@ static int read_turns(struct turn_reader *reader)
 		struct turn *turn = &reader->turns.items[i];
 
 		turn->to = turn->to < workspace->point ? turn->to : workspace->point;
-		/* At an earlier point, a turn that was taken back later may still count. */
-		if (turn->from < turn->to && (!turn->taken_back || workspace->past))
+		/* A void turn that was applied still tells how far a file's history is committed. */
+		if (turn->from < turn->to && (!is_void(reader, turn) || turn->to <= reader->applied))
 			r = read_turn(reader, turn, &set);
 	}
 	return r;

@@ -321,14 +321,15 @@ static void check_text(struct changes *changes, struct change *change, struct ri
 		change_add_risk(changes, change, RISK_FLAGGED, "holds what looks like a new %s", credential);
 }
 
-/* A later turn finds what an earlier one left, which is no work of the user's. */
+/* A later turn finds what an earlier one left, which is no work of the user's. Once the host has moved on, as
+ * by an apply, git no longer tells what was. */
 static bool replaces_the_hosts(const struct changes *changes, const struct change *change)
 {
-	const struct record *base =
-		changes->until ? view_base(changes->view, change->from ?: change->path) : NULL;
+	const char *path = change->from ?: change->path;
+	const struct record *base = changes->until ? view_base(changes->view, path) : NULL;
 
 	return !changes->until ||
-	       (base && record_same_content(changes->workspace->store, base, change->before) == 1);
+	       (base && record_same_content(changes->workspace->store, base, change->before) == 1 && view_host_moved(changes->view, path, base) <= 0);
 }
 
 static int check_users_work(struct changes *changes, struct change *change)
