@@ -329,7 +329,8 @@ static bool replaces_the_hosts(const struct changes *changes, const struct chang
 	const struct record *base = changes->until ? view_base(changes->view, path) : NULL;
 
 	return !changes->until ||
-	       (base && record_same_content(changes->workspace->store, base, change->before) == 1 && view_host_moved(changes->view, path, base) <= 0);
+	       (base && record_same_content(changes->workspace->store, base, change->before) == 1 &&
+		view_host_moved(changes->view, path, base) <= 0);
 }
 
 static int check_users_work(struct changes *changes, struct change *change)
