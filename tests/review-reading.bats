@@ -31,6 +31,14 @@ load review
 	assert_lacks "$(screen_with_styles)" $'\e[32m'
 }
 
+@test "side by side, a line stands beside the one that is most like it" {
+	echo 'total = price * count' >a
+	jail 'printf "%s\n" "check()" "total = price * count + tax" >a'
+	open_review --side-by-side
+	press Enter
+	shows_styles '│[^│]*\+check\(\).*-total = price \* count .*│.*count<7m> \+ tax'
+}
+
 @test "control and bidirectional characters are shown, and wide ones wrap whole" {
 	jail 'printf "\033[2J\342\200\256x\r\n%s|\ne\314\201\n" "$(printf "語%.0s" $(seq 25))" >"$(printf "n\033[1m")"'
 	open_review

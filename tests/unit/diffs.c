@@ -6,6 +6,7 @@
 #include <stdarg.h>
 
 #include "tools/text/colours.h"
+#include "tools/text/line_runs.h"
 #include "tools/text/moved.h"
 #include "tools/text/words.h"
 #include "tools/tui/document.h"
@@ -295,6 +296,40 @@ static void whole_words_are_marked_in_lines_that_are_alike(void **state)
 	assert_marks("nothing alike", "return 0;", "         ");
 }
 
+/* @expected has the first letters of the two lines of each row, with a dot for none. */
+static void assert_rows(const char *old, const char *new, const char *expected)
+{
+	auto_file_diff struct file_diff diff = { 0 };
+	auto_buf struct buf rows = { 0 };
+
+	buf_puts(&diff.before, old);
+	buf_puts(&diff.after, new);
+	assert_int_equal(file_diff_compute(&diff, 0), 0);
+
+	struct line_run run = line_run_at(diff.lines, diff.lines + diff.line_count);
+	line_run_align(&run, &diff);
+	for (size_t row = 0; row < diff.line_count; row++) {
+		const struct diff_line *left = line_run_line(&run, row, '-');
+		const struct diff_line *right = line_run_line(&run, row, '+');
+
+		if (left)
+			assert_ptr_equal(line_run_partner(&run, left), right);
+		if (right)
+			assert_ptr_equal(line_run_partner(&run, right), left);
+		if (left || right)
+			buf_printf(&rows, "%c%c ", left ? *left->text : '.', right ? *right->text : '.');
+	}
+	assert_string_equal(buf_text(&rows), expected);
+}
+
+static void lines_that_are_alike_share_a_row(void **state)
+{
+	assert_rows("a = sum(price, count)\n", "x\ny\nA = sum(price, count)\n", ".x .y aA ");
+	assert_rows("p\na = sum(price, count)\nq\nb or else fail now", "A = sum(price, count)\nx\ny\nB or else fail now",
+		    "p. aA qx .y bB ");
+	assert_rows("p\nq\n", "x\ny\nz\n", "px qy .z ");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -306,6 +341,7 @@ int main(void)
 		cmocka_unit_test(a_highlighter_gives_colours_and_nothing_else),
 		cmocka_unit_test(a_comparison_without_memory_is_an_error),
 		cmocka_unit_test(wrapping_hides_no_byte_of_a_new_line),
+		cmocka_unit_test(lines_that_are_alike_share_a_row),
 		cmocka_unit_test(whole_words_are_marked_in_lines_that_are_alike),
 	};
 

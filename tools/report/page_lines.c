@@ -1,6 +1,7 @@
 /* The lines of a diff in the HTML report. They stand in the order of a patch, and the style alone lays them
  * out side by side, so that one page serves a desktop and a phone. */
 #include "tools/report/page.h"
+#include "tools/text/line_runs.h"
 #include "tools/text/words.h"
 #include "tools/ui/terminal.h"
 
@@ -45,30 +46,31 @@ static void add_number(struct html_page *page, size_t index, const char *side, s
 		 index, side, number, number);
 }
 
-static void add_half(struct html_page *page, size_t index, const char *side, const struct diff_line *line,
-		     const struct diff_line *partner)
+static void add_half(struct html_page *page, size_t index, const char *side, const struct line_run *run,
+		     const struct diff_line *line)
 {
 	const char *tag = line->sign == '+' ? "ins" : line->sign == '-' ? "del" : "span";
 
-	page_add(page, "<p class=\"%s%s\">", side, line->sign == ' ' ? "" : " changed");
+	page_add(page, "<p class=\"%s%s\"", side, line->sign == ' ' ? "" : " changed");
+	if (run->removed_rows != run->added_rows)
+		page_add(page, " style=\"grid-row:%z\"", line_run_row(run, line) + 1);
+	page_add(page, ">");
 	add_number(page, index, side, *side == 'L' ? line->old_number : line->new_number);
 	page_add(page, "<%s>", tag);
-	add_words(page, line, partner);
+	add_words(page, line, line_run_partner(run, line));
 	page_add(page, "</%s></p>", tag);
 }
 
-/* A run is a grid of its own, in which the removed lines and the added ones start level. */
+/* A run is a grid of its own. */
 static void add_run(struct html_page *page, size_t index, const struct line_run *run, size_t *shown)
 {
 	page_add(page, "<div>");
 	for (const struct diff_line *line = run->removed; line < run->end && page_has_room(page, *shown);
 	     line++, ++*shown) {
-		const struct diff_line *partner = line->sign == ' ' ? NULL : line_run_partner(run, line);
-
 		if (line->sign != '+')
-			add_half(page, index, "L", line, partner);
+			add_half(page, index, "L", run, line);
 		if (line->sign != '-')
-			add_half(page, index, "R", line, partner);
+			add_half(page, index, "R", run, line);
 		page_add(page, "\n");
 	}
 	page_add(page, "</div>");
@@ -90,6 +92,7 @@ void page_add_hunks(struct html_page *page, size_t index, const struct file_diff
 		while (line < end && page_has_room(page, shown)) {
 			struct line_run run = line_run_at(line, end);
 
+			line_run_align(&run, diff);
 			add_run(page, index, &run, &shown);
 			line = run.end;
 		}

@@ -4,7 +4,7 @@
 
 #define PROMPTS_IN_SUMMARY 5
 #define SHORT_PROMPT 240
-#define LARGEST_PARTS 4
+#define LARGEST_PARTS 6
 #define NAMES_OPEN 12
 #define FILES_PER_TURN 200
 #define OPEN_TURN_FILES 6
@@ -26,10 +26,12 @@ static void add_asked(struct html_page *page)
 
 	page_add(page, "<section><h3>What was asked</h3>\n<ul class=\"rows asked\">\n");
 	for (size_t i = 0; i < turns->count && i < PROMPTS_IN_SUMMARY; i++) {
+		const char *prompt = turns->items[i].prompt;
+		const char *gap = strstr(prompt + strspn(prompt, "\n"), "\n\n");
 		size_t number = turns->items[i].number;
 
 		page_add(page, "<li><a href=\"#turn-%z\">Turn %z</a> ", number, number);
-		add_prompt(page, &turns->items[i], SHORT_PROMPT);
+		add_prompt(page, &turns->items[i], gap && gap - prompt < SHORT_PROMPT ? gap - prompt : SHORT_PROMPT);
 		page_add(page, "</li>\n");
 	}
 	if (turns->count > PROMPTS_IN_SUMMARY)

@@ -7,7 +7,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
-#include "tools/text/words.h"
+#include "tools/text/line_runs.h"
 #include "tools/ui/terminal.h"
 
 /* Text has at most this many NULs among its first bytes, and at most one for this many bytes. */

@@ -15,7 +15,7 @@ struct middle {
 	size_t count;
 };
 
-static bool is_word_byte(char byte)
+bool is_word_byte(char byte)
 {
 	return !isascii(byte) || isalnum(byte) || byte == '_';
 }
@@ -130,26 +130,4 @@ bool words_cover(const struct changed_words *words, size_t offset)
 		if (offset < words->items[i].to)
 			return true;
 	return false;
-}
-
-struct line_run line_run_at(const struct diff_line *line, const struct diff_line *end)
-{
-	struct line_run run = { .removed = line, .added = line, .end = line + 1 };
-
-	if (line->sign == ' ')
-		return run;
-	for (; line < end && line->sign == '-'; line++)
-		run.removed_count++;
-	for (run.added = line; line < end && line->sign == '+'; line++)
-		run.added_count++;
-	run.end = line;
-	return run;
-}
-
-const struct diff_line *line_run_partner(const struct line_run *run, const struct diff_line *line)
-{
-	if (line->sign == '-')
-		return (size_t)(line - run->removed) < run->added_count ? run->added + (line - run->removed)
-									: NULL;
-	return (size_t)(line - run->added) < run->removed_count ? run->removed + (line - run->added) : NULL;
 }

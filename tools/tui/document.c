@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "tools/show/describe.h"
-#include "tools/text/words.h"
+#include "tools/text/line_runs.h"
 #include "tools/tui/glyph.h"
 
 #define NARROWEST_TEXT 8
@@ -253,9 +253,8 @@ static void add_run(const struct document_layout *layout, const struct line_run 
 	}
 	if (!run->removed_count && !run->added_count)
 		add_lines(layout, run, run->removed, run->removed);
-	for (size_t i = 0; i < run->removed_count || i < run->added_count; i++)
-		add_lines(layout, run, i < run->removed_count ? run->removed + i : NULL,
-			  i < run->added_count ? run->added + i : NULL);
+	for (size_t row = 0; line_run_line(run, row, '-') || line_run_line(run, row, '+'); row++)
+		add_lines(layout, run, line_run_line(run, row, '-'), line_run_line(run, row, '+'));
 }
 
 static void add_hunk(const struct document_layout *layout, const struct file_diff *diff,
@@ -272,6 +271,7 @@ static void add_hunk(const struct document_layout *layout, const struct file_dif
 	while (line < end) {
 		struct line_run run = line_run_at(line, end);
 
+		line_run_align(&run, diff);
 		add_run(layout, &run);
 		line = run.end;
 	}
