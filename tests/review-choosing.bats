@@ -48,6 +48,43 @@ carry_out() {
 	assert_equal "$(jail -s work 'head -n 7 numbers.txt' | xargs)" '1 2 3 4 five six 7'
 }
 
+@test "a folder reads as one diff, in which files are seen and marked, and hunks too" {
+	mkdir src
+	seq 20 | tee src/a src/b >src/c
+	make_repo
+	jail -s work 'sed -i "s/^1$/one/; s/^20$/twenty/" src/*'
+	open_review
+	press k Tab ']' x
+	shows 'src/a  seen'
+	press d ']' a - g
+	resize 80 18
+	shows_exactly <<-'END'
+		 1 Changes  2 Timeline  3 Turns   work                  1 to apply  1 to discard
+		>src/
+		 3 files. Enter closes it.
+
+		 src/a  seen  +2 -2  (Enter opens) ─────────────────────────────────────────────
+		Dsrc/b  +2 -2 ──────────────────────────────────────────────────────────────────
+		|[discard] @@ -1,2 +1,2 @@
+		| 1    -1
+		|    1 +one
+		| 2  2  2
+
+		|[discard] @@ -19,2 +19,2 @@
+		|19 19  19
+		|20    -20
+		|   20 +twenty
+
+		3 files  +6 -6  1 seen                                            60% of 25 rows
+		a apply  d discard  x seen  i note  Tab list  c carry out  ? help  q quit
+	END
+	carry_out
+	assert_equal "$(git show HEAD:src/c | words)" one
+	assert_equal "$(git diff --name-only HEAD~)" src/c
+	assert_lines "$(changes)" 'modified src/a' 'modified src/c'
+	assert_equal "$(cowl diff --unseen | grep '^+' | xargs)" '+++ b/src/c +twenty'
+}
+
 @test "lines of a new file are chosen" {
 	make_repo
 	jail 'printf "%s\n" keep debug last >new'
@@ -103,6 +140,23 @@ carry_out() {
 	assert_equal "$(words -h a b c)" 'mine session both'
 	assert_equal "$(git log -1 --format=%s HEAD~)" Work
 	assert_equal "$(git status --porcelain)" ''
+}
+
+@test "conflicts with uncommitted work are settled in different ways, over a deletion and a binary file too" {
+	seq 9 | tee edited gone >mine
+	printf '\0base' >picture
+	make_repo
+	jail 'sed -i s/5/session/ edited mine; rm gone; printf "\0session" >picture'
+	sed -i s/5/mine/ edited gone mine
+	printf '\0mine' >picture
+	echo 'sed -i "/^<<</,/^>>>>/c both" "$1"' >~/editor
+	EDITOR='sh ~/editor' open_review
+	press e
+	shows 'Settled in your editor'
+	press j m j m j t
+	carry_out
+	assert_equal "$(words -ah edited gone mine <(tr -d '\0' <picture))" 'both mine mine session'
+	assert_equal "$(changes)" ''
 }
 
 @test "marks by hunk, as a session of format 1 has them, still hold" {

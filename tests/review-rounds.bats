@@ -187,6 +187,29 @@ editor() {
 	assert_equal "$(changed_lines)" '-12 +dozen'
 }
 
+@test "a running agent reads the user's edit at once, and hears of it" {
+	jail_open -s work
+	in_jail 'echo wrong >a; cat a'
+	editor vi 'echo right >"$1"'
+	open_review
+	press e
+	shows +right
+	assert_matches "$(in_jail 'cat a; cowl news')" '^right.*edited.* a'
+	assert_absent a
+	terminal kill-server
+	jail_wait
+}
+
+@test "notes reach the agent even if all its work is discarded with them" {
+	make_repo
+	jail -s work 'echo wrong >a'
+	open_review
+	press i 'Not like this' Enter d c Enter
+	shows 'ended with 0'
+	assert_equal "$(changes)" ''
+	assert_contains "$(jail -s work 'cowl news')" 'Not like this'
+}
+
 @test "an edit is joined with what the agent wrote meanwhile, or kept aside" {
 	make_repo
 	jail -s work 'sed -i s/^12$/twelve/ numbers.txt'

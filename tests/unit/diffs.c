@@ -325,8 +325,8 @@ static void assert_rows(const char *old, const char *new, const char *expected)
 static void lines_that_are_alike_share_a_row(void **state)
 {
 	assert_rows("a = sum(price, count)\n", "x\ny\nA = sum(price, count)\n", ".x .y aA ");
-	assert_rows("p\na = sum(price, count)\nq\nb or else fail now", "A = sum(price, count)\nx\ny\nB or else fail now",
-		    "p. aA qx .y bB ");
+	assert_rows("p\na = sum(price, count)\nq\nb or else fail now",
+		    "A = sum(price, count)\nx\ny\nB or else fail now", "p. aA qx .y bB ");
 	assert_rows("p\nq\n", "x\ny\nz\n", "px qy .z ");
 }
 

@@ -31,7 +31,8 @@ static void add_asked(struct html_page *page)
 		size_t number = turns->items[i].number;
 
 		page_add(page, "<li><a href=\"#turn-%z\">Turn %z</a> ", number, number);
-		add_prompt(page, &turns->items[i], gap && gap - prompt < SHORT_PROMPT ? gap - prompt : SHORT_PROMPT);
+		add_prompt(page, &turns->items[i],
+			   gap && gap - prompt < SHORT_PROMPT ? gap - prompt : SHORT_PROMPT);
 		page_add(page, "</li>\n");
 	}
 	if (turns->count > PROMPTS_IN_SUMMARY)

@@ -4,6 +4,8 @@
 #include "tools/tui/review.h"
 
 #define DEEPEST_INDENT 6
+/* A list of this width indents each level by two cells. */
+#define WIDE_LIST 40
 /* A name keeps this many cells, if it needs them, before anything is put beside it. */
 #define LEAST_NAME 14
 
@@ -21,6 +23,14 @@ const struct item *current_item(const struct review *review)
 	const struct outline_entry *entry = current_entry(review);
 
 	return entry && entry->kind == ENTRY_ITEM ? &review->outline.items[entry->first] : NULL;
+}
+
+const struct item *item_being_read(const struct review *review)
+{
+	const struct tab *tab = review->tab;
+	const struct document_part *part = document_part_at(&tab->document, tab->reading.cursor);
+
+	return tab->in_document && part && !part->committed ? part->item : NULL;
 }
 
 char *entry_path(const struct review *review, const struct outline_entry *entry)
@@ -71,6 +81,13 @@ static bool selectable(const struct review *review, size_t index)
 	return review->outline.entries[index].kind != ENTRY_REASON;
 }
 
+static bool gathers(const struct review *review, size_t index)
+{
+	const struct outline_entry *entry = &review->outline.entries[index];
+
+	return entry->section == SECTION_PROJECT && entry->kind != ENTRY_ITEM && !entry->closed;
+}
+
 /* Draws @name, and at the right edge @words and @counts, or as much of those as there is room for. */
 static void draw_name(struct pen *pen, int style, const char *name, const char *words,
 		      struct line_counts counts)
@@ -111,7 +128,7 @@ static void draw_group(const struct review *review, const struct outline_entry *
 	const bool is_deleted = first->deleted_with && first->deleted_with <= entry->name_to;
 	auto_free char *name = xstrndup(first->shown + entry->name_from, entry->name_to - entry->name_from);
 	pen_print(pen, is_deleted ? TINT_RED : TINT_DIM, "%s", is_deleted ? "- " : entry->closed ? "+ " : "");
-	draw_name(pen, is_deleted ? TINT_RED : TINT_PLAIN, name, content, counts);
+	draw_name(pen, is_deleted ? TINT_RED : TINT_CYAN, name, content, counts);
 }
 
 static void draw_item(const struct review *review, const struct outline_entry *entry, struct pen *pen)
@@ -162,7 +179,7 @@ static void draw_entry(const struct review *review, size_t index, struct pen *pe
 	pen_print(pen, decision_tint(decision) | EMPHASIS_BOLD, "%c",
 		  decision == DECIDE_LEAVE ? ' ' : decision);
 	pen_print(pen, seen == 'x' ? TINT_DIM : TINT_CYAN | EMPHASIS_BOLD, "%c", seen);
-	pen_fill(pen, pen->x + (entry->kind != ENTRY_SECTION) + depth);
+	pen_fill(pen, pen->x + (entry->kind != ENTRY_SECTION) + depth * (pen->end < WIDE_LIST ? 1 : 2));
 	if (entry->kind == ENTRY_COMMIT) {
 		const struct session_commit *commit = &review->outline.git->commits[entry->first];
 
@@ -208,6 +225,7 @@ const struct tab_operations changes_tab = {
 	.hints = hints,
 	.count = count,
 	.selectable = selectable,
+	.gathers = gathers,
 	.draw_entry = draw_entry,
 	.describe = describe,
 	.key = use_key,

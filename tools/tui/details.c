@@ -67,8 +67,7 @@ void start_item_part(const struct item *item, struct document *document)
 	part->path = item->change->path;
 }
 
-/* Of a file that was seen in an earlier version, it is the difference from that. */
-static int describe_diff(struct review *review, const struct item *item, struct document *document)
+int describe_item_diff(struct review *review, const struct item *item, struct document *document)
 {
 	const enum seen_state state = item_seen(review, item);
 	const struct file_stats *stats = review->stats.files[item - review->outline.items];
@@ -120,7 +119,7 @@ static int describe_file(struct review *review, const struct item *item, bool br
 		return 0;
 	}
 	return in_conflict ? describe_conflict(review, item, document)
-			   : describe_diff(review, item, document);
+			   : describe_item_diff(review, item, document);
 }
 
 static void note_rest(struct document *document, size_t total)
@@ -168,14 +167,33 @@ static void describe_refs(const struct review *review, struct document *document
 		      "Each commit keeps its message, and holds the files and lines that you mark.");
 }
 
-static void describe_group(const struct review *review, const struct outline_entry *entry,
-			   struct document *document)
+static void list_items(const struct review *review, const struct outline_entry *entry,
+		       struct document *document)
+{
+	const struct outline *outline = &review->outline;
+
+	for (size_t i = entry->first; i < entry->end && i - entry->first < LISTED_LIMIT; i++) {
+		const struct change *change = outline->items[i].change;
+		auto_free char *line = item_line(review, &outline->items[i]);
+
+		document_note(document,
+			      change && change->kind != CHANGE_MODIFIED ? change_tint(change) : TINT_PLAIN,
+			      "%s  %s", line, counts_text(diff_stats_sum(&review->stats, i, i + 1)).text);
+		if (change && change_stands_out(change) &&
+		    !(i + 1 < entry->end && items_share_reason(&outline->items[i], &outline->items[i + 1])))
+			document_note(document, TINT_DIM, "%10s%s", "",
+				      change->risk ? change->risk_reason : change->conflict_reason);
+	}
+}
+
+static int describe_group(struct review *review, const struct outline_entry *entry, struct document *document)
 {
 	const struct outline *outline = &review->outline;
 	auto_free char *content = outline_describe(outline, entry->first, entry->end);
 	auto_free char *path = entry_path(review, entry);
 	const size_t deleted = entry->kind == ENTRY_FOLDER ? outline->items[entry->first].deleted_with : 0;
 	const bool is_deleted = deleted && deleted <= entry->name_to;
+	int r = 0;
 
 	if (entry->kind == ENTRY_SECTION)
 		document_note(document, TINT_BOLD, "%s", section_names[entry->section].title);
@@ -190,19 +208,15 @@ static void describe_group(const struct review *review, const struct outline_ent
 	document_gap(document);
 	if (entry->section == SECTION_COMMITS)
 		describe_refs(review, document);
-	for (size_t i = entry->first; i < entry->end && i - entry->first < LISTED_LIMIT; i++) {
-		const struct change *change = outline->items[i].change;
-		auto_free char *line = item_line(review, &outline->items[i]);
-
-		document_note(document,
-			      change && change->kind != CHANGE_MODIFIED ? change_tint(change) : TINT_PLAIN,
-			      "%s  %s", line, counts_text(diff_stats_sum(&review->stats, i, i + 1)).text);
-		if (change && change_stands_out(change) &&
-		    !(i + 1 < entry->end && items_share_reason(&outline->items[i], &outline->items[i + 1])))
-			document_note(document, TINT_DIM, "%10s%s", "",
-				      change->risk ? change->risk_reason : change->conflict_reason);
-	}
+	if (entry->section != SECTION_PROJECT || is_deleted)
+		list_items(review, entry, document);
+	else
+		for (size_t i = entry->first;
+		     r >= 0 && !document->incomplete && i < entry->end && i - entry->first < LISTED_LIMIT;
+		     i++)
+			r = describe_item_part(review, &outline->items[i], document);
 	note_rest(document, entry->end - entry->first);
+	return r;
 }
 
 static int describe_commit(struct review *review, const struct session_commit *commit,
@@ -240,10 +254,9 @@ int describe_entry(struct review *review, const struct outline_entry *entry, boo
 	if (entry->kind == ENTRY_COMMIT)
 		return describe_commit(review, &review->outline.git->commits[entry->first], document);
 	if (entry->kind != ENTRY_ITEM)
-		describe_group(review, entry, document);
-	else if (review->outline.items[entry->first].fold)
-		describe_fold(review, &review->outline.items[entry->first], document);
-	else
+		return describe_group(review, entry, document);
+	if (review->outline.items[entry->first].change)
 		return describe_file(review, &review->outline.items[entry->first], brief, document);
+	describe_fold(review, &review->outline.items[entry->first], document);
 	return 0;
 }

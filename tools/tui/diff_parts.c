@@ -1,4 +1,4 @@
-/* Puts diffs into the review screen's documents: that of one file, or those of a whole commit or turn. */
+/* Puts diffs into the review screen's documents: that of one file, or those of a folder, commit or turn. */
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/path.h"
@@ -147,17 +147,21 @@ void describe_texts(struct review *review, const struct buf *before, const struc
 
 /* ---- Many files */
 
-static void add_title(struct document *document, enum tint tint, const char *words,
-		      const struct shown_diff *shown)
+static struct line_counts counts_of(const struct shown_diff *shown)
+{
+	return shown ? (struct line_counts){ shown->diff.added, shown->diff.removed, true }
+		     : (struct line_counts){ 0 };
+}
+
+static void add_title(const struct review *review, struct document *document, enum tint tint,
+		      const char *words, struct line_counts counts)
 {
 	const struct document_part *part = last_part(document);
-	const struct line_counts counts = { shown ? shown->diff.added : 0, shown ? shown->diff.removed : 0,
-					    true };
 	const struct phrase lines = counts_text(counts);
 
 	document_file_title(document, tint, "%s%s%s%s%s%s", part->name, *words ? "  " : "", words,
 			    *lines.text ? "  " : "", lines.text,
-			    part->closed && !shown ? "  (Enter opens)" : "");
+			    part->closed && !review->opens_all ? "  (Enter opens)" : "");
 }
 
 /* The gap belongs to the part before, so that each part begins with its title. */
@@ -177,30 +181,75 @@ static bool is_crowded(const struct document *document, int64_t more_bytes)
 	return document->part_count > OPEN_FILES || more_bytes > OPEN_BYTES;
 }
 
-static int add_change(struct review *review, struct changes *changes, const struct change *change,
-		      struct document *document)
+static const char *generated_kind(struct review *review, struct changes *changes, const struct change *change)
+{
+	struct shown_diff *shown = shown_diffs_find(&review->diffs, key_of(review, change_stamp(change)));
+	const char *kind = shown && shown->is_handwritten ? NULL : change_generated(changes, change);
+
+	if (shown)
+		shown->is_handwritten = !kind;
+	return kind;
+}
+
+/* Adds the part of @change, gives the words for its title, and returns whether it is open. With a @reason,
+ * such as "seen", it starts closed. */
+static bool start_change(struct review *review, struct changes *changes, const struct change *change,
+			 const char *reason, struct document *document, char **ret_words)
 {
 	auto_free char *title = change_title(&review->workspace->project, change);
 	auto_free char *remark = change_remark(change);
 	struct document_part *part = start_file(document, title);
 	const bool crowded = is_crowded(document, change->before->size + change->after->size);
-	const char *generated = crowded ? NULL : change_generated(changes, change);
-	const char *words = generated
-				    ?: *remark                   ? remark
-			       : change->kind == CHANGE_MODIFIED ? ""
-								 : change_kind_name(change->kind);
-	struct shown_diff *shown = NULL;
 
+	if (!reason && !crowded)
+		reason = generated_kind(review, changes, change);
+	if (reason || *remark)
+		*ret_words = xstrdup(reason ?: remark);
+	else
+		*ret_words = xstrdup(change->kind == CHANGE_MODIFIED ? "" : change_kind_name(change->kind));
 	part->path = change->path;
+	return !part_stays_closed(review, part, crowded || reason);
+}
 
-	const bool closed = part_stays_closed(review, part, crowded || generated);
-	int r = closed ? 0 : load_change(review, changes, change, document, &shown);
-	add_title(document, change->risk ? TINT_ALARM : TINT_PLAIN, words, shown);
+static int add_change(struct review *review, struct changes *changes, const struct change *change,
+		      struct document *document)
+{
+	auto_free char *words = NULL;
+	struct shown_diff *shown = NULL;
+	const bool is_open = start_change(review, changes, change, NULL, document, &words);
+
+	int r = is_open ? load_change(review, changes, change, document, &shown) : 0;
+	add_title(review, document, change->risk ? TINT_ALARM : TINT_PLAIN, words, counts_of(shown));
 	if (change->risk)
 		document_note(document, TINT_ALARM, "Risky: it %s", change->risk_reason);
-	if (r >= 0 && !closed)
+	if (r >= 0 && is_open)
 		add_shown(review, shown, change, document);
 	return r;
+}
+
+int describe_item_part(struct review *review, const struct item *item, struct document *document)
+{
+	const size_t index = item - review->outline.items;
+	const bool is_seen = item_seen(review, item) == SEEN_AS_IT_IS;
+	auto_free char *words = NULL;
+	bool is_open = false;
+
+	if (item->fold) {
+		auto_free char *title = xformat("%s/", item->shown);
+
+		start_file(document, title);
+		words = fold_describe(item->fold);
+	} else {
+		is_open = start_change(review, &review->changes, item->change,
+				       is_seen              ? "seen"
+				       : item->deleted_with ? "deleted"
+							    : NULL,
+				       document, &words);
+	}
+	last_part(document)->item = item;
+	add_title(review, document, is_seen ? TINT_DIM : TINT_PLAIN, words,
+		  diff_stats_sum(&review->stats, index, index + 1));
+	return is_open ? describe_item_diff(review, item, document) : 0;
 }
 
 /* Returns how many of the changes after @folder need no part, since it is closed. */
@@ -218,7 +267,7 @@ static size_t add_deleted_folder(struct review *review, const struct changes *ch
 	auto_free char *title = change_title(&review->workspace->project, folder);
 	auto_free char *words = xformat("deleted, %s", counted(files, "file").text);
 	const bool closed = part_stays_closed(review, start_file(document, title), true);
-	add_title(document, TINT_RED, words, NULL);
+	add_title(review, document, TINT_RED, words, counts_of(NULL));
 	return closed ? end - folder - 1 : 0;
 }
 
@@ -282,8 +331,8 @@ static int add_committed(struct review *review, const struct commit_file *file, 
 	const bool closed =
 		part_stays_closed(review, part, crowded || generated || (item && item->deleted_with));
 	int r = closed ? 0 : load_committed(review, file, document, &shown);
-	add_title(document, item && item->change->risk ? TINT_ALARM : TINT_PLAIN,
-		  generated ?: committed_words(file).text, shown);
+	add_title(review, document, item && item->change->risk ? TINT_ALARM : TINT_PLAIN,
+		  generated ?: committed_words(file).text, counts_of(shown));
 	if (r < 0 || closed)
 		return r;
 	add_shown(review, shown, NULL, document);

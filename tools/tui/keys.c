@@ -156,10 +156,16 @@ static int use_view_key(struct review *review, int key)
 	}
 }
 
-/* Whether @key needs nothing of the document, and so need not wait for the rest of it. */
-static bool leaves_document(int key)
+/* Whether @key has to wait for the rest of a document that is still being loaded. */
+static bool needs_whole_document(const struct review *review, int key)
 {
-	return key == PRESS_LEFT || key == PRESS_QUIT || (key < 0x80 && strchr("\t\033hqJK123?!w", key));
+	const struct tab *tab = review->tab;
+
+	if (!tab->in_document || !tab->document.incomplete || key == PRESS_LEFT || key == PRESS_QUIT ||
+	    (key < 0x80 && strchr("\t\033hqJK123?!w", key)))
+		return false;
+	return key == 'G' || key == 'v' || key == PRESS_END || tab->place.is_set || tab->seeks_first_hunk ||
+	       tab->reading.cursor + 2 * (size_t)screen_height() > tab->document.count;
 }
 
 static int quit(struct review *review, int key)
@@ -178,9 +184,7 @@ static int quit(struct review *review, int key)
 int keys_handle(struct review *review, struct input input)
 {
 	int key = input.key;
-	int r = review->tab->in_document && review->tab->document.incomplete && !leaves_document(key)
-			? tab_complete(review)
-			: 0;
+	int r = needs_whole_document(review, key) ? tab_complete(review) : 0;
 
 	if (r < 0)
 		return r;

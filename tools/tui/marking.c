@@ -230,7 +230,7 @@ static int decide(struct review *review, const struct outline_entry *entry, char
 		return decide_lines(review, part, decision);
 	} else if (tab->selecting) {
 		return fail(-EINVAL, "This file can be marked only as a whole; Esc ends the selection");
-	} else if (!part || !part->committed) {
+	} else if (!part || (!part->committed && entry->kind == ENTRY_ITEM)) {
 		decide_entry(review, entry, decision);
 	} else if (!part->item) {
 		return fail(-ENOENT,

@@ -25,6 +25,9 @@ struct tab_operations {
 	size_t (*count)(const struct review *review);
 	/* Whether the cursor can rest on the entry. NULL means on all. */
 	bool (*selectable)(const struct review *review, size_t index);
+	/* Whether its document only gathers those of the entries below it, so that a search passes it over.
+	 * NULL means none does. */
+	bool (*gathers)(const struct review *review, size_t index);
 	void (*draw_entry)(const struct review *review, size_t index, struct pen *pen);
 	/* With @brief it may leave out what takes long to load. An @index past the end means an empty list.
 	 */
@@ -197,6 +200,9 @@ int search_text(struct review *review, int step);
 /* Under the list's cursor; NULL if there is none. */
 const struct outline_entry *current_entry(const struct review *review);
 const struct item *current_item(const struct review *review);
+/* That of the file under the document's cursor, if the keys go there and the file is no commit's; else NULL.
+ */
+const struct item *item_being_read(const struct review *review);
 /* The absolute path of a file's or a folder's entry; NULL for any other. */
 char *entry_path(const struct review *review, const struct outline_entry *entry);
 bool item_in_conflict(const struct item *item);
@@ -249,6 +255,9 @@ uint32_t new_line_near(const struct document *document, size_t row);
 
 int describe_entry(struct review *review, const struct outline_entry *entry, bool brief,
 		   struct document *document);
+/* Adds @item's diff to the last part. Of a file that was seen in an earlier version, it is the difference
+ * from that. */
+int describe_item_diff(struct review *review, const struct item *item, struct document *document);
 /* Adds the part that shows @item's own change. */
 void start_item_part(const struct item *item, struct document *document);
 /* "modified  src/a.c", or the line of a fold. */
@@ -263,7 +272,8 @@ void describe_texts(struct review *review, const struct buf *before, const struc
 		    struct document *document);
 /* Whether @part is to take one line. */
 bool part_stays_closed(const struct review *review, struct document_part *part, bool by_default);
-/* These two add a part for each file. */
+/* These three add a part with a title for each file. */
+int describe_item_part(struct review *review, const struct item *item, struct document *document);
 int describe_change_set(struct review *review, struct changes *changes, struct document *document);
 int describe_commit_files(struct review *review, const struct commit_files *files, struct document *document);
 

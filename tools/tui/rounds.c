@@ -91,6 +91,19 @@ static int toggle_seen(struct review *review, const struct outline_entry *entry)
 	return seen_save(&review->seen);
 }
 
+/* In the diff of a folder, where the file then takes one line. */
+static int toggle_file_seen(struct review *review, const struct item *item)
+{
+	const bool is_seen = item_seen(review, item) != SEEN_AS_IT_IS;
+
+	seen_set(&review->seen, change_of(review, item), is_seen);
+	if (!(is_seen && tab_next_row(review, ROW_FILE, 1)) &&
+	    review->tab->document.rows[review->tab->reading.cursor].kind != ROW_FILE)
+		tab_next_row(review, ROW_FILE, -1);
+	review->tab->stale = true;
+	return seen_save(&review->seen);
+}
+
 int rounds_key(struct review *review, int key)
 {
 	if (key == 'o') {
@@ -99,5 +112,9 @@ int rounds_key(struct review *review, int key)
 		review_say(review, TINT_DIM,
 			   review->from_base ? "Whole changes" : "Only what is new since you saw a file");
 	}
-	return key == 'x' ? toggle_seen(review, current_entry(review)) ?: 1 : key == 'o';
+	if (key != 'x')
+		return key == 'o';
+	if (item_being_read(review) && !current_item(review))
+		return toggle_file_seen(review, item_being_read(review)) ?: 1;
+	return toggle_seen(review, current_entry(review)) ?: 1;
 }

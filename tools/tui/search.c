@@ -1,6 +1,13 @@
 /* Finds the next hunk, or the next match of a search, in the documents of all of a tab's entries. */
 #include "tools/tui/review.h"
 
+static bool is_searched(const struct review *review, size_t index)
+{
+	const struct tab_operations *operations = review->tab->operations;
+
+	return tab_can_select(review, index) && !(operations->gathers && operations->gathers(review, index));
+}
+
 static int go_back(struct review *review, const struct tab *before)
 {
 	struct tab *tab = review->tab;
@@ -22,13 +29,16 @@ int search_hunk(struct review *review, int step)
 
 	tab_focus(review, true);
 
-	int r = tab_complete(review);
+	int r = tab_prepare(review);
+	if (r < 0 || (!tab->place.is_set && tab_next_row(review, ROW_HUNK, step)))
+		return r;
+	r = tab_complete(review);
 	if (r < 0 || tab_next_row(review, ROW_HUNK, step))
 		return r;
 
 	const struct tab before = *tab;
 	for (size_t index = tab->list.cursor + step; index < count; index += step) {
-		if (!tab_can_select(review, index))
+		if (!is_searched(review, index))
 			continue;
 		tab_select(review, index, step);
 		r = tab_complete(review);
@@ -79,7 +89,7 @@ int search_text(struct review *review, int step)
 		}
 		do
 			index = (index + count + step) % count;
-		while (!tab_can_select(review, index));
+		while (!is_searched(review, index));
 		tab_select(review, index, step);
 	}
 	stop_search(review, -1);

@@ -13,6 +13,8 @@ struct shown_diff {
 	/* While it is pending, nothing of the rest may be used. */
 	bool pending;
 	bool failed;
+	/* Known to be neither a lock file nor generated, which takes long to ask for many files. */
+	bool is_handwritten;
 	struct file_diff diff;
 	/* Within the file. */
 	struct moved_blocks moved;

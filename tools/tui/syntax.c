@@ -51,11 +51,12 @@ struct syntax_run {
 
 void syntax_open(struct highlighting *syntax, const char *filter, const char *untrusted)
 {
+	/* Their settings could add line numbers, and a line that reads differently gets no colour. */
 	static const char bat[] = "exec \"$0\" --no-config --color=always --style=plain --paging=never "
 				  "--tabs=0 --file-name=\"$1\"";
 	static const char *const known[][2] = { { "bat", bat },
 						{ "batcat", bat },
-						{ "delta", "exec \"$0\" --color-only" } };
+						{ "delta", "exec \"$0\" --no-gitconfig --color-only" } };
 	const char *setting = getenv("COWL_SYNTAX");
 
 	if (!theme_has_colour() || (setting && streq(setting, "off")))

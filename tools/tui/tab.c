@@ -66,7 +66,7 @@ int tab_prepare(struct review *review)
 	position_settle(&tab->list, tab->operations->count(review), panes.list.height);
 	if (tab->stale || tab->document.width != panes.document.width)
 		r = make_document(review, panes.document);
-	if (tab->seeks_first_hunk && !tab->document.incomplete) {
+	if (tab->seeks_first_hunk && (!tab->document.incomplete || !current_item(review))) {
 		tab->seeks_first_hunk = false;
 		if (tab->in_document && !tab->reading.cursor && current_item(review) &&
 		    tab->document.part_count == 1)
