@@ -112,6 +112,22 @@ carry_out() {
 	assert_equal "$(cowl diff | grep '^+[a-z]' | xargs)" '+x +nineteen'
 }
 
+@test "inside a commit, a rename is taken, a deletion discarded, and a hunk chosen in a file with CRLF" {
+	seq 20 | sed 's/$/\r/' | head -c -2 >dos
+	echo stays >gone
+	make_repo
+	jail 'git mv numbers.txt renamed; git rm -q gone; sed -i "s/^1\r/one\r/; s/^20$/twenty/" dos; git commit -qam Mixed'
+	open_review
+	select_entry Mixed
+	press / twenty Enter a / 'gone  deleted' Enter d / '> renamed' Enter a
+	shows '2 to apply  1 to discard'
+	carry_out
+	assert_equal "$(git log -1 --format=%s)" Mixed
+	assert_lines "$(git ls-files)" dos gone renamed
+	assert_equal "$(git show HEAD:dos | sed -n '1p; 19,$p')" $'1\r\n19\r\ntwenty'
+	assert_equal "$(changes)" 'modified dos'
+}
+
 @test "a commit is applied without a later one that rewrites its line, but not the other way round" {
 	make_repo
 	jail 'sed -i s/^2$/two/ numbers.txt; git commit -qam Early; sed -i s/two/deux/ numbers.txt; git commit -qam Late'

@@ -239,6 +239,10 @@ editor() {
 	shows '>     81 +line 51'
 	assert_equal "$(screen | sed -n '2s/.*+//p')" 'line 49'
 	shows '+ c'
+	press Tab g / 'line 50' Enter j
+	shows '>     81 +line 51'
+	in_jail 'seq 40 >a; sed -i 1d m'
+	shows '>     80 +line 51'
 	terminal kill-server
 	jail_wait
 }
