@@ -68,6 +68,19 @@ turns() { json '.turns[] | "\(.prompt): \(.files)"' turns; }
 	assert_absent a b c
 }
 
+@test "a note goes along with the next prompt, once, and is no part of its turn" {
+	start_agent 'echo "{\"id\": 0, \"result\": {}}"; cat >prompts'
+	jail_receive
+	cowl note 'Use tabs'
+	prompt 1 /compact
+	prompt 2 First
+	prompt 3 Second
+	jail_wait
+	assert_equal "$(jail 'cat prompts' | jq -sc 'map(.params.prompt | length)')" '[1,2,1]'
+	assert_contains "$(jail 'cat prompts')" 'Use tabs'
+	assert_lacks "$(turns)" 'Use tabs'
+}
+
 @test "in version 2 of the protocol a turn lasts until the agent is idle" {
 	echo '{"method": "session/update", "params": {"sessionId": "s",' \
 		'"update": {"sessionUpdate": "state_update", "state": "idle"}}}' >idle

@@ -61,6 +61,18 @@ static void withdraw_services(json_t *params)
 		json_object_set_new(offered, "terminal", json_false());
 }
 
+/* A slash command would take the news for its argument. */
+static void add_news(const struct acp_exchange *exchange, const char *typed, json_t *blocks)
+{
+	auto_free char *news = exchange->fetch_news && *typed != '/' && json_is_array(blocks)
+				       ? exchange->fetch_news(exchange->session)
+				       : NULL;
+
+	if (news)
+		json_array_append_new(
+			blocks, json_pack("{ss so}", "type", "text", "text", json_text(news, strlen(news))));
+}
+
 static void begin_prompt(struct acp_exchange *exchange, const json_t *request, struct acp_effects *out)
 {
 	const json_t *params = json_object_get(request, "params");
@@ -77,6 +89,7 @@ static void begin_prompt(struct acp_exchange *exchange, const json_t *request, s
 			strings_add(&out->attached, address);
 	}
 	set_once(&out->prompt, buf_take(&text));
+	add_news(exchange, out->prompt, json_object_get(params, "prompt"));
 	exchange->prompts = exchange->prompts ?: json_object();
 	json_object_set(exchange->prompts, json_get_string(params, "sessionId") ?: "",
 			json_object_get(request, "id"));

@@ -6,11 +6,16 @@
 #include "lib/base/buf.h"
 #include "lib/base/json.h"
 
+struct session;
+
 /* Start it as { 0 }. */
 struct acp_exchange {
 	/* Whole lines, for the caller to send and remove. */
 	struct buf to_editor;
 	struct buf to_agent;
+	/* May be NULL. Gives a text to add to a prompt, or NULL. */
+	char *(*fetch_news)(const struct session *session);
+	const struct session *session;
 
 	/* The prompts under way: for each of the protocol's sessions the id of the request. */
 	json_t *prompts;

@@ -13,23 +13,13 @@ static int ask_here(const json_t *message, const void *session_name, struct resp
 	auto_request struct request request = { 0 };
 	auto_project struct project project = { 0 };
 	auto_session struct session *session = NULL;
-	struct wire_fds pipes = { 0 };
 	int r = request_check(message, &request);
 
 	if (r == 0)
 		r = project_find(&project);
 	if (r == 0)
 		r = session_open(&project, session_name, &session);
-	pid_t pid = r < 0 ? r : response_start(&request, session, false, &pipes);
-	if (pid < 0)
-		return pid;
-
-	r = response_gather(&pipes, MCP_MAX_ANSWER, response);
-	int status = response_wait(pid);
-	if (r < 0 || response->cut)
-		return r;
-	response->status = status;
-	return status < 0 ? status : 0;
+	return r < 0 ? r : response_make(&request, session, false, MCP_MAX_ANSWER, response);
 }
 
 static int run_mcp(const struct args *args)

@@ -139,6 +139,22 @@ int response_wait(pid_t pid)
 	return fail(-EIO, "the answer broke off: %s", strsignal(WTERMSIG(status)));
 }
 
+int response_make(const struct request *request, const struct session *session, bool for_jail, size_t limit,
+		  struct response *response)
+{
+	struct wire_fds pipes = { 0 };
+	const pid_t pid = response_start(request, session, for_jail, &pipes);
+	if (pid < 0)
+		return pid;
+
+	const int r = response_gather(&pipes, limit, response);
+	const int status = response_wait(pid);
+	if (r < 0 || response->cut)
+		return r;
+	response->status = status;
+	return status < 0 ? status : 0;
+}
+
 int response_from_outside(const json_t *request, size_t limit, struct response *response)
 {
 	auto_with(wire_fds_close) struct wire_fds pipes = { 0 };

@@ -27,6 +27,9 @@ pid_t response_start(const struct request *request, const struct session *sessio
 int response_gather(struct wire_fds *pipes, size_t limit, struct response *response);
 /* Waits for the process and returns its exit status. */
 int response_wait(pid_t pid);
+/* All three steps, for a caller that can wait. @response starts as { 0 }. */
+int response_make(const struct request *request, const struct session *session, bool for_jail, size_t limit,
+		  struct response *response);
 
 /* Inside the jail: sends @request over the channel and fills @response, which starts as { 0 }. */
 int response_from_outside(const json_t *request, size_t limit, struct response *response);

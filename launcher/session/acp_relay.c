@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "launcher/inside/acp_messages.h"
+#include "launcher/inside/response.h"
 #include "launcher/session/paste.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -19,6 +20,7 @@
 #define MAX_LINE_MB 64
 #define MAX_LINE_BYTES ((size_t)MAX_LINE_MB << 20)
 #define MAX_COMPLAINTS 100
+#define MAX_NEWS_BYTES ((size_t)1 << 20)
 
 /* One side's output. */
 struct acp_source {
@@ -57,6 +59,21 @@ static void mark_turn(struct acp_relay *relay, const char *prompt)
 			?: (prompt ? mark_turn_begin : mark_turn_end)(store, &mark);
 	if (r < 0)
 		error_report(r);
+}
+
+/* Most agents that an editor starts run none of cowl's hooks. */
+static char *fetch_news(const struct session *session)
+{
+	auto_response struct response response = { 0 };
+	auto_request struct request request = { request_find("news") };
+
+	strings_add(&request.options, "--of-tools");
+
+	int r = response_make(&request, session, true, MAX_NEWS_BYTES, &response);
+	if (r < 0)
+		error_report(r);
+	fputs(buf_text(&response.err), stderr);
+	return response.out.length ? xformat("[cowl]\n%s", buf_text(&response.out)) : NULL;
 }
 
 static void check_folder(const struct project *project, const char *folder)
@@ -194,6 +211,7 @@ static _Noreturn void become_relay(const struct session *session, int to_agent_f
 	int r = session_open(session->project, session->name, &relay.session);
 	if (r < 0)
 		_exit(error_report(r));
+	relay.exchange = (struct acp_exchange){ .fetch_news = fetch_news, .session = relay.session };
 	serve(&relay);
 }
 

@@ -4,6 +4,8 @@ load common
 
 # check_in_editor COMMAND...: the editor starts it, and sends one prompt.
 check_in_editor() {
+	jail true
+	cowl note 'Count in words'
 	cp "$BATS_TEST_DIRNAME/../acp/editor.mjs" ~/.npm-global
 	PATH=${COWL%/*}:$PATH node --input-type=module -e 'const { converse } = await import(process.argv[1]);
 		console.log(JSON.stringify(await converse(process.argv.slice(2), ["Follow the script."])))' \
@@ -12,6 +14,8 @@ check_in_editor() {
 	assert_equal "$(json '.turns[] | [.prompt, .files]' turns)" '["Follow the script.",1]'
 	assert_equal "$(tail -n 1 numbers.txt)" 20
 	assert_contains "$(cowl diff)" +21
+	assert_contains "$(told)" 'Count in words'
+	assert_lacks "$(told)" github.com
 }
 
 @test "Claude Code in an editor, as the recipe has it" {
