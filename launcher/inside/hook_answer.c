@@ -4,7 +4,7 @@
 #include "launcher/inside/inside.h"
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
-#include "lib/edit/carry_answers.h"
+#include "lib/edit/kept_answers.h"
 #include "lib/edit/marks.h"
 #include "lib/policy/policy.h"
 #include "lib/session/agent_state.h"

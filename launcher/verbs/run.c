@@ -19,7 +19,7 @@
 #include "lib/base/path.h"
 #include "lib/base/process.h"
 #include "lib/confine/confine.h"
-#include "lib/edit/carry_answers.h"
+#include "lib/edit/kept_answers.h"
 #include "lib/policy/policy.h"
 #include "lib/session/current.h"
 #include "lib/session/daemon.h"

@@ -1,4 +1,4 @@
-#include "lib/edit/carry_answers.h"
+#include "lib/edit/kept_answers.h"
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"
