@@ -188,13 +188,13 @@ static struct known_process *register_process(struct command_tracker *tracker, s
 
 static void remember_thread(struct command_tracker *tracker, struct thread *thread)
 {
-	struct thread *slot = &tracker->threads[0];
+	struct thread *replaced = &tracker->threads[0];
 
-	for (size_t i = 0; i < THREADS_KEPT && slot->tid != thread->tid; i++)
-		if (tracker->threads[i].tid == thread->tid || tracker->threads[i].seen_at < slot->seen_at)
-			slot = &tracker->threads[i];
-	close_fd(&slot->name_fd);
-	*slot = *thread;
+	for (size_t i = 0; i < THREADS_KEPT && replaced->tid != thread->tid; i++)
+		if (tracker->threads[i].tid == thread->tid || tracker->threads[i].seen_at < replaced->seen_at)
+			replaced = &tracker->threads[i];
+	close_fd(&replaced->name_fd);
+	*replaced = *thread;
 	thread->name_fd = -EBADF;
 }
 

@@ -163,7 +163,7 @@ enum {
 	REST = 4
 };
 
-static const struct step {
+static const struct doctor_step {
 	const char *name;
 	int (*check)(const struct project *project);
 	unsigned needs;
@@ -203,7 +203,7 @@ static void check_machine(struct doctor *doctor)
 {
 	unsigned lacking = 0;
 
-	for (const struct step *step = steps; step < steps + countof(steps); step++) {
+	for (const struct doctor_step *step = steps; step < steps + countof(steps); step++) {
 		if (step->needs & lacking) {
 			record(doctor, step->name, "skipped", 0);
 			continue;

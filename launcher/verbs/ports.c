@@ -164,7 +164,7 @@ static int show_ports(const struct args *args)
 		return r;
 
 	auto_free char *picker = session_picker(session);
-	ports_survey(session, &ports);
+	ports_list(session, &ports);
 	if (args_has(args, "json"))
 		print_json(session, &ports);
 	else if (ports.count)

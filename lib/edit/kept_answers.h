@@ -1,5 +1,5 @@
-/* Carries the answers to an agent's first questions from one session of a project to the next, so that each
- * is asked once. They are kept in the project's state folder, and never reach the user's own settings. A run
+/* Keeps the answers to an agent's first questions from one session of a project to the next, so that each is
+ * asked once. They lie in the project's state folder, and never reach the user's own settings. A run
  * calls both; so does the hook of an agent's start, for the sake of sessions that begin while it runs.
  * Neither describes a failure, which costs only a question. */
 #pragma once

@@ -12,7 +12,7 @@ static void add_file(const struct project *project, const struct rules *written,
 	for (size_t i = written->count; i-- > 0 && !file->path;)
 		if (written->items[i].layer == LAYER_PROFILE && streq(written->items[i].written, name))
 			file->path = xstrdup(written->items[i].value);
-	file->is_carried = file->path;
+	file->is_kept = file->path;
 	if (!file->path)
 		file->path = path_join(project->home, name + strlen("~/"));
 }

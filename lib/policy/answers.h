@@ -1,5 +1,5 @@
 /* The answers to an agent's first questions, such as whether it may trust the folder, among its settings.
- * data/answers lists them. A run carries them from session to session, and the change set leaves them out. */
+ * data/answers lists them. A run keeps them for later sessions, and the change set leaves them out. */
 #pragma once
 
 #include "lib/base/buf.h"
@@ -9,11 +9,11 @@
 struct answer_file {
 	/* As data/answers has it. */
 	char *name;
-	/* Absolute; it may be a glob unless it is carried over. */
+	/* Absolute; it may be a glob unless @is_kept. */
 	char *path;
 	bool is_toml;
 	/* Whether later sessions get the answers. */
-	bool is_carried;
+	bool is_kept;
 	struct strings keys;
 };
 

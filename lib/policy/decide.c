@@ -185,7 +185,7 @@ static const struct path_rule *hiding_rule(const struct findings *found)
 		       : NULL;
 }
 
-static bool reaches(struct match match, size_t depth)
+static bool matches_down_to(struct match match, size_t depth)
 {
 	return match.rule && match.depth >= depth;
 }
@@ -240,9 +240,10 @@ static bool is_projects_or_tools(const struct findings *found)
 
 static bool grants_writing(const struct findings *found, size_t depth)
 {
-	return reaches(found->roles[ROLE_WRITE], depth) || reaches(found->roles[ROLE_SHARE], depth) ||
-	       reaches(found->roles[ROLE_CONVERSATION], depth) ||
-	       reaches(found->roles[ROLE_SUBSTITUTE], depth);
+	return matches_down_to(found->roles[ROLE_WRITE], depth) ||
+	       matches_down_to(found->roles[ROLE_SHARE], depth) ||
+	       matches_down_to(found->roles[ROLE_CONVERSATION], depth) ||
+	       matches_down_to(found->roles[ROLE_SUBSTITUTE], depth);
 }
 
 static const struct path_rule *write_refusing_rule(const struct findings *found)
@@ -252,8 +253,8 @@ static const struct path_rule *write_refusing_rule(const struct findings *found)
 	if (found->roles[ROLE_PROTECT].rule)
 		return found->roles[ROLE_PROTECT].rule;
 	if (paths->read_only && found->in_project &&
-	    !reaches(found->roles[ROLE_WRITE], found->area_depth + 1) &&
-	    !reaches(found->roles[ROLE_SHARE], found->area_depth + 1))
+	    !matches_down_to(found->roles[ROLE_WRITE], found->area_depth + 1) &&
+	    !matches_down_to(found->roles[ROLE_SHARE], found->area_depth + 1))
 		return paths->read_only;
 	return found->write_is_listed ? NULL : paths->only_listed_writes;
 }
@@ -276,9 +277,9 @@ static struct verdict by_grant(const struct findings *found, size_t depth, unsig
 
 	if (grants_writing(found, depth))
 		return verdict_by(ACCESS_STAGED, found->grant.rule);
-	if (reaches(found->grant, depth))
+	if (matches_down_to(found->grant, depth))
 		return verdict_by(ACCESS_READ_ONLY, found->grant.rule);
-	if (reaches(ask, depth) && !ask.rule->reveals_nothing &&
+	if (matches_down_to(ask, depth) && !ask.rule->reveals_nothing &&
 	    (!ask.rule->floating || absent.access == ACCESS_HIDDEN))
 		return verdict_by(ACCESS_READ_ONLY, ask.rule);
 	if (!(found->below & leading))
@@ -321,7 +322,7 @@ static void add_sharing(const struct findings *found, mode_t mode, struct verdic
 	const struct path_rule *share = found->roles[ROLE_SHARE].rule;
 	struct match conversation = found->roles[ROLE_CONVERSATION];
 
-	if (!share && reaches(conversation, found->length) && !found->is_folder) {
+	if (!share && matches_down_to(conversation, found->length) && !found->is_folder) {
 		if (!is_conversation_of(found->path, found->paths->project)) {
 			*verdict = verdict_by(ACCESS_HIDDEN, conversation.rule);
 			verdict->rule = RULE_ELSEWHERE;
@@ -341,7 +342,7 @@ static enum content_check check_for_listed(const struct findings *found)
 	const char *name = path_name(found->path);
 
 	if (line && !line->negated)
-		return !reaches(found->grant, found->top_secret.depth) && is_tracked(found)
+		return !matches_down_to(found->grant, found->top_secret.depth) && is_tracked(found)
 			       ? CHECK_TRACKED_SECRET
 			       : CHECK_NOTHING;
 	if (found->in_project && is_stash_list(found->path))
@@ -378,14 +379,14 @@ static void add_token_rules(const struct findings *found, struct verdict *verdic
 
 	if (verdict->access == ACCESS_SHARED)
 		return;
-	if (reaches(found->grant, found->length))
+	if (matches_down_to(found->grant, found->length))
 		verdict->scrub = is_mixed && found->grant.rule->layer == LAYER_PROFILE ? SCRUB_ALL_BUT_LOGIN
 										       : SCRUB_NOTHING;
 	else if (is_mixed && is_tracked(found))
 		verdict->check = CHECK_TRACKED_MIXED;
 	else if (is_mixed)
 		verdict->scrub = SCRUB_ALL;
-	else if (!reaches(found->roles[ROLE_ASK], found->length))
+	else if (!matches_down_to(found->roles[ROLE_ASK], found->length))
 		verdict->check = check_for(found);
 }
 
@@ -396,7 +397,7 @@ static void add_file_rules(const struct findings *found, struct verdict *verdict
 	struct match ask = found->roles[ROLE_ASK];
 	const struct path_rule *reason = NULL;
 
-	if (reaches(substitute, found->length)) {
+	if (matches_down_to(substitute, found->length)) {
 		*verdict = verdict_by(ACCESS_STAGED, substitute.rule);
 		verdict->substitute = substitute.rule->substitute;
 		return;
@@ -448,7 +449,7 @@ struct verdict paths_decide_by_name(const struct paths *paths, const char *path,
 	if (verdict.access >= ACCESS_READ_ONLY) {
 		if (S_ISCHR(mode) || S_ISBLK(mode))
 			verdict = built_in_verdict(ACCESS_HIDDEN, RULE_DEVICE);
-		else if (S_ISSOCK(mode) && !reaches(found.roles[ROLE_SOCKET], found.length))
+		else if (S_ISSOCK(mode) && !matches_down_to(found.roles[ROLE_SOCKET], found.length))
 			verdict = built_in_verdict(ACCESS_HIDDEN, RULE_SOCKET);
 		else
 			add_sharing(&found, mode, &verdict);

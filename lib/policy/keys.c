@@ -8,7 +8,7 @@ const struct option_spec run_options[] = {
 	{ 0 },
 };
 
-const struct option_spec config_keys[] = {
+static const struct option_spec config_keys[] = {
 	{ "description", 0, "TEXT", "What the file is for" },
 	{ "extends", 0, "WORD", "In a profile: the profiles that it builds on" },
 	{ "arguments", 0, "WORD", "In a profile: words put after the command that has its name" },

@@ -1,15 +1,14 @@
 /* A run's policy: every layer of configuration in one JSON object, each rule with its source. Once built it
  * needs no environment, so the session's other programs work from the saved copy alone. Read it only through
- * these calls. A key is a long option of `run` or one of config_keys[]; docs/policy.md lists them. */
+ * these calls. A key is a long option of `run` or one that only files have; docs/policy.md lists them. */
 #pragma once
 
 #include "lib/base/json.h"
 #include "lib/base/verb.h"
 #include "lib/session/project.h"
 
-/* Both end with { 0 }. */
+/* Ends with { 0 }. */
 extern const struct option_spec run_options[];
-extern const struct option_spec config_keys[];
 
 /* Later layers win. */
 enum layer {

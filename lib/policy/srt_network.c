@@ -1,3 +1,4 @@
+/* Turns the network's lists of an srt file into cowl's rules, for srt.c. */
 #include "lib/policy/glob.h"
 #include "lib/policy/srt.h"
 

@@ -1,3 +1,4 @@
+/* Turns the lists of paths of an srt file into cowl's rules, for srt.c. */
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/glob.h"

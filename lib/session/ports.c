@@ -158,7 +158,7 @@ static int by_port(const void *a, const void *b)
 	return ((const struct session_port *)a)->port - ((const struct session_port *)b)->port;
 }
 
-void ports_survey(const struct session *session, struct session_ports *ret)
+void ports_list(const struct session *session, struct session_ports *ret)
 {
 	if (!session_is_running(session))
 		return;

@@ -20,7 +20,7 @@ struct session_port {
 	int port;
 	/* On the host's localhost, or 0. */
 	int host_port;
-	/* Set by ports_survey(). */
+	/* Set by ports_list(). */
 	bool listening;
 };
 
@@ -55,4 +55,4 @@ bool host_port_is_published(const struct project *any, int host_port);
 
 /* The record together with what listens in the jail now, by port; empty unless the session runs. A login's
  * port is left out while nothing listens on it. */
-void ports_survey(const struct session *session, struct session_ports *ret);
+void ports_list(const struct session *session, struct session_ports *ret);

@@ -17,16 +17,16 @@
 #define LINK_SEARCH_ENTRIES 4000
 #define LINK_HOPS 8
 
-enum reach {
-	REACH_ITSELF,
-	REACH_BELOW,
+enum coverage {
+	COVERS_ITSELF,
+	COVERS_BELOW,
 	/* A folder on the way, which counts only if the session made it a link. */
-	REACH_IF_LINK,
+	COVERS_IF_LINK,
 };
 
 struct cover {
 	size_t rule;
-	enum reach reach;
+	enum coverage coverage;
 };
 
 struct risk_rules_builder {
@@ -124,7 +124,7 @@ static int read_rules(struct risk_rules *rules)
 
 /* ---- Finding what each rule covers */
 
-static void add_cover(struct risk_rules_builder *builder, const char *pattern, enum reach reach,
+static void add_cover(struct risk_rules_builder *builder, const char *pattern, enum coverage coverage,
 		      bool in_dependencies)
 {
 	struct risk_rules *rules = builder->rules;
@@ -132,36 +132,36 @@ static void add_cover(struct risk_rules_builder *builder, const char *pattern, e
 	globset_add_folded(rules->all, pattern, rules->cover_count, 0);
 	if (in_dependencies)
 		globset_add_folded(rules->in_dependencies, pattern, rules->cover_count, 0);
-	*array_push(rules->covers, rules->cover_count) = (struct cover){ builder->rule, reach };
+	*array_push(rules->covers, rules->cover_count) = (struct cover){ builder->rule, coverage };
 }
 
 /* Covers @rest, a pattern, below the pattern @start, and links in place of the folders between them. */
 static void cover_below(struct risk_rules_builder *builder, const char *start, const char *rest,
-			enum reach reach, bool in_dependencies)
+			enum coverage coverage, bool in_dependencies)
 {
 	auto_free char *pattern = path_join(start, rest);
 
-	add_cover(builder, pattern, reach, in_dependencies);
+	add_cover(builder, pattern, coverage, in_dependencies);
 	for (const char *slash = rest; (slash = strchr(slash, '/')); slash++) {
 		auto_free char *way = xformat("%s/%.*s", start, (int)(slash - rest), rest);
 
 		if (!has_suffix(way, "**"))
-			add_cover(builder, way, REACH_IF_LINK, false);
+			add_cover(builder, way, COVERS_IF_LINK, false);
 	}
 }
 
 static void cover_path(struct risk_rules_builder *builder, const char *path, const char *rest,
-		       enum reach reach)
+		       enum coverage coverage)
 {
 	auto_free char *quoted = glob_quote(path);
 	auto_free char *pattern = path_join(quoted, rest);
 
-	add_cover(builder, pattern, reach, true);
+	add_cover(builder, pattern, coverage, true);
 }
 
 /* Covers every step from the host's @path to the file that it means, which need not exist. */
 static void cover_links_from(struct risk_rules_builder *builder, const char *path, const char *rest,
-			     enum reach reach)
+			     enum coverage coverage)
 {
 	auto_free char *step = xstrdup(path);
 
@@ -175,7 +175,7 @@ static void cover_links_from(struct risk_rules_builder *builder, const char *pat
 		auto_free char *target = NULL;
 
 		if (!streq(here, path))
-			cover_path(builder, here, rest, reach);
+			cover_path(builder, here, rest, coverage);
 		if (read_link(AT_FDCWD, here, &target) < 0)
 			return;
 		free(step);
@@ -185,7 +185,7 @@ static void cover_links_from(struct risk_rules_builder *builder, const char *pat
 
 /* Tools that manage dotfiles and hooks link single files into such folders. */
 static void cover_links_in(struct risk_rules_builder *builder, const char *folder, int depth,
-			   enum reach reach)
+			   enum coverage coverage)
 {
 	auto_closedir DIR *dir =
 		path_meets_dead_mount(folder, builder->project->root) ? NULL : opendir(folder);
@@ -197,14 +197,14 @@ static void cover_links_in(struct risk_rules_builder *builder, const char *folde
 
 		auto_free char *path = path_join(folder, entry->d_name);
 		if (entry->d_type != DT_DIR)
-			cover_links_from(builder, path, "", reach);
+			cover_links_from(builder, path, "", coverage);
 		else if (depth > 1)
-			cover_links_in(builder, path, depth - 1, reach);
+			cover_links_in(builder, path, depth - 1, coverage);
 	}
 }
 
 static void cover_host_links(struct risk_rules_builder *builder, const char *folder, const char *rest,
-			     enum reach reach)
+			     enum coverage coverage)
 {
 	struct risk_rule *rule = &builder->rules->items[builder->rule];
 	size_t literal = strcspn(rest, "*?[");
@@ -218,7 +218,7 @@ static void cover_host_links(struct risk_rules_builder *builder, const char *fol
 	struct stat st;
 
 	if (path_meets_dead_mount(path, builder->project->root)) {
-		cover_links_from(builder, path, rest + literal, reach);
+		cover_links_from(builder, path, rest + literal, coverage);
 		return;
 	}
 
@@ -226,40 +226,40 @@ static void cover_host_links(struct risk_rules_builder *builder, const char *fol
 	if (r == -ENOENT)
 		return;
 	if (r < 0 || S_ISLNK(st.st_mode))
-		cover_links_from(builder, path, rest + literal, reach);
-	if (rule->includes.count && reach == REACH_ITSELF && !rest[literal])
+		cover_links_from(builder, path, rest + literal, coverage);
+	if (rule->includes.count && coverage == COVERS_ITSELF && !rest[literal])
 		strings_add(&rule->includers, path);
 	else if (strings_has(&rule->includes, "source") && !rest[literal])
 		list_scripts(path, &rule->includers);
 	builder->entries_left = LINK_SEARCH_ENTRIES;
-	if (reach == REACH_BELOW && !rest[literal])
-		cover_links_in(builder, path, LINK_SEARCH_DEPTH, reach);
+	if (coverage == COVERS_BELOW && !rest[literal])
+		cover_links_in(builder, path, LINK_SEARCH_DEPTH, coverage);
 	else if (streq(rest + literal, "*") && path_below(path, builder->project->home))
-		cover_links_in(builder, path, 1, reach);
+		cover_links_in(builder, path, 1, coverage);
 }
 
 static void cover_in(struct risk_rules_builder *builder, const char *folder, const char *rest,
-		     enum reach reach)
+		     enum coverage coverage)
 {
 	if (!folder || folder[0] != '/')
 		return;
 
 	auto_free char *clean = path_absolute("/", folder);
 	auto_free char *quoted = glob_quote(clean);
-	cover_below(builder, quoted, rest, reach, true);
-	cover_host_links(builder, clean, rest, reach);
+	cover_below(builder, quoted, rest, coverage, true);
+	cover_host_links(builder, clean, rest, coverage);
 }
 
 static void cover_xdg(struct risk_rules_builder *builder, const char *variable, const char *usual,
-		      const char *rest, enum reach reach)
+		      const char *rest, enum coverage coverage)
 {
 	auto_free char *in_home = path_join(usual, rest);
 
-	cover_in(builder, builder->project->home, in_home, reach);
-	cover_in(builder, getenv(variable), rest, reach);
+	cover_in(builder, builder->project->home, in_home, coverage);
+	cover_in(builder, getenv(variable), rest, coverage);
 }
 
-static void cover_search_path(struct risk_rules_builder *builder, const char *rest, enum reach reach)
+static void cover_search_path(struct risk_rules_builder *builder, const char *rest, enum coverage coverage)
 {
 	auto_strings struct strings folders = { 0 };
 	const char *path = getenv("PATH");
@@ -268,7 +268,7 @@ static void cover_search_path(struct risk_rules_builder *builder, const char *re
 	strings_foreach(folder, &folders) {
 		auto_free char *absolute = path_absolute(builder->project->root, *folder);
 
-		cover_in(builder, absolute, rest, reach);
+		cover_in(builder, absolute, rest, coverage);
 	}
 }
 
@@ -293,7 +293,7 @@ static void cover_configured_hooks(struct risk_rules_builder *builder)
 
 		/* A folder is what the hook looks at, and not what it runs. */
 		if (stat(path, &st) == 0 ? S_ISREG(st.st_mode) : strchr(*word, '/') != NULL)
-			cover_in(builder, folder, name, REACH_ITSELF);
+			cover_in(builder, folder, name, COVERS_ITSELF);
 	}
 }
 
@@ -301,30 +301,30 @@ static void cover_word(struct risk_rules_builder *builder, const char *word)
 {
 	const struct project *project = builder->project;
 	struct risk_rule *rule = &builder->rules->items[builder->rule];
-	enum reach reach = has_suffix(word, "/") ? REACH_BELOW : REACH_ITSELF;
-	auto_free char *pattern = xstrndup(word, strlen(word) - (reach == REACH_BELOW));
+	enum coverage coverage = has_suffix(word, "/") ? COVERS_BELOW : COVERS_ITSELF;
+	auto_free char *pattern = xstrndup(word, strlen(word) - (coverage == COVERS_BELOW));
 	const char *rest;
 
 	if ((rest = path_below(pattern, "~"))) {
-		cover_in(builder, project->home, rest, reach);
+		cover_in(builder, project->home, rest, coverage);
 	} else if ((rest = path_below(pattern, "$CONFIG"))) {
-		cover_xdg(builder, "XDG_CONFIG_HOME", ".config", rest, reach);
+		cover_xdg(builder, "XDG_CONFIG_HOME", ".config", rest, coverage);
 	} else if ((rest = path_below(pattern, "$DATA"))) {
-		cover_xdg(builder, "XDG_DATA_HOME", ".local/share", rest, reach);
+		cover_xdg(builder, "XDG_DATA_HOME", ".local/share", rest, coverage);
 	} else if ((rest = path_below(pattern, "$GIT"))) {
-		cover_in(builder, project->git_common_dir, rest, reach);
+		cover_in(builder, project->git_common_dir, rest, coverage);
 	} else if ((rest = path_below(pattern, "$HOOKS"))) {
-		cover_in(builder, builder->hooks, rest, reach);
+		cover_in(builder, builder->hooks, rest, coverage);
 		cover_configured_hooks(builder);
 	} else if ((rest = path_below(pattern, "$PATH"))) {
-		cover_search_path(builder, rest, reach);
+		cover_search_path(builder, rest, coverage);
 	} else {
-		cover_below(builder, "/**", pattern, reach, rule->everywhere);
+		cover_below(builder, "/**", pattern, coverage, rule->everywhere);
 		if (rule->runs == RUNS_IN_PLACE)
 			list_nested(builder->changes, pattern, &rule->includers);
-		cover_host_links(builder, project->root, pattern, reach);
+		cover_host_links(builder, project->root, pattern, coverage);
 		if (pattern[0] == '.')
-			cover_host_links(builder, project->home, pattern, reach);
+			cover_host_links(builder, project->home, pattern, coverage);
 	}
 }
 
@@ -334,7 +334,7 @@ static void cover_pattern(struct risk_rules_builder *builder, const char *patter
 	auto_free char *literal = pattern_literal_part(pattern, &rest);
 	auto_free char *folder = *rest ? xstrdup(literal) : path_parent(literal);
 
-	cover_in(builder, folder, *rest ? rest : path_name(pattern), REACH_ITSELF);
+	cover_in(builder, folder, *rest ? rest : path_name(pattern), COVERS_ITSELF);
 }
 
 static void cover_included(struct risk_rules_builder *builder, const struct risk_rule *rule)
@@ -459,7 +459,8 @@ static void note_match(size_t id, size_t length, void *context)
 	const struct cover *cover = &matching->rules->covers[id];
 	bool whole = length == matching->path_length;
 
-	if (cover->reach == REACH_BELOW || (whole && (cover->reach == REACH_ITSELF || matching->is_link)))
+	if (cover->coverage == COVERS_BELOW ||
+	    (whole && (cover->coverage == COVERS_ITSELF || matching->is_link)))
 		matching->any = matching->matched[cover->rule] = true;
 }
 

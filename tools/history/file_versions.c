@@ -5,7 +5,7 @@
 #include "lib/base/path.h"
 
 /* How many entries before a rename are searched for the removal of the file that it replaces. */
-#define REPLACEMENT_REACH 1000
+#define REPLACEMENT_LOOK_BACK 1000
 
 /* One view steps back through the journal, and stops on both sides of each entry that concerns the file. */
 struct version_walk {
@@ -61,7 +61,7 @@ static int follow_rename(struct version_walk *walk, const struct journal_entry *
 			 const struct record **before)
 {
 	const char *rest = entry->op == OP_RENAME && entry->from ? path_below(walk->path, entry->path) : NULL;
-	const struct journal_query just_before = { MAX(entry->seq - REPLACEMENT_REACH, POINT_START),
+	const struct journal_query just_before = { MAX(entry->seq - REPLACEMENT_LOOK_BACK, POINT_START),
 						   entry->seq, OP_BIT(OP_DELETE) | OP_BIT(OP_RENAME) };
 
 	if (!rest || (!*rest && (*before)->mode && is_held(walk, *before)))

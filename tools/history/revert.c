@@ -298,7 +298,7 @@ static struct returning *find_returning(const struct revert *revert, const char 
 	return NULL;
 }
 
-static int reach_old_path(struct revert *revert, const struct difference *done, struct returning *file)
+static int merge_at_old_path(struct revert *revert, const struct difference *done, struct returning *file)
 {
 	const struct difference as_one = { done->path, done->before, file->as_moved };
 	int r = merge_file(revert, done->path, &as_one, take(file->now));
@@ -368,7 +368,7 @@ static int take_back(const struct difference *done, void *context)
 	struct returning *file = find_returning(revert, done->path);
 	int r = edit_stat(revert->edit, done->path, &now);
 	if (r == 0 && file && !now->mode && S_ISREG(done->before->mode) && !done->after->mode)
-		return reach_old_path(revert, done, file);
+		return merge_at_old_path(revert, done, file);
 	if (r < 0 || now->mode || !done->after->mode)
 		return r < 0 ? r : take_back_at(revert, done->path, done, now);
 

@@ -14,7 +14,7 @@ struct sought {
 	UT_hash_handle by_node;
 };
 
-struct hunt {
+struct author_search {
 	/* In the order of the set. */
 	struct sought *items;
 	size_t count;
@@ -22,7 +22,7 @@ struct hunt {
 	struct sought *nodes;
 };
 
-static void credit(struct hunt *hunt, struct sought *sought, const struct journal_entry *entry)
+static void credit(struct author_search *search, struct sought *sought, const struct journal_entry *entry)
 {
 	if (sought->found)
 		return;
@@ -30,7 +30,7 @@ static void credit(struct hunt *hunt, struct sought *sought, const struct journa
 	*sought->id = entry->command;
 	sought->entry = (struct journal_entry){ entry->seq, .op = entry->op, .command = entry->command,
 						.path = sought->change->path };
-	hunt->left--;
+	search->left--;
 }
 
 static int compare_sought(const void *path, const void *sought)
@@ -39,36 +39,38 @@ static int compare_sought(const void *path, const void *sought)
 }
 
 /* A rename is one entry, however many files it moves. */
-static void credit_path(struct hunt *hunt, const char *path, const struct journal_entry *entry)
+static void credit_path(struct author_search *search, const char *path, const struct journal_entry *entry)
 {
-	size_t first = search_place(path, hunt->items, hunt->count, sizeof(*hunt->items), compare_sought);
+	size_t first =
+		search_place(path, search->items, search->count, sizeof(*search->items), compare_sought);
 
-	for (size_t i = first; i < hunt->count; i++) {
-		const char *rest = path_below(hunt->items[i].change->path, path);
+	for (size_t i = first; i < search->count; i++) {
+		const char *rest = path_below(search->items[i].change->path, path);
 
 		if (!rest || (*rest && entry->op != OP_RENAME))
 			return;
-		credit(hunt, &hunt->items[i], entry);
+		credit(search, &search->items[i], entry);
 	}
 }
 
 static int visit_entry(const struct journal_entry *entry, void *context)
 {
-	struct hunt *hunt = context;
+	struct author_search *search = context;
 	struct sought *same_file;
 
-	HASH_FIND(by_node, hunt->nodes, &entry->node, sizeof(entry->node), same_file);
+	HASH_FIND(by_node, search->nodes, &entry->node, sizeof(entry->node), same_file);
 	if (same_file)
-		credit(hunt, same_file, entry);
+		credit(search, same_file, entry);
 	if (entry->path)
-		credit_path(hunt, entry->path, entry);
+		credit_path(search, entry->path, entry);
 	if (entry->from && entry->op == OP_RENAME)
-		credit_path(hunt, entry->from, entry);
-	return hunt->left == 0;
+		credit_path(search, entry->from, entry);
+	return search->left == 0;
 }
 
 /* Telling a change's tool call takes all commands, so that is spared a session that has none. */
-static int load_commands(const struct changes *changes, const struct hunt *hunt, struct authors *authors)
+static int load_commands(const struct changes *changes, const struct author_search *search,
+			 struct authors *authors)
 {
 	struct store *store = changes->workspace->store;
 
@@ -79,7 +81,7 @@ static int load_commands(const struct changes *changes, const struct hunt *hunt,
 	commands_free(&authors->commands);
 	r = commands_load(store, &authors->commands);
 	authors->credit_of = xalloc(changes->count * sizeof(*authors->credit_of));
-	for (const struct sought *sought = hunt->items; r == 0 && sought < hunt->items + hunt->count;
+	for (const struct sought *sought = search->items; r == 0 && sought < search->items + search->count;
 	     sought++)
 		if (sought->found)
 			authors->credit_of[sought->change - changes->items] =
@@ -92,29 +94,29 @@ int authors_find(const struct changes *changes, bool (*wanted)(const struct chan
 {
 	const struct workspace *workspace = changes->workspace;
 	struct journal_query query = { 0, changes->until ?: workspace->point, OPS_THAT_CHANGE_FILES, true };
-	struct hunt hunt = { 0 };
+	struct author_search search = { 0 };
 
 	free(authors->ids);
 	free(take(authors->credit_of));
 	authors->ids = xalloc((changes->count + 1) * sizeof(*authors->ids));
 	for (size_t i = 0; i < changes->count; i++)
 		if (wanted(&changes->items[i]))
-			*array_push(hunt.items, hunt.count) =
+			*array_push(search.items, search.count) =
 				(struct sought){ &changes->items[i], &authors->ids[i] };
-	if (!hunt.count)
+	if (!search.count)
 		return 0;
 
-	for (struct sought *sought = hunt.items; sought < hunt.items + hunt.count; sought++)
+	for (struct sought *sought = search.items; sought < search.items + search.count; sought++)
 		if (sought->change->after->mode && sought->change->after->id)
-			HASH_ADD_KEYPTR(by_node, hunt.nodes, &sought->change->after->id, sizeof(int64_t),
+			HASH_ADD_KEYPTR(by_node, search.nodes, &sought->change->after->id, sizeof(int64_t),
 					sought);
-	hunt.left = hunt.count;
+	search.left = search.count;
 
-	int r = journal_each(workspace->store, &query, visit_entry, &hunt);
-	HASH_CLEAR(by_node, hunt.nodes);
+	int r = journal_each(workspace->store, &query, visit_entry, &search);
+	HASH_CLEAR(by_node, search.nodes);
 	if (r >= 0)
-		r = load_commands(changes, &hunt, authors);
-	free(hunt.items);
+		r = load_commands(changes, &search, authors);
+	free(search.items);
 	return r;
 }
 

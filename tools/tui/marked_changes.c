@@ -97,7 +97,7 @@ static bool is_as_reviewed(const struct change *now, const struct change *review
 }
 
 /* Applying some hunks may have rewritten the session's file, with the user's own edits merged in. */
-static int carry_over(struct changes *changes, const struct pick *old, struct change *now,
+static int renew_pick(struct changes *changes, const struct pick *old, struct change *now,
 		      struct marked_changes *marked)
 {
 	struct store *store = changes->workspace->store;
@@ -136,7 +136,7 @@ static int discard_as_reviewed(const struct workspace *reviewed, const struct pi
 	for (const struct pick *old = picks->items; old < picks->items + picks->count; old++) {
 		struct change *now = changes_find(&changes, old->change->path);
 
-		if (now && carry_over(&changes, old, now, &marked) < 0) {
+		if (now && renew_pick(&changes, old, now, &marked) < 0) {
 			auto_free char *path = project_show_path(&workspace.project, now->path);
 
 			notice("'%s' has changed since you marked it, so it is not discarded", path);

@@ -1,3 +1,4 @@
+/* `cowl export`: its command line, and where its output goes. */
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"

@@ -39,7 +39,7 @@ static const struct {
 	[ACTIVITY_STOPPED] = { "stopped", TINT_PLAIN },
 };
 
-struct glance {
+struct session_overview {
 	struct session *session;
 	struct store *store;
 	enum session_activity activity;
@@ -51,14 +51,14 @@ struct glance {
 	size_t changes;
 };
 
-static void glance_free(struct glance *glance)
+static void session_overview_free(struct session_overview *overview)
 {
-	free(glance->branch);
-	session_ports_free(&glance->ports);
-	questions_free(&glance->questions);
-	turn_free(&glance->turn);
-	store_close(&glance->store);
-	session_close(&glance->session);
+	free(overview->branch);
+	session_ports_free(&overview->ports);
+	questions_free(&overview->questions);
+	turn_free(&overview->turn);
+	store_close(&overview->store);
+	session_close(&overview->session);
 }
 
 static int count_afresh(const struct session *session, size_t *ret)
@@ -113,11 +113,11 @@ static void count_ahead(const struct project *project, const struct strings *nam
 }
 
 /* A command without hooks is at work for as long as it runs. */
-static enum session_activity find_activity(const struct glance *glance)
+static enum session_activity find_activity(const struct session_overview *overview)
 {
-	const enum agent_state agent = agent_state_get(glance->session);
+	const enum agent_state agent = agent_state_get(overview->session);
 
-	if (glance->questions.count || agent == AGENT_WAITING)
+	if (overview->questions.count || agent == AGENT_WAITING)
 		return ACTIVITY_WAITING;
 	return agent == AGENT_WORKING || agent == AGENT_UNKNOWN ? ACTIVITY_WORKING : ACTIVITY_IDLE;
 }
@@ -128,26 +128,26 @@ static int note_time(const struct journal_entry *entry, void *time)
 	return 1;
 }
 
-static int take_glance(const struct project *project, const char *name, struct glance *glance)
+static int load_overview(const struct project *project, const char *name, struct session_overview *overview)
 {
 	int64_t point = 0;
-	int r = session_open(project, name, &glance->session);
+	int r = session_open(project, name, &overview->session);
 	if (r < 0)
 		return r;
 
-	r = store_open(glance->session, &glance->store)
-		    ?: store_now(glance->store, &point)
-		    ?: turn_load_latest(glance->store, &glance->turn)
-		    ?: store_tied_branch(glance->store, &glance->branch)
-		    ?: count_changes(glance->session, point, &glance->changes)
-		    ?: journal_each(glance->store, &(struct journal_query){ .newest_first = true }, note_time,
-				    &glance->last_used);
-	glance->activity = ACTIVITY_STOPPED;
-	if (r < 0 || !session_is_running(glance->session))
+	r = store_open(overview->session, &overview->store)
+		    ?: store_now(overview->store, &point)
+		    ?: turn_load_latest(overview->store, &overview->turn)
+		    ?: store_tied_branch(overview->store, &overview->branch)
+		    ?: count_changes(overview->session, point, &overview->changes)
+		    ?: journal_each(overview->store, &(struct journal_query){ .newest_first = true }, note_time,
+				    &overview->last_used);
+	overview->activity = ACTIVITY_STOPPED;
+	if (r < 0 || !session_is_running(overview->session))
 		return r;
-	r = ask_list(glance->session, &glance->questions);
-	ports_survey(glance->session, &glance->ports);
-	glance->activity = find_activity(glance);
+	r = ask_list(overview->session, &overview->questions);
+	ports_list(overview->session, &overview->ports);
+	overview->activity = find_activity(overview);
 	return r;
 }
 
@@ -156,18 +156,18 @@ static void start_detail(const char *label)
 	paint(stdout, TINT_DIM, "    %-7s", label);
 }
 
-static void print_headline(const struct glance *glance, int width)
+static void print_headline(const struct session_overview *overview, int width)
 {
-	const bool current = session_is_current(glance->session);
-	const bool applied = !glance->changes && store_is_applied(glance->store);
+	const bool current = session_is_current(overview->session);
+	const bool applied = !overview->changes && store_is_applied(overview->store);
 
-	paint(stdout, TINT_BOLD, "%c %-*s", current ? '*' : ' ', width, glance->session->name);
-	paint(stdout, activities[glance->activity].tint, "  %-15s", activities[glance->activity].name);
-	printf("  %s", applied ? "all applied" : counted(glance->changes, "change").text);
-	if (glance->branch)
-		paint(stdout, TINT_PLAIN, " on branch %s", glance->branch);
-	if (glance->last_used)
-		paint(stdout, TINT_DIM, ", %s", age_text(glance->last_used).text);
+	paint(stdout, TINT_BOLD, "%c %-*s", current ? '*' : ' ', width, overview->session->name);
+	paint(stdout, activities[overview->activity].tint, "  %-15s", activities[overview->activity].name);
+	printf("  %s", applied ? "all applied" : counted(overview->changes, "change").text);
+	if (overview->branch)
+		paint(stdout, TINT_PLAIN, " on branch %s", overview->branch);
+	if (overview->last_used)
+		paint(stdout, TINT_DIM, ", %s", age_text(overview->last_used).text);
 	putchar('\n');
 }
 
@@ -212,24 +212,24 @@ static void print_ports(const struct session_ports *ports)
 		puts(count > PORTS_SHOWN ? " and more" : "");
 }
 
-static void print_next(const struct glance *glance)
+static void print_next(const struct session_overview *overview)
 {
-	const struct session *session = glance->session;
-	const bool stopped = glance->activity == ACTIVITY_STOPPED;
+	const struct session *session = overview->session;
+	const bool stopped = overview->activity == ACTIVITY_STOPPED;
 	const bool attachable = !stopped && session_has_detached_run(session);
 	auto_free char *picker = session_picker(session);
 
 	start_detail("next");
-	if (glance->questions.count)
+	if (overview->questions.count)
 		printf("cowl requests%s\n", picker);
-	else if (glance->activity == ACTIVITY_WAITING)
+	else if (overview->activity == ACTIVITY_WAITING)
 		printf(attachable ? "cowl attach%s\n" : "answer it in its terminal\n", picker);
-	else if (glance->changes && glance->activity != ACTIVITY_WORKING)
+	else if (overview->changes && overview->activity != ACTIVITY_WORKING)
 		printf("cowl review%s\n", picker);
 	else if (attachable)
 		printf("cowl attach%s\n", picker);
 	else if (!stopped)
-		printf(glance->changes ? "cowl diff%s\n" : "cowl log%s --follow\n", picker);
+		printf(overview->changes ? "cowl diff%s\n" : "cowl log%s --follow\n", picker);
 	else
 		printf("cowl run%s COMMAND\n", picker);
 }
@@ -237,8 +237,8 @@ static void print_next(const struct glance *glance)
 /* One session that cannot be read must not hide the rest. */
 static void print_session(const struct project *project, const char *name, int width)
 {
-	auto_with(glance_free) struct glance glance = { 0 };
-	int r = take_glance(project, name, &glance);
+	auto_with(session_overview_free) struct session_overview overview = { 0 };
+	int r = load_overview(project, name, &overview);
 
 	if (r < 0) {
 		paint_line(stdout, TINT_RED, "  %-*s  unreadable: %s", width, name, error_message(r));
@@ -247,15 +247,16 @@ static void print_session(const struct project *project, const char *name, int w
 		error_clear();
 		return;
 	}
-	print_headline(&glance, width);
+	print_headline(&overview, width);
 	/* A day leaves many that only ran a test beside an agent. */
-	if (glance.activity == ACTIVITY_STOPPED && !glance.changes && !session_is_current(glance.session) &&
-	    (!glance.turn.number || glance.turn.kind == TURN_OF_RUN))
+	if (overview.activity == ACTIVITY_STOPPED && !overview.changes &&
+	    !session_is_current(overview.session) &&
+	    (!overview.turn.number || overview.turn.kind == TURN_OF_RUN))
 		return;
-	print_prompt(&glance.turn);
-	print_questions(&glance.questions);
-	print_ports(&glance.ports);
-	print_next(&glance);
+	print_prompt(&overview.turn);
+	print_questions(&overview.questions);
+	print_ports(&overview.ports);
+	print_next(&overview);
 }
 
 static bool is_running(const struct project *project, const char *name)
