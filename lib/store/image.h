@@ -82,8 +82,6 @@ struct place {
 	struct image_node *node;
 };
 
-extern const struct record no_record;
-
 int view_resolve(struct view *view, const char *path, struct place *ret);
 /* @path is that of the child. */
 int view_child(struct view *view, const struct place *folder, const char *path, struct place *ret);

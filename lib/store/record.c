@@ -3,6 +3,8 @@
 #include "lib/base/clock.h"
 #include "lib/base/io.h"
 
+const struct record no_record = { 0 };
+
 struct record record_from_stat(const struct stat *st)
 {
 	return (struct record){

@@ -81,6 +81,9 @@ struct record {
 	struct store *store;
 };
 
+/* Stands for nothing at a path: its mode is 0. */
+extern const struct record no_record;
+
 /* Describes a host file, with RECORD_ON_HOST, leaving origin and target NULL. */
 struct record record_from_stat(const struct stat *st);
 

@@ -6,8 +6,6 @@
 #include "lib/store/hostfile.h"
 #include "lib/store/image.h"
 
-const struct record no_record = { 0 };
-
 /* One transaction, so that a running daemon's next batch is seen whole or not at all. */
 static int load(struct view *view, int64_t point)
 {

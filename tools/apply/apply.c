@@ -54,7 +54,6 @@ void plan_free(struct plan *plan)
 
 int plan_add_swap(struct plan *plan, const char *path, const char *source)
 {
-	static const struct record nothing;
 	struct record *record = xalloc(sizeof(*record));
 	int r = record_from_host(source ?: path, record);
 
@@ -62,10 +61,10 @@ int plan_add_swap(struct plan *plan, const char *path, const char *source)
 	if (r < 0)
 		return fail_errno(r, "cannot look at '%s'", source ?: path);
 	if (source)
-		swaps_add(&plan->transaction.files, path, &nothing,
+		swaps_add(&plan->transaction.files, path, &no_record,
 			  &(struct version){ record->mode, .record = record });
 	else
-		swaps_add(&plan->transaction.files, path, record, &(struct version){ .record = &nothing });
+		swaps_add(&plan->transaction.files, path, record, &(struct version){ .record = &no_record });
 	return 0;
 }
 

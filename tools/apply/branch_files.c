@@ -11,8 +11,6 @@
 #include "tools/git/index.h"
 #include "tools/git/process.h"
 
-static const struct record nothing;
-
 struct branch_checkout {
 	struct edit *edit;
 	const struct workspace *workspace;
@@ -46,14 +44,14 @@ bool may_show_from_git(const struct workspace *workspace, const char *path)
 int branch_set_base(struct edit *edit, const char *path, const struct record *record)
 {
 	auto_free char *folder = path_parent(path);
-	const struct record *above = &nothing;
-	const struct record *seen = &nothing;
+	const struct record *above = &no_record;
+	const struct record *seen = &no_record;
 	struct record base = *record;
 	int r = edit_stat(edit, path, &seen) ?: edit_stat(edit, folder, &above);
 
 	/* With no base and no file, the name would follow the host again, whose own checkout may have it. */
 	if (r == 0 && !record->mode && !seen->mode && S_ISDIR(above->mode))
-		return edit_pin(edit, path, &nothing);
+		return edit_pin(edit, path, &no_record);
 	if (r == 0 && S_ISREG(record->mode) && record->flags & RECORD_ON_HOST)
 		r = edit_store_stand_in(edit, record, path, &base);
 	return r ?: edit_set_base(edit, path, &base);
@@ -85,7 +83,7 @@ static int remove_file(const struct branch_checkout *checkout, const char *name)
 
 	if (r < 0 || names.count || is_changed(checkout, path))
 		return r;
-	r = edit_pin(checkout->edit, path, &nothing);
+	r = edit_pin(checkout->edit, path, &no_record);
 	return r < 0 || !*folder || has_folder(checkout, folder) ? r : remove_file(checkout, folder);
 }
 
@@ -109,7 +107,7 @@ static int hide_file(const struct branch_checkout *checkout, const char *name)
 		if (r < 0 || !seen->mode)
 			return r;
 		if (!seen->id && streq(seen->origin ?: "", path))
-			return edit_pin(checkout->edit, path, &nothing);
+			return edit_pin(checkout->edit, path, &no_record);
 	}
 	return 0;
 }
@@ -138,12 +136,12 @@ static int hide_hosts_operation(const struct branch_checkout *checkout)
 	list_folder(AT_FDCWD, checkout->repo->git_dir, &names);
 	for (size_t i = 0; r == 0 && i < names.count; i++) {
 		auto_free char *path = path_join(checkout->repo->git_dir, names.items[i]);
-		const struct record *seen = &nothing;
+		const struct record *seen = &no_record;
 
 		if (operation_named(names.items[i]))
 			r = edit_stat(checkout->edit, path, &seen);
 		if (r == 0 && seen->mode && !seen->id)
-			r = edit_pin(checkout->edit, path, &nothing);
+			r = edit_pin(checkout->edit, path, &no_record);
 	}
 	return r;
 }
@@ -253,8 +251,8 @@ static int take_back_file(struct edit *edit, struct view *before, struct blobs *
 			  const struct entry_edit *file)
 {
 	auto_with(record_free) struct record version = { 0 };
-	const struct record *kept = &nothing;
-	const struct record *seen = &nothing;
+	const struct record *kept = &no_record;
+	const struct record *seen = &no_record;
 	int r = view_stat(before, path, &kept) ?: edit_stat(edit, path, &seen);
 
 	if (r == 0 && !record_is_same_version(kept, seen))

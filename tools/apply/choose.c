@@ -7,8 +7,6 @@
 #include "lib/base/sorted.h"
 #include "tools/apply/plan.h"
 
-static const struct record nothing;
-
 struct outcome *plan_find(const struct plan *plan, const char *path)
 {
 	return find_by_path(plan->outcomes, plan->count, path);
@@ -41,12 +39,12 @@ static void list_outcomes(struct plan *plan)
 
 		*array_push(plan->outcomes, plan->count) =
 			(struct outcome){ change->path, change,
-					  .before = change->from ? &nothing : change->before,
+					  .before = change->from ? &no_record : change->before,
 					  .after = change->after };
 		if (change->from)
 			*array_push(plan->outcomes, plan->count) =
 				(struct outcome){ change->from, change, .before = change->before,
-						  .after = &nothing };
+						  .after = &no_record };
 	}
 	sort_by_path(plan->outcomes, plan->count);
 	outcomes_foreach(outcome, plan)

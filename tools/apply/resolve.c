@@ -314,14 +314,13 @@ static bool is_needed_on_disk(const struct plan *plan, struct outcome *folder)
 
 static int add_swaps(struct plan *plan)
 {
-	static const struct record nothing;
 	int r = 0;
 
 	outcomes_foreach(outcome, plan)
 		if (r == 0 && outcome_goes_to_disk(outcome))
 			r = add_swap(plan, outcome);
 		else if (is_needed_on_disk(plan, outcome))
-			swaps_add(&plan->transaction.files, outcome->path, &nothing, &outcome->wanted);
+			swaps_add(&plan->transaction.files, outcome->path, &no_record, &outcome->wanted);
 	return r;
 }
 

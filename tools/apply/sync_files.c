@@ -18,8 +18,6 @@ static bool is_meant(const struct sync *sync, const char *path)
 	return !sync->request->root || path_below(path, sync->request->root);
 }
 
-static const struct record nothing;
-
 int sync_open_entry(struct sync *sync)
 {
 	int64_t seq = 0;
@@ -65,7 +63,7 @@ static int drop_change(struct sync *sync, const struct changes *changes, const s
 		return r;
 	if (change_is_for_branch(changes, change))
 		return branch_set_base(sync->edit, change->path, change->after)
-			       ?: change->from ? branch_set_base(sync->edit, change->from, &nothing)
+			       ?: change->from ? branch_set_base(sync->edit, change->from, &no_record)
 					       : 0;
 	return edit_follow_host(sync->edit, change->path)
 		       ?: change->from ? edit_follow_host(sync->edit, change->from)
@@ -126,7 +124,7 @@ static int follow_rename(struct sync *sync, struct changes *changes, const struc
 	r = put_merged(sync, changes, &moved, &judgement);
 	if (r == 0 && for_branch)
 		r = edit_remove(sync->edit, change->path)
-			    ?: branch_set_base(sync->edit, change->path, &nothing);
+			    ?: branch_set_base(sync->edit, change->path, &no_record);
 	else if (r == 0)
 		r = edit_follow_host(sync->edit, change->path);
 	return r < 0 ? r : 1;

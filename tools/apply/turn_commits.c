@@ -197,7 +197,6 @@ static bool may_hold_secret(const struct workspace *workspace, const struct chan
 
 static int read_turn(struct turn_reader *reader, const struct turn *turn, struct turn_changes *set)
 {
-	static const struct record nothing;
 	struct plan *plan = reader->split->plan;
 	int r = turn_changes_load(plan->workspace, turn, set);
 	const bool moved_refs = r == 0 && moves_refs(&set->changes);
@@ -216,11 +215,11 @@ static int read_turn(struct turn_reader *reader, const struct turn *turn, struct
 				      may_hold_secret(plan->workspace, change);
 		if (r == 0)
 			r = add_step(reader, &(struct turn_deed){ turn, change->path,
-								  change->from ? &nothing : change->before,
+								  change->from ? &no_record : change->before,
 								  change->after, is_unfit, moved_refs });
 		if (r == 0 && change->from)
 			r = add_step(reader, &(struct turn_deed){ turn, change->from, change->before,
-								  &nothing, false, moved_refs });
+								  &no_record, false, moved_refs });
 	}
 	return r;
 }

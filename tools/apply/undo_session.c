@@ -42,11 +42,9 @@ static bool has_new_base(const struct session_undo *undo, const char *path)
 
 static bool is_built_on(const struct session_undo *undo, struct view *view, const char *path)
 {
-	static const struct record nothing;
-
 	if (!has_new_base_in(undo, view, path) && (holds(undo->then, path) || !holds(view, path)))
 		return false;
-	return view_host_moved(view, path, view_base(view, path) ?: &nothing) == 0;
+	return view_host_moved(view, path, view_base(view, path) ?: &no_record) == 0;
 }
 
 int session_undo_look(struct edit *edit, void *context)

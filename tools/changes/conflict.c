@@ -13,8 +13,6 @@
 
 #define NEVER_APPLIED (RECORD_SUBSTITUTED | RECORD_UNREADABLE)
 
-static const struct record nothing;
-
 /* One call of change_judge(). */
 struct judging {
 	struct changes *changes;
@@ -234,7 +232,7 @@ static int judge_rename(const struct judging *judging)
 		return conflict(judging, "you changed it, and made a file where the session moved it");
 	if (host_has_wanted(judging))
 		return conclude(judging, source->mode ? HOST_MERGES : HOST_SAME, NULL);
-	return judge_both_changed(judging, change->path, &nothing, target);
+	return judge_both_changed(judging, change->path, &no_record, target);
 }
 
 /* ---- What stands in the way of a result */

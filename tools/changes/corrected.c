@@ -7,7 +7,6 @@
 #include "lib/base/sorted.h"
 #include "tools/git/version.h"
 
-static const struct record nothing;
 static const struct record new_folder = { .mode = S_IFDIR | 0755, .flags = RECORD_OWN_MODE };
 
 static struct difference *find(const struct differences *list, size_t count, const char *path)
@@ -25,7 +24,7 @@ static void add_folders(struct changes *changes, size_t sorted, const char *path
 	if (find(list, sorted, folder) || stat_without_links(folder, &st) == 0)
 		return;
 	add_folders(changes, sorted, folder);
-	*array_push(list->items, list->count) = (struct difference){ folder, &nothing, &new_folder };
+	*array_push(list->items, list->count) = (struct difference){ folder, &no_record, &new_folder };
 	strings_push(&changes->texts, take(folder));
 }
 
@@ -42,7 +41,7 @@ static int lay_over(struct changes *changes, struct view *view, const struct cor
 		if (!item) {
 			item = array_push(list->items, list->count);
 			*item = (struct difference){ correction->path,
-						     view_base(view, correction->path) ?: &nothing };
+						     view_base(view, correction->path) ?: &no_record };
 			r = view_stat(view, correction->path, &item->after);
 		}
 		item->unchanged = correction->is_void;

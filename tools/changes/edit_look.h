@@ -5,9 +5,8 @@
 
 static inline int edit_stat(struct edit *edit, const char *path, const struct record **ret)
 {
-	static const struct record missing;
 	struct view *view = NULL;
 
-	*ret = &missing;
+	*ret = &no_record;
 	return edit_view(edit, &view) ?: view_stat(view, path, ret);
 }

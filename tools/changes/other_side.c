@@ -17,11 +17,10 @@ bool change_is_for_branch(const struct changes *changes, const struct change *ch
 
 int other_side_of(struct changes *changes, const struct change *change, const char *path, struct record *ret)
 {
-	static const struct record nothing;
 	const bool is_new_name = change->from && streq(path, change->path);
 
 	if (!change_is_for_branch(changes, change))
 		return record_from_host(path, ret);
-	return git_summary_head_file(changes->git_summary, path, is_new_name ? &nothing : change->before,
+	return git_summary_head_file(changes->git_summary, path, is_new_name ? &no_record : change->before,
 				     ret);
 }

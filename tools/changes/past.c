@@ -7,8 +7,6 @@
 #include "lib/base/sorted.h"
 #include "tools/changes/rewrites.h"
 
-static const struct record nothing;
-
 /* One path, as the rewrites so far have left it. */
 struct past_path {
 	char *path;
@@ -150,7 +148,7 @@ static int follow_move(struct past *past, struct past_path *known, const char *o
 		       const struct difference *after)
 {
 	auto_with(record_free) struct record host = { 0 };
-	struct past_path *source = find(past, origin) ?: add(past, origin, &nothing, &nothing);
+	struct past_path *source = find(past, origin) ?: add(past, origin, &no_record, &no_record);
 	int r = after ? 0 : record_from_host(known->path, &host);
 
 	set_before(known, after ? after->before : &host);
@@ -183,7 +181,7 @@ static bool is_moved_folder(const struct record *record, const char *path)
  * it no longer shows the files in one whose move has been applied. */
 static char *origin_in(struct view *view, const char *path)
 {
-	const struct record *record = &nothing;
+	const struct record *record = &no_record;
 
 	for (auto_free char *above = xstrdup(path); *above && view_stat(view, above, &record) == 0;
 	     *strrchr(above, '/') = '\0') {
@@ -201,7 +199,7 @@ static int follow_earlier_apply(const struct past_step *step, struct past_path *
 				const struct difference *before, const struct difference *after)
 {
 	auto_free char *origin = origin_in(step->applied, known->path);
-	const struct record *applied = after ? after->before : before ? before->after : &nothing;
+	const struct record *applied = after ? after->before : before ? before->after : &no_record;
 
 	if (origin && record_has_bytes(applied))
 		return follow_move(step->workspace->past, known, origin, after);
@@ -243,7 +241,7 @@ static int follow_rewritten(const char *path, const struct difference *before, c
 	/* The session followed the host at the point, so it showed what it took as its base later, or what
 	 * an undo has since given back to it. */
 	if (!known) {
-		const struct record *shown = before ? before->before : after ? after->after : &nothing;
+		const struct record *shown = before ? before->before : after ? after->after : &no_record;
 
 		known = add(past, path, shown, shown);
 	}
@@ -297,9 +295,9 @@ static void add_files_of_moved_folders(struct past *past, const struct differenc
 		auto_free char *place = is_hosts ? place_after_move(past, item->path) : NULL;
 
 		if (place)
-			add(past, item->path, item->before, &nothing)->is_rewritten = true;
+			add(past, item->path, item->before, &no_record)->is_rewritten = true;
 		if (place && !find(past, place))
-			add(past, place, &nothing, item->before)->is_rewritten = true;
+			add(past, place, &no_record, item->before)->is_rewritten = true;
 	}
 }
 

@@ -45,10 +45,9 @@ struct differences git_files_below(const struct git_files *files, const char *pa
 const struct record *git_file(const struct git_files *files, enum repo_side side, const char *folder,
 			      const char *name)
 {
-	static const struct record absent;
 	auto_free char *path = path_join(folder, name);
 	size_t at = differences_place(&files->list, path);
-	const struct record *record = &absent;
+	const struct record *record = &no_record;
 
 	if (at < files->list.count && streq(files->list.items[at].path, path))
 		return side == SIDE_BASE ? files->list.items[at].before : files->list.items[at].after;

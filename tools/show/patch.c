@@ -10,8 +10,6 @@
 #define BINARY_PATCH_LIMIT (1000UL * 1024 * 1024)
 #define LONGEST_ID 64
 
-static const struct record absent;
-
 static unsigned git_mode(const struct record *record)
 {
 	if (S_ISLNK(record->mode))
@@ -208,7 +206,7 @@ int patch_print(struct changes *changes, const struct change *change, const stru
 
 	struct change removal = *change;
 	struct change addition = *change;
-	removal.after = addition.before = &absent;
+	removal.after = addition.before = &no_record;
 
 	int r = print_file(changes, &removal, options, out);
 	return r < 0 ? r : print_file(changes, &addition, options, out);

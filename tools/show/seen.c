@@ -25,8 +25,6 @@ struct seen_file {
 	UT_hash_handle hh;
 };
 
-static const struct record absent;
-
 static struct seen_file *find(const struct seen_files *seen, const char *path)
 {
 	struct seen_file *file;
@@ -238,7 +236,7 @@ void seen_set(struct seen_files *seen, const struct change *change, bool is_seen
 	else
 		set_path(seen, change->path, stamp_record(0, change->after), is_seen);
 	if (!folder && change->from)
-		set_path(seen, change->from, stamp_record(0, &absent), is_seen);
+		set_path(seen, change->from, stamp_record(0, &no_record), is_seen);
 }
 
 static const struct record *version_at(const struct seen_files *seen, const char *path)
