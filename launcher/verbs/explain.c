@@ -92,8 +92,6 @@ static void explain_all(const struct explanation *explanation)
 {
 	auto_json json_t *report = json_pack("{ss?s[]}", "session", explanation->session, "rules");
 	json_t *rules = json_object_get(report, "rules");
-	json_t *rule;
-	size_t index;
 
 	for (const struct option_spec *key = NULL; (key = key_next(key));) {
 		if (!streq(key->name, "description") && !streq(key->name, "extends"))
@@ -109,7 +107,7 @@ static void explain_all(const struct explanation *explanation)
 		say("The policy of session '%s':", explanation->session);
 	else
 		say("The policy of the next run:");
-	json_array_foreach(rules, index, rule)
+	array_foreach(rule, rules)
 		say("  %-15s %-44s %s", json_get_string(rule, "key"), json_get_string(rule, "value"),
 		    json_get_string(rule, "source"));
 	say("Built-in secrets are hidden as well. 'cowl explain PATH' gives the rule for one path.");

@@ -1,5 +1,6 @@
 #include "lib/policy/advice.h"
 
+#include "lib/base/escape.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/policy/entries.h"
@@ -24,13 +25,8 @@ static char *shell_path(const struct project *project, const char *path)
 
 	if (streq(shown, "~") || !rest[strspn(rest, plain)])
 		return take(shown);
-	buf_printf(&out, "%s'", rest == shown ? "" : "~/");
-	for (; *rest; rest++)
-		if (*rest == '\'')
-			buf_puts(&out, "'\\''");
-		else
-			buf_putc(&out, *rest);
-	buf_putc(&out, '\'');
+	buf_puts(&out, rest == shown ? "" : "~/");
+	shell_quote(&out, rest);
 	return buf_take(&out);
 }
 

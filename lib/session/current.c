@@ -66,10 +66,10 @@ int session_make_current_unless_busy(const struct session *session, char **ret_b
 		return 0;
 
 	/* Of two runs that start at the same moment, the second must see the first. */
-	auto_close int lock = open(session->project->state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	auto_close int lock = lock_folder(AT_FDCWD, session->project->state_dir, LOCK_EX);
 	auto_session struct session *current = NULL;
-	if (lock < 0 || TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) < 0)
-		return fail_errno(last_error(), "cannot lock '%s'", session->project->state_dir);
+	if (lock < 0)
+		return fail_errno(lock, "cannot lock '%s'", session->project->state_dir);
 	if (session_open(session->project, NULL, &current) < 0)
 		error_clear();
 	if (!current || !session_is_busy(current))

@@ -54,10 +54,8 @@ static int64_t time_written(const char *root, const char *name)
 static json_t *load_identity(const char *state_dir)
 {
 	auto_free char *path = path_join(state_dir, IDENTITY_FILE);
-	auto_buf struct buf text = { 0 };
 
-	return read_file(AT_FDCWD, path, IDENTITY_LIMIT, &text) < 0 ? NULL
-								    : json_loads(buf_text(&text), 0, NULL);
+	return read_json(AT_FDCWD, path, IDENTITY_LIMIT);
 }
 
 static bool has_witness(const json_t *identity, const char *root)
@@ -91,10 +89,8 @@ static char *choose_witness(const char *root)
 static void save_identity(const struct project *project, const json_t *identity)
 {
 	auto_free char *path = path_join(project->state_dir, IDENTITY_FILE);
-	auto_free char *text = json_dumps(identity, JSON_COMPACT);
 
-	if (text)
-		(void)write_file(AT_FDCWD, path, text, strlen(text), false);
+	(void)write_json(AT_FDCWD, path, identity, false);
 }
 
 void project_note_identity(const struct project *project)
@@ -227,9 +223,8 @@ static int rewrite(const char *folder, const char *name, const struct root_chang
 
 	if (old) {
 		auto_json json_t *new = with_new_root(old, change, false);
-		auto_free char *dump = json_dumps(new, JSON_COMPACT);
 
-		r = dump ? write_file(AT_FDCWD, path, dump, strlen(dump), true) : -ENOMEM;
+		r = write_json(AT_FDCWD, path, new, true);
 	}
 	return r < 0 && r != -ENOENT && r != -ENOTDIR ? fail_errno(r, "cannot rewrite '%s'", path) : 0;
 }
@@ -323,8 +318,8 @@ static int move_sessions(const char *old_root, const struct project *project, ch
 		return r;
 
 	/* Another command may have been first. */
-	auto_close int lock = open(old.state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (lock < 0 || TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) < 0 || access(old.state_dir, F_OK) < 0)
+	auto_close int lock = lock_folder(AT_FDCWD, old.state_dir, LOCK_EX);
+	if (lock < 0 || access(old.state_dir, F_OK) < 0)
 		return 0;
 	r = take_over(&old, project);
 	if (r == -EBUSY)

@@ -1,7 +1,6 @@
 /* Carries out `cowl undo`. It plans the way back from the record of the last apply or discard, and runs
  * that as a transaction like any other. */
 #include "lib/base/error.h"
-#include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/base/path.h"
 #include "lib/session/current.h"
