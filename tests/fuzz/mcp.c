@@ -3,7 +3,14 @@
 // fuzz-sources: launcher/inside/question.c
 #include "launcher/inside/mcp.h"
 
+#include "launcher/inside/hook.h"
 #include "tests/fuzz/fuzz.h"
+
+/* response.c names it, but echo_words() answers every request. */
+int hook_answer(const json_t *message, const struct session *session)
+{
+	abort();
+}
 
 static int echo_words(const json_t *message, const void *context, struct response *response)
 {
