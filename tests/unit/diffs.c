@@ -84,6 +84,20 @@ static void counting_alone_agrees_with_the_hunks(void **state)
 	}
 }
 
+static void choose_hunks(const struct file_diff *diff, const bool *chosen, struct buf *out)
+{
+	auto_free bool *lines = xalloc(diff->line_count + 1);
+
+	for (size_t i = 0; i < diff->hunk_count; i++)
+		for (size_t j = 0; j < diff->hunks[i].line_count; j++) {
+			const struct diff_line *line = &diff->lines[diff->hunks[i].first_line + j];
+
+			if (line->sign != ' ')
+				lines[line->ordinal] = chosen[i];
+		}
+	file_diff_choose_lines(diff, lines, out);
+}
+
 static void chosen_hunks_give_a_text_between_old_and_new(void **state)
 {
 	for (int round = 0; round < ROUNDS; round++) {
@@ -94,18 +108,18 @@ static void chosen_hunks_give_a_text_between_old_and_new(void **state)
 		bool chosen[64] = { 0 };
 
 		make_random_diff(&diff);
-		file_diff_choose(&diff, chosen, &none);
+		choose_hunks(&diff, chosen, &none);
 		assert_true(buf_equal(&none, &diff.before));
 
 		size_t lines = text_line_count(buf_text(&diff.before), diff.before.length);
 		for (size_t i = 0; i < diff.hunk_count; i++)
 			if ((chosen[i] = below(2)))
 				lines = lines + diff.hunks[i].new_count - diff.hunks[i].old_count;
-		file_diff_choose(&diff, chosen, &some);
+		choose_hunks(&diff, chosen, &some);
 		assert_int_equal(text_line_count(buf_text(&some), some.length), lines);
 
 		memset(chosen, true, sizeof(chosen));
-		file_diff_choose(&diff, chosen, &all);
+		choose_hunks(&diff, chosen, &all);
 		assert_true(buf_equal(&all, &diff.after));
 	}
 }
@@ -171,7 +185,7 @@ static void hunks_are_grouped_anew_as_git_groups_them(void **state)
 		auto_free char *expected = as_patch(&wide);
 		memset(all, true, sizeof(all));
 		file_diff_regroup(&wide, below(9), below(2) ? all : NULL);
-		file_diff_choose(&wide, all, &by_hunks);
+		choose_hunks(&wide, all, &by_hunks);
 		file_diff_choose_lines(&wide, all, &by_lines);
 		assert_true(buf_equal(&by_hunks, &diff.after) && buf_equal(&by_lines, &diff.after));
 		file_diff_regroup(&wide, DEFAULT_CONTEXT, NULL);

@@ -260,27 +260,6 @@ void file_diff_free(struct file_diff *diff)
 	*diff = (struct file_diff){ 0 };
 }
 
-void file_diff_choose(const struct file_diff *diff, const bool *chosen, struct buf *out)
-{
-	struct line_cursor old = { &diff->before };
-	const char *text = buf_text(&diff->before);
-
-	for (size_t i = 0; i < diff->hunk_count; i++) {
-		const struct hunk *hunk = &diff->hunks[i];
-		size_t copied = old.offset;
-		if (!chosen[i])
-			continue;
-
-		pass_lines(&old, hunk->old_start - (hunk->old_count > 0));
-		buf_add(out, text + copied, old.offset - copied);
-		pass_lines(&old, old.passed + hunk->old_count);
-		for (size_t j = hunk->first_line; j < hunk->first_line + hunk->line_count; j++)
-			if (diff->lines[j].sign != '-')
-				buf_add(out, diff->lines[j].text, diff->lines[j].length);
-	}
-	buf_add(out, text + old.offset, diff->before.length - old.offset);
-}
-
 /* A text's last line may have come to stand before others. */
 static void add_whole_lines(struct buf *out, size_t start, const char *text, size_t length)
 {

@@ -75,9 +75,8 @@ struct file_diff {
 int file_diff_compute(struct file_diff *diff, unsigned context);
 void file_diff_free(struct file_diff *diff);
 
-/* Appends the old text with just those hunks carried out whose entry in @chosen is set. */
-void file_diff_choose(const struct file_diff *diff, const bool *chosen, struct buf *out);
-/* The same for single lines: @chosen has an entry for each added or removed line, at its ordinal. */
+/* Appends the old text with only the chosen changes made. @chosen has an entry for each added or removed
+ * line, at its ordinal. */
 void file_diff_choose_lines(const struct file_diff *diff, const bool *chosen, struct buf *out);
 /* Groups the same added and removed lines anew, with @context lines around them. Unless @breaks is NULL, a
  * hunk also ends before the unchanged lines that lead up to a line whose ordinal is set there. */

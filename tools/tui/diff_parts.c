@@ -1,6 +1,5 @@
 /* Puts diffs into the review screen's documents: that of one file, or those of a folder, commit or turn. */
 #include "lib/base/clock.h"
-#include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "tools/changes/stamps.h"
 #include "tools/show/describe.h"
