@@ -111,6 +111,24 @@ step() { jail "$2" && cowl checkpoint "$1"; }
 	assert_settled
 }
 
+@test "a folder whose move was applied keeps its files in a rollback, and its revert is refused" {
+	mkdir -p old/deep
+	touch old/one old/deep/two
+	make_repo
+	step one 'mv old new; touch new/deep/made'
+	step two 'touch late'
+	cowl apply --to one
+	assert_status 3 cowl revert turn-1
+	assert_contains "$output" "no longer has 'old"
+	assert_equal "$(json .turn bisect -q sh -c 'test -e new/one && test ! -e late')" 2
+	local seen entry
+	seen=$(jail_tree)
+	entry=$(json .seq rollback one)
+	assert_equal "$(jail_tree)" "$(host_tree)"
+	cowl rollback "$entry"
+	assert_equal "$(jail_tree)" "$seen"
+}
+
 @test "a later commit of the agent's builds on what an earlier point has put on the host" {
 	make_repo
 	step one "$(set_line 3 three); echo 1 >file"

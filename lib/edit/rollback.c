@@ -1,7 +1,8 @@
 /* Returning the whole tree to a point. It is all SQL over the history since then, so it costs what has
- * changed and never loads the tree. */
+ * changed and loads the tree only after an apply. */
 #include "lib/base/clock.h"
 #include "lib/edit/internal.h"
+#include "lib/store/moved_folder.h"
 
 #define FIELDS(of)                                                                                           \
 	of ".mode, " of ".flags, " of ".nlink, " of ".uid, " of ".gid, " of ".size, " of ".blocks, " of      \
@@ -43,6 +44,29 @@ static const char *const steps[] = {
 };
 // clang-format on
 
+/* A moved folder shows the host's entries at its old path, which an apply of the move has since taken to the
+ * new one. Counts in @lost the folders that the host has at neither. */
+static int follow_applied_moves(struct edit *edit, int64_t point, int64_t *lost)
+{
+	auto_differences struct differences held = { 0 };
+	int64_t was_applied = 0;
+	int r = db_integer(edit->store, &was_applied,
+			   "SELECT 1 FROM journal WHERE " IS_EDIT " AND op = 'apply' AND seq >= ?", "i",
+			   point);
+
+	if (r == 0 && was_applied)
+		r = edit_step(edit) ?: view_held_paths(edit->view, &held);
+	for (const struct difference *item = held.items; r == 0 && item < held.items + held.count; item++) {
+		if (!folder_lacks_origin(item->after, item->path))
+			continue;
+		if (access(item->path, F_OK) == 0)
+			r = edit_follow_host(edit, item->path);
+		else
+			++*lost;
+	}
+	return r;
+}
+
 int edit_rollback(struct edit *edit, int64_t point, size_t *ret_pruned)
 {
 	const int64_t now = clock_ns(CLOCK_REALTIME);
@@ -58,6 +82,10 @@ int edit_rollback(struct edit *edit, int64_t point, size_t *ret_pruned)
 		r = db_run(store, "DROP TABLE past_nodes", "");
 	if (r == 0)
 		r = db_run(store, "DROP TABLE past_entries", "");
+	/* History is laid over the rows by number, so no later step may be kept under an earlier one. */
+	edit->quiet_seq = edit->seq;
+	if (r == 0)
+		r = follow_applied_moves(edit, point, &pruned);
 	if (r == 0 && ret_pruned)
 		*ret_pruned = pruned;
 	return r;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "lib/base/error.h"
+#include "lib/base/path.h"
 #include "lib/base/search.h"
 #include "lib/base/sorted.h"
 #include "tools/changes/edit_look.h"
@@ -58,6 +59,16 @@ static int note_change(const struct journal_entry *entry, void *context)
 	return 0;
 }
 
+/* History may have no other copy of what such a folder holds, so it is better left where it is now. */
+static bool came_with_folder(const struct record *record, const char *path)
+{
+	if (!record->mode || streq(record->origin ?: path, path))
+		return false;
+
+	auto_free char *folder = path_parent(record->origin);
+	return S_ISDIR(record->mode) || access(folder, F_OK) < 0;
+}
+
 /* The session follows the host at a path that it changed only later, and an apply has put that there. */
 static int hide_applied(const char *path, const struct difference *before, const struct difference *after,
 			void *context)
@@ -65,7 +76,8 @@ static int hide_applied(const char *path, const struct difference *before, const
 	struct trial *trial = context;
 	const struct record *shown = NULL;
 
-	if (!before || project_area(trial->copy.session->project, path) == AREA_GIT)
+	if (!before || project_area(trial->copy.session->project, path) == AREA_GIT ||
+	    came_with_folder(before->after, path))
 		return 0;
 
 	struct view *view = NULL;

@@ -10,6 +10,7 @@
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
 #include "lib/base/path.h"
+#include "lib/store/moved_folder.h"
 #include "tools/changes/edit_look.h"
 #include "tools/changes/join.h"
 #include "tools/history/restore.h"
@@ -352,6 +353,18 @@ static bool is_spared(const struct revert *revert, const struct difference *done
 	       revert->stays(done->path, revert->stays_context);
 }
 
+static int refuse_applied_move(const struct revert *revert, const struct difference *done)
+{
+	const struct project *project = store_session(revert->store)->project;
+	auto_free char *from = project_show_path(project, done->after->origin);
+	auto_free char *to = project_show_path(project, done->path);
+	int r = fail(-EDECISION, "cannot take back the move of '%s' to '%s': your disk no longer has '%s'",
+		     from, to, from);
+
+	hint("nothing has changed; if you have applied the move, 'cowl undo' that first");
+	return r;
+}
+
 static int take_back(const struct difference *done, void *context)
 {
 	struct revert *revert = context;
@@ -360,6 +373,8 @@ static int take_back(const struct difference *done, void *context)
 
 	if (revert->turn ? is_spared(revert, done) : !path_set_covers(stretch->paths, done->path, false))
 		return 0;
+	if (folder_lacks_origin(done->after, done->path))
+		return refuse_applied_move(revert, done);
 	/* Later commits may use a git object without touching it. One that nothing uses does no harm. */
 	if (!done->before->mode && strstr(done->path, "/objects/") &&
 	    project_area(store_session(revert->store)->project, done->path) == AREA_GIT)
