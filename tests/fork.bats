@@ -89,15 +89,16 @@ sessions() { find "$STATE" -mindepth 2 -path '*/sessions/*' -prune -printf '%f\n
 	assert_lines "$(sessions)" home ignored pending stash
 }
 
-@test "gc takes an empty session, but not the current one, nor one whose history holds work" {
+@test "gc takes an empty session, but not a named or the current one, nor one whose history holds work" {
 	echo node_modules >.gitignore
 	make_repo
-	jail -s empty 'mkdir node_modules; touch node_modules/x'
-	jail -s undone 'echo a >a'
+	empty=$(jail 'mkdir node_modules; touch node_modules/x; printenv COWL_SESSION')
+	jail -s named true
+	jail --new 'echo a >a'
 	cowl rollback start
-	jail -s deleted 'echo a >a'
-	jail -s deleted 'rm a'
-	jail -s current true
+	jail --new 'echo a >a'
+	jail 'rm a'
+	jail --new true
 	assert_equal "$(json '.removed[]' gc)" ''
-	assert_equal "$(json '.removed[] | .session + " " + .state' gc --all)" 'empty empty'
+	assert_equal "$(json '.removed[] | .session + " " + .state' gc --all)" "$empty empty"
 }

@@ -6,11 +6,11 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
-#include "lib/base/hash.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/session/current.h"
 #include "lib/session/daemon.h"
+#include "lib/session/made_up_name.h"
 #include "lib/session/throwaway.h"
 
 /* The file on which every `cowl run` and `cowl shell` of a running session holds a lock. */
@@ -29,25 +29,6 @@ static int check_name(const char *name)
 	int r = fail(-EUSAGE, "'%s' cannot be a session's name", name);
 	hint("use up to %d letters, digits, '.', '_' and '-', starting with a letter or digit", NAME_LIMIT);
 	return r;
-}
-
-static char *made_up_name(unsigned attempt)
-{
-	static const char *const first[] = {
-		"amber",  "brisk", "calm",  "coral", "dusky",  "eager", "fair",
-		"golden", "hazel", "ivory", "jade",  "keen",   "lilac", "misty",
-		"noble",  "olive", "quiet", "rusty", "silver", "tawny", "vivid"
-	};
-	static const char *const second[] = { "badger", "crane", "deer",  "elk",   "finch", "fox",
-					      "gecko",  "hare",  "heron", "ibis",  "lark",  "lynx",
-					      "marten", "moth",  "newt",  "otter", "owl",   "pike",
-					      "raven",  "seal",  "tern",  "vole",  "wren" };
-	auto_free char *seed = xformat("%" PRId64 " %d", clock_ns(CLOCK_REALTIME), getpid());
-	uint64_t pick = hash_text(seed);
-	const char *a = first[pick % countof(first)];
-	const char *b = second[(pick >> 32) % countof(second)];
-
-	return attempt < 10 ? xformat("%s-%s", a, b) : xformat("%s-%s-%u", a, b, attempt);
 }
 
 static bool is_unattended(const struct session *session)

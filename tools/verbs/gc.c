@@ -6,6 +6,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/session/current.h"
+#include "lib/session/made_up_name.h"
 #include "lib/store/applied.h"
 #include "lib/store/hostfile.h"
 #include "lib/store/turns.h"
@@ -115,7 +116,7 @@ static int sweep_session(struct sweep *sweep, const struct project *project, con
 	auto_session struct session *glimpse = NULL;
 
 	if (session_open(project, name, &glimpse) < 0 ||
-	    (session_is_current(glimpse) && !session_was_applied(glimpse))) {
+	    (!session_was_applied(glimpse) && (session_is_current(glimpse) || !name_is_made_up(name)))) {
 		error_clear();
 		return 0;
 	}
