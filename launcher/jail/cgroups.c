@@ -12,7 +12,6 @@
 #include "lib/base/wire.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
-#define SCOPE_PATIENCE_NS (2 * NS_PER_SECOND)
 #define SCOPE_POLL_US 500
 
 void cgroup_read(const char *cgroup, const char *name, const char *separators, struct strings *out)
@@ -82,15 +81,15 @@ static bool has_manager(void)
 }
 
 /* Through busctl, since linking a D-Bus library would slow every start, not only those that need it. */
-bool cgroup_ask_for_scope(void)
+bool cgroup_ask_for_scope(int seconds)
 {
 	const int64_t start = clock_ns(CLOCK_MONOTONIC);
 	auto_free char *call =
-		xformat("busctl --user --timeout=2 call org.freedesktop.systemd1 "
+		xformat("busctl --user --timeout=%d call org.freedesktop.systemd1 "
 			"/org/freedesktop/systemd1 org.freedesktop.systemd1.Manager "
 			"StartTransientUnit ssa(sv)a(sa(sv)) run-cowl-%d-%" PRIx64 ".scope fail "
 			"2 PIDs au 1 %d CollectMode s inactive-or-failed 0",
-			getpid(), start, getpid());
+			seconds, getpid(), start, getpid());
 	auto_strings struct strings words = { 0 };
 
 	strings_split(&words, call, " ");
@@ -100,7 +99,7 @@ bool cgroup_ask_for_scope(void)
 		return false;
 	/* The answer says only that the move has been queued. */
 	while (!own_matches("*/run-cowl-*.scope")) {
-		if (clock_ns(CLOCK_MONOTONIC) - start > SCOPE_PATIENCE_NS)
+		if (clock_ns(CLOCK_MONOTONIC) - start > seconds * NS_PER_SECOND)
 			return false;
 		usleep(SCOPE_POLL_US);
 	}

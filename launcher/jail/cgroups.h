@@ -16,8 +16,8 @@ char *cgroup_find_delegated(const char *controller);
 /* Whether the caller is in a login session of systemd's, whose cgroup is root's. */
 bool cgroup_is_login_session(void);
 /* Asks the user's systemd to move the caller into a scope, which lies in cgroups of the user's. Returns
- * whether it has been moved. */
-bool cgroup_ask_for_scope(void);
+ * whether it has been moved within @seconds. */
+bool cgroup_ask_for_scope(int seconds);
 
 /* A nested namespace can mount the cgroups that the jail is in, and whoever owns one can freeze or starve all
  * its processes. These say whether the user owns such a cgroup or one below it. The first is for the host's

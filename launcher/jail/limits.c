@@ -22,6 +22,9 @@
 #define OWN_PROCESSES 2
 /* When the machine runs out of memory, the jail's processes count as half of it larger than they are. */
 #define KILL_PREFERENCE 500
+/* For systemd's answer. A default is not worth a long wait, but a busy machine must not fail a run. */
+#define SECONDS_FOR_DEFAULT 2
+#define SECONDS_FOR_ASKED 25
 
 static struct limit choose_limit(const json_t *policy, const char *key)
 {
@@ -39,11 +42,14 @@ static int refuse(const char *controller)
 	return r;
 }
 
-static char *find_parent(const char *controller, bool may_ask)
+static char *find_parent(const char *controller, bool is_asked)
 {
 	char *parent = cgroup_find_delegated(controller);
 
-	return !parent && may_ask && cgroup_ask_for_scope() ? cgroup_find_delegated(controller) : parent;
+	if (!parent && (is_asked || cgroup_is_login_session()) &&
+	    cgroup_ask_for_scope(is_asked ? SECONDS_FOR_ASKED : SECONDS_FOR_DEFAULT))
+		parent = cgroup_find_delegated(controller);
+	return parent;
 }
 
 int limits_check_memory(void)
@@ -121,7 +127,7 @@ int limits_open(const json_t *policy, struct limits *limits)
 
 	const bool is_asked = limits->memory.is_asked_for || limits->pids.is_asked_for;
 	auto_free char *parent = find_parent(is_asked && !limits->memory.is_asked_for ? "pids" : "memory",
-					     is_asked || cgroup_is_login_session());
+					     is_asked);
 	if (parent && (is_asked || !would_leave_limits(limits, parent))) {
 		make_cgroup(limits, parent);
 	} else {
