@@ -100,7 +100,8 @@ lend_compiler() {
 			ln -s "../usr/bin/$target-$name" "$tools/bin/$name"
 		done
 		ln -s gcc "$tools/bin/cc"
-		cp -a "$tools/lib/$own/." "$tools/usr/lib/$own/." "$tools"/lib64/* "$root/usr/lib/$own"
+		ln -sfn "/srv/usr/$target" "$root/usr/$target"
+		cp -a "$tools/lib/$own/." "$tools/usr/lib/$own/." "$root/usr/lib/$own"
 		cp -a "$tools"/lib64/* "$root/lib64"
 		touch "$tools.done"
 	fi
