@@ -51,12 +51,19 @@ load ../helpers
 	assert_file rules fixed
 }
 
-@test "names that differ only in case lose nothing" {
+@test "a file that is renamed to another case is not lost" {
+	echo one >Direct
+	echo two >around
+	echo three >Edited
+	jail 'perl -e "rename q(Direct), q(DIRECT) or die"; mv around x; mv x AROUND; rm Edited; echo four >EDITED'
+	run cowl apply
+	assert_lines "$(cat [Dd]* [Aa]* [Ee]*)" one two four
+}
+
+@test "new files whose names differ only in case lose nothing" {
 	echo host >Readme
-	echo moved >lower
-	make_repo
-	jail 'echo session >>README; mv lower LOWER; echo one >new; echo two >>NEW'
-	run cowl apply -m Case
-	assert_lines "$(jail 'cat [Rr][Ee]* [Ll][Oo]* [Nn][Ee]*' | sort)" host moved one session two
+	jail 'echo one >new; echo two >NEW; echo session >>README'
+	run cowl apply
+	assert_lines "$(jail 'cat new NEW; tail -n 1 README')" one two session
 	assert_contains "$(cat Readme)" host
 }

@@ -1,9 +1,12 @@
 #include "tools/changes/conflict.h"
 
+#include <ctype.h>
+
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/sorted.h"
+#include "lib/policy/glob.h"
 #include "lib/store/hostfile.h"
 #include "lib/store/xattrs.h"
 #include "tools/changes/join.h"
@@ -352,6 +355,40 @@ static int judge_obstacles(const struct judging *judging)
 			   answering_jail() ? change->path : remaining);
 }
 
+static bool is_same_host_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return stat_without_links(a, &first) == 0 && stat_without_links(b, &second) == 0 &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino && (first.st_nlink == 1 || S_ISDIR(first.st_mode));
+}
+
+/* Whether the session keeps a file under a name that, on a disk which ignores case, is @removed too. */
+static bool is_kept_in_other_case(const struct changes *changes, const char *removed)
+{
+	const char *name = path_name(removed);
+	auto_free char *folder = path_parent(removed);
+	auto_free char *folded = glob_fold(name, strlen(name));
+	auto_free char *other = path_join(folder, folded);
+	auto_strings struct strings names = { 0 };
+
+	if (streq(folded, name))
+		for (char *at = strrchr(other, '/'); *at; at++)
+			*at = (char)toupper((unsigned char)*at);
+	if (streq(other, removed) || !is_same_host_file(other, removed) ||
+	    view_list(changes->view, folder, &names) < 0)
+		return false;
+	strings_foreach(kept, &names) {
+		auto_free char *key = glob_fold(*kept, strlen(*kept));
+		auto_free char *path = path_join(folder, *kept);
+		const struct record *record;
+
+		if (streq(key, folded) && view_stat(changes->view, path, &record) == 0 && record->id)
+			return true;
+	}
+	return false;
+}
+
 static int judge(struct judging *judging)
 {
 	const struct change *change = judging->change;
@@ -362,6 +399,10 @@ static int judge(struct judging *judging)
 		return conclude(judging, HOST_WITHHELD,
 				flags & RECORD_SUBSTITUTED ? "the session saw a substitute for it"
 							   : "it was hidden from the session");
+	if ((change->from || !change->after->mode) &&
+	    is_kept_in_other_case(judging->changes, change->from ?: change->path))
+		return conclude(judging, HOST_WITHHELD,
+				"your disk takes its old and new name for the same, so rename it yourself");
 
 	int r = look_at_host(judging->changes, change, change->path, &judgement->at_path);
 	if (r == 0 && change->from)
