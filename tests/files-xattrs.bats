@@ -7,7 +7,7 @@ load files
 LIST='import os
 for path in sorted(["."] + os.listdir()):
     if path not in (".git", "numbers.txt"):
-        print(path, *(f"{name}={os.getxattr(path, name)}" for name in sorted(os.listxattr(path))))'
+        print(path, *(f"{name}={os.getxattr(path, name)}" for name in sorted({*os.listxattr(path)} - {"security.selinux"})))'
 CHANGE='import os
 os.setxattr("only", "user.new", b"\0\xff%41")
 os.removexattr("only", "user.gone")
