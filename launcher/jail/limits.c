@@ -126,8 +126,8 @@ int limits_open(const json_t *policy, struct limits *limits)
 	limits->owns_version_1 = cgroup_owns_version_1();
 
 	const bool is_asked = limits->memory.is_asked_for || limits->pids.is_asked_for;
-	auto_free char *parent = find_parent(is_asked && !limits->memory.is_asked_for ? "pids" : "memory",
-					     is_asked);
+	auto_free char *parent =
+		find_parent(is_asked && !limits->memory.is_asked_for ? "pids" : "memory", is_asked);
 	if (parent && (is_asked || !would_leave_limits(limits, parent))) {
 		make_cgroup(limits, parent);
 	} else {

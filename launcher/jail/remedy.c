@@ -44,7 +44,8 @@ int remedy_namespaces(int error)
 		     "user.max_*_namespaces that is 0)");
 	else if (error == -EINVAL)
 		hint("cowl needs Linux 5.15 or later, built with CONFIG_USER_NS; on Windows, WSL 2");
-	else if (setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n"))
+	else if (setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n") ||
+		 (error == -EACCES && setting_is("/sys/module/apparmor/parameters/enabled", "Y\n")))
 		hint_apparmor();
 	else
 		hint("a chroot, a seccomp filter or a security module around cowl forbids user namespaces");

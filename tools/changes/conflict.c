@@ -360,7 +360,8 @@ static bool is_same_host_file(const char *a, const char *b)
 	struct stat first, second;
 
 	return stat_without_links(a, &first) == 0 && stat_without_links(b, &second) == 0 &&
-	       first.st_dev == second.st_dev && first.st_ino == second.st_ino && (first.st_nlink == 1 || S_ISDIR(first.st_mode));
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino &&
+	       (first.st_nlink == 1 || S_ISDIR(first.st_mode));
 }
 
 /* Whether the session keeps a file under a name that, on a disk which ignores case, is @removed too. */
