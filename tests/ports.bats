@@ -14,7 +14,6 @@ ports() { json '.ports[] | "\(.port) \(.host_port) \(.listening)"' ports "$@"; }
 
 @test "allow brings in a port of the host at once and for later runs, and deny takes it out" {
 	serve_at 127.0.0.1 5432
-	assert_equal "$(jail --allow localhost:5432 "$GET get localhost:5432")" hello
 	jail_open
 	assert_equal "$(in_jail "$GET get localhost:5432")" refused
 	assert_contains "$(cowl explain localhost:5432)" 'cowl allow localhost:5432'

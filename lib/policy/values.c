@@ -205,17 +205,6 @@ static int add_host(struct builder *builder, const struct origin *origin, const 
 	if (*text == '$')
 		return add_endpoint(builder, origin, key, text);
 
-	/* As `cowl allow` takes it. A file must say host-port, since such a rule in it used to open nothing.
-	 */
-	const int port =
-		streq(key, "allow") && origin->layer == LAYER_COMMAND_LINE ? localhost_port(text) : 0;
-	if (port > 0) {
-		auto_free char *value = xformat("%d", port);
-
-		return add_value(builder, origin, "host-port", value);
-	}
-	error_clear();
-
 	int r = hosts_check_rule(text, streq(key, "deny"));
 	if (r == 0)
 		policy_add(builder->policy, key, origin, text);
