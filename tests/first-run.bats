@@ -25,6 +25,9 @@ load policy
 	assert_lines "$(cowl run -q claude)" '["dark","mine"]' '[true]'
 	cowl apply --home
 	assert_file ~/.claude/settings.json '{"model": "mine"}'
+	echo '{"theme": "light"}' >~/.claude/settings.json
+	cowl run -q --new claude
+	assert_equal "$(changes home)" 'modified ~/.claude/settings.json'
 	assert_absent ~/.config/mimeapps.list
 	assert_equal "$(jq -r .mcpServers.a.env.TOKEN ~/.claude.json)" "$token"
 }

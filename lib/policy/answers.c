@@ -4,6 +4,8 @@
 #include "lib/base/path.h"
 #include "lib/policy/policy.h"
 
+#define FIRST_VALUE_ONLY '+'
+
 static void add_file(const struct project *project, const struct rules *written, const char *name,
 		     struct answer_file *file)
 {
@@ -170,7 +172,7 @@ static json_t *take_answers(const struct answer_file *file, const char *root, js
 	json_t *answers = json_object();
 
 	strings_foreach(key, &file->keys)
-		move_answers(settings, *key, root, answers);
+		move_answers(settings, *key + (**key == FIRST_VALUE_ONLY), root, answers);
 	return answers;
 }
 
@@ -181,6 +183,26 @@ json_t *answers_read(const struct answer_file *file, const char *root, const str
 	return settings ? take_answers(file, root, settings) : NULL;
 }
 
+/* Whether a value that the user had chosen before has been replaced. */
+static bool has_new_choice(const struct answer_file *file, const char *root, const json_t *old,
+			   const json_t *new)
+{
+	strings_foreach(key, &file->keys) {
+		if (**key != FIRST_VALUE_ONLY)
+			continue;
+
+		auto_json json_t *old_rest = json_deep_copy(old);
+		auto_json json_t *new_rest = json_deep_copy(new);
+		auto_json json_t *before = json_object();
+		auto_json json_t *after = json_object();
+		move_answers(old_rest, *key + 1, root, before);
+		move_answers(new_rest, *key + 1, root, after);
+		if (json_object_size(before) && !json_equal(before, after))
+			return true;
+	}
+	return false;
+}
+
 bool answers_alone_differ(const struct answer_file *file, const char *root, const struct buf *before,
 			  const struct buf *after)
 {
@@ -189,7 +211,8 @@ bool answers_alone_differ(const struct answer_file *file, const char *root, cons
 	auto_json json_t *old_answers = take_answers(file, root, old);
 	auto_json json_t *new_answers = take_answers(file, root, new);
 
-	return json_equal(old, new) && !json_equal(old_answers, new_answers);
+	return json_equal(old, new) && !json_equal(old_answers, new_answers) &&
+	       !has_new_choice(file, root, old_answers, new_answers);
 }
 
 /* The user's own values stay, but for "false", with which agents mark a question as still open. */

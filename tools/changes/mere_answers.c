@@ -7,10 +7,12 @@
 #include "lib/policy/answers.h"
 #include "lib/policy/policy.h"
 
+/* Bookkeeping raises no alarm as it is, and can still be applied by name. */
 static bool may_be_answers(const struct change *change)
 {
 	return (change->area == AREA_HOME || change->area == AREA_OTHER) && !change->folded &&
-	       S_ISREG(change->after->mode) && (!change->before->mode || S_ISREG(change->before->mode));
+	       !change->routine && S_ISREG(change->after->mode) &&
+	       (!change->before->mode || S_ISREG(change->before->mode));
 }
 
 static bool is_mere_answers(const struct workspace *workspace, const struct answer_files *files,
