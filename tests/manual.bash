@@ -17,7 +17,9 @@ TOP=$BATS_TEST_DIRNAME/..
 
 # code_lines PAGE: the kind, the heading and the text of each line in a block, with tabs between them.
 code_lines() {
-	awk '/^```/ { kind = kind ? "" : length > 3 ? substr($0, 4) : "unnamed"; next }
+	awk 'kind && /\\$/ { sub(/\\$/, ""); start = start $0; next }
+		{ $0 = start $0; start = "" }
+		/^```/ { kind = kind ? "" : length > 3 ? substr($0, 4) : "unnamed"; next }
 		kind { print kind "\t" heading "\t" $0; next }
 		/^#/ { heading = $0; sub(/^#+ /, "", heading) }
 		/^    / && last == "" { print "indented\t" heading "\t" $0 }
@@ -93,7 +95,10 @@ fake_claude() {
 		'"$1"$'\nevent Stop'
 }
 
-teardown() {
+# end_examples: a test that leaves one out fails.
+end_examples() {
 	clean_up
 	[[ -z ${BATS_TEST_COMPLETED-} ]] || all_followed
 }
+
+teardown() { end_examples; }

@@ -24,6 +24,27 @@ anchors() { sed -n 's/^#\+ //p' "$1" | tr '[:upper:] ' '[:lower:]-' | tr -cd '[:
 	done
 }
 
+# These install, need root or are the tests themselves, so scripts/release-checks and .ci/run do what they say.
+RUN_ELSEWHERE=('README.md cowl' 'docs/install.md Without installing' 'docs/install.md From source'
+	'docs/ci.md In a container' 'docs/contributing.md Contributing' 'docs/contributing.md Working on one thing')
+
+@test "each section with an example is followed by a test" {
+	local page kind heading tests
+	tests=$(cat "$TOP"/tests/manual*.bats)
+	for page in $(pages); do
+		while IFS=$'\t' read -r kind heading; do
+			assert_matches "$page $heading: $kind" ': (sh|console|output|jsonc?|text)$'
+			if [[ $page == docs/recipes.md ]]; then
+				grep -rqE -- "(recipe.*'|## )${heading//\'/.}" "$TOP/tests" --include '*.bats' ||
+					fail "no test follows the recipe '$heading'"
+			elif [[ $kind != text && $tests != *"examples $page"$'\n'* ]]; then
+				[[ " ${RUN_ELSEWHERE[*]} " == *" $page $heading "* || $tests == *"$page '$heading'"* ]] ||
+					fail "no test follows '$heading' in $page"
+			fi
+		done < <(code_lines "$page" | cut -f 1,2 | uniq)
+	done
+}
+
 @test "the architecture names files that exist, and the folders of the tree in the order of their layers" {
 	local name folder program parts
 	cd "$TOP"
