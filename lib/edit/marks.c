@@ -145,7 +145,9 @@ static int is_any(const struct journal_entry *entry, void *context)
 /* Whether the project has changed since the latest turn ended: 1, 0 or -errno. */
 static int has_moved_on(const struct marking *marking)
 {
-	return journal_each_edit(marking->store, marking->latest.to, INT64_MAX, is_any, NULL)
+	const struct journal_query edits = { marking->latest.to, INT64_MAX, OPS_THAT_EDIT };
+
+	return journal_each(marking->store, &edits, is_any, NULL)
 		       ?: journal_changes_project(marking->store, marking->latest.to, INT64_MAX);
 }
 

@@ -13,8 +13,9 @@
 /* What is left of SESSION_RESERVE between runs, for the verbs. */
 #define STORE_RESERVE_AT_REST (256 * 1024L)
 
-/* The journal's entries of OPS_THAT_EDIT. A query must say it in these words to use their index. */
-#define IS_EDIT "op IN ('rollback', 'revert', 'sync', 'apply', 'discard', 'undo')"
+/* The journal's entries of OPS_INDEXED. A query must say it in these words to use their index. */
+#define IS_INDEXED                                                                                           \
+	"op IN ('rollback', 'revert', 'sync', 'apply', 'discard', 'undo', 'rename', 'note', 'news')"
 
 /* The next unused numbers, and the file that small content is being packed into. */
 struct counters {

@@ -17,7 +17,7 @@
 #define IN_RANGE "seq >= ? AND seq < ? ORDER BY seq"
 #define JOURNAL_RANGE ENTRIES "WHERE " IN_RANGE
 #define CHECKPOINT_RANGE ENTRIES "INDEXED BY checkpoints WHERE op = 'checkpoint' AND " IN_RANGE
-#define EDIT_RANGE ENTRIES "INDEXED BY edits WHERE " IS_EDIT " AND " IN_RANGE
+#define INDEXED_RANGE ENTRIES "INDEXED BY rare_ops WHERE " IS_INDEXED " AND " IN_RANGE
 #define PAGE_ENTRIES 256
 
 /* Entries are copied out before they are visited, since a visitor may wait for a pager. While a query is
@@ -107,7 +107,9 @@ static int visit_page(const struct journal_page *page, journal_visitor *visit, v
 int journal_each(struct store *store, const struct journal_query *query, journal_visitor *visit,
 		 void *context)
 {
-	const char *sql = query->newest_first ? JOURNAL_RANGE " DESC" : JOURNAL_RANGE;
+	static const char *const ranges[2][2] = { { JOURNAL_RANGE, JOURNAL_RANGE " DESC" },
+						  { INDEXED_RANGE, INDEXED_RANGE " DESC" } };
+	const char *sql = ranges[query->ops && !(query->ops & ~OPS_INDEXED)][query->newest_first];
 	struct journal_query rest = *query;
 
 	/* The end is fixed first, or a busy jail could keep ahead for ever. */
@@ -133,14 +135,6 @@ int checkpoints_each(struct store *store, journal_visitor *visit, void *context)
 	auto_page struct journal_page page = { 0 };
 
 	return read_page(store, CHECKPOINT_RANGE, &all, SIZE_MAX, &page) ?: visit_page(&page, visit, context);
-}
-
-int journal_each_edit(struct store *store, int64_t from, int64_t to, journal_visitor *visit, void *context)
-{
-	const struct journal_query range = { from, to };
-	auto_page struct journal_page page = { 0 };
-
-	return read_page(store, EDIT_RANGE, &range, SIZE_MAX, &page) ?: visit_page(&page, visit, context);
 }
 
 static int is_in_project(const struct journal_entry *entry, void *store)

@@ -41,6 +41,8 @@ enum op {
 #define OPS_THAT_CHANGE_FILES (OP_BIT(OP_READ) - 1)
 /* From a rollback to an undo: what verbs do to the session's files. */
 #define OPS_THAT_EDIT (OP_BIT(OP_UNDO + 1) - OP_BIT(OP_ROLLBACK))
+/* A query for only these reads no other entry. */
+#define OPS_INDEXED (OPS_THAT_EDIT | OP_BIT(OP_RENAME) | OP_BIT(OP_NOTE) | OP_BIT(OP_NEWS))
 
 const char *op_name(enum op op);
 enum op op_from_name(const char *name);
@@ -85,8 +87,6 @@ typedef int journal_visitor(const struct journal_entry *entry, void *context);
 /* Calls @visit for each entry that there is now, until it returns non-zero, which is then returned. */
 int journal_each(struct store *store, const struct journal_query *query, journal_visitor *visit,
 		 void *context);
-/* The same for all entries of OPS_THAT_EDIT between two points, which an index finds. */
-int journal_each_edit(struct store *store, int64_t from, int64_t to, journal_visitor *visit, void *context);
 /* Whether a command changed a file of the project between two points: 1, 0 or -errno. */
 int journal_changes_project(struct store *store, int64_t from, int64_t to);
 

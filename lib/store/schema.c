@@ -50,7 +50,7 @@ static const char *const migrations[STORE_FORMAT] = {
 	"ALTER TABLE counters ADD batch INTEGER DEFAULT 0;"
 	"ALTER TABLE counters ADD outdated INTEGER DEFAULT 0;"
 	"ALTER TABLE journal ADD point INTEGER;"
-	"CREATE INDEX edits ON journal (seq) WHERE " IS_EDIT ";"
+	"CREATE INDEX rare_ops ON journal (seq) WHERE " IS_INDEXED ";"
 	"CREATE TABLE turns (number INTEGER PRIMARY KEY, since INTEGER NOT NULL, until INTEGER, time INTEGER,\n"
 	"  kind TEXT, prompt TEXT, key TEXT, in_company INTEGER);"
 	"CREATE TABLE tool_calls (id INTEGER PRIMARY KEY, since INTEGER NOT NULL, until INTEGER, time INTEGER,\n"

@@ -147,7 +147,8 @@ int turn_changes_load(struct workspace *workspace, const struct turn *turn, stru
 	struct store *store = workspace->store;
 
 	*array_push(parts.items, parts.count) = (struct turn_part){ turn->from, turn->to };
-	int r = journal_each_edit(store, turn->from, turn->to, note_edit, &parts);
+	int r = journal_each(store, &(struct journal_query){ turn->from, turn->to, OPS_THAT_EDIT }, note_edit,
+			     &parts);
 	if (r < 0)
 		return r;
 

@@ -218,7 +218,7 @@ static int draw_and_answer(struct review *review)
 
 	if (r < 0)
 		review_report(review, r);
-	if (!keyboard_has_input())
+	if (!keyboard_has_input() || !review->authors.ids)
 		frame_draw(review);
 	if (!review->authors.ids)
 		return find_authors(review);
