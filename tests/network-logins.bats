@@ -27,7 +27,7 @@ AGENT+=' >$f.new 2>/dev/null && mv $f.new $f; };'
 AGENT+=' renew() { grant "{\"grant_type\": \"refresh_token\", \"refresh_token\": \"${1:-$(token refresh)}\"}"; };'
 AGENT+=' log_in() { grant "{\"grant_type\": \"authorization_code\", \"code\": \"c\"}"; };'
 
-agent() { jail --profile claude "${@:1:$#-1}" "$AGENT ${!#}"; }
+agent() { jail --profile "${PROFILE:-claude}" "${@:1:$#-1}" "$AGENT ${!#}"; }
 keys_seen() { jq -r '.key | sub(".*access-"; "")' "$OUTSIDE/log"; }
 
 @test "the gate adds the token, renews it and saves the new one, and the jail sees neither" {
@@ -105,7 +105,7 @@ keys_seen() { jq -r '.key | sub(".*access-"; "")' "$OUTSIDE/log"; }
 }
 
 @test "a token goes to no other agent's host, and a refresh token only to its issuer" {
-	ANTHROPIC_BASE_URL=https://mock.test OPENAI_BASE_URL=https://other.test agent --profile claude,codex '
+	ANTHROPIC_BASE_URL=https://mock.test OPENAI_BASE_URL=https://other.test PROFILE=claude,codex agent '
 		curl -s -H "Authorization: Bearer $(token access)" -d "{\"model\": \"m\", \"messages\": []}" https://other.test/v1/messages
 		curl -s --json "{\"grant_type\": \"refresh_token\", \"refresh_token\": \"$(token refresh)\"}" https://mock.test/v1/oauth/token
 		ask'

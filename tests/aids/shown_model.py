@@ -121,7 +121,8 @@ def patched(before, patch):
 
 def check_review(selection, shown):
     page = cowl("review", "--html", "-", *selection).stdout.decode(errors="replace")
-    titles = [html.unescape(title) for title in re.findall(r'<code class="file">([^<]*)<', page)]
+    heading = r'(?:<span class="name">|<p class="file" id="f\d+">)<code>([^<]*)</code> <span class="dim">'
+    titles = [html.unescape(title) for title in re.findall(heading, page)]
     named = {name for title in titles for name in title.split(" -> ") if not name.endswith("/")}
     folders = tuple(title for title in titles if title.endswith("/"))
     assert all(path in named or path.startswith(folders) for path in shown), f"the review lacks some of {shown}"
