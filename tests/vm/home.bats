@@ -55,7 +55,8 @@ load ../helpers
 	echo one >Direct
 	echo two >around
 	echo three >Edited
-	jail 'perl -e "rename q(Direct), q(DIRECT) or die"; mv around x; mv x AROUND; rm Edited; echo four >EDITED'
+	jail 'perl -e "rename(q(Direct), q(DIRECT)) and rename(q(around), q(x)) and rename(q(x), q(AROUND)) or die"
+		rm Edited; echo four >EDITED'
 	run cowl apply
 	assert_lines "$(cat [Dd]* [Aa]* [Ee]*)" one two four
 }

@@ -66,7 +66,7 @@ nothing_is_left() { [[ -z $(left_cgroups) ]]; }
 @test "a dotfile that links into an automount which never comes up does not hold up the start" {
 	sudo systemd-run -q --no-block --unit never -p Type=oneshot sleep infinity
 	sudo systemd-mount -q --automount=yes --type tmpfs -p After=never.service none /media/share
-	ln -s /media/share/models ~/.models
+	ln -s /media/share/bashrc ~/.bashrc
 	run timeout -s KILL 60 "$COWL" run -q echo started
 	sudo systemctl stop never
 	assert_contains "$output" "'/media/share' does not answer"
