@@ -55,7 +55,7 @@ refused() {
 	echo 1 >"$OUTSIDE/kernel/apparmor_restrict_unprivileged_userns"
 	# A read-only /proc refuses the id map as AppArmor would.
 	refused 'apparmor_parser -r /etc/apparmor.d/cowl' --remount-ro /proc --bind "$OUTSIDE/kernel" /proc/sys/kernel
-	assert_contains "$(eval "$(grep -o 'sed [^|]*|[^|]*|[^|]*|[^|]*' <<<"$output")")" "profile cowl \"$COWL\" "
+	assert_contains "$(eval "$(grep -o 'sed [^|]*|[^|]*|[^|]*|[^|]*' <<<"$output")")" " \"$COWL\" flags="
 }
 
 @test "a home behind a link" {

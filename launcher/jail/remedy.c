@@ -31,7 +31,9 @@ static void hint_apparmor(void)
 	auto_free char *profile = install_data("apparmor/cowl");
 
 	hint("AppArmor lets only programs with a profile use user namespaces; install cowl's:");
-	hint("  sed 's|/usr/bin/cowl|\"%s\"|' '%s' | sudo tee /etc/apparmor.d/cowl", program, profile);
+	/* Under the same name, it would replace the profile of the package. */
+	hint("  sed 's|cowl /usr/bin/cowl|%s \"%s\"|' '%s' | sudo tee /etc/apparmor.d/cowl",
+	     streq(program, "/usr/bin/cowl") ? "cowl" : "cowl-copy", program, profile);
 	hint("  sudo apparmor_parser -r /etc/apparmor.d/cowl");
 }
 
