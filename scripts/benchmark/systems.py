@@ -1,6 +1,7 @@
 """The things that are compared. Each gives a shell in a project, with the same paths and the same home."""
 import json
 import os
+import select
 import socket
 import subprocess
 import tempfile
@@ -13,6 +14,7 @@ from statistics import median
 from typing import Any
 
 SESSION = "bench"
+PATIENCE_SECONDS = 300
 
 LAYERS = 'lowerdir="$HOME",upperdir="$0/upper",workdir="$0/work"'
 MOUNTS = {
@@ -75,7 +77,7 @@ def overlay_prefix(system: str, folder: Path) -> list[str]:
     for name in "upper", "work", "merged":
         (folder / name).mkdir(exist_ok=True)
     script = f'{MOUNTS[system]}; mount --bind "$0/merged" "$HOME"; cd "$PWD"; exec "$@"'
-    return ["unshare", "--map-current-user", "--keep-caps", "--mount", "--pid", "--fork", "--mount-proc",
+    return ["unshare", "--map-current-user", "--keep-caps", "--mount", "--pid", "--kill-child", "--mount-proc",
             "sh", "-ec", script, str(folder)]
 
 
@@ -128,6 +130,9 @@ class Shell:
     def do(self, script: str) -> None:
         assert self.process.stdin and self.process.stdout
         self.process.stdin.write(f"{{ {script}\n}} </dev/null >/dev/null; echo $?\n")
+        if not select.select([self.process.stdout], [], [], PATIENCE_SECONDS)[0]:
+            self.process.kill()
+            raise Failure(f"on {self.system}, '{script}' hangs")
         status = self.process.stdout.readline().strip()
         if status != "0":
             raise Failure(f"on {self.system}, '{script}' ended with status {status or 'unknown'}")
