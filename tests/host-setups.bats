@@ -88,6 +88,24 @@ works_around_a_dead_mount() {
 		mount -i -t fuse -o "fd=9,rootmode=40755,user_id=$(id -u),group_id=$(id -g)" dead share' works_around_a_dead_mount
 }
 
+names_gits_file_on_a_dead_mount() {
+	mkdir -p ~/.config/git
+	ln -s "$OUTSIDE/share/ignore" ~/.config/git/ignore
+	timeout -s KILL 30 "$COWL" run touch new
+	assert_fails timeout -s KILL 30 "$COWL" apply -m New
+	assert_contains "$output" "git would wait for '$HOME/.config/git/ignore'"
+	rm ~/.config/git/ignore
+	cowl apply -m New
+	assert_equal "$(git show --format= --name-only)" new
+}
+
+@test "a file of git's on a dead mount is named, and the work stays" {
+	make_repo
+	mkdir "$OUTSIDE/share"
+	with_mounts 'exec 9<>/dev/fuse
+		mount -i -t fuse -o "fd=9,rootmode=40755,user_id=$(id -u),group_id=$(id -g)" dead "$OUTSIDE/share"' names_gits_file_on_a_dead_mount
+}
+
 on_small_disk() { with_mounts 'mkdir -p "$STATE"; mount -t tmpfs -o size=600m,mode=700 none "$STATE"' "$1"; }
 
 fills_the_project() {

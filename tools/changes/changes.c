@@ -10,6 +10,7 @@
 #include "tools/changes/moves.h"
 #include "tools/changes/past.h"
 #include "tools/changes/risks.h"
+#include "tools/git/process.h"
 #include "tools/ui/terminal.h"
 
 /* What a plain apply would commit is folded only if it is more new files than anyone would read. */
@@ -351,7 +352,7 @@ static int inspect_all(struct changes *changes, enum changes_flags flags)
 
 int changes_load(struct workspace *workspace, enum changes_flags flags, struct changes *ret)
 {
-	int r = workspace->view ? 0 : workspace_look(workspace);
+	int r = git_check_user_files(&workspace->project) ?: workspace->view ? 0 : workspace_look(workspace);
 	if (r < 0)
 		return r;
 

@@ -3,8 +3,10 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
+#include "lib/base/dead_mounts.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"
+#include "lib/base/path.h"
 #include "lib/base/process.h"
 #include "lib/base/spawn.h"
 
@@ -50,6 +52,26 @@ int git_find_program(const struct project *project, char **ret)
 	int r = fail(-ENOEXEC, "cannot work with the repository: git is not on your PATH");
 	hint("install git; 'cowl apply --no-commit' applies the files without it");
 	return r;
+}
+
+int git_check_user_files(const struct project *project)
+{
+	static const char *const names[] = { "~/.gitconfig", "git/config", "git/ignore", "git/attributes" };
+	const char *chosen = getenv("XDG_CONFIG_HOME");
+	auto_free char *settings =
+		chosen && *chosen == '/' ? xstrdup(chosen) : path_join(project->home, ".config");
+
+	for (size_t i = 0; i < countof(names); i++) {
+		const char *in_home = path_below(names[i], "~");
+		auto_free char *path =
+			in_home ? path_join(project->home, in_home) : path_join(settings, names[i]);
+
+		if (path_meets_dead_mount(path, project->home))
+			return fail(-ETIMEDOUT,
+				    "git would wait for '%s', which is on a mount that does not answer",
+				    path);
+	}
+	return 0;
 }
 
 static void set_variable(struct strings *environment, char *assignment)

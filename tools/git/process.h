@@ -33,6 +33,9 @@ struct git_call {
 
 /* The git on PATH, passing over folders that a session of @project could have filled. */
 int git_find_program(const struct project *project, char **ret);
+/* Fails if one of the files that every git reads is on a dead mount. Without it, other files would be
+ * ignored. */
+int git_check_user_files(const struct project *project);
 int git_run(const struct repo *repo, const struct git_call *call);
 /* The same, for the first line of the output. */
 int git_run_line(const struct repo *repo, const struct git_call *call, char **ret);
