@@ -59,6 +59,8 @@ static int look_up(fuse_req_t request, struct node *parent, const char *name, st
 	}
 
 	int r = tree_lookup(parent, name, &node, ret_rule);
+	if (r == 0 && is_own(request) && !is_for_watchers(request) && node_may_get_event(node))
+		return -EAGAIN;
 	if (r == 0)
 		*ret = describe_entry(parent, node);
 	else if (r == -ENOENT)
@@ -348,8 +350,8 @@ static bool add_to_page(const char *name, struct node *node, int64_t cookie, voi
 
 	if (needed > page->size - page->used)
 		return false;
-	/* The kernel counts no lookup for these two. */
-	if (streq(name, ".") || streq(name, ".."))
+	/* The kernel counts no lookup for the first two, nor for an entry without a node. */
+	if (streq(name, ".") || streq(name, "..") || (is_own(page->request) && node_may_get_event(node)))
 		node_stat(node, &entry.attr);
 	else
 		entry = describe_entry(page->folder, node);

@@ -154,6 +154,9 @@ static void tell_of_current(struct tree *tree)
 
 	if (tree_lookup(event->folder, event->name, &current.node, &rule) < 0 && event->lost)
 		tree_forget_absence(event->folder, event->name);
+	/* A program may have looked at the new file already, and then the kernel would refuse the call. */
+	if (current.node && (event->lost || event->is_new))
+		tree_free_name(event->folder, event->name);
 	/* A watcher reads the file at once, and must get the new bytes. */
 	tree_await_caches(tree, CACHES_WAIT_NS);
 

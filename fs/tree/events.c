@@ -88,6 +88,7 @@ static struct watch_event take_oldest(struct tree *tree)
 
 bool tree_next_event(struct tree *tree, struct watch_event *ret)
 {
+	tree->event_under_way = false;
 	while (!tree->events_ended) {
 		const struct timespec due = time_from_ns(tree->events ? tree->events->due : 0);
 
@@ -102,10 +103,23 @@ bool tree_next_event(struct tree *tree, struct watch_event *ret)
 	}
 	if (tree->events_ended)
 		return false;
+	tree->event_under_way = true;
 	*ret = take_oldest(tree);
 	if (ret->lost)
 		replace_if_alive(&ret->lost);
 	return true;
+}
+
+bool node_may_get_event(const struct node *node)
+{
+	const struct tree *tree = node->tree;
+
+	if (node->lookups)
+		return false;
+	/* The host's event for a very new file may not have been read yet. */
+	return tree->events || tree->event_under_way ||
+	       (node->record.ctime > tree->started_at &&
+		node->record.ctime > clock_ns(CLOCK_REALTIME) - NS_PER_SECOND);
 }
 
 void watch_event_free(struct watch_event *event)

@@ -68,6 +68,16 @@ static bool name_may_go(const struct entry *entry)
 	       !(S_ISREG(node->record.mode) && node->record.mode & 0111);
 }
 
+void tree_free_name(struct node *folder, const char *name)
+{
+	const struct entry *entry = entry_find(folder, name);
+
+	if (tree_name_is_in_use(folder, name) && name_may_go(entry)) {
+		entry->node->named = false;
+		invalidate_name(folder, name, false);
+	}
+}
+
 /* A use of a cached file sends no request, so all that is known is whether it was looked up lately. The
  * user's answer under --ask lasts only as long as the node. */
 static bool is_cold(struct node *node)

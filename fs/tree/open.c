@@ -65,6 +65,7 @@ int tree_open(struct session *session, struct tree_options *options, struct tree
 		.progress = PTHREAD_COND_INITIALIZER,
 		.invalidation_added = PTHREAD_COND_INITIALIZER,
 		.event_added = PTHREAD_COND_INITIALIZER,
+		.started_at = clock_ns(CLOCK_REALTIME),
 		.options = *options,
 		.project = session->project,
 		.by_id = INDEX_OF(struct node, record.id, next_by_id),

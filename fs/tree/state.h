@@ -178,6 +178,10 @@ struct tree {
 	struct queued_event *events;
 	size_t event_count;
 	bool events_ended;
+	/* One has been taken from the list, and is being raised. */
+	bool event_under_way;
+	/* By the clock of files' times. */
+	int64_t started_at;
 	int inotify_fd;
 	size_t watch_limit;
 	/* Writes before this journal number are in versions that have ended. */

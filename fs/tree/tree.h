@@ -272,8 +272,13 @@ struct watch_event {
 /* Waits for the oldest one. Returns false after tree_end_events(), which is called without the lock. */
 bool tree_next_event(struct tree *tree, struct watch_event *ret);
 void watch_event_free(struct watch_event *event);
+/* Whether the event for a new @node may be still to come. It needs a name that the kernel has not looked up.
+ */
+bool node_may_get_event(const struct node *node);
 void tree_end_events(struct tree *tree);
 /* Whether the kernel has been told what @name leads to now. */
 bool tree_name_is_in_use(const struct node *folder, const char *name);
+/* Makes the kernel forget what @name leads to, where that does no harm. */
+void tree_free_name(struct node *folder, const char *name);
 /* Makes the kernel forget that @name is absent. */
 void tree_forget_absence(struct node *folder, const char *name);
