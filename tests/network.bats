@@ -50,7 +50,8 @@ gate_pid() { pgrep --oldest --full "cowl-gate serve $PROJECT "; }
 
 @test "an address can be allowed by itself" {
 	serve 8080
-	assert_lines "$(jail --allow "$MOCK_ADDRESS:8080" "$GET get $MOCK_ADDRESS:8080; get mock.test:8080")" hello refused
+	# The gate opens an address's ports as it starts, which an answered lookup shows it to have done.
+	assert_lines "$(jail --allow "$MOCK_ADDRESS:8080" "$GET get mock.test:8080; get $MOCK_ADDRESS:8080")" refused hello
 }
 
 @test "UDP does not leave the jail" {
