@@ -50,8 +50,35 @@ gate_pid() { pgrep --oldest --full "cowl-gate serve $PROJECT "; }
 
 @test "an address can be allowed by itself" {
 	serve 8080
-	# The gate opens an address's ports as it starts, which an answered lookup shows it to have done.
-	assert_lines "$(jail --allow "$MOCK_ADDRESS:8080" "$GET get mock.test:8080; get $MOCK_ADDRESS:8080")" refused hello
+	assert_lines "$(jail --allow "$MOCK_ADDRESS:8080" "$GET get $MOCK_ADDRESS:8080; get mock.test:8080")" hello refused
+}
+
+@test "the ports of allowed addresses are open when the command starts, and when allow returns" {
+	serve 8080
+	serve 8081
+	# So many that the gate takes longer to open them than a shell takes to start.
+	local many
+	mapfile -t many < <(seq -f '--allow=203.0.113.%g' 250)
+	jail "${many[@]}" --allow "$MOCK_ADDRESS:8080" "bash -c ': </dev/tcp/$MOCK_ADDRESS/8080'"
+	jail_open
+	cowl allow "${many[@]#*=}" "$MOCK_ADDRESS:8081"
+	assert_equal "$(in_jail "$GET get $MOCK_ADDRESS:8081")" hello
+	jail_wait
+	assert_equal "$(refusals)" ''
+}
+
+@test "lookups and connections that fail leave no descriptor open in the gate" {
+	jail_open --allow mock.test:8080 --allow gone.test:8080
+	# No such name, a closed port, a closed address, no server, and a name that the host cannot look up.
+	local tries="$GET for to in no\$n.test mock.test:81\$n 203.0.113.\$n mock.test:8080 gone.test:8080; do get \$to; done" before
+	in_jail "n=10; $tries"
+	descriptors() { find "/proc/$(gate_pid)/fd" -mindepth 1 | wc -l; }
+	before=$(descriptors)
+	((before > 0))
+	assert_equal "$(in_jail "for n in 11 12 13 14; do $tries; done" | grep -c refused)" 20
+	no_more() { (($(descriptors) <= before)); }
+	eventually no_more
+	jail_wait
 }
 
 @test "UDP does not leave the jail" {

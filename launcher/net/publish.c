@@ -53,8 +53,7 @@ int host_port_take(const struct project *project, int port, int host_port, enum 
 	return 0;
 }
 
-static int tell_gate(const struct session *session, enum socket_role role, int port,
-		     const struct wire_fds *fds)
+int port_request(const struct session *session, enum socket_role role, int port, const struct wire_fds *fds)
 {
 	auto_json json_t *request = json_pack("{ss si si}", "op", "port", "role", role, "port", port);
 	auto_close int gate = wire_connect(session->dir_fd, SESSION_GATE);
@@ -89,7 +88,7 @@ int port_publish_now(const struct session *session, int port, int host_port)
 					  host_port ? FALLBACK_NEVER : FALLBACK_ALWAYS, &ports, &fds);
 
 	if (r == 0 && fds.count)
-		r = tell_gate(session, ROLE_PUBLISH, port, &fds);
+		r = port_request(session, ROLE_PUBLISH, port, &fds);
 	return r ?: ports_save(session, &ports) ?: ports_find(&ports, port)->host_port;
 }
 
@@ -102,7 +101,7 @@ int port_bring_in_now(const struct session *session, int port)
 	if (lock < 0 || (own && own->kind == PORT_OF_HOST))
 		return lock < 0 ? lock : 0;
 	ports_set(&ports, (struct session_port){ PORT_OF_HOST, port, port });
-	return tell_gate(session, ROLE_HOST_PORT, port, NULL) ?: ports_save(session, &ports);
+	return port_request(session, ROLE_HOST_PORT, port, NULL) ?: ports_save(session, &ports);
 }
 
 int port_close_now(const struct session *session, int port, enum port_kind kind)
@@ -116,5 +115,5 @@ int port_close_now(const struct session *session, int port, enum port_kind kind)
 	if (lock < 0 || !own || own->kind != kind)
 		return lock < 0 ? lock : 0;
 	ports_remove(&ports, port);
-	return tell_gate(session, ROLE_END, port, NULL) ?: ports_save(session, &ports);
+	return port_request(session, ROLE_END, port, NULL) ?: ports_save(session, &ports);
 }

@@ -109,14 +109,14 @@ static int start_server(struct gate *gate)
 }
 
 /* Nobody looks up an address, so its port has to be open before the first try. */
-static bool is_needed_at_once(const struct network_plan *plan)
+static bool allows_address(const struct network_plan *plan)
 {
 	for (size_t i = 0; i < plan->hosts.count; i++) {
 		if (plan->hosts.rules[i].effect != EFFECT_DENY &&
 		    host_is_address(plan->hosts.rules[i].pattern.name))
 			return true;
 	}
-	return wants_authority(plan);
+	return false;
 }
 
 static int publish_port(struct gate *gate, const struct planned_port *planned)
@@ -198,7 +198,8 @@ static int prepare(struct gate *gate, bool has_terminal)
 	r = open_ports(gate);
 	if (r >= 0 && has_terminal)
 		r = listen_for_questions(gate);
-	return r >= 0 && is_needed_at_once(&gate->plan) ? start_server(gate) : r;
+	return r >= 0 && (allows_address(&gate->plan) || wants_authority(&gate->plan)) ? start_server(gate)
+										       : r;
 }
 
 int gate_open(const struct session *session, const json_t *policy, bool has_terminal, struct gate **ret)
@@ -214,6 +215,15 @@ int gate_open(const struct session *session, const json_t *policy, bool has_term
 		return r;
 	*ret = take(gate);
 	return 0;
+}
+
+/* The gate answers requests only once it has opened its ports, so any request will do. */
+int gate_await_ports(struct gate *gate)
+{
+	int r = allows_address(&gate->plan) ? port_request(gate->session, ROLE_END, 0, NULL) : 0;
+
+	/* A gate that could not start has said why. */
+	return r < 0 ? gate_serve(gate) ?: r : 0;
 }
 
 bool gate_wants_namespace(const struct gate *gate)

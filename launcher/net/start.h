@@ -4,7 +4,7 @@
  *
  *   1. Before it forks the jail, the supervisor calls gate_open().
  *   2. Whoever builds the jail calls gate_enter(), and binds what gate_files lists.
- *   3. Commands get gate_environment() on top of their other variables.
+ *   3. After gate_await_ports(), commands get gate_environment() on top of their other variables.
  *   4. The supervisor polls gate_fd(), and calls gate_serve() each time that is readable.
  *   5. Once the jail is empty, and before it stops the daemon, the supervisor calls gate_close().
  *
@@ -40,6 +40,8 @@ extern const char *const gate_files[];
 /* The host's files in whose place the jail must find BUNDLE_NAME, or NULL, and JAVA_STORE_NAME. */
 void gate_certificate_files(const struct gate *gate, const char **ret_bundle, struct strings *java_stores);
 
+/* If a rule allows a bare address, waits until the gate listens there. Describes failure. */
+int gate_await_ports(struct gate *gate);
 /* Adds NAME=VALUE words, which replace any others of those names: placeholders, certificates and the like. */
 void gate_environment(const struct gate *gate, struct strings *out);
 

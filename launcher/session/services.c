@@ -93,7 +93,7 @@ static int start_jail(struct services *services, const json_t *policy, const str
 	wire_fds_close(&fuse);
 	gate_record_ports(services->gate, services->jail.init);
 	r = await_daemon(services, NULL);
-	return r < 0 ? r : jail_wait_ready(&services->jail);
+	return r < 0 ? r : jail_wait_ready(&services->jail) ?: gate_await_ports(services->gate);
 }
 
 int services_start(struct services *services, const json_t *policy)
