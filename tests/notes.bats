@@ -5,7 +5,7 @@ load helpers
 
 places() { json '.notes[] | "\(.path):\(.line)-\(.last_line) \(.text)"' note --list "$@"; }
 
-@test "a note is about lines, a file or nothing, and waits in forks and exports too" {
+@test "a note is about lines, a file or nothing, and waits in forks too" {
 	mkdir src
 	touch src/old 'a:1'
 	make_repo
@@ -23,11 +23,22 @@ places() { json '.notes[] | "\(.path):\(.line)-\(.last_line) \(.text)"' note --l
 	assert_contains "$(cowl log)" 'numbers.txt:3  Keep digits'
 	assert_lines "$(changes)" 'added src/new' 'deleted src/old'
 
-	cowl export -o "$OUTSIDE/exported"
 	cowl fork two
 	assert_lines "$(places -s two)" "${all[@]}"
-	cowl import "$OUTSIDE/exported"
-	assert_lines "$(places)" "${all[@]}"
+}
+
+@test "the notes and steps of an imported session do not reach the agent" {
+	jail 'touch a b'
+	cowl discard b
+	cowl note 'Words of a stranger'
+	cowl export -o "$OUTSIDE/exported"
+	assert_status 0 cowl import -s theirs "$OUTSIDE/exported"
+	assert_contains "$output" 'your agent does not get them'
+	assert_contains "$(cowl log)" 'Words of a stranger'
+	cowl fork -s theirs copy
+	assert_equal "$(places -s copy; jail -s copy 'cowl news')" ''
+	cowl note -s theirs Mine
+	assert_lines "$(jail -s theirs 'cowl news')" 'The user left you a note:' '  Mine'
 }
 
 @test "a note on a place that is not there is refused, with the cause" {

@@ -73,7 +73,8 @@ static int read_page(struct store *store, const char *sql, const struct journal_
 	while (r >= 0 && page->count < room && (r = db_step(store, row)) > 0) {
 		enum op op = op_from_name(db_text(row, 2));
 
-		if (query->ops && !(query->ops & OP_BIT(op)))
+		/* News with a rule only marks where an imported journal ends. */
+		if ((query->ops && !(query->ops & OP_BIT(op))) || (op == OP_NEWS && db_text(row, 11)))
 			continue;
 		*array_push(page->items, page->count) = (struct journal_entry){
 			.seq = sqlite3_column_int64(row, 0),

@@ -361,6 +361,14 @@ static int set_counters(const struct import *import)
 		      "i", MAX(import->file, import->highest_layer) + 1);
 }
 
+/* The file's notes and steps are not the user's, so the agent is told none of them. */
+static int end_news(const struct import *import)
+{
+	return db_execute(import->store, "INSERT INTO journal (seq, time, op, rule, detail) "
+					 "SELECT seq, 0, 'news', 'imported', seq + 1 FROM counters;"
+					 "UPDATE counters SET seq = seq + 1");
+}
+
 int archive_import(struct archive *archive, struct session *fresh)
 {
 	auto_with(import_free) struct import import = { archive, .digests = json_object(),
@@ -379,7 +387,7 @@ int archive_import(struct archive *archive, struct session *fresh)
 	if (r == 0 && archive->format == 1 && !import.turn.number)
 		r = db_run(import.store, TURNS_FROM_CHECKPOINTS, "");
 	if (r == 0)
-		r = set_counters(&import);
+		r = set_counters(&import) ?: end_news(&import);
 	if (r == 0)
 		r = archive_check_tree(import.store);
 	if (r == 0 && import.file && syncfs(import.store->content_fd) < 0)

@@ -4,6 +4,7 @@
 #include "lib/edit/cache_sources.h"
 #include "lib/policy/policy.h"
 #include "lib/session/current.h"
+#include "lib/store/journal.h"
 #include "lib/store/view.h"
 #include "tools/archive/archive.h"
 #include "tools/verbs/verbs.h"
@@ -57,6 +58,20 @@ static void warn_of_lost_commits(struct session *session)
 	hint("to have those too, import the file in the repository's main worktree or in a plain clone");
 }
 
+static int found(const struct journal_entry *entry, void *unused)
+{
+	return 1;
+}
+
+static void warn_of_notes(struct session *session)
+{
+	const struct journal_query query = { .ops = OP_BIT(OP_NOTE) };
+	auto_store struct store *store = NULL;
+
+	if (store_open(session, &store) == 0 && journal_each(store, &query, found, NULL) > 0)
+		notice("its notes are its author's, so your agent does not get them; 'cowl log' shows them");
+}
+
 static int import_from(const struct args *args, const struct project *project, FILE *in)
 {
 	auto_archive struct archive *archive = NULL;
@@ -84,6 +99,7 @@ static int import_from(const struct args *args, const struct project *project, F
 	else
 		notice("imported the session '%s'; 'cowl status' and 'cowl review' show it", session->name);
 	warn_of_lost_commits(session);
+	warn_of_notes(session);
 	return EXIT_DONE;
 }
 
