@@ -64,6 +64,25 @@ keys_seen() { jq -r '.key | sub(".*access-"; "")' "$OUTSIDE/log"; }
 	assert_contains "$(<"$LOGIN")" refresh-CANARY-1
 }
 
+@test "a token that the command writes over a login or a key is held, and a first one is saved" {
+	local own='echo "{\"claudeAiOauth\": {\"accessToken\": \"other\"}}" >$f'
+	assert_status 0 agent -s out 'echo {} >$f'
+	assert_status 3 cowl apply -s out --home
+	assert_status 0 agent -s swap "$own"
+	assert_contains "$output" 'stays in the session'
+	assert_status 3 cowl apply -s swap --home
+	assert_contains "$output" 'decides which account your agent uses'
+	assert_contains "$(<"$LOGIN")" access-CANARY-1
+	cowl apply -s swap --home --allow-risky
+	assert_equal "$(jq -r .claudeAiOauth.accessToken "$LOGIN")" other
+
+	rm "$LOGIN"
+	ANTHROPIC_API_KEY=mine agent --rm -s keyed "$own"
+	assert_absent "$LOGIN"
+	agent --rm -s first "$own"
+	assert_contains "$(<"$LOGIN")" other
+}
+
 @test "a login that the server no longer renews can be replaced, and its token is not echoed" {
 	sed -i s/refresh-CANARY-1/refresh-CANARY-0/ "$LOGIN"
 	assert_equal "$(agent 'renew || grep -q invalid_grant /tmp/answer; ! grep "CANAR[Y]" /tmp/answer || exit; log_in; ask')" 200

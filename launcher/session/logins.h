@@ -5,6 +5,6 @@
 #include "lib/base/json.h"
 #include "lib/session/session.h"
 
-/* Call it once the jail is empty, while the daemon still runs. A failure is printed, and the file stays
- * staged. */
+/* Call it once the jail is empty, while the daemon still runs. After a failure, or if the user would lose
+ * their account by it, the file stays staged, and that is printed. */
 void logins_save(struct session *session, const json_t *policy);

@@ -266,6 +266,21 @@ int login_reveal(const json_t *format, const struct buf *base, const struct buf 
 	return 0;
 }
 
+bool login_has_token(const json_t *format, const struct buf *text, bool only_real)
+{
+	auto_json json_t *login = parse(text);
+	const char *name;
+	json_t *place;
+
+	json_object_foreach(json_object_get(format, "tokens"), name, place) {
+		const char *token = login_token(format, login, name);
+
+		if (token && !(only_real && strstr(token, PLACEHOLDER_MARK)))
+			return true;
+	}
+	return false;
+}
+
 bool login_loses(const json_t *format, const struct buf *host, const struct buf *result)
 {
 	const char *access = json_get_string(json_object_get(format, "tokens"), "access_token");

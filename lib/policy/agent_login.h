@@ -33,6 +33,8 @@ bool login_hide(const json_t *format, const struct buf *text, struct buf *out);
  * that is @host's content anyway, or -errno, described. */
 int login_reveal(const json_t *format, const struct buf *base, const struct buf *saved,
 		 const struct buf *host, struct buf *out);
+/* Whether the file @text holds a token; with @only_real, one that is no placeholder. */
+bool login_has_token(const json_t *format, const struct buf *text, bool only_real);
 /* Whether going from the file @host to @result loses more than the details beside its tokens. Only then is a
  * version kept, since that puts the tokens into cowl's store. */
 bool login_loses(const json_t *format, const struct buf *host, const struct buf *result);

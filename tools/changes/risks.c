@@ -4,6 +4,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "lib/policy/agent_login.h"
 #include "lib/policy/places.h"
 #include "tools/changes/bytecode.h"
 #include "tools/changes/exposure.h"
@@ -234,6 +235,21 @@ static void check_link_in_home(struct changes *changes, struct change *change)
 				"is a link that lets later runs see more of your files");
 }
 
+/* What the end of a run would not put on the host must not get there among the agent's bookkeeping. */
+static void check_login(struct changes *changes, struct change *change, struct risk_texts *texts)
+{
+	const json_t *format = login_format(change->path);
+
+	if (!format)
+		return;
+	read_texts(changes, change, texts);
+	if (texts->unknown ? change->routine
+			   : login_has_token(format, &texts->after, true) ||
+				     (login_has_token(format, &texts->before, false) &&
+				      !login_has_token(format, &texts->after, false)))
+		change_add_risk(changes, change, RISK_HELD, "decides which account your agent uses");
+}
+
 int assess_name(struct changes *changes, struct change *change, bool holds_only)
 {
 	auto_with(risk_texts_free) struct risk_texts texts = { 0 };
@@ -254,6 +270,8 @@ int assess_name(struct changes *changes, struct change *change, bool holds_only)
 	if (S_ISLNK(mode) && changes->workspace->paths &&
 	    (change->area != AREA_PROJECT || !project_untrusted_folder(&changes->workspace->project)))
 		check_link_in_home(changes, change);
+	if (change->area != AREA_PROJECT && change->after->size)
+		check_login(changes, change, &texts);
 	check_bytecode(changes, change, NULL);
 	if (change->risk != RISK_HELD && change->host != HOST_SAME &&
 	    wipes_ignored_data(changes, &changes->inspector->rules, change)) {
