@@ -182,10 +182,9 @@ int add_settings(struct builder *builder)
 
 char *user_config_path(const struct project *project, const char *name)
 {
-	const char *xdg = getenv("XDG_CONFIG_HOME");
+	auto_free char *folder = project_config_home(project);
 
-	return xdg && *xdg == '/' ? xformat("%s/cowl/%s", xdg, name)
-				  : xformat("%s/.config/cowl/%s", project->home, name);
+	return xformat("%s/cowl/%s", folder, name);
 }
 
 static char *profile_folder(const struct project *project, bool shipped)

@@ -332,3 +332,10 @@ const char *project_untrusted_folder(const struct project *project)
 {
 	return path_below(project->home, project->root) ? NULL : project->root;
 }
+
+char *project_config_home(const struct project *project)
+{
+	const char *chosen = getenv("XDG_CONFIG_HOME");
+
+	return chosen && *chosen == '/' ? xstrdup(chosen) : path_join(project->home, ".config");
+}

@@ -55,3 +55,5 @@ never_null char *project_show_path(const struct project *project, const char *pa
 
 /* The folder from which the host must not start programs; NULL for a project that holds the whole home. */
 const char *project_untrusted_folder(const struct project *project);
+/* $XDG_CONFIG_HOME, or its default. */
+never_null char *project_config_home(const struct project *project);

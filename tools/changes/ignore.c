@@ -92,7 +92,7 @@ static void add_lists(const struct ignores *ignores, struct ignore_level *level)
 	const struct repo *repo = git_summary_repo(ignores->git_summary, level->folder)
 					  ?: git_summary_repo(ignores->git_summary, project->root);
 	const char *chosen = repo ? repo_setting(repo, "core.excludesfile") : NULL;
-	const char *config = getenv("XDG_CONFIG_HOME");
+	auto_free char *config = project_config_home(project);
 	bool is_root = streq(level->folder, project->root);
 
 	level->ignores_case = repo && repo_flag(repo, "core.ignorecase", false);
@@ -100,10 +100,8 @@ static void add_lists(const struct ignores *ignores, struct ignore_level *level)
 		add_list(ignores, level, project->home, path_below(chosen, "~"));
 	else if (chosen)
 		add_list(ignores, level, level->folder, chosen);
-	else if (config && config[0] == '/')
-		add_list(ignores, level, config, "git/ignore");
 	else
-		add_list(ignores, level, project->home, ".config/git/ignore");
+		add_list(ignores, level, config, "git/ignore");
 
 	if (is_root && project->git_common_dir)
 		add_list(ignores, level, project->git_common_dir, "info/exclude");

@@ -57,9 +57,7 @@ int git_find_program(const struct project *project, char **ret)
 int git_check_user_files(const struct project *project)
 {
 	static const char *const names[] = { "~/.gitconfig", "git/config", "git/ignore", "git/attributes" };
-	const char *chosen = getenv("XDG_CONFIG_HOME");
-	auto_free char *settings =
-		chosen && *chosen == '/' ? xstrdup(chosen) : path_join(project->home, ".config");
+	auto_free char *settings = project_config_home(project);
 
 	for (size_t i = 0; i < countof(names); i++) {
 		const char *in_home = path_below(names[i], "~");
