@@ -53,6 +53,10 @@ found() { jq -rc "$1" "$OUTSIDE/found"; }
 @test "a huge diff is cut short, and the page says so" {
 	jail 'seq 6000 >long'
 	assert_contains "$(cowl review --html -)" '1,000 more lines left out'
+	local name
+	name=$(json .session status)
+	jail -s later true
+	assert_contains "$(cowl review -s "$name" --html -)" "'cowl diff -s $name' shows all"
 	assert_status 1 cowl review --html "$OUTSIDE/missing/page.html"
 	assert_contains "$output" 'cannot write the page'
 }

@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/escape.h"
+#include "lib/base/suggestions.h"
 #include "tools/ui/terminal.h"
 
 static const char *entity_for(char byte)
@@ -42,10 +43,12 @@ void page_add_lines(struct html_page *page, const char *text, size_t limit)
 
 void page_add(struct html_page *page, const char *markup, ...)
 {
+	/* A session's name needs no escaping. */
+	auto_free char *completed = suggestions_complete(markup);
 	va_list arguments;
 
 	va_start(arguments, markup);
-	for (; *markup; markup++) {
+	for (markup = completed; *markup; markup++) {
 		if (*markup != '%') {
 			buf_putc(&page->html, *markup);
 		} else if (*++markup == 'z') {
