@@ -30,6 +30,15 @@ only_session_is() { [[ $(session_folders) == "$1" ]]; }
 	assert_equal "$(cowl exec printenv COWL_SESSION)" second
 }
 
+@test "exec gets the value of --env while the session runs, and says when that is gone" {
+	jail_open -s busy --env 'MODE=a b'
+	assert_equal "$(cowl exec printenv MODE)" 'a b'
+	assert_equal "$(jail -s busy --env MODE=own 'printenv MODE')" own
+	jail_wait
+	assert_status 1 cowl exec printenv MODE
+	assert_contains "$output" "the value of '--env MODE' ended with its run"
+}
+
 @test "exec starts no session" {
 	assert_status 125 cowl exec true
 	assert_contains "$output" 'no current session'

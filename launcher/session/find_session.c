@@ -220,6 +220,10 @@ static int join_running(struct found_session *found, const json_t *policy)
 		r = policy_join(found->policy, policy);
 	if (r == 0)
 		r = ask_to_join(found);
+	if (r == 0 && policy_restore_values(found->policy, json_object_get(found->welcome, "env"))) {
+		strings_free(&found->variables);
+		policy_environment(found->policy, &found->variables);
+	}
 	return r == -EPIPE ? fail(-EAGAIN, "the session '%s' is stopping", found->session->name) : r;
 }
 

@@ -14,6 +14,7 @@
 #include "lib/base/json_values.h"
 #include "lib/base/process.h"
 #include "lib/base/spawn.h"
+#include "lib/policy/entries.h"
 #include "lib/policy/policy.h"
 #include "lib/session/daemon.h"
 #include "lib/session/shared_versions.h"
@@ -104,7 +105,8 @@ static void join(struct supervisor *supervisor, struct attached_client *client, 
 	gate_environment(supervisor->services.gate, &variables);
 	client->state = CLIENT_JOINED;
 	send_new(client->fd,
-		 json_pack("{ss so}", "op", "joined", "environment", json_list(&variables, json_exact)));
+		 json_pack("{ss so sO*}", "op", "joined", "environment", json_list(&variables, json_exact),
+			   "env", policy_entries(supervisor->services.policy, "env")));
 }
 
 static void leave(struct supervisor *supervisor, struct attached_client *client)

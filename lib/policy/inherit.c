@@ -33,7 +33,23 @@ int policy_inherit(json_t *policy, int session_fd)
 		array_foreach(entry, entries)
 			if (is_inherited(key, entry) && !json_array_has(policy_entries(policy, key), entry))
 				policy_insert(policy, key, entry);
+	entries_foreach(entry, policy, "env")
+		if (json_object_get(entry, "withheld"))
+			notice("the value of '--env %s' ended with its run, since it is never stored",
+			       json_get_string(entry, "value") ?: "");
 	return 0;
+}
+
+bool policy_restore_values(json_t *saved, const json_t *entries)
+{
+	bool restored = false;
+
+	entries_foreach(entry, saved, "env")
+		array_foreach(given, entries)
+			if (json_object_get(entry, "withheld") && json_object_get(given, "set") &&
+			    json_equal(json_object_get(entry, "value"), json_object_get(given, "value")))
+				restored |= json_object_set(entry, "set", json_object_get(given, "set")) == 0;
+	return restored;
 }
 
 void policy_make_throwaway(json_t *policy)

@@ -64,6 +64,9 @@ int policy_load(int session_fd, json_t **ret);
  * lacks. Else makes @running fit for policy_environment() and policy_command(), with the switches (quiet,
  * learn...) and timeout of @mine. */
 int policy_join(json_t *running, const json_t *mine);
+/* A saved policy lacks the values of variables. Takes them from the running session's own @entries for "env",
+ * and returns whether any was missing. */
+bool policy_restore_values(json_t *saved, const json_t *entries);
 /* A copy without what the command line and `cowl allow` have granted. */
 json_t *policy_standing(const json_t *policy);
 
