@@ -53,14 +53,29 @@ edited_program() {
 
 @test "a highlighter that hangs holds up no key, and ends with the review" {
 	edited_program
-	mkfifo ~/never
-	git config interactive.diffFilter 'echo $$ >~/started; read -r line <~/never'
+	git config interactive.diffFilter 'exec sleep 987'
 	open_review
-	eventually test -s ~/started
+	eventually pgrep -xf 'sleep 987'
 	press a
 	shows '1 to apply'
 	quit_review
-	assert_absent "/proc/$(cat ~/started)"
+	assert_fails pgrep -xf 'sleep 987'
+}
+
+@test "a highlighter reads its settings, but no secret, and can neither write nor connect" {
+	edited_program
+	mkdir -p ~/.ssh ~/.cache/bat
+	echo 208 | tee ~/.ssh/id_ed25519 ~/.cache/bat/theme >.env
+	printf '[delta]\ncolour = 99\n' >~/themes
+	git config --global include.path themes
+	cat >~/filter <<-END
+		cat ~/.ssh/id_ed25519 || cat $PWD/.env || printenv MY_API_KEY || touch ~/made || echo >>~/.cache/bat/theme ||
+			chmod 0 ~/themes || kill -0 \$PPID || perl -e 'exit !socket(S, 2, 1, 0)' || tmux -S $WORLD/tmux ls ||
+			sed -e "s/kept/\x1b[38;5;\$(cat ~/.cache/bat/theme)m&/" -e "s/return/\x1b[38;5;\$(git config delta.colour)m&/"
+	END
+	git config interactive.diffFilter 'sh ~/filter'
+	MY_API_KEY=canary open_review
+	shows_styles '<38;5;208m>kept.*<38;5;99m>return'
 }
 
 @test "context grows and shrinks, and white space is ignored, around the same line" {

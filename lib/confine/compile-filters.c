@@ -26,6 +26,7 @@ struct seccomp_filter {
 };
 
 static struct seccomp_filter filters[] = {
+	{ "reader" },
 	{ "helper" },
 	{ "network_helper", .has_network = true },
 	{ "jail", .is_jail = true, .has_network = true, .may_nest = true },

@@ -93,19 +93,21 @@ static int restrict_files(const struct confinement *confinement)
 	int r = allow_paths(fd, confinement->readable, ruleset.files & ACCESS_READ);
 	if (r == 0)
 		r = allow_paths(fd, confinement->writable, ruleset.files);
-	/* The jail has no such folder, and asking for it would make the sanitizer try to create it. */
-	if (r == 0 && ruleset.files && confinement->calls != CALLS_STRICT_JAIL)
+	/* The jail has no such folder, and asking for it would make the sanitizer try to create it. A reader
+	 * is another's program. */
+	if (r == 0 && ruleset.files && confinement->calls != CALLS_STRICT_JAIL &&
+	    confinement->calls != CALLS_READER)
 		r = allow_sanitizer(fd, ruleset.files);
 	if (r == 0 && syscall(SYS_landlock_restrict_self, fd, 0) < 0)
 		return fail_errno(last_error(), "cannot enforce the Landlock rules");
 	return r;
 }
 
-static int load_filter(const struct sock_fprog *filter)
+static int load_filter(const struct sock_fprog *filter, bool all_threads)
 {
 	/* Without SPEC_ALLOW, kernels before 5.16 slow every filtered process down. */
-	unsigned flags =
-		SECCOMP_FILTER_FLAG_TSYNC | SECCOMP_FILTER_FLAG_TSYNC_ESRCH | SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+	unsigned flags = SECCOMP_FILTER_FLAG_SPEC_ALLOW |
+			 (all_threads ? SECCOMP_FILTER_FLAG_TSYNC | SECCOMP_FILTER_FLAG_TSYNC_ESRCH : 0);
 
 	if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, filter) < 0)
 		return fail_errno(last_error(), "cannot load the seccomp filter");
@@ -115,6 +117,7 @@ static int load_filter(const struct sock_fprog *filter)
 static int restrict_calls(enum call_set calls)
 {
 	static const struct sock_fprog *const filters[] = {
+		[CALLS_READER] = &filter_reader,
 		[CALLS_HELPER] = &filter_helper,
 		[CALLS_NETWORK_HELPER] = &filter_network_helper,
 		[CALLS_JAIL] = &filter_jail,
@@ -124,8 +127,8 @@ static int restrict_calls(enum call_set calls)
 	if (calls == CALLS_UNCHANGED)
 		return 0;
 
-	int r = load_filter(&filter_exceptions);
-	return r < 0 ? r : load_filter(filters[calls]);
+	int r = load_filter(&filter_exceptions, calls != CALLS_READER);
+	return r < 0 ? r : load_filter(filters[calls], calls != CALLS_READER);
 }
 
 int confine(const struct confinement *confinement)

@@ -8,6 +8,9 @@
 enum call_set {
 	/* Leaves the calls as they are, for a thread that only limits its files. */
 	CALLS_UNCHANGED,
+	/* Opening files and running programs; no connection, signal or change to a file's name or mode.
+	 * Unlike the others, it holds only for the calling thread and what that starts. */
+	CALLS_READER,
 	/* Files, threads and Unix sockets. No other program can be run, and no process traced. */
 	CALLS_HELPER,
 	/* The same with internet and netlink sockets. */

@@ -3,6 +3,7 @@
 
 #include <linux/filter.h>
 
+extern const struct sock_fprog filter_reader;
 extern const struct sock_fprog filter_helper;
 extern const struct sock_fprog filter_network_helper;
 extern const struct sock_fprog filter_jail;

@@ -249,7 +249,7 @@ static int run_screen(struct review *review)
 		rounds_begin(review);
 		syntax_open(&review->syntax,
 			    git_summary_setting(review->changes.git_summary, "interactive.difffilter"),
-			    review->workspace->project.root);
+			    review->workspace);
 		if (syntax_is_on(&review->syntax))
 			theme_ask();
 	}

@@ -49,7 +49,7 @@ struct syntax_run {
 	bool has_coloured;
 };
 
-void syntax_open(struct highlighting *syntax, const char *filter, const char *untrusted)
+void syntax_open(struct highlighting *syntax, const char *filter, const struct workspace *workspace)
 {
 	/* Their settings could add line numbers, and a line that reads differently gets no colour. */
 	static const char bat[] = "exec \"$0\" --no-config --color=always --style=plain --paging=never "
@@ -58,6 +58,7 @@ void syntax_open(struct highlighting *syntax, const char *filter, const char *un
 						{ "batcat", bat },
 						{ "delta", "exec \"$0\" --no-gitconfig --color-only" } };
 	const char *setting = getenv("COWL_SYNTAX");
+	auto_strings struct strings words = { 0 };
 
 	if (!theme_has_colour() || (setting && streq(setting, "off")))
 		return;
@@ -65,12 +66,19 @@ void syntax_open(struct highlighting *syntax, const char *filter, const char *un
 		*array_push(syntax->highlighters, syntax->count) =
 			(struct highlighter){ xstrdup(filter), xstrdup("sh"), true };
 	for (size_t i = 0; i < countof(known); i++) {
-		char *program = spawn_find(known[i][0], untrusted);
+		char *program = spawn_find(known[i][0], workspace->project.root);
 
 		if (program)
 			*array_push(syntax->highlighters, syntax->count) =
 				(struct highlighter){ xstrdup(known[i][1]), program, known[i][1] != bat };
+		strings_add(&words, known[i][0]);
 	}
+	if (!syntax->count)
+		return;
+	rights_init(&syntax->rights, workspace);
+	strings_split(&words, filter ?: "", " \t\n|;&<>()'\"=");
+	strings_foreach(word, &words)
+		rights_add_program(&syntax->rights, workspace, *word);
 }
 
 static void stop(struct highlighting *syntax)
@@ -95,6 +103,7 @@ void syntax_close(struct highlighting *syntax)
 		free(syntax->highlighters[i].program);
 	}
 	free(syntax->highlighters);
+	rights_free(&syntax->rights);
 	*syntax = (struct highlighting){ 0 };
 }
 
@@ -169,7 +178,7 @@ static void write_input(const struct syntax_run *run, const char *name, struct b
 }
 
 /* bat and delta both go by BAT_THEME. Its "ansi" keeps to the terminal's own palette. */
-static int start_program(struct syntax_run *run)
+static int start_program(struct syntax_run *run, const struct highlighter_rights *rights)
 {
 	static const char *const themes[] = { "ansi", "Monokai Extended", "GitHub" };
 	auto_free char *name = plain_name(run->text->name);
@@ -185,8 +194,9 @@ static int start_program(struct syntax_run *run)
 	    pipe2(ends, O_CLOEXEC) < 0)
 		return -EIO;
 	run->fd = ends[0];
-	run->pid = spawn_start(&(struct spawn){ argv, "/bin/sh", .folder = "/",
-						SPAWN_FDS(input_fd, ends[1], SPAWN_NULL), .detached = true });
+	run->pid = spawn_confined(rights, (struct spawn){ argv, "/bin/sh", .folder = "/",
+							  SPAWN_FDS(input_fd, ends[1], SPAWN_NULL),
+							  .detached = true });
 	close(ends[1]);
 	if (run->pid < 0)
 		return run->pid;
@@ -234,7 +244,7 @@ bool syntax_ask(struct highlighting *syntax, struct syntax_text *text, size_t of
 		.end = line_end(text->text, (block + 1) * BLOCK_BYTES - 1),
 		.lines_to_skip = highlighter->takes_patch ? PATCH_HEAD_LINES : 0,
 	};
-	if (start_program(syntax->run) < 0)
+	if (start_program(syntax->run, &syntax->rights) < 0)
 		finish(syntax);
 	return true;
 }

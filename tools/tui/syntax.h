@@ -4,6 +4,7 @@
 
 #include "lib/base/buf.h"
 #include "lib/base/strings.h"
+#include "tools/tui/confined.h"
 #include "tools/tui/screen.h"
 
 /* One version of a file. Start it as { text, name }. */
@@ -22,10 +23,11 @@ struct highlighting {
 	struct highlighter *highlighters;
 	size_t count;
 	struct syntax_run *run;
+	struct highlighter_rights rights;
 };
 
-/* @filter is the user's diff filter, or NULL. Programs below @untrusted are passed over. */
-void syntax_open(struct highlighting *syntax, const char *filter, const char *untrusted);
+/* @filter is the user's diff filter, or NULL. Programs in the project are passed over. */
+void syntax_open(struct highlighting *syntax, const char *filter, const struct workspace *workspace);
 void syntax_close(struct highlighting *syntax);
 /* Whether there is a highlighter that has not failed. */
 bool syntax_is_on(const struct highlighting *syntax);
