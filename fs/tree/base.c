@@ -80,14 +80,12 @@ void entry_bind(struct entry *entry, struct node *node)
 static void drop_base(struct tree *tree, const char *path)
 {
 	auto_with(record_free) struct record base = { 0 };
-	struct binding binding = NO_BINDING;
 
-	if (rows_get_entry(tree->store, NODE_BASES, path, &binding) < 0 || binding.node <= 0 ||
-	    rows_get_node(tree->store, binding.node, &base) < 0 || !base.mode)
+	if (rows_get_base(tree->store, path, &base) < 0 || !base.mode)
 		return;
 	batch_node_history(tree, &base);
 	batch_node(tree, &(struct record){ base.id });
-	batch_entry(tree, NODE_BASES, path, binding, NO_BINDING);
+	batch_entry(tree, NODE_BASES, path, (struct binding){ base.id }, NO_BINDING);
 }
 
 void entry_return_to_host(struct entry *entry)
@@ -193,8 +191,8 @@ static void claim_names(struct node *node, struct host_copy *copy, struct entry 
 
 		free(node->record.origin);
 		node->record.origin = origin;
-		node->record.flags |= node->record.nlink > 1 ? RECORD_LINKED : 0;
-		node->tree->has_linked |= node->record.nlink > 1;
+		node->record.flags |= record_has_other_names(&node->record) ? RECORD_LINKED : 0;
+		node->tree->has_linked |= record_has_other_names(&node->record);
 		node_store_new(node);
 	}
 	for (struct entry *entry = node->entries; entry && !leaving; entry = entry->alias)

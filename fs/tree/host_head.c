@@ -4,6 +4,7 @@
 
 #include "lib/session/daemon.h"
 #include "lib/store/journal.h"
+#include "lib/store/overlay.h"
 
 /* The helper may be waiting for an apply, and that for the user. */
 #define HELPER_WAIT_MS 10000
@@ -73,15 +74,12 @@ void host_head_close(struct tree *tree)
 /* Freezing is always committed at once, so the store knows. */
 bool git_is_frozen(struct tree *tree, const char *git_dir)
 {
-	auto_free char *head = path_join(git_dir, "HEAD");
+	auto_free char *head = path_join(git_dir, FREEZE_MARK);
 	auto_with(record_free) struct record base = { 0 };
-	struct binding binding;
 
 	if (strings_has(&tree->frozen_git_dirs, git_dir))
 		return true;
-	if (!tree->has_rows || rows_get_entry(tree->store, NODE_BASES, head, &binding) < 0 ||
-	    binding.node <= 0 || rows_get_node(tree->store, binding.node, &base) < 0 ||
-	    !(base.flags & RECORD_FROZEN))
+	if (!tree->has_rows || rows_get_base(tree->store, head, &base) < 0 || !(base.flags & RECORD_FROZEN))
 		return false;
 	strings_add(&tree->frozen_git_dirs, git_dir);
 	return true;

@@ -188,7 +188,7 @@ static struct node *find_linked(struct tree *tree, const struct visible_file *se
 	struct node *unstored = NULL;
 	struct node *node = NULL;
 
-	if (S_ISDIR(seen->record.mode) || seen->record.nlink < 2 || seen->verdict.access != ACCESS_STAGED ||
+	if (!record_has_other_names(&seen->record) || seen->verdict.access != ACCESS_STAGED ||
 	    seen->verdict.protected || seen->verdict.ask || seen->verdict.scrub)
 		return NULL;
 	while ((node = index_find(&tree->by_host_ino, host->ino, node))) {

@@ -76,11 +76,6 @@ void runs_note_command(struct runs *runs, const struct command *command)
 	*array_push(runs->of_command, runs->command_count) = id;
 }
 
-static bool is_in_project(const struct project *project, const char *path)
-{
-	return path && project_area(project, path) == AREA_PROJECT;
-}
-
 bool runs_note_entry(struct runs *runs, const struct project *project, const struct journal_entry *entry,
 		     struct run_event *ret)
 {
@@ -88,8 +83,7 @@ bool runs_note_entry(struct runs *runs, const struct project *project, const str
 		return false;
 
 	struct jail_run *run = find_run(runs, run_of(runs, entry->command));
-	if (!run || run->has_asked ||
-	    !(is_in_project(project, entry->path) || is_in_project(project, entry->from)))
+	if (!run || run->has_asked || !journal_entry_in_project(entry, project))
 		return false;
 	run->has_asked = true;
 	runs->waiting--;

@@ -86,17 +86,12 @@ static int look_through_rules(const struct paths *paths, const char *path, int d
 			return 0;
 		ret->birth = made_up_birth(path);
 	}
-	ret->verdict = paths_decide_by_name(paths, path, ret->record.mode);
-	if (!paths_check_content(paths, path, &ret->record.host, &ret->verdict))
-		ret->verdict.check = CHECK_NOTHING;
-	if (ret->verdict.access == ACCESS_UNREADABLE)
-		ret->record.flags |= RECORD_UNREADABLE;
 	if (dir_fd >= 0 && !may_wait && S_ISREG(ret->record.mode) &&
 	    ret->record.ctime > clock_ns(CLOCK_REALTIME_COARSE) - BUSY_FILE_NS)
 		fd = open_same_file(dir_fd, path_name(path), &ret->record);
 	if (fd > 0 && S_ISREG(ret->record.mode))
 		ret->fd = take_fd(&fd);
-	return host_disguise(path, &ret->verdict, &ret->record);
+	return host_apply_rules(paths, path, &ret->record, &ret->verdict);
 }
 
 int visible_file_read(const struct node *near, const char *path, int dir_fd, struct visible_file *ret)

@@ -165,7 +165,7 @@ static int pin_objects(struct edit *edit, int64_t id, const struct place *folder
 /* The mark is on the base of HEAD, which the session may have had before. */
 static int mark_frozen(struct edit *edit, const char *git_dir)
 {
-	auto_free char *head = path_join(git_dir, "HEAD");
+	auto_free char *head = path_join(git_dir, FREEZE_MARK);
 	const struct record *base = view_base(edit->view, head);
 
 	if (!base || base->flags & RECORD_FROZEN)

@@ -2,7 +2,7 @@
  * changed and loads the tree only after an apply. */
 #include "lib/base/clock.h"
 #include "lib/edit/internal.h"
-#include "lib/store/moved_folder.h"
+#include "lib/store/overlay.h"
 
 #define FIELDS(of)                                                                                           \
 	of ".mode, " of ".flags, " of ".nlink, " of ".uid, " of ".gid, " of ".size, " of ".blocks, " of      \

@@ -39,11 +39,6 @@ static void add(struct differences *list, const char *path, const struct record 
 	*array_push(list->items, list->count) = (struct difference){ path, before, after };
 }
 
-static bool has_moved(const struct record *record, const char *path)
-{
-	return record->flags & RECORD_ON_HOST && !streq(record->origin, path);
-}
-
 /* An anchor follows the host, and shows its stored record only once the host's folder is gone. */
 static bool follows_host(const struct place *place)
 {
@@ -52,7 +47,7 @@ static bool follows_host(const struct place *place)
 
 bool place_is_the_hosts(const struct place *place, const char *path)
 {
-	return follows_host(place) && !has_moved(place->record, path);
+	return follows_host(place) && !record_has_moved(place->record, path);
 }
 
 static void visit(struct differences_walk *walk, const char *temporary_path, const struct place *place)
@@ -63,7 +58,7 @@ static void visit(struct differences_walk *walk, const char *temporary_path, con
 
 	if (!place_is_the_hosts(place, path))
 		add(&walk->found, path, NULL, record);
-	if (follows_host(place) && has_moved(record, path))
+	if (follows_host(place) && record_has_moved(record, path))
 		add(&walk->found, record->origin, record, NULL);
 	if (!S_ISDIR(record->mode) || (place->node && place->node->walked_at == view->walks))
 		return;
@@ -98,7 +93,7 @@ static int visit_name(struct differences_walk *walk, const struct folder_to_comp
 	if (r < 0 || !child.record->mode || (child.node && child.node->id < NODE_FIRST_FREE))
 		return r;
 	/* A child with no node here is an anchor whose folder has become a file on the host. */
-	if (!has_moved(folder->place.record, folder->path) &&
+	if (!record_has_moved(folder->place.record, folder->path) &&
 	    (!child.node || child.record->flags & RECORD_REFRESHED))
 		return 0;
 	visit(walk, path, &child);
@@ -113,7 +108,7 @@ static int walk_folder(struct differences_walk *walk, struct folder_to_compare f
 	auto_strings struct strings names = { 0 };
 	int r = 0;
 
-	if (has_moved(folder.place.record, folder.path)) {
+	if (record_has_moved(folder.place.record, folder.path)) {
 		r = view_names(&folder.place, &names);
 		for (size_t i = 0; r == 0 && i < names.count; i++)
 			r = visit_name(walk, &folder, names.items[i]);

@@ -141,7 +141,7 @@ int host_disguise(const char *path, const struct verdict *verdict, struct record
 	if (!verdict_shows(verdict) || S_ISCHR(record->mode) || S_ISBLK(record->mode)) {
 		record->mode = 0;
 	} else if (verdict->access == ACCESS_UNREADABLE) {
-		return 0;
+		record->flags |= RECORD_UNREADABLE;
 	} else if (verdict->substitute && S_ISREG(record->mode)) {
 		if (stat(verdict->substitute, &st) < 0)
 			return last_error();
@@ -161,6 +161,14 @@ int host_disguise(const char *path, const struct verdict *verdict, struct record
 	return 0;
 }
 
+int host_apply_rules(const struct paths *paths, const char *path, struct record *record, struct verdict *ret)
+{
+	*ret = paths_decide_by_name(paths, path, record->mode);
+	if (!paths_check_content(paths, path, &record->host, ret))
+		ret->check = CHECK_NOTHING;
+	return host_disguise(path, ret, record);
+}
+
 int host_describe(const struct paths *paths, const char *path, struct record *ret)
 {
 	struct record record;
@@ -169,12 +177,7 @@ int host_describe(const struct paths *paths, const char *path, struct record *re
 	if (r == 0 && !record.mode && paths && host_stand_in(paths, path, &record))
 		record.origin = xstrdup(path);
 	if (r == 0 && record.mode && paths) {
-		struct verdict verdict = paths_decide_by_name(paths, path, record.mode);
-
-		paths_check_content(paths, path, &record.host, &verdict);
-		r = host_disguise(path, &verdict, &record);
-		if (verdict.access == ACCESS_UNREADABLE)
-			record.flags |= RECORD_UNREADABLE;
+		r = host_apply_rules(paths, path, &record, &(struct verdict){ 0 });
 		if (r < 0 || !record.mode) {
 			record_free(&record);
 			record = (struct record){ 0 };

@@ -14,6 +14,8 @@ bool verdict_shows(const struct verdict *verdict);
 bool host_stand_in(const struct paths *paths, const char *path, struct record *ret);
 /* Changes @record, which describes the host's @path, into what @verdict lets the jail see of it. */
 int host_disguise(const char *path, const struct verdict *verdict, struct record *record);
+/* The same, but it finds the verdict, by the file's name and content. */
+int host_apply_rules(const struct paths *paths, const char *path, struct record *record, struct verdict *ret);
 /* How the file that @record describes was scrubbed. */
 enum scrub record_scrub(const struct record *record);
 /* Describes what the jail sees of the host's @path; mode 0 if that is nothing. @paths may be NULL. */

@@ -138,12 +138,15 @@ int checkpoints_each(struct store *store, journal_visitor *visit, void *context)
 	return read_page(store, CHECKPOINT_RANGE, &all, SIZE_MAX, &page) ?: visit_page(&page, visit, context);
 }
 
-static int is_in_project(const struct journal_entry *entry, void *store)
+bool journal_entry_in_project(const struct journal_entry *entry, const struct project *project)
 {
-	const struct project *project = store_session(store)->project;
-
 	return (entry->path && project_area(project, entry->path) == AREA_PROJECT) ||
 	       (entry->from && project_area(project, entry->from) == AREA_PROJECT);
+}
+
+static int is_in_project(const struct journal_entry *entry, void *store)
+{
+	return journal_entry_in_project(entry, store_session(store)->project);
 }
 
 int journal_changes_project(struct store *store, int64_t from, int64_t to)

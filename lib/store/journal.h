@@ -87,6 +87,8 @@ typedef int journal_visitor(const struct journal_entry *entry, void *context);
 /* Calls @visit for each entry that there is now, until it returns non-zero, which is then returned. */
 int journal_each(struct store *store, const struct journal_query *query, journal_visitor *visit,
 		 void *context);
+/* Whether either of its paths lies in the project, and not in a git directory. */
+bool journal_entry_in_project(const struct journal_entry *entry, const struct project *project);
 /* Whether a command changed a file of the project between two points: 1, 0 or -errno. */
 int journal_changes_project(struct store *store, int64_t from, int64_t to);
 

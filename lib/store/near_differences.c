@@ -46,8 +46,8 @@ static int resolve_if_held(struct view *view, const char *path, struct place *re
 	if (r != 0)
 		return r;
 
-	const bool has_moved = folder.record->flags & RECORD_ON_HOST && !streq(folder.record->origin, parent);
-	if (has_moved || view->image.linked || fixed_node_at(store_session(view->store)->project, path) ||
+	if (record_has_moved(folder.record, parent) || view->image.linked ||
+	    fixed_node_at(store_session(view->store)->project, path) ||
 	    (folder.node &&
 	     image_binding(&view->image, folder.node->id, path_name(path)).node != BINDING_NONE) ||
 	    view_base(view, path))

@@ -33,6 +33,21 @@ bool record_is_anchor(const struct record *record)
 	return record_is_open_folder(record) && !(record->flags & RECORD_OWN_MODE);
 }
 
+bool record_has_moved(const struct record *record, const char *path)
+{
+	return record->flags & RECORD_ON_HOST && !streq(record->origin, path);
+}
+
+bool folder_lacks_origin(const struct record *record, const char *path)
+{
+	return S_ISDIR(record->mode) && record_has_moved(record, path) && access(record->origin, F_OK) < 0;
+}
+
+bool record_has_other_names(const struct record *record)
+{
+	return !S_ISDIR(record->mode) && record->nlink > 1;
+}
+
 struct binding binding_without_node(bool covers)
 {
 	return (struct binding){ covers ? BINDING_DELETED : BINDING_NONE, covers };

@@ -5,6 +5,9 @@
 #include "lib/policy/paths.h"
 #include "lib/store/rows.h"
 
+/* A git directory is frozen if the base of this file in it has RECORD_FROZEN. */
+#define FREEZE_MARK "HEAD"
+
 /* NODE_ROOT, NODE_HOME or NODE_PROJECT if @path is that one's, else 0. */
 int64_t fixed_node_at(const struct project *project, const char *path);
 const char *fixed_node_path(const struct project *project, int64_t id);
@@ -12,6 +15,12 @@ const char *fixed_node_path(const struct project *project, int64_t id);
 bool record_is_anchor(const struct record *record);
 /* Whether the host's entries show in this folder. */
 bool record_is_open_folder(const struct record *record);
+/* Whether the session shows at @path what the host has under another. */
+bool record_has_moved(const struct record *record, const char *path);
+/* Whether it is a moved folder whose old path the host no longer has, as after the apply of that move. */
+bool folder_lacks_origin(const struct record *record, const char *path);
+/* Whether the file has several names, all of which must lead to one node. */
+bool record_has_other_names(const struct record *record);
 
 /* The binding of a name that the session has no file for. It hides the host's if it @covers one. */
 struct binding binding_without_node(bool covers);

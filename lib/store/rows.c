@@ -153,6 +153,17 @@ int rows_get_node(struct store *store, int64_t id, struct record *ret)
 	return r < 0 ? r : get_record(store, rows, ret);
 }
 
+int rows_get_base(struct store *store, const char *path, struct record *ret)
+{
+	auto_rows sqlite3_stmt *rows = NULL;
+	int r = db_query(store, &rows,
+			 "SELECT " NODE_COLUMNS
+			 " FROM entries JOIN nodes ON id = node WHERE parent = 0 AND name = ?",
+			 "p", path);
+
+	return r < 0 ? r : get_record(store, rows, ret);
+}
+
 int rows_get_linked_node(struct store *store, const struct host_id *host, struct record *ret)
 {
 	auto_rows sqlite3_stmt *rows = NULL;

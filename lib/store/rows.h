@@ -46,6 +46,8 @@ struct record rows_read_record(struct store *store, sqlite3_stmt *row);
 int rows_get_node(struct store *store, int64_t id, struct record *ret);
 int rows_get_linked_node(struct store *store, const struct host_id *host, struct record *ret);
 int rows_get_entry(struct store *store, int64_t parent, const char *name, struct binding *ret);
+/* The base of the host's @path, or mode 0. */
+int rows_get_base(struct store *store, const char *path, struct record *ret);
 int rows_has_entries(struct store *store, bool *ret);
 int rows_has_linked_nodes(struct store *store, bool *ret);
 int rows_each_entry_of(struct store *store, int64_t parent, binding_visitor *visit, void *context);

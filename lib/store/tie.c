@@ -9,11 +9,7 @@ int store_tied_branch(struct store *store, char **ret)
 	auto_free char *path = git_dir ? path_join(git_dir, TIE_FILE) : NULL;
 	auto_with(record_free) struct record base = { 0 };
 	auto_buf struct buf text = { 0 };
-	struct binding binding = NO_BINDING;
-	int r = path ? rows_get_entry(store, NODE_BASES, path, &binding) : 0;
-
-	if (r == 0 && binding.node > 0)
-		r = rows_get_node(store, binding.node, &base) ?: record_read(store, &base, TIE_LIMIT, &text);
+	int r = path ? rows_get_base(store, path, &base) ?: record_read(store, &base, TIE_LIMIT, &text) : 0;
 	if (r < 0)
 		return r;
 

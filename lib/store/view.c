@@ -152,7 +152,7 @@ static int host_child(struct view *view, const char *folder, const char *name, s
 		return r;
 
 	struct image_node *linked =
-		!S_ISDIR(host.mode) && host.nlink > 1 ? image_find_linked(&view->image, &host.host) : NULL;
+		record_has_other_names(&host) ? image_find_linked(&view->image, &host.host) : NULL;
 	*ret = (struct place){ linked ? linked->record : image_keep(&view->image, &host), linked };
 	return 0;
 }
@@ -269,7 +269,7 @@ const struct record *view_base(struct view *view, const char *path)
 
 bool view_git_is_frozen(struct view *view, const char *git_dir)
 {
-	auto_free char *head = path_join(git_dir, "HEAD");
+	auto_free char *head = path_join(git_dir, FREEZE_MARK);
 	const struct record *base = view_base(view, head);
 
 	return base && base->flags & RECORD_FROZEN;

@@ -10,7 +10,7 @@
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
 #include "lib/base/path.h"
-#include "lib/store/moved_folder.h"
+#include "lib/store/overlay.h"
 #include "tools/changes/edit_look.h"
 #include "tools/changes/join.h"
 #include "tools/history/restore.h"
