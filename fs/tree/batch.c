@@ -75,15 +75,10 @@ int64_t tree_journal(struct tree *tree, const struct journal_entry *entry)
 					      ->entry;
 
 	tree->committer->latest_entry = tree->committer->open.count - 1;
-	*copy = *entry;
+	*copy = journal_entry_copy(entry);
 	copy->seq = seq;
 	copy->time = clock_ns(CLOCK_REALTIME);
 	copy->command = entry->command > 0 ? entry->command : 0;
-	copy->path = xstrdup_or_null(entry->path);
-	copy->from = xstrdup_or_null(entry->from);
-	copy->host = xstrdup_or_null(entry->host);
-	copy->rule = xstrdup_or_null(entry->rule);
-	copy->detail = xstrdup_or_null(entry->detail);
 	tree->ops_seen |= OP_BIT(entry->op);
 
 	struct run_event event;
@@ -285,14 +280,8 @@ int batch_write(struct store *store, const struct batch *batch)
 
 static void free_row_text(struct row *row)
 {
-	const struct journal_entry *entry = &row->entry;
-
 	if (row->kind == ROW_JOURNAL) {
-		const char *const texts[] = { entry->path, entry->from, entry->host, entry->rule,
-					      entry->detail };
-
-		for (size_t i = 0; i < countof(texts); i++)
-			free((char *)texts[i]);
+		journal_entry_free(&row->entry);
 	} else if (row->kind == ROW_COMMAND) {
 		free(row->command.cwd);
 		strings_free(&row->command.argv);

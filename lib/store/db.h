@@ -17,6 +17,9 @@
 #define IS_INDEXED                                                                                           \
 	"op IN ('rollback', 'revert', 'sync', 'apply', 'discard', 'undo', 'rename', 'note', 'news')"
 
+/* Those of OPS_THAT_EDIT. */
+#define IS_EDIT "op IN ('rollback', 'revert', 'sync', 'apply', 'discard', 'undo')"
+
 /* The next unused numbers, and the file that small content is being packed into. */
 struct counters {
 	int64_t seq;

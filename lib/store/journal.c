@@ -5,7 +5,6 @@
 #include "lib/base/error.h"
 #include "lib/base/json.h"
 #include "lib/base/search.h"
-#include "lib/store/checkpoints.h"
 #include "lib/store/db.h"
 #include "lib/store/forget.h"
 #include "lib/store/shell_wrappers.h"
@@ -19,15 +18,6 @@
 #define CHECKPOINT_RANGE ENTRIES "INDEXED BY checkpoints WHERE op = 'checkpoint' AND " IN_RANGE
 #define INDEXED_RANGE ENTRIES "INDEXED BY rare_ops WHERE " IS_INDEXED " AND " IN_RANGE
 #define PAGE_ENTRIES 256
-
-/* Entries are copied out before they are visited, since a visitor may wait for a pager. While a query is
- * open, SQLite's log grows with every commit; where there is no log, nothing can be committed. */
-struct journal_page {
-	struct journal_entry *items;
-	size_t count;
-};
-
-#define auto_page auto_with(page_free)
 
 static const char *const op_names[] = {
 	"create",  "write", "truncate", "delete",  "rename",     "mkdir",    "rmdir",   "symlink", "link",
@@ -51,21 +41,37 @@ enum op op_from_name(const char *name)
 	return op;
 }
 
-static void page_free(struct journal_page *page)
+struct journal_entry journal_entry_copy(const struct journal_entry *entry)
 {
-	for (size_t i = 0; i < page->count; i++) {
-		const struct journal_entry *entry = &page->items[i];
-		const char *const texts[] = { entry->path, entry->from, entry->host, entry->rule,
-					      entry->detail };
+	struct journal_entry copy = *entry;
 
-		for (size_t j = 0; j < countof(texts); j++)
-			free((char *)texts[j]);
-	}
-	free(page->items);
+	copy.path = xstrdup_or_null(entry->path);
+	copy.from = xstrdup_or_null(entry->from);
+	copy.host = xstrdup_or_null(entry->host);
+	copy.rule = xstrdup_or_null(entry->rule);
+	copy.detail = xstrdup_or_null(entry->detail);
+	return copy;
 }
 
+void journal_entry_free(struct journal_entry *copy)
+{
+	const char *const texts[] = { copy->path, copy->from, copy->host, copy->rule, copy->detail };
+
+	for (size_t i = 0; i < countof(texts); i++)
+		free((char *)texts[i]);
+}
+
+void journal_entries_free(struct journal_entries *list)
+{
+	while (list->count)
+		journal_entry_free(&list->items[--list->count]);
+	free(take(list->items));
+}
+
+/* Entries are copied out before they are visited, since a visitor may wait for a pager. While a query is
+ * open, SQLite's log grows with every commit; where there is no log, nothing can be committed. */
 static int read_page(struct store *store, const char *sql, const struct journal_query *query, size_t room,
-		     struct journal_page *page)
+		     struct journal_entries *page)
 {
 	auto_rows sqlite3_stmt *row = NULL;
 	int r = db_query(store, &row, sql, "ii", query->since, query->until);
@@ -96,7 +102,7 @@ static int read_page(struct store *store, const char *sql, const struct journal_
 	return MIN(r, 0);
 }
 
-static int visit_page(const struct journal_page *page, journal_visitor *visit, void *context)
+static int visit_page(const struct journal_entries *page, journal_visitor *visit, void *context)
 {
 	int r = 0;
 
@@ -117,7 +123,7 @@ int journal_each(struct store *store, const struct journal_query *query, journal
 	int r = rest.until ? 0 : db_integer(store, &rest.until, "SELECT max(seq) + 1 FROM journal", "");
 	/* Many callers want only the first entry. */
 	for (size_t room = 1; r == 0; room = MIN(room * 2, PAGE_ENTRIES)) {
-		auto_page struct journal_page page = { 0 };
+		auto_with(journal_entries_free) struct journal_entries page = { 0 };
 
 		r = read_page(store, sql, &rest, room, &page) ?: visit_page(&page, visit, context);
 		if (page.count < room)
@@ -133,7 +139,7 @@ int journal_each(struct store *store, const struct journal_query *query, journal
 int checkpoints_each(struct store *store, journal_visitor *visit, void *context)
 {
 	const struct journal_query all = { .until = INT64_MAX };
-	auto_page struct journal_page page = { 0 };
+	auto_with(journal_entries_free) struct journal_entries page = { 0 };
 
 	return read_page(store, CHECKPOINT_RANGE, &all, SIZE_MAX, &page) ?: visit_page(&page, visit, context);
 }

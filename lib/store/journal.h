@@ -72,6 +72,18 @@ struct journal_entry {
 	int64_t point;
 };
 
+/* A copy owns its strings. */
+struct journal_entry journal_entry_copy(const struct journal_entry *entry);
+void journal_entry_free(struct journal_entry *copy);
+
+/* A list of such copies. */
+struct journal_entries {
+	struct journal_entry *items;
+	size_t count;
+};
+
+void journal_entries_free(struct journal_entries *list);
+
 struct journal_query {
 	/* Entries from this number on, and before that one. 0 sets no limit. */
 	int64_t since;
@@ -87,6 +99,8 @@ typedef int journal_visitor(const struct journal_entry *entry, void *context);
 /* Calls @visit for each entry that there is now, until it returns non-zero, which is then returned. */
 int journal_each(struct store *store, const struct journal_query *query, journal_visitor *visit,
 		 void *context);
+/* The same for the checkpoints, oldest first, through their index. */
+int checkpoints_each(struct store *store, journal_visitor *visit, void *context);
 /* Whether either of its paths lies in the project, and not in a git directory. */
 bool journal_entry_in_project(const struct journal_entry *entry, const struct project *project);
 /* Whether a command changed a file of the project between two points: 1, 0 or -errno. */

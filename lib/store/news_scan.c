@@ -21,9 +21,6 @@
 #define REMEMBERED 200
 #define LARGEST_COMPARED ((size_t)1 << 20)
 
-#define STEP_OPS                                                                                             \
-	(OP_BIT(OP_ROLLBACK) | OP_BIT(OP_REVERT) | OP_BIT(OP_SYNC) | OP_BIT(OP_APPLY) | OP_BIT(OP_DISCARD) | \
-	 OP_BIT(OP_UNDO))
 #define OPS_THAT_DESTROY (OP_BIT(OP_TRUNCATE) | OP_BIT(OP_DELETE) | OP_BIT(OP_RENAME))
 
 static const struct project *project_of(const struct news_scan *scan)
@@ -31,16 +28,9 @@ static const struct project *project_of(const struct news_scan *scan)
 	return store_session(scan->store)->project;
 }
 
-static void keep(struct news_entries *list, const struct journal_entry *entry, const char *path)
+static void keep(struct journal_entries *list, const struct journal_entry *entry)
 {
-	*array_push(list->items, list->count) = (struct news_entry){
-		.seq = entry->seq,
-		.op = entry->op,
-		.command = entry->command,
-		.path = xstrdup_or_null(path),
-		.detail = xstrdup_or_null(entry->detail),
-		.rule = xstrdup_or_null(entry->rule),
-	};
+	*array_push(list->items, list->count) = journal_entry_copy(entry);
 }
 
 /* Takes @value. */
@@ -74,7 +64,10 @@ static void scan_refusal(struct news_scan *scan, const struct journal_entry *ent
 	if (!key || json_object_get(refused, key))
 		return;
 	remember(refused, key, json_true());
-	keep(&scan->refusals, entry, subject);
+
+	struct journal_entry refusal = *entry;
+	refusal.path = subject;
+	keep(&scan->refusals, &refusal);
 }
 
 /* A write leaves the time as it is, since it says nothing of what the writer knew. */
@@ -109,14 +102,14 @@ static void scan_file(struct news_scan *scan, const struct journal_entry *entry)
 
 	const enum area area = project_area(project_of(scan), entry->path);
 	if (!entry->command && entry->detail && streq(entry->detail, DETAIL_BY_USER)) {
-		keep(&scan->steps, entry, entry->path);
+		keep(&scan->steps, entry);
 		return;
 	}
 	if (area == AREA_PROJECT)
 		scan_use(scan, entry);
 	if (entry->op != OP_READ && entry->op != OP_MKDIR && !entry->rule &&
 	    (area != AREA_GIT || is_part_of_git_that_matters(entry->path)))
-		keep(&scan->changes, entry, entry->path);
+		keep(&scan->changes, entry);
 }
 
 static int scan_entry(const struct journal_entry *entry, void *context)
@@ -127,8 +120,8 @@ static int scan_entry(const struct journal_entry *entry, void *context)
 		*array_push(scan->notes.items, scan->notes.count) = note_decode(entry);
 	else if (entry->op == OP_DENIED)
 		scan_refusal(scan, entry);
-	else if (OP_BIT(entry->op) & STEP_OPS)
-		keep(&scan->steps, entry, entry->path);
+	else if (OP_BIT(entry->op) & OPS_THAT_EDIT)
+		keep(&scan->steps, entry);
 	else if (entry->op <= OP_READ && entry->path)
 		scan_file(scan, entry);
 	return 0;
@@ -172,7 +165,7 @@ static bool may_have_harmed(const struct news_scan *scan)
 	size_t rewritten = 0;
 
 	for (size_t i = 0; i < scan->changes.count; i++) {
-		const struct news_entry *change = &scan->changes.items[i];
+		const struct journal_entry *change = &scan->changes.items[i];
 		const char *name = path_below(change->path, project->root);
 
 		if (!name || *name == '.' || strstr(name, "/.") || destroyed.count >= NEWS_BULK)
@@ -247,22 +240,12 @@ int news_scan_finish(struct news_scan *scan)
 	return r < 0 ? fail_errno(r, "cannot keep what the agent in '%s' was told", session->name) : 0;
 }
 
-static void entries_free(struct news_entries *list)
-{
-	for (size_t i = 0; i < list->count; i++) {
-		free(list->items[i].path);
-		free(list->items[i].detail);
-		free(list->items[i].rule);
-	}
-	free(list->items);
-}
-
 void news_scan_free(struct news_scan *scan)
 {
 	notes_free(&scan->notes);
-	entries_free(&scan->steps);
-	entries_free(&scan->changes);
-	entries_free(&scan->refusals);
+	journal_entries_free(&scan->steps);
+	journal_entries_free(&scan->changes);
+	journal_entries_free(&scan->refusals);
 	strings_free(&scan->edited);
 	json_decref(scan->memory);
 	if (scan->lock_fd)

@@ -10,21 +10,6 @@
 /* So many files, deleted or overwritten at once, are news. */
 #define NEWS_BULK 10
 
-/* What a journal entry is kept of. */
-struct news_entry {
-	int64_t seq;
-	enum op op;
-	int64_t command;
-	char *path;
-	char *detail;
-	char *rule;
-};
-
-struct news_entries {
-	struct news_entry *items;
-	size_t count;
-};
-
 /* Start it as { 0 }. */
 struct news_scan {
 	/* The points between which it has looked. */
@@ -35,11 +20,11 @@ struct news_scan {
 	int64_t tools_from;
 	struct user_notes notes;
 	/* Rollbacks, applies, edits by hand and the like, whoever asked for them. */
-	struct news_entries steps;
+	struct journal_entries steps;
 	/* What commands changed, but for bookkeeping, caches and the insides of git. */
-	struct news_entries changes;
+	struct journal_entries changes;
 	/* Each for the first time in the session. For a host, @path is what would have to be allowed. */
-	struct news_entries refusals;
+	struct journal_entries refusals;
 	/* Files that the jail has lately used, and that have since changed on the host. */
 	struct strings edited;
 	/* Whether the changes are worth a closer look. */

@@ -83,11 +83,8 @@ static void pruning_free(struct pruning *pruning)
 static int load_marks(struct pruning *pruning)
 {
 	auto_rows sqlite3_stmt *row = NULL;
-	int r = db_query(
-		pruning->store, &row,
-		"SELECT seq FROM journal WHERE op IN "
-		"('checkpoint', 'rollback', 'revert', 'sync', 'apply', 'discard', 'undo') ORDER BY seq",
-		"");
+	int r = db_query(pruning->store, &row,
+			 "SELECT seq FROM journal WHERE op = 'checkpoint' OR " IS_EDIT " ORDER BY seq", "");
 
 	while (r >= 0 && (r = db_step(pruning->store, row)) > 0)
 		*array_push(pruning->marks, pruning->mark_count) = sqlite3_column_int64(row, 0);

@@ -45,7 +45,7 @@ int turns_find_taken_back(struct store *store, struct turns *turns)
 	int64_t in_force_before = INT64_MAX;
 	int r = db_query(store, &row,
 			 "SELECT seq, point, iif(op = 'revert', detail, ''), rule IS NOT NULL FROM journal "
-			 "WHERE " IS_INDEXED " AND op NOT IN ('rename', 'note', 'news') ORDER BY seq DESC",
+			 "WHERE " IS_INDEXED " AND " IS_EDIT " ORDER BY seq DESC",
 			 "");
 
 	while (r >= 0 && (r = db_step(store, row)) > 0) {

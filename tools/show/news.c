@@ -105,7 +105,7 @@ static void add_unmatched(struct workspace *workspace, const struct differences 
 }
 
 /* Views show the host as it is now, so a step that changes the host is told by what it left pending. */
-static int find_step_paths(struct workspace *workspace, const struct news_entry *step, struct strings *out)
+static int find_step_paths(struct workspace *workspace, const struct journal_entry *step, struct strings *out)
 {
 	auto_with(step_views_free) struct step_views views = { 0 };
 	const bool by_pending = step->op == OP_APPLY || step->op == OP_UNDO;
@@ -125,7 +125,7 @@ static int find_step_paths(struct workspace *workspace, const struct news_entry 
 	return 0;
 }
 
-static void say_step(const struct project *project, const struct news_entry *step,
+static void say_step(const struct project *project, const struct journal_entry *step,
 		     const struct strings *paths, struct buf *out)
 {
 	auto_free char *names = news_name_paths(project, paths);
@@ -151,7 +151,7 @@ static void say_step(const struct project *project, const struct news_entry *ste
 }
 
 /* An apply changes the host's files too, which is no edit of the user's. */
-static bool is_left_by_step(struct workspace *workspace, struct view *view, const struct news_entry *step,
+static bool is_left_by_step(struct workspace *workspace, struct view *view, const struct journal_entry *step,
 			    const char *path)
 {
 	auto_with(record_free) struct record host = { 0 };
@@ -162,7 +162,7 @@ static bool is_left_by_step(struct workspace *workspace, struct view *view, cons
 }
 
 static int explain_edits(struct workspace *workspace, const struct news_scan *scan,
-			 const struct news_entry *step, const struct strings *paths,
+			 const struct journal_entry *step, const struct strings *paths,
 			 struct strings *explained)
 {
 	auto_view struct view *view = NULL;
@@ -234,8 +234,8 @@ static int say_users_steps(struct workspace *workspace, const struct news_scan *
 	auto_strings struct strings explained = { 0 };
 	size_t count = 0;
 
-	for (const struct news_entry *step = scan->steps.items; step < scan->steps.items + scan->steps.count;
-	     step++) {
+	for (const struct journal_entry *step = scan->steps.items;
+	     step < scan->steps.items + scan->steps.count; step++) {
 		auto_strings struct strings paths = { 0 };
 
 		if (step->op < OP_READ)
@@ -256,8 +256,8 @@ static int say_users_steps(struct workspace *workspace, const struct news_scan *
 	return say_edits(workspace, scan, &explained, &edited, out);
 }
 
-static void say_refusal(const struct project *project, const struct news_entry *refusal, const char *program,
-			struct buf *out)
+static void say_refusal(const struct project *project, const struct journal_entry *refusal,
+			const char *program, struct buf *out)
 {
 	const char *rule = refusal->rule ?: "";
 	const char *target = after_prefix(rule, RULE_LINK) ?: refusal->path;

@@ -82,10 +82,10 @@ static const struct command *load_command(const struct judged_stretch *stretch, 
 /* The last command that touched @path, or 0. */
 static int64_t find_author(const struct judged_stretch *stretch, const char *path)
 {
-	const struct news_entries *entries = &stretch->scan->changes;
+	const struct journal_entries *entries = &stretch->scan->changes;
 
 	for (size_t i = entries->count; i-- > 0;) {
-		const struct news_entry *entry = &entries->items[i];
+		const struct journal_entry *entry = &entries->items[i];
 
 		if (entry->seq < stretch->to && entry->seq >= stretch->from && streq(entry->path, path))
 			return entry->command;

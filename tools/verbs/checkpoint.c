@@ -4,7 +4,7 @@
 #include "lib/base/escape.h"
 #include "lib/edit/edit.h"
 #include "lib/edit/marks.h"
-#include "lib/store/checkpoints.h"
+#include "lib/store/journal.h"
 #include "tools/changes/workspace.h"
 #include "tools/history/rewind.h"
 #include "tools/ui/terminal.h"
