@@ -126,9 +126,7 @@ static int serve(int fuse_fd)
 
 static int acknowledge(void)
 {
-	auto_json json_t *reply = json_object();
-
-	return wire_send(DAEMON_WIRE_FD, reply, NULL);
+	return wire_send_new(DAEMON_WIRE_FD, json_object(), NULL);
 }
 
 /* Returns 1 when it is time to stop. */

@@ -43,10 +43,9 @@ static pid_t jail_helper_pid;
 
 static int reply(int wire, int result, bool is_descriptor)
 {
-	auto_json json_t *message = json_pack("{si}", "result", result);
 	auto_with(wire_fds_close) struct wire_fds fds = { { result }, is_descriptor && result >= 0 };
 
-	return wire_send(wire, message, &fds);
+	return wire_send_new(wire, json_pack("{si}", "result", result), &fds);
 }
 
 static void *serve_calls(void *context)

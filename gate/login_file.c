@@ -90,12 +90,10 @@ int login_file_open(const json_t *format, const char *path, struct login_file *r
 	return 0;
 }
 
-static int call(struct login_file *file, json_t *message, json_t **ret)
+static int call(struct login_file *file, json_t *request, json_t **ret)
 {
-	auto_json json_t *request = message;
-
 	pthread_mutex_lock(&file->lock);
-	int r = wire_send(file->wire, request, NULL) ?: wire_receive_reply(file->wire, ret);
+	int r = wire_send_new(file->wire, request, NULL) ?: wire_receive_reply(file->wire, ret);
 	pthread_mutex_unlock(&file->lock);
 	error_clear();
 	return r;

@@ -78,7 +78,6 @@ static void on_request(int fd, short what, void *context)
 {
 	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
 	auto_json json_t *request = NULL;
-	auto_json json_t *reply = json_object();
 	auto_close int wire = fd;
 
 	if (wire_receive(wire, &request, &fds) < 0)
@@ -89,7 +88,7 @@ static void on_request(int fd, short what, void *context)
 	if (r < 0)
 		wire_send_error(wire, r);
 	else
-		wire_send(wire, reply, NULL);
+		wire_send_new(wire, json_object(), NULL);
 	error_clear();
 }
 
@@ -154,9 +153,10 @@ static int announce_authority(void)
 	if (r < 0)
 		return r;
 
-	auto_json json_t *reply = json_pack("{ss}", "authority", certificate);
 	auto_close int fd = memory_file(java_store.data, java_store.length);
-	return fd < 0 ? fd : wire_send(WIRE, reply, &(struct wire_fds){ { fd }, 1 });
+	return fd < 0 ? fd
+		      : wire_send_new(WIRE, json_pack("{ss}", "authority", certificate),
+				      &(struct wire_fds){ { fd }, 1 });
 }
 
 static int confine_gate(void)

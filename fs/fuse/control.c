@@ -88,8 +88,7 @@ static int on_lease(struct control_client *client, const json_t *request, json_t
 	if (r < 0)
 		return r;
 
-	auto_json json_t *granted = point_reply(point);
-	if (wire_send(client->fd, granted, NULL) == 0)
+	if (wire_send_new(client->fd, point_reply(point), NULL) == 0)
 		await_release(client->fd);
 	tree_end_lease(server->tree, point);
 	tree_await_caches(server->tree, UNTIL_DONE);

@@ -111,8 +111,6 @@ static bool helper_is_done(int fd, int milliseconds)
 
 static void start_helper_if_moved(struct tree *tree, const char *git_dir)
 {
-	auto_json json_t *request = json_pack("{ss so}", "op", "host-head", "git_dir", json_exact(git_dir));
-
 	tree_unlock_for_io(tree, NULL);
 	auto_free char *now = describe_head(tree->project, git_dir);
 	tree_lock(tree);
@@ -124,7 +122,9 @@ static void start_helper_if_moved(struct tree *tree, const char *git_dir)
 	*known = take(now);
 	close_fd(&tree->head_helper_fd);
 	tree->head_helper_fd = wire_connect(tree->store->session->dir_fd, SUPERVISOR_SOCKET);
-	if (tree->head_helper_fd >= 0 && wire_send(tree->head_helper_fd, request, NULL) < 0)
+	if (tree->head_helper_fd >= 0 &&
+	    wire_send_new(tree->head_helper_fd,
+			  json_pack("{ss so}", "op", "host-head", "git_dir", json_exact(git_dir)), NULL) < 0)
 		close_fd(&tree->head_helper_fd);
 }
 

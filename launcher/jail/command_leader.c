@@ -25,13 +25,12 @@ static int open_terminal(struct leader *leader)
 {
 	auto_with(wire_fds_close) struct wire_fds master = { { posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC) },
 							     1 };
-	auto_json json_t *reply = json_pack("{ss}", "op", "terminal");
 
 	if (master.items[0] >= 0 && unlockpt(master.items[0]) == 0)
 		leader->terminal_fd = ioctl(master.items[0], TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
 	if (leader->terminal_fd < 0 || ioctl(leader->terminal_fd, TIOCSCTTY, 0) < 0)
 		return fail_errno(last_error(), "cannot open a terminal in the jail");
-	return wire_send(leader->client_fd, reply, &master);
+	return wire_send_new(leader->client_fd, json_pack("{ss}", "op", "terminal"), &master);
 }
 
 static _Noreturn void become_command(const struct leader *leader, int64_t on_terminal,

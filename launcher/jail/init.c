@@ -101,13 +101,11 @@ static void terminate_all(void)
 /* Returns when init has no child left. The alarm is for a supervisor that dies meanwhile. */
 static int await_leftovers(int wire_fd, int64_t grace_ms)
 {
-	auto_json json_t *done = json_object();
-
 	signal(SIGALRM, _exit);
 	alarm(grace_ms / 1000 + 1);
 	while (wait(NULL) >= 0 || errno == EINTR)
 		;
-	return wire_send(wire_fd, done, NULL);
+	return wire_send_new(wire_fd, json_object(), NULL);
 }
 
 static int serve(int wire_fd)
@@ -142,7 +140,6 @@ static int await_request(int wire_fd, int64_t keep_free)
 
 void init_main(const struct jail_plan *plan, int root_fd, int wire_fd)
 {
-	auto_json json_t *ready = json_object();
 	/* Under --disk, /tmp is in memory. */
 	const int64_t keep_free = policy_number(plan->policy, "disk") ? 0 : plan->limits->keep_free;
 	int r = prepare(plan, root_fd, wire_fd);
@@ -153,7 +150,7 @@ void init_main(const struct jail_plan *plan, int root_fd, int wire_fd)
 	}
 	/* The kernel then reaps the orphans. */
 	signal(SIGCHLD, SIG_IGN);
-	for (r = wire_send(wire_fd, ready, NULL); r == 0;)
+	for (r = wire_send_new(wire_fd, json_object(), NULL); r == 0;)
 		r = await_request(wire_fd, keep_free) ?: serve(wire_fd);
 	_exit(EXIT_DONE);
 }

@@ -130,8 +130,8 @@ int jail_wait_ready(const struct jail *jail)
 
 int jail_admit(const struct jail *jail, int client_fd)
 {
-	auto_json json_t *request = json_pack("{ss}", "op", "admit");
-	int r = wire_send(jail->wire_fd, request, &(struct wire_fds){ { client_fd }, 1 });
+	int r = wire_send_new(jail->wire_fd, json_pack("{ss}", "op", "admit"),
+			      &(struct wire_fds){ { client_fd }, 1 });
 
 	return r < 0 ? fail_errno(r, "cannot reach the jail") : 0;
 }
@@ -161,16 +161,13 @@ int jail_mend(const struct jail *jail, const struct gate *gate)
 
 void jail_terminate(const struct jail *jail)
 {
-	auto_json json_t *request = json_pack("{ss}", "op", "terminate");
-
-	wire_send(jail->wire_fd, request, NULL);
+	wire_send_new(jail->wire_fd, json_pack("{ss}", "op", "terminate"), NULL);
 }
 
 void jail_wind_down(const struct jail *jail, int grace_ms)
 {
-	auto_json json_t *request = json_pack("{ss si}", "op", "terminate", "grace", grace_ms);
-
-	if (wire_send(jail->wire_fd, request, NULL) == 0)
+	if (wire_send_new(jail->wire_fd, json_pack("{ss si}", "op", "terminate", "grace", grace_ms), NULL) ==
+	    0)
 		poll(&(struct pollfd){ jail->wire_fd, POLLIN }, 1, grace_ms);
 }
 

@@ -201,12 +201,11 @@ static int build_network(const struct gate *gate)
 
 int gate_enter(const struct gate *gate, int run_fd, int folder_fd)
 {
-	auto_json json_t *end = json_pack("{si}", "role", ROLE_END);
 	int r = put_certificates(gate, run_fd) ?: fill_folder(gate, folder_fd);
 
 	if (r >= 0 && gate->plan.mode != NET_HOST)
 		r = build_network(gate);
 	if (r >= 0)
-		r = wire_send(gate->offers[0], end, NULL);
+		r = wire_send_new(gate->offers[0], json_pack("{si}", "role", ROLE_END), NULL);
 	return r < 0 ? fail_errno(r, "cannot set up the jail's network") : 0;
 }

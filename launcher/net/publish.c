@@ -55,9 +55,8 @@ int host_port_take(const struct project *project, int port, int host_port, enum 
 
 int port_request(const struct session *session, enum socket_role role, int port, const struct wire_fds *fds)
 {
-	auto_json json_t *request = json_pack("{ss si si}", "op", "port", "role", role, "port", port);
 	auto_close int gate = wire_connect(session->dir_fd, SESSION_GATE);
-	int r = gate < 0 ? gate : wire_send(gate, request, fds);
+	int r = wire_send_new(gate, json_pack("{ss si si}", "op", "port", "role", role, "port", port), fds);
 
 	if (r == 0 && (r = wire_receive_reply(gate, NULL)) != -EPIPE)
 		return r;

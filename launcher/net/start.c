@@ -33,10 +33,11 @@ static int watch(const struct gate *gate, int fd, enum cause cause)
 int gate_offer(const struct gate *gate, enum socket_role role, int port, int fd)
 {
 	auto_close int offered = fd;
-	auto_json json_t *offer = json_pack("{si si}", "role", role, "port", port);
 	int r = fd < 0 ? fd : role == ROLE_CERTIFICATES ? 0 : watch(gate, fd, CAUSE_TRAFFIC);
 
-	return r < 0 ? r : wire_send(gate->offers[0], offer, &(struct wire_fds){ { offered }, 1 });
+	return r < 0 ? r
+		     : wire_send_new(gate->offers[0], json_pack("{si si}", "role", role, "port", port),
+				     &(struct wire_fds){ { offered }, 1 });
 }
 
 int gate_offer_port(const struct gate *gate, enum socket_role role, int port)

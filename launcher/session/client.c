@@ -50,8 +50,7 @@ enum {
 /* A leader that has gone shows when its wire is next read. */
 static void tell_leader(const struct client *client, json_t *message, const struct wire_fds *fds)
 {
-	wire_send(client->leader_fd, message, fds);
-	json_decref(message);
+	wire_send_new(client->leader_fd, message, fds);
 }
 
 static void send_signal(const struct client *client, int number)

@@ -249,11 +249,9 @@ static void drop_terminal(struct detached *detached)
 
 void detached_dismiss(struct detached *detached, const char *why)
 {
-	auto_json json_t *message = json_pack("{ss ss}", "op", "detached", "why", why);
-
 	if (detached->wire_fd < 0)
 		return;
-	wire_send(detached->wire_fd, message, NULL);
+	wire_send_new(detached->wire_fd, json_pack("{ss ss}", "op", "detached", "why", why), NULL);
 	drop_terminal(detached);
 }
 
@@ -316,8 +314,6 @@ static void resize(struct detached *detached, const json_t *request, bool redraw
 
 static void attach_terminal(struct detached *detached, int *wire_fd, const json_t *request)
 {
-	auto_json json_t *reply = json_pack("{ss si sb}", "op", "attached", "terminal", detached->rights,
-					    PASTE_AS_PATHS, detached->images_as_paths);
 	auto_with(wire_fds_close) struct wire_fds far = { 0 };
 	int ends[2];
 
@@ -329,7 +325,10 @@ static void attach_terminal(struct detached *detached, int *wire_fd, const json_
 	far = (struct wire_fds){ { ends[1] }, 1 };
 	detached->stream_fd = ends[0];
 	detached->wire_fd = take_fd(wire_fd);
-	wire_send(detached->wire_fd, reply, &far);
+	wire_send_new(detached->wire_fd,
+		      json_pack("{ss si sb}", "op", "attached", "terminal", detached->rights, PASTE_AS_PATHS,
+				detached->images_as_paths),
+		      &far);
 
 	if (draws_screen(detached) && !modes_on_alternate_screen(&detached->backlog.screen))
 		buf_puts(&detached->unsent, "\033[H\033[2J");

@@ -48,8 +48,7 @@ static int start_daemon(struct services *services)
 /* A daemon that has died shows when its reply is due. */
 static void tell_daemon(const struct services *services, json_t *message, const struct wire_fds *fds)
 {
-	wire_send(services->daemon_fd, message, fds);
-	json_decref(message);
+	wire_send_new(services->daemon_fd, message, fds);
 }
 
 static int await_daemon(struct services *services, json_t **ret)

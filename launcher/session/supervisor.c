@@ -59,22 +59,15 @@ enum {
 	WATCH_CLIENTS
 };
 
-static int send_new(int fd, json_t *message)
-{
-	int r = wire_send(fd, message, NULL);
-
-	json_decref(message);
-	return r;
-}
-
 static void relay_notices(const struct supervisor *supervisor)
 {
 	char text[4096];
 
 	for (ssize_t length; (length = read(supervisor->notices_fd, text, sizeof(text))) > 0;)
 		for (size_t i = 0; i < supervisor->client_count; i++)
-			send_new(supervisor->clients[i].fd,
-				 json_pack("{ss so}", "op", "notice", "text", json_text(text, length)));
+			wire_send_new(supervisor->clients[i].fd,
+				      json_pack("{ss so}", "op", "notice", "text", json_text(text, length)),
+				      NULL);
 }
 
 static struct attached_client *find_joined(struct supervisor *supervisor,
@@ -104,9 +97,11 @@ static void join(struct supervisor *supervisor, struct attached_client *client, 
 
 	gate_environment(supervisor->services.gate, &variables);
 	client->state = CLIENT_JOINED;
-	send_new(client->fd,
-		 json_pack("{ss so sO*}", "op", "joined", "environment", json_list(&variables, json_exact),
-			   "env", policy_entries(supervisor->services.policy, "env")));
+	wire_send_new(client->fd,
+		      json_pack("{ss so sO*}", "op", "joined", "environment",
+				json_list(&variables, json_exact), "env",
+				policy_entries(supervisor->services.policy, "env")),
+		      NULL);
 }
 
 static void leave(struct supervisor *supervisor, struct attached_client *client)
@@ -115,7 +110,7 @@ static void leave(struct supervisor *supervisor, struct attached_client *client)
 		supervisor->over = true;
 		return;
 	}
-	send_new(client->fd, json_pack("{ss}", "op", "ended"));
+	wire_send_new(client->fd, json_pack("{ss}", "op", "ended"), NULL);
 	drop(supervisor, client);
 }
 
@@ -155,9 +150,8 @@ static void start_head_helper(struct supervisor *supervisor, struct attached_cli
 
 static void lend_root(struct supervisor *supervisor, struct attached_client *client)
 {
-	auto_json json_t *reply = json_object();
-
-	wire_send(client->fd, reply, &(struct wire_fds){ { supervisor->services.jail.root_fd }, 1 });
+	wire_send_new(client->fd, json_object(),
+		      &(struct wire_fds){ { supervisor->services.jail.root_fd }, 1 });
 	drop(supervisor, client);
 }
 
@@ -254,13 +248,14 @@ static bool send_last_messages(struct supervisor *supervisor, int error, json_t 
 		if (client->state == CLIENT_CONNECTED)
 			continue;
 		if (error < 0)
-			send_new(client->fd,
-				 json_pack("{so so si}", "error", json_text(message, strlen(message)), "hint",
-					   json_text(advice, strlen(advice)), "errno", EIO));
+			wire_send_new(client->fd,
+				      json_pack("{so so si}", "error", json_text(message, strlen(message)),
+						"hint", json_text(advice, strlen(advice)), "errno", EIO),
+				      NULL);
 		else if (client == reporter)
 			reported = wire_send(client->fd, report, NULL) == 0;
 		else
-			send_new(client->fd, json_pack("{ss}", "op", "ended"));
+			wire_send_new(client->fd, json_pack("{ss}", "op", "ended"), NULL);
 	}
 	return reported;
 }
@@ -355,9 +350,8 @@ int supervisor_connect(const struct session *session)
 int supervisor_jail_root(const struct session *session)
 {
 	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
-	auto_json json_t *request = json_pack("{ss}", "op", "root");
 	auto_close int fd = supervisor_connect(session);
-	int r = fd < 0 ? fd : wire_send(fd, request, NULL);
+	int r = wire_send_new(fd, json_pack("{ss}", "op", "root"), NULL);
 
 	/* A notice may come first. */
 	while (r == 0 && !fds.count) {
@@ -399,9 +393,9 @@ int supervisor_receive(int fd, json_t **ret)
 
 int supervisor_call(int fd, const char *op, int passed_fd, json_t **ret)
 {
-	auto_json json_t *request = json_pack("{ss}", "op", op);
 	/* If it has gone, its last words are still to be read. */
-	int r = wire_send(fd, request, &(struct wire_fds){ { passed_fd }, passed_fd >= 0 });
+	int r = wire_send_new(fd, json_pack("{ss}", "op", op),
+			      &(struct wire_fds){ { passed_fd }, passed_fd >= 0 });
 
 	for (r = r == -EPIPE || r == -ECONNRESET ? 0 : r; r == 0 && !*ret;)
 		r = supervisor_receive(fd, ret);

@@ -25,12 +25,11 @@ int wire_pair(int ret_fds[2])
 /* In the queue of a socket that holds itself, they wait for the collector of such cycles. */
 void wire_abandon(struct wire_fds *fds)
 {
-	auto_json json_t *nothing = json_object();
 	int pair[2] = { -EBADF, -EBADF };
 
 	if (fds->count < WIRE_MAX_FDS && wire_pair(pair) == 0) {
 		fds->items[fds->count++] = pair[1];
-		wire_send(pair[0], nothing, fds);
+		wire_send_new(pair[0], json_object(), fds);
 	}
 	wire_fds_close(fds);
 	/* The end of any socket starts the collector, so this comes last. */
@@ -102,6 +101,13 @@ int wire_send(int fd, const json_t *message, const struct wire_fds *fds)
 		memcpy(CMSG_DATA(&control.header), fds->items, sizeof(int) * fds->count);
 	}
 	return TEMP_FAILURE_RETRY(sendmsg(fd, &packet, MSG_NOSIGNAL)) < 0 ? last_error() : 0;
+}
+
+int wire_send_new(int fd, json_t *message, const struct wire_fds *fds)
+{
+	auto_json json_t *owned = message;
+
+	return fd < 0 ? fd : wire_send(fd, owned, fds);
 }
 
 int wire_receive(int fd, json_t **ret, struct wire_fds *ret_fds)

@@ -27,6 +27,8 @@ void wire_abandon(struct wire_fds *fds);
 
 /* @fds may be NULL. Never raises SIGPIPE. */
 int wire_send(int fd, const json_t *message, const struct wire_fds *fds);
+/* The same, but it releases @message, and passes on a negative @fd. */
+int wire_send_new(int fd, json_t *message, const struct wire_fds *fds);
 /* Returns 0, -EPIPE once the peer has gone, or -EBADMSG. With @ret_fds NULL, descriptors are closed. */
 int wire_receive(int fd, json_t **ret, struct wire_fds *ret_fds);
 /* Sends this thread's description of @error. */

@@ -35,11 +35,10 @@ static bool becomes_readable(int fd, int ms)
 
 int64_t daemon_ping(const struct session *session, int ms)
 {
-	auto_json json_t *request = json_pack("{ss}", "op", "ping");
 	auto_json json_t *reply = NULL;
 	auto_close int fd = daemon_connect(session);
 
-	int r = fd < 0 ? fd : wire_send(fd, request, NULL);
+	int r = wire_send_new(fd, json_pack("{ss}", "op", "ping"), NULL);
 	if (r == 0)
 		r = becomes_readable(fd, ms) ? wire_receive(fd, &reply, NULL) : -ETIMEDOUT;
 	if (r < 0)
@@ -77,9 +76,8 @@ int daemon_await(const struct session *session, int fd, int ms)
 /* @fd may be the error of daemon_connect(). */
 static int call_on(const struct session *session, int fd, json_t *request, json_t **ret)
 {
-	int r = fd < 0 ? fd : wire_send(fd, request, NULL);
+	int r = wire_send_new(fd, request, NULL);
 
-	json_decref(request);
 	if (r == 0)
 		r = daemon_await(session, fd, DAEMON_PATIENCE_MS);
 	if (r == 0)
@@ -102,7 +100,6 @@ int daemon_call(const struct session *session, json_t *request, json_t **ret)
 static void *renew(void *argument)
 {
 	struct lease *lease = argument;
-	auto_json json_t *renewal = json_pack("{sb}", "renew", true);
 	uint64_t last_activity = 0;
 
 	for (int idle = 0;;) {
@@ -116,7 +113,7 @@ static void *renew(void *argument)
 		idle = activity == last_activity ? idle + 1 : 0;
 		last_activity = activity;
 		if (idle < MOST_IDLE_RENEWALS)
-			wire_send(lease->fd, renewal, NULL);
+			wire_send_new(lease->fd, json_pack("{sb}", "renew", true), NULL);
 	}
 }
 

@@ -42,11 +42,9 @@ void throwaways_sweep(const struct project *project)
 
 static void ask_to_stop(const struct session *session)
 {
-	auto_json json_t *request = json_pack("{ss}", "op", "stop");
 	auto_close int fd = wire_connect(session->dir_fd, SUPERVISOR_SOCKET);
 
-	if (fd >= 0)
-		wire_send(fd, request, NULL);
+	wire_send_new(fd, json_pack("{ss}", "op", "stop"), NULL);
 	poll(&(struct pollfd){ fd, POLLIN }, 1, RETRY_MS);
 }
 
