@@ -10,7 +10,7 @@
 #include "lib/session/daemon.h"
 
 #define REFUSALS_IN_A_BURST 1000
-#define NS_PER_REFUSAL (NS_PER_SECOND / 10)
+#define REFUSALS_PER_SECOND 10
 #define MOST_WAITING 8192
 /* Few enough that the daemon's unread replies fit its socket. */
 #define BATCH_SIZE 32
@@ -103,17 +103,13 @@ static bool is_left_out(const struct network_entry *entry, bool queue_is_full)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static int64_t paid_until;
-	int64_t now = clock_ns(CLOCK_MONOTONIC);
 
 	if (!entry->rule)
 		return false;
 
 	pthread_mutex_lock(&lock);
-	bool left_out = queue_is_full || paid_until - now >= REFUSALS_IN_A_BURST * NS_PER_REFUSAL;
-	if (left_out)
-		refusals_left_out++;
-	else
-		paid_until = (paid_until > now ? paid_until : now) + NS_PER_REFUSAL;
+	bool left_out = queue_is_full || !within_rate(&paid_until, REFUSALS_IN_A_BURST, REFUSALS_PER_SECOND);
+	refusals_left_out += left_out;
 	pthread_mutex_unlock(&lock);
 	return left_out;
 }

@@ -28,11 +28,8 @@ static json_t *rpc_failure(enum rpc_error code, const char *message)
 static json_t *initialize(const struct mcp_server *server, const json_t *parameters)
 {
 	const char *wanted = json_get_string(parameters, "protocolVersion");
-	const char *version = protocol_versions[0];
+	const char *version = wanted && is_among(wanted, protocol_versions) ? wanted : protocol_versions[0];
 
-	for (size_t i = 0; wanted && i < countof(protocol_versions); i++)
-		if (streq(wanted, protocol_versions[i]))
-			version = wanted;
 	return json_pack("{s{ss s{s{}} s{ss ss} ss}}", "result", "protocolVersion", version, "capabilities",
 			 "tools", "serverInfo", "name", PACKAGE_NAME, "version", PACKAGE_VERSION,
 			 "instructions", instructions);

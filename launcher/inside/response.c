@@ -10,6 +10,7 @@
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/base/io.h"
+#include "lib/base/process.h"
 
 #define ANSWER_SECONDS 60
 #define READ_STEP ((size_t)64 * 1024)
@@ -52,9 +53,7 @@ static int answer_hook(const struct request *request, const struct session *sess
 static int run_child(const struct request *request, const struct session *session, bool for_jail, int out,
 		     int err)
 {
-	int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-
-	if (nothing < 0 || dup2(nothing, STDIN_FILENO) < 0 || dup2(out, STDOUT_FILENO) < 0 ||
+	if (process_silence(STDIN_FILENO, STDIN_FILENO) < 0 || dup2(out, STDOUT_FILENO) < 0 ||
 	    dup2(err, STDERR_FILENO) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
 	    setenv("COWL_FOR_AGENT", "1", 1) < 0 ||
 	    setenv("COWL_ASKED_FROM", request->folder ?: "/", 1) < 0 ||

@@ -45,18 +45,6 @@ int inside_listen(const struct inside *inside, int folder_fd)
 	return 0;
 }
 
-/* @paid_until is the time by which the requests so far would have been made at the steady rate. */
-static bool within_rate(int64_t *paid_until)
-{
-	const int64_t price = NS_PER_SECOND / PER_SECOND;
-	int64_t now = clock_ns(CLOCK_MONOTONIC);
-
-	if (*paid_until - now >= BURST * price)
-		return false;
-	*paid_until = MAX(*paid_until, now) + price;
-	return true;
-}
-
 static pid_t start_request(int connection, const struct session *session, bool allowed,
 			   struct wire_fds *ret_pipes)
 {
@@ -107,7 +95,7 @@ static _Noreturn void serve(int listener, const struct session *session)
 		if (connection < 0)
 			continue;
 
-		bool allowed = within_rate(&paid_until);
+		bool allowed = within_rate(&paid_until, BURST, PER_SECOND);
 		/* A flood is slowed as well, or refusing it would keep a processor of the host busy. */
 		if (!allowed)
 			poll(NULL, 0, 10);
@@ -144,12 +132,8 @@ static int become_server(int listener, pid_t supervisor, const struct session *s
 	if (dup2(listener, kept) < 0 || fcntl(kept, F_SETFD, FD_CLOEXEC) < 0 || fcntl(kept, F_SETFL, 0) < 0 ||
 	    close_range(kept + 1, ~0U, 0) < 0)
 		return last_error();
-	auto_close int nothing = open("/dev/null", O_RDWR);
-	for (int fd = 0; fd < kept; fd++)
-		if (dup2(nothing, fd) < 0)
-			return last_error();
-
-	int r = session_open(session->project, session->name, &own);
+	int r = process_silence(STDIN_FILENO, STDERR_FILENO)
+			?: session_open(session->project, session->name, &own);
 	if (r < 0)
 		return r;
 	serve(kept, own);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "lib/base/buf.h"
+#include "lib/net/url_path.h"
 
 #define MAX_SENTENCE_BYTES 400
 #define BLANKS " \t"
@@ -11,7 +12,6 @@
 static char *path_of_url(const char *rest)
 {
 	char own_name[256] = "";
-	struct buf path = { 0 };
 
 	gethostname(own_name, sizeof(own_name) - 1);
 	if (after_prefix(rest, "//")) {
@@ -21,16 +21,7 @@ static char *path_of_url(const char *rest)
 			return NULL;
 		rest += 2 + strlen(host);
 	}
-	if (*rest != '/' || strstr(rest, "%00"))
-		return NULL;
-	for (; *rest; rest++) {
-		const bool is_code =
-			*rest == '%' && isxdigit((unsigned char)rest[1]) && isxdigit((unsigned char)rest[2]);
-
-		buf_putc(&path, is_code ? (char)strtol((char[]){ rest[1], rest[2], 0 }, NULL, 16) : *rest);
-		rest += is_code ? 2 : 0;
-	}
-	return buf_take(&path);
+	return *rest != '/' || strstr(rest, "%00") ? NULL : url_decode(rest, strlen(rest));
 }
 
 /* Under WSL, the terminal types a dropped file's path as Windows has it. */

@@ -1,6 +1,7 @@
 /* Times are nanoseconds in an int64_t. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -30,4 +31,17 @@ static inline int64_t clock_ns(clockid_t clock)
 
 	clock_gettime(clock, &time);
 	return time_to_ns(time);
+}
+
+/* Admits @burst events at once, and then @per_second. @paid_until, which starts as 0, is the time by which
+ * those so far would have come at the steady rate. */
+static inline bool within_rate(int64_t *paid_until, int burst, int per_second)
+{
+	const int64_t price = NS_PER_SECOND / per_second;
+	const int64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	if (*paid_until - now >= burst * price)
+		return false;
+	*paid_until = (*paid_until > now ? *paid_until : now) + price;
+	return true;
 }

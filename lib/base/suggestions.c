@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "lib/base/buf.h"
+#include "lib/base/strings.h"
 
 #define OPENING "'cowl "
 
@@ -21,9 +22,8 @@ static bool lacks_session(const char *command, const char *end)
 					     "status",   "sync",    "turns" };
 	auto_free char *verb = xstrndup(command, strcspn(command, " '"));
 
-	for (size_t i = 0; i < countof(verbs); i++)
-		if (streq(verb, verbs[i]))
-			return !memmem(command, end - command, " -s ", strlen(" -s "));
+	if (is_among(verb, verbs))
+		return !memmem(command, end - command, " -s ", strlen(" -s "));
 	/* After a command's words, the option would be the command's. */
 	return after_prefix(command, "run'");
 }

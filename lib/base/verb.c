@@ -100,10 +100,9 @@ static int refuse_second_value(const struct args *args, const struct option_spec
 	static const char *const single[] = { "NAME", "SESSION", "POINT", "TURN", "DIR", "FILE" };
 	const char *earlier = args_value(args, spec->name);
 
-	for (size_t i = 0; spec->value && earlier && i < countof(single); i++)
-		if (streq(spec->value, single[i]) && !streq(earlier, value))
-			return fail(-EUSAGE, "'--%s' takes one value, but got '%s' and '%s'", spec->name,
-				    earlier, value);
+	if (spec->value && earlier && is_among(spec->value, single) && !streq(earlier, value))
+		return fail(-EUSAGE, "'--%s' takes one value, but got '%s' and '%s'", spec->name, earlier,
+			    value);
 	return 0;
 }
 

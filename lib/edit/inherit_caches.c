@@ -84,8 +84,7 @@ static bool is_download(const struct record *record)
 {
 	if (S_ISDIR(record->mode))
 		return true;
-	return (S_ISREG(record->mode) || S_ISLNK(record->mode)) && !record->origin &&
-	       !(record->flags & RECORD_PRUNED);
+	return record_has_bytes(record) && !record->origin && !(record->flags & RECORD_PRUNED);
 }
 
 static int add_node(struct cache_transfer *transfer, int64_t parent, const char *name,

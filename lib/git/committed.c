@@ -13,39 +13,6 @@ struct tree_item {
 	struct object_id id;
 };
 
-/* The first line of a small file, or NULL. */
-static char *read_line(const char *folder, const char *name)
-{
-	auto_free char *path = path_join(folder, name);
-	auto_buf struct buf text = { 0 };
-
-	if (read_file(AT_FDCWD, path, PATH_MAX, &text) < 0)
-		return NULL;
-	return xstrndup(buf_text(&text), strcspn(buf_text(&text), "\r\n"));
-}
-
-char *git_dir_of(const char *folder)
-{
-	auto_free char *dot_git = path_join(folder, ".git");
-	struct stat st;
-
-	if (stat(dot_git, &st) < 0)
-		return NULL;
-	if (S_ISDIR(st.st_mode))
-		return take(dot_git);
-
-	auto_free char *pointer = read_line(folder, ".git");
-	const char *target = after_prefix(pointer ?: "", "gitdir: ");
-	return target ? path_absolute(folder, target) : NULL;
-}
-
-static char *common_dir_of(const char *git_dir)
-{
-	auto_free char *pointer = read_line(git_dir, "commondir");
-
-	return path_absolute(git_dir, pointer ?: ".");
-}
-
 static int read_packed_ref(const char *common_dir, const char *name, struct object_id *ret)
 {
 	auto_free char *path = path_join(common_dir, "packed-refs");
@@ -61,11 +28,11 @@ static int read_packed_ref(const char *common_dir, const char *name, struct obje
 
 int git_ref_read(const char *git_dir, const char *name, struct object_id *ret)
 {
-	auto_free char *common_dir = common_dir_of(git_dir);
+	auto_free char *common_dir = git_common_dir_of(git_dir);
 	auto_free char *current = xstrdup(name);
 
 	for (int hop = 0; hop < SYMBOLIC_REF_HOPS; hop++) {
-		auto_free char *line = read_line(streq(current, "HEAD") ? git_dir : common_dir, current);
+		auto_free char *line = git_read_line(streq(current, "HEAD") ? git_dir : common_dir, current);
 		if (!line)
 			return read_packed_ref(common_dir, current, ret);
 
@@ -105,10 +72,7 @@ static bool next_item(const struct buf *tree, const struct object_id *like, size
 	if (!space || id_at + id_bytes > tree->length)
 		return false;
 	*ret = (struct tree_item){ strtoul(start, NULL, 8), space + 1 };
-	for (size_t i = 0; i < 2 * id_bytes; i++)
-		ret->id.hex[i] =
-			"0123456789abcdef"[(unsigned char)buf_text(tree)[id_at + i / 2] >> (i % 2 ? 0 : 4) &
-					   15];
+	object_id_spell((const unsigned char *)tree->data + id_at, id_bytes, ret->id.hex);
 	*offset = id_at + id_bytes;
 	return true;
 }
@@ -158,7 +122,7 @@ int git_committed_text(const char *path, struct buf *out)
 	if (!git_dir)
 		return -ENOENT;
 
-	auto_free char *common_dir = common_dir_of(git_dir);
+	auto_free char *common_dir = git_common_dir_of(git_dir);
 	int r = git_ref_read(git_dir, "HEAD", &head);
 	if (r == 0)
 		r = git_commit_read(common_dir, &head, &commit);

@@ -1,12 +1,17 @@
-/* What a repository's commits hold, read without running git, for the check of secrets in lib/policy. */
+/* Finds a repository and reads what its commits hold, without running git: for finding the project, and for
+ * the check of secrets in lib/policy. */
 #pragma once
 
 #include "lib/git/objects.h"
 
 #define PACKED_REFS_LIMIT (256UL * 1024 * 1024)
 
+/* The first line of a small file, or NULL. */
+char *git_read_line(const char *folder, const char *name);
 /* The git directory of the work tree whose top is @folder; NULL if it is none. */
 char *git_dir_of(const char *folder);
+/* Where its objects and refs are: @git_dir itself, unless that is a linked worktree's. */
+never_null char *git_common_dir_of(const char *git_dir);
 /* Reads the id that the ref @name, such as "HEAD" or "refs/stash", leads to. */
 int git_ref_read(const char *git_dir, const char *name, struct object_id *ret);
 /* Appends the content that the file at the absolute @path has in HEAD of the nearest repository above it. */

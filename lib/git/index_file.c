@@ -6,6 +6,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/sorted.h"
+#include "lib/git/objects.h"
 
 enum {
 	HEADER_BYTES = 12,
@@ -85,12 +86,6 @@ static bool cut_previous_name(struct index_reader *reader)
 	return false;
 }
 
-static void read_id(const unsigned char *bytes, size_t length, char *ret)
-{
-	for (size_t i = 0; i < 2 * length; i++)
-		ret[i] = "0123456789abcdef"[(bytes[i / 2] >> (i % 2 ? 0 : 4)) & 15];
-}
-
 static int64_t read_time(const unsigned char *bytes)
 {
 	return time_to_ns((struct timespec){ big_endian(bytes, 4), big_endian(bytes + 4, 4) });
@@ -113,7 +108,7 @@ static void add_entry(const struct index_reader *reader, const unsigned char *st
 		.mtime = read_time(start + MTIME_AT),
 		.ctime = read_time(start),
 	};
-	read_id(start + ID_AT, reader->id_bytes, entry->id);
+	object_id_spell(start + ID_AT, reader->id_bytes, entry->id);
 }
 
 static bool read_entry(struct index_reader *reader, struct index_file *index)
@@ -168,7 +163,7 @@ static bool read_extensions(struct index_reader *reader, struct index_file *inde
 			return false;
 		if (is_link && length >= reader->id_bytes) {
 			buf_add(&index->staging, reader->at, length);
-			read_id(reader->at, reader->id_bytes, index->entries.shared);
+			object_id_spell(reader->at, reader->id_bytes, index->entries.shared);
 			buf_add(&index->entries.bitmaps, reader->at + reader->id_bytes,
 				length - reader->id_bytes);
 		}
@@ -177,15 +172,17 @@ static bool read_extensions(struct index_reader *reader, struct index_file *inde
 	return reader->at == reader->end;
 }
 
-static bool parse_with(const struct buf *file, size_t id_bytes, bool with_entries, struct index_file *index)
+/* @reader says what is wanted, and how long the ids are. */
+static bool parse_with(const struct buf *file, struct index_reader reader, struct index_file *index)
 {
 	const unsigned char *bytes = (const unsigned char *)file->data;
 
-	if (file->length < HEADER_BYTES + id_bytes || memcmp(bytes, "DIRC", 4) != 0)
+	if (file->length < HEADER_BYTES + reader.id_bytes || memcmp(bytes, "DIRC", 4) != 0)
 		return false;
+	reader.at = bytes + HEADER_BYTES;
+	reader.end = bytes + file->length - reader.id_bytes;
+	reader.version = big_endian(bytes + 4, 4);
 
-	struct index_reader reader = { bytes + HEADER_BYTES, bytes + file->length - id_bytes,
-				       big_endian(bytes + 4, 4), id_bytes, with_entries };
 	bool ok = reader.version >= 2 && reader.version <= 4;
 	for (uint32_t left = big_endian(bytes + 8, 4); ok && left; left--)
 		ok = read_entry(&reader, index);
@@ -196,42 +193,10 @@ static bool parse_with(const struct buf *file, size_t id_bytes, bool with_entrie
 /* The file does not say which hash it uses, but only one makes all its lengths agree. */
 static bool parse(const struct buf *file, bool with_entries, struct index_file *index)
 {
-	if (parse_with(file, 20, with_entries, index))
+	if (parse_with(file, (struct index_reader){ .id_bytes = 20, with_entries }, index))
 		return true;
 	index_free(index);
-	return parse_with(file, 32, with_entries, index);
-}
-
-static int add_paths(const char *git_dir, const char *name, struct strings *out, struct buf *ret_shared)
-{
-	auto_free char *path = path_join(git_dir, name);
-	auto_buf struct buf file = { 0 };
-	auto_with(index_free) struct index_file index = { 0 };
-
-	int r = read_file(AT_FDCWD, path, GIT_INDEX_LIMIT, &file);
-	if (r < 0)
-		return r == -ENOENT ? 0 : r;
-	if (!parse(&file, true, &index))
-		return -EBADMSG;
-	for (size_t i = 0; i < index.entries.count; i++)
-		if (*index.entries.items[i].path)
-			strings_push(out, take(index.entries.items[i].path));
-	buf_puts(ret_shared, index.entries.shared);
-	return 0;
-}
-
-int git_index_paths(const char *git_dir, struct strings *out)
-{
-	auto_buf struct buf shared = { 0 };
-	int r = add_paths(git_dir, "index", out, &shared);
-
-	if (r == 0 && shared.length) {
-		auto_free char *name = xformat("sharedindex.%s", shared.data);
-
-		r = add_paths(git_dir, name, out, &shared);
-	}
-	strings_sort_unique(out);
-	return r;
+	return parse_with(file, (struct index_reader){ .id_bytes = 32, with_entries }, index);
 }
 
 bool git_index_same_staging(const struct buf *a, const struct buf *b)
@@ -308,26 +273,6 @@ void git_index_join(struct index_entries *split, struct index_entries *shared)
 	sort_in_order(split->items, split->count, compare_entries);
 }
 
-/* Most indexes are whole and use SHA-1, and one of a million files is then read without an allocation for
- * each. */
-static bool visit_plain(const struct buf *file, index_visitor *visit, void *context)
-{
-	const unsigned char *bytes = (const unsigned char *)file->data;
-	auto_with(index_free) struct index_file index = { 0 };
-
-	if (file->length < HEADER_BYTES + 20 || memcmp(bytes, "DIRC", 4) != 0)
-		return false;
-
-	struct index_reader reader = { bytes + HEADER_BYTES,     bytes + file->length - 20,
-				       big_endian(bytes + 4, 4), 20,
-				       .visit = visit,           .context = context };
-	bool ok = reader.version >= 2 && reader.version <= 4;
-	for (uint32_t left = big_endian(bytes + 8, 4); ok && left; left--)
-		ok = read_entry(&reader, &index);
-	buf_free(&reader.name);
-	return ok && read_extensions(&reader, &index) && !*index.entries.shared;
-}
-
 static int read_entries(const char *git_dir, const char *name, struct index_entries *out)
 {
 	auto_free char *path = path_join(git_dir, name);
@@ -368,9 +313,13 @@ int git_index_each(const char *git_dir, index_visitor *visit, void *context)
 	auto_with(index_entries_free) struct index_entries shared = { 0 };
 	auto_free char *path = path_join(git_dir, "index");
 	auto_with(unmap_index) struct buf file = { 0 };
+	auto_with(index_free) struct index_file rest = { 0 };
+	const struct index_reader plain = { .id_bytes = 20, .visit = visit, context };
 
 	int r = map_index(path, &file);
-	if (r < 0 || visit_plain(&file, visit, context))
+	/* Most indexes are whole and use SHA-1, and one of a million files is then read without an allocation
+	 * for each. */
+	if (r < 0 || (parse_with(&file, plain, &rest) && !*rest.entries.shared))
 		return r;
 	visit(NULL, 0, 0, context);
 	if (!git_index_entries(&file, &entries))

@@ -36,6 +36,12 @@ const char *object_id_parse(const char *text, struct object_id *ret)
 	return text + length;
 }
 
+void object_id_spell(const unsigned char *bytes, size_t length, char *ret)
+{
+	for (size_t i = 0; i < 2 * length; i++)
+		ret[i] = "0123456789abcdef"[(bytes[i / 2] >> (i % 2 ? 0 : 4)) & 15];
+}
+
 static int inflate_at(int fd, off_t offset, struct buf *out)
 {
 	unsigned char input[8192];

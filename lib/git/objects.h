@@ -12,5 +12,7 @@ struct object_id {
 
 /* Reads the id at the start of @text. Returns what follows it, or NULL if none is there. */
 const char *object_id_parse(const char *text, struct object_id *ret);
+/* Writes the @length bytes of an id in hexadecimal, with no NUL. */
+void object_id_spell(const unsigned char *bytes, size_t length, char *ret);
 /* Appends the content of an object. -ENOENT, -EBADMSG, or -EFBIG past 16 MiB. */
 int git_object_read(const char *common_dir, const struct object_id *id, struct buf *out);

@@ -3,6 +3,7 @@
 #include <glob.h>
 
 #include "lib/base/dead_mounts.h"
+#include "lib/base/glob_quote.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 
@@ -60,18 +61,13 @@ void settings_read(const char *pattern, bool first_only, struct buf *out)
 	const char *rest = strchrnul(pattern, '/');
 	auto_free char *start = xstrndup(pattern, rest - pattern);
 	auto_free char *folder = expand_start(start);
-	auto_buf struct buf escaped = { 0 };
-	auto_with(globfree) glob_t found = { 0 };
+	auto_free char *whole = folder ? xformat("%s%s", folder, rest) : NULL;
+	auto_strings struct strings found = { 0 };
 
-	if (!folder)
-		return;
-	for (const char *at = folder; *at; at++)
-		buf_printf(&escaped, "%s%c", strchr("*?[{\\", *at) ? "\\" : "", *at);
-	buf_puts(&escaped, rest);
-	if (!path_in_dead_mount(buf_text(&escaped)))
-		glob(buf_text(&escaped), GLOB_BRACE, NULL, &found);
-	for (size_t i = 0; i < found.gl_pathc && !(first_only && out->length); i++)
-		if (read_file(AT_FDCWD, found.gl_pathv[i], LARGEST_FILE, out) >= 0)
+	if (whole && !path_in_dead_mount(whole))
+		glob_below(folder, rest, &found);
+	for (size_t i = 0; i < found.count && !(first_only && out->length); i++)
+		if (read_file(AT_FDCWD, found.items[i], LARGEST_FILE, out) >= 0)
 			buf_putc(out, '\n');
 }
 

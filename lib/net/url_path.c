@@ -16,17 +16,22 @@ static int escaped_byte(const char *text, size_t length)
 	return (int)strtol((char[]){ text[1], text[2], '\0' }, NULL, 16);
 }
 
+void url_decode_into(const char *text, size_t length, struct buf *out)
+{
+	for (size_t at = 0; at < length;) {
+		int byte = escaped_byte(text + at, length - at);
+
+		buf_putc(out, (char)(byte < 0 ? text[at] : byte));
+		at += byte < 0 ? 1 : 3;
+	}
+}
+
 char *url_decode(const char *text, size_t length)
 {
-	char *decoded = xalloc(length + 1);
+	struct buf decoded = { 0 };
 
-	for (size_t in = 0, out = 0; in < length; out++) {
-		int byte = escaped_byte(text + in, length - in);
-
-		decoded[out] = (char)(byte < 0 ? text[in] : byte);
-		in += byte < 0 ? 1 : 3;
-	}
-	return decoded;
+	url_decode_into(text, length, &decoded);
+	return buf_take(&decoded);
 }
 
 /* Gives each byte one spelling. Quotes are escaped too, so that a rule made from a path is safe to paste. */

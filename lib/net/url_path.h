@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lib/base/alloc.h"
+#include "lib/base/buf.h"
 
 struct url_path {
 	/* Without dot segments, doubled slashes and needless escapes. */
@@ -25,5 +26,6 @@ bool url_path_must_match(const struct url_path *glob, const struct url_path *pat
 /* What denies need only match in some reading, with any letter case and with or without a last slash. */
 bool url_path_may_match(const struct url_path *glob, const struct url_path *path);
 
-/* Undoes %XX. */
+/* Both undo %XX. */
+void url_decode_into(const char *text, size_t length, struct buf *out);
 never_null char *url_decode(const char *text, size_t length);

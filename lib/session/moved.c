@@ -157,16 +157,14 @@ static json_t *recover_identity(const char *state_dir, const char *root)
 
 static char *find_old_root(const struct project *project, const struct folder_identity *here)
 {
-	auto_free char *folder = path_parent(project->state_dir);
-	auto_strings struct strings names = { 0 };
+	auto_strings struct strings root_files = { 0 };
 
-	list_folder(AT_FDCWD, folder, &names);
-	strings_foreach(name, &names) {
-		auto_free char *state_dir = path_join(folder, *name);
-		auto_free char *root_file = path_join(state_dir, "root");
+	glob_below(project->state_root, "/projects/*/root", &root_files);
+	strings_foreach(root_file, &root_files) {
+		auto_free char *state_dir = path_parent(*root_file);
 		auto_buf struct buf root = { 0 };
 		if (streq(state_dir, project->state_dir) ||
-		    read_file(AT_FDCWD, root_file, PATH_MAX, &root) < 0 || *buf_text(&root) != '/')
+		    read_file(AT_FDCWD, *root_file, PATH_MAX, &root) < 0 || *buf_text(&root) != '/')
 			continue;
 
 		auto_json json_t *identity =
@@ -214,9 +212,8 @@ static json_t *with_new_root(json_t *value, const struct root_change *change, bo
 }
 
 /* What is missing or damaged is left to those who read it. */
-static int rewrite(const char *folder, const char *name, const struct root_change *change)
+static int rewrite(const char *path, const struct root_change *change)
 {
-	auto_free char *path = path_join(folder, name);
 	auto_buf struct buf text = { 0 };
 	int r = read_file(AT_FDCWD, path, SIZE_MAX - 1, &text);
 	auto_json json_t *old = r < 0 ? NULL : json_loads(buf_text(&text), 0, NULL);
@@ -232,26 +229,16 @@ static int rewrite(const char *folder, const char *name, const struct root_chang
 /* A store holds no path of the project, but rules and undo records do. */
 static int rewrite_all(const struct project *old, const char *new_root)
 {
-	static const char *const in_each[][2] = { { "sessions", SESSION_POLICY },
-						  { "discarded", SESSION_POLICY },
-						  { "undo", "record" } };
 	auto_free char *old_glob = glob_quote(old->root);
 	auto_free char *new_glob = glob_quote(new_root);
 	const struct root_change change = { { old->root, old_glob }, { new_root, new_glob } };
-	int r = rewrite(old->state_dir, "saved.json", &change)
-			?: rewrite(old->state_dir, "applying", &change);
+	auto_strings struct strings files = { 0 };
+	int r = 0;
 
-	for (size_t i = 0; i < countof(in_each); i++) {
-		auto_free char *parent = path_join(old->state_dir, in_each[i][0]);
-		auto_strings struct strings names = { 0 };
-
-		list_folder(AT_FDCWD, parent, &names);
-		strings_foreach(name, &names) {
-			auto_free char *folder = path_join(parent, *name);
-
-			r = r ?: rewrite(folder, in_each[i][1], &change);
-		}
-	}
+	glob_below(old->state_dir,
+		   "/{saved.json,applying,{sessions,discarded}/*/" SESSION_POLICY ",undo/*/record}", &files);
+	strings_foreach(file, &files)
+		r = r ?: rewrite(*file, &change);
 	return r;
 }
 

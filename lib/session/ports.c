@@ -4,6 +4,7 @@
 #include <netinet/tcp.h>
 
 #include "lib/base/error.h"
+#include "lib/base/glob_quote.h"
 #include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/base/path.h"
@@ -82,35 +83,18 @@ void ports_forget(const struct session *session)
 	unlinkat(session->dir_fd, RECORD, 0);
 }
 
-static bool project_publishes(const char *state_dir, int host_port)
+bool host_port_is_published(const struct project *any, int host_port)
 {
-	auto_free char *folder = path_join(state_dir, "sessions");
-	auto_strings struct strings names = { 0 };
+	auto_strings struct strings records = { 0 };
 
-	list_folder(AT_FDCWD, folder, &names);
-	strings_foreach(name, &names) {
-		auto_free char *path = xformat("%s/%s/" RECORD, folder, *name);
+	glob_below(any->state_root, "/projects/*/sessions/*/" RECORD, &records);
+	strings_foreach(path, &records) {
 		auto_session_ports struct session_ports ports = { 0 };
 
-		read_record(AT_FDCWD, path, &ports);
+		read_record(AT_FDCWD, *path, &ports);
 		ports_foreach(entry, &ports)
 			if (entry->kind != PORT_OF_HOST && entry->host_port == host_port)
 				return true;
-	}
-	return false;
-}
-
-bool host_port_is_published(const struct project *any, int host_port)
-{
-	auto_free char *folder = path_parent(any->state_dir);
-	auto_strings struct strings names = { 0 };
-
-	list_folder(AT_FDCWD, folder, &names);
-	strings_foreach(name, &names) {
-		auto_free char *state_dir = path_join(folder, *name);
-
-		if (project_publishes(state_dir, host_port))
-			return true;
 	}
 	return false;
 }
@@ -130,7 +114,7 @@ static void add_listeners(const char *table, struct session_ports *ports)
 {
 	auto_free char *path = xformat("/proc/%d/net/%s", ports->jail, table);
 	auto_free char *line = NULL;
-	FILE *file = fopen(path, "re");
+	auto_fclose FILE *file = fopen(path, "re");
 
 	for (size_t size = 0; file && getline(&line, &size, file) > 0;) {
 		auto_strings struct strings words = { 0 };
@@ -149,8 +133,6 @@ static void add_listeners(const char *table, struct session_ports *ports)
 			ports_set(ports, (struct session_port){ PORT_PRIVATE, port });
 		ports_find(ports, port)->listening = true;
 	}
-	if (file)
-		fclose(file);
 }
 
 static int by_port(const void *a, const void *b)

@@ -10,24 +10,8 @@
 #include "lib/base/hash.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/git/committed.h"
 #include "lib/session/moved.h"
-
-/* The folder that the file @name points to after @prefix, as git's own pointer files do. */
-static char *read_pointer(const char *folder, const char *name, const char *prefix)
-{
-	auto_free char *path = path_join(folder, name);
-	auto_buf struct buf text = { 0 };
-
-	if (read_file(AT_FDCWD, path, PATH_MAX, &text) < 0 || !text.length)
-		return NULL;
-	text.data[strcspn(text.data, "\r\n")] = '\0';
-
-	const char *target = after_prefix(text.data, prefix);
-	if (!target)
-		return NULL;
-	auto_free char *joined = *target == '/' ? xstrdup(target) : path_join(folder, target);
-	return realpath(joined, NULL);
-}
 
 static bool holds(const char *folder, const char *name)
 {
@@ -39,11 +23,9 @@ static bool holds(const char *folder, const char *name)
 
 static char *find_git_dir(const char *work_tree)
 {
-	auto_free char *dot_git = path_join(work_tree, ".git");
-	auto_free char *git_dir = read_pointer(work_tree, ".git", "gitdir: ");
+	auto_free char *named = git_dir_of(work_tree);
+	auto_free char *git_dir = named ? realpath(named, NULL) : NULL;
 
-	if (!git_dir)
-		git_dir = realpath(dot_git, NULL);
 	if (!git_dir || !holds(git_dir, "HEAD"))
 		return NULL;
 	return holds(git_dir, "objects") || holds(git_dir, "commondir") ? take(git_dir) : NULL;
@@ -93,9 +75,9 @@ int project_at(const char *root, struct project *ret)
 	project.state_dir = xformat("%s/projects/%s", project.state_root, name);
 	project.git_dir = find_git_dir(root);
 	if (project.git_dir) {
-		char *common = read_pointer(project.git_dir, "commondir", "");
+		auto_free char *common = git_common_dir_of(project.git_dir);
 
-		project.git_common_dir = common ? common : xstrdup(project.git_dir);
+		project.git_common_dir = realpath(common, NULL) ?: xstrdup(project.git_dir);
 	}
 	*ret = project;
 	return 0;

@@ -6,9 +6,11 @@
 #include <sys/param.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/glob_quote.h"
 #include "lib/base/hash.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/base/search.h"
 #include "lib/base/sorted.h"
 
 /* In it a folder for each path holds files named "TIME-LENGTH", or "TIME" for one that is taken whole. */
@@ -45,26 +47,21 @@ static void add_version(struct shared_versions *versions, const char *file, bool
 
 static int newest_first(const void *a, const void *b)
 {
-	const int64_t first = ((const struct shared_version *)a)->time;
-	const int64_t second = ((const struct shared_version *)b)->time;
-
-	return (first < second) - (first > second);
+	return compare_numbers(&((const struct shared_version *)b)->time,
+			       &((const struct shared_version *)a)->time);
 }
 
 /* Adds those of the folders that the glob @owners matches below @top. */
 static void find_in(const char *top, const char *owners, const char *path, bool before_run,
 		    struct shared_versions *out)
 {
-	auto_buf struct buf pattern = { 0 };
 	auto_free char *below = folder_for(owners, path);
-	auto_with(globfree) glob_t found = { 0 };
+	auto_free char *pattern = path_join(below, "*");
+	auto_strings struct strings found = { 0 };
 
-	for (; *top; top++)
-		buf_printf(&pattern, strchr("*?[{\\", *top) ? "\\%c" : "%c", *top);
-	buf_printf(&pattern, "%s/*", below);
-	if (glob(pattern.data, GLOB_BRACE, NULL, &found) == 0)
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			add_version(out, found.gl_pathv[i], before_run);
+	glob_below(top, pattern, &found);
+	strings_foreach(file, &found)
+		add_version(out, *file, before_run);
 	sort_in_order(out->items, out->count, newest_first);
 }
 

@@ -3,6 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 #include "lib/base/search.h"
+#include "lib/base/sorted.h"
 #include "lib/git/index_file.h"
 #include "lib/store/image.h"
 
@@ -30,9 +31,12 @@ static void host_check_free(struct host_check *check)
 	strings_free(&check->tracked);
 }
 
-static int compare_text(const void *text, const void *item)
+static void add_tracked(const char *path, uint32_t size, int64_t mtime, void *tracked)
 {
-	return strcmp(text, *(char *const *)item);
+	if (path)
+		strings_add(tracked, path);
+	else
+		strings_free(tracked);
 }
 
 /* Loads the tracked files of the repository around @path. Returns whether there is one. */
@@ -48,7 +52,7 @@ static bool load_tracked(struct host_check *check, const char *path)
 	project_free(&check->repository);
 	strings_free(&check->tracked);
 	return project_at(root, &check->repository) == 0 && check->repository.git_dir &&
-	       git_index_paths(check->repository.git_dir, &check->tracked) == 0;
+	       git_index_each(check->repository.git_dir, add_tracked, &check->tracked) == 0;
 }
 
 /* Both sides often have a cache or build folder of one name, and that is no reason for a sync. */
@@ -60,7 +64,7 @@ static bool holds_tracked_files(struct host_check *check, const char *folder)
 		return false;
 
 	auto_free char *prefix = xformat("%s/", path_below(folder, check->repository.root));
-	size_t at = search_place(prefix, tracked->items, tracked->count, sizeof(char *), compare_text);
+	size_t at = search_place(&prefix, tracked->items, tracked->count, sizeof(char *), order_by_text);
 	return at < tracked->count && after_prefix(tracked->items[at], prefix);
 }
 

@@ -14,15 +14,14 @@
 
 int host_load_rules(const struct session *session, struct paths **ret)
 {
-	auto_close int fd = openat(session->dir_fd, SESSION_POLICY, O_RDONLY | O_CLOEXEC);
 	auto_buf struct buf text = { 0 };
 	json_error_t error;
+	int r = read_file(session->dir_fd, SESSION_POLICY, 64UL * 1024 * 1024, &text);
 
-	if (fd < 0 && errno == ENOENT) {
+	if (r == -ENOENT) {
 		*ret = NULL;
 		return 0;
 	}
-	int r = fd < 0 ? last_error() : read_all(fd, 64UL * 1024 * 1024, &text);
 	if (r < 0)
 		return fail_errno(r, "cannot read '%s/%s'", session->path, SESSION_POLICY);
 
@@ -192,12 +191,7 @@ static int open_scrubbed(const char *path, const struct record *record, bool exa
 {
 	auto_buf struct buf text = { 0 };
 	int r = read_scrubbed(path, record, exact, &text);
-	if (r < 0)
-		return r;
-
-	auto_close int fd = or_errno(memfd_create("scrubbed", MFD_CLOEXEC));
-	r = fd < 0 ? fd : write_all(fd, buf_text(&text), text.length);
-	return r < 0 ? r : take_fd(&fd);
+	return r < 0 ? r : memory_file(text.data, text.length);
 }
 
 int host_open(const char *path, const struct record *record, bool exact)

@@ -62,14 +62,8 @@ struct pruning {
 
 static void pruning_free(struct pruning *pruning)
 {
-	struct path_budget *path = pruning->paths;
-
-	HASH_CLEAR(hh, pruning->paths);
-	while (path) {
-		auto_free struct path_budget *done = path;
-
-		path = path->hh.next;
-	}
+	hash_drain(path, pruning->paths)
+		free(path);
 	db_abort(pruning->store);
 	retained_free(&pruning->kept);
 	free(pruning->versions);

@@ -73,5 +73,5 @@ bool record_is_same_version(const struct record *a, const struct record *b)
 	if (a->mode != b->mode || !a->mode || S_ISDIR(a->mode))
 		return a->mode == b->mode;
 	return a->id == b->id && a->host.ino == b->host.ino && a->size == b->size && a->mtime == b->mtime &&
-	       memcmp(&a->content, &b->content, sizeof(a->content)) == 0;
+	       content_equal(&a->content, &b->content);
 }

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <sys/param.h>
 
+#include "lib/base/search.h"
 #include "lib/base/sorted.h"
 
 /* A layer, or a place in a content file. Versions that only append or cut share one, and differ in length. */
@@ -72,14 +73,8 @@ void retained_free(struct retained **set)
 {
 	if (!*set)
 		return;
-
-	struct source *source = (*set)->sources;
-	HASH_CLEAR(hh, (*set)->sources);
-	while (source) {
-		auto_free struct source *done = source;
-
-		source = source->hh.next;
-	}
+	hash_drain(source, (*set)->sources)
+		free(source);
 	layer_list_free(&(*set)->layers);
 	free(take(*set));
 }
@@ -185,9 +180,7 @@ static int compare_ranges(const void *first, const void *second)
 	const struct content *a = first;
 	const struct content *b = second;
 
-	if (a->file != b->file)
-		return a->file < b->file ? -1 : 1;
-	return (a->offset > b->offset) - (a->offset < b->offset);
+	return compare_numbers(&a->file, &b->file) ?: compare_numbers(&a->offset, &b->offset);
 }
 
 static void merge_ranges(struct byte_ranges *ranges)

@@ -147,7 +147,7 @@ ssize_t record_pread(struct store *store, const struct record *record, void *byt
 {
 	int64_t size = S_ISLNK(record->mode) ? (int64_t)strlen(record->target) : record->size;
 
-	if ((!S_ISREG(record->mode) && !S_ISLNK(record->mode)) || offset >= size)
+	if (!record_has_bytes(record) || offset >= size)
 		return 0;
 	length = MIN(length, (size_t)(size - offset));
 	if (S_ISLNK(record->mode)) {
@@ -170,7 +170,7 @@ int record_read(struct store *store, const struct record *record, size_t limit, 
 {
 	size_t size = S_ISLNK(record->mode) ? strlen(record->target) : (size_t)record->size;
 
-	if (!S_ISREG(record->mode) && !S_ISLNK(record->mode))
+	if (!record_has_bytes(record))
 		return 0;
 	if (size > limit)
 		return -EFBIG;

@@ -6,6 +6,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/io.h"
+#include "lib/net/url_path.h"
 #include "lib/store/content.h"
 
 char *xattr_encode(const void *bytes, size_t length)
@@ -20,13 +21,7 @@ char *xattr_encode(const void *bytes, size_t length)
 
 void xattr_decode(const char *text, struct buf *out)
 {
-	for (; *text; text++) {
-		const bool escaped =
-			*text == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2]);
-
-		buf_putc(out, (char)(escaped ? strtol((char[]){ text[1], text[2], '\0' }, NULL, 16) : *text));
-		text += escaped ? 2 : 0;
-	}
+	url_decode_into(text, strlen(text), out);
 }
 
 /* The calls take no O_PATH descriptor, and really opening a file would disturb its other users. */
