@@ -42,11 +42,7 @@ struct explanation {
 
 static void printf_like(1) say(const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	auto_free char *text = xvformat(format, arguments);
-	va_end(arguments);
+	auto_free char *text = xformat_rest(format, format);
 	auto_free char *safe = escape_line(text);
 	puts(safe);
 }

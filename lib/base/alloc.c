@@ -46,12 +46,7 @@ char *xvformat(const char *format, va_list arguments)
 
 char *xformat(const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	char *text = xvformat(format, arguments);
-	va_end(arguments);
-	return text;
+	return xformat_rest(format, format);
 }
 
 void *array_grow(void *array_variable, size_t *count, size_t size)

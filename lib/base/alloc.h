@@ -20,6 +20,15 @@ never_null char *xstrdup(const char *text);
 never_null char *xstrndup(const char *text, size_t length);
 never_null char *xformat(const char *format, ...) printf_like(1);
 never_null char *xvformat(const char *format, va_list arguments);
+/* In a function whose "..." follows the parameter @last: those arguments, put into @format. */
+#define xformat_rest(last, format)                                                                           \
+	({                                                                                                   \
+		va_list rest_;                                                                               \
+		va_start(rest_, last);                                                                       \
+		char *text_ = xvformat(format, rest_);                                                       \
+		va_end(rest_);                                                                               \
+		text_;                                                                                       \
+	})
 
 static inline char *xstrdup_or_null(const char *text)
 {

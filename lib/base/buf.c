@@ -46,11 +46,8 @@ void buf_putc(struct buf *buf, char byte)
 
 void buf_printf(struct buf *buf, const char *format, ...)
 {
-	va_list arguments;
+	auto_free char *text = xformat_rest(format, format);
 
-	va_start(arguments, format);
-	auto_free char *text = xvformat(format, arguments);
-	va_end(arguments);
 	buf_puts(buf, text);
 }
 

@@ -8,26 +8,20 @@ static _Thread_local char hints[2048];
 
 void error_describe(int error, const char *format, ...)
 {
-	va_list arguments;
-
 	/* The arguments may include the description that is being replaced. */
-	va_start(arguments, format);
-	auto_free char *text = xvformat(format, arguments);
-	va_end(arguments);
+	auto_free char *text = xformat_rest(format, format);
+
 	snprintf(message, sizeof(message), "%s%s%s", text, error ? ": " : "", error ? strerror(-error) : "");
 	hints[0] = '\0';
 }
 
 void hint(const char *format, ...)
 {
-	va_list arguments;
 	size_t used = strlen(hints);
 	auto_free char *completed = suggestions_complete(format);
-
-	va_start(arguments, format);
-	auto_free char *text = xvformat(completed, arguments);
-	va_end(arguments);
+	auto_free char *text = xformat_rest(format, completed);
 	auto_free char *safe = escape_line(text);
+
 	snprintf(hints + used, sizeof(hints) - used, "%s\n", safe);
 }
 
@@ -63,12 +57,9 @@ int error_report(int error)
 
 void notice(const char *format, ...)
 {
-	va_list arguments;
 	auto_free char *completed = suggestions_complete(format);
-
-	va_start(arguments, format);
-	auto_free char *text = xvformat(completed, arguments);
-	va_end(arguments);
+	auto_free char *text = xformat_rest(format, completed);
 	auto_free char *safe = escape_line(text);
+
 	fprintf(stderr, "cowl: %s\n", safe);
 }

@@ -24,11 +24,8 @@ struct outcome *plan_end_of(const struct plan *plan, struct outcome *outcome)
 void plan_note(struct plan *plan, const char *path, const char *format, ...)
 {
 	auto_free char *shown = project_show_path(&plan->workspace->project, path);
-	va_list arguments;
+	auto_free char *text = xformat_rest(format, format);
 
-	va_start(arguments, format);
-	auto_free char *text = xvformat(format, arguments);
-	va_end(arguments);
 	strings_push(&plan->notes, xformat("'%s' %s", shown, text));
 }
 

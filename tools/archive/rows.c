@@ -282,11 +282,8 @@ int archive_write(struct archive *archive, const struct archive_row *row)
 
 int archive_refuse(const struct archive *archive, const char *format, ...)
 {
-	va_list arguments;
+	auto_free char *reason = xformat_rest(format, format);
 
-	va_start(arguments, format);
-	auto_free char *reason = xvformat(format, arguments);
-	va_end(arguments);
 	if (archive->row_number == 1)
 		return fail(-EBADMSG, "it is not a session from 'cowl export'");
 	return fail(-EBADMSG, "it is damaged at row %" PRId64 ": %s", archive->row_number, reason);

@@ -40,13 +40,10 @@ struct change *changes_find(const struct changes *changes, const char *path)
 
 void change_add_risk(struct changes *changes, struct change *change, enum risk risk, const char *format, ...)
 {
-	va_list arguments;
-
 	if (risk <= change->risk)
 		return;
-	va_start(arguments, format);
-	char *reason = xvformat(format, arguments);
-	va_end(arguments);
+	char *reason = xformat_rest(format, format);
+
 	strings_push(&changes->texts, reason);
 	change->risk = risk;
 	change->risk_reason = reason;

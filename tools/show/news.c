@@ -16,11 +16,8 @@
 
 void news_say(struct buf *out, const char *format, ...)
 {
-	va_list arguments;
+	auto_free char *line = xformat_rest(format, format);
 
-	va_start(arguments, format);
-	auto_free char *line = xvformat(format, arguments);
-	va_end(arguments);
 	escape_into(out, line, strlen(line), "\t");
 	buf_putc(out, '\n');
 }

@@ -42,11 +42,8 @@ static char *patch_name(const struct project *project, const char *prefix, const
 
 printf_like(2) static void print_header(FILE *out, const char *format, ...)
 {
-	va_list arguments;
+	auto_free char *text = xformat_rest(format, format);
 
-	va_start(arguments, format);
-	auto_free char *text = xvformat(format, arguments);
-	va_end(arguments);
 	paint_raw(out, TINT_BOLD, text, strlen(text));
 	fputc('\n', out);
 }

@@ -55,12 +55,9 @@ static struct pen cleared_line(int y)
 
 bool dialog_confirm(struct review *review, const char *format, ...)
 {
-	va_list arguments;
 	int key = PRESS_NONE;
+	auto_free char *question = xformat_rest(format, format);
 
-	va_start(arguments, format);
-	auto_free char *question = xvformat(format, arguments);
-	va_end(arguments);
 	review_say(review, TINT_ALARM, "%s", question);
 	while (key == PRESS_NONE) {
 		frame_draw(review);

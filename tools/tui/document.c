@@ -112,11 +112,7 @@ static void add_note(struct document *document, struct document_row row, const c
 
 void document_note(struct document *document, enum tint tint, const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	auto_free char *text = xvformat(format, arguments);
-	va_end(arguments);
+	auto_free char *text = xformat_rest(format, format);
 
 	size_t indent = strspn(text, " ");
 	indent = indent < (size_t)document->width / 2 && indent < UINT8_MAX ? indent : 0;
@@ -126,11 +122,8 @@ void document_note(struct document *document, enum tint tint, const char *format
 
 void document_file_title(struct document *document, enum tint tint, const char *format, ...)
 {
-	va_list arguments;
+	auto_free char *text = xformat_rest(format, format);
 
-	va_start(arguments, format);
-	auto_free char *text = xvformat(format, arguments);
-	va_end(arguments);
 	add_note(document, (struct document_row){ .hunk = NO_HUNK, .kind = ROW_FILE, .tint = tint }, text,
 		 strlen(text));
 }

@@ -45,11 +45,8 @@ static void review_free(struct review *review)
 
 void review_say(struct review *review, enum tint tint, const char *format, ...)
 {
-	va_list arguments;
+	char *text = xformat_rest(format, format);
 
-	va_start(arguments, format);
-	char *text = xvformat(format, arguments);
-	va_end(arguments);
 	free(review->message);
 	review->message = text;
 	review->message_tint = tint;

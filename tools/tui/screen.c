@@ -118,11 +118,8 @@ void pen_bytes(struct pen *pen, int style, const char *text, size_t length)
 
 void pen_print(struct pen *pen, int style, const char *format, ...)
 {
-	va_list arguments;
+	auto_free char *text = xformat_rest(format, format);
 
-	va_start(arguments, format);
-	auto_free char *text = xvformat(format, arguments);
-	va_end(arguments);
 	pen_bytes(pen, style, text, strlen(text));
 }
 

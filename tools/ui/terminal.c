@@ -88,12 +88,8 @@ void paint_raw(FILE *out, enum tint tint, const char *bytes, size_t length)
 
 void paint(FILE *out, enum tint tint, const char *format, ...)
 {
-	va_list arguments;
 	auto_free char *completed = suggestions_complete(format);
-
-	va_start(arguments, format);
-	auto_free char *text = xvformat(completed, arguments);
-	va_end(arguments);
+	auto_free char *text = xformat_rest(format, completed);
 	auto_free char *safe = escape_line(text);
 	paint_raw(out, tint, safe, strlen(safe));
 }
