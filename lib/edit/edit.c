@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
+#include "lib/base/path.h"
 #include "lib/edit/internal.h"
 #include "lib/session/daemon.h"
 #include "lib/store/content.h"
@@ -209,6 +210,13 @@ int edit_bind(struct edit *edit, int64_t parent, const char *name, struct bindin
 	if (rest.nlink == 0)
 		rest.mode = 0;
 	return edit_set_node(edit, &rest);
+}
+
+int edit_place(struct edit *edit, int64_t parent, const char *path, struct record *record, bool covers)
+{
+	int r = record->id ? edit_set_node(edit, record) : edit_add_node(edit, record);
+
+	return r < 0 ? r : edit_bind(edit, parent, path_name(path), (struct binding){ record->id, covers });
 }
 
 int edit_store_base(struct edit *edit, const char *path, const struct record *record)

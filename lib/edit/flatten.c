@@ -87,6 +87,12 @@ int edit_flat_step(struct edit *edit)
 	return r;
 }
 
+int edit_step_at(struct edit *edit, const char *path, struct place *ret)
+{
+	*ret = (struct place){ &no_record };
+	return edit_flat_step(edit) ?: view_resolve(edit->view, path, ret);
+}
+
 static int detach_file(struct edit *edit, int64_t id, bool disown)
 {
 	const struct record *stored = image_get(&edit->view->image, id)->record;

@@ -61,11 +61,9 @@ static int reopen(struct edit *edit, const char *path, int64_t *ret_id)
 		opened.mode = place.record->mode;
 		opened.flags |= RECORD_OWN_MODE;
 	}
-	opened.id = was_folder ? place.node->id : edit->store->counters.node++;
+	opened.id = was_folder ? place.node->id : 0;
+	r = edit_place(edit, parent, path, &opened, true);
 	*ret_id = opened.id;
-	r = edit_set_node(edit, &opened);
-	if (r == 0)
-		r = edit_bind(edit, parent, path_name(path), (struct binding){ opened.id, true });
 	if (r == 0)
 		r = edit_store_base(edit, path, own_mode ? &host : &no_record);
 	return r < 0 ? r : cover_host_entries(edit, path, opened.id);
@@ -172,11 +170,9 @@ static int drop_bases_below(struct edit *edit, const char *path)
 
 int edit_follow_host_below(struct edit *edit, const char *path)
 {
-	struct place place = { &no_record };
-	int r = edit_flat_step(edit);
+	struct place place;
+	int r = edit_step_at(edit, path, &place);
 
-	if (r == 0)
-		r = view_resolve(edit->view, path, &place);
 	if (r == 0 && place.node && S_ISDIR(place.record->mode))
 		r = empty_folder(edit, place.node);
 	if (r == 0)

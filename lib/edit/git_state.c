@@ -43,9 +43,7 @@ static int pin_file(struct edit *edit, int64_t parent, const char *path, const s
 	record.nlink = 1;
 	if (r == 0)
 		r = edit_store_base(edit, path, &record);
-	if (r == 0)
-		r = edit_add_node(edit, &record);
-	return r < 0 ? r : edit_bind(edit, parent, path_name(path), (struct binding){ record.id, true });
+	return r < 0 ? r : edit_place(edit, parent, path, &record, true);
 }
 
 /* One that the session has given another name, as a local clone does, has a node but not its bytes. */

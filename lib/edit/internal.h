@@ -37,6 +37,8 @@ int edit_step(struct edit *edit);
 int edit_step_unseen(struct edit *edit);
 /* edit_step(), and flat. */
 int edit_flat_step(struct edit *edit);
+/* The same, and looks @path up. After a failure nothing is there. */
+int edit_step_at(struct edit *edit, const char *path, struct place *ret);
 
 /* Each changes the view and the rows, and keeps history. */
 int edit_set_node(struct edit *edit, const struct record *record);
@@ -45,6 +47,8 @@ int edit_set_entry(struct edit *edit, int64_t parent, const char *name, struct b
 int edit_add_node(struct edit *edit, struct record *record);
 /* Sets an entry, and lets go of the node that it led to. */
 int edit_bind(struct edit *edit, int64_t parent, const char *name, struct binding binding);
+/* Stores @record, as a new node unless it has an id, and gives it the name of @path in the folder @parent. */
+int edit_place(struct edit *edit, int64_t parent, const char *path, struct record *record, bool covers);
 /* Sets only the base. @record may have mode 0. */
 int edit_store_base(struct edit *edit, const char *path, const struct record *record);
 

@@ -18,10 +18,8 @@ static int pin(struct edit *edit, const char *path, struct record *record)
 	if (r == 0)
 		r = edit_store_base(edit, path, &base);
 	if (r == 0 && record->mode)
-		r = edit_add_node(edit, record);
-	return r < 0 ? r
-		     : edit_bind(edit, parent, path_name(path),
-				 (struct binding){ record->mode ? record->id : BINDING_DELETED, true });
+		return edit_place(edit, parent, path, record, true);
+	return r < 0 ? r : edit_bind(edit, parent, path_name(path), binding_without_node(true));
 }
 
 static int pin_folder(struct edit *edit, const char *path, int64_t *ret_id)
@@ -44,8 +42,8 @@ static int pin_folder(struct edit *edit, const char *path, int64_t *ret_id)
 
 int edit_pin_folder(struct edit *edit, const char *path)
 {
-	struct place place = { &no_record };
-	int r = edit_flat_step(edit) ?: view_resolve(edit->view, path, &place);
+	struct place place;
+	int r = edit_step_at(edit, path, &place);
 	struct record folder = *place.record;
 
 	if (r < 0 || !record_is_anchor(&folder) || !streq(folder.origin, path))

@@ -44,11 +44,6 @@ static int take_name(struct edit *edit, const char *path, const struct place *pl
 	return r;
 }
 
-static int refuse_root(const char *path)
-{
-	return fail(-EBUSY, "'%s' is the project or the home itself, and cannot be replaced", path);
-}
-
 static int remove_place(struct edit *edit, const char *path, const struct place *place)
 {
 	auto_strings struct strings names = { 0 };
@@ -59,7 +54,7 @@ static int remove_place(struct edit *edit, const char *path, const struct place 
 	if (!place->record->mode)
 		return 0;
 	if (place->node && place->node->id < NODE_FIRST_FREE)
-		return refuse_root(path);
+		return fail(-EBUSY, "'%s' is the project or the home itself, and cannot be replaced", path);
 
 	int r = S_ISDIR(place->record->mode) ? view_names(place, &names) : 0;
 	for (size_t i = 0; r == 0 && i < names.count; i++) {
@@ -76,11 +71,9 @@ static int remove_place(struct edit *edit, const char *path, const struct place 
 
 int edit_remove(struct edit *edit, const char *path)
 {
-	struct place place = { &no_record };
-	int r = edit_flat_step(edit);
+	struct place place;
+	int r = edit_step_at(edit, path, &place);
 
-	if (r == 0)
-		r = view_resolve(edit->view, path, &place);
 	return r < 0 ? r : remove_place(edit, path, &place);
 }
 
@@ -155,11 +148,7 @@ static int put(struct edit *edit, const char *path, const struct record *source)
 		r = remove_place(edit, path, &old);
 	if (r == 0)
 		r = take_name(edit, path, &old, &parent, &binding);
-	if (r == 0)
-		r = record.id ? edit_set_node(edit, &record) : edit_add_node(edit, &record);
-	return r < 0 ? r
-		     : edit_bind(edit, parent, path_name(path),
-				 (struct binding){ record.id, binding.covers });
+	return r < 0 ? r : edit_place(edit, parent, path, &record, binding.covers);
 }
 
 int edit_put(struct edit *edit, const char *path, const struct record *record)
@@ -189,11 +178,7 @@ int edit_anchor(struct edit *edit, const char *path, int64_t *ret_id)
 	}
 
 	struct record anchor = *place.record;
-	r = edit_anchor(edit, folder, &parent);
-	if (r == 0)
-		r = edit_add_node(edit, &anchor);
-	if (r == 0)
-		r = edit_bind(edit, parent, path_name(path), (struct binding){ anchor.id, true });
+	r = edit_anchor(edit, folder, &parent) ?: edit_place(edit, parent, path, &anchor, true);
 	*ret_id = anchor.id;
 	return r;
 }

@@ -4,14 +4,6 @@
 #include "lib/edit/internal.h"
 #include "lib/store/overlay.h"
 
-#define FIELDS(of)                                                                                           \
-	of ".mode, " of ".flags, " of ".nlink, " of ".uid, " of ".gid, " of ".size, " of ".blocks, " of      \
-	   ".atime, " of ".mtime, "
-#define MORE_FIELDS(of)                                                                                      \
-	of ".file, " of ".offset, " of ".length, " of ".host_dev, " of ".host_ino, " of ".host_size, " of    \
-	   ".host_mtime, " of ".host_ctime, " of ".origin, " of ".target, " of ".xattr_file, " of            \
-	   ".xattr_offset, " of ".xattr_length"
-
 /* In order. ?1 is the point, ?2 the rollback's own number, ?3 the time and ?4 RECORD_PRUNED. */
 // clang-format off
 static const char *const steps[] = {
@@ -29,11 +21,11 @@ static const char *const steps[] = {
 	"WHERE node IN (SELECT id FROM past_nodes WHERE pruned AND id NOT IN (SELECT id FROM nodes))",
 
 	"INSERT OR IGNORE INTO node_history (seq, " NODE_COLUMNS ") "
-	"SELECT ?2, p.id, " FIELDS("n") "n.ctime, " MORE_FIELDS("n") " FROM past_nodes p LEFT JOIN nodes n USING (id) "
+	"SELECT ?2, " NODE_COLUMNS " FROM past_nodes p LEFT JOIN nodes n USING (id) "
 	"WHERE NOT pruned AND (present OR n.mode IS NOT NULL)",
 	"DELETE FROM nodes WHERE id IN (SELECT id FROM past_nodes WHERE NOT present)",
 	/* Caches that go by times, git's index among them, must notice that a file is not what it was. */
-	"REPLACE INTO nodes (" NODE_COLUMNS ") SELECT id, " FIELDS("h") "?3, " MORE_FIELDS("h") " "
+	"REPLACE INTO nodes (" NODE_COLUMNS ") SELECT " NODE_COLUMNS_WITH("?3") " "
 	"FROM past_nodes CROSS JOIN node_history h USING (seq, id) WHERE present AND NOT pruned",
 
 	"INSERT OR IGNORE INTO entry_history SELECT ?2, parent, name, e.node, e.covers "
@@ -79,9 +71,7 @@ int edit_rollback(struct edit *edit, int64_t point, size_t *ret_pruned)
 	if (r == 0)
 		r = db_integer(store, &pruned, "SELECT count(*) FROM past_nodes WHERE pruned", "");
 	if (r == 0)
-		r = db_run(store, "DROP TABLE past_nodes", "");
-	if (r == 0)
-		r = db_run(store, "DROP TABLE past_entries", "");
+		r = db_execute(store, "DROP TABLE past_nodes; DROP TABLE past_entries");
 	/* History is laid over the rows by number, so no later step may be kept under an earlier one. */
 	edit->quiet_seq = edit->seq;
 	if (r == 0)

@@ -168,19 +168,6 @@ int db_execute(struct store *store, const char *sql)
 	return result == SQLITE_OK ? 0 : db_fail(store, result);
 }
 
-int db_run(struct store *store, const char *sql, const char *types, ...)
-{
-	auto_rows sqlite3_stmt *rows = NULL;
-	va_list values;
-
-	va_start(values, types);
-	int r = start(store, &rows, sql, types, values);
-	va_end(values);
-	if (r == 0)
-		r = db_step(store, rows);
-	return r < 0 ? r : 0;
-}
-
 int db_integer(struct store *store, int64_t *ret, const char *sql, const char *types, ...)
 {
 	auto_rows sqlite3_stmt *rows = NULL;
@@ -191,10 +178,9 @@ int db_integer(struct store *store, int64_t *ret, const char *sql, const char *t
 	va_end(values);
 	if (r == 0)
 		r = db_step(store, rows);
-	if (r < 0)
-		return r;
-	*ret = r ? sqlite3_column_int64(rows, 0) : 0;
-	return 0;
+	if (r >= 0 && ret)
+		*ret = r ? sqlite3_column_int64(rows, 0) : 0;
+	return MIN(r, 0);
 }
 
 int db_begin(struct store *store, bool to_write)

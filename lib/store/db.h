@@ -84,7 +84,7 @@ int db_step(struct store *store, sqlite3_stmt *rows);
 void db_done(sqlite3_stmt **rows);
 #define auto_rows auto_with(db_done)
 /* A statement that returns no rows. */
-int db_run(struct store *store, const char *sql, const char *types, ...);
+#define db_run(store, ...) db_integer(store, NULL, __VA_ARGS__)
 /* Runs statements that take no values, and does not keep them prepared. */
 int db_execute(struct store *store, const char *sql);
 /* The first column of the first row, or 0 if there is none. */

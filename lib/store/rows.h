@@ -7,8 +7,9 @@
 #include "lib/store/journal.h"
 
 /* The columns that rows_read_record() expects, in its order. */
-#define NODE_COLUMNS                                                                                         \
-	"id, mode, flags, nlink, uid, gid, size, blocks, atime, mtime, ctime, file, offset, length, "        \
+#define NODE_COLUMNS NODE_COLUMNS_WITH("ctime")
+#define NODE_COLUMNS_WITH(ctime)                                                                             \
+	"id, mode, flags, nlink, uid, gid, size, blocks, atime, mtime, " ctime ", file, offset, length, "    \
 	"host_dev, host_ino, host_size, host_mtime, host_ctime, origin, target, xattr_file, xattr_offset, "  \
 	"xattr_length"
 

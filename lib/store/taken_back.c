@@ -1,6 +1,6 @@
-#include "lib/store/taken_back.h"
-
+/* Works out from the journal which turns have been rolled back or reverted, for turns.c. */
 #include "lib/store/db.h"
+#include "lib/store/turns.h"
 
 /* Marks the turns that have all their changes among the entries from @point to the rollback @seq. */
 static int note_rollback(struct store *store, struct turns *turns, int64_t point, int64_t seq, bool by_jail)

@@ -6,7 +6,6 @@
 #include "lib/base/escape.h"
 #include "lib/store/command_line.h"
 #include "lib/store/db.h"
-#include "lib/store/taken_back.h"
 
 #define TURNS                                                                                                \
 	"SELECT number, since, coalesce(until, (SELECT seq FROM counters)), time, kind, until IS NULL, "     \

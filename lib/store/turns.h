@@ -52,6 +52,8 @@ int turns_load(struct store *store, struct turns *ret);
 int turn_load_latest(struct store *store, struct turn *ret);
 /* The turn that @text names, as "3" or "turn-3". Describes failure. */
 int turn_load_named(struct store *store, const char *text, struct turn *ret);
+/* Sets taken_back in each, from the journal's rollbacks and reverts. Loading does it. */
+int turns_find_taken_back(struct store *store, struct turns *turns);
 void turn_free(struct turn *turn);
 void turns_free(struct turns *turns);
 
