@@ -4,6 +4,7 @@
 
 #include "gate/connection.h"
 #include "gate/jobs.h"
+#include "gate/ports.h"
 #include "gate/server.h"
 #include "lib/ask/ask.h"
 #include "lib/net/sockets.h"
@@ -12,9 +13,6 @@
 /* Only a port that the kernel might have picked, so that the jail cannot pose as a service of the host. */
 #define LOWEST_PORT 32768
 
-/* Only the latest login is relayed. */
-static int callback_port;
-static struct listener *listeners[2];
 static struct event *expiry;
 static bool is_asking;
 
@@ -45,17 +43,10 @@ int login_callback_port(const char *address, const struct hosts *rules)
 
 static void unpublish(int unused, short what, void *context)
 {
-	for (size_t i = 0; i < countof(listeners); i++) {
-		if (listeners[i])
-			listener_remove(take(listeners[i]));
-	}
+	ports_remove_listeners(PORT_OF_LOGIN);
 }
 
-static void on_callback(int fd, void *unused)
-{
-	connection_to_published_port(fd, callback_port);
-}
-
+/* Only the latest login is relayed. */
 static void publish(int port)
 {
 	int fds[2];
@@ -63,9 +54,8 @@ static void publish(int port)
 	unpublish(-1, 0, NULL);
 	if (port < LOWEST_PORT || socket_listen_locally(port, fds) < 0)
 		return;
-	for (size_t i = 0; i < countof(listeners); i++)
-		listeners[i] = fds[i] < 0 ? NULL : listener_add(fds[i], on_callback, NULL);
-	callback_port = port;
+	for (size_t i = 0; i < countof(fds) && fds[i] >= 0; i++)
+		ports_add_listener(ROLE_BROWSER, port, fds[i]);
 	timer_set(expiry, LOGIN_MS);
 }
 

@@ -9,15 +9,10 @@
 #define LARGEST_ANSWER (32UL * 1024)
 
 struct answer_reader {
-	struct buf head_text;
+	struct buf *head_text;
 	int status;
 	struct http_body body;
 };
-
-static void answer_reader_free(struct answer_reader *reader)
-{
-	buf_free(&reader->head_text);
-}
 
 static int await_socket(const struct stream *stream, int64_t deadline)
 {
@@ -35,10 +30,10 @@ static int take_bytes(struct answer_reader *reader, const char *bytes, size_t le
 		struct http_head head;
 
 		used = reader->status ? http_skip_body(&reader->body, bytes, length, out)
-				      : http_gather_head(&reader->head_text, bytes, length, &complete);
+				      : http_gather_head(reader->head_text, bytes, length, &complete);
 		if (used < 0 || out->length > LARGEST_ANSWER)
 			return -EBADMSG;
-		if (complete && (http_parse_head(&reader->head_text, &head) < 0 ||
+		if (complete && (http_parse_head(reader->head_text, &head) < 0 ||
 				 (reader->status = http_status(&head)) < 0 ||
 				 http_start_body(&head, BODY_UNTIL_CLOSE, &reader->body) < 0))
 			return -EBADMSG;
@@ -48,7 +43,8 @@ static int take_bytes(struct answer_reader *reader, const char *bytes, size_t le
 
 int fetch_answer(struct stream *stream, const struct buf *request, struct buf *out)
 {
-	auto_with(answer_reader_free) struct answer_reader reader = { 0 };
+	auto_buf struct buf head_text = { 0 };
+	struct answer_reader reader = { &head_text };
 	const int64_t deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
 	int r;
 

@@ -50,17 +50,14 @@ static void answer_gate(struct login_place *place, int wire, const json_t *reque
 {
 	const char *op = json_get_string(request, "op") ?: "";
 	const json_t *answer = json_object_get(request, "answer");
-	auto_json json_t *reply = streq(op, "read") ? list_tokens(place) : json_object();
+	json_t *reply = streq(op, "read") ? list_tokens(place) : json_object();
 	int r = streq(op, "lock") && !place->lock ? login_lock(place->format, place->path, &place->lock) : 0;
 
 	if (streq(op, "finish")) {
 		r = answer ? store(place, answer, json_is_true(json_object_get(request, "anew"))) : 0;
 		login_unlock(&place->lock);
 	}
-	if (r < 0)
-		wire_send_error(wire, r);
-	else
-		wire_send(wire, reply, NULL);
+	wire_reply(wire, r, reply);
 }
 
 static _Noreturn void serve_gate(const char *path, const json_t *format, int wire)

@@ -85,10 +85,7 @@ static void on_request(int fd, short what, void *context)
 
 	int r = streq(json_get_string(request, "op") ?: "", "port") ? ports_change(request, &fds)
 								    : take_rules(&fds);
-	if (r < 0)
-		wire_send_error(wire, r);
-	else
-		wire_send_new(wire, json_object(), NULL);
+	wire_reply(wire, r, json_object());
 	error_clear();
 }
 

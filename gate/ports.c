@@ -19,10 +19,10 @@ static void on_accepted(int fd, void *context)
 {
 	const struct relayed_port *relayed = context;
 
-	if (relayed->role == ROLE_PUBLISH)
-		connection_to_published_port(fd, relayed->port);
-	else
+	if (relayed->role == ROLE_HOST_PORT)
 		connection_to_host_port(fd);
+	else
+		connection_to_published_port(fd, relayed->port);
 }
 
 void ports_add_listener(enum socket_role role, int port, int fd)
@@ -33,12 +33,12 @@ void ports_add_listener(enum socket_role role, int port, int fd)
 	DL_APPEND(relayed_ports, relayed);
 }
 
-static void remove_listeners(int port)
+void ports_remove_listeners(int port)
 {
 	struct relayed_port *relayed, *next;
 
 	DL_FOREACH_SAFE(relayed_ports, relayed, next) {
-		if (relayed->port != port)
+		if ((relayed->role == ROLE_BROWSER ? PORT_OF_LOGIN : relayed->port) != port)
 			continue;
 		listener_remove(relayed->listener);
 		DL_DELETE(relayed_ports, relayed);
@@ -72,7 +72,7 @@ int ports_change(const json_t *request, struct wire_fds *fds)
 
 	if (r < 0)
 		return r;
-	remove_listeners(port);
+	ports_remove_listeners(port);
 	connections_cut_port(port);
 	while (fds->count)
 		ports_add_listener(role, port, fds->items[--fds->count]);

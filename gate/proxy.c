@@ -48,15 +48,6 @@ void proxies_load(struct proxies *ret)
 	strings_split(&ret->exceptions, first_set("no_proxy", "NO_PROXY") ?: "", ", ");
 }
 
-void proxies_free(struct proxies *proxies)
-{
-	free(proxies->plain.login);
-	free(proxies->plain.authorization);
-	free(proxies->tunnel.login);
-	free(proxies->tunnel.authorization);
-	strings_free(&proxies->exceptions);
-}
-
 static bool range_holds(const char *range, const char *slash, const char *host)
 {
 	auto_free char *start = xstrndup(range, slash - range);

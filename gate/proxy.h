@@ -28,7 +28,6 @@ struct proxies {
 };
 
 void proxies_load(struct proxies *ret);
-void proxies_free(struct proxies *proxies);
 /* NULL for a direct connection. */
 const struct proxy *proxies_choose(const struct proxies *proxies, const char *host, int port, bool is_http);
 /* Whether requests go to the proxy itself, and through no tunnel. */

@@ -27,16 +27,11 @@ struct judged_head {
 	struct http_request *request;
 	/* The head's path and query, without a scheme and host before them. */
 	const char *resource;
-	struct url_path path;
+	struct url_path *path;
 	bool path_is_clear;
 	/* It only fetches, as far as the rules can tell. */
 	bool only_reads;
 };
-
-static void judged_head_free(struct judged_head *judged)
-{
-	url_path_free(&judged->path);
-}
 
 void http_request_free(struct http_request *request)
 {
@@ -110,10 +105,10 @@ static int check_form(struct judged_head *judged)
 	if (is_absolute && check_authority(judged, resource, &judged->resource) < 0)
 		return -EACCES;
 	judged->path_is_clear =
-		url_path_read(*judged->resource ? judged->resource : "/", false, &judged->path) == 0;
+		url_path_read(*judged->resource ? judged->resource : "/", false, judged->path) == 0;
 	request->method = xstrdup(method);
-	request->path = judged->path.strict ? xstrdup(judged->path.strict)
-					    : xstrndup(judged->resource, strcspn(judged->resource, "?#"));
+	request->path = judged->path->strict ? xstrdup(judged->path->strict)
+					     : xstrndup(judged->resource, strcspn(judged->resource, "?#"));
 	request->decoded_resource = url_decode(judged->resource, strlen(judged->resource));
 	return host ? check_authority(judged, host, NULL) : 0;
 }
@@ -164,7 +159,7 @@ static int check_rules(struct judged_head *judged)
 		return refuse(request, "overridden method or path");
 
 	struct host_verdict verdict = hosts_decide_request(target->rules, target->host, target->port,
-							   request->method, &judged->path);
+							   request->method, judged->path);
 	if (!verdict.rule)
 		return refuse(request, RULE_REQUEST_NOT_ALLOWED);
 	if (verdict.rule->effect == EFFECT_DENY) {
@@ -215,7 +210,7 @@ static const char *find_authorization(const struct judged_head *judged)
 		    (target->secrets || json_is_true(json_object_get(login, "plain"))) &&
 		    (judged->only_reads || json_object_get(login, "for_writes")) &&
 		    url_path_read(json_get_string(login, "path"), true, &glob) == 0 &&
-		    url_path_must_match(&glob, &judged->path) && strlen(glob.strict) >= longest) {
+		    url_path_must_match(&glob, judged->path) && strlen(glob.strict) >= longest) {
 			best = json_get_string(login, "authorization");
 			longest = strlen(glob.strict);
 		}
@@ -246,8 +241,8 @@ static void write_first_line(const struct judged_head *judged, bool has_login, s
 			   target->port);
 	else
 		buf_add(out, start[1], judged->resource - start[1]);
-	if ((target->is_judged || has_login) && judged->path.is_shortened)
-		buf_printf(out, "%s%s", judged->path.strict, strchrnul(judged->resource, '?'));
+	if ((target->is_judged || has_login) && judged->path->is_shortened)
+		buf_printf(out, "%s%s", judged->path->strict, strchrnul(judged->resource, '?'));
 	else if (!target->proxy_login || !streq(judged->resource, "*"))
 		buf_puts(out, judged->resource);
 	buf_printf(out, " %s\r\n", start[2]);
@@ -299,7 +294,8 @@ static int check_at_model(const struct judged_head *judged)
 int request_pass(const struct request_target *target, const struct http_head *head,
 		 struct http_request *request, struct strings *sent_values, struct buf *out)
 {
-	auto_with(judged_head_free) struct judged_head judged = { target, head, request };
+	auto_url_path struct url_path path = { 0 };
+	struct judged_head judged = { target, head, request, .path = &path };
 
 	for (const struct http_field *field = head->fields; field < head->fields + head->count; field++)
 		request->wants_upgrade |= strcasecmp(field->name, "Upgrade") == 0 && !offers_http2(field);

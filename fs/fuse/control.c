@@ -255,11 +255,7 @@ static int answer(struct control_client *client)
 		await_input(control, -EBADF);
 		return -ESHUTDOWN;
 	}
-	if (r < 0)
-		return wire_send_error(client->fd, r);
-	if (!reply)
-		reply = json_object();
-	return wire_send(client->fd, reply, NULL);
+	return wire_reply(client->fd, r, take(reply) ?: json_object());
 }
 
 static void end_client(struct control_client *client)

@@ -98,7 +98,8 @@ pid_t response_start(const struct request *request, const struct session *sessio
 	return pid;
 }
 
-int response_gather(struct wire_fds *pipes, size_t limit, struct response *response)
+/* Reads both pipes to their end, or until one has given @limit bytes, and closes them. */
+static int response_gather(struct wire_fds *pipes, size_t limit, struct response *response)
 {
 	struct pollfd open[] = { { pipes->items[0], POLLIN }, { pipes->items[1], POLLIN } };
 	struct buf *const sinks[] = { &response->out, &response->err };

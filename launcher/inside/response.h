@@ -23,11 +23,9 @@ void response_free(struct response *response);
  * minute, or with its parent. Returns its pid. */
 pid_t response_start(const struct request *request, const struct session *session, bool for_jail,
 		     struct wire_fds *ret_pipes);
-/* Reads both pipes to their end, or until one has given @limit bytes, and closes them. */
-int response_gather(struct wire_fds *pipes, size_t limit, struct response *response);
 /* Waits for the process and returns its exit status. */
 int response_wait(pid_t pid);
-/* All three steps, for a caller that can wait. @response starts as { 0 }. */
+/* Both, with the reading in between, for a caller that can wait. @response starts as { 0 }. */
 int response_make(const struct request *request, const struct session *session, bool for_jail, size_t limit,
 		  struct response *response);
 

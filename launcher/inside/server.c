@@ -69,18 +69,13 @@ static pid_t start_request(int connection, const struct session *session, bool a
 static void converse(int connection, const struct session *session, bool allowed)
 {
 	struct wire_fds pipes = { 0 };
-	auto_json json_t *reply = json_object();
 	pid_t pid = start_request(connection, session, allowed, &pipes);
 
-	wire_send(connection, reply, &pipes);
+	wire_send_new(connection, json_object(), &pipes);
 	wire_fds_close(&pipes);
 
 	int status = pid < 0 ? pid : response_wait(pid);
-	json_object_set_new(reply, "status", json_integer(status));
-	if (status < 0)
-		wire_send_error(connection, status);
-	else
-		wire_send(connection, reply, NULL);
+	wire_reply(connection, status, json_pack("{si}", "status", status));
 }
 
 static _Noreturn void serve(int listener, const struct session *session)

@@ -28,10 +28,9 @@ static void send_size(const struct attachment *attachment, const char *op)
 
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
 
-	wire_send_new(attachment->wire_fd,
-		      json_pack("{ss si si si si}", "op", op, "rows", size.ws_row, "columns", size.ws_col,
-				"width", size.ws_xpixel, "height", size.ws_ypixel),
-		      NULL);
+	auto_json json_t *message = json_pack("{ss si si si si}", "op", op, "rows", size.ws_row, "columns",
+					      size.ws_col, "width", size.ws_xpixel, "height", size.ws_ypixel);
+	wire_send(attachment->wire_fd, message, NULL);
 }
 
 static int connect_terminal(struct attachment *attachment)

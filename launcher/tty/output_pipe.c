@@ -56,7 +56,7 @@ struct pollfd output_pipe_watch(const struct output_pipe *pipe)
 }
 
 /* After a failure the pipe is closed, so that the command's next write fails too. */
-static ssize_t copy_once(struct output_pipe *pipe)
+ssize_t output_pipe_copy(struct output_pipe *pipe)
 {
 	char bytes[COPY_BYTES];
 	ssize_t length = read(pipe->read_fd, bytes, sizeof(bytes));
@@ -66,11 +66,6 @@ static ssize_t copy_once(struct output_pipe *pipe)
 	if (length == 0 || pipe->error < 0)
 		close_fd(&pipe->read_fd);
 	return pipe->error < 0 ? 0 : length;
-}
-
-void output_pipe_copy(struct output_pipe *pipe)
-{
-	copy_once(pipe);
 }
 
 static _Noreturn void copy_to_the_end(const struct output_pipe *pipe)
@@ -87,7 +82,7 @@ static _Noreturn void copy_to_the_end(const struct output_pipe *pipe)
 	process_close_others(-EBADF);
 	process_title_set("cowl-output");
 	fcntl(STDIN_FILENO, F_SETFL, 0);
-	while (copy_once(&own) > 0)
+	while (output_pipe_copy(&own) > 0)
 		;
 	_exit(own.error < 0);
 }
@@ -101,7 +96,7 @@ static void close_pipe(struct output_pipe *pipe)
 	if (pipe->read_fd >= 0)
 		ioctl(pipe->read_fd, FIONREAD, &waiting);
 	for (ssize_t copied = 1; pipe->read_fd >= 0 && waiting >= 0 && copied > 0; waiting -= (int)copied)
-		copied = copy_once(pipe);
+		copied = output_pipe_copy(pipe);
 	if (pipe->read_fd >= 0 && fork() == 0)
 		copy_to_the_end(pipe);
 	close_fd(&pipe->read_fd);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <poll.h>
+#include <sys/types.h>
 
 #define OUTPUT_STREAMS 2
 
@@ -27,4 +28,5 @@ void output_pipes_hand_over(struct output_pipe pipes[OUTPUT_STREAMS]);
 int output_pipes_close(struct output_pipe pipes[OUTPUT_STREAMS]);
 
 struct pollfd output_pipe_watch(const struct output_pipe *pipe);
-void output_pipe_copy(struct output_pipe *pipe);
+/* Returns what read() did, or 0 after a failure to write. */
+ssize_t output_pipe_copy(struct output_pipe *pipe);

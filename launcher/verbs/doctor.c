@@ -73,7 +73,7 @@ static int in_child(int (*check)(const struct project *), const struct project *
 	if (child == 0) {
 		int r = check(project);
 
-		_exit((r < 0 ? wire_send_error(wire[1], r) : wire_send(wire[1], json_object(), NULL)) < 0);
+		_exit(wire_reply(wire[1], r, json_object()) < 0);
 	}
 
 	int r = child < 0 ? fail_errno(last_error(), "cannot start a process") : 0;

@@ -154,6 +154,13 @@ int wire_send_error(int fd, int error)
 	return wire_send(fd, reply, NULL);
 }
 
+int wire_reply(int fd, int result, json_t *reply)
+{
+	auto_json json_t *owned = reply;
+
+	return result < 0 ? wire_send_error(fd, result) : wire_send(fd, owned, NULL);
+}
+
 int wire_receive_reply(int fd, json_t **ret)
 {
 	auto_json json_t *reply = NULL;

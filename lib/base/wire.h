@@ -33,5 +33,7 @@ int wire_send_new(int fd, json_t *message, const struct wire_fds *fds);
 int wire_receive(int fd, json_t **ret, struct wire_fds *ret_fds);
 /* Sends this thread's description of @error. */
 int wire_send_error(int fd, int error);
+/* Sends that if @result is negative, and else @reply. It releases @reply. */
+int wire_reply(int fd, int result, json_t *reply);
 /* Receives a reply; one that reports a failure becomes this thread's failure. @ret may be NULL. */
 int wire_receive_reply(int fd, json_t **ret);

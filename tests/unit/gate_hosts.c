@@ -155,7 +155,8 @@ static void addresses_are_classified(void **state)
 
 static void the_proxy_is_chosen_by_port_and_exceptions(void **state)
 {
-	auto_with(proxies_free) struct proxies proxies;
+	/* As in the gate, they last as long as the program. */
+	static struct proxies proxies;
 
 	unsetenv("https_proxy");
 	unsetenv("http_proxy");
