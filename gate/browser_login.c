@@ -2,7 +2,6 @@
 
 #include <limits.h>
 
-#include "gate/connection.h"
 #include "gate/jobs.h"
 #include "gate/ports.h"
 #include "gate/server.h"

@@ -1,6 +1,5 @@
 #include "gate/jail_helper.h"
 
-#include <fcntl.h>
 #include <linux/nsfs.h>
 #include <linux/sockios.h>
 #include <pthread.h>

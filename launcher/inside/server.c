@@ -3,7 +3,6 @@
  * failure. Each has a process of its own. */
 #include <poll.h>
 #include <signal.h>
-#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>

@@ -1,7 +1,6 @@
 #include "launcher/net/publish.h"
 
 #include "lib/base/error.h"
-#include "lib/net/gate_protocol.h"
 #include "lib/net/sockets.h"
 #include "lib/policy/hosts.h"
 

@@ -1,7 +1,5 @@
 #include "lib/net/settings.h"
 
-#include <glob.h>
-
 #include "lib/base/dead_mounts.h"
 #include "lib/base/glob_quote.h"
 #include "lib/base/io.h"

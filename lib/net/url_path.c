@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 
-#include "lib/base/buf.h"
-
 /* Chains of proxies decode once each. */
 #define MOST_DECODINGS 3
 

@@ -4,7 +4,6 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/hash.h"
-#include "lib/base/strings.h"
 
 static const char *const first[] = { "amber",  "brisk", "calm",  "coral", "dusky",  "eager", "fair",
 				     "golden", "hazel", "ivory", "jade",  "keen",   "lilac", "misty",

@@ -7,7 +7,6 @@
 #include "lib/base/glob_quote.h"
 #include "lib/base/io.h"
 #include "lib/base/json.h"
-#include "lib/base/path.h"
 #include "lib/base/sorted.h"
 
 /* In the session's folder while it runs: {"jail": PID, "ports": [[KIND, PORT, HOST_PORT]...]}. */

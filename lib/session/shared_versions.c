@@ -1,6 +1,5 @@
 #include "lib/session/shared_versions.h"
 
-#include <glob.h>
 #include <inttypes.h>
 #include <sys/file.h>
 #include <sys/param.h>

@@ -1,7 +1,5 @@
 #include "lib/store/hostfile.h"
 
-#include <sys/mman.h>
-
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/io.h"

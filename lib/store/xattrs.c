@@ -1,6 +1,5 @@
 #include "lib/store/xattrs.h"
 
-#include <ctype.h>
 #include <linux/limits.h>
 #include <sys/xattr.h>
 
