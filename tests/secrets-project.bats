@@ -9,7 +9,7 @@ load secrets
 @test "secrets are hidden by name, with their backups and the targets of their links" {
 	make_repo
 	plant private prod.env .env-local terraform.tfstate.backup a/prod.auto.tfvars .env~ '#.env#' .prod.env.swp server.key.bak \
-		config/local apps/web/values
+		..env.un~ .prod.env.un~ config/local apps/web/values
 	ln -s config/local .env
 	ln -s values apps/web/.env.local
 	plant sample .env.example example.env notes.txt~ prod.tfvars.example
@@ -103,7 +103,9 @@ load secrets
 		# shellcheck disable=SC2086
 		git -C $place remote.a.url "https://me:$(token a)@mock.test/a"
 	done
-	plant "$(cat .git/config)" .git/modules/a/modules/b/config
+	plant "$(cat .git/config)" .git/modules/a/modules/b/config .git/config.bak .git/included
+	plant "https://me:$(token b)@mock.test" .git/credentials
+	plant "curl -u me:$(token c) mock.test" .git/hooks/post-commit
 	assert_equal "$(jail 'grep -rl CANAR[Y] . || git -C mirror config remote.a.url')" https://mock.test/a
 	cd ../tree
 	assert_equal "$(jail 'grep -rl CANAR[Y] ../project/.git || git config remote.a.url')" https://mock.test/a

@@ -198,8 +198,9 @@ static bool is_backup_of_secret(const struct paths *paths, const char *path)
 
 		/* Vim adds no dot to a name that has one, so both must be tried. */
 		const size_t length = strlen(name) - strlen(*pattern) + 1;
-		return is_secret_original(paths, path, name + before, length) ||
-		       (after_prefix(*pattern, ".*") && is_secret_original(paths, path, name, length + 1));
+		if (is_secret_original(paths, path, name + before, length) ||
+		    (after_prefix(*pattern, ".*") && is_secret_original(paths, path, name, length + 1)))
+			return true;
 	}
 	return false;
 }

@@ -335,6 +335,19 @@ static void add_sharing(const struct findings *found, mode_t mode, struct verdic
 		*verdict = verdict_by(ACCESS_SHARED, share);
 }
 
+/* People put hooks into a git directory, and at its top a store of credentials or more settings. Git's own
+ * files there are in capitals, or are few. */
+static bool is_users_in_git_dir(const char *path)
+{
+	static const char *const gits[] = { "index", "packed-refs", "description", "shallow" };
+	const char *rest = strstr(path, "/.git/") + strlen("/.git/");
+	const char *name = path_name(path);
+
+	if (rest == name)
+		return (*name < 'A' || *name > 'Z') && !is_among(name, gits);
+	return after_prefix(rest, "hooks/") && !has_suffix(name, ".sample");
+}
+
 /* For a file that data/secrets has a word on, or that lies in a git directory. */
 static enum content_check check_for_listed(const struct findings *found)
 {
@@ -347,6 +360,8 @@ static enum content_check check_for_listed(const struct findings *found)
 			       : CHECK_NOTHING;
 	if (found->in_project && is_stash_list(found->path))
 		return CHECK_STASH_LIST;
+	if (strstr(found->path, "/.git/") && is_users_in_git_dir(found->path))
+		return CHECK_SETTINGS;
 	return (streq(name, "config") || streq(name, "config.worktree")) &&
 			       (!line || strstr(found->path, ".git/"))
 		       ? CHECK_SETTINGS
