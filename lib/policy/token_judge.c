@@ -136,11 +136,22 @@ static enum randomness randomness_of(struct text_span value)
 		       : RANDOM_NOT;
 }
 
+/* Bundler keeps USER:PASSWORD under the name of a host, as in BUNDLE_GEMS__EXAMPLE__COM. */
+static bool is_bundler_login(const struct token_scan *scan, const struct named_value *setting)
+{
+	return starts(scan, setting->name.start, "BUNDLE_") &&
+	       memmem(setting->name.start, span_length(setting->name), "__", 2) &&
+	       span_has_any(setting->value, ":") && !span_has_any(setting->value, " /$") &&
+	       *setting->value.start != '-';
+}
+
 bool setting_is_secret(const struct token_scan *scan, const struct named_value *setting)
 {
 	const struct text_span value = without_scheme(setting->value);
 	const enum randomness randomness = randomness_of(value);
 
+	if (is_bundler_login(scan, setting))
+		return true;
 	if (!randomness)
 		return setting->kind >= NAME_KEY && !scan->under_harmless_heading &&
 		       !value_is_harmless(value) && is_secret_by_name(scan, setting, value);

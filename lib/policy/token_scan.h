@@ -36,6 +36,8 @@ struct token_scan {
 	/* Of XML's latest comment, which may span lines. */
 	const char *comment_end;
 	bool under_harmless_heading;
+	/* Of the latest table with a name such as "tokens", in which any random value is one. */
+	const char *secrets_end;
 	/* A command such as "set" or "setenv" may have come before it in the line. */
 	bool after_set;
 };

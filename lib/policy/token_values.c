@@ -8,7 +8,12 @@
 
 static const char *take_if_secret(struct token_scan *scan, const struct named_value *setting)
 {
-	return setting_is_secret(scan, setting) ? scan_add(scan, setting->value, NULL, setting_what(setting))
+	struct named_value judged = *setting;
+
+	if (judged.name.start < scan->secrets_end && judged.kind == NAME_ORDINARY && judged.is_statement &&
+	    value_randomness(judged.value) == RANDOM_TEXT)
+		judged.kind = NAME_KEY;
+	return setting_is_secret(scan, &judged) ? scan_add(scan, judged.value, NULL, setting_what(&judged))
 						: NULL;
 }
 
@@ -171,12 +176,13 @@ static size_t indent_of(const struct token_scan *scan, const char *line)
 	return skip(scan, line, " \t") - line;
 }
 
-/* What YAML puts on the lines after @at: a block of text, or the items of a list. */
+/* What YAML or INI puts on the lines after @at: a block of text, or the items of a list. */
 static const char *take_indented(struct token_scan *scan, struct named_value *setting, const char *at,
 				 bool is_block)
 {
 	const size_t own_indent = setting->name.start - scan->line;
 	const char *last = NULL;
+	bool is_nested = false;
 
 	for (const char *line; (line = until(scan, at, "\n") + 1) < scan->end; at = line) {
 		const char *first = skip(scan, line, " \t");
@@ -186,8 +192,12 @@ static const char *take_indented(struct token_scan *scan, struct named_value *se
 		    line - setting->name.end > MAX_VALUE_BYTES)
 			break;
 		setting->value = rest_of_line(scan, first + (is_item ? 2 : 0));
-		if (!is_block && (span_has_any(setting->value, " {[") || setting->value.end[-1] == ':'))
-			break;
+		is_nested |=
+			!is_block && (span_has_any(setting->value, " {[") || setting->value.end[-1] == ':');
+		if (is_nested) {
+			scan->secrets_end = setting->value.end;
+			continue;
+		}
 		if (!is_block && span_length(setting->value) > 1 && is_one_of(*setting->value.start, "\"'"))
 			setting->value =
 				(struct text_span){ setting->value.start + 1, setting->value.end - 1 };
@@ -297,11 +307,22 @@ static const char *take_login_option(struct token_scan *scan, struct text_span n
 	const char *colon = memchr(login.start, ':', span_length(login));
 	const struct text_span password = { colon ? colon + 1 : login.end, login.end };
 
-	if (login.start == name.end || value_is_harmless(password) || span_is(password, "password") ||
+	if ((login.start == name.end && span_length(name) > 2) || value_is_harmless(password) ||
+	    span_is(password, "password") ||
 	    !(value_is_likely(password) || (!scan->in_comment && (line_holds(scan, name.start, "curl", 4) ||
 								  strstr(scan->path, "curlrc")))))
 		return NULL;
 	return scan_add(scan, password, NULL, value_is_likely(password) ? WHAT_PASSWORD : NULL);
+}
+
+/* curl's -u may also end a group of options, as in -su, or be joined to the name. */
+static const char *take_curl_login(struct token_scan *scan, struct text_span word)
+{
+	const bool is_joined = word.start[1] == 'u' && byte_at(scan, word.end) == ':';
+
+	if ((!is_joined && word.end[-1] != 'u') || !line_holds(scan, word.start, "curl", 4))
+		return NULL;
+	return take_login_option(scan, is_joined ? (struct text_span){ word.start, word.start + 2 } : word);
 }
 
 /* As in "sshpass -p PASSWORD" and "mysql -pPASSWORD". */
@@ -332,7 +353,9 @@ static const char *take_password_option(struct token_scan *scan, struct text_spa
 /* Fills in the sign that follows the name, and returns where the value starts; or NULL if none follows. */
 static const char *read_sign(const struct token_scan *scan, struct named_value *setting, bool name_is_quoted)
 {
-	const char *after = setting->name.end + (name_is_quoted                             ? 1
+	/* As in curl -d '{"password": "..."}'. */
+	const bool is_nested = scan->open_quote == '\'' && starts(scan, setting->name.end, "\":");
+	const char *after = setting->name.end + (name_is_quoted || is_nested                ? 1
 						 : starts(scan, setting->name.end, "\\\":") ? 2
 											    : 0);
 	const char *sign = skip_blanks(scan, after + (name_is_quoted && byte_at(scan, after) == ']'));
@@ -340,6 +363,15 @@ static const char *read_sign(const struct token_scan *scan, struct named_value *
 	/* CMake's -DNAME:STRING=VALUE. */
 	if (starts(scan, after, ":STRING="))
 		sign = after += strlen(":STRING");
+
+	/* make's NAME ?= VALUE, and a program's NAME: type = VALUE. */
+	if (starts(scan, sign, "?=")) {
+		sign++;
+	} else if (scan->syntax == SYNTAX_CODE && starts(scan, sign, ": ")) {
+		const char *type_end = until(scan, sign + 2, " \n\"'(,");
+
+		sign = starts(scan, type_end, " = ") ? type_end + 1 : sign;
+	}
 
 	const char next = byte_at(scan, sign + 1);
 	setting->sign = byte_at(scan, sign);
@@ -379,7 +411,9 @@ static bool could_be_value(const struct token_scan *scan, const struct named_val
 		return true;
 
 	const struct text_span word = { at, until(scan, at + 1, " \t\r\n") };
-	return (byte_at(scan, setting->name.start - 1) != ':' || !is_shell(scan)) && span_length(word) >= 6 &&
+	return (byte_at(scan, setting->name.start - 1) != ':' || !is_shell(scan) ||
+		*setting->name.start == '_') &&
+	       span_length(word) >= 6 &&
 	       (span_length(word) >= MIN_RANDOM_BYTES || span_has_any(word, DIGITS) ||
 		(scan->syntax == SYNTAX_SETTINGS && starts_line(scan, setting->name.start)));
 }
@@ -425,7 +459,8 @@ static const char *take_after_sign(struct token_scan *scan, struct named_value *
 
 	/* As in ["--token", "VALUE"] and setenv("NAME", "VALUE"). */
 	if (setting->sign == ',' && !is_option && !line_holds(scan, setting->name.start, "env(", 4) &&
-	    !line_holds(scan, setting->name.start, "define(", 7))
+	    !line_holds(scan, setting->name.start, "define(", 7) &&
+	    !line_holds(scan, setting->name.start, "Variable(", 9))
 		return NULL;
 	if (is_shell(scan) && !scan->open_quote &&
 	    (is_set ? setting->sign != ':'
@@ -442,10 +477,13 @@ static const char *take_after_sign(struct token_scan *scan, struct named_value *
 				 starts_line(scan, setting->name.start));
 	if (is_one_of(*at, "\"'") || starts(scan, at, "\\\""))
 		return read_string(scan, setting, at, outer_quote) ? take_if_secret(scan, setting) : NULL;
-	if (*at == '[' && setting->kind >= NAME_KEY && !outer_quote && scan->syntax <= SYNTAX_TOML)
+	if (*at == (scan->syntax == SYNTAX_CODE ? '(' : '[') && setting->kind >= NAME_KEY && !outer_quote &&
+	    scan->syntax <= SYNTAX_CODE)
 		return take_list(scan, setting, at);
-	if (setting->sign == ':' && setting->is_statement && scan->syntax <= SYNTAX_YAML &&
-	    is_one_of(*at, "|>\r\n"))
+	if (*at == '{' && setting->kind >= NAME_KEY && !outer_quote && scan->syntax <= SYNTAX_TOML)
+		scan->secrets_end = until(scan, at, "}");
+	if (setting->is_statement && scan->syntax <= SYNTAX_YAML &&
+	    ((setting->sign == ':' && is_one_of(*at, "|>")) || is_one_of(*at, "\r\n")))
 		return setting->kind >= NAME_KEY ? take_indented(scan, setting, at, is_one_of(*at, "|>"))
 						 : NULL;
 	if (scan->syntax >= SYNTAX_JSON && scan->syntax <= SYNTAX_CODE && !outer_quote && !scan->in_comment)
@@ -469,7 +507,7 @@ const char *scan_take_value(struct token_scan *scan, struct text_span name)
 	if (scan->syntax == SYNTAX_CODE && !scan->open_quote && byte_at(scan, name.end) == '(')
 		return take_last_argument(scan, &setting);
 	if (*name.start == '-' && span_length(name) > 1 && name.start[1] != '-')
-		end = take_password_option(scan, name);
+		end = take_password_option(scan, name) ?: take_curl_login(scan, name);
 	if (!end && (*name.start == '-' || name.start == scan->line) && list_has(LIST_LOGIN_NAMES, name))
 		end = take_login_option(scan, name);
 	if (end)

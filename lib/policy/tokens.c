@@ -75,10 +75,11 @@ static const char *take_login(struct token_scan *scan, const char *user, const c
 
 static const char *take_url_login(struct token_scan *scan, struct text_span scheme)
 {
-	if (!starts(scan, scheme.end, "://"))
+	/* PHP writes JSON with its slashes escaped. */
+	if (!starts(scan, scheme.end, "://") && !starts(scan, scheme.end, ":\\/\\/"))
 		return NULL;
 
-	struct text_span user = { scheme.end + strlen("://") };
+	struct text_span user = { scheme.end + strlen(scheme.end[1] == '/' ? "://" : ":\\/\\/") };
 	user.end = until(scan, user.start, ":/ \t\r\n\"'<>[,");
 	if (byte_at(scan, user.end) == ':') {
 		const char *end = take_login(scan, user.start, user.end);
@@ -95,7 +96,7 @@ static const char *take_url_login(struct token_scan *scan, struct text_span sche
 			value_randomness(user) ? WHAT_PASSWORD : NULL);
 }
 
-/* A proxy is often given as USER:PASSWORD@HOST:PORT. */
+/* A proxy is often given as USER:PASSWORD@HOST:PORT, and Go names a database USER:PASSWORD@tcp(HOST). */
 static const char *take_bare_login(struct token_scan *scan, struct text_span user)
 {
 	if (byte_at(scan, user.end) != ':' || is_one_of(byte_at(scan, user.end + 1), ":/") ||
@@ -103,6 +104,9 @@ static const char *take_bare_login(struct token_scan *scan, struct text_span use
 		return NULL;
 
 	const char *sign = login_end(scan, user.end + 1);
+	if (sign && starts(scan, sign, "@tcp("))
+		return take_login(scan, user.start, user.end);
+
 	const char *host_end = sign;
 	while (sign && is_name_byte(byte_at(scan, ++host_end)))
 		;
@@ -274,30 +278,29 @@ static bool has_line(struct text_span text, const char *start)
 	return false;
 }
 
-static enum syntax syntax_by_text(const struct token_scan *scan)
+static enum syntax syntax_by_text(const struct token_scan *scan, const char *text)
 {
-	const struct text_span head = { scan->text, scan->end - scan->text > SNIFFED_BYTES
-							    ? scan->text + SNIFFED_BYTES
-							    : scan->end };
-	const struct text_span first = { scan->text, until(scan, scan->text, "\n") };
+	const struct text_span head = { text,
+					scan->end - text > SNIFFED_BYTES ? text + SNIFFED_BYTES : scan->end };
+	const struct text_span first = { text, until(scan, text, "\n") };
 
-	if (starts(scan, scan->text, "#!")) {
+	if (starts(scan, text, "#!")) {
 		if (find(first, "fish"))
 			return SYNTAX_FISH;
 		return find(first, "csh") ? SYNTAX_CSH : find(first, "sh") ? SYNTAX_SH : SYNTAX_CODE;
 	}
-	if (starts(scan, skip(scan, scan->text, " \t\r\n"), "{"))
+	if (starts(scan, skip(scan, text, " \t\r\n"), "{"))
 		return SYNTAX_JSON;
 	if (has_line(head, "export ") || has_line(head, "alias ") || has_line(head, "fi\n") ||
 	    has_line(head, "esac") || has_line(head, "local ") || has_line(head, "COMPREPLY") ||
-	    find(head, "() {") || starts(scan, scan->text, "#compdef"))
+	    find(head, "() {") || starts(scan, text, "#compdef"))
 		return SYNTAX_SH;
 	if (has_line(head, "set -x") || has_line(head, "set -gx") || has_line(head, "set -Ux"))
 		return SYNTAX_FISH;
 	return has_line(head, "setenv ") ? SYNTAX_CSH : SYNTAX_SETTINGS;
 }
 
-static void choose_syntax(struct token_scan *scan)
+static void choose_syntax(struct token_scan *scan, const char *text)
 {
 	static const struct {
 		enum token_list names;
@@ -314,9 +317,9 @@ static void choose_syntax(struct token_scan *scan)
 		i++;
 	scan->syntax = !*scan->path           ? SYNTAX_LINE
 		       : i < countof(by_name) ? by_name[i].syntax
-					      : syntax_by_text(scan);
+					      : syntax_by_text(scan, text);
 	scan->is_start_up = scan->syntax == SYNTAX_LINE || list_matches(LIST_START_UP, name) ||
-			    (is_shell(scan) && !starts(scan, scan->text, "#!"));
+			    (is_shell(scan) && !starts(scan, text, "#!"));
 	if (scan->syntax == SYNTAX_JSON || scan->syntax == SYNTAX_TOML)
 		strings_foreach(word, token_list(LIST_START_UP_WORDS))
 			scan->is_start_up |= find((struct text_span){ scan->text, scan->end }, *word) != NULL;
@@ -338,6 +341,10 @@ static void start_line(struct token_scan *scan, const char *line)
 		scan->under_harmless_heading =
 			end < scan->end &&
 			list_has(LIST_HARMLESS_HEADINGS, (struct text_span){ first, end + 1 });
+		if (scan->syntax <= SYNTAX_TOML && scan->syntax != SYNTAX_JSON)
+			scan->secrets_end = name_kind((struct text_span){ first, end }) >= NAME_KEY
+						    ? scan->end
+						    : scan->text;
 	}
 }
 
@@ -376,13 +383,15 @@ static const char *take_at_word(struct token_scan *scan, struct text_span word)
 
 void tokens_find(const char *path, const char *text, size_t length, struct tokens *ret)
 {
-	struct token_scan scan = { path, text, text + length, .tokens = ret, .comment_end = text };
+	struct token_scan scan = {
+		path, text, text + length, .tokens = ret, .comment_end = text, .secrets_end = text
+	};
 	const char *at = text + (starts(&scan, text, "\xef\xbb\xbf") ? 3 : 0);
 
 	*ret = (struct tokens){ 0 };
 	if (!text || !length)
 		return;
-	choose_syntax(&scan);
+	choose_syntax(&scan, at);
 	if (take_whole_file(&scan))
 		return;
 	start_line(&scan, at);

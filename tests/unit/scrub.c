@@ -9,6 +9,10 @@
 #include "lib/policy/scrub.h"
 #include "lib/policy/tokens.h"
 
+#define RANDOM                                                                                               \
+	"q8Hk2Lm9Xp4R"                                                                                       \
+	"t7Vw1Yb5Nc3Df6"
+
 static const struct {
 	const char *path;
 	const char *real;
@@ -73,6 +77,20 @@ static const struct {
 	{ ".condarc", "- https://a.test/t/me-CANARY01-CANARY23-CANARY45/work\n",
 	  "- https://a.test/t//work\n" },
 	{ "", "-DA_SECRET:STRING=CANARY -DB=c", "-DA_SECRET:STRING= -DB=c" },
+	{ ".bashrc", "alias j='curl -su me:fish x; curl -ume:fish x'\ncurl -d '{\"password\":\"CANARY1\"}'\n",
+	  "alias j='curl -su me: x; curl -ume: x'\ncurl -d '{\"password\":\"\"}'\n" },
+	{ ".bashrc", "export DB='me:CANARY@tcp(db:3306)/a'\n", "export DB='tcp(db:3306)/a'\n" },
+	{ "a.ini", "password =\n  CANARY\nuser = me\n", "password =\n  \nuser = me\n" },
+	{ "a.toml", "[tokens]\na = '" RANDOM "'\n[b]\nc = '" RANDOM "'\n",
+	  "[tokens]\na = ''\n[b]\nc = '" RANDOM "'\n" },
+	{ "a.yml", "tokens:\n  a: " RANDOM "\nc: " RANDOM "\n", "tokens:\n  a: \nc: " RANDOM "\n" },
+	{ "a.json", "{\"tokens\": {\"a\": \"" RANDOM "\"}, \"b\": \"https:\\/\\/me:CANARY@b.test\"}",
+	  "{\"tokens\": {\"a\": \"\"}, \"b\": \"https:\\/\\/b.test\"}" },
+	{ "config", "BUNDLE_A__TEST: \"me:fish\"\nBUNDLE_GEM__TEST: \"rspec\"\n",
+	  "BUNDLE_A__TEST: \"\"\nBUNDLE_GEM__TEST: \"rspec\"\n" },
+	{ "a.py", "PASSWORD: str = 'CANARY123'\nget(auth=('me', '" RANDOM "'))\n",
+	  "PASSWORD: str = ''\nget(auth=('me', ''))\n" },
+	{ "local.mk", "A_TOKEN ?= CANARY\n", "A_TOKEN ?= \n" },
 	{ "init.lua", "vim.env.A_TOKEN = 'CANARY123'\n", "vim.env.A_TOKEN = ''\n" },
 	{ "", "-O2 -DAPI_KEY=\\\"CANARY\\\" -Ddb.pw=fish", "-O2 -DAPI_KEY=\\\"\\\" -Ddb.pw=" },
 };
