@@ -2,8 +2,10 @@
  * libseccomp needs longer to compile them than a whole run may take to start. */
 #include <linux/filter.h>
 #include <linux/net.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <stddef.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -15,6 +17,7 @@
 	 CLONE_NEWCGROUP)
 /* The kernel ignores the upper half of an int argument, so a filter must too. */
 #define INT_IS(index, value) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, UINT32_MAX, value)
+#define RANGED_NUMBERS 1024
 
 struct seccomp_filter {
 	const char *name;
@@ -23,6 +26,8 @@ struct seccomp_filter {
 	bool may_nest;
 	bool takes_group;
 	scmp_filter_ctx rules;
+	/* The calls that are allowed with any arguments: the native ones, and those of 32-bit programs. */
+	bool allowed[2][RANGED_NUMBERS];
 };
 
 static struct seccomp_filter filters[] = {
@@ -41,15 +46,23 @@ static void check(int result)
 		first_error = result;
 }
 
+/* 0 if this processor has no such second set of calls. */
+static uint32_t architecture(bool is_32_bits)
+{
+	const uint32_t native = seccomp_arch_native();
+
+	if (!is_32_bits)
+		return native;
+	return native == SCMP_ARCH_X86_64 ? SCMP_ARCH_X86 : native == SCMP_ARCH_AARCH64 ? SCMP_ARCH_ARM : 0;
+}
+
 static scmp_filter_ctx start_rules(uint32_t otherwise, bool with_32_bits)
 {
 	scmp_filter_ctx rules = seccomp_init(otherwise);
 
 	check(seccomp_attr_set(rules, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)));
-	if (with_32_bits && seccomp_arch_native() == SCMP_ARCH_X86_64)
-		check(seccomp_arch_add(rules, SCMP_ARCH_X86));
-	if (with_32_bits && seccomp_arch_native() == SCMP_ARCH_AARCH64)
-		check(seccomp_arch_add(rules, SCMP_ARCH_ARM));
+	if (with_32_bits && architecture(true))
+		check(seccomp_arch_add(rules, architecture(true)));
 	return rules;
 }
 
@@ -92,6 +105,21 @@ static scmp_filter_ctx make_exceptions(void)
 	return rules;
 }
 
+static void allow(struct seccomp_filter *filter, const char *name)
+{
+	for (int i = 0; i <= (filter->is_jail && architecture(true)); i++) {
+		const int number = seccomp_syscall_resolve_name_arch(architecture(i), name);
+
+		if (number >= 0 && number < RANGED_NUMBERS)
+			filter->allowed[i][number] = true;
+		/* One that is absent here has a number from afs_syscall's down. The others are ARM's private
+		 * calls, or share a number, as those of socketcall() do. */
+		else if (number != __NR_SCMP_ERROR && number > __PNR_afs_syscall)
+			check(seccomp_rule_add(filter->rules, SCMP_ACT_ALLOW,
+					       seccomp_syscall_resolve_name(name), 0));
+	}
+}
+
 static void read_line(char *line)
 {
 	bool is_heading = *line == '[';
@@ -99,29 +127,70 @@ static void read_line(char *line)
 	for (size_t i = 0; is_heading && i < countof(filters); i++)
 		filters[i].takes_group = false;
 	line[strcspn(line, "#")] = '\0';
-	for (const char *word; (word = strsep(&line, "[] \n"));) {
-		int call = seccomp_syscall_resolve_name(word);
-
+	for (const char *word; (word = strsep(&line, "[] \n"));)
 		for (struct seccomp_filter *filter = filters; filter < filters + countof(filters); filter++)
 			if (is_heading)
 				filter->takes_group |= streq(word, filter->name);
-			else if (filter->takes_group && call != __NR_SCMP_ERROR)
-				check(seccomp_rule_add(filter->rules, SCMP_ACT_ALLOW, call, 0));
-	}
+			else if (filter->takes_group)
+				allow(filter, word);
 }
 
-static void print_program(const char *name, scmp_filter_ctx rules)
+static void print_step(struct sock_filter step)
 {
-	auto_close int fd = memfd_create(name, 0);
-	struct sock_filter step;
-	size_t count = 0;
+	printf("\t{ %#x, %u, %u, %#x },\n", step.code, step.jt, step.jf, step.k);
+}
 
-	check(seccomp_export_bpf(rules, fd));
-	seccomp_release(rules);
-	printf("\nstatic struct sock_filter %s[] = {\n", name);
-	for (; pread(fd, &step, sizeof(step), count * sizeof(step)) == sizeof(step); count++)
-		printf("\t{ %#x, %u, %u, %#x },\n", step.code, step.jt, step.jf, step.k);
-	printf("};\nconst struct sock_fprog filter_%s = { %zu, %s };\n", name, count, name);
+/* Prints a binary search among @edges from @first to before @end, one step for each. An allowed range starts at
+ * each even edge. Its numbers jump to the step behind the whole search, which is @rest steps behind this part,
+ * and all others to the step after that. */
+static void print_search(const uint32_t *edges, int first, int end, int rest)
+{
+	if (first == end)
+		return;
+
+	const int middle = (first + end) / 2, below = middle - first, above = end - middle - 1;
+	const int out = below + above + rest;
+
+	print_step((struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, edges[middle],
+						above ? below : out + middle % 2,
+						below ? 0 : out + (middle + 1) % 2));
+	print_search(edges, first, middle, rest + above);
+	print_search(edges, middle + 1, end, rest);
+}
+
+/* libseccomp spends a step or two on each call, and the kernel would take a millisecond to load that. So the
+ * plain ones are allowed by ranges of numbers, ahead of its program. */
+static void print_ranges(uint32_t arch, const bool *allowed)
+{
+	uint32_t edges[RANGED_NUMBERS + 1];
+	int count = 0;
+
+	for (uint32_t number = 0; number <= RANGED_NUMBERS; number++)
+		if ((number < RANGED_NUMBERS && allowed[number]) != count % 2)
+			edges[count++] = number;
+	if (!count)
+		return;
+	check(count + 2 > UINT8_MAX ? -E2BIG : 0);
+	print_step((struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)));
+	print_step((struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, arch, 0, count + 2));
+	print_step((struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)));
+	print_search(edges, 0, count, 0);
+	print_step((struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
+}
+
+static void print_program(const struct seccomp_filter *filter)
+{
+	auto_close int fd = memfd_create(filter->name, 0);
+	struct sock_filter step;
+
+	check(seccomp_export_bpf(filter->rules, fd));
+	seccomp_release(filter->rules);
+	printf("\nstatic struct sock_filter %s[] = {\n", filter->name);
+	print_ranges(architecture(false), filter->allowed[0]);
+	print_ranges(architecture(true), filter->allowed[1]);
+	for (off_t at = 0; pread(fd, &step, sizeof(step), at) == sizeof(step); at += sizeof(step))
+		print_step(step);
+	printf("};\nconst struct sock_fprog filter_%1$s = { sizeof(%1$s) / sizeof(*%1$s), %1$s };\n", filter->name);
 }
 
 int main(void)
@@ -135,8 +204,8 @@ int main(void)
 
 	puts("/* Made by compile-filters from calls.txt. */\n#include \"lib/confine/filters.h\"");
 	for (size_t i = 0; i < countof(filters); i++)
-		print_program(filters[i].name, filters[i].rules);
-	print_program("exceptions", make_exceptions());
+		print_program(&filters[i]);
+	print_program(&(struct seccomp_filter){ "exceptions", .rules = make_exceptions() });
 	check(or_errno(fflush(stdout)));
 	if (first_error)
 		fprintf(stderr, "compile-filters: %s\n", strerror(-first_error));
