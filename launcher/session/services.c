@@ -160,14 +160,14 @@ static int grace_left_ms(const struct services *services)
  * request which hangs, as on a dead mount, goes only when the daemon does. */
 static int end_jail_with_daemon(struct services *services)
 {
-	const int patience = services->asked_to_stop ? DAEMON_PATIENCE_MS : ENDING_PATIENCE_MS;
 	auto_close int init_fd = pidfd_open(services->jail.init, 0);
 
 	kill(services->daemon, SIGCONT);
 	/* A server that was left running removes its locks, if it is asked first. */
 	jail_wind_down(&services->jail, grace_left_ms(services));
 	kill(services->jail.init, SIGKILL);
-	if (daemon_ping(services->session, patience) == -ETIMEDOUT)
+	/* Whoever asks to stop should not wait as long as commit() would. */
+	if (services->asked_to_stop && daemon_ping(services->session, DAEMON_PATIENCE_MS) == -ETIMEDOUT)
 		return kill_stuck_daemon(services);
 	if (init_fd < 0 || daemon_await(services->session, init_fd, DAEMON_PATIENCE_MS) == 0)
 		jail_end(&services->jail);

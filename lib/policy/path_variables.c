@@ -36,6 +36,18 @@ static bool is_plainly_there(struct path_variables *check, const char *path)
 	       home_list_find(check->list, in_home) != PLACE_UNLISTED;
 }
 
+/* Whether @path is neither in nor on the way to a folder that the jail is given. */
+static bool is_apart_from_roots(const json_t *policy, const char *path)
+{
+	auto_strings struct strings roots = { 0 };
+
+	policy_roots(policy, &roots);
+	strings_foreach(root, &roots)
+		if (path_below(path, *root) || path_below(*root, path))
+			return false;
+	return true;
+}
+
 static bool is_cache_variable(const char *name)
 {
 	auto_needed struct needed needed = { 0 };
@@ -56,10 +68,13 @@ static bool is_missing(struct path_variables *check, const char *name, const cha
 	const bool exists = stat(path, &st) == 0;
 	if (!exists && (path_below(path, "/tmp") || path_below(path, "/var/tmp") || !is_cache_variable(name)))
 		return false;
+
+	auto_free char *real = resolve_links(path);
+	if (exists && is_apart_from_roots(check->policy, real))
+		return !path_is_system(real);
 	if (!check->paths && paths_compile(check->policy, &check->paths) < 0)
 		return true;
 
-	auto_free char *real = resolve_links(path);
 	const struct verdict verdict = paths_decide(check->paths, real, st.st_mode);
 	return exists ? verdict.access < ACCESS_READ_ONLY && !path_is_system(real) : verdict.protected;
 }
