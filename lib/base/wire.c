@@ -1,6 +1,7 @@
 #include "lib/base/wire.h"
 
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -112,10 +113,15 @@ int wire_send_new(int fd, json_t *message, const struct wire_fds *fds)
 
 int wire_receive(int fd, json_t **ret, struct wire_fds *ret_fds)
 {
-	auto_free char *text = xresize(NULL, WIRE_MAX_BYTES, 1);
+	/* Room for the largest message would make the heap grow and shrink each time. */
+	const ssize_t size = TEMP_FAILURE_RETRY(recv(fd, NULL, 0, MSG_PEEK | MSG_TRUNC));
+	if (size < 0)
+		return errno == ECONNRESET ? -EPIPE : last_error();
+
+	auto_free char *text = xresize(NULL, MIN(size, WIRE_MAX_BYTES) + 1, 1);
 	auto_with(wire_fds_close) struct wire_fds fds = { 0 };
 	union ancillary_data control;
-	struct iovec part = { text, WIRE_MAX_BYTES };
+	struct iovec part = { text, MIN(size, WIRE_MAX_BYTES) };
 	struct msghdr packet = {
 		.msg_iov = &part, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof(control)
 	};

@@ -87,6 +87,7 @@ static void start_filter(struct seccomp_filter *filter)
 		check(seccomp_rule_add(rules, SCMP_ACT_ALLOW, SCMP_SYS(ptrace), 0));
 }
 
+/* Refuses particular uses of calls that are otherwise allowed. */
 static scmp_filter_ctx make_exceptions(void)
 {
 	scmp_filter_ctx rules = start_rules(SCMP_ACT_ALLOW, true);
@@ -178,18 +179,32 @@ static void print_ranges(uint32_t arch, const bool *allowed)
 	print_step((struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
 }
 
-static void print_program(const struct seccomp_filter *filter)
+/* With @goes_on, what @rules allow is left to the steps behind them. */
+static void print_rules(scmp_filter_ctx rules, bool goes_on)
 {
-	auto_close int fd = memfd_create(filter->name, 0);
+	auto_close int fd = memfd_create("rules", 0);
 	struct sock_filter step;
 
-	check(seccomp_export_bpf(filter->rules, fd));
-	seccomp_release(filter->rules);
+	check(seccomp_export_bpf(rules, fd));
+	seccomp_release(rules);
+
+	off_t rest = lseek(fd, 0, SEEK_CUR) / (off_t)sizeof(step);
+	check(lseek(fd, 0, SEEK_SET) == 0 && rest > 0 ? 0 : -EIO);
+	while (rest-- > 0) {
+		check(read(fd, &step, sizeof(step)) == sizeof(step) ? 0 : -EIO);
+		if (goes_on && step.code == (BPF_RET | BPF_K) && step.k == SECCOMP_RET_ALLOW)
+			step = (struct sock_filter)BPF_STMT(BPF_JMP | BPF_JA, rest);
+		print_step(step);
+	}
+}
+
+static void print_program(const struct seccomp_filter *filter)
+{
 	printf("\nstatic struct sock_filter %s[] = {\n", filter->name);
+	print_rules(make_exceptions(), true);
 	print_ranges(architecture(false), filter->allowed[0]);
 	print_ranges(architecture(true), filter->allowed[1]);
-	for (off_t at = 0; pread(fd, &step, sizeof(step), at) == sizeof(step); at += sizeof(step))
-		print_step(step);
+	print_rules(filter->rules, false);
 	printf("};\nconst struct sock_fprog filter_%1$s = { sizeof(%1$s) / sizeof(*%1$s), %1$s };\n", filter->name);
 }
 
@@ -205,7 +220,6 @@ int main(void)
 	puts("/* Made by compile-filters from calls.txt. */\n#include \"lib/confine/filters.h\"");
 	for (size_t i = 0; i < countof(filters); i++)
 		print_program(&filters[i]);
-	print_program(&(struct seccomp_filter){ "exceptions", .rules = make_exceptions() });
 	check(or_errno(fflush(stdout)));
 	if (first_error)
 		fprintf(stderr, "compile-filters: %s\n", strerror(-first_error));

@@ -124,11 +124,7 @@ static int restrict_calls(enum call_set calls)
 		[CALLS_STRICT_JAIL] = &filter_strict_jail,
 	};
 
-	if (calls == CALLS_UNCHANGED)
-		return 0;
-
-	int r = load_filter(&filter_exceptions, calls != CALLS_READER);
-	return r < 0 ? r : load_filter(filters[calls], calls != CALLS_READER);
+	return calls == CALLS_UNCHANGED ? 0 : load_filter(filters[calls], calls != CALLS_READER);
 }
 
 int confine(const struct confinement *confinement)

@@ -8,5 +8,3 @@ extern const struct sock_fprog filter_helper;
 extern const struct sock_fprog filter_network_helper;
 extern const struct sock_fprog filter_jail;
 extern const struct sock_fprog filter_strict_jail;
-/* Goes on top of the others, and refuses particular uses of calls that they allow. */
-extern const struct sock_fprog filter_exceptions;
