@@ -81,12 +81,13 @@ load jail
 	cowl run -q true <&- >&- 2>&-
 }
 
-@test "arguments, the umask and ignored signals arrive as they are" {
+@test "arguments, the umask, the processors and ignored signals arrive as they are" {
 	local words=('' ' a b ' $'\xff\n' --new)
 	assert_equal "$(cowl run -q printf '<%s>' "${words[@]}")" "$(printf '<%s>' "${words[@]}")"
 	# shellcheck disable=SC2046
 	assert_equal "$(cowl run -q sh -c 'echo $#' - $(seq 60000))" 60000
 	assert_equal "$(umask 027 && jail umask)" 0027
+	assert_equal "$(jail 'grep Cpus_allowed: /proc/self/status')" "$(grep Cpus_allowed: /proc/self/status)"
 	assert_equal "$(trap '' HUP && jail 'kill -HUP $$; echo survived')" survived
 }
 

@@ -23,7 +23,20 @@ enum {
 	HANDED_COUNT
 };
 
-static int build(const struct jail_plan *plan, int report_fd, int init_fd)
+/* The supervisor and the builder each stop right after their fork, but the kernel cannot know that. With few
+ * processors it would queue the child behind the starting daemon, and leave this one idle. */
+static void keep_children_on_this_processor(cpu_set_t *ret_allowed)
+{
+	const int processor = sched_getcpu();
+	cpu_set_t only = { 0 };
+
+	if (processor < 0 || sched_getaffinity(0, sizeof(*ret_allowed), ret_allowed) < 0)
+		return;
+	CPU_SET(processor, &only);
+	sched_setaffinity(0, sizeof(only), &only);
+}
+
+static int build(const struct jail_plan *plan, const cpu_set_t *processors, int report_fd, int init_fd)
 {
 	struct wire_fds handed = { .count = HANDED_COUNT };
 
@@ -44,6 +57,7 @@ static int build(const struct jail_plan *plan, int report_fd, int init_fd)
 	if (init == 0) {
 		int root_fd = take_fd(&handed.items[HANDED_ROOT]);
 
+		sched_setaffinity(0, sizeof(*processors), processors);
 		/* While any copy is open, requests would wait for a daemon that has died. */
 		wire_fds_close(&handed);
 		close(report_fd);
@@ -90,6 +104,9 @@ int jail_start(const struct jail_plan *plan, struct jail *jail, struct wire_fds 
 	if (wire_pair(report) < 0 || wire_pair(wire) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
 		return fail_errno(last_error(), "cannot prepare the jail");
 
+	cpu_set_t processors = { 0 };
+	keep_children_on_this_processor(&processors);
+
 	pid_t builder = limits_fork(plan->limits);
 	if (builder == 0) {
 		/* Or after a kill of the supervisor, init would wait for a daemon that waits for init's end.
@@ -99,7 +116,7 @@ int jail_start(const struct jail_plan *plan, struct jail *jail, struct wire_fds 
 		close(plan->daemon_fd);
 		close(plan->session->lock_fd);
 
-		int r = build(plan, report[1], wire[1]);
+		int r = build(plan, &processors, report[1], wire[1]);
 
 		if (r < 0)
 			wire_send_error(report[1], r);
@@ -107,6 +124,7 @@ int jail_start(const struct jail_plan *plan, struct jail *jail, struct wire_fds 
 	}
 
 	int r = builder < 0 ? fail_errno(last_error(), "cannot start the jail") : 0;
+	sched_setaffinity(0, sizeof(processors), &processors);
 	close(report[1]);
 	close(wire[1]);
 	jail->wire_fd = wire[0];

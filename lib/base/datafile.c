@@ -1,26 +1,14 @@
 #include "lib/base/datafile.h"
 
-#include <limits.h>
-
 #include "lib/base/error.h"
 #include "lib/base/install.h"
 #include "lib/base/io.h"
-#include "lib/base/path.h"
 
 #define LARGEST_FILE (1024UL * 1024)
 
 static int read_datafile(const char *name, struct buf *out)
 {
-	/* Finding the folder takes several system calls, and every start reads a dozen lists. */
-	static _Thread_local char folder[PATH_MAX];
-
-	if (!*folder) {
-		auto_free char *found = install_data("");
-
-		snprintf(folder, sizeof(folder), "%s", found);
-	}
-
-	auto_free char *path = path_join(folder, name);
+	auto_free char *path = install_data(name);
 	int r = read_file(AT_FDCWD, path, LARGEST_FILE, out);
 	if (r >= 0)
 		return 0;

@@ -1,5 +1,7 @@
 #include "lib/base/install.h"
 
+#include <pthread.h>
+
 #include "lib/base/io.h"
 #include "lib/base/path.h"
 
@@ -20,7 +22,10 @@ static char *find_build_tree(const char *own_folder)
 	return NULL;
 }
 
-static char *locate(const char *in_build_tree, const char *from_helpers, const char *name)
+/* Found once, since that takes several system calls and every start reads a dozen lists. */
+static char *build_tree, *helpers;
+
+static void find_own_folders(void)
 {
 	auto_free char *self = NULL;
 
@@ -28,9 +33,16 @@ static char *locate(const char *in_build_tree, const char *from_helpers, const c
 		self = xstrdup("/usr/bin/cowl");
 
 	auto_free char *own_folder = path_parent(self);
-	auto_free char *build_tree = find_build_tree(own_folder);
-	bool is_helper = after_prefix(path_name(self), "cowl-");
-	auto_free char *helpers = path_absolute(own_folder, is_helper ? "." : HELPERS_FROM_BIN);
+	build_tree = find_build_tree(own_folder);
+	helpers = path_absolute(own_folder, after_prefix(path_name(self), "cowl-") ? "." : HELPERS_FROM_BIN);
+}
+
+static char *locate(const char *in_build_tree, const char *from_helpers, const char *name)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, find_own_folders);
+
 	auto_free char *folder =
 		build_tree ? path_join(build_tree, in_build_tree) : path_absolute(helpers, from_helpers);
 	return path_join(folder, name);

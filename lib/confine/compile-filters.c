@@ -141,9 +141,9 @@ static void print_step(struct sock_filter step)
 	printf("\t{ %#x, %u, %u, %#x },\n", step.code, step.jt, step.jf, step.k);
 }
 
-/* Prints a binary search among @edges from @first to before @end, one step for each. An allowed range starts at
- * each even edge. Its numbers jump to the step behind the whole search, which is @rest steps behind this part,
- * and all others to the step after that. */
+/* Prints a binary search among @edges from @first to before @end, one step for each. An allowed range starts
+ * at each even edge. Its numbers jump to the step behind the whole search, which is @rest steps behind this
+ * part, and all others to the step after that. */
 static void print_search(const uint32_t *edges, int first, int end, int rest)
 {
 	if (first == end)
@@ -172,7 +172,8 @@ static void print_ranges(uint32_t arch, const bool *allowed)
 	if (!count)
 		return;
 	check(count + 2 > UINT8_MAX ? -E2BIG : 0);
-	print_step((struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)));
+	print_step(
+		(struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)));
 	print_step((struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, arch, 0, count + 2));
 	print_step((struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)));
 	print_search(edges, 0, count, 0);
@@ -205,7 +206,8 @@ static void print_program(const struct seccomp_filter *filter)
 	print_ranges(architecture(false), filter->allowed[0]);
 	print_ranges(architecture(true), filter->allowed[1]);
 	print_rules(filter->rules, false);
-	printf("};\nconst struct sock_fprog filter_%1$s = { sizeof(%1$s) / sizeof(*%1$s), %1$s };\n", filter->name);
+	printf("};\nconst struct sock_fprog filter_%1$s = { sizeof(%1$s) / sizeof(*%1$s), %1$s };\n",
+	       filter->name);
 }
 
 int main(void)
