@@ -32,11 +32,6 @@ struct offer {
 	int fd;
 };
 
-struct offers {
-	struct offer *items;
-	size_t count;
-};
-
 /* What the resolver and its modules read, and the command lines that questions show. */
 static const char system_folders[] = "/etc /usr /lib /lib64 /nix/store /gnu/store /var/lib/sss /proc";
 static const char *const linked_files[] = { "/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf" };
@@ -126,7 +121,7 @@ static void accept_offer(struct offer offer)
 }
 
 /* Waits for the jail to be built. -EPIPE if it never was. */
-static int receive_offers(int wire, struct offers *out)
+static int receive_offers(int wire, struct offer **offers, size_t *count)
 {
 	for (;;) {
 		auto_json json_t *message = NULL;
@@ -135,7 +130,7 @@ static int receive_offers(int wire, struct offers *out)
 
 		if (r < 0 || !fds.count)
 			return r;
-		*array_push(out->items, out->count) =
+		*array_push(*offers, *count) =
 			(struct offer){ json_get_integer(message, "role"),
 					(int)json_get_integer(message, "port"), fds.items[0] };
 	}
@@ -188,7 +183,8 @@ static void on_wire_shut(int fd, short what, void *unused)
 
 static int set_up(const json_t *setup, struct wire_fds *fds)
 {
-	struct offers offers = { 0 };
+	auto_free struct offer *offers = NULL;
+	size_t count = 0;
 	int r = fds->count == 2 ? hosts_unpack(fds->items[0], &server.rules) : -EBADMSG;
 
 	if (r >= 0)
@@ -199,11 +195,10 @@ static int set_up(const json_t *setup, struct wire_fds *fds)
 		r = announce_authority();
 	secrets_learn_keys(setup, &server.secrets);
 	if (r >= 0)
-		r = receive_offers(fds->items[1], &offers);
+		r = receive_offers(fds->items[1], &offers, &count);
 
-	auto_free struct offer *items = offers.items;
-	for (size_t i = 0; r >= 0 && i < offers.count; i++)
-		r = items[i].role == ROLE_DNS ? jail_helper_start(items[i].fd) : 0;
+	for (size_t i = 0; r >= 0 && i < count; i++)
+		r = offers[i].role == ROLE_DNS ? jail_helper_start(offers[i].fd) : 0;
 	if (r < 0)
 		return r;
 
@@ -211,8 +206,8 @@ static int set_up(const json_t *setup, struct wire_fds *fds)
 	if (!server.loop || !(event_base_get_features(server.loop) & EV_FEATURE_ET) || jobs_init() < 0)
 		return fail(-EIO, "the gate cannot make its event loop");
 	proxies_load(&server.proxies);
-	for (size_t i = 0; i < offers.count; i++)
-		accept_offer(items[i]);
+	for (size_t i = 0; i < count; i++)
+		accept_offer(offers[i]);
 	names_follow_rules();
 	return confine_gate();
 }

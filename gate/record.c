@@ -17,8 +17,9 @@
 #define BATCH_WAIT_MS 20
 #define LONGEST_PATH 2000
 
+/* Requests for the daemon. The other fields are for an entry that goes alone. */
 struct message {
-	json_t *request;
+	json_t *requests;
 	struct socket_ends ends;
 	int64_t *ret_command;
 	int64_t seq;
@@ -31,8 +32,9 @@ static _Atomic int64_t refusals_left_out;
 static json_t *batch;
 static struct event *batch_timer;
 
-/* Sends all of the array @requests before it waits for a reply. Returns the last one's number. */
-static int64_t call_daemon_with_all(const json_t *requests, int64_t *ret_command)
+/* Sends all of the array @requests, which it releases, before it waits for a reply. Returns the last one's
+ * number. */
+static int64_t call_daemon(json_t *requests, int64_t *ret_command)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static int fd = -1;
@@ -42,7 +44,7 @@ static int64_t call_daemon_with_all(const json_t *requests, int64_t *ret_command
 	if (fd < 0)
 		fd = daemon_connect(server.session);
 
-	int64_t result = fd < 0 ? fd : 0;
+	int64_t result = fd < 0 ? fd : requests ? 0 : -EINVAL;
 	while (result == 0 && sent < json_array_size(requests) &&
 	       (result = wire_send(fd, json_array_get(requests, sent), NULL)) == 0)
 		sent++;
@@ -54,21 +56,16 @@ static int64_t call_daemon_with_all(const json_t *requests, int64_t *ret_command
 			*ret_command = json_get_integer(reply, "command");
 	}
 	pthread_mutex_unlock(&lock);
+	json_decref(requests);
 	return result;
 }
 
-static int64_t call_daemon(json_t *request, int64_t *ret_command)
-{
-	auto_json json_t *requests = json_pack("[o]", request);
-
-	return requests ? call_daemon_with_all(requests, ret_command) : -EINVAL;
-}
-
+/* An array of one. */
 static json_t *make_request(const struct network_entry *entry)
 {
 	json_t *detail = entry->detail ? json_text(entry->detail, strlen(entry->detail)) : NULL;
 
-	return json_pack("{ss s{ss ss si si ss* so*}}", "op", "record", "entry", "op",
+	return json_pack("[{ss s{ss ss si si ss* so*}}]", "op", "record", "entry", "op",
 			 entry->rule ? "denied" : "connect", "host", entry->host, "port", entry->port, "pid",
 			 entry->pid, "rule", entry->rule, "detail", detail);
 }
@@ -79,8 +76,9 @@ static void deliver(void *context)
 	pid_t pid = jail_helper_find_owner(&message->ends);
 
 	if (pid)
-		json_object_set_new(json_object_get(message->request, "entry"), "pid", json_integer(pid));
-	message->seq = call_daemon(message->request, &message->command);
+		json_object_set_new(json_object_get(json_array_get(message->requests, 0), "entry"), "pid",
+				    json_integer(pid));
+	message->seq = call_daemon(message->requests, &message->command);
 }
 
 static void on_delivered(void *context)
@@ -99,6 +97,13 @@ static void post(struct message message)
 		  memcpy(xalloc(sizeof(message)), &message, sizeof(message)));
 }
 
+static void post_batch(int unused, short what, void *context)
+{
+	event_drop(&batch_timer);
+	if (batch)
+		post((struct message){ take(batch) });
+}
+
 static bool is_left_out(const struct network_entry *entry, bool queue_is_full)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -113,8 +118,6 @@ static bool is_left_out(const struct network_entry *entry, bool queue_is_full)
 	pthread_mutex_unlock(&lock);
 	return left_out;
 }
-
-static void post_batch(int unused, short what, void *context);
 
 bool record_entry(const struct network_entry *entry, void (*done)(int64_t seq, void *context), void *context)
 {
@@ -131,23 +134,6 @@ bool record_entry(const struct network_entry *entry, void (*done)(int64_t seq, v
 int64_t record_now(const struct network_entry *entry)
 {
 	return is_left_out(entry, false) ? 0 : call_daemon(make_request(entry), NULL);
-}
-
-static void deliver_batch(void *requests)
-{
-	call_daemon_with_all(requests, NULL);
-}
-
-static void on_batch_delivered(void *requests)
-{
-	json_decref(requests);
-}
-
-static void post_batch(int unused, short what, void *context)
-{
-	event_drop(&batch_timer);
-	if (batch)
-		job_start(QUEUE_JOURNAL, deliver_batch, on_batch_delivered, take(batch));
 }
 
 /* Sent one by one, each would stand in the way of the client's next connection. */

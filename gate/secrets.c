@@ -119,7 +119,7 @@ static bool replace(const struct secrets *secrets, const char *host, int port, c
 			return true;
 		}
 		free(secret->value);
-		secret->value = secret->fetch(secret->context);
+		secret->value = secret->fetch(secret->login, secret->token_name);
 		buf_printf(out, "%.*s%s", (int)(without_scheme(text) - text), text,
 			   secret->value ?: secret->placeholder);
 		return true;

@@ -7,14 +7,17 @@
 
 #define RULE_FOREIGN_CREDENTIAL "someone else's credential"
 
+struct login;
+
 struct secret {
 	char *placeholder;
 	char *value;
 	struct host_pattern host;
 	/* Set for a token of an agent's login. Its placeholder ends a word that the value replaces whole, and
 	 * the value changes: this gives the present one, which the caller frees, or NULL. */
-	char *(*fetch)(const void *context);
-	const void *context;
+	char *(*fetch)(struct login *login, const char *name);
+	struct login *login;
+	const char *token_name;
 };
 
 struct secrets {

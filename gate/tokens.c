@@ -25,11 +25,6 @@ struct login {
 	struct login *next;
 };
 
-struct token_source {
-	struct login *login;
-	const char *name;
-};
-
 struct token_exchange {
 	struct login *login;
 	json_t *fields;
@@ -56,10 +51,9 @@ static char *read_token(struct login *login, const char *name)
 	return xstrdup_or_null(json_get_string(tokens, name));
 }
 
-static char *fetch_token(const void *context)
+static char *fetch_token(struct login *login, const char *name)
 {
-	const struct token_source *source = context;
-	char *token = read_token(source->login, source->name);
+	char *token = read_token(login, name);
 
 	/* The jail can write the file, so a token may hold anything. */
 	if (token && strpbrk(token, "\r\n"))
@@ -71,15 +65,11 @@ static void add_secrets(struct login *login, const char *name, const json_t *hos
 {
 	struct host_pattern host;
 
-	for (size_t i = 0; i < json_array_size(hosts); i++) {
-		if (host_pattern_parse(json_string_value(json_array_get(hosts, i)), &host) < 0)
-			continue;
-
-		struct token_source *source = xalloc(sizeof(*source));
-		*source = (struct token_source){ login, name };
-		*array_push(secrets->items, secrets->count) =
-			(struct secret){ login_placeholder_end(name), NULL, host, fetch_token, source };
-	}
+	array_foreach(item, hosts)
+		if (host_pattern_parse(json_string_value(item), &host) >= 0)
+			*array_push(secrets->items, secrets->count) = (struct secret){
+				login_placeholder_end(name), NULL, host, fetch_token, login, name
+			};
 }
 
 int tokens_load(const json_t *setup, struct secrets *secrets)

@@ -2,7 +2,6 @@
  * calls it. */
 #include <linux/filter.h>
 #include <netinet/tcp.h>
-#include <sys/un.h>
 
 #include "launcher/net/plan.h"
 #include "lib/base/error.h"
@@ -118,19 +117,6 @@ static int offer_browser(const struct gate *gate, int folder_fd)
 			  or_errno(openat(folder_fd, BROWSER_PIPE_NAME, O_RDWR | O_NONBLOCK | O_CLOEXEC)));
 }
 
-static int listen_as_ssh_agent(int folder_fd)
-{
-	struct sockaddr_un address = { AF_UNIX };
-	auto_close int fd = socket_open(AF_UNIX, SOCK_STREAM);
-
-	if (fd < 0)
-		return fd;
-	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/" SSH_AGENT_NAME, folder_fd);
-	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
-		return last_error();
-	return take_fd(&fd);
-}
-
 static int fill_folder(const struct gate *gate, int folder_fd)
 {
 	int r = 0;
@@ -143,7 +129,7 @@ static int fill_folder(const struct gate *gate, int folder_fd)
 	if (r >= 0 && gate->plan.login_callback)
 		r = offer_browser(gate, folder_fd);
 	if (r >= 0 && gate->plan.ssh_agent)
-		r = gate_offer(gate, ROLE_SSH_AGENT, 0, listen_as_ssh_agent(folder_fd));
+		r = gate_offer(gate, ROLE_SSH_AGENT, 0, unix_listen(folder_fd, SSH_AGENT_NAME, SOCK_STREAM));
 	return r;
 }
 

@@ -25,17 +25,18 @@ void strings_add(struct strings *list, const char *text)
 	strings_push(list, xstrdup(text));
 }
 
-bool is_among_first(const char *text, const char *const *array, size_t count)
+size_t index_among(const char *text, const char *const *array, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
-		if (streq(array[i], text))
-			return true;
-	return false;
+	size_t i = 0;
+
+	while (i < count && !streq(array[i], text))
+		i++;
+	return i;
 }
 
 bool strings_has(const struct strings *list, const char *text)
 {
-	return is_among_first(text, (const char *const *)list->items, list->count);
+	return index_among(text, (const char *const *)list->items, list->count) < list->count;
 }
 
 void strings_sort_unique(struct strings *list)

@@ -19,8 +19,9 @@ void strings_add(struct strings *list, const char *text);
 void strings_push(struct strings *list, char *text);
 bool strings_has(const struct strings *list, const char *text);
 /* Whether the plain @array of strings has @text. */
-#define is_among(text, array) is_among_first(text, array, countof(array))
-bool is_among_first(const char *text, const char *const *array, size_t count);
+#define is_among(text, array) (index_among(text, array, countof(array)) < countof(array))
+/* The index of @text among the first @count of @array, or @count. */
+size_t index_among(const char *text, const char *const *array, size_t count);
 /* Sorts by bytes and drops repeats. */
 void strings_sort_unique(struct strings *list);
 /* Adds each non-empty piece of @text between @separators. */

@@ -37,19 +37,19 @@ void wire_abandon(struct wire_fds *fds)
 	close_fd(&pair[0]);
 }
 
-static int socket_for(int dir_fd, const char *name, struct sockaddr_un *ret)
+static int socket_for(int dir_fd, const char *name, int type, struct sockaddr_un *ret)
 {
 	*ret = (struct sockaddr_un){ .sun_family = AF_UNIX };
 	if (snprintf(ret->sun_path, sizeof(ret->sun_path), "/proc/self/fd/%d/%s", dir_fd, name) >=
 	    (int)sizeof(ret->sun_path))
 		return -ENAMETOOLONG;
-	return or_errno(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+	return or_errno(socket(AF_UNIX, type | SOCK_CLOEXEC, 0));
 }
 
-int wire_listen(int dir_fd, const char *name)
+int unix_listen(int dir_fd, const char *name, int type)
 {
 	struct sockaddr_un address;
-	auto_close int fd = socket_for(dir_fd, name, &address);
+	auto_close int fd = socket_for(dir_fd, name, type, &address);
 
 	if (fd < 0)
 		return fd;
@@ -62,7 +62,7 @@ int wire_listen(int dir_fd, const char *name)
 int wire_connect(int dir_fd, const char *name)
 {
 	struct sockaddr_un address;
-	auto_close int fd = socket_for(dir_fd, name, &address);
+	auto_close int fd = socket_for(dir_fd, name, SOCK_SEQPACKET, &address);
 
 	if (fd < 0)
 		return fd;

@@ -2,6 +2,8 @@
  * if need be. A reply that reports a failure is {"error": TEXT, "hint": TEXT, "errno": N}. */
 #pragma once
 
+#include <sys/socket.h>
+
 #include "lib/base/json.h"
 
 #define WIRE_MAX_BYTES (192 * 1024)
@@ -16,7 +18,8 @@ void wire_fds_close(struct wire_fds *fds);
 
 int wire_pair(int ret_fds[2]);
 /* The socket @name in @dir_fd, however long that folder's path. Listening replaces a stale socket. */
-int wire_listen(int dir_fd, const char *name);
+int unix_listen(int dir_fd, const char *name, int type);
+#define wire_listen(dir_fd, name) unix_listen(dir_fd, name, SOCK_SEQPACKET)
 /* -EAGAIN if the listener has stopped taking connections. */
 int wire_connect(int dir_fd, const char *name);
 /* Signals the process at the other end, if that can be told. */

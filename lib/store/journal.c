@@ -34,11 +34,7 @@ const char *op_name(enum op op)
 
 enum op op_from_name(const char *name)
 {
-	enum op op = 0;
-
-	while (op < OP_UNKNOWN && (!name || !streq(op_names[op], name)))
-		op++;
-	return op;
+	return index_among(name ?: "", op_names, OP_UNKNOWN);
 }
 
 struct journal_entry journal_entry_copy(const struct journal_entry *entry)

@@ -26,12 +26,11 @@ static struct turn read_turn(struct store *store, sqlite3_stmt *row)
 		.from = sqlite3_column_int64(row, 1),
 		.to = sqlite3_column_int64(row, 2),
 		.time = sqlite3_column_int64(row, 3),
+		.kind = index_among(db_text(row, 4) ?: "", kind_names, TURN_OF_USER),
 		.open = sqlite3_column_int(row, 5),
 		.prompt = xstrdup(db_text(row, 6) ?: ""),
 	};
 
-	while (turn.kind < TURN_OF_USER && !streq(kind_names[turn.kind], db_text(row, 4) ?: ""))
-		turn.kind++;
 	/* When the jail has ended, the row stays open until the next writer comes. */
 	if (turn.open && turn.kind != TURN_OF_USER && !store->editing)
 		turn.open = session_is_running(store->session);
