@@ -1,5 +1,6 @@
-/* TLS for the hosts whose requests the gate reads. The authority is made for one run, and its key lives only
- * in this process. */
+/* Makes the certificates and TLS connections for hosts whose requests the gate reads, for relay.c,
+ * tokens.c and tunnel.c. The certificate authority is made for one run, and its key lives only in this
+ * process. */
 #pragma once
 
 #include <openssl/ssl.h>

@@ -1,5 +1,6 @@
-/* A browser login: the agent listens on some port of the jail's localhost, and hands $BROWSER a page that
- * will redirect there. The gate publishes that port for a while, and offers to open the page. */
+/* Lets an agent log in through the user's browser. The agent listens on some port of the jail's localhost,
+ * and hands $BROWSER a page that will redirect there. The gate publishes that port for a while, and offers
+ * to open the page. main.c starts it. */
 #pragma once
 
 #include "lib/policy/hosts.h"

@@ -19,7 +19,7 @@
 /* For a client's first line. In some protocols the server speaks first, and those wait this long. */
 #define FIRST_LINE_MS 500
 #define TOTALS_EVERY_MS 2000
-#define LAST_WORDS_MS 2000
+#define DRAIN_MS 2000
 
 enum phase {
 	ASKING,
@@ -444,7 +444,7 @@ void connections_follow_rules(void)
 	}
 }
 
-static void on_last_words_over(int unused, short what, void *context)
+static void on_drain_over(int unused, short what, void *context)
 {
 	struct connection *connection, *next;
 
@@ -454,7 +454,7 @@ static void on_last_words_over(int unused, short what, void *context)
 
 void connections_finish(void)
 {
-	struct event *timer = server_watch(-1, 0, on_last_words_over, NULL);
+	struct event *timer = server_watch(-1, 0, on_drain_over, NULL);
 	struct connection *connection, *next;
 
 	DL_FOREACH_SAFE(connections, connection, next) {
@@ -463,7 +463,7 @@ void connections_finish(void)
 		else if (connection->phase == ASKING)
 			cut(connection, "the jail ended");
 	}
-	timer_set(timer, LAST_WORDS_MS);
+	timer_set(timer, DRAIN_MS);
 	while (connections)
 		event_base_loop(server.loop, EVLOOP_ONCE);
 	event_free(timer);

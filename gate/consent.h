@@ -1,5 +1,5 @@
-/* Asks the user about a connection or a request, without holding up the gate. Connections to the same host
- * share one question. */
+/* Asks the user about a connection or a request, for connection.c and held.c, without holding up the gate.
+ * Connections to the same host share one question. */
 #pragma once
 
 #include "gate/owner.h"

@@ -218,7 +218,7 @@ struct dial *dial_start(const struct dial_request *request,
 		dial->failure = "only an http://, https:// or socks5:// proxy with a name or an IPv4 address "
 				"can be used";
 	else
-		dial->is_looking_up = !lookup_recall(dial->looked_up, &dial->addresses);
+		dial->is_looking_up = !lookup_cached(dial->looked_up, &dial->addresses);
 
 	if (dial->is_looking_up)
 		job_start(QUEUE_LOOKUPS, look_up, on_looked_up, dial);

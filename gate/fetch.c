@@ -5,7 +5,7 @@
 #include "gate/parse/http.h"
 #include "lib/base/clock.h"
 
-#define PATIENCE_NS (30 * NS_PER_SECOND)
+#define TIMEOUT_NS (30 * NS_PER_SECOND)
 #define LARGEST_ANSWER (32UL * 1024)
 
 struct answer_reader {
@@ -45,7 +45,7 @@ int fetch_answer(struct stream *stream, const struct buf *request, struct buf *o
 {
 	auto_buf struct buf head_text = { 0 };
 	struct answer_reader reader = { &head_text };
-	const int64_t deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+	const int64_t deadline = clock_ns(CLOCK_MONOTONIC) + TIMEOUT_NS;
 	int r;
 
 	while ((r = stream_handshake(stream)) == -EAGAIN && (r = await_socket(stream, deadline)) == 0)

@@ -33,7 +33,7 @@ static struct pool pools[] = {
 };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct job *finished;
-static int bell_fd;
+static int finished_fd;
 
 static void *work_for_ever(void *context)
 {
@@ -52,7 +52,7 @@ static void *work_for_ever(void *context)
 		pthread_mutex_lock(&lock);
 		DL_APPEND(finished, job);
 		pthread_mutex_unlock(&lock);
-		eventfd_write(bell_fd, 1);
+		eventfd_write(finished_fd, 1);
 	}
 	return NULL;
 }
@@ -60,9 +60,9 @@ static void *work_for_ever(void *context)
 static void on_finished(int fd, short what, void *unused)
 {
 	struct job *job, *next;
-	eventfd_t rings;
+	eventfd_t count;
 
-	eventfd_read(fd, &rings);
+	eventfd_read(fd, &count);
 	pthread_mutex_lock(&lock);
 	struct job *jobs = take(finished);
 	pthread_mutex_unlock(&lock);
@@ -76,10 +76,10 @@ static void on_finished(int fd, short what, void *unused)
 
 int jobs_init(void)
 {
-	bell_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-	if (bell_fd < 0)
+	finished_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	if (finished_fd < 0)
 		return last_error();
-	server_watch(bell_fd, EV_READ, on_finished, NULL);
+	server_watch(finished_fd, EV_READ, on_finished, NULL);
 	return 0;
 }
 

@@ -7,28 +7,28 @@
 #include "lib/base/hash.h"
 #include "lib/policy/hosts.h"
 
-#define REMEMBERED_NS (10 * NS_PER_SECOND)
+#define CACHED_NS (10 * NS_PER_SECOND)
 
-static struct memory {
+static struct cached_lookup {
 	char host[HOST_NAME_SIZE];
 	struct addresses addresses;
 	int64_t expiry;
-} memories[64];
+} cache[64];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static struct memory *place_for(const char *host)
+static struct cached_lookup *place_for(const char *host)
 {
-	return &memories[hash_text(host) % countof(memories)];
+	return &cache[hash_text(host) % countof(cache)];
 }
 
-bool lookup_recall(const char *host, struct addresses *ret)
+bool lookup_cached(const char *host, struct addresses *ret)
 {
-	const struct memory *memory = place_for(host);
+	const struct cached_lookup *cached = place_for(host);
 
 	pthread_mutex_lock(&lock);
-	bool known = streq(memory->host, host) && clock_ns(CLOCK_BOOTTIME) < memory->expiry;
+	bool known = streq(cached->host, host) && clock_ns(CLOCK_BOOTTIME) < cached->expiry;
 	if (known)
-		*ret = memory->addresses;
+		*ret = cached->addresses;
 	pthread_mutex_unlock(&lock);
 	return known;
 }
@@ -56,10 +56,10 @@ static void interleave(const struct addrinfo *list, struct addresses *ret)
 
 const char *lookup(const char *host, struct addresses *ret)
 {
-	struct memory *memory = place_for(host);
+	struct cached_lookup *cached = place_for(host);
 	struct addrinfo *list;
 
-	if (lookup_recall(host, ret))
+	if (lookup_cached(host, ret))
 		return NULL;
 
 	int error = getaddrinfo(host, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &list);
@@ -69,9 +69,9 @@ const char *lookup(const char *host, struct addresses *ret)
 	freeaddrinfo(list);
 
 	pthread_mutex_lock(&lock);
-	snprintf(memory->host, sizeof(memory->host), "%s", host);
-	memory->addresses = *ret;
-	memory->expiry = clock_ns(CLOCK_BOOTTIME) + REMEMBERED_NS;
+	snprintf(cached->host, sizeof(cached->host), "%s", host);
+	cached->addresses = *ret;
+	cached->expiry = clock_ns(CLOCK_BOOTTIME) + CACHED_NS;
 	pthread_mutex_unlock(&lock);
 	return NULL;
 }

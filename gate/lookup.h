@@ -13,6 +13,6 @@ struct addresses {
 };
 
 /* Never blocks. False if @host has to be looked up. */
-bool lookup_recall(const char *host, struct addresses *ret);
+bool lookup_cached(const char *host, struct addresses *ret);
 /* Blocks. Returns NULL, or why it failed. */
 const char *lookup(const char *host, struct addresses *ret);

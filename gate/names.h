@@ -1,6 +1,6 @@
 /* Answers the jail's DNS queries. Each allowed name gets an address of its own, with a listener on each
  * allowed port, so a connection tells which name it is for. No name is looked up outside until the jail
- * connects to it. */
+ * connects to it. main.c starts it. */
 #pragma once
 
 /* Both take over the socket of that role. */

@@ -1,4 +1,5 @@
-/* Finds which process of the jail holds a socket, so that the journal and questions can name the command. */
+/* Finds which process of the jail holds a socket, so that the journal and questions can name the command.
+ * The jail helper runs the search. */
 #pragma once
 
 #include <sys/types.h>

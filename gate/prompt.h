@@ -1,4 +1,4 @@
-/* Puts questions to the user in a tmux popup or on the desktop, one at a time. */
+/* `cowl-gate prompt`: puts questions to the user in a tmux popup or on the desktop, one at a time. */
 #pragma once
 
 #include "lib/session/session.h"

@@ -107,13 +107,14 @@ static void post_batch(int unused, short what, void *context)
 static bool is_left_out(const struct network_entry *entry, bool queue_is_full)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	static int64_t paid_until;
+	static int64_t steady_until;
 
 	if (!entry->rule)
 		return false;
 
 	pthread_mutex_lock(&lock);
-	bool left_out = queue_is_full || !within_rate(&paid_until, REFUSALS_IN_A_BURST, REFUSALS_PER_SECOND);
+	bool left_out =
+		queue_is_full || !within_rate(&steady_until, REFUSALS_IN_A_BURST, REFUSALS_PER_SECOND);
 	refusals_left_out += left_out;
 	pthread_mutex_unlock(&lock);
 	return left_out;

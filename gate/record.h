@@ -1,5 +1,5 @@
-/* Journals the gate's connections, requests and refusals. They go to the daemon, in the order of the
- * calls. */
+/* Journals connections, requests and refusals for the rest of the gate. They go to the daemon, in the
+ * order of the calls. */
 #pragma once
 
 #include "gate/owner.h"

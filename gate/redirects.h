@@ -1,5 +1,5 @@
-/* Registries hand large downloads on to storage hosts that no list could name. When one redirects, the jail
- * may fetch that one path for the rest of the run. */
+/* Registries hand large downloads on to storage hosts that no list could name. When one redirects, the
+ * jail may fetch that one path for the rest of the run. connection.c shows it each answer to a download. */
 #pragma once
 
 #include "gate/request.h"

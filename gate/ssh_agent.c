@@ -50,12 +50,12 @@ static int send_message(int fd, const void *bytes, size_t length)
 static int call_agent(const void *request, size_t length, struct buf *out)
 {
 	struct sockaddr_un address = { AF_UNIX };
-	struct timeval patience = { AGENT_SECONDS };
+	struct timeval timeout = { AGENT_SECONDS };
 	auto_close int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s", getenv("SSH_AUTH_SOCK") ?: "");
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0 ||
-	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0 ||
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0 ||
+	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
 	    connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
 		return last_error();
 	return send_message(fd, request, length) ?: receive_message(fd, out);

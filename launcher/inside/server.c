@@ -65,7 +65,7 @@ static pid_t start_request(int connection, const struct session *session, bool a
 	return r < 0 ? r : response_start(&request, session, true, ret_pipes);
 }
 
-static void converse(int connection, const struct session *session, bool allowed)
+static void answer_connection(int connection, const struct session *session, bool allowed)
 {
 	struct wire_fds pipes = { 0 };
 	pid_t pid = start_request(connection, session, allowed, &pipes);
@@ -79,7 +79,7 @@ static void converse(int connection, const struct session *session, bool allowed
 
 static _Noreturn void serve(int listener, const struct session *session)
 {
-	int64_t paid_until = 0;
+	int64_t steady_until = 0;
 	int running = 0;
 
 	for (;;) {
@@ -89,7 +89,7 @@ static _Noreturn void serve(int listener, const struct session *session)
 		if (connection < 0)
 			continue;
 
-		bool allowed = within_rate(&paid_until, BURST, PER_SECOND);
+		bool allowed = within_rate(&steady_until, BURST, PER_SECOND);
 		/* A flood is slowed as well, or refusing it would keep a processor of the host busy. */
 		if (!allowed)
 			poll(NULL, 0, 10);
@@ -100,7 +100,7 @@ static _Noreturn void serve(int listener, const struct session *session)
 		if (pid == 0) {
 			close(listener);
 			prctl(PR_SET_PDEATHSIG, SIGKILL);
-			converse(connection, session, allowed);
+			answer_connection(connection, session, allowed);
 			_exit(EXIT_DONE);
 		}
 		running += pid > 0;

@@ -20,7 +20,7 @@
 
 void found_session_close(struct found_session *found)
 {
-	close_fd(&found->attendance_fd);
+	close_fd(&found->client_lock_fd);
 	close_fd(&found->leader_fd);
 	close_fd(&found->supervisor_fd);
 	json_decref(take(found->policy));
@@ -74,7 +74,7 @@ static int become_current_and_join(struct found_session *found)
 	if (session_open(found->session->project, NULL, &previous) < 0)
 		error_clear();
 
-	found->attendance_fd = session_attend(found->session);
+	found->client_lock_fd = session_add_client(found->session);
 	project_note_identity(found->session->project);
 
 	int r = make_current(found);
@@ -213,7 +213,7 @@ static int join_running(struct found_session *found, const json_t *policy)
 		return fail(-EAGAIN, "the session '%s' is in use, and cannot be joined",
 			    found->session->name);
 
-	found->attendance_fd = session_attend(found->session);
+	found->client_lock_fd = session_add_client(found->session);
 
 	int r = policy_load(found->session->dir_fd, &found->policy);
 	if (r == 0)

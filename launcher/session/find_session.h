@@ -23,7 +23,7 @@ struct found_session {
 	pid_t supervisor;
 	int supervisor_fd;
 	int leader_fd;
-	int attendance_fd;
+	int client_lock_fd;
 	/* The host's variables that the policy lets in. */
 	struct strings variables;
 	/* The supervisor's answer to "join". */
@@ -35,7 +35,7 @@ struct found_session {
 
 #define FOUND_INIT                                                                                           \
 	{                                                                                                    \
-		.supervisor_fd = -EBADF, .leader_fd = -EBADF, .attendance_fd = -EBADF                        \
+		.supervisor_fd = -EBADF, .leader_fd = -EBADF, .client_lock_fd = -EBADF                       \
 	}
 
 /* Picks the session @name, or with NULL the current one, which it joins only if @joins_current. On success a

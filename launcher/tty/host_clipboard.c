@@ -12,7 +12,7 @@
 #define CHUNK 65536
 #define MAX_IMAGE_BYTES (64UL * 1024 * 1024)
 /* The user's keys wait meanwhile. */
-#define PATIENCE_MS 3000
+#define TIMEOUT_MS 3000
 
 static const char *const image_types[] = { "image/png", "image/jpeg", "image/webp", "image/gif",
 					   "image/bmp" };
@@ -30,7 +30,7 @@ static const struct clipboard_tool {
 
 static int read_in_time(int fd, struct buf *out)
 {
-	const int64_t end = clock_ns(CLOCK_MONOTONIC) / NS_PER_MS + PATIENCE_MS;
+	const int64_t end = clock_ns(CLOCK_MONOTONIC) / NS_PER_MS + TIMEOUT_MS;
 
 	while (out->length <= MAX_IMAGE_BYTES) {
 		const int64_t left = end - clock_ns(CLOCK_MONOTONIC) / NS_PER_MS;

@@ -1,5 +1,5 @@
-/* Restores the user's terminal if cowl is killed outright, by a process that does nothing but wait for that.
- */
+/* Restores the user's terminal if cowl is killed outright, by a process that does nothing but wait for
+ * that. terminal.c starts it. */
 #pragma once
 
 #include <sys/types.h>

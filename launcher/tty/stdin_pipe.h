@@ -1,5 +1,5 @@
 /* Standard input for the jail. A file comes through a pipe: given its descriptor, a command could open
- * /dev/stdin for writing and change the host's file. */
+ * /dev/stdin for writing and change the host's file. The session's client calls this. */
 #pragma once
 
 #include <poll.h>

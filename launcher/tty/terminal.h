@@ -1,4 +1,4 @@
-/* The relay between the user's terminal and the one in the jail.
+/* Relays between the user's terminal and the one in the jail, for the session's client and `cowl attach`.
  *
  * Output always flows. The keyboard is taken, in raw mode, only while this process is in the foreground, and
  * in a pipeline only once the command asks for it: `cowl run make | less` must leave the keys to less. */

@@ -12,12 +12,12 @@
 #define RECHECK_MS 200
 #define LARGEST_KEY_LIST (1024 * 1024)
 
-static bool anyone_to_ask(int folder_fd, enum question_kind kind, bool ring)
+static bool anyone_to_ask(int folder_fd, enum question_kind kind, bool wake)
 {
-	int listeners = pipes_visit(folder_fd, LISTENER_PREFIX, ring);
+	int listeners = pipes_visit(folder_fd, LISTENER_PREFIX, wake);
 
 	if (kind != QUESTION_HOST)
-		listeners += pipes_visit(folder_fd, PROMPTER_PREFIX, ring);
+		listeners += pipes_visit(folder_fd, PROMPTER_PREFIX, wake);
 	return listeners > 0;
 }
 
@@ -42,11 +42,11 @@ static enum answer wait_for_answer(int folder_fd, int answer_fd, enum question_k
 
 	for (;;) {
 		/* Looked at before the pipe, since a listener may answer and leave at once. */
-		bool hopeless = clock_ns(CLOCK_BOOTTIME) >= end || !anyone_to_ask(folder_fd, kind, false);
+		bool gives_up = clock_ns(CLOCK_BOOTTIME) >= end || !anyone_to_ask(folder_fd, kind, false);
 
 		if (read(answer_fd, &byte, 1) == 1)
 			return byte <= ANSWER_SAVED ? byte : ANSWER_NO;
-		if (hopeless)
+		if (gives_up)
 			return ANSWER_NO;
 		poll(&(struct pollfd){ answer_fd, POLLIN }, 1, RECHECK_MS);
 	}

@@ -1,5 +1,6 @@
 /* Questions from a running session to its user, and their answers. They pass through files and named pipes
- * in the session's folder, so asking needs no more than the right to make, open and remove those there. */
+ * in the session's folder, so asking needs no more than the right to make, open and remove those there.
+ * The daemon, the gate and `cowl request` ask; `cowl requests`, the review and the gate's prompts answer. */
 #pragma once
 
 #include "lib/base/json.h"

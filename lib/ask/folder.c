@@ -40,7 +40,7 @@ int pipe_send(int folder_fd, const char *name, char byte)
 	return fd < 0 || write(fd, &byte, 1) < 0 ? last_error() : 0;
 }
 
-int pipes_visit(int folder_fd, const char *prefix, bool ring)
+int pipes_visit(int folder_fd, const char *prefix, bool wake)
 {
 	auto_strings struct strings names = { 0 };
 	int alive = 0;
@@ -55,7 +55,7 @@ int pipes_visit(int folder_fd, const char *prefix, bool ring)
 			alive++;
 		else if (errno == ENXIO)
 			unlinkat(folder_fd, *name, 0);
-		if (ring)
+		if (wake)
 			pipe_send(folder_fd, *name, '!');
 	}
 	return alive;

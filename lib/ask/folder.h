@@ -22,8 +22,8 @@ int pipe_create(int folder_fd, const char *name);
 bool pipe_has_reader(int folder_fd, const char *name);
 /* -ENXIO if it has no reader. Never blocks or raises SIGPIPE. */
 int pipe_send(int folder_fd, const char *name, char byte);
-/* Counts the live pipes whose names start with @prefix, and with @ring sends each a byte. */
-int pipes_visit(int folder_fd, const char *prefix, bool ring);
+/* Counts the live pipes whose names start with @prefix, and with @wake sends each a byte. */
+int pipes_visit(int folder_fd, const char *prefix, bool wake);
 
 json_t *question_to_json(const struct question *question);
 /* The strings of @ret are added to @texts. */

@@ -7,7 +7,7 @@
 
 static const struct {
 	const char *name;
-	const char *wish;
+	const char *phrase;
 } kinds[] = {
 	[QUESTION_PATH] = { "path", "wants to read" },
 	[QUESTION_HOST] = { "host", "wants to connect to" },
@@ -52,7 +52,7 @@ char *question_describe(const struct question *question)
 		add_remark(&line, "'", question->command, "'");
 	else
 		buf_puts(&line, "a command");
-	buf_printf(&line, " %s ", kinds[question->kind].wish);
+	buf_printf(&line, " %s ", kinds[question->kind].phrase);
 	escape_into(&line, question->subject, strlen(question->subject), "");
 	if (question->reason && *question->reason)
 		add_remark(&line, " (", question->reason, ")");

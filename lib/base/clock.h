@@ -33,15 +33,15 @@ static inline int64_t clock_ns(clockid_t clock)
 	return time_to_ns(time);
 }
 
-/* Admits @burst events at once, and then @per_second. @paid_until, which starts as 0, is the time by which
+/* Admits @burst events at once, and then @per_second. @steady_until, which starts as 0, is the time by which
  * those so far would have come at the steady rate. */
-static inline bool within_rate(int64_t *paid_until, int burst, int per_second)
+static inline bool within_rate(int64_t *steady_until, int burst, int per_second)
 {
-	const int64_t price = NS_PER_SECOND / per_second;
+	const int64_t interval = NS_PER_SECOND / per_second;
 	const int64_t now = clock_ns(CLOCK_MONOTONIC);
 
-	if (*paid_until - now >= burst * price)
+	if (*steady_until - now >= burst * interval)
 		return false;
-	*paid_until = (*paid_until > now ? *paid_until : now) + price;
+	*steady_until = (*steady_until > now ? *steady_until : now) + interval;
 	return true;
 }

@@ -12,7 +12,7 @@
 #include "lib/base/process.h"
 #include "lib/base/strings.h"
 
-#define PATIENCE_MS 1000
+#define TIMEOUT_MS 1000
 #define MAX_LINKS 40
 
 static struct {
@@ -60,7 +60,7 @@ static bool answers(const char *path)
 	close(ends[1]);
 	if (child < 0)
 		return false;
-	if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ read_end, POLLIN }, 1, PATIENCE_MS)) <= 0) {
+	if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ read_end, POLLIN }, 1, TIMEOUT_MS)) <= 0) {
 		kill(child, SIGKILL);
 		return false;
 	}

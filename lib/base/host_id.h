@@ -1,4 +1,5 @@
-/* Tells whether a file on the host is still the one that was seen, without reading it. */
+/* Tells whether a file on the host is still the one that was seen, without reading it. Records and
+ * the check of secrets keep one for each host file. */
 #pragma once
 
 #include <stdbool.h>

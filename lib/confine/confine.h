@@ -1,5 +1,5 @@
-/* Giving up rights for good: system calls by seccomp, files by Landlock. All return 0 or -errno, described.
- */
+/* Gives up rights for good: system calls by seccomp, files by Landlock. The daemon, the gate and the
+ * jail's init call it once they are set up. All return 0 or -errno, described. */
 #pragma once
 
 #include "lib/base/strings.h"

@@ -1,6 +1,6 @@
-/* Remembers whose downloads a session holds besides its own: those of the sessions that it inherited caches
- * from or was forked from, and theirs in turn. Discarding one of them must keep what it wrote from every
- * later session, by whatever way it would arrive. */
+/* Remembers whose downloads a session holds besides its own: those of the sessions that it inherited
+ * caches from or was forked from, and theirs in turn. Discarding one of them must keep what it wrote from
+ * every later session, by whatever way it would arrive. Fork, import and inherit_caches.c call it. */
 #pragma once
 
 #include "lib/session/session.h"

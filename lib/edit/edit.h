@@ -1,6 +1,7 @@
-/* Changing a session from outside the jail. An edit makes this process the session's one writer: it takes the
- * lock of a stopped session, or has a running daemon hold the jail's requests and catch up afterwards.
- * An edit is one transaction, and history keeps all that it replaces. Paths are absolute. */
+/* Changes a session from outside the jail, for verbs such as rollback, discard and apply. An edit makes
+ * this process the session's one writer: it takes the lock of a stopped session, or has a running daemon
+ * hold the jail's requests and catch up afterwards. An edit is one transaction, and history keeps all that
+ * it replaces. Paths are absolute. */
 #pragma once
 
 #include "lib/store/journal.h"

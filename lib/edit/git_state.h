@@ -1,5 +1,6 @@
-/* A repository's HEAD, index and refs are one unit: the session has all of them as they were at one moment,
- * or follows the host in all. A commit from a stale index onto a newer HEAD would delete the user's work. */
+/* Freezes a repository, for fs/tree/git.c and the verbs. Its HEAD, index and refs are one unit: the
+ * session has all of them as they were at one moment, or follows the host in all. A commit from a stale
+ * index onto a newer HEAD would delete the user's work. */
 #pragma once
 
 #include <stdbool.h>

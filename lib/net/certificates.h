@@ -1,5 +1,6 @@
-/* The certificates that the user trusts, a company's own among them, and the files and variables through
- * which programs in the jail trust those and the gate. data/certificates has the lists. */
+/* Finds the certificates that the user trusts, a company's own among them, and makes the files and
+ * variables through which programs in the jail trust those and the gate. For launcher/net and
+ * gate/authority.c; data/certificates has the lists. */
 #pragma once
 
 #include "lib/base/buf.h"

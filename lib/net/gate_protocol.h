@@ -17,8 +17,8 @@
  *
  *   {"op": "rules"}, with the packed rules.
  *   {"op": "port", "role": ROLE, "port": N}  Replaces what the gate does for the jail's port N. ROLE_PUBLISH
- *            comes with the host's listeners, for ROLE_HOST_PORT the gate makes its own, and ROLE_END closes
- * it.
+ *            comes with the host's listeners, for ROLE_HOST_PORT the gate makes its own, and ROLE_END
+ *            closes it. Like any request, it is answered only once the rules' ports are open.
  */
 #pragma once
 

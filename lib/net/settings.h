@@ -1,5 +1,6 @@
-/* Reads other programs' configuration, to learn the user's registries, logins and certificates. Only what the
- * user wrote counts: a project must not choose where the jail can connect. */
+/* Reads other programs' configuration, from which lib/policy and certificates.c learn the user's
+ * registries, logins and certificates. Only what the user wrote counts: a project must not choose where
+ * the jail can connect. */
 #pragma once
 
 #include "lib/base/buf.h"

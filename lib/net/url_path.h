@@ -1,5 +1,6 @@
-/* The path of an HTTP request as servers read it, and the globs in rules that match it. Servers differ, so a
- * path has a strict reading, which all share, and a loose one, which the most lenient take. */
+/* Reads the path of an HTTP request as servers do, and matches it against the globs in rules, for the gate
+ * and lib/policy. Servers differ, so a path has a strict reading, which all share, and a loose one, which
+ * the most lenient take. */
 #pragma once
 
 #include "lib/base/alloc.h"

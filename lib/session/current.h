@@ -1,4 +1,5 @@
-/* The current session: the one that a verb works on unless -s names another. */
+/* Records which session is current: the one that a verb works on unless -s names another. Runs, `switch`,
+ * `import` and `undo` change that. */
 #pragma once
 
 #include "lib/session/session.h"
@@ -14,7 +15,7 @@ void session_pick_in_suggestions(const struct session *session);
 
 int session_make_current(const struct session *session);
 /* The same for a run, which must not take the place of another that is going on. Then it gives that one's
- * name in @ret_busy instead. The caller attends @session already. */
+ * name in @ret_busy instead. The caller is a client of @session already. */
 int session_make_current_unless_busy(const struct session *session, char **ret_busy);
 /* The same for a session that is imported or brought back, and says so if it does not become current. */
 int session_arrive(const struct session *session);

@@ -1,4 +1,4 @@
-/* The names of sessions that the user has not named, such as "amber-fox". */
+/* Makes up names such as "amber-fox" for session.c, and tells `cowl gc` whether the user chose a name. */
 #pragma once
 
 #include "lib/base/alloc.h"

@@ -14,12 +14,12 @@
 #include "lib/session/session.h"
 
 /* In the state folder: {"inode", "born", "device"} of the root, and {"witness": NAME, "written": TIME} of a
- * file in it. Where "born" is not known, "seen" is a time by which the folder existed. */
+ * sample file in it. Where "born" is not known, "seen" is a time by which the folder existed. */
 #define IDENTITY_FILE "identity"
 #define IDENTITY_LIMIT 8192
 /* git writes it once, when it makes the repository. */
-#define GIT_WITNESS ".git/description"
-#define WITNESSES_TRIED 50
+#define GIT_SAMPLE ".git/description"
+#define SAMPLES_TRIED 50
 
 struct folder_identity {
 	int64_t inode;
@@ -58,7 +58,7 @@ static json_t *load_identity(const char *state_dir)
 	return read_json(AT_FDCWD, path, IDENTITY_LIMIT);
 }
 
-static bool has_witness(const json_t *identity, const char *root)
+static bool has_sample_file(const json_t *identity, const char *root)
 {
 	auto_free char *name = json_exact_value(json_object_get(identity, "witness"));
 
@@ -66,16 +66,16 @@ static bool has_witness(const json_t *identity, const char *root)
 }
 
 /* The file that is least likely to be written again. */
-static char *choose_witness(const char *root)
+static char *choose_sample_file(const char *root)
 {
 	auto_strings struct strings names = { 0 };
 	const char *oldest = NULL;
 	int64_t oldest_time = INT64_MAX;
 
-	if (time_written(root, GIT_WITNESS))
-		return xstrdup(GIT_WITNESS);
+	if (time_written(root, GIT_SAMPLE))
+		return xstrdup(GIT_SAMPLE);
 	list_folder(AT_FDCWD, root, &names);
-	for (size_t i = 0; i < names.count && i < WITNESSES_TRIED; i++) {
+	for (size_t i = 0; i < names.count && i < SAMPLES_TRIED; i++) {
 		const int64_t time = time_written(root, names.items[i]);
 
 		if (time && time < oldest_time) {
@@ -97,13 +97,13 @@ void project_note_identity(const struct project *project)
 {
 	const struct folder_identity now = identify(project->root);
 	auto_json json_t *known = load_identity(project->state_dir);
-	auto_free char *witness = has_witness(known, project->root)
-					  ? json_exact_value(json_object_get(known, "witness"))
-					  : choose_witness(project->root);
+	auto_free char *sample = has_sample_file(known, project->root)
+					 ? json_exact_value(json_object_get(known, "witness"))
+					 : choose_sample_file(project->root);
 	auto_json json_t *identity =
 		json_pack("{sI sI sI so* sI}", "inode", (json_int_t)now.inode, "born", (json_int_t)now.born,
-			  "device", (json_int_t)now.device, "witness", witness ? json_exact(witness) : NULL,
-			  "written", (json_int_t)(witness ? time_written(project->root, witness) : 0));
+			  "device", (json_int_t)now.device, "witness", sample ? json_exact(sample) : NULL,
+			  "written", (json_int_t)(sample ? time_written(project->root, sample) : 0));
 
 	if (!json_equal(known, identity))
 		save_identity(project, identity);
@@ -123,7 +123,7 @@ static bool is_same_folder(const json_t *identity, const char *root, const struc
 	if (!now->inode || now->inode != json_get_integer(identity, "inode"))
 		return false;
 	if (!now->born)
-		return has_witness(identity, root);
+		return has_sample_file(identity, root);
 	return now->born == json_get_integer(identity, "born") ||
 	       (now->born <= json_get_integer(identity, "seen") &&
 		now->device == json_get_integer(identity, "device"));
@@ -136,8 +136,8 @@ static bool has_moved_here(const json_t *identity, const char *old_root, const s
 {
 	const bool is_same = is_same_folder(identity, project->root, here);
 
-	if (!is_same &&
-	    (here->device == json_get_integer(identity, "device") || !has_witness(identity, project->root)))
+	if (!is_same && (here->device == json_get_integer(identity, "device") ||
+			 !has_sample_file(identity, project->root)))
 		return false;
 
 	/* A bind mount shows one folder in two places. */

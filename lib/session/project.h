@@ -1,4 +1,5 @@
-/* The project that a command works on, and where its sessions are kept. */
+/* Finds the project that a verb works on and the folder of its sessions, and says where a path lies
+ * relative to it. Every verb starts here. */
 #pragma once
 
 #include "lib/base/strings.h"

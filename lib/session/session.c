@@ -14,7 +14,7 @@
 #include "lib/session/throwaway.h"
 
 /* The file on which every `cowl run` and `cowl shell` of a running session holds a lock. */
-#define ATTENDANCE "clients"
+#define CLIENTS_FILE "clients"
 /* Longer than the supervisor gives a daemon to end. */
 #define ENDING_LIMIT_NS (70 * NS_PER_SECOND)
 #define NAME_LIMIT 64
@@ -31,17 +31,17 @@ static int check_name(const char *name)
 	return r;
 }
 
-static bool is_unattended(const struct session *session)
+static bool has_lost_its_clients(const struct session *session)
 {
-	auto_close int fd = openat(session->dir_fd, ATTENDANCE, O_RDONLY | O_CLOEXEC);
+	auto_close int fd = openat(session->dir_fd, CLIENTS_FILE, O_RDONLY | O_CLOEXEC);
 	struct flock lock = { .l_type = F_WRLCK };
 
 	return fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
 }
 
-static bool is_attended(const struct session *session)
+static bool has_client(const struct session *session)
 {
-	return faccessat(session->dir_fd, ATTENDANCE, F_OK, 0) == 0 && !is_unattended(session);
+	return faccessat(session->dir_fd, CLIENTS_FILE, F_OK, 0) == 0 && !has_lost_its_clients(session);
 }
 
 bool session_follow_folder(struct session *session)
@@ -77,7 +77,7 @@ static bool is_former_name(const struct project *project, const char *name)
 
 	auto_close int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	const struct session target = { project, .dir_fd = fd };
-	if (fd < 0 || !(session_is_running(&target) || is_attended(&target)))
+	if (fd < 0 || !(session_is_running(&target) || has_client(&target)))
 		unlink(path);
 	return true;
 }
@@ -246,7 +246,7 @@ int session_rename(struct session *session, const char *name)
 
 	auto_free char *old_name = xstrdup(session->name);
 	auto_free char *path = xformat("%s/sessions/%s", session->project->state_dir, name);
-	const bool in_use = r == -EBUSY || is_attended(session);
+	const bool in_use = r == -EBUSY || has_client(session);
 	r = claim_name(session, name, path);
 	if (r < 0)
 		return r;
@@ -277,13 +277,13 @@ bool session_is_running(const struct session *session)
 }
 
 /* A record lock, since that is not passed on by fork(), and goes at the very moment its holder is killed. */
-int session_attend(const struct session *session)
+int session_add_client(const struct session *session)
 {
-	auto_close int fd = openat(session->dir_fd, ATTENDANCE, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+	auto_close int fd = openat(session->dir_fd, CLIENTS_FILE, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
 
 	if (fd >= 0 && fcntl(fd, F_SETLK, &(struct flock){ .l_type = F_RDLCK }) == 0)
 		return take_fd(&fd);
-	unlinkat(session->dir_fd, ATTENDANCE, 0);
+	unlinkat(session->dir_fd, CLIENTS_FILE, 0);
 	return -EBADF;
 }
 
@@ -291,8 +291,8 @@ bool session_is_busy(const struct session *session)
 {
 	auto_close int fd = openat(session->dir_fd, "lock", O_RDONLY | O_CLOEXEC);
 
-	/* A run is still attended while it asks its last question, but has given up the lock by then. */
-	return fd >= 0 && is_attended(session) && flock(fd, LOCK_SH | LOCK_NB) < 0;
+	/* A run is still a client while it asks its last question, but has given up the lock by then. */
+	return fd >= 0 && has_client(session) && flock(fd, LOCK_SH | LOCK_NB) < 0;
 }
 
 int session_lock(struct session *session)
@@ -307,8 +307,8 @@ int session_lock(struct session *session)
 	for (const int64_t began = clock_ns(CLOCK_MONOTONIC); flock(fd, LOCK_EX | LOCK_NB) < 0;) {
 		if (errno != EWOULDBLOCK)
 			return fail_errno(last_error(), "cannot lock the session '%s'", session->name);
-		/* A run that nobody attends any more is ending, as after a kill. */
-		if ((!is_unattended(session) || clock_ns(CLOCK_MONOTONIC) - began > ENDING_LIMIT_NS) &&
+		/* A run that has no client any more is ending, as after a kill. */
+		if ((!has_lost_its_clients(session) || clock_ns(CLOCK_MONOTONIC) - began > ENDING_LIMIT_NS) &&
 		    session_is_running(session)) {
 			int r = fail(-EBUSY, "the session '%s' is running", session->name);
 

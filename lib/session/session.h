@@ -1,4 +1,5 @@
-/* A session's folder: finding, creating, locking and discarding it. docs/store.md gives the layout. */
+/* Finds, creates, locks, renames and discards a session's folder, for all four programs. docs/store.md
+ * gives the layout. */
 #pragma once
 
 #include "lib/session/project.h"
@@ -47,12 +48,12 @@ void session_drop_former_names(const struct project *project);
 int session_lock(struct session *session);
 void session_unlock(struct session *session);
 bool session_is_running(const struct session *session);
-/* Whether a run is starting or going on in it, and not just ending. Not for the session that the caller
- * attends. */
+/* Whether a run is starting or going on in it, and not just ending. Not for a session whose client the caller
+ * is. */
 bool session_is_busy(const struct session *session);
 /* Says that this process runs a command in the session, until it closes the descriptor, which may be
  * negative. */
-int session_attend(const struct session *session);
+int session_add_client(const struct session *session);
 
 /* Whether the last apply left it no unignored project change. Whoever applies, undoes or rewinds keeps this
  * true. store_is_applied() also looks at what the jail has done since. */

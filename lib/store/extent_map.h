@@ -1,5 +1,5 @@
-/* Says, for every offset of a file, where its byte is stored. Layers are laid over each other in such a map.
- * Looking up and covering both take logarithmic time, however scattered the writes were. */
+/* Says, for every offset of a file, where its byte is stored. layer.c lays layers over each other in such a
+ * map. Looking up and covering both take logarithmic time, however scattered the writes were. */
 #pragma once
 
 #include "lib/store/record.h"

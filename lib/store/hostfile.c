@@ -125,7 +125,7 @@ static void resize(struct record *record, int64_t size, enum record_flags why)
 	record->flags |= why;
 }
 
-int host_disguise(const char *path, const struct verdict *verdict, struct record *record)
+int host_apply_verdict(const char *path, const struct verdict *verdict, struct record *record)
 {
 	static const uint32_t flags_for[] = {
 		[SCRUB_ALL] = RECORD_SCRUBBED,
@@ -163,7 +163,7 @@ int host_apply_rules(const struct paths *paths, const char *path, struct record 
 	*ret = paths_decide_by_name(paths, path, record->mode);
 	if (!paths_check_content(paths, path, &record->host, ret))
 		ret->check = CHECK_NOTHING;
-	return host_disguise(path, ret, record);
+	return host_apply_verdict(path, ret, record);
 }
 
 int host_describe(const struct paths *paths, const char *path, struct record *ret)

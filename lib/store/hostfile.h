@@ -13,7 +13,7 @@ bool verdict_shows(const struct verdict *verdict);
 /* Describes an empty file if a substitute is to be shown at @path, which the host lacks. */
 bool host_stand_in(const struct paths *paths, const char *path, struct record *ret);
 /* Changes @record, which describes the host's @path, into what @verdict lets the jail see of it. */
-int host_disguise(const char *path, const struct verdict *verdict, struct record *record);
+int host_apply_verdict(const char *path, const struct verdict *verdict, struct record *record);
 /* The same, but it finds the verdict, by the file's name and content. */
 int host_apply_rules(const struct paths *paths, const char *path, struct record *record, struct verdict *ret);
 /* How the file that @record describes was scrubbed. */

@@ -180,7 +180,7 @@ static bool may_have_harmed(const struct news_scan *scan)
 	return destroyed.count + rewritten >= NEWS_BULK;
 }
 
-static int recall(struct news_scan *scan)
+static int load_memory(struct news_scan *scan)
 {
 	const struct session *session = store_session(scan->store);
 	int fd = or_errno(openat(session->dir_fd, LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600));
@@ -211,7 +211,7 @@ int news_scan_start(struct store *store, const struct paths *rules, bool of_tool
 {
 	*scan = (struct news_scan){ .store = store, .rules = rules };
 
-	int r = recall(scan) ?: store_now(store, &scan->to);
+	int r = load_memory(scan) ?: store_now(store, &scan->to);
 	if (r == 0 && of_tools)
 		r = find_first_tool_call(scan);
 	if (r == 0)

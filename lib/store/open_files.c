@@ -24,7 +24,7 @@ static void drop(struct file_cache *cache, struct open_file *file)
 {
 	HASH_DEL(cache->by_number, file);
 	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it cannot see that the file is in this list.
-	DL_DELETE(cache->by_age[file->precious], file);
+	DL_DELETE(cache->by_age[file->close_last], file);
 	file->cached = false;
 	close_if_unused(file);
 }
@@ -43,13 +43,13 @@ struct open_file *files_find(struct file_cache *cache, int64_t number)
 
 	if (!file)
 		return NULL;
-	DL_DELETE(cache->by_age[file->precious], file);
-	DL_APPEND(cache->by_age[file->precious], file);
+	DL_DELETE(cache->by_age[file->close_last], file);
+	DL_APPEND(cache->by_age[file->close_last], file);
 	file->holders++;
 	return file;
 }
 
-struct open_file *files_add(struct file_cache *cache, int64_t number, int fd, bool precious)
+struct open_file *files_add(struct file_cache *cache, int64_t number, int fd, bool close_last)
 {
 	struct open_file *file = xalloc(sizeof(*file));
 
@@ -57,14 +57,15 @@ struct open_file *files_add(struct file_cache *cache, int64_t number, int fd, bo
 	if (!cache->capacity)
 		cache->capacity = capacity();
 	if (HASH_COUNT(cache->by_number) >= cache->capacity) {
-		/* The newest ordinary file is the one being worked on, so it outranks the precious. */
+		/* The newest ordinary file is the one being worked on, so it stays longer than even those to
+		 * close last. */
 		bool spare = cache->by_age[0] && (cache->by_age[0]->next || !cache->by_age[1]);
 
 		drop(cache, cache->by_age[spare ? 0 : 1]);
 	}
-	*file = (struct open_file){ number, fd, .holders = 1, .precious = precious, .cached = true };
+	*file = (struct open_file){ number, fd, .holders = 1, .close_last = close_last, .cached = true };
 	HASH_ADD(hh, cache->by_number, number, sizeof(number), file);
-	DL_APPEND(cache->by_age[precious], file);
+	DL_APPEND(cache->by_age[close_last], file);
 	return file;
 }
 

@@ -12,7 +12,7 @@ struct open_file {
 	int fd;
 	unsigned holders;
 	/* Closed only when nothing else is left to close. */
-	bool precious;
+	bool close_last;
 	bool cached;
 	/* For a content file: its length, and whether no fork shares it. */
 	bool exclusive;
@@ -26,13 +26,13 @@ struct open_file {
 struct file_cache {
 	struct open_file *by_number;
 	size_t capacity;
-	/* Least recently used first; the precious ones are the second list. */
+	/* Least recently used first; those to close last are the second list. */
 	struct open_file *by_age[2];
 };
 
 /* Both return the file held. files_add() takes @fd, and replaces a file of that number. */
 struct open_file *files_find(struct file_cache *cache, int64_t number);
-never_null struct open_file *files_add(struct file_cache *cache, int64_t number, int fd, bool precious);
+never_null struct open_file *files_add(struct file_cache *cache, int64_t number, int fd, bool close_last);
 /* Holds @fd outside any cache. */
 never_null struct open_file *files_wrap(int fd);
 void files_release(struct open_file **file);

@@ -13,8 +13,7 @@ enum script_quoting {
 };
 
 /* The first that fits counts. The command follows the first @opening, and unless it is quoted ends at the
- * last
- * @closing. A long command line is stored without its end, so that may be missing. */
+ * last @closing. A long command line is stored without its end, so that may be missing. */
 static const struct shell_wrapper {
 	const char *sign;
 	const char *opening;

@@ -1,6 +1,7 @@
-/* Which branch a session is tied to; see tools/git/tie.h. The tie is kept as the base of a file that does not
- * exist, in the project's git directory. So the jail can neither see nor change it, and undo, fork and export
- * take it along with the files. Its first line is the branch's full name. */
+/* Reads which of the user's branches a session belongs to, without libgit2; tools/git/tie.h sets it. The tie
+ * is kept as the base of a file that does not exist, in the project's git directory. So the jail can neither
+ * see nor change it, and undo, fork and export take it along with the files. Its first line is the branch's
+ * full name. */
 #pragma once
 
 #include "lib/store/store.h"

@@ -290,7 +290,7 @@ int view_host_moved(struct view *view, const char *path, const struct record *be
 		return 0;
 	if (before->flags & (RECORD_SUBSTITUTED | RECORD_UNREADABLE))
 		return !host_id_same_content(&host.host, &before->host);
-	r = host_disguise(path, &as_seen, &host);
+	r = host_apply_verdict(path, &as_seen, &host);
 	if (r == 0)
 		r = record_same_content(view->store, before, &host);
 	return r < 0 ? r : !r;

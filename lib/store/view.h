@@ -1,5 +1,6 @@
-/* The session's tree at one point, over the host as it is now. Opening costs what the session changed, never
- * the size of the project. Paths are absolute. All that a view returns lives as long as the view. */
+/* Shows the verbs the session's tree at one point, over the host as it is now. Opening costs what the
+ * session changed, never the size of the project. Paths are absolute. All that a view returns lives as
+ * long as the view. */
 #pragma once
 
 #include "lib/store/store.h"

@@ -77,7 +77,7 @@ static int look_at_host(struct changes *changes, const struct change *change, co
 	const struct verdict as_seen = { ACCESS_STAGED,
 					 .scrub = host_file_scrub(changes->workspace, path, change->before) };
 	const uint32_t mode = ret->mode;
-	r = host_disguise(path, &as_seen, ret);
+	r = host_apply_verdict(path, &as_seen, ret);
 	return r < 0 || ret->mode == mode ? r : -EACCES;
 }
 
