@@ -65,6 +65,12 @@ load secrets
 		jq ".theme = 1" ~/.claude.json >new; cat new >~/.claude.json')" "\"$(token a)\"" '["-k",""]'
 	cowl apply --allow-risky ~/.claude.json
 	assert_equal "$(jq -r '[.theme, .primaryApiKey, .mcpServers.a.args[1]] | join(" ")' ~/.claude.json)" "1 $(token a) $(token b)"
+
+	local allowed
+	allowed="[\"Bash(PGPASSWORD=$(token c) psql:*)\"]"
+	plant "{\"projects\": {\"/a\": {\"allowedTools\": $allowed}}}" ~/.claude.json
+	plant "{\"permissions\": {\"allow\": $allowed}}" ~/.claude/settings.json
+	assert_lines "$(jail --profile claude 'grep -ho "PG.*psql" ~/.claude.json ~/.claude/settings.json')" 'PGPASSWORD= psql'{,}
 }
 
 @test "variables lose their secrets and keep their settings" {

@@ -62,7 +62,7 @@ void scrub_find_tokens(const char *path, enum scrub scrub, const struct buf *tex
 		return;
 	for (size_t i = 0; i < ret->count; i++) {
 		move_to(&place, text->data + ret->items[i].start, text);
-		if (place.passed_on_depth &&
+		if ((place.passed_on_depth || list_has(LIST_PASSED_ON_KEYS, place.key)) &&
 		    !(place.in_variables && list_starts(LIST_LOGIN_VARIABLES, place.key)))
 			ret->items[kept++] = ret->items[i];
 		else
