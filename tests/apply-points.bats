@@ -111,15 +111,30 @@ step() { jail "$2" && cowl checkpoint "$1"; }
 	assert_settled
 }
 
-@test "a folder whose move was applied keeps its files in a rollback, and its revert is refused" {
+@test "a folder's applied move can be reverted, and so can a later edit in it" {
+	mkdir -p old/deep
+	echo one | tee old/one old/gone >old/deep/two
+	make_repo
+	local first second
+	first=$(host_tree)
+	step one 'mv old new; rm new/gone; touch new/deep/made'
+	second=$(jail_tree)
+	step two 'echo more >>new/one; mv new/deep top'
+	cowl apply
+	cowl revert turn-2
+	assert_equal "$(jail_tree)" "$second"
+	cowl revert turn-1
+	cowl apply
+	assert_equal "$(host_tree)" "$first"
+}
+
+@test "a folder whose move was applied keeps its files in a rollback" {
 	mkdir -p old/deep
 	touch old/one old/deep/two
 	make_repo
 	step one 'mv old new; touch new/deep/made'
 	step two 'touch late'
 	cowl apply --to one
-	assert_status 3 cowl revert turn-1
-	assert_contains "$output" "no longer has 'old"
 	assert_equal "$(json .turn bisect -q sh -c 'test -e new/one && test ! -e late')" 2
 	local seen entry
 	seen=$(jail_tree)

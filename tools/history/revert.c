@@ -60,6 +60,11 @@ struct revert {
 	/* Renames by others since the first stretch began. */
 	struct move *moves;
 	size_t move_count;
+	/* Whether an apply has come since then. */
+	bool was_applied;
+	/* If so, the session as the stretch in hand began, and the folders that it had moved by then. */
+	struct view *early;
+	struct differences moved;
 	/* The command's own. */
 	struct move *own_moves;
 	size_t own_move_count;
@@ -189,6 +194,7 @@ static void note_other(struct revert *revert, const struct journal_entry *entry)
 	if (entry->op == OP_RENAME && entry->path && entry->from)
 		*array_push(revert->moves, revert->move_count) =
 			(struct move){ entry->seq, xstrdup(entry->from), xstrdup(entry->path) };
+	revert->was_applied |= entry->op == OP_APPLY;
 	if (revert->interrupted)
 		return;
 	/* A rollback, a sync and the like may have touched anything. */
@@ -353,28 +359,65 @@ static bool is_spared(const struct revert *revert, const struct difference *done
 	       revert->stays(done->path, revert->stays_context);
 }
 
-static int refuse_applied_move(const struct revert *revert, const struct difference *done)
+/* Moves what the session has at @path to @to. A folder joins one that is there. */
+static int move_back(struct revert *revert, const char *path, const char *to)
 {
-	const struct project *project = store_session(revert->store)->project;
-	auto_free char *from = project_show_path(project, done->after->origin);
-	auto_free char *to = project_show_path(project, done->path);
-	int r = fail(-EDECISION, "cannot take back the move of '%s' to '%s': your disk no longer has '%s'",
-		     from, to, from);
+	auto_strings struct strings names = { 0 };
+	const struct record *now;
+	const struct record *there;
+	struct view *view;
 
-	hint("nothing has changed; if you have applied the move, 'cowl undo' that first");
-	return r;
+	int r = edit_view(revert->edit, &view) ?: view_stat(view, path, &now) ?: view_stat(view, to, &there);
+	if (r != 0)
+		return r;
+	if (!now->mode || (there->mode && !(S_ISDIR(there->mode) && S_ISDIR(now->mode))))
+		return conflict(revert, now->mode ? to : path);
+	r = (S_ISDIR(now->mode) ? view_list(view, path, &names) : 0) ?: edit_put(revert->edit, to, now);
+	for (size_t i = 0; r == 0 && i < names.count; i++) {
+		auto_free char *inner = path_join(path, names.items[i]);
+		auto_free char *inner_to = path_join(to, names.items[i]);
+
+		r = move_back(revert, inner, inner_to);
+	}
+	revert->result->changed++;
+	return r ?: edit_remove(revert->edit, path);
 }
 
-static int take_back(const struct difference *done, void *context)
+static bool is_moved_folder(const struct record *record, const char *path)
+{
+	return S_ISDIR(record->mode) && record->flags & RECORD_ON_HOST && !streq(record->origin, path);
+}
+
+/* A file in a folder that was moved before the stretch is known only by its base, at the host's old path. */
+static char *path_before_stretch(const struct revert *revert, const struct difference *done)
+{
+	const struct difference *folder = NULL;
+	const struct record *then;
+
+	if (!revert->moved.count || !done->before->mode || done->after->mode ||
+	    view_stat(revert->early, done->path, &then) < 0 || then->mode)
+		return xstrdup(done->path);
+	for (size_t i = 0; i < revert->moved.count; i++) {
+		const struct difference *item = &revert->moved.items[i];
+
+		if (path_below(done->path, item->after->origin) &&
+		    (!folder || path_below(item->after->origin, folder->after->origin)))
+			folder = item;
+	}
+	return folder ? path_join(folder->path, path_below(done->path, folder->after->origin))
+		      : xstrdup(done->path);
+}
+
+static int take_back(const struct difference *listed, void *context)
 {
 	struct revert *revert = context;
 	const struct stretch *stretch = &revert->stretches[revert->count - 1];
+	auto_free char *path = path_before_stretch(revert, listed);
+	const struct difference *done = &(struct difference){ path, listed->before, listed->after };
 	const struct record *now;
 
 	if (revert->turn ? is_spared(revert, done) : !path_set_covers(stretch->paths, done->path, false))
 		return 0;
-	if (folder_lacks_origin(done->after, done->path))
-		return refuse_applied_move(revert, done);
 	/* Later commits may use a git object without touching it. One that nothing uses does no harm. */
 	if (!done->before->mode && strstr(done->path, "/objects/") &&
 	    project_area(store_session(revert->store)->project, done->path) == AREA_GIT)
@@ -382,6 +425,15 @@ static int take_back(const struct difference *done, void *context)
 
 	struct returning *file = find_returning(revert, done->path);
 	int r = edit_stat(revert->edit, done->path, &now);
+	/* Once a folder's move is applied, no view lists the files that merely went along. */
+	if (r == 0 && is_moved_folder(done->after, path) &&
+	    (folder_lacks_origin(done->after, path) ||
+	     (revert->was_applied && S_ISDIR(now->mode) && streq(now->origin ?: "", path)))) {
+		auto_free char *from = trace_moves(revert, stretch, path);
+
+		if (!streq(from, path))
+			return move_back(revert, path, from);
+	}
 	if (r == 0 && file && !now->mode && S_ISREG(done->before->mode) && !done->after->mode)
 		return merge_at_old_path(revert, done, file);
 	if (r < 0 || now->mode || !done->after->mode)
@@ -392,6 +444,17 @@ static int take_back(const struct difference *done, void *context)
 	return r < 0 ? r : take_back_at(revert, now->mode ? moved : done->path, done, now);
 }
 
+static int find_moved_folders(struct revert *revert, int64_t point)
+{
+	auto_differences struct differences all = { 0 };
+	int r = view_open(revert->store, point, &revert->early) ?: view_differences(revert->early, 0, &all);
+
+	for (size_t i = 0; r == 0 && i < all.count; i++)
+		if (is_moved_folder(all.items[i].after, all.items[i].path))
+			*array_push(revert->moved.items, revert->moved.count) = all.items[i];
+	return r;
+}
+
 static int take_back_stretches(struct revert *revert)
 {
 	int r = edit_view(revert->edit, &revert->view);
@@ -400,7 +463,11 @@ static int take_back_stretches(struct revert *revert)
 	while (r == 0 && revert->count) {
 		struct stretch *stretch = &revert->stretches[revert->count - 1];
 
-		r = restore_each(revert->store, stretch->first, stretch->last + 1, take_back, revert);
+		r = (revert->was_applied ? find_moved_folders(revert, stretch->first) : 0)
+			    ?: restore_each(revert->store, stretch->first, stretch->last + 1, take_back,
+					    revert);
+		differences_free(&revert->moved);
+		view_close(&revert->early);
 		end_returns(revert);
 		path_set_clear(&stretch->paths);
 		revert->count--;
