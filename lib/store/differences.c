@@ -330,3 +330,20 @@ int view_between(struct view *from, struct view *to, struct differences *ret)
 	}
 	return differences_mark_unchanged(to->store, ret, 0);
 }
+
+struct difference *differences_find(const struct differences *list, const char *path)
+{
+	return find_by_path(list->items, list->count, path);
+}
+
+const char *differences_next(const struct differences *a, const struct differences *b, size_t at[2],
+			     const struct difference *ret[2])
+{
+	const int order = at[0] == a->count   ? 1
+			  : at[1] == b->count ? -1
+					      : path_compare(a->items[at[0]].path, b->items[at[1]].path);
+
+	ret[0] = order <= 0 ? &a->items[at[0]++] : NULL;
+	ret[1] = order >= 0 && at[1] < b->count ? &b->items[at[1]++] : NULL;
+	return ret[0] ? ret[0]->path : ret[1] ? ret[1]->path : NULL;
+}

@@ -292,3 +292,15 @@ int journal_find_point(struct store *store, const char *text, int64_t *ret_point
 		*ret_point = point;
 	return r;
 }
+
+static int stop_at_first(const struct journal_entry *entry, void *ret)
+{
+	if (ret)
+		*(struct journal_entry *)ret = (struct journal_entry){ entry->seq, entry->time, entry->op };
+	return 1;
+}
+
+int journal_first(struct store *store, const struct journal_query *query, struct journal_entry *ret)
+{
+	return journal_each(store, query, stop_at_first, ret);
+}

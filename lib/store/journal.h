@@ -103,6 +103,9 @@ int journal_each(struct store *store, const struct journal_query *query, journal
 int checkpoints_each(struct store *store, journal_visitor *visit, void *context);
 /* Whether either of its paths lies in the project, and not in a git directory. */
 bool journal_entry_in_project(const struct journal_entry *entry, const struct project *project);
+/* Whether there is such an entry: 1, 0 or -errno. If so, gives the number, time and op of the first that
+ * journal_each() would visit. @ret may be NULL. */
+int journal_first(struct store *store, const struct journal_query *query, struct journal_entry *ret);
 /* Whether a command changed a file of the project between two points: 1, 0 or -errno. */
 int journal_changes_project(struct store *store, int64_t from, int64_t to);
 

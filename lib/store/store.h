@@ -41,3 +41,9 @@ int record_write_to(struct store *store, const struct record *record, int fd);
 bool record_is_lost(struct store *store, const struct record *record);
 /* 1 if both are of one type and hold the same bytes, 0 if not or if either's are lost, or -errno. */
 int record_same_content(struct store *store, const struct record *a, const struct record *b);
+
+/* The same, where their permissions must be equal too. */
+static inline int records_match(struct store *store, const struct record *a, const struct record *b)
+{
+	return a->mode == b->mode ? record_same_content(store, a, b) : 0;
+}

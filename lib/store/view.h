@@ -60,6 +60,12 @@ int view_between(struct view *from, struct view *to, struct differences *ret);
 int view_between_near(struct view *from, struct view *to, struct differences *ret);
 /* The index of the first that is not before @path, or their count. */
 size_t differences_place(const struct differences *list, const char *path);
+/* The one at @path, or NULL. */
+struct difference *differences_find(const struct differences *list, const char *path);
+/* Steps through the paths of two lists together, from @at = { 0 }. Gives the next path with what each list
+ * has there, or NULL at the end. */
+const char *differences_next(const struct differences *a, const struct differences *b, size_t at[2],
+			     const struct difference *ret[2]);
 void differences_free(struct differences *list);
 
 /* Whether the host's @path is no longer what @before, a difference's base, says: 1, 0 or -errno. Times do not

@@ -7,6 +7,7 @@
 #include "tools/apply/follow_host.h"
 #include "tools/apply/put_git.h"
 #include "tools/apply/sync.h"
+#include "tools/changes/edit_steps.h"
 #include "tools/changes/past.h"
 
 int branch_check_name(const char *name)
@@ -53,12 +54,8 @@ static int find_start(const struct project *project, struct tie *tie)
 static int store_first_tie(struct workspace *workspace, const struct tie *tie)
 {
 	auto_edit struct edit *edit = NULL;
-	int r = edit_begin(workspace->store, &edit);
 
-	if (r < 0)
-		return r;
-	edit_unlisted(edit);
-	return put_tie(edit, &workspace->project, tie) ?: edit_commit(edit);
+	return edit_begin_unlisted(workspace->store, &edit) ?: put_tie(edit, &workspace->project, tie) ?: edit_commit(edit);
 }
 
 int branch_start(struct workspace *workspace, const char *name)
@@ -157,21 +154,17 @@ int branch_limit_outcomes(struct plan *plan)
 int branch_settle_file(struct edit *edit, const struct outcome *outcome)
 {
 	const struct version *landed = &outcome->result;
-	struct record record = *landed->record;
-	int r = 0;
+	struct record record;
 
 	if (outcome->written_since || S_ISDIR(landed->mode))
 		return branch_set_base(edit, outcome->path, outcome->after);
 	if (!landed->mode)
 		return edit_remove(edit, outcome->path)
 			       ?: branch_set_base(edit, outcome->path, &(struct record){ 0 });
-	if (landed->bytes)
-		r = edit_store_bytes(edit, landed->bytes->data, landed->bytes->length, landed->mode, &record);
-	else if (record_is_same_version(&record, outcome->after) && record.id &&
-		 record.mode == landed->mode && !(record.flags & RECORD_ON_HOST))
-		return branch_set_base(edit, outcome->path, &record);
-	record.mode = landed->mode;
-	return r ?: edit_pin(edit, outcome->path, &record);
+	if (!landed->bytes && record_is_same_version(landed->record, outcome->after) && landed->record->id &&
+	    landed->record->mode == landed->mode && !(landed->record->flags & RECORD_ON_HOST))
+		return branch_set_base(edit, outcome->path, landed->record);
+	return edit_store_version(edit, landed, &record) ?: edit_pin(edit, outcome->path, &record);
 }
 
 int branch_settle(struct edit *edit, const struct plan *plan, const struct commit_plan *commit_plan)

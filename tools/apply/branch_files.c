@@ -5,7 +5,7 @@
 #include "lib/base/path.h"
 #include "lib/base/search.h"
 #include "lib/base/sorted.h"
-#include "tools/changes/edit_look.h"
+#include "tools/changes/edit_steps.h"
 #include "tools/git/blobs.h"
 #include "tools/git/commit.h"
 #include "tools/git/index.h"
@@ -65,23 +65,15 @@ static bool has_folder(const struct branch_checkout *checkout, const char *name)
 	return at < all->count && *(path_below(all->items[at].path, name) ?: "");
 }
 
-static bool is_changed(const struct branch_checkout *checkout, const char *path)
-{
-	const struct differences *list = &checkout->changed;
-
-	return find_by_path(list->items, list->count, path);
-}
-
 /* A folder goes with the last file in it. */
 static int remove_file(const struct branch_checkout *checkout, const char *name)
 {
 	auto_free char *path = path_join(checkout->repo->root, name);
 	auto_free char *folder = path_parent(name);
 	auto_strings struct strings names = { 0 };
-	struct view *view = NULL;
-	int r = edit_view(checkout->edit, &view) ?: view_list(view, path, &names);
+	int r = edit_list(checkout->edit, path, &names);
 
-	if (r < 0 || names.count || is_changed(checkout, path))
+	if (r < 0 || names.count || differences_find(&checkout->changed, path))
 		return r;
 	r = edit_pin(checkout->edit, path, &no_record);
 	return r < 0 || !*folder || has_folder(checkout, folder) ? r : remove_file(checkout, folder);
@@ -206,7 +198,8 @@ static int pin_files(const struct branch_checkout *checkout)
 		const bool is_held = view_base(view, path);
 
 		if ((is_held && !entry_edits_find(&checkout->moved, file->path)) ||
-		    is_changed(checkout, path) || !may_show_from_git(checkout->workspace, path))
+		    differences_find(&checkout->changed, path) ||
+		    !may_show_from_git(checkout->workspace, path))
 			continue;
 		r = file->after.mode == MODE_SUBMODULE ? pin_folder(checkout, path)
 						       : pin_file(checkout, file, path, is_held);

@@ -5,6 +5,7 @@
 #include "lib/base/path.h"
 #include "lib/store/applied.h"
 #include "tools/apply/branch.h"
+#include "tools/changes/edit_steps.h"
 #include "tools/ui/terminal.h"
 
 static void report(const struct transaction *transaction, bool whole, size_t count, bool json)
@@ -24,16 +25,6 @@ static void report(const struct transaction *transaction, bool whole, size_t cou
 	else
 		paint(stdout, TINT_PLAIN, "Nothing to discard from '%s'.", transaction->session);
 	putchar('\n');
-}
-
-static int keep_text(struct edit *edit, const struct outcome *outcome)
-{
-	const struct buf *text = outcome->pick->partial;
-	struct record record;
-	int r = edit_store_bytes(edit, text->data, text->length,
-				 outcome->after->mode ?: outcome->before->mode, &record);
-
-	return r < 0 ? r : edit_put(edit, outcome->path, &record);
 }
 
 /* HEAD, the index and the refs only make sense together, so they go together. */
@@ -76,9 +67,9 @@ static bool is_changed_in(const struct differences *later, const char *path)
 	if (at < later->count && path_below(later->items[at].path, path))
 		return true;
 	for (auto_free char *above = path_parent(path); strlen(above) > 1; *strrchr(above, '/') = '\0') {
-		at = differences_place(later, above);
-		if (at < later->count && streq(later->items[at].path, above) &&
-		    !(S_ISDIR(later->items[at].before->mode) && S_ISDIR(later->items[at].after->mode)))
+		const struct difference *item = differences_find(later, above);
+
+		if (item && !(S_ISDIR(item->before->mode) && S_ISDIR(item->after->mode)))
 			return true;
 	}
 	return false;
@@ -121,7 +112,7 @@ static int keep_later_changes(struct edit *edit, struct plan *plan)
 	struct view *now = NULL;
 	bool any = false;
 
-	int r = session_has_entry(plan->workspace->store, &query);
+	int r = journal_first(plan->workspace->store, &query, NULL);
 	if (r <= 0 || (r = edit_view(edit, &now) ?: view_between(plan->workspace->view, now, &later)) < 0)
 		return r;
 
@@ -154,7 +145,9 @@ static int drop(struct edit *edit, void *context)
 		if (!pick || !pick->partial)
 			r = edit_follow_host(edit, outcome->path);
 		else if (!outcome->to)
-			r = keep_text(edit, outcome);
+			r = edit_put_version(edit, outcome->path,
+					     &(struct version){ outcome->after->mode ?: outcome->before->mode,
+								.bytes = pick->partial });
 	}
 
 	if (r == 0)

@@ -3,6 +3,8 @@
 #include "lib/base/path.h"
 #include "lib/git/index_file.h"
 #include "lib/store/tie.h"
+#include "tools/apply/put_git.h"
+#include "tools/changes/edit_steps.h"
 #include "tools/changes/past.h"
 
 /* What these hold is the user's to apply by name, or belongs to another repository. */
@@ -82,14 +84,13 @@ static int remember_strays(struct edit *edit, const struct session_repo *work)
 {
 	auto_free char *path = path_join(work->common_dir, STRAYS_FILE);
 	auto_buf struct buf text = { 0 };
-	struct record record;
 
 	strings_foreach(line, &work->left_behind)
 		if (has_suffix(*line, ON_NO_BRANCH))
 			buf_printf(&text, "%s\n", *line);
 	if (!text.length)
 		return edit_remove(edit, path);
-	return edit_store_bytes(edit, text.data, text.length, 0644, &record) ?: edit_put(edit, path, &record);
+	return put_text(edit, path, "", text.data);
 }
 
 int git_follow_host(struct edit *edit, const struct session_repo *work)
@@ -229,7 +230,6 @@ static int rebase_synced_branch(struct edit *edit, const struct workspace *works
 	auto_git_files struct git_files files = { 0 };
 	auto_session_repo struct session_repo *synced = NULL;
 	struct view *view = NULL;
-	struct record base = { 0 };
 
 	if (!work->now.head.branch || !past_base_has_moved(workspace, path))
 		return 0;
@@ -243,9 +243,7 @@ static int rebase_synced_branch(struct edit *edit, const struct workspace *works
 		return r;
 
 	auto_free char *text = xformat("%s\n", last->id.hex);
-	r = edit_store_bytes(edit, text, strlen(text), 0644, &base);
-	base.flags |= RECORD_FROZEN;
-	return r ?: edit_set_base(edit, path, &base);
+	return put_base_text(edit, path, text, RECORD_FROZEN);
 }
 
 int rebase_git(struct edit *edit, const struct workspace *workspace, const struct session_repo *work)

@@ -4,7 +4,7 @@
 #include "lib/base/process.h"
 #include "tools/apply/branch_files.h"
 #include "tools/apply/sync.h"
-#include "tools/changes/edit_look.h"
+#include "tools/changes/edit_steps.h"
 #include "tools/git/blobs.h"
 #include "tools/git/renames.h"
 #include "tools/git/session_index.h"
@@ -70,8 +70,7 @@ static int hide_if_empty(struct tree_keeper *keeper, const char *folder)
 {
 	auto_strings struct strings names = { 0 };
 	const struct record *seen = NULL;
-	struct view *view = NULL;
-	int r = edit_view(keeper->edit, &view) ?: view_list(view, folder, &names) ?: view_stat(view, folder, &seen);
+	int r = edit_list(keeper->edit, folder, &names) ?: edit_stat(keeper->edit, folder, &seen);
 
 	if (r != 0 || names.count || !S_ISDIR(seen->mode) || seen->flags & RECORD_OWN_MODE ||
 	    streq(folder, keeper->root))
@@ -195,12 +194,7 @@ static int has_left_branch(const struct tree_keeper *keeper)
 /* A session on a branch of its own has all of its files pinned, so only the user's new ones need hiding. */
 static int keep_branch(struct tree_keeper *keeper)
 {
-	int r = edit_begin(keeper->workspace->store, &keeper->edit);
-
-	if (r < 0)
-		return r;
-	edit_unlisted(keeper->edit);
-	return branch_show_files(keeper->edit, keeper->workspace) ?: edit_commit(keeper->edit);
+	return edit_begin_unlisted(keeper->workspace->store, &keeper->edit) ?: branch_show_files(keeper->edit, keeper->workspace) ?: edit_commit(keeper->edit);
 }
 
 /* With @always it pins also on the same branch. It leaves the edit open, so the jail is still held. */
@@ -222,11 +216,7 @@ static int keep_tree(struct tree_keeper *keeper, bool always)
 		r = r ? find_moved(keeper) : view_pinned(workspace->view, keeper->root, &pinned);
 	if (r < 0 || (!keeper->moved.count && !pinned.count))
 		return r;
-	r = edit_begin(workspace->store, &keeper->edit);
-	if (r < 0)
-		return r;
-	edit_unlisted(keeper->edit);
-	r = edit_unpin(keeper->edit, keeper->root, UNPIN_IDLE) ?: pin_moved(keeper, true);
+	r = edit_begin_unlisted(workspace->store, &keeper->edit) ?: edit_unpin(keeper->edit, keeper->root, UNPIN_IDLE) ?: pin_moved(keeper, true);
 	return r ?: hide_emptied_folders(keeper) ?: pin_moved(keeper, false) ?: edit_commit(keeper->edit);
 }
 

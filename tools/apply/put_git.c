@@ -23,6 +23,15 @@ int put_text(struct edit *edit, const char *folder, const char *name, const char
 	return edit_store_bytes(edit, text, strlen(text), 0644, &record) ?: edit_put(edit, path, &record);
 }
 
+int put_base_text(struct edit *edit, const char *path, const char *text, uint32_t flags)
+{
+	struct record base = { 0 };
+	int r = edit_store_bytes(edit, text, strlen(text), 0644, &base);
+
+	base.flags |= flags;
+	return r ?: edit_set_base(edit, path, &base);
+}
+
 int put_file(struct edit *edit, const char *folder, const char *name, const char *source, mode_t mode)
 {
 	auto_free char *path = path_join(folder, name);
@@ -140,8 +149,6 @@ int put_tie(struct edit *edit, const struct project *project, const struct tie *
 {
 	auto_free char *path = path_join(project->git_dir, TIE_FILE);
 	auto_free char *text = tie_text(tie);
-	struct record record;
 
-	return edit_store_bytes(edit, text, strlen(text), 0644, &record)
-		       ?: edit_set_base(edit, path, &record);
+	return put_base_text(edit, path, text, 0);
 }

@@ -7,6 +7,8 @@
 /* Shows @text, or the bytes of the host's file @source, as @folder/@name. */
 int put_text(struct edit *edit, const char *folder, const char *name, const char *text);
 int put_file(struct edit *edit, const char *folder, const char *name, const char *source, mode_t mode);
+/* Makes @text the base of @path, with these RECORD_ @flags. */
+int put_base_text(struct edit *edit, const char *path, const char *text, uint32_t flags);
 /* Packs what @revisions reach in the quarantine into the session's objects. */
 int put_objects(struct edit *edit, struct repo *repo, const struct buf *revisions);
 /* Makes @moves in a repository that is frozen as the host has it now. They may name ORIG_HEAD and its like.

@@ -8,6 +8,7 @@
 #include "tools/apply/plan.h"
 #include "tools/apply/put_git.h"
 #include "tools/changes/corrected.h"
+#include "tools/changes/edit_steps.h"
 #include "tools/changes/past.h"
 #include "tools/git/reftables.h"
 #include "tools/text/hunks.h"
@@ -20,7 +21,7 @@ int check_view_is_current(const struct workspace *workspace, int64_t until)
 		.ops = OP_BIT(OP_APPLY) | OP_BIT(OP_DISCARD) | OP_BIT(OP_UNDO) | OP_BIT(OP_SYNC) |
 		       OP_BIT(OP_ROLLBACK) | OP_BIT(OP_REVERT),
 	};
-	int r = session_has_entry(workspace->store, &query);
+	int r = journal_first(workspace->store, &query, NULL);
 
 	if (r <= 0)
 		return r;
@@ -90,14 +91,12 @@ static int keep_hosts_version(struct edit *edit, const struct outcome *outcome, 
 int plan_note_later_writes(struct edit *edit, void *context)
 {
 	struct plan *plan = context;
-	struct view *view = NULL;
 	int r = 0;
 
 	outcomes_foreach(outcome, plan) {
 		const struct record *now;
 
-		if (r == 0 && outcome->chosen &&
-		    (r = edit_view(edit, &view) ?: view_stat(view, outcome->path, &now)) == 0) {
+		if (r == 0 && outcome->chosen && (r = edit_stat(edit, outcome->path, &now)) == 0) {
 			outcome->written_since = was_written_since(plan, outcome, now);
 			r = keep_hosts_version(edit, outcome, now);
 		}

@@ -6,6 +6,7 @@
 #include "tools/apply/sync_folders.h"
 #include "tools/changes/conflict.h"
 #include "tools/changes/corrected.h"
+#include "tools/changes/edit_steps.h"
 #include "tools/changes/ignore.h"
 #include "tools/changes/other_side.h"
 #include "tools/git/renames.h"
@@ -30,24 +31,12 @@ int sync_open_entry(struct sync *sync)
 	return seq < 0 ? (int)seq : 0;
 }
 
-static int put_version(struct sync *sync, const char *path, const struct version *version)
-{
-	struct record record = *version->record;
-	int r = sync_open_entry(sync);
-
-	record.mode = version->mode;
-	if (r == 0 && version->bytes)
-		r = edit_store_bytes(sync->edit, version->bytes->data, version->bytes->length, version->mode,
-				     &record);
-	return r ?: edit_put(sync->edit, path, &record);
-}
-
 /* Shows the judgement's result at the path of @change, and makes the other side's file its base. */
 static int put_merged(struct sync *sync, const struct changes *changes, const struct change *change,
 		      const struct judgement *judgement)
 {
 	const char *source = change->from ?: change->path;
-	int r = put_version(sync, change->path, &judgement->result);
+	int r = sync_open_entry(sync) ?: edit_put_version(sync->edit, change->path, &judgement->result);
 
 	if (r < 0 || !change_is_for_branch(changes, change))
 		return r ?: edit_rebase(sync->edit, source);
@@ -105,14 +94,13 @@ static int follow_rename(struct sync *sync, struct changes *changes, const struc
 	auto_judgement struct judgement judgement = { 0 };
 	const bool for_branch = change_is_for_branch(changes, change);
 	const struct record *seen = NULL;
-	struct view *view;
 
 	if (change->kind != CHANGE_MODIFIED || !change_is_versioned(change) ||
 	    other_side_has(changes, change, change->path))
 		return 0;
 
 	auto_free char *path = find_new_name(changes, change);
-	int r = path ? edit_view(sync->edit, &view) ?: view_stat(view, path, &seen) : 0;
+	int r = path ? edit_stat(sync->edit, path, &seen) : 0;
 	if (r < 0 || !seen || seen->id || !(for_branch || S_ISREG(seen->mode)))
 		return r;
 

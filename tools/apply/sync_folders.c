@@ -46,7 +46,7 @@ void find_shut_out(const struct changes *changes, const struct differences *held
 		strings_foreach(name, &names) {
 			auto_free char *path = path_join(item->path, *name);
 
-			if (!find_by_path(held->items, held->count, path) && is_wanted(&ignores, path))
+			if (!differences_find(held, path) && is_wanted(&ignores, path))
 				strings_push(out, take(path));
 		}
 	}

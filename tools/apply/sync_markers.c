@@ -96,11 +96,10 @@ static int hold_file(struct rebase_writer *writer, const char *name, const char 
 		     const struct record *seen, struct git_entry *ret)
 {
 	const struct version version = version_of(writer->workspace->store, seen);
-	const struct differences *held = &writer->held;
 	struct repo *repo = writer->work->repo;
 	struct git_entry committed = { 0 };
 
-	if (!find_by_path(held->items, held->count, path))
+	if (!differences_find(&writer->held, path))
 		return tree_lookup(repo, &writer->base_tree, name, ret)
 			       ?: put_entry(writer, name, ret, seen, true);
 

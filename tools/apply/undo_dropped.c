@@ -4,6 +4,7 @@
 #include "lib/base/path.h"
 #include "lib/base/search.h"
 #include "tools/apply/plan.h"
+#include "tools/changes/edit_steps.h"
 #include "tools/changes/join.h"
 #include "tools/ui/terminal.h"
 
@@ -32,7 +33,7 @@ static void restoring_free(struct restoring *restoring)
 
 static bool are_alike(struct store *store, const struct record *a, const struct record *b)
 {
-	return record_is_same_version(a, b) || (a->mode == b->mode && record_same_content(store, a, b) == 1);
+	return record_is_same_version(a, b) || records_match(store, a, b) == 1;
 }
 
 static int list_nodes(struct restoring *restoring)
@@ -88,17 +89,10 @@ static bool way_is_open(struct view *view, const char *path)
 
 static int put(struct restoring *restoring, const char *path, const struct version *version)
 {
-	struct record record = *version->record;
-
-	record.mode = version->mode;
-	if (record.mode && !way_is_open(restoring->view, path))
+	if (version->mode && !way_is_open(restoring->view, path))
 		return conflict(restoring, path);
 
-	int r = version->bytes ? edit_store_bytes(restoring->edit, version->bytes->data,
-						  version->bytes->length, version->mode, &record)
-			       : 0;
-	if (r == 0)
-		r = edit_put(restoring->edit, path, &record);
+	int r = edit_put_version(restoring->edit, path, version);
 	return r == -ESTALE || r == -ENODATA ? conflict(restoring, path) : r;
 }
 
@@ -177,7 +171,7 @@ int restore_dropped(struct edit *edit, const struct session_undo *undo)
 	const struct journal_query later = { undo->done->seq + 1, undo->back->seq, .ops = ~OP_BIT(OP_READ) };
 	auto_with(restoring_free) struct restoring restoring = { edit, undo, undo->store };
 	auto_differences struct differences step = { 0 };
-	int r = session_has_entry(undo->store, &later);
+	int r = journal_first(undo->store, &later, NULL);
 
 	if (r <= 0)
 		return r;

@@ -92,14 +92,12 @@ static int rebase_ref(struct edit *edit, const struct session_undo *undo, const 
 {
 	auto_free char *path = path_join(git_dir, name);
 	auto_free char *text = xformat("%s\n", restored);
-	struct record base = { 0 };
 
 	if (!ref_is_built_on(undo, git_dir, name, applied))
 		return 0;
 
-	int r = *restored ? edit_store_bytes(edit, text, strlen(text), 0644, &base) : 0;
-	base.flags |= RECORD_FROZEN;
-	return r < 0 ? r : edit_set_base(edit, path, &base);
+	return *restored ? put_base_text(edit, path, text, RECORD_FROZEN)
+			 : edit_set_base(edit, path, &(struct record){ .flags = RECORD_FROZEN });
 }
 
 static char *head_value(const struct head *head)

@@ -8,7 +8,7 @@
 #include "tools/apply/branch_files.h"
 #include "tools/apply/plan.h"
 #include "tools/apply/put_git.h"
-#include "tools/changes/edit_look.h"
+#include "tools/changes/edit_steps.h"
 #include "tools/changes/trial.h"
 #include "tools/git/index.h"
 
@@ -81,24 +81,21 @@ static int give_back_to_host(const struct plan *plan, struct edit *edit)
 static int remove_result(struct edit *edit, const char *path)
 {
 	auto_strings struct strings names = { 0 };
-	const struct record *there = NULL;
-	struct view *view = NULL;
-	int r = edit_view(edit, &view) ?: view_stat(view, path, &there);
+	int r = edit_list(edit, path, &names);
 
-	if (r == 0 && S_ISDIR(there->mode))
-		r = view_list(view, path, &names);
 	return r < 0 || names.count ? r : edit_remove(edit, path);
 }
 
 static int put_result(struct edit *edit, const struct outcome *outcome)
 {
-	const struct version *result = &outcome->result;
-	const struct buf *bytes = outcome->has_tokens ? &outcome->without_tokens : result->bytes;
-	struct record record = *result->record;
-	int r = bytes ? edit_store_bytes(edit, buf_text(bytes), bytes->length, result->mode, &record) : 0;
+	struct version result = outcome->result;
+	struct record record;
 
-	record.mode = result->mode;
-	if (r < 0 || (result->record == outcome->after && record.id))
+	if (outcome->has_tokens)
+		result.bytes = &outcome->without_tokens;
+
+	int r = edit_store_version(edit, &result, &record);
+	if (r < 0 || (result.record == outcome->after && record.id))
 		return r ?: edit_put(edit, outcome->path, &record);
 	return put_as_new(edit, outcome->path, record);
 }

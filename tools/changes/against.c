@@ -11,18 +11,6 @@ void other_session_free(struct other_session *other)
 	workspace_close(&other->workspace);
 }
 
-/* Steps through the paths of both sorted lists, giving each once. NULL at the end. */
-static const char *next_path(const struct differences lists[2], size_t at[2])
-{
-	const char *a = at[0] < lists[0].count ? lists[0].items[at[0]].path : NULL;
-	const char *b = at[1] < lists[1].count ? lists[1].items[at[1]].path : NULL;
-	const int order = a && b ? path_compare(a, b) : a ? -1 : 1;
-
-	at[0] += order <= 0;
-	at[1] += order >= 0;
-	return order <= 0 ? a : b;
-}
-
 static int compare_at(struct workspace *workspace, struct view *view, const char *path,
 		      struct other_session *other, struct differences *out)
 {
@@ -36,7 +24,7 @@ static int compare_at(struct workspace *workspace, struct view *view, const char
 		return r;
 	*before = *theirs;
 	before->store = other->workspace.store;
-	r = before->mode == after->mode ? record_same_content(workspace->store, before, after) : 0;
+	r = records_match(workspace->store, before, after);
 	if (r == 0)
 		*array_push(out->items, out->count) = (struct difference){ path, before, after };
 	return r < 0 ? fail_errno(r, "cannot compare '%s'", path) : 0;
@@ -60,8 +48,10 @@ int differences_against(struct workspace *workspace, struct view *view, const ch
 		    ?: view_differences(view, DIFFERENCES_WITH_UNCHANGED, &other->held[1]);
 	other->records = xalloc((other->held[0].count + other->held[1].count + 1) * sizeof(*other->records));
 
+	const struct difference *sides[2];
 	size_t at[2] = { 0 };
-	for (const char *path; r == 0 && (path = next_path(other->held, at));)
+	for (const char *path;
+	     r == 0 && (path = differences_next(&other->held[0], &other->held[1], at, sides));)
 		if (project_area(&workspace->project, path) != AREA_GIT)
 			r = compare_at(workspace, view, path, other, ret);
 	return r;

@@ -110,8 +110,7 @@ static bool host_has_wanted(const struct judging *judging)
 		return false;
 	if (S_ISDIR(host->mode) && S_ISDIR(wanted->mode))
 		return !S_ISDIR(judging->change->before->mode) || host->mode == wanted->mode;
-	return host->mode == wanted->mode && !wanted->bytes &&
-	       (!host->mode || record_same_content(judging->store, host, wanted->record) == 1);
+	return !wanted->bytes && records_match(judging->store, host, wanted->record) == 1;
 }
 
 /* Whether the session only moved the file or changed its mode, so that it has no bytes but the host's. */
@@ -242,8 +241,7 @@ static int judge_rename(const struct judging *judging)
 
 static bool session_removes(const struct changes *changes, const char *path)
 {
-	const struct difference *found =
-		find_by_path(changes->differences.items, changes->differences.count, path);
+	const struct difference *found = differences_find(&changes->differences, path);
 
 	return found && found->before->mode && !(found->before->flags & (NEVER_APPLIED | RECORD_SCRUBBED));
 }

@@ -133,11 +133,6 @@ static void set_before(struct past_path *known, const struct record *record)
 	known->is_rewritten = true;
 }
 
-static bool are_alike(struct store *store, const struct record *a, const struct record *b)
-{
-	return a->mode == b->mode && record_same_content(store, a, b) == 1;
-}
-
 static bool has_hosts_bytes(const struct record *record)
 {
 	return record_has_bytes(record) && record->flags & RECORD_ON_HOST && record->origin;
@@ -220,7 +215,7 @@ static int follow_later_apply(const struct past_step *step, struct past_path *kn
 	if (r < 0)
 		return r;
 	/* Unless only some lines were taken, the host is past the point. */
-	known->is_done |= !after || are_alike(step->workspace->store, after->before, applied);
+	known->is_done |= !after || records_match(step->workspace->store, after->before, applied) == 1;
 	known->base_has_moved = true;
 	return 0;
 }
@@ -266,7 +261,7 @@ static int follow_rewritten(const char *path, const struct difference *before, c
 static void drop_what_is_settled(struct past *past, const struct differences *held)
 {
 	for (struct past_path *known = past->paths; known; known = known->hh.next) {
-		const struct difference *item = find_by_path(held->items, held->count, known->path);
+		const struct difference *item = differences_find(held, known->path);
 
 		known->is_done |= !item || item->unchanged;
 	}
@@ -358,10 +353,10 @@ static void list_what_is_left(struct changes *changes)
 		take_moved_bytes(changes->workspace->past, &known->after);
 
 		const struct difference item = { known->path, &known->before, &known->after };
-		const bool differs = known->is_rewritten
-					     ? !are_alike(changes->workspace->store, item.before, item.after)
-					     : !!find_by_path(changes->differences.items,
-							      changes->differences.count, item.path);
+		const bool differs =
+			known->is_rewritten
+				? records_match(changes->workspace->store, item.before, item.after) != 1
+				: !!differences_find(&changes->differences, item.path);
 
 		if (differs && !known->is_done)
 			*array_push(left.items, left.count) = item;

@@ -59,21 +59,14 @@ void rewrite_sides_close(struct rewrite_sides *sides)
 
 int rewritten_each(const struct rewrite_sides *sides, rewritten_visitor *visit, void *context)
 {
-	const struct differences *early = &sides->held[0];
-	const struct differences *late = &sides->held[1];
+	const struct difference *held[2];
+	size_t at[2] = { 0 };
 	int r = 0;
 
-	for (size_t e = 0, l = 0; r == 0 && (e < early->count || l < late->count);) {
-		const int order = e == early->count ? 1
-				  : l == late->count
-					  ? -1
-					  : path_compare(early->items[e].path, late->items[l].path);
-		const struct difference *before = order <= 0 ? &early->items[e++] : NULL;
-		const struct difference *after = order >= 0 ? &late->items[l++] : NULL;
-
-		if (order || before->before->id != after->before->id ||
-		    !record_is_same_version(before->after, after->after))
-			r = visit(order <= 0 ? before->path : after->path, before, after, context);
-	}
+	for (const char *path;
+	     r == 0 && (path = differences_next(&sides->held[0], &sides->held[1], at, held));)
+		if (!held[0] || !held[1] || held[0]->before->id != held[1]->before->id ||
+		    !record_is_same_version(held[0]->after, held[1]->after))
+			r = visit(path, held[0], held[1], context);
 	return r;
 }

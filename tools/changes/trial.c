@@ -3,6 +3,7 @@
 #include "lib/base/install.h"
 #include "lib/base/spawn.h"
 #include "lib/edit/fork.h"
+#include "tools/changes/edit_steps.h"
 
 int trial_begin(struct store *store, int64_t point, struct trial *trial)
 {
@@ -10,12 +11,7 @@ int trial_begin(struct store *store, int64_t point, struct trial *trial)
 
 	if (r == 0)
 		r = store_fork(store, trial->copy.session) ?: store_open(trial->copy.session, &trial->store);
-	if (r == 0)
-		r = edit_begin(trial->store, &trial->edit);
-	if (r < 0)
-		return r;
-	edit_unlisted(trial->edit);
-	return edit_rollback(trial->edit, point, &trial->pruned);
+	return r ?: edit_begin_unlisted(trial->store, &trial->edit) ?: edit_rollback(trial->edit, point, &trial->pruned);
 }
 
 int trial_run(struct trial *trial, char *const *words, const char *folder, bool is_silent)

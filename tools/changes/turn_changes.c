@@ -69,18 +69,13 @@ static int compare_part(const struct turn_part *part, struct view *early, struct
 static void put_before(struct store *store, const struct differences *earlier, struct differences *later)
 {
 	struct differences both = { 0 };
+	const struct difference *sides[2];
 
-	for (size_t e = 0, l = 0; e < earlier->count || l < later->count;) {
-		int order = e == earlier->count ? 1 : -1;
+	for (size_t at[2] = { 0 }; differences_next(earlier, later, at, sides);) {
+		struct difference item = *(sides[0] ?: sides[1]);
 
-		if (e < earlier->count && l < later->count)
-			order = path_compare(earlier->items[e].path, later->items[l].path);
-
-		struct difference item = order <= 0 ? earlier->items[e++] : later->items[l++];
-		if (order == 0)
-			item.after = later->items[l++].after;
-		if (order || item.before->mode != item.after->mode ||
-		    record_same_content(store, item.before, item.after) != 1)
+		item.after = (sides[1] ?: sides[0])->after;
+		if (!sides[0] || !sides[1] || records_match(store, item.before, item.after) != 1)
 			*array_push(both.items, both.count) = item;
 	}
 	differences_free(later);

@@ -83,14 +83,11 @@ void workspace_close(struct workspace *workspace)
 	project_free(&workspace->project);
 }
 
-static int note_time(const struct journal_entry *entry, void *time)
+int store_last_used(struct store *store, int64_t *time)
 {
-	*(int64_t *)time = entry->time;
-	return 1;
-}
+	struct journal_entry newest = { .time = *time };
+	int r = journal_first(store, &(struct journal_query){ .newest_first = true }, &newest);
 
-int workspace_last_used(const struct workspace *workspace, int64_t *time)
-{
-	return journal_each(workspace->store, &(struct journal_query){ .newest_first = true }, note_time,
-			    time);
+	*time = newest.time;
+	return r < 0 ? r : 0;
 }

@@ -32,6 +32,6 @@ int workspace_open_here(const struct args *args, struct workspace *workspace);
 int workspace_open_named(const char *root, const char *name, struct workspace *workspace);
 /* Views the session as it is now. All that came from an earlier view, such as a change set, dies. */
 int workspace_look(struct workspace *workspace);
-/* Sets @time to that of the newest journal entry, if there is one. Negative on failure. */
-int workspace_last_used(const struct workspace *workspace, int64_t *time);
+/* Sets @time to that of the newest journal entry, if there is one. */
+int store_last_used(struct store *store, int64_t *time);
 void workspace_close(struct workspace *workspace);

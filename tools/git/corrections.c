@@ -50,19 +50,12 @@ static void path_versions_free(struct path_versions *versions)
 	free(versions->path);
 }
 
-static const struct difference *find_held(const struct corrector *corrector, const char *path)
-{
-	const struct differences *held = &corrector->work->files->others;
-
-	return find_by_path(held->items, held->count, path);
-}
-
 static int look_up(const struct corrector *corrector, const char *name, struct path_versions *ret)
 {
 	struct repo *repo = corrector->work->repo;
 
 	*ret = (struct path_versions){ name, path_join(corrector->work->root, name) };
-	ret->held = find_held(corrector, ret->path);
+	ret->held = differences_find(&corrector->work->files->others, ret->path);
 	return tree_lookup(repo, &corrector->base, name, &ret->base)
 		       ?: tree_lookup(repo, &corrector->shared, name, &ret->shared)
 		       ?: tree_lookup(repo, &corrector->now, name, &ret->now)
@@ -160,7 +153,7 @@ static int came_with_folder(const struct corrector *corrector, const struct path
 		return 0;
 
 	auto_free char *folder = path_parent(after->origin);
-	const struct difference *left = find_held(corrector, folder);
+	const struct difference *left = differences_find(&corrector->work->files->others, folder);
 	int r = look_up(corrector, source, &old);
 	return r < 0 ? r : old.host.mode && !old.shared.mode && left && !left->after->mode;
 }
@@ -310,7 +303,7 @@ static void add_unheld_removals(const struct corrector *corrector, const struct 
 	for (size_t i = 0; i < edits->count; i++) {
 		auto_free char *path = path_join(corrector->work->root, edits->items[i].path);
 
-		if (!edits->items[i].after.mode && !find_held(corrector, path))
+		if (!edits->items[i].after.mode && !differences_find(&corrector->work->files->others, path))
 			strings_add(out, edits->items[i].path);
 	}
 }

@@ -46,11 +46,11 @@ const struct record *git_file(const struct git_files *files, enum repo_side side
 			      const char *name)
 {
 	auto_free char *path = path_join(folder, name);
-	size_t at = differences_place(&files->list, path);
+	const struct difference *held = differences_find(&files->list, path);
 	const struct record *record = &no_record;
 
-	if (at < files->list.count && streq(files->list.items[at].path, path))
-		return side == SIDE_BASE ? files->list.items[at].before : files->list.items[at].after;
+	if (held)
+		return side == SIDE_BASE ? held->before : held->after;
 	if (view_stat(files->view, path, &record) < 0)
 		error_clear();
 	return record;

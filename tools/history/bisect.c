@@ -6,7 +6,7 @@
 #include "lib/base/path.h"
 #include "lib/base/search.h"
 #include "lib/base/sorted.h"
-#include "tools/changes/edit_look.h"
+#include "tools/changes/edit_steps.h"
 #include "tools/changes/rewrites.h"
 #include "tools/changes/trial.h"
 #include "tools/ui/terminal.h"

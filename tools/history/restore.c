@@ -30,11 +30,6 @@ int restore_each(struct store *store, int64_t from, int64_t to,
 	return r;
 }
 
-int records_match(struct store *store, const struct record *a, const struct record *b)
-{
-	return a->mode == b->mode ? record_same_content(store, a, b) : 0;
-}
-
 static int check_folders_above(struct view *view, const char *path)
 {
 	auto_free char *folder = path_parent(path);

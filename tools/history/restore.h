@@ -9,9 +9,6 @@
 int restore_each(struct store *store, int64_t from, int64_t to,
 		 int (*visit)(const struct difference *done, void *context), void *context);
 
-/* Whether both have one type, mode and content: 1, 0 or -errno. */
-int records_match(struct store *store, const struct record *a, const struct record *b);
-
 /* Makes @path show @wanted, which may be nothing, and counts that in @result. A folder that is only to go
  * stays while it has entries. -ENOTEMPTY if a file is to replace such a one, -ENOTDIR if a file is in the way
  * above. */

@@ -11,7 +11,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/path.h"
 #include "lib/store/overlay.h"
-#include "tools/changes/edit_look.h"
+#include "tools/changes/edit_steps.h"
 #include "tools/changes/join.h"
 #include "tools/history/restore.h"
 
@@ -280,10 +280,9 @@ static int merge_file(struct revert *revert, const char *path, const struct diff
 	if (r != MERGE_CLEAN)
 		return r < 0 ? r : conflict(revert, path);
 
-	struct record record = *joined.record;
-	record.mode = joined.mode;
-	r = joined.bytes ? edit_store_bytes(revert->edit, text.data, text.length, joined.mode, &record) : 0;
-	return r < 0 ? r : restore_path(store, revert->edit, path, &record, revert->result);
+	struct record record;
+	return edit_store_version(revert->edit, &joined, &record)
+		       ?: restore_path(store, revert->edit, path, &record, revert->result);
 }
 
 static int leave_new_path(struct revert *revert, const struct difference *done, const struct record *now)

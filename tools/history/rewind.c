@@ -3,7 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/store/hostfile.h"
 #include "lib/store/tie.h"
-#include "tools/changes/edit_look.h"
+#include "tools/changes/edit_steps.h"
 #include "tools/git/version.h"
 #include "tools/history/restore.h"
 #include "tools/ui/terminal.h"

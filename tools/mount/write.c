@@ -8,7 +8,7 @@
 #include "lib/base/path.h"
 #include "lib/store/notes.h"
 #include "lib/store/overlay.h"
-#include "tools/changes/edit_look.h"
+#include "tools/changes/edit_steps.h"
 #include "tools/mount/mountfs.h"
 
 /* One edit of one path. */
@@ -115,11 +115,8 @@ static int make_link(const char *target, const char *name)
 static int check_empty(struct edit *edit, const char *path)
 {
 	auto_strings struct strings names = { 0 };
-	struct view *view;
-	int r = edit_view(edit, &view);
+	int r = edit_list(edit, path, &names);
 
-	if (r == 0)
-		r = view_list(view, path, &names);
 	return r == 0 && names.count ? -ENOTEMPTY : r;
 }
 
@@ -158,15 +155,8 @@ static int copy_tree(struct edit *edit, const char *from, const char *to)
 {
 	auto_strings struct strings names = { 0 };
 	const struct record *record;
-	struct view *view;
+	int r = edit_stat(edit, from, &record) ?: edit_list(edit, from, &names) ?: edit_put(edit, to, record);
 
-	int r = edit_view(edit, &view);
-	if (r == 0)
-		r = view_stat(view, from, &record);
-	if (r == 0)
-		r = view_list(view, from, &names);
-	if (r == 0)
-		r = edit_put(edit, to, record);
 	for (size_t i = 0; r == 0 && i < names.count; i++) {
 		auto_free char *old_path = path_join(from, names.items[i]);
 		auto_free char *new_path = path_join(to, names.items[i]);

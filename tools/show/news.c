@@ -7,6 +7,7 @@
 #include "lib/policy/advice.h"
 #include "lib/policy/hosts.h"
 #include "lib/store/command_line.h"
+#include "tools/changes/rewrites.h"
 #include "tools/ui/terminal.h"
 
 /* All of it goes into a model's context. */
@@ -62,22 +63,6 @@ static void say_note(const struct project *project, const struct user_note *note
 	say_lines(out, note->lines, note->first);
 }
 
-/* The session just before and just after one step. */
-struct step_views {
-	struct view *before;
-	struct view *after;
-	struct differences first;
-	struct differences second;
-};
-
-static void step_views_free(struct step_views *views)
-{
-	differences_free(&views->first);
-	differences_free(&views->second);
-	view_close(&views->before);
-	view_close(&views->after);
-}
-
 static void add_if_work(struct workspace *workspace, const struct difference *item, struct strings *out)
 {
 	const mode_t mode = item->after->mode ?: item->before->mode;
@@ -88,38 +73,28 @@ static void add_if_work(struct workspace *workspace, const struct difference *it
 		strings_add(out, item->path);
 }
 
-static void add_unmatched(struct workspace *workspace, const struct differences *list,
-			  const struct differences *other, struct strings *out)
-{
-	for (const struct difference *item = list->items; item < list->items + list->count; item++) {
-		const struct difference *match = other->items + differences_place(other, item->path);
-
-		if (match == other->items + other->count || !streq(match->path, item->path) ||
-		    !record_is_same_version(match->before, item->before) ||
-		    !record_is_same_version(match->after, item->after))
-			add_if_work(workspace, item, out);
-	}
-}
-
 /* Views show the host as it is now, so a step that changes the host is told by what it left pending. */
 static int find_step_paths(struct workspace *workspace, const struct journal_entry *step, struct strings *out)
 {
-	auto_with(step_views_free) struct step_views views = { 0 };
+	auto_rewrite_sides struct rewrite_sides sides = { 0 };
 	const bool by_pending = step->op == OP_APPLY || step->op == OP_UNDO;
-	int r = view_open(workspace->store, step->seq, &views.before)
-			?: view_open(workspace->store, step->seq + 1, &views.after);
+	const struct difference *items[2];
+	int r = view_open(workspace->store, step->seq, &sides.views[0])
+			?: view_open(workspace->store, step->seq + 1, &sides.views[1]);
 
 	if (r == 0 && by_pending)
-		r = view_differences(views.before, 0, &views.first)
-			    ?: view_differences(views.after, 0, &views.second);
+		r = view_differences(sides.views[0], 0, &sides.held[0])
+			    ?: view_differences(sides.views[1], 0, &sides.held[1]);
 	else if (r == 0)
-		r = view_between(views.before, views.after, &views.first);
-	if (r < 0)
-		return r;
-	add_unmatched(workspace, &views.first, &views.second, out);
-	add_unmatched(workspace, &views.second, &views.first, out);
+		r = view_between(sides.views[0], sides.views[1], &sides.held[0]);
+	for (size_t at[2] = { 0 }; r == 0 && differences_next(&sides.held[0], &sides.held[1], at, items);)
+		if (!items[0] || !items[1] || !record_is_same_version(items[0]->before, items[1]->before) ||
+		    !record_is_same_version(items[0]->after, items[1]->after)) {
+			add_if_work(workspace, items[0] ?: items[1], out);
+			add_if_work(workspace, items[1] ?: items[0], out);
+		}
 	strings_sort_unique(out);
-	return 0;
+	return r;
 }
 
 static void say_step(const struct project *project, const struct journal_entry *step,

@@ -107,17 +107,10 @@ static void hold(const struct seen_files *seen, struct seen_file *file, uint64_t
 	file->is_pending = true;
 }
 
-static int stop_at_first(const struct journal_entry *entry, void *seq)
-{
-	*(int64_t *)seq = entry->seq;
-	return 1;
-}
-
 /* @settled is the latest entry by which the user took changes out of the session. */
 static int compare_stamp(const struct seen_files *seen, struct seen_file *file, int64_t settled)
 {
-	const struct differences *list = &seen->changes->differences;
-	const struct difference *difference = find_by_path(list->items, list->count, file->path);
+	const struct difference *difference = differences_find(&seen->changes->differences, file->path);
 
 	if (has_suffix(file->path, "/")) {
 		if (folder_stamp(seen->changes, file->path) == file->stamp)
@@ -138,8 +131,7 @@ static void compare_version(const struct seen_files *seen, struct seen_file *fil
 	struct store *store = seen->changes->workspace->store;
 	bool is_kept = stamp_record(0, then) == file->stamp && !(then->flags & RECORD_PRUNED);
 
-	if (is_kept && then->mode == file->now->mode &&
-	    (!record_has_bytes(then) || record_same_content(store, then, file->now) == 1)) {
+	if (is_kept && records_match(store, then, file->now) == 1) {
 		if (file->is_pending)
 			hold(seen, file, stamp_record(0, file->now));
 		file->now = NULL;
@@ -177,7 +169,7 @@ int seen_load(struct seen_files *seen, struct changes *changes)
 {
 	struct journal_query query = { INT64_MAX, 0, OP_BIT(OP_APPLY) | OP_BIT(OP_DISCARD) | OP_BIT(OP_SYNC),
 				       true };
-	int64_t settled = 0;
+	struct journal_entry settled = { 0 };
 
 	seen_free(seen);
 	seen->changes = changes;
@@ -185,9 +177,9 @@ int seen_load(struct seen_files *seen, struct changes *changes)
 	for (const struct seen_file *file = seen->table; file; file = file->hh.next)
 		query.since = file->point < query.since ? file->point : query.since;
 
-	int r = seen->table ? journal_each(changes->workspace->store, &query, stop_at_first, &settled) : 0;
+	int r = seen->table ? journal_first(changes->workspace->store, &query, &settled) : 0;
 	for (struct seen_file *file = seen->table; r >= 0 && file; file = file->hh.next)
-		r = compare_stamp(seen, file, settled);
+		r = compare_stamp(seen, file, settled.seq);
 	for (struct seen_file *file = seen->table; r >= 0 && file; file = file->hh.next)
 		r = needs_version(file) ? compare_versions(seen, file) : 0;
 	return r < 0 ? r : 0;

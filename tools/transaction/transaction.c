@@ -51,31 +51,16 @@ int git_step_open(const struct project *project, struct git_step *step)
 	return repo_open(project, step->root, &step->repo);
 }
 
-static int stop_at_entry(const struct journal_entry *entry, void *context)
-{
-	return 1;
-}
-
-int session_has_entry(struct store *store, const struct journal_query *query)
-{
-	return journal_each(store, query, stop_at_entry, NULL);
-}
-
 int session_has_apply(struct store *store)
 {
-	return session_has_entry(store, &(struct journal_query){ .ops = OP_BIT(OP_APPLY) });
-}
-
-static int note_entry(const struct journal_entry *entry, void *found)
-{
-	*(struct journal_entry *)found = (struct journal_entry){ entry->seq, entry->time, entry->op };
-	return 0;
+	return journal_first(store, &(struct journal_query){ .ops = OP_BIT(OP_APPLY) }, NULL);
 }
 
 static int read_entry(struct store *store, int64_t seq, struct journal_entry *ret)
 {
 	*ret = (struct journal_entry){ 0 };
-	return journal_each(store, &(struct journal_query){ seq, seq + 1 }, note_entry, ret);
+	int r = journal_first(store, &(struct journal_query){ seq, seq + 1 }, ret);
+	return r < 0 ? r : 0;
 }
 
 /* 1, 0 or -errno. */

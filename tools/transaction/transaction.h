@@ -76,7 +76,6 @@ int transaction_find_session(const struct transaction *transaction, struct sessi
 int git_step_open(const struct project *project, struct git_step *step);
 
 /* 1, 0 or -errno. */
-int session_has_entry(struct store *store, const struct journal_query *query);
 int session_has_apply(struct store *store);
 
 /* The records. Paths are the caller's to free. */

@@ -58,20 +58,14 @@ void review_report(struct review *review, int error)
 	error_clear();
 }
 
-static int note_seq(const struct journal_entry *entry, void *seq)
-{
-	*(int64_t *)seq = entry->seq;
-	return 1;
-}
-
 /* Looks no further back than the last reload, however many reads there have been. */
 static int64_t newest_entry(const struct review *review, int64_t until)
 {
 	const struct journal_query query = { review->newest_entry, until, ~OP_BIT(OP_READ), true };
-	int64_t seq = review->newest_entry;
+	struct journal_entry newest = { review->newest_entry };
 
-	(void)journal_each(review->workspace->store, &query, note_seq, &seq);
-	return seq;
+	(void)journal_first(review->workspace->store, &query, &newest);
+	return newest.seq;
 }
 
 static void return_to_entry(struct review *review, const char *key)

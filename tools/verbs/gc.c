@@ -75,7 +75,7 @@ static int is_spent(const struct sweep *sweep, struct workspace *workspace)
 {
 	auto_changes struct changes changes = { 0 };
 	int64_t last_used = 0;
-	int r = workspace_last_used(workspace, &last_used);
+	int r = store_last_used(workspace->store, &last_used);
 
 	if (r < 0 || last_used > sweep->cutoff)
 		return r < 0 ? r : 0;

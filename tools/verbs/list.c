@@ -49,7 +49,7 @@ static int count_changes(struct workspace *workspace, struct session_listing *li
 		if (change->listed)
 			++*(change->area == AREA_PROJECT && !change->ignored ? &listing->changes
 									     : &listing->others);
-	return workspace_last_used(workspace, &listing->last_used);
+	return store_last_used(workspace->store, &listing->last_used);
 }
 
 /* One session that cannot be read must not hide the rest. */

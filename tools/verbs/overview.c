@@ -122,12 +122,6 @@ static enum session_activity find_activity(const struct session_overview *overvi
 	return agent == AGENT_WORKING || agent == AGENT_UNKNOWN ? ACTIVITY_WORKING : ACTIVITY_IDLE;
 }
 
-static int note_time(const struct journal_entry *entry, void *time)
-{
-	*(int64_t *)time = entry->time;
-	return 1;
-}
-
 static int load_overview(const struct project *project, const char *name, struct session_overview *overview)
 {
 	int64_t point = 0;
@@ -140,8 +134,7 @@ static int load_overview(const struct project *project, const char *name, struct
 		    ?: turn_load_latest(overview->store, &overview->turn)
 		    ?: store_tied_branch(overview->store, &overview->branch)
 		    ?: count_changes(overview->session, point, &overview->changes)
-		    ?: journal_each(overview->store, &(struct journal_query){ .newest_first = true }, note_time,
-				    &overview->last_used);
+		    ?: store_last_used(overview->store, &overview->last_used);
 	overview->activity = ACTIVITY_STOPPED;
 	if (r < 0 || !session_is_running(overview->session))
 		return r;
