@@ -121,11 +121,9 @@ int branch_check_apply(const struct plan *plan, const struct session_repo *work)
 
 void branch_leave_checkout(struct session_repo *work, struct ref_moves *moves)
 {
-	static const struct oid none;
-
 	session_repo_untie_host(work, ref_moves_end(moves, work->tie.branch) ? moves : NULL);
-	head_set(&moves->head_from, NULL, &none);
-	head_set(&moves->head_to, NULL, &none);
+	head_set(&moves->head_from, NULL, &no_oid);
+	head_set(&moves->head_to, NULL, &no_oid);
 }
 
 static const struct commit_plan *find_project(const struct plan *plan)

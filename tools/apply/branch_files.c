@@ -175,9 +175,9 @@ static int pin_file(const struct branch_checkout *checkout, const struct entry_e
 	    (!seen->mode && index_find(&checkout->host_index, file->path)->sparse))
 		return r;
 
-	const struct version shown = version_of(checkout->workspace->store, seen);
 	const bool is_same = seen->mode &&
-			     blobs_store(checkout->blobs, file->path, &shown, &file->after, &entry) == 0 &&
+			     blobs_store_record(checkout->blobs, file->path, checkout->workspace->store, seen,
+						&file->after, &entry) == 0 &&
 			     entry_equal(&entry, &file->after);
 	r = pin_folder(checkout, folder);
 	if (r == 0 && !is_same)
@@ -213,13 +213,9 @@ int branch_check_out(struct edit *edit, const struct workspace *workspace, struc
 	auto_with(branch_checkout_free) struct branch_checkout checkout = { edit, workspace, repo,
 									    .blobs = blobs_open(repo) };
 	struct view *view = NULL;
-	struct oid given = { 0 };
-	struct oid tree = { 0 };
-	int r = commit_tree(repo, tip, &tree) ?: tree_compare(repo, &given, &tree, &checkout.all);
+	int r = tree_compare(repo, &no_oid, tip, &checkout.all)
+			?: tree_compare(repo, &workspace->tie.files, tip, &checkout.moved);
 
-	if (r == 0)
-		r = commit_tree(repo, &workspace->tie.files, &given)
-			    ?: tree_compare(repo, &given, &tree, &checkout.moved);
 	if (r == 0)
 		r = index_read(repo, NULL, &checkout.host_index)
 			    ?: edit_view(edit, &view) ?: view_differences(view, 0, &checkout.changed);
@@ -260,9 +256,7 @@ int branch_take_back_files(struct edit *edit, struct view *before, struct repo *
 {
 	auto_entry_edits struct entry_edits files = { 0 };
 	auto_blobs struct blobs *blobs = blobs_open(repo);
-	struct oid trees[2] = { 0 };
-	int r = commit_tree(repo, from, &trees[0])
-			?: commit_tree(repo, to, &trees[1]) ?: tree_compare(repo, &trees[0], &trees[1], &files);
+	int r = tree_compare(repo, from, to, &files);
 
 	for (size_t i = 0; r == 0 && i < files.count; i++) {
 		auto_free char *path = path_join(repo->root, files.items[i].path);

@@ -171,13 +171,8 @@ static int find_touched(struct plan *plan, struct commit_plan *commit_plan)
 	const struct replay_options options = { .rules = plan->workspace->paths };
 	auto_entry_edits struct entry_edits all = { 0 };
 	struct session_repo *work = commit_plan->work;
-	struct oid base;
-	struct oid now;
-	int r = commit_tree(work->repo, &work->base.head.id, &base)
-			?: commit_tree(work->repo, &work->now.head.id, &now);
+	int r = tree_compare(work->repo, &work->base.head.id, &work->now.head.id, &all);
 
-	if (r == 0)
-		r = tree_compare(work->repo, &base, &now, &all);
 	for (size_t i = 0; r == 0 && i < all.count; i++) {
 		const struct entry_edit *edit = &all.items[i];
 		auto_free char *path = path_join(work->root, edit->path);

@@ -16,6 +16,8 @@ struct delivery {
 	struct repo *repo;
 	struct blobs *blobs;
 	char *branch;
+	/* The commit on which the session stands. */
+	const struct oid *base;
 	struct delivered record;
 	/* The labels of earlier rounds that no commit has been matched with yet. */
 	struct strings unmatched;
@@ -61,8 +63,7 @@ int deliver_check(const struct plan *plan, const struct session_repo *work)
 /* The line of first parents that leads to @tip from where the session began, oldest first. */
 static int list_commits(const struct delivery *delivery, const struct oid *tip, struct strings *out)
 {
-	const struct oid *base = &delivery->commit_plan->work->base.head.id;
-	auto_free char *start = oid_is_set(base) ? xformat("^%s", base->hex) : NULL;
+	auto_free char *start = oid_is_set(delivery->base) ? xformat("^%s", delivery->base->hex) : NULL;
 	const struct git_call call = { WORDS("rev-list", "--first-parent", "--reverse", tip->hex, start) };
 
 	return oid_is_set(tip) ? git_run_lines(delivery->repo, call, out) : 0;
@@ -191,9 +192,8 @@ static int visit_commits(struct delivery *delivery, const struct oid *tip, bool 
 		strings_add(&delivery->unmatched, *label);
 	for (size_t i = 0; r == 0 && i < ids.count; i++) {
 		auto_commit struct commit commit = { 0 };
-		struct oid id = { 0 };
+		const struct oid id = oid_of(ids.items[i]);
 
-		oid_parse(ids.items[i], &id);
 		r = commit_read(delivery->repo, &id, &commit);
 		if (r == 0 && !was_delivered(delivery, &commit, remember) && adds)
 			r = add_own_commit(delivery, &id, &commit);
@@ -216,14 +216,12 @@ static int was_taken_back(const struct delivery *delivery, const char *path, con
 	if (r != 0)
 		return r;
 
-	const struct version version = version_of(workspace->store, seen);
-	return blobs_store(delivery->blobs, edit->path, &version, &edit->after, &entry)
+	return blobs_store_record(delivery->blobs, edit->path, workspace->store, seen, &edit->after, &entry)
 		       ?: entry_equal(&entry, &edit->after);
 }
 
 /* Adds @edit, which leads from what was given to the session's file, as far as it was chosen. */
-static int add_if_chosen(const struct delivery *delivery, const struct oid *base_tree, struct entry_edit edit,
-			 struct entry_edits *out)
+static int add_if_chosen(const struct delivery *delivery, struct entry_edit edit, struct entry_edits *out)
 {
 	auto_free char *path = path_join(delivery->repo->root, edit.path);
 	const struct outcome *outcome = plan_find(delivery->plan, path);
@@ -233,7 +231,7 @@ static int add_if_chosen(const struct delivery *delivery, const struct oid *base
 
 	/* The hunks that an earlier round has delivered stay, whether or not they are chosen again. */
 	if (r > 0 && outcome && outcome->wanted.bytes)
-		r = tree_lookup(delivery->repo, base_tree, edit.path, &base)
+		r = tree_lookup(delivery->repo, delivery->base, edit.path, &base)
 			    ?: entry_merge(delivery->repo, &base, &edit.before, &edit.after, MERGE_SESSION, &edit.after) ?: 1;
 	if (r > 0)
 		entry_edits_add(out, edit.path, &edit.before, &edit.after);
@@ -258,7 +256,7 @@ static int add_turns(struct delivery *delivery, struct entry_edits *chosen)
 }
 
 /* One more commit makes up all that the branch still lacks of @tree, so an amended commit is covered too. */
-static int add_rest(struct delivery *delivery, const struct oid *base_tree, const struct oid *tree)
+static int add_rest(struct delivery *delivery, const struct oid *tree)
 {
 	auto_entry_edits struct entry_edits all = { 0 };
 	auto_entry_edits struct entry_edits chosen = { 0 };
@@ -267,7 +265,7 @@ static int add_rest(struct delivery *delivery, const struct oid *base_tree, cons
 	int r = tree_compare(delivery->repo, &delivery->given, tree, &all);
 
 	for (size_t i = 0; r == 0 && i < all.count; i++)
-		r = add_if_chosen(delivery, base_tree, all.items[i], &chosen);
+		r = add_if_chosen(delivery, all.items[i], &chosen);
 	if (r == 0 && plan->request->per_turn)
 		r = add_turns(delivery, &chosen);
 	if (r == 0)
@@ -282,9 +280,7 @@ static int add_rest(struct delivery *delivery, const struct oid *base_tree, cons
 static int mark_unchanged(const struct delivery *delivery, const struct oid *from)
 {
 	auto_entry_edits struct entry_edits changed = { 0 };
-	struct oid tree = { 0 };
-	int r = commit_tree(delivery->repo, from, &tree)
-			?: tree_compare(delivery->repo, &tree, &delivery->tip_tree, &changed);
+	int r = tree_compare(delivery->repo, from, &delivery->tip_tree, &changed);
 
 	outcomes_foreach(outcome, delivery->plan)
 		if (outcome->fate == FATE_BRANCH && outcome->commit_plan == delivery->commit_plan)
@@ -293,13 +289,13 @@ static int mark_unchanged(const struct delivery *delivery, const struct oid *fro
 	return r;
 }
 
-static int record_round(struct delivery *delivery, const struct oid *base_tree, const struct oid *from)
+static int record_round(struct delivery *delivery, const struct oid *from)
 {
 	struct commit_plan *commit_plan = delivery->commit_plan;
 	struct entry_edits *files = &delivery->record.files;
 
 	entry_edits_free(files);
-	int r = tree_compare(delivery->repo, base_tree, &delivery->given, files);
+	int r = tree_compare(delivery->repo, delivery->base, &delivery->given, files);
 	/* The next round merges against these, and the branch may hold them only mixed with the user's lines.
 	 */
 	for (size_t i = 0; i < files->count; i++)
@@ -313,7 +309,7 @@ static int record_round(struct delivery *delivery, const struct oid *base_tree, 
 	return r;
 }
 
-static int start_later_round(struct delivery *delivery, const struct oid *base_tree, bool all_commits)
+static int start_later_round(struct delivery *delivery, bool all_commits)
 {
 	struct commit_plan *commit_plan = delivery->commit_plan;
 
@@ -321,7 +317,7 @@ static int start_later_round(struct delivery *delivery, const struct oid *base_t
 		free(commit_plan->commits[--commit_plan->commit_count].subject);
 	delivered_read(commit_plan->work, delivery->branch, &delivery->record);
 	return commit_tree(delivery->repo, &delivery->tip, &delivery->tip_tree)
-		       ?: delivered_tree(delivery->repo, &delivery->record, base_tree, &delivery->given)
+		       ?: delivered_tree(delivery->repo, &delivery->record, delivery->base, &delivery->given)
 			  ?: visit_commits(delivery, &commit_plan->tip, true, all_commits);
 }
 
@@ -338,23 +334,24 @@ static int start_first_round(struct delivery *delivery)
 int deliver(struct plan *plan, struct commit_plan *commit_plan, bool all_commits)
 {
 	const struct session_repo *work = commit_plan->work;
-	auto_with(delivery_free) struct delivery delivery = { plan, commit_plan, work->repo,
+	auto_with(delivery_free) struct delivery delivery = { plan,
+							      commit_plan,
+							      work->repo,
 							      blobs_open(work->repo),
-							      xformat(BRANCHES "%s", plan->request->branch) };
+							      xformat(BRANCHES "%s", plan->request->branch),
+							      &work->base.head.id };
 	const struct oid from = refs_find(&work->host, delivery.branch)->id;
-	struct oid base_tree = { 0 };
 	struct oid tree = { 0 };
-	int r = commit_tree(work->repo, &work->base.head.id, &base_tree)
-			?: uncommitted_tree(plan, commit_plan, &tree);
+	int r = uncommitted_tree(plan, commit_plan, &tree);
 
 	delivery.tip = from;
 	if (r == 0)
-		r = oid_is_set(&from) ? start_later_round(&delivery, &base_tree, all_commits)
+		r = oid_is_set(&from) ? start_later_round(&delivery, all_commits)
 				      : start_first_round(&delivery);
 	if (r == 0 && all_commits)
 		r = visit_commits(&delivery, &work->now.head.id, false, true);
 	if (r == 0)
-		r = add_rest(&delivery, &base_tree, &tree) ?: record_round(&delivery, &base_tree, &from);
+		r = add_rest(&delivery, &tree) ?: record_round(&delivery, &from);
 	return r < 0 || !oid_is_set(&from) ? r : mark_unchanged(&delivery, &from);
 }
 

@@ -9,10 +9,10 @@
 static bool staged_is_file(struct plan *plan, struct blobs *blobs, const struct outcome *outcome,
 			   const struct staged *staged)
 {
-	const struct version version = version_of(plan->workspace->store, &outcome->host);
 	struct git_entry file;
 
-	return blobs_store(blobs, staged->path ?: outcome->path, &version, &staged->entry, &file) == 0 &&
+	return blobs_store_record(blobs, staged->path ?: outcome->path, plan->workspace->store,
+				  &outcome->host, &staged->entry, &file) == 0 &&
 	       entry_equal(&file, &staged->entry);
 }
 
@@ -54,13 +54,8 @@ int plan_index(struct plan *plan, struct commit_plan *commit_plan)
 	struct entry_edits *edits = &commit_plan->step.index;
 	bool is_sparse = repo_flag(repo, "core.sparsecheckout", false);
 	auto_index struct git_index index = { 0 };
-	struct oid head_tree;
-	struct oid tip_tree;
+	int r = tree_compare(repo, &commit_plan->work->host.head.id, &commit_plan->tip, edits);
 
-	int r = commit_tree(repo, &commit_plan->work->host.head.id, &head_tree)
-			?: commit_tree(repo, &commit_plan->tip, &tip_tree);
-	if (r == 0)
-		r = tree_compare(repo, &head_tree, &tip_tree, edits);
 	if (r == 0 && edits->count)
 		r = index_read(repo, NULL, &index);
 	if (r == 0 && index.unmerged) {

@@ -22,7 +22,6 @@ struct tree_keeper {
 	struct head host;
 	/* What the user's commits changed since the session's git stopped following them. */
 	struct entry_edits moved;
-	struct oid now_tree;
 	struct session_index index;
 	struct blobs *blobs;
 	struct renames renames;
@@ -127,7 +126,7 @@ static int keep_moved(struct tree_keeper *keeper, const struct entry_edit *old)
 
 	auto_free char *path = path_join(keeper->work->root, name);
 	r = edit_stat(keeper->edit, path, &seen)
-		    ?: tree_lookup(keeper->work->repo, &keeper->now_tree, name, &entry);
+		    ?: tree_lookup(keeper->work->repo, &keeper->work->now.head.id, name, &entry);
 	if (r != 0 || seen->flags & (RECORD_SCRUBBED | RECORD_SUBSTITUTED | RECORD_UNREADABLE) ||
 	    !(seen->mode ? seen->flags & RECORD_ON_HOST && streq(seen->origin, source)
 			 : !old->after.mode && follows_host(keeper, path)))
@@ -149,7 +148,7 @@ static int pin_moved(struct tree_keeper *keeper, bool hides)
 		const struct entry_edit *edit = &keeper->moved.items[i];
 		struct git_entry entry = { 0 };
 
-		r = tree_lookup(keeper->work->repo, &keeper->now_tree, edit->path, &entry);
+		r = tree_lookup(keeper->work->repo, &keeper->work->now.head.id, edit->path, &entry);
 		if (r < 0 || hides != !entry.mode || entry.mode == MODE_SUBMODULE)
 			continue;
 		r = entry_equal(&entry, &edit->after) ? 0 : pin(keeper, edit->path, &entry);
@@ -163,18 +162,12 @@ static int find_moved(struct tree_keeper *keeper)
 {
 	struct session_repo *work = keeper->work;
 	auto_strings struct strings names = { 0 };
-	struct oid base_tree = { 0 };
-	struct oid host_tree = { 0 };
-	int r = commit_tree(work->repo, &work->base.head.id, &base_tree)
-			?: commit_tree(work->repo, &keeper->host.id, &host_tree)
-			   ?: commit_tree(work->repo, &work->now.head.id, &keeper->now_tree);
+	int r = tree_compare(work->repo, &work->base.head.id, &keeper->host.id, &keeper->moved);
 
-	if (r == 0)
-		r = tree_compare(work->repo, &base_tree, &host_tree, &keeper->moved);
 	for (size_t i = 0; i < keeper->moved.count; i++)
 		strings_add(&names, keeper->moved.items[i].path);
 	session_index_read(&keeper->files, SIDE_SESSION, work->git_dir, &keeper->index);
-	keeper->renames = (struct renames){ work->repo, base_tree, keeper->now_tree };
+	keeper->renames = (struct renames){ work->repo, work->base.head.id, work->now.head.id };
 	keeper->blobs = blobs_open(work->repo);
 	return r < 0 ? r : blobs_prepare(keeper->blobs, &names);
 }

@@ -17,11 +17,11 @@ static int merge_hunks(const struct chosen_part *part, const struct outcome *out
 		       const struct entry_edit *edit, const struct git_entry *there, struct git_entry *ret)
 {
 	struct repo *repo = part->commit_plan->work->repo;
-	const struct version file = version_of(part->plan->workspace->store, outcome->after);
 	struct git_entry sides[] = { edit->before, edit->after };
 	struct git_entry whole = { 0 };
 	struct git_entry wanted = { 0 };
-	int r = blobs_store(part->blobs, edit->path, &file, &edit->after, &whole)
+	int r = blobs_store_record(part->blobs, edit->path, part->plan->workspace->store, outcome->after,
+				   &edit->after, &whole)
 			?: blobs_store(part->blobs, edit->path, &outcome->wanted, &edit->after, &wanted);
 
 	for (size_t i = 0; r == 0 && i < countof(sides); i++)
@@ -66,8 +66,6 @@ int plan_take_part(struct plan *plan, struct commit_plan *commit_plan, const str
 	auto_blobs struct blobs *blobs = blobs_open(work->repo);
 	struct chosen_part part = { plan, commit_plan, blobs };
 	const struct oid start = commit_plan->tip;
-	struct oid base = { 0 };
-	struct oid now = { 0 };
 
 	if (work->damage)
 		return 0;
@@ -76,12 +74,9 @@ int plan_take_part(struct plan *plan, struct commit_plan *commit_plan, const str
 	commit_plan->takes_part = !oid_equal(&start, &commit_plan->tip);
 	if (r < 0 || !commit_plan->takes_part)
 		return r;
-	r = commit_tree(work->repo, &work->base.head.id, &base)
-		    ?: commit_tree(work->repo, &work->now.head.id, &now);
-	if (r == 0)
-		r = tree_compare(work->repo, &base, &now, &commit_plan->touched);
+	r = tree_compare(work->repo, &work->base.head.id, &work->now.head.id, &commit_plan->touched);
 	for (size_t i = 0; r == 0 && i < commit_plan->touched.count; i++)
-		r = narrow(&part, &base, &commit_plan->touched.items[i]);
+		r = narrow(&part, &work->base.head.id, &commit_plan->touched.items[i]);
 	entry_edits_drop_idle(&commit_plan->touched);
 	return r;
 }

@@ -193,7 +193,6 @@ static int release_git(struct edit *edit, const struct commit_plan *commit_plan)
  * that were applied become its base. The next sync replays the rest. */
 static int settle_reftables(struct edit *edit, const struct plan *plan, const struct commit_plan *commit_plan)
 {
-	static const struct oid none;
 	const struct session_repo *work = commit_plan->work;
 	const struct oid *stash = &refs_find(&work->now, STASH)->id;
 	auto_free char *tables = path_join(work->common_dir, "reftable/tables.list");
@@ -202,9 +201,9 @@ static int settle_reftables(struct edit *edit, const struct plan *plan, const st
 	if (commit_plan->written_since && !may_rebase_ref(edit, plan->workspace, tables))
 		return 0;
 	if (!oid_equal(stash, &refs_find(&work->base, STASH)->id))
-		ref_moves_set(&pending, STASH, stash, &none);
+		ref_moves_set(&pending, STASH, stash, &no_oid);
 	strings_foreach(name, &commit_plan->kept_branches)
-		ref_moves_set(&pending, *name, &refs_find(&work->now, *name)->id, &none);
+		ref_moves_set(&pending, *name, &refs_find(&work->now, *name)->id, &no_oid);
 	return pending.count || commit_plan->written_since
 		       ? put_base_tables(edit, work, SIDE_SESSION, &pending)
 		       : git_follow_host(edit, work);

@@ -28,11 +28,8 @@ static bool same_refs(const struct refs *a, const struct refs *b)
 static struct git_entry staged_entry(const struct session_index *index, const char *name)
 {
 	const struct index_entry *found = session_index_find(index, name);
-	struct git_entry entry = { found ? found->mode : 0 };
 
-	if (found)
-		oid_parse(found->id, &entry.id);
-	return entry;
+	return found ? (struct git_entry){ found->mode, oid_of(found->id) } : no_entry;
 }
 
 /* What the user had staged when the session came to the index is not the session's. */
@@ -47,14 +44,13 @@ static void add_if_staged(const struct session_index *now, const struct session_
 		entry_edits_add(out, name, committed, &staged);
 }
 
-/* Adds an edit from @head_tree for each file that the session has staged itself. */
+/* Adds an edit from the session's HEAD for each file that the session has staged itself. */
 static int find_staged(const struct session_repo *work, const struct session_index *now,
-		       const struct oid *head_tree, struct entry_edits *out)
+		       struct entry_edits *out)
 {
-	static const struct git_entry absent;
 	auto_session_index struct session_index base = { 0 };
 	auto_entry_edits struct entry_edits committed = { 0 };
-	int r = tree_compare(work->repo, &absent.id, head_tree, &committed);
+	int r = tree_compare(work->repo, &no_oid, &work->now.head.id, &committed);
 
 	/* Once a session has its own branch checked out, the user's index has no part in its own. */
 	if (!work->tie.branch)
@@ -63,12 +59,12 @@ static int find_staged(const struct session_repo *work, const struct session_ind
 		add_if_staged(now, &base, committed.items[i].path, &committed.items[i].after, out);
 	for (size_t i = 0; i < now->entries.count; i++)
 		if (!entry_edits_find(&committed, now->entries.items[i].path))
-			add_if_staged(now, &base, now->entries.items[i].path, &absent, out);
+			add_if_staged(now, &base, now->entries.items[i].path, &no_entry, out);
 	return r;
 }
 
 static int admit_blobs(const struct session_repo *work, const struct entry_edits *staged,
-		       const struct oid *tip_tree)
+		       const struct oid *tip)
 {
 	auto_buf struct buf blobs = { 0 };
 	int r = 0;
@@ -77,7 +73,7 @@ static int admit_blobs(const struct session_repo *work, const struct entry_edits
 		const struct entry_edit *edit = &staged->items[i];
 		struct git_entry replayed;
 
-		r = tree_lookup(work->repo, tip_tree, edit->path, &replayed);
+		r = tree_lookup(work->repo, tip, edit->path, &replayed);
 		if (r == 0 && S_ISREG(edit->after.mode) && !entry_equal(&replayed, &edit->before))
 			buf_printf(&blobs, "%s\n", edit->after.id.hex);
 	}
@@ -108,13 +104,12 @@ static int move_staged(struct replayed *replayed, struct renames *renames, struc
 	return r;
 }
 
-static int add_staged(struct replayed *replayed, const struct session_index *now, const struct oid *tip_tree,
+static int add_staged(struct replayed *replayed, const struct session_index *now, const struct oid *tip,
 		      struct entry_edits *edits)
 {
 	const struct session_repo *work = replayed->work;
-	auto_renames struct renames renames = { work->repo, .after = *tip_tree };
-	int r = commit_tree(work->repo, &work->now.head.id, &renames.before)
-			?: find_staged(work, now, &renames.before, edits) ?: admit_blobs(work, edits, tip_tree);
+	auto_renames struct renames renames = { work->repo, work->now.head.id, *tip };
+	int r = find_staged(work, now, edits) ?: admit_blobs(work, edits, tip);
 
 	for (size_t i = 0; r == 0 && i < edits->count; i++)
 		r = move_staged(replayed, &renames, &edits->items[i]);
@@ -157,19 +152,15 @@ static int write_index(struct replayed *replayed)
 	auto_entry_edits struct entry_edits edits = { 0 };
 	auto_index struct git_index host = { 0 };
 	auto_session_index struct session_index now = { 0 };
-	struct oid host_tree = { 0 };
-	struct oid tip_tree = { 0 };
-
-	int r = commit_tree(work->repo, &work->host.head.id, &host_tree)
-			?: commit_tree(work->repo, &replayed->moves.head_to.id, &tip_tree)
-			?: index_read(work->repo, NULL, &host);
+	const struct oid *tip = &replayed->moves.head_to.id;
+	int r = index_read(work->repo, NULL, &host);
 	if (r == 0)
-		r = work->tie.branch ? index_compare(work->repo, &host, &tip_tree, &committed)
-				     : tree_compare(work->repo, &host_tree, &tip_tree, &committed);
+		r = work->tie.branch ? index_compare(work->repo, &host, tip, &committed)
+				     : tree_compare(work->repo, &work->host.head.id, tip, &committed);
 	if (view_git_is_frozen(work->files->view, work->git_dir))
 		session_index_read(work->files, SIDE_SESSION, work->git_dir, &now);
 	if (r == 0 && now.entries.count)
-		r = add_staged(replayed, &now, &tip_tree, &edits);
+		r = add_staged(replayed, &now, tip, &edits);
 	add_other_paths(&edits, &committed);
 	keep_sparse_marks(&now, &host, &edits);
 	if (r < 0 || !edits.count)

@@ -16,8 +16,7 @@ struct rebase_writer {
 	const struct workspace *workspace;
 	const struct session_repo *work;
 	const struct rebase *rebase;
-	/* The trees of the session's HEAD, as it found it and as it is. */
-	struct oid base_tree;
+	/* The tree of the session's HEAD. */
 	struct oid now_tree;
 	struct differences held;
 	struct session_index index;
@@ -53,7 +52,7 @@ static int list_names(struct rebase_writer *writer)
 {
 	const struct session_repo *work = writer->work;
 	auto_buf struct buf hosts = { 0 };
-	int r = add_differing(writer, &writer->now_tree, &writer->base_tree)
+	int r = add_differing(writer, &writer->now_tree, &writer->work->base.head.id)
 			?: add_differing(writer, &writer->now_tree, &writer->rebase->tree);
 
 	if (r == 0 && !work->tie.branch)
@@ -95,16 +94,16 @@ static int put_entry(const struct rebase_writer *writer, const char *name, const
 static int hold_file(struct rebase_writer *writer, const char *name, const char *path,
 		     const struct record *seen, struct git_entry *ret)
 {
-	const struct version version = version_of(writer->workspace->store, seen);
 	struct repo *repo = writer->work->repo;
 	struct git_entry committed = { 0 };
 
 	if (!differences_find(&writer->held, path))
-		return tree_lookup(repo, &writer->base_tree, name, ret)
+		return tree_lookup(repo, &writer->work->base.head.id, name, ret)
 			       ?: put_entry(writer, name, ret, seen, true);
 
 	int r = tree_lookup(repo, &writer->now_tree, name, &committed)
-			?: blobs_store(writer->blobs, name, &version, &committed, ret);
+			?: blobs_store_record(writer->blobs, name, writer->workspace->store, seen, &committed,
+					      ret);
 	if (r == 0 && !entry_equal(ret, &committed))
 		entry_edits_add(&writer->uncommitted, name, &committed, ret);
 	return r;
@@ -180,9 +179,8 @@ static int put_picks(const struct rebase_writer *writer, const char *name, size_
 
 	for (size_t i = first; r == 0 && i < end; i++) {
 		auto_commit struct commit commit = { 0 };
-		struct oid id = { 0 };
+		const struct oid id = oid_of(writer->rebase->picks.items[i]);
 
-		oid_parse(writer->rebase->picks.items[i], &id);
 		r = commit_read(writer->work->repo, &id, &commit);
 
 		auto_free char *subject = commit_subject(commit.message ?: "");
@@ -212,9 +210,8 @@ static char *author_script(const char *author)
 static int put_stopped_pick(const struct rebase_writer *writer, struct ref_moves *moves)
 {
 	auto_commit struct commit commit = { 0 };
-	struct oid id = { 0 };
+	const struct oid id = oid_of(writer->rebase->picks.items[writer->rebase->tried - 1]);
 
-	oid_parse(writer->rebase->picks.items[writer->rebase->tried - 1], &id);
 	ref_moves_set(moves, "REBASE_HEAD", &(struct oid){ 0 }, &id);
 
 	int r = commit_read(writer->work->repo, &id, &commit);
@@ -260,9 +257,8 @@ int put_rebase(struct edit *edit, const struct workspace *workspace, const struc
 	auto_with(rebase_writer_free) struct rebase_writer writer = { edit, workspace, work, rebase,
 								      .blobs = blobs_open(work->repo) };
 	auto_buf struct buf objects = { 0 };
-	int r = commit_tree(work->repo, &work->base.head.id, &writer.base_tree)
-			?: commit_tree(work->repo, &work->now.head.id, &writer.now_tree)
-			   ?: view_differences(workspace->view, DIFFERENCES_WITH_UNCHANGED, &writer.held);
+	int r = commit_tree(work->repo, &work->now.head.id, &writer.now_tree)
+			?: view_differences(workspace->view, DIFFERENCES_WITH_UNCHANGED, &writer.held);
 
 	session_index_read(work->files, SIDE_SESSION, work->git_dir, &writer.index);
 	if (r == 0)
@@ -300,9 +296,8 @@ int unmerged_add(struct unmerged *unmerged, const char *root, const char *path,
 	if (r == 0)
 		strings_add(&files->names, name);
 	for (int i = 0; r == 0 && i < 3; i++) {
-		const struct version version = version_of(unmerged->workspace->store, sides[i]);
-
-		r = blobs_store(files->blobs, name, &version, &(struct git_entry){ 0 }, &entry);
+		r = blobs_store_record(files->blobs, name, unmerged->workspace->store, sides[i],
+				       &(struct git_entry){ 0 }, &entry);
 		if (r < 0 || !entry.mode)
 			continue;
 		buf_printf(&files->stages, "%o %s %d\t%s", entry.mode, entry.id.hex, i + 1, name);

@@ -71,9 +71,8 @@ static void turn_reader_free(struct turn_reader *reader)
 static int store_record(const struct turn_reader *reader, const struct file_history *file,
 			const struct record *record, struct git_entry *ret)
 {
-	const struct version version = version_of(reader->split->plan->workspace->store, record);
-
-	return blobs_store(reader->blobs, file->name, &version, &file->end, ret);
+	return blobs_store_record(reader->blobs, file->name, reader->split->plan->workspace->store, record,
+				  &file->end, ret);
 }
 
 static int add_file(struct turn_reader *reader, const char *path, const char *name, struct file_history **ret)

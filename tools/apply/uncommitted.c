@@ -17,12 +17,9 @@
 struct commit_builder {
 	struct plan *plan;
 	struct commit_plan *commit_plan;
+	const struct session_repo *work;
 	struct repo *repo;
-	struct oid head_tree;
 	struct oid parent_tree;
-	/* What git in the session compares its files with. */
-	struct oid session_tree;
-	struct oid base_tree;
 	struct session_index session_index;
 	bool session_ignores_modes;
 	/* By the host's attributes, and by the session's if it changed any. */
@@ -70,16 +67,15 @@ static const struct version *final_version(const struct outcome *outcome)
 static int locate(const struct commit_builder *builder, const char *path, struct commit_site *ret)
 {
 	ret->name = path_below(path, builder->commit_plan->root);
-	return tree_lookup(builder->repo, &builder->head_tree, ret->name, &ret->head)
+	return tree_lookup(builder->repo, &builder->work->host.head.id, ret->name, &ret->head)
 		       ?: tree_lookup(builder->repo, &builder->parent_tree, ret->name, &ret->parent);
 }
 
 static int store_old(const struct commit_builder *builder, const struct commit_site *site,
 		     const struct record *record, struct git_entry *ret)
 {
-	const struct version version = version_of(builder->plan->workspace->store, record);
-
-	return blobs_store(builder->old_blobs, site->name, &version, &site->head, ret);
+	return blobs_store_record(builder->old_blobs, site->name, builder->plan->workspace->store, record,
+				  &site->head, ret);
 }
 
 static int store_new(const struct commit_builder *builder, const struct commit_site *site,
@@ -93,26 +89,25 @@ static int store_new(const struct commit_builder *builder, const struct commit_s
 static int is_clean_in_session(const struct commit_builder *builder, const struct commit_site *site,
 			       const struct record *file)
 {
-	const struct version version = version_of(builder->plan->workspace->store, file);
 	struct git_entry committed = { 0 };
 	struct git_entry base = { 0 };
 	struct git_entry stored = { 0 };
-	int r = tree_lookup(builder->repo, &builder->session_tree, site->name, &committed)
-			?: tree_lookup(builder->repo, &builder->base_tree, site->name, &base);
+	int r = tree_lookup(builder->repo, &builder->work->now.head.id, site->name, &committed)
+			?: tree_lookup(builder->repo, &builder->work->base.head.id, site->name, &base);
 
 	if (r < 0 || (!builder->commit_plan->takes_commits && !entry_equal(&base, &committed)))
 		return r;
 	if (session_index_skips(&builder->session_index, site->name))
 		return 1;
 	if (!session_index_vouches(&builder->session_index, site->name, file, &committed)) {
-		r = blobs_store(builder->new_blobs ?: builder->old_blobs, site->name, &version, &committed,
-				&stored);
+		r = blobs_store_record(builder->new_blobs ?: builder->old_blobs, site->name,
+				       builder->plan->workspace->store, file, &committed, &stored);
 		if (builder->session_ignores_modes && S_ISREG(stored.mode) && S_ISREG(committed.mode))
 			stored.mode = committed.mode;
 		if (r < 0 || !entry_equal(&stored, &committed))
 			return r;
 	}
-	r = session_repo_changed_since_apply(builder->commit_plan->work, site->name);
+	r = session_repo_changed_since_apply(builder->work, site->name);
 	return r < 0 ? r : !r;
 }
 
@@ -314,10 +309,9 @@ static int add_reverted(struct commit_builder *builder, const struct entry_edit 
 
 	if (r != 0 || !site.parent.mode || site.parent.mode == MODE_SUBMODULE)
 		return r < 0 ? r : 0;
-	r = builder->commit_plan->work->tie.branch
-		    ? git_summary_head_file(builder->plan->changes->git_summary, path, &(struct record){ 0 },
-					    &host)
-		    : record_from_host(path, &host);
+	r = builder->work->tie.branch ? git_summary_head_file(builder->plan->changes->git_summary, path,
+							      &(struct record){ 0 }, &host)
+				      : record_from_host(path, &host);
 	if (r < 0)
 		return fail_errno(r, "cannot look at '%s'", path);
 	if (!host.mode && repo_flag(builder->repo, "core.sparsecheckout", false))
@@ -435,14 +429,10 @@ void commit_plan_add_commit(struct commit_plan *commit_plan, const struct oid *i
 
 static int build_tree(struct commit_builder *builder, struct oid *ret)
 {
-	const struct session_repo *work = builder->commit_plan->work;
+	const struct session_repo *work = builder->work;
 	struct repo *repo = work->repo;
-	int r = commit_tree(repo, &work->host.head.id, &builder->head_tree)
-			?: commit_tree(repo, &builder->commit_plan->tip, &builder->parent_tree);
+	int r = commit_tree(repo, &builder->commit_plan->tip, &builder->parent_tree);
 
-	if (r == 0)
-		r = commit_tree(repo, &work->now.head.id, &builder->session_tree)
-			    ?: commit_tree(repo, &work->base.head.id, &builder->base_tree);
 	session_index_read(work->files, SIDE_SESSION, work->git_dir, &builder->session_index);
 	builder->session_ignores_modes = session_repo_has_setting(work, "filemode = false");
 	if (r == 0)
@@ -458,7 +448,7 @@ static int build_tree(struct commit_builder *builder, struct oid *ret)
 
 int uncommitted_tree(struct plan *plan, struct commit_plan *commit_plan, struct oid *ret)
 {
-	auto_with(builder_free) struct commit_builder builder = { plan, commit_plan,
+	auto_with(builder_free) struct commit_builder builder = { plan, commit_plan, commit_plan->work,
 								  commit_plan->work->repo };
 
 	return build_tree(&builder, ret);
@@ -474,9 +464,8 @@ static int add_commit(void *context, const struct entry_edits *edits, const char
 				 .parent_count = oid_is_set(&parent),
 				 .message = (char *)message };
 	const bool signs = commits_are_signed(builder->repo) && !builder->plan->request->dry_run;
-	int r = commit_tree(builder->repo, &parent, &commit.tree)
-			?: tree_edit(builder->repo, &commit.tree, edits, &commit.tree)
-			   ?: commit_write(builder->repo, &commit, signs, &commit_plan->tip);
+	int r = tree_edit(builder->repo, &parent, edits, &commit.tree)
+			?: commit_write(builder->repo, &commit, signs, &commit_plan->tip);
 
 	if (r == 0)
 		commit_plan_add_commit(commit_plan, &commit_plan->tip, message);
@@ -485,7 +474,7 @@ static int add_commit(void *context, const struct entry_edits *edits, const char
 
 int commit_uncommitted(struct plan *plan, struct commit_plan *commit_plan)
 {
-	auto_with(builder_free) struct commit_builder builder = { plan, commit_plan,
+	auto_with(builder_free) struct commit_builder builder = { plan, commit_plan, commit_plan->work,
 								  commit_plan->work->repo };
 	struct oid tree = { 0 };
 	int r = build_tree(&builder, &tree);

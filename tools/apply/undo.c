@@ -119,15 +119,14 @@ static void turn_round(struct git_step *step)
 static int drop_pruned_entries(struct git_step *step)
 {
 	auto_buf struct buf bytes = { 0 };
-	struct oid tree;
-	int r = commit_tree(step->repo, &step->moves.head_to.id, &tree);
+	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < step->index.count; i++) {
 		struct entry_edit *edit = &step->index.items[i];
 		struct git_entry committed;
 
 		buf_resize(&bytes, 0);
-		r = tree_lookup(step->repo, &tree, edit->path, &committed);
+		r = tree_lookup(step->repo, &step->moves.head_to.id, edit->path, &committed);
 		if (r == 0 && S_ISREG(edit->after.mode) && !entry_equal(&edit->after, &committed) &&
 		    object_read(step->repo, &edit->after.id, &bytes) == -ENOENT) {
 			notice("your changes to '%s' come back unstaged: git has pruned what was staged",

@@ -126,12 +126,11 @@ static int stage_commit(const struct commit_plan *commit_plan, bool is_for_branc
 	auto_entry_edits struct entry_edits to_branch = { 0 };
 	auto_index struct git_index index = { 0 };
 	auto_buf struct buf revisions = { 0 };
-	struct oid tree = { 0 };
 	int r = 0;
 
 	if (is_for_branch)
-		r = commit_tree(repo, &commit_plan->tip, &tree)
-			    ?: index_read(repo, NULL, &index) ?: index_compare(repo, &index, &tree, &to_branch);
+		r = index_read(repo, NULL, &index)
+			    ?: index_compare(repo, &index, &commit_plan->tip, &to_branch);
 
 	const struct entry_edits *edits = is_for_branch ? &to_branch : &commit_plan->step.index;
 	if (r < 0 || !edits->count)

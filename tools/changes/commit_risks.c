@@ -9,8 +9,7 @@
 
 static bool read_entry(struct repo *repo, const struct git_entry *entry, struct buf *out)
 {
-	bool is_read = !entry->mode || (entry->mode != MODE_SUBMODULE &&
-					object_read_as(repo, &entry->id, OBJECT_BLOB, out) == 0);
+	bool is_read = entry->mode != MODE_SUBMODULE && entry_read(repo, entry, out) == 0;
 
 	error_clear();
 	return is_read;

@@ -18,10 +18,8 @@ static int value_of(struct repo *repo, struct git_server **server, const char *a
 	const struct git_call call = { WORDS("check-attr", "--stdin", attribute) };
 	auto_free char *question = git_quote(name);
 	const char *answer = "";
-	int r = *server ? 0 : git_server_start(repo, &call, server);
+	int r = git_server_ask(repo, &call, server, question, &answer);
 
-	if (r == 0)
-		r = git_server_ask(*server, question, &answer);
 	/* The answer is "PATH: ATTRIBUTE: VALUE", and a value holds no space. */
 	*ret = strrchr(answer, ' ') ? strrchr(answer, ' ') + 1 : answer;
 	return r;

@@ -3,8 +3,8 @@
 #include "tools/git/blobs.h"
 
 #include "lib/base/error.h"
-#include "lib/base/hash.h"
 #include "lib/base/io.h"
+#include "lib/base/json.h"
 #include "lib/base/path.h"
 #include "tools/git/objects.h"
 #include "tools/git/process.h"
@@ -23,20 +23,38 @@ enum conversion {
 	CONVERT_TO_CRLF = 1 << 4,
 };
 
-struct known_path {
-	/* A folder's is followed by a slash. */
-	char *path;
-	unsigned conversion;
-	UT_hash_handle hh;
-};
-
 struct blobs {
 	struct repo *repo;
 	char *folder;
-	struct known_path *paths;
+	/* From each path, or folder with its slash, to its enum conversion. */
+	json_t *paths;
+	/* What makes the filters run in the real work tree: settings, and the variable that they need. */
+	struct strings settings;
+	char *variable;
 	struct git_server *converter;
 	struct git_server *attributes;
 };
+
+static void redirect_filters(struct blobs *blobs)
+{
+	static const char *const kinds[] = { "clean", "smudge", "process" };
+	const struct repo *repo = blobs->repo;
+	auto_strings struct strings filters = { 0 };
+
+	repo_filters(repo, &filters);
+	for (size_t i = 0; i < filters.count * countof(kinds); i++) {
+		auto_free char *key =
+			xformat("filter.%s.%s", filters.items[i / countof(kinds)], kinds[i % countof(kinds)]);
+		const char *command = repo_setting(repo, key);
+
+		if (command && *command)
+			strings_push(&blobs->settings,
+				     xformat("%s=cd \"$COWL_WORK_TREE\" || exit; GIT_WORK_TREE=$PWD; "
+					     "unset GIT_OBJECT_DIRECTORY; %s",
+					     key, command));
+	}
+	blobs->variable = xformat("COWL_WORK_TREE=%s", access(repo->root, X_OK) == 0 ? repo->root : "/");
+}
 
 struct blobs *blobs_open(struct repo *repo)
 {
@@ -45,6 +63,8 @@ struct blobs *blobs_open(struct repo *repo)
 
 	blobs->repo = repo;
 	blobs->folder = xformat("%s/work-%u", repo->scratch, serial++);
+	blobs->paths = json_object();
+	redirect_filters(blobs);
 	return blobs;
 }
 
@@ -54,33 +74,17 @@ void blobs_close(struct blobs **variable)
 
 	if (!blobs)
 		return;
-	hash_drain(known, blobs->paths) {
-		free(known->path);
-		free(known);
-	}
+	json_decref(blobs->paths);
+	strings_free(&blobs->settings);
+	free(blobs->variable);
 	git_server_stop(&blobs->converter);
 	git_server_stop(&blobs->attributes);
 	free(blobs->folder);
 }
 
-static struct known_path *find(const struct blobs *blobs, const char *path)
-{
-	struct known_path *known = NULL;
-
-	HASH_FIND_STR(blobs->paths, path, known);
-	return known;
-}
-
 static void remember(struct blobs *blobs, const char *path, unsigned conversion)
 {
-	struct known_path *known = find(blobs, path);
-
-	if (!known) {
-		known = xalloc(sizeof(*known));
-		known->path = xstrdup(path);
-		HASH_ADD_KEYPTR(hh, blobs->paths, known->path, strlen(path), known);
-	}
-	known->conversion = conversion;
+	json_object_set_new_nocheck(blobs->paths, path, json_integer(conversion));
 }
 
 static int put_file(const struct blobs *blobs, const char *path, const struct version *version)
@@ -128,7 +132,7 @@ static int copy_attributes_above(struct blobs *blobs, const char *path)
 	for (const char *end = path; r == 0 && end; end = strchr(end, '/') ? strchr(end, '/') + 1 : NULL) {
 		auto_free char *folder = xstrndup(path, end - path);
 
-		if (!find(blobs, folder))
+		if (!json_object_get(blobs->paths, folder))
 			r = copy_attributes(blobs, folder);
 	}
 	return r;
@@ -149,7 +153,7 @@ static unsigned with_attribute(unsigned conversion, const char *name, const char
 /* Readies the work tree for a question about @path, which has no attributes until that is answered. */
 static int introduce(struct blobs *blobs, const char *path)
 {
-	int r = blobs->paths ? 0 : make_folders(AT_FDCWD, blobs->folder, 0700);
+	int r = json_object_size(blobs->paths) ? 0 : make_folders(AT_FDCWD, blobs->folder, 0700);
 
 	if (r < 0)
 		return fail_errno(r, "cannot make '%s'", blobs->folder);
@@ -166,23 +170,21 @@ static int look_up(struct blobs *blobs, const char *path)
 		"crlf",       "text",    "eol",    NULL
 	};
 
-	if (find(blobs, path))
+	if (json_object_get(blobs->paths, path))
 		return 0;
 
 	auto_free char *question = git_quote(path);
 	int r = introduce(blobs, path);
-	if (r == 0 && !blobs->attributes)
-		r = git_server_start(blobs->repo, &(struct git_call){ words, .work_tree = blobs->folder },
-				     &blobs->attributes);
 	for (const char *const *name = words + 2; r == 0 && *name; name++) {
-		struct known_path *known = find(blobs, path);
 		const char *answer = "";
 
 		/* A line is "PATH: NAME: VALUE", and a value holds no space. */
-		r = git_server_ask(blobs->attributes, name == words + 2 ? question : NULL, &answer);
+		r = git_server_ask(blobs->repo, &(struct git_call){ words, .work_tree = blobs->folder },
+				   &blobs->attributes, name == words + 2 ? question : NULL, &answer);
 		if (strrchr(answer, ' ') && !has_suffix(answer, " unspecified"))
-			known->conversion =
-				with_attribute(known->conversion, *name, strrchr(answer, ' ') + 1);
+			remember(blobs, path,
+				 with_attribute(json_get_integer(blobs->paths, path), *name,
+						strrchr(answer, ' ') + 1));
 	}
 	return r;
 }
@@ -208,43 +210,10 @@ int blobs_prepare(struct blobs *blobs, const struct strings *paths)
 			fields[i] = at < answer.length ? answer.data + at : "";
 			at += strlen(fields[i]) + 1;
 		}
-		struct known_path *known = find(blobs, fields[0]);
-		if (known)
-			known->conversion = with_attribute(known->conversion, fields[1], fields[2]);
+		remember(blobs, fields[0],
+			 with_attribute(json_get_integer(blobs->paths, fields[0]), fields[1], fields[2]));
 	}
 	return r;
-}
-
-/* Adds the settings that make the filters run in the real work tree, and returns the variable they need. */
-static char *redirect_filters(const struct repo *repo, struct strings *settings)
-{
-	static const char *const kinds[] = { "clean", "smudge", "process" };
-	auto_strings struct strings filters = { 0 };
-
-	repo_filters(repo, &filters);
-	for (size_t i = 0; i < filters.count * countof(kinds); i++) {
-		auto_free char *key =
-			xformat("filter.%s.%s", filters.items[i / countof(kinds)], kinds[i % countof(kinds)]);
-		const char *command = repo_setting(repo, key);
-
-		if (command && *command)
-			strings_push(settings,
-				     xformat("%s=cd \"$COWL_WORK_TREE\" || exit; GIT_WORK_TREE=$PWD; "
-					     "unset GIT_OBJECT_DIRECTORY; %s",
-					     key, command));
-	}
-	return xformat("COWL_WORK_TREE=%s", access(repo->root, X_OK) == 0 ? repo->root : "/");
-}
-
-static int start_converter(struct blobs *blobs)
-{
-	auto_strings struct strings settings = { 0 };
-	auto_free char *home = redirect_filters(blobs->repo, &settings);
-
-	return git_server_start(blobs->repo,
-				&(struct git_call){ WORDS("hash-object", "-w", "--stdin-paths"), &settings,
-						    WORDS(home), .work_tree = blobs->folder },
-				&blobs->converter);
 }
 
 static int convert(struct blobs *blobs, const char *path, const struct version *version, struct oid *ret)
@@ -253,13 +222,12 @@ static int convert(struct blobs *blobs, const char *path, const struct version *
 	auto_free char *aside = path_join(blobs->repo->scratch, "attributes");
 	auto_free char *question = git_quote(path);
 	bool displaces = streq(path_name(path), ATTRIBUTES) && rename(full, aside) == 0;
-	const char *answer = NULL;
-	int r = put_file(blobs, path, version);
+	const struct git_call call = { WORDS("hash-object", "-w", "--stdin-paths"), &blobs->settings,
+				       WORDS(blobs->variable), .work_tree = blobs->folder };
+	const char *answer = "";
+	int r = put_file(blobs, path, version)
+			?: git_server_ask(blobs->repo, &call, &blobs->converter, question, &answer);
 
-	if (r == 0 && !blobs->converter)
-		r = start_converter(blobs);
-	if (r == 0)
-		r = git_server_ask(blobs->converter, question, &answer);
 	if (r == 0 && !oid_parse(answer, ret))
 		r = fail(-EIO, "git hash-object answered '%s'", answer);
 	if (displaces ? rename(aside, full) < 0 : unlink(full) < 0)
@@ -296,12 +264,12 @@ static bool needs_converting(struct blobs *blobs, unsigned conversion, const str
 static uint32_t git_mode(const struct repo *repo, uint32_t mode, const struct git_entry *known)
 {
 	if (!S_ISREG(mode))
-		return S_ISLNK(mode) ? MODE_LINK : 0;
+		return entry_mode_of(mode);
 	if (known->mode == MODE_LINK && !repo_flag(repo, "core.symlinks", true))
 		return MODE_LINK;
 	if (!repo_flag(repo, "core.filemode", true))
 		return S_ISREG(known->mode) ? known->mode : MODE_FILE;
-	return mode & S_IXUSR ? MODE_PROGRAM : MODE_FILE;
+	return entry_mode_of(mode);
 }
 
 int blobs_store(struct blobs *blobs, const char *path, const struct version *version,
@@ -313,7 +281,7 @@ int blobs_store(struct blobs *blobs, const char *path, const struct version *ver
 	if (S_ISREG(entry.mode))
 		r = look_up(blobs, path);
 	if (r == 0 && S_ISREG(entry.mode) &&
-	    needs_converting(blobs, find(blobs, path)->conversion, version, known))
+	    needs_converting(blobs, json_get_integer(blobs->paths, path), version, known))
 		r = convert(blobs, path, version, &entry.id);
 	else if (r == 0 && entry.mode)
 		r = object_write_version(blobs->repo, version, &entry.id);
@@ -321,6 +289,12 @@ int blobs_store(struct blobs *blobs, const char *path, const struct version *ver
 		return fail(r, "cannot add '%s' to git: %s", path, error_message(r));
 	*ret = entry;
 	return 0;
+}
+
+int blobs_store_record(struct blobs *blobs, const char *path, struct store *store,
+		       const struct record *record, const struct git_entry *known, struct git_entry *ret)
+{
+	return blobs_store(blobs, path, &(struct version){ record->mode, store, record }, known, ret);
 }
 
 static bool checkout_converts(const struct repo *repo, unsigned conversion)
@@ -336,11 +310,10 @@ static bool checkout_converts(const struct repo *repo, unsigned conversion)
 static int write_checked_out(struct blobs *blobs, const char *path, const struct git_entry *entry,
 			     const char *file)
 {
-	auto_strings struct strings settings = { 0 };
 	auto_buf struct buf bytes = { 0 };
 	bool is_link = entry->mode == MODE_LINK;
 
-	if ((is_link || !checkout_converts(blobs->repo, find(blobs, path)->conversion)) &&
+	if ((is_link || !checkout_converts(blobs->repo, json_get_integer(blobs->paths, path))) &&
 	    object_read_as(blobs->repo, &entry->id, OBJECT_BLOB, &bytes) == 0) {
 		int r = is_link ? or_errno(symlink(buf_text(&bytes), file))
 				: write_file(AT_FDCWD, file, buf_text(&bytes), bytes.length, false);
@@ -349,11 +322,10 @@ static int write_checked_out(struct blobs *blobs, const char *path, const struct
 	}
 	error_clear();
 
-	auto_free char *home = redirect_filters(blobs->repo, &settings);
 	auto_free char *option = xformat("--path=%s", path);
-	return git_run(blobs->repo,
-		       &(struct git_call){ WORDS("cat-file", "--filters", option, entry->id.hex), &settings,
-					   WORDS(home), .output_file = file, .work_tree = blobs->folder });
+	return git_run(blobs->repo, &(struct git_call){ WORDS("cat-file", "--filters", option, entry->id.hex),
+							&blobs->settings, WORDS(blobs->variable),
+							.output_file = file, .work_tree = blobs->folder });
 }
 
 int blobs_check_out(struct blobs *blobs, const char *path, const struct git_entry *entry, mode_t like,

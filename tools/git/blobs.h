@@ -20,6 +20,8 @@ int blobs_prepare(struct blobs *blobs, const struct strings *paths);
  * gives a mode of 0. */
 int blobs_store(struct blobs *blobs, const char *path, const struct version *version,
 		const struct git_entry *known, struct git_entry *ret);
+int blobs_store_record(struct blobs *blobs, const char *path, struct store *store,
+		       const struct record *record, const struct git_entry *known, struct git_entry *ret);
 /* The reverse: writes @entry as a checkout of @path would, into a file that lasts as long as the repo. It
  * gets the permissions of the mode @like if those fit. Release the record with record_free(). */
 int blobs_check_out(struct blobs *blobs, const char *path, const struct git_entry *entry, mode_t like,

@@ -53,12 +53,14 @@ int commit_tree(struct repo *repo, const struct oid *id, struct oid *ret)
 	return r;
 }
 
+const struct oid *commit_first_parent(const struct commit *commit)
+{
+	return commit->parent_count ? commit->parents : &no_oid;
+}
+
 int commit_edits(struct repo *repo, const struct commit *commit, struct entry_edits *out)
 {
-	struct oid before = { 0 };
-	int r = commit->parent_count ? commit_tree(repo, commit->parents, &before) : 0;
-
-	return r < 0 ? r : tree_compare(repo, &before, &commit->tree, out);
+	return tree_compare(repo, commit_first_parent(commit), &commit->tree, out);
 }
 
 char *commit_subject(const char *message)
@@ -102,7 +104,6 @@ static int write_signed(struct repo *repo, const struct commit *commit, struct o
 	auto_strings struct strings environment = { 0 };
 	auto_strings struct strings settings = { 0 };
 	auto_strings struct strings words = { 0 };
-	auto_free char *answer = NULL;
 
 	strings_split(&words, "commit-tree -S", " ");
 	for (size_t i = 0; i < commit->parent_count; i++) {
@@ -116,10 +117,8 @@ static int write_signed(struct repo *repo, const struct commit *commit, struct o
 
 	const struct git_call call = { (const char *const *)words.items, &settings,
 				       (const char *const *)environment.items, .input = &message };
-	int r = git_run_line(repo, &call, &answer);
-	if (r < 0)
-		return fail(r, "cannot sign the commit: %s", error_message(r));
-	return oid_parse(answer, ret) ? 0 : fail(-EIO, "git commit-tree answered '%s'", answer);
+	int r = git_run_oid(repo, call, ret);
+	return r < 0 ? fail(r, "cannot sign the commit: %s", error_message(r)) : 0;
 }
 
 int commit_write(struct repo *repo, const struct commit *commit, bool sign, struct oid *ret)

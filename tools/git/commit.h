@@ -21,6 +21,8 @@ int commit_read(struct repo *repo, const struct oid *id, struct commit *commit);
 void commit_free(struct commit *commit);
 /* The tree of the commit @id; both may be unset. */
 int commit_tree(struct repo *repo, const struct oid *id, struct oid *ret);
+/* Unset if it has none. */
+const struct oid *commit_first_parent(const struct commit *commit);
 /* Adds to the empty @out what @commit changes against its first parent. */
 int commit_edits(struct repo *repo, const struct commit *commit, struct entry_edits *out);
 never_null char *commit_subject(const char *message);

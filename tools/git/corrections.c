@@ -10,7 +10,7 @@
 struct corrector {
 	struct session_repo *work;
 	struct corrections *out;
-	/* The trees of HEAD: as the session found it, with what both sides share, and on each side now. */
+	/* HEAD: as the session found it, with what both sides share, and on each side now. */
 	struct oid base;
 	struct oid shared;
 	struct oid now;
@@ -80,9 +80,8 @@ static int check_out(const struct corrector *corrector, const struct path_versio
 static int store(const struct corrector *corrector, const struct path_versions *versions,
 		 const struct record *record, const struct git_entry *known, struct git_entry *ret)
 {
-	const struct version version = version_of(corrector->work->files->store, record);
-
-	return blobs_store(corrector->blobs, versions->name, &version, known, ret);
+	return blobs_store_record(corrector->blobs, versions->name, corrector->work->files->store, record,
+				  known, ret);
 }
 
 /* Whether the base is a file that the user committed after the session's git stopped following theirs, and
@@ -343,19 +342,21 @@ static int list_candidates(struct corrector *corrector, struct strings *out)
 
 int corrections_find(struct session_repo *work, const struct oid *shared, struct corrections *out)
 {
-	auto_with(corrector_free) struct corrector corrector = { work, out, .shared = *shared,
+	auto_with(corrector_free) struct corrector corrector = { work,
+								 out,
+								 work->base.head.id,
+								 *shared,
+								 work->now.head.id,
+								 work->host.head.id,
 								 .blobs = blobs_open(work->repo) };
 	auto_strings struct strings names = { 0 };
-	int r = commit_tree(work->repo, &work->base.head.id, &corrector.base)
-			?: commit_tree(work->repo, &work->now.head.id, &corrector.now)
-			   ?: commit_tree(work->repo, &work->host.head.id, &corrector.host);
 
 	corrector.renames = (struct renames){ work->repo, corrector.shared, corrector.now };
 	session_index_read(work->files, SIDE_SESSION, work->git_dir, &corrector.index);
 	if (repo_flag(work->repo, "core.sparsecheckout", false))
 		session_index_read(work->files, SIDE_BASE, work->git_dir, &corrector.base_index);
-	if (r == 0)
-		r = list_candidates(&corrector, &names);
+
+	int r = list_candidates(&corrector, &names);
 	if (r == 0 && names.count)
 		r = blobs_prepare(corrector.blobs, &names);
 	for (size_t i = 0; r == 0 && i < names.count; i++)

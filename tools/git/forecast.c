@@ -42,9 +42,9 @@ static int is_merged_in(struct repo *repo, const struct commit *commit, const st
 
 	for (size_t i = 1; r == 0 && i < commit->parent_count; i++) {
 		struct git_entry entry;
-		struct oid tree;
 
-		r = commit_tree(repo, &commit->parents[i], &tree) ?: tree_lookup(repo, &tree, edit->path, &entry) ?: entry_equal(&entry, &edit->after);
+		r = tree_lookup(repo, &commit->parents[i], edit->path, &entry)
+			    ?: entry_equal(&entry, &edit->after);
 	}
 	return r;
 }

@@ -135,9 +135,8 @@ int index_write_edited(struct repo *repo, const struct entry_edits *edits, const
 int index_compare(struct repo *repo, const struct git_index *index, const struct oid *tree,
 		  struct entry_edits *out)
 {
-	static const struct git_entry absent;
 	auto_entry_edits struct entry_edits all = { 0 };
-	int r = tree_compare(repo, &absent.id, tree, &all);
+	int r = tree_compare(repo, &no_oid, tree, &all);
 
 	for (size_t i = 0; i < all.count; i++) {
 		const struct git_entry *staged = &index_find(index, all.items[i].path)->entry;
@@ -147,7 +146,7 @@ int index_compare(struct repo *repo, const struct git_index *index, const struct
 	}
 	for (size_t i = 0; i < index->count; i++)
 		if (!entry_edits_find(&all, index->items[i].path))
-			entry_edits_add(out, index->items[i].path, &index->items[i].entry, &absent);
+			entry_edits_add(out, index->items[i].path, &index->items[i].entry, &no_entry);
 	entry_edits_sort(out);
 	return r;
 }

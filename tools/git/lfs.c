@@ -6,7 +6,6 @@
 
 int session_repo_import_lfs(const struct session_repo *work)
 {
-	static const struct git_entry unknown;
 	static char rule[] = "large filter=lfs -text\n";
 	const struct buf attributes = { rule, strlen(rule) };
 	auto_free char *folder = path_join(work->common_dir, "lfs/objects");
@@ -25,7 +24,7 @@ int session_repo_import_lfs(const struct session_repo *work)
 		struct git_entry pointer;
 
 		if (S_ISREG(version.mode) && !held.items[i].unchanged)
-			r = blobs_store(blobs, "large", &version, &unknown, &pointer);
+			r = blobs_store(blobs, "large", &version, &no_entry, &pointer);
 	}
 	return r;
 }

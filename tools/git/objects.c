@@ -88,11 +88,9 @@ static int read_with_git(struct repo *repo, const struct oid *id, struct buf *ou
 {
 	const struct git_call call = { WORDS("cat-file", "--batch"), .may_fetch = true };
 	struct git_server **reader = &repo->objects->reader;
-	const char *answer = NULL;
-	int r = *reader ? 0 : git_server_start(repo, &call, reader);
+	const char *answer = "";
+	int r = git_server_ask(repo, &call, reader, id->hex, &answer);
 
-	if (r == 0)
-		r = git_server_ask(*reader, id->hex, &answer);
 	if (r != 0)
 		return r;
 
@@ -135,18 +133,14 @@ static int write_with_git(struct repo *repo, enum object_type type, const struct
 	const struct git_call call = { WORDS("hash-object", "-w", "--no-filters", "--stdin-paths", "-t",
 					     type_names[type]),
 				       .work_tree = repo->scratch };
-	struct git_server **writer = &repo->objects->writers[type];
-	const char *answer = NULL;
+	const char *answer = "";
 
 	unlinkat(repo->scratch_fd, "object", 0);
 	auto_close int fd = open_beneath(repo->scratch_fd, "object", O_WRONLY | O_CREAT | O_EXCL, 0600);
 	int r = fd < 0 ? fd : version_write_to(version, fd);
 	if (r < 0)
 		return fail_errno(r, "cannot write in '%s'", repo->scratch);
-	if (!*writer)
-		r = git_server_start(repo, &call, writer);
-	if (r == 0)
-		r = git_server_ask(*writer, "object", &answer);
+	r = git_server_ask(repo, &call, &repo->objects->writers[type], "object", &answer);
 	if (r == 0 && !oid_parse(answer, ret))
 		return fail(-EIO, "git hash-object answered '%s'", answer);
 	return r;

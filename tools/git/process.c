@@ -208,6 +208,17 @@ int git_run_line(const struct repo *repo, const struct git_call *call, char **re
 	return r;
 }
 
+int git_run_oid(const struct repo *repo, struct git_call call, struct oid *ret)
+{
+	auto_free char *line = NULL;
+	int r = git_run_line(repo, &call, &line);
+
+	*ret = no_oid;
+	if (line && *line && !oid_parse(line, ret))
+		return fail(-EIO, "git %s answered '%s'", call.words[0], line);
+	return r < 0 ? r : 0;
+}
+
 int git_run_lines(const struct repo *repo, struct git_call call, struct strings *out)
 {
 	auto_buf struct buf output = { 0 };
@@ -218,7 +229,7 @@ int git_run_lines(const struct repo *repo, struct git_call call, struct strings 
 	return r;
 }
 
-int git_server_start(const struct repo *repo, const struct git_call *call, struct git_server **ret)
+static int start_server(const struct repo *repo, const struct git_call *call, struct git_server **ret)
 {
 	auto_close int errors = memfd_create("git-errors", MFD_CLOEXEC);
 	int pair[2];
@@ -253,9 +264,15 @@ void git_server_stop(struct git_server **variable)
 	free(server->line);
 }
 
-int git_server_ask(struct git_server *server, const char *question, const char **ret)
+int git_server_ask(const struct repo *repo, const struct git_call *call, struct git_server **variable,
+		   const char *question, const char **ret)
 {
 	auto_free char *line = question ? xformat("%s\n", question) : NULL;
+	int r = *variable ? 0 : start_server(repo, call, variable);
+	struct git_server *server = *variable;
+
+	if (!server)
+		return r;
 
 	if ((line &&
 	     send(fileno(server->answers), line, strlen(line), MSG_NOSIGNAL) != (ssize_t)strlen(line)) ||

@@ -39,17 +39,19 @@ int git_check_user_files(const struct project *project);
 int git_run(const struct repo *repo, const struct git_call *call);
 /* The same, for the first line of the output. */
 int git_run_line(const struct repo *repo, const struct git_call *call, char **ret);
+/* The same, for the name of an object, which is unset if git denies or says nothing. Returns 0 or -errno. */
+int git_run_oid(const struct repo *repo, struct git_call call, struct oid *ret);
 /* The same, adding each line that is not empty. */
 int git_run_lines(const struct repo *repo, struct git_call call, struct strings *out);
 
 /* A git that stays, and answers each line that it is sent. */
 struct git_server;
 
-int git_server_start(const struct repo *repo, const struct git_call *call, struct git_server **ret);
 void git_server_stop(struct git_server **variable);
-/* Sends @question and a line break. The answer has none, and lasts until the next call. With NULL, it
- * reads a further line of the last answer. */
-int git_server_ask(struct git_server *server, const char *question, const char **ret);
+/* Sends @question and a line break, after starting @call if *@variable is NULL. The answer has no line break,
+ * and lasts until the next call. With NULL, it reads a further line of the last answer. */
+int git_server_ask(const struct repo *repo, const struct git_call *call, struct git_server **variable,
+		   const char *question, const char **ret);
 /* Appends the next @length bytes of the output. */
 int git_server_read(struct git_server *server, size_t length, struct buf *out);
 

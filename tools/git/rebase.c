@@ -66,9 +66,8 @@ static int pick_next(struct repo *repo, struct rebase *rebase)
 	auto_commit struct commit pick = { 0 };
 	const struct oid before = rebase->tree;
 	struct oid parent = rebase->head;
-	struct oid id = { 0 };
+	const struct oid id = oid_of(rebase->picks.items[rebase->tried++]);
 
-	oid_parse(rebase->picks.items[rebase->tried++], &id);
 	int r = commit_read(repo, &id, &pick) ?: merge(repo, &id, &pick, rebase);
 	if (r < 0 || rebase->conflicts.count || oid_equal(&before, &rebase->tree))
 		return r;

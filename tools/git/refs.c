@@ -11,20 +11,17 @@
 int head_read(struct repo *repo, struct head *head)
 {
 	auto_free char *branch = NULL;
-	auto_free char *id = NULL;
 	int r = git_run_line(
 		repo, &(struct git_call){ WORDS("symbolic-ref", "-q", "HEAD"), .may_deny = true }, &branch);
 
 	if (r >= 0)
-		r = git_run_line(
+		r = git_run_oid(
 			repo,
-			&(struct git_call){ WORDS("rev-parse", "-q", "--verify", "HEAD"), .may_deny = true },
-			&id);
-	if (r < 0)
-		return r;
-	head->branch = *branch ? take(branch) : NULL;
-	oid_parse(id, &head->id);
-	return 0;
+			(struct git_call){ WORDS("rev-parse", "-q", "--verify", "HEAD"), .may_deny = true },
+			&head->id);
+	if (r == 0)
+		head->branch = *branch ? take(branch) : NULL;
+	return r;
 }
 
 /* A line is "ID NAME", then a mark for each of: symbolic, checked out somewhere, checked out here. */

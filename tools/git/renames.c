@@ -45,19 +45,15 @@ int rename_on_host(struct repo *repo, const char *head, const char *path, char *
 {
 	auto_renames struct renames renames = { repo };
 	auto_free char *literal = xformat(":(top,literal)%s", path);
-	auto_free char *line = NULL;
+	auto_commit struct commit commit = { 0 };
 	const char *moved = NULL;
-	int r = git_run_line(repo, &(struct git_call){ WORDS("rev-list", "-1", head, "--", literal) }, &line);
+	int r = git_run_oid(repo, (struct git_call){ WORDS("rev-list", "-1", head, "--", literal) },
+			    &renames.after);
 
-	if (r == 0 && oid_parse(line, &renames.after) && oid_is_set(&renames.after)) {
-		auto_commit struct commit commit = { 0 };
-
+	if (r == 0 && oid_is_set(&renames.after))
 		r = commit_read(repo, &renames.after, &commit);
-		if (r == 0 && commit.parent_count)
-			renames.before = commit.parents[0];
-	}
-	if (r == 0)
-		r = renames_follow(&renames, path, &moved);
+	renames.before = *commit_first_parent(&commit);
+	r = r ?: renames_follow(&renames, path, &moved);
 	if (r == 0)
 		*ret = xstrdup_or_null(moved);
 	return r;

@@ -83,7 +83,6 @@ static enum host_file judge_host_file(const struct replay *replay, const char *n
  * with @edit, that wins, but for the lines which the session's file still has. */
 static int supersede(const struct replay *replay, const struct git_entry *mine, struct entry_edit *edit)
 {
-	static const struct git_entry absent;
 	const struct session_repo *work = replay->work;
 	auto_free char *path = path_join(work->root, edit->path);
 	auto_blobs struct blobs *blobs = blobs_open(work->repo);
@@ -95,13 +94,12 @@ static int supersede(const struct replay *replay, const struct git_entry *mine, 
 	if (r < 0)
 		return r;
 
-	const struct version version = version_of(work->files->store, file);
-	r = blobs_store(blobs, edit->path, &version, mine, &goal)
+	r = blobs_store_record(blobs, edit->path, work->files->store, file, mine, &goal)
 		    ?: entry_merge(work->repo, &edit->before, mine, &edit->after, MERGE_SESSION, &merged);
 	edit->after = *mine;
 	if (r < 0 || entry_equal(&goal, mine))
 		return r;
-	r = entry_take_lines(work->repo, &merged, &goal, &absent, mine, &edit->after);
+	r = entry_take_lines(work->repo, &merged, &goal, &no_entry, mine, &edit->after);
 	edit->after.mode = merged.mode ?: edit->after.mode;
 	return r;
 }
@@ -282,27 +280,22 @@ static int move_changes(const struct replay *replay, const struct own_commit *ow
 {
 	struct repo *repo = replay->work->repo;
 	auto_entry_edits struct entry_edits edits = { 0 };
-	struct oid from_tree;
 	struct oid to_tree;
-	int r = commit_tree(repo, from, &from_tree);
+	int r = commit_tree(repo, to, &to_tree) ?: tree_compare(repo, from, &own->commit.tree, &edits);
 
-	if (r == 0)
-		r = commit_tree(repo, to, &to_tree);
-	if (r == 0)
-		r = tree_compare(repo, &from_tree, &own->commit.tree, &edits);
 	if (r < 0)
 		return r;
 
 	const bool is_droppable = edits.count || own->is_copied;
 	/* What the host has of a commit is known only against its first parent. */
 	const struct own_commit unshared = { 0 };
-	const bool from_first = !own->commit.parent_count || oid_equal(from, own->commit.parents);
+	const bool from_first = oid_equal(from, commit_first_parent(&own->commit));
 	if (!replay_trim(replay, from_first ? own : &unshared, &edits) && oid_equal(from, to) &&
 	    !replay->options->inner_count) {
 		*ret_tree = own->commit.tree;
 		return 0;
 	}
-	r = replay_edits(replay, own, &from_tree, &to_tree, false, &edits)
+	r = replay_edits(replay, own, from, &to_tree, false, &edits)
 		    ?: tree_edit(repo, &to_tree, &edits, ret_tree);
 	if (r < 0)
 		return r == -EDECISION ? -EBADE : r;
@@ -331,7 +324,6 @@ static int simplify_merge(const struct session_repo *work, struct own_commit *ow
 
 int replay_commit(const struct replay *replay, struct own_commit *own)
 {
-	static const struct oid none;
 	const struct commit *old = &own->commit;
 	auto_free struct oid *parents = xresize(NULL, old->parent_count + 1, sizeof(*parents));
 	struct commit new = *old;
@@ -349,13 +341,13 @@ int replay_commit(const struct replay *replay, struct own_commit *own)
 		}
 	}
 	if (!old->parent_count) {
-		parents[0] = oid_is_set(&replay->anchor) ? none : replay->onto;
+		parents[0] = oid_is_set(&replay->anchor) ? no_oid : replay->onto;
 		moved = oid_is_set(&parents[0]);
 		new.parent_count = moved;
 	}
 	if (r == 0 && (moved || replay->options->inner_count || replay->options->rules))
-		r = move_changes(replay, own, old->parent_count ? &old->parents[lead] : &none, &parents[lead],
-				 &new.tree);
+		r = move_changes(replay, own, old->parent_count ? &old->parents[lead] : &no_oid,
+				 &parents[lead], &new.tree);
 	if (r < 0)
 		return r;
 	own->dropped = r > 0 && new.parent_count == 1;

@@ -29,7 +29,6 @@ static int take_from(const struct replay *replay, const struct replay_choice *ch
 	auto_entry_edits struct entry_edits edits = { 0 };
 	struct commit new = own->commit;
 	struct oid parent = *tip;
-	struct oid from = { 0 };
 	struct oid to = { 0 };
 	int r = commit_edits(repo, &own->commit, &edits);
 
@@ -38,10 +37,8 @@ static int take_from(const struct replay *replay, const struct replay_choice *ch
 		r = commit_tree(repo, tip, &to) ?: keep_chosen(choice, &to, &edits);
 	if (r < 0 || !edits.count)
 		return r < 0 ? r : 0;
-	r = own->commit.parent_count ? commit_tree(repo, own->commit.parents, &from) : 0;
-	if (r == 0)
-		r = replay_edits(replay, own, &from, &to, true, &edits)
-			    ?: tree_edit(repo, &to, &edits, &new.tree);
+	r = replay_edits(replay, own, commit_first_parent(&own->commit), &to, true, &edits)
+		    ?: tree_edit(repo, &to, &edits, &new.tree);
 	if (r == -EDECISION)
 		error_clear();
 	if (r < 0 || oid_equal(&new.tree, &to))
@@ -74,9 +71,8 @@ int replay_part(struct session_repo *work, const struct replay_options *options,
 	if (r == 0)
 		r = session_repo_borrow(work, &ids) ?: shared_find(work, head, tip);
 	for (size_t i = 0; r == 0 && i < ids.count; i++) {
-		struct oid id = { 0 };
+		const struct oid id = oid_of(ids.items[i]);
 
-		oid_parse(ids.items[i], &id);
 		r = take_from(&replay, choice, session_repo_commit(work, &id), tip);
 	}
 	return r;

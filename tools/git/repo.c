@@ -16,6 +16,8 @@
 #define SCRATCH_GRACE_SECONDS 60
 #define SCRATCH_ROOM (1024ULL * 1024 * 1024)
 
+const struct oid no_oid;
+
 const char *oid_parse(const char *text, struct oid *ret)
 {
 	size_t length = strspn(text, "0123456789abcdef");
@@ -26,6 +28,14 @@ const char *oid_parse(const char *text, struct oid *ret)
 	if (strspn(text, "0") < length)
 		memcpy(ret->hex, text, length);
 	return text + length;
+}
+
+struct oid oid_of(const char *text)
+{
+	struct oid id = { 0 };
+
+	oid_parse(text, &id);
+	return id;
 }
 
 static void sweep_scratch(const char *folder)

@@ -26,6 +26,11 @@ static inline bool oid_equal(const struct oid *a, const struct oid *b)
 /* Reads the name that @text starts with; all zeros mean none. Returns what follows it, or NULL. */
 const char *oid_parse(const char *text, struct oid *ret);
 
+/* The same name; unset if @text starts with none. */
+struct oid oid_of(const char *text);
+
+extern const struct oid no_oid;
+
 struct repo {
 	char *root;
 	char *git_dir;

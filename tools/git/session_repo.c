@@ -142,10 +142,8 @@ bool session_repo_has_setting(const struct session_repo *work, const char *line)
 /* With no files to go with it, the branch that HEAD names is like any other. */
 static void forget_heads(struct session_repo *work)
 {
-	static const struct oid none;
-
-	head_set(&work->base.head, NULL, &none);
-	head_set(&work->now.head, NULL, &none);
+	head_set(&work->base.head, NULL, &no_oid);
+	head_set(&work->now.head, NULL, &no_oid);
 }
 
 static void read_session(struct session_repo *work)

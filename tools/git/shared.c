@@ -149,14 +149,8 @@ static int find_copies(struct repo *repo, struct host_commits *host, struct own_
 
 static int find_merge_base(struct repo *repo, const struct oid *a, const struct oid *b, struct oid *ret)
 {
-	auto_free char *line = NULL;
-	int r = git_run_line(
-		repo, &(struct git_call){ WORDS("merge-base", a->hex, b->hex), .may_deny = true }, &line);
-
-	*ret = (struct oid){ 0 };
-	if (r == 0)
-		oid_parse(line, ret);
-	return r < 0 ? r : 0;
+	return git_run_oid(repo, (struct git_call){ WORDS("merge-base", a->hex, b->hex), .may_deny = true },
+			   ret);
 }
 
 /* Adds @known to the shared part of each file that @merge changes. What does not fit is left out. */
@@ -188,8 +182,6 @@ static int find_merged(struct session_repo *work, const struct oid *onto, struct
 	int r = find_merge_base(repo, &parents[0], onto, &without)
 			?: find_merge_base(repo, &merge->id, onto, &with);
 
-	if (r == 0)
-		r = commit_tree(repo, &without, &without) ?: commit_tree(repo, &with, &with);
 	if (r == 0)
 		r = tree_compare(repo, &without, &with, &common)
 			    ?: commit_edits(repo, &merge->commit, &merge->shared);

@@ -136,7 +136,6 @@ int summary_repo_of(struct git_summary *git_summary, const char *path, struct su
 
 int summary_load_trees(struct summarized_repo *site)
 {
-	auto_free char *name = NULL;
 	struct oid tree;
 
 	if (site->has_trees)
@@ -146,12 +145,10 @@ int summary_load_trees(struct summarized_repo *site)
 	if (!site->work) {
 		const struct git_call call = { WORDS("rev-parse", "-q", "--verify", "HEAD^{tree}"),
 					       .may_deny = true };
-		int r = git_run_line(site->repo, &call, &name);
+		int r = git_run_oid(site->repo, call, &site->base_tree);
 
-		if (r == 0)
-			oid_parse(name, &site->base_tree);
 		site->host_tree = site->shared_tree = site->base_tree;
-		return r < 0 ? r : 0;
+		return r;
 	}
 
 	int r = commit_tree(site->repo, &site->work->base.head.id, &site->base_tree);
@@ -306,9 +303,8 @@ int git_summary_swept(struct git_summary *git_summary, const char *path)
 int git_summary_patch(struct git_summary *git_summary, const struct session_commit *commit,
 		      enum patch_form form, struct buf *out)
 {
-	struct oid id = { 0 };
+	const struct oid id = oid_of(commit->id);
 
-	oid_parse(commit->id, &id);
 	return commit_patch(find_site(git_summary, commit->root)->repo, &id, form, out);
 }
 
@@ -343,7 +339,6 @@ void git_summary_hook_commands(struct git_summary *git_summary, struct strings *
 int git_summary_head_file(struct git_summary *git_summary, const char *path, const struct record *known,
 			  struct record *ret)
 {
-	const struct version version = version_of(git_summary->store, known);
 	struct summarized_repo *site = NULL;
 	struct git_entry entry = { 0 };
 	struct git_entry same = { 0 };
@@ -360,7 +355,8 @@ int git_summary_head_file(struct git_summary *git_summary, const char *path, con
 		*ret = (struct record){ .mode = S_ISDIR(known->mode) ? known->mode : S_IFDIR | 0755 };
 		return 0;
 	}
-	if (blobs_store(site->blobs, name, &version, &entry, &same) < 0 || !entry_equal(&same, &entry))
+	if (blobs_store_record(site->blobs, name, git_summary->store, known, &entry, &same) < 0 ||
+	    !entry_equal(&same, &entry))
 		return blobs_check_out(site->blobs, name, &entry, known->mode, ret);
 	*ret = record_copy(known);
 	ret->uid = geteuid();

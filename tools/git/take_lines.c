@@ -4,16 +4,11 @@
 #include "tools/git/objects.h"
 #include "tools/text/hunks.h"
 
-static int read_side(struct repo *repo, const struct git_entry *entry, struct buf *out)
-{
-	return entry->mode ? object_read_as(repo, &entry->id, OBJECT_BLOB, out) : 0;
-}
-
 /* Gives -EFBIG for what has no lines to compare. */
 static int compare(struct repo *repo, const struct git_entry *from, const struct git_entry *to,
 		   struct file_diff *diff)
 {
-	int r = read_side(repo, from, &diff->before) ?: read_side(repo, to, &diff->after) ?: file_diff_compute(diff, 0);
+	int r = entry_read(repo, from, &diff->before) ?: entry_read(repo, to, &diff->after) ?: file_diff_compute(diff, 0);
 
 	return r ?: diff->form == DIFF_TEXT ? 0 : -EFBIG;
 }

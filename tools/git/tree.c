@@ -22,14 +22,27 @@ struct members {
 
 struct git_tree_object {
 	struct oid id;
+	/* The same, unless this is a commit. */
+	struct oid tree;
 	struct buf bytes;
 	/* Sorted by name alone; the names point into the bytes. */
 	struct members members;
 	UT_hash_handle hh;
 };
 
-static const struct git_entry nothing;
-static const struct oid empty_tree;
+const struct git_entry no_entry;
+
+uint32_t entry_mode_of(uint32_t mode)
+{
+	if (!S_ISREG(mode))
+		return S_ISLNK(mode) ? MODE_LINK : 0;
+	return mode & S_IXUSR ? MODE_PROGRAM : MODE_FILE;
+}
+
+int entry_read(struct repo *repo, const struct git_entry *entry, struct buf *out)
+{
+	return entry->mode ? object_read_as(repo, &entry->id, OBJECT_BLOB, out) : 0;
+}
 
 struct entry_edit *entry_edits_add(struct entry_edits *edits, const char *path,
 				   const struct git_entry *before, const struct git_entry *after)
@@ -96,7 +109,7 @@ static int parse(const struct repo *repo, struct git_tree_object *tree)
 		if (*space != ' ' || (size_t)(end - space) < strlen(space) + 1 + repo->hex_length / 2)
 			return fail(-EINVAL, "git's tree %s is damaged", tree->id.hex);
 		if (S_ISREG(member->entry.mode))
-			member->entry.mode = member->entry.mode & S_IXUSR ? MODE_PROGRAM : MODE_FILE;
+			member->entry.mode = entry_mode_of(member->entry.mode);
 		member->name = space + 1;
 		at = space + strlen(space) + 1;
 		for (size_t i = 0; i < repo->hex_length; i++)
@@ -114,28 +127,51 @@ static void tree_free(struct git_tree_object *tree)
 	free(tree);
 }
 
-static int load(struct repo *repo, const struct oid *id, struct members *ret)
+static int load_object(struct repo *repo, const struct oid *id, const struct git_tree_object **ret)
 {
+	static const struct git_tree_object empty;
 	struct git_tree_object *tree = NULL;
 
-	*ret = (struct members){ 0 };
-	if (!oid_is_set(id))
-		return 0;
 	HASH_FIND_STR(repo->trees, id->hex, tree);
-	if (!tree) {
-		tree = xalloc(sizeof(*tree));
-		tree->id = *id;
-		int r = object_read_as(repo, id, OBJECT_TREE, &tree->bytes);
-		if (r == 0)
-			r = parse(repo, tree);
-		if (r < 0) {
-			tree_free(tree);
-			return r;
-		}
-		HASH_ADD_STR(repo->trees, id.hex, tree);
+	*ret = tree ?: &empty;
+	if (tree || !oid_is_set(id))
+		return 0;
+	tree = xalloc(sizeof(*tree));
+	tree->id = tree->tree = *id;
+
+	int r = object_read(repo, id, &tree->bytes);
+	if (r == OBJECT_TREE)
+		r = parse(repo, tree);
+	else if (r >= 0 && (r != OBJECT_COMMIT ||
+			    !oid_parse(after_prefix(buf_text(&tree->bytes), "tree ") ?: "", &tree->tree)))
+		r = fail(-EINVAL, "git's object %s is no tree", id->hex);
+	if (r < 0) {
+		tree_free(tree);
+		return r;
 	}
-	*ret = tree->members;
+	HASH_ADD_STR(repo->trees, id.hex, tree);
+	*ret = tree;
 	return 0;
+}
+
+/* Gives the tree of a commit, or a tree itself. */
+static int peel(struct repo *repo, const struct oid *id, struct oid *ret)
+{
+	const struct git_tree_object *object;
+	int r = load_object(repo, id, &object);
+
+	*ret = object->tree;
+	return r;
+}
+
+static int load(struct repo *repo, const struct oid *id, struct members *ret)
+{
+	const struct git_tree_object *object;
+	int r = load_object(repo, id, &object);
+
+	*ret = object->members;
+	return r == 0 && !oid_equal(&object->tree, id) ? fail(-EINVAL, "git's object %s is no tree", id->hex)
+						       : r;
 }
 
 void trees_forget(struct repo *repo)
@@ -148,34 +184,34 @@ static const struct git_entry *find(const struct members *members, const char *n
 {
 	const struct member *found = find_by_text(members->items, members->count, name);
 
-	return found ? &found->entry : &nothing;
+	return found ? &found->entry : &no_entry;
 }
 
 static const struct oid *as_folder(const struct git_entry *entry)
 {
-	return entry->mode == MODE_TREE ? &entry->id : &empty_tree;
+	return entry->mode == MODE_TREE ? &entry->id : &no_oid;
 }
 
 static const struct git_entry *as_leaf(const struct git_entry *entry)
 {
-	return entry->mode == MODE_TREE ? &nothing : entry;
+	return entry->mode == MODE_TREE ? &no_entry : entry;
 }
 
 int tree_lookup_any(struct repo *repo, const struct oid *tree, const char *path, struct git_entry *ret)
 {
 	auto_free char *copy = xstrdup(path);
-	const struct git_entry *entry = &nothing;
+	struct git_entry entry = { MODE_TREE };
+	int r = peel(repo, tree, &entry.id);
 
-	for (char *rest = copy, *name; (name = strsep(&rest, "/")); tree = as_folder(entry)) {
+	for (char *rest = copy, *name; r == 0 && (name = strsep(&rest, "/"));) {
 		struct members members;
-		int r = load(repo, tree, &members);
 
-		if (r < 0)
-			return r;
-		entry = find(&members, name);
+		r = load(repo, as_folder(&entry), &members);
+		entry = *find(&members, name);
 	}
-	*ret = *entry;
-	return 0;
+	if (r == 0)
+		*ret = entry;
+	return r;
 }
 
 int tree_lookup(struct repo *repo, const struct oid *tree, const char *path, struct git_entry *ret)
@@ -231,7 +267,7 @@ static int compare_trees(struct tree_comparison *state, const struct oid *before
 				    find(&new, old.items[i].name));
 	for (size_t i = 0; r == 0 && i < new.count; i++)
 		if (!find(&old, new.items[i].name)->mode)
-			r = compare_members(state, new.items[i].name, &nothing, &new.items[i].entry);
+			r = compare_members(state, new.items[i].name, &no_entry, &new.items[i].entry);
 	return r;
 }
 
@@ -239,7 +275,8 @@ int tree_compare(struct repo *repo, const struct oid *before, const struct oid *
 		 struct entry_edits *out)
 {
 	struct tree_comparison state = { repo, out };
-	int r = compare_trees(&state, before, after);
+	struct oid old, new;
+	int r = peel(repo, before, &old) ?: peel(repo, after, &new) ?: compare_trees(&state, &old, &new);
 
 	buf_free(&state.path);
 	entry_edits_sort(out);
@@ -331,7 +368,7 @@ static int edit_folder(struct repo *repo, const struct oid *tree, struct span sp
 		if (edited == names.count || !streq(names.items[edited], old.items[i].name))
 			*array_push(new.items, new.count) = old.items[i];
 	}
-	*ret = empty_tree;
+	*ret = no_oid;
 	if (r == 0 && (new.count || !span.offset))
 		r = store(repo, &new, ret);
 	free(new.items);
@@ -340,13 +377,13 @@ static int edit_folder(struct repo *repo, const struct oid *tree, struct span sp
 
 int tree_edit(struct repo *repo, const struct oid *tree, const struct entry_edits *edits, struct oid *ret)
 {
-	const struct oid base = *tree;
+	struct oid base;
+	int r = peel(repo, tree, &base);
 
-	if (!edits->count && oid_is_set(tree)) {
-		*ret = base;
-		return 0;
-	}
-	return edit_folder(repo, &base, (struct span){ edits->items, edits->count }, ret);
+	if (r < 0 || edits->count || !oid_is_set(&base))
+		return r ?: edit_folder(repo, &base, (struct span){ edits->items, edits->count }, ret);
+	*ret = base;
+	return 0;
 }
 
 static int merge_blobs(struct repo *repo, const char *name, const struct git_entry *const sides[3],

@@ -1,6 +1,6 @@
 /* Looks into, compares, edits and merges git's trees in memory, so that commits can be made again with no
- * checkout. Paths are relative to the work tree, and an unset name
- * stands for the empty tree. */
+ * checkout. Paths are relative to the work tree. As in git, a commit may stand for its tree, and an unset
+ * name stands for the empty tree. */
 #pragma once
 
 #include "tools/git/repo.h"
@@ -22,6 +22,8 @@ static inline bool entry_equal(const struct git_entry *a, const struct git_entry
 {
 	return a->mode == b->mode && (!a->mode || oid_equal(&a->id, &b->id));
 }
+
+extern const struct git_entry no_entry;
 
 struct entry_edit {
 	char *path;
@@ -47,6 +49,10 @@ const struct entry_edit *entry_edits_find(const struct entry_edits *edits, const
 void entry_edits_drop_idle(struct entry_edits *edits);
 void entry_edits_free(struct entry_edits *edits);
 
+/* The mode that git gives a file or a link; 0 for anything else. */
+uint32_t entry_mode_of(uint32_t mode);
+/* Appends the bytes of a file or a link, and nothing for a mode of 0. */
+int entry_read(struct repo *repo, const struct git_entry *entry, struct buf *out);
 /* Git refuses names that some file system would take for .git, and a link as .gitmodules. */
 bool git_allows_path(const char *path, uint32_t mode);
 

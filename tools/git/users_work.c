@@ -16,7 +16,7 @@ static bool is_exactly(struct store *store, const struct record *file, const str
 	auto_buf struct buf bytes = { 0 };
 	git_oid id;
 
-	if (!S_ISREG(file->mode) || entry->mode != (file->mode & S_IXUSR ? MODE_PROGRAM : MODE_FILE) ||
+	if (!S_ISREG(file->mode) || entry->mode != entry_mode_of(file->mode) ||
 	    record_read(store, file, OBJECT_LIMIT, &bytes) < 0)
 		return false;
 	libgit2_start();
@@ -30,7 +30,6 @@ static int find_users_work(struct git_summary *git_summary, struct summarized_re
 			   const struct oid *tree, const char *name, const struct record *before,
 			   struct git_entry *ret_clean, struct git_entry *ret_dirty)
 {
-	const struct version version = version_of(git_summary->store, before);
 	int r = summary_load_trees(site);
 
 	if (r == 0)
@@ -44,7 +43,7 @@ static int find_users_work(struct git_summary *git_summary, struct summarized_re
 		return 0;
 	if (is_exactly(git_summary->store, before, ret_clean))
 		return 0;
-	if (blobs_store(site->blobs, name, &version, ret_clean, ret_dirty) < 0) {
+	if (blobs_store_record(site->blobs, name, git_summary->store, before, ret_clean, ret_dirty) < 0) {
 		error_clear();
 		return 0;
 	}
@@ -97,7 +96,6 @@ static int host_has_work(struct git_summary *git_summary, struct summarized_repo
 int git_summary_wiped(struct git_summary *git_summary, const char *path, const struct record *before,
 		      const struct record *after)
 {
-	const struct version version = version_of(git_summary->store, after);
 	struct summarized_repo *site = NULL;
 	struct git_entry clean = { 0 };
 	struct git_entry dirty = { 0 };
@@ -122,7 +120,7 @@ int git_summary_wiped(struct git_summary *git_summary, const char *path, const s
 		r = host_has_work(git_summary, site, path, before, &dirty);
 	if (r <= 0)
 		return r;
-	r = blobs_store(site->blobs, name, &version, &clean, &later);
+	r = blobs_store_record(site->blobs, name, git_summary->store, after, &clean, &later);
 	return r < 0 ? r : lacks_work(site->repo, &clean, &dirty, &later);
 }
 
@@ -171,15 +169,13 @@ int summary_find_swept(struct git_summary *git_summary, struct summarized_repo *
 		       const struct own_commit *own, struct strings *out)
 {
 	auto_entry_edits struct entry_edits edits = { 0 };
-	struct oid parent_tree = { 0 };
 
 	if (own->published || own->commit.parent_count > 1)
 		return 0;
 	int r = commit_edits(site->repo, &own->commit, &edits);
-	if (r == 0 && own->commit.parent_count)
-		r = commit_tree(site->repo, own->commit.parents, &parent_tree);
 
-	auto_renames struct renames renames = { site->repo, parent_tree, own->commit.tree };
+	auto_renames struct renames renames = { site->repo, *commit_first_parent(&own->commit),
+						own->commit.tree };
 	for (size_t i = 0; r >= 0 && i < edits.count; i++)
 		if ((r = sweeps(git_summary, site, &renames, &edits.items[i])) > 0) {
 			const char *moved = NULL;

@@ -5,19 +5,11 @@
 
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
+#include "tools/git/tree.h"
 #include "tools/ui/terminal.h"
 
 #define BINARY_PATCH_LIMIT (1000UL * 1024 * 1024)
 #define LONGEST_ID 64
-
-static unsigned git_mode(const struct record *record)
-{
-	if (S_ISLNK(record->mode))
-		return 0120000;
-	if (!S_ISREG(record->mode))
-		return 0;
-	return record->mode & S_IXUSR ? 0100755 : 0100644;
-}
 
 /* With C quoting where git needs it, or where a terminal would not show the name as it is. */
 static char *patch_name(const struct project *project, const char *prefix, const char *path)
@@ -167,8 +159,8 @@ static int print_file(struct changes *changes, const struct change *change,
 	const struct project *project = &changes->workspace->project;
 	auto_free char *a = patch_name(project, "a/", change->from ? change->from : change->path);
 	auto_free char *b = patch_name(project, "b/", change->path);
-	unsigned old_mode = git_mode(change->before);
-	unsigned new_mode = git_mode(change->after);
+	unsigned old_mode = entry_mode_of(change->before->mode);
+	unsigned new_mode = entry_mode_of(change->after->mode);
 	auto_file_diff struct file_diff diff = { .as_text = options->text };
 
 	if (!old_mode && !new_mode)

@@ -147,10 +147,7 @@ static json_t *pack_head(const struct head *head)
 
 static struct oid oid_at(const json_t *array, size_t index)
 {
-	struct oid id = { 0 };
-
-	oid_parse(json_string_value(json_array_get(array, index)) ?: "", &id);
-	return id;
+	return oid_of(json_string_value(json_array_get(array, index)) ?: "");
 }
 
 static struct head unpack_head(const json_t *packed)

@@ -84,9 +84,7 @@ static int read_side(struct repo *repo, const struct git_entry *entry, struct bu
 {
 	if (entry->mode == MODE_SUBMODULE)
 		buf_printf(out, "Subproject commit %s\n", entry->id.hex);
-	return !entry->mode || entry->mode == MODE_SUBMODULE
-		       ? 0
-		       : object_read_as(repo, &entry->id, OBJECT_BLOB, out);
+	return entry->mode == MODE_SUBMODULE ? 0 : entry_read(repo, entry, out);
 }
 
 int commit_file_read(const struct commit_file *file, struct file_diff *diff)
