@@ -94,3 +94,9 @@ void json_print_line(FILE *out, const json_t *value)
 	json_dumpf(value, out, JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
 	fputc('\n', out);
 }
+
+void json_print_new(json_t *value)
+{
+	json_print_line(stdout, value);
+	json_decref(value);
+}

@@ -35,3 +35,6 @@ int write_json(int dir_fd, const char *path, const json_t *value, bool durable);
 
 /* Prints @value on one line, in ASCII, so that no character in it can act on a terminal. */
 void json_print_line(FILE *out, const json_t *value);
+
+/* The same on standard output, and releases @value. */
+void json_print_new(json_t *value);

@@ -65,3 +65,14 @@ void strings_split(struct strings *list, const char *text, const char *separator
 		text += length;
 	}
 }
+
+void strings_toggle(struct strings *list, const char *text)
+{
+	strings_foreach(item, list)
+		if (streq(*item, text)) {
+			free(*item);
+			memmove(item, item + 1, (list->items + list->count-- - item) * sizeof(*item));
+			return;
+		}
+	strings_add(list, text);
+}

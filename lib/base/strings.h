@@ -22,6 +22,8 @@ bool strings_has(const struct strings *list, const char *text);
 #define is_among(text, array) (index_among(text, array, countof(array)) < countof(array))
 /* The index of @text among the first @count of @array, or @count. */
 size_t index_among(const char *text, const char *const *array, size_t count);
+/* Removes @text if the list has it, and else adds a copy. */
+void strings_toggle(struct strings *list, const char *text);
 /* Sorts by bytes and drops repeats. */
 void strings_sort_unique(struct strings *list);
 /* Adds each non-empty piece of @text between @separators. */

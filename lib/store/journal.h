@@ -84,6 +84,18 @@ struct journal_entries {
 
 void journal_entries_free(struct journal_entries *list);
 
+struct points {
+	int64_t *items;
+	size_t count;
+};
+
+#define auto_points auto_with(points_free)
+
+static inline void points_free(struct points *points)
+{
+	free(points->items);
+}
+
 struct journal_query {
 	/* Entries from this number on, and before that one. 0 sets no limit. */
 	int64_t since;

@@ -82,9 +82,7 @@ static char *summarise(const struct plan *plan)
 		any_file = any_file || is_taken;
 	}
 	bool any = any_file;
-	for (size_t i = 0; i < plan->commit_plan_count; i++) {
-		const struct commit_plan *commit_plan = &plan->commit_plans[i];
-
+	commit_plans_foreach(commit_plan, plan) {
 		commits += commit_plan->commit_count;
 		any = any || commit_plan->takes_commits || commit_plan->commit_count ||
 		      (commit_plan->follows_host &&

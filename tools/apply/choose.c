@@ -31,9 +31,7 @@ void plan_note(struct plan *plan, const char *path, const char *format, ...)
 
 static void list_outcomes(struct plan *plan)
 {
-	for (size_t i = 0; i < plan->changes->count; i++) {
-		struct change *change = &plan->changes->items[i];
-
+	changes_foreach(change, plan->changes) {
 		*array_push(plan->outcomes, plan->count) =
 			(struct outcome){ change->path, change,
 					  .before = change->from ? &no_record : change->before,

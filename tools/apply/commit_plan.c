@@ -157,8 +157,8 @@ static void name_what_stays(struct plan *plan, struct commit_plan *commit_plan)
 		if (ref_is_branch_or_tag(*name) && !streq(*name, work->now.head.branch ?: "") &&
 		    oid_is_set(&refs_find(&work->now, *name)->id))
 			strings_push(&lines,
-				     xformat("%s '%s' at %.12s", after_prefix(*name, TAGS) ? "tag" : "branch",
-					     ref_short_name(*name), refs_find(&work->now, *name)->id.hex));
+				     xformat("%s '%s' at %.12s", ref_kind(*name), ref_short_name(*name),
+					     refs_find(&work->now, *name)->id.hex));
 	strings_foreach(name, &refs)
 		if (is_side_branch(work, *name))
 			strings_add(&commit_plan->kept_branches, *name);
@@ -226,7 +226,7 @@ static struct replay_options replay_options_for(const struct plan *plan,
 		.favor_at = favor_at,
 		.base_at = base_at,
 		.context = plan,
-		.sign = commits_are_signed(commit_plan->work->repo) && !plan->request->dry_run,
+		.sign = plan_signs(plan, commit_plan->work->repo),
 		.inner = inner,
 		.rules = plan->workspace->paths,
 		.after_apply = session_has_apply(plan->workspace->store) > 0,

@@ -80,8 +80,7 @@ static bool lands_in_commit(const struct plan *plan, const struct commit_risk *r
 {
 	const struct outcome *outcome = plan_find(plan, risk->path);
 
-	for (size_t i = 0; i < plan->commit_plan_count; i++) {
-		const struct commit_plan *commit_plan = &plan->commit_plans[i];
+	commit_plans_foreach(commit_plan, plan) {
 		const struct own_commit *own = commit_plan->work && streq(commit_plan->root, risk->root)
 						       ? session_repo_commit(commit_plan->work, &risk->id)
 						       : NULL;

@@ -139,11 +139,6 @@ static int give(struct delivery *delivery, const struct entry_edits *edits, stru
 		    ?: tree_edit(repo, &delivery->tip_tree, changed, &delivery->tip_tree);
 }
 
-static bool signs(const struct delivery *delivery)
-{
-	return commits_are_signed(delivery->repo) && !delivery->plan->request->dry_run;
-}
-
 /* Makes @like again with the tip's tree, and with the tip as its first parent. */
 static int add_commit(struct delivery *delivery, const struct commit *like)
 {
@@ -159,7 +154,8 @@ static int add_commit(struct delivery *delivery, const struct commit *like)
 		if (!oid_equal(&like->parents[i], &delivery->tip))
 			parents[commit.parent_count++] = like->parents[i];
 
-	int r = commit_write(delivery->repo, &commit, signs(delivery), &delivery->tip);
+	int r = commit_write(delivery->repo, &commit, plan_signs(delivery->plan, delivery->repo),
+			     &delivery->tip);
 	if (r == 0)
 		commit_plan_add_commit(delivery->commit_plan, &delivery->tip, commit.message);
 	return r;
@@ -173,8 +169,8 @@ static int add_own_commit(struct delivery *delivery, const struct oid *id, const
 
 	if (r < 0 || (edits.count && !changed.count))
 		return r;
-	if (signs(delivery) || !commit->parent_count || !oid_equal(commit->parents, &delivery->tip) ||
-	    !oid_equal(&commit->tree, &delivery->tip_tree))
+	if (plan_signs(delivery->plan, delivery->repo) || !commit->parent_count ||
+	    !oid_equal(commit->parents, &delivery->tip) || !oid_equal(&commit->tree, &delivery->tip_tree))
 		return add_commit(delivery, commit);
 	delivery->tip = *id;
 	commit_plan_add_commit(delivery->commit_plan, id, commit->message);

@@ -11,9 +11,8 @@
 static void report(const struct transaction *transaction, bool whole, size_t count, bool json)
 {
 	if (json) {
-		auto_json json_t *line = json_pack("{ss sb sI}", "session", transaction->session,
-						   "whole_session", whole, "changes", (json_int_t)count);
-		json_print_line(stdout, line);
+		json_print_new(json_pack("{ss sb sI}", "session", transaction->session, "whole_session",
+					 whole, "changes", (json_int_t)count));
 		return;
 	}
 	if (whole)

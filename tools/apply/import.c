@@ -9,7 +9,6 @@
 static int import_objects(const struct commit_plan *commit_plan)
 {
 	const struct git_step *step = &commit_plan->step;
-	const struct refs *host = &commit_plan->work->host;
 	auto_buf struct buf revisions = { 0 };
 
 	buf_puts(&revisions, buf_text(&commit_plan->kept_objects));
@@ -20,10 +19,7 @@ static int import_objects(const struct commit_plan *commit_plan)
 	for (size_t i = 0; i < step->index.count; i++)
 		if (S_ISREG(step->index.items[i].after.mode))
 			buf_printf(&revisions, "%s\n", step->index.items[i].after.id.hex);
-	for (size_t i = 0; i < host->count; i++)
-		buf_printf(&revisions, "^%s\n", host->items[i].id.hex);
-	if (oid_is_set(&host->head.id))
-		buf_printf(&revisions, "^%s\n", host->head.id.hex);
+	session_repo_exclude_host(commit_plan->work, &revisions);
 	int r = commit_plan->takes_commits || commit_plan->takes_part
 			? session_repo_import_lfs(commit_plan->work)
 			: 0;

@@ -120,35 +120,22 @@ static char *tidy(const char *message, bool without_comments)
 	return buf_take(&out);
 }
 
-static int run_editor(const struct repo *repo, const char *path)
-{
-	auto_free char *editor = NULL;
-
-	return git_run_line(repo, &(struct git_call){ WORDS("var", "GIT_EDITOR") }, &editor)
-		       ?: editor_run(editor, path);
-}
-
 static int edit_message(const struct repo *repo, const struct entry_edits *edits, char **message)
 {
-	auto_free char *path = path_join(repo->scratch, "COMMIT_EDITMSG");
+	auto_free char *editor = NULL;
 	auto_buf struct buf text = { 0 };
 
 	buf_printf(&text,
 		   "%s\n# Lines that start with '#' are dropped, and an empty message stops the apply.\n#\n",
 		   *message);
 	add_files(&text, edits, "#\t");
-	int r = write_file(AT_FDCWD, path, text.data, text.length, false);
-	if (r < 0)
-		return fail_errno(r, "cannot write '%s'", path);
-	r = run_editor(repo, path);
+
+	int r = git_run_line(repo, &(struct git_call){ WORDS("var", "GIT_EDITOR") }, &editor)
+			?: editor_change(editor, "COMMIT_EDITMSG", 0, MESSAGE_LIMIT, &text);
 	if (r < 0) {
 		hint("give the message with -m");
 		return r;
 	}
-	buf_resize(&text, 0);
-	r = read_file(AT_FDCWD, path, MESSAGE_LIMIT, &text);
-	if (r < 0)
-		return fail_errno(r, "cannot read '%s'", path);
 	free(*message);
 	*message = tidy(buf_text(&text), true);
 	return 0;

@@ -134,9 +134,18 @@ struct plan {
 	for (struct outcome * (outcome) = (plan)->outcomes;                                                  \
 	     (outcome) && (outcome) < (plan)->outcomes + (plan)->count; (outcome)++)
 
+#define commit_plans_foreach(item, plan)                                                                     \
+	for (struct commit_plan * (item) = (plan)->commit_plans;                                             \
+	     (item) && (item) < (plan)->commit_plans + (plan)->commit_plan_count; (item)++)
+
 static inline bool outcome_goes_to_disk(const struct outcome *outcome)
 {
 	return outcome->differs && !outcome->for_branch;
+}
+
+static inline bool plan_signs(const struct plan *plan, const struct repo *repo)
+{
+	return commits_are_signed(repo) && !plan->request->dry_run;
 }
 
 void plan_free(struct plan *plan);

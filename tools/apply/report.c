@@ -103,11 +103,6 @@ static void count_pending(const struct plan *plan, struct tally tallies[LEFT_KIN
 			count_change(&plan->workspace->project, outcome->change, tallies);
 }
 
-static void print_line(enum tint tint, const char *lead, const char *text)
-{
-	paint_line(stdout, tint, "%s%s", lead, text);
-}
-
 static void print_pending(const struct tally tallies[LEFT_KINDS])
 {
 	bool any = false;
@@ -118,15 +113,15 @@ static void print_pending(const struct tally tallies[LEFT_KINDS])
 		if (!tally->count)
 			continue;
 		if (!any)
-			print_line(TINT_BOLD, "", "Still pending:");
+			paint_line(stdout, TINT_BOLD, "Still pending:");
 		any = true;
 		paint(stdout, TINT_PLAIN, "  %s:", counted(tally->count, pending_kinds[kind].noun).text);
 		for (size_t i = 0; i < tally->names.count; i++)
 			paint(stdout, TINT_PLAIN, "%s %s", i ? "," : "", tally->names.items[i]);
-		print_line(TINT_PLAIN, "", tally->more ? ", ..." : "");
+		paint_line(stdout, TINT_PLAIN, "%s", tally->more ? ", ..." : "");
 
 		auto_free char *advice = suggestions_complete(pending_kinds[kind].advice);
-		print_line(TINT_DIM, "    ", advice);
+		paint_line(stdout, TINT_DIM, "    %s", advice);
 	}
 }
 
@@ -152,8 +147,7 @@ static void describe_refs(const struct plan *plan, const struct commit_plan *com
 		if (!streq(move->name, branch ?: "") ||
 		    (!oid_is_set(&move->from) && ref_moves_change_head(moves)))
 			strings_push(out, xformat("%s %s '%s'", oid_is_set(&move->from) ? "moved" : "new",
-						  after_prefix(move->name, TAGS) ? "tag" : "branch",
-						  ref_short_name(move->name)));
+						  ref_kind(move->name), ref_short_name(move->name)));
 	}
 	if (!same_branch(&moves->head_from, &moves->head_to))
 		strings_push(out, branch ? xformat("switched to branch '%s'", ref_short_name(branch))
@@ -170,15 +164,15 @@ static void print_commit_plan(const struct plan *plan, const struct commit_plan 
 	auto_strings struct strings refs = { 0 };
 
 	if (first)
-		print_line(TINT_DIM, lead, counted(first, "earlier commit").text);
+		paint_line(stdout, TINT_DIM, "%s%s", lead, counted(first, "earlier commit").text);
 	for (size_t i = first; i < commit_plan->commit_count; i++) {
 		paint(stdout, TINT_YELLOW, "%s%.12s ", lead,
 		      plan->request->dry_run ? "commit" : commit_plan->commits[i].id.hex);
-		print_line(TINT_PLAIN, "", commit_plan->commits[i].subject);
+		paint_line(stdout, TINT_PLAIN, "%s", commit_plan->commits[i].subject);
 	}
 	describe_refs(plan, commit_plan, &refs);
 	strings_foreach(line, &refs)
-		print_line(TINT_PLAIN, lead, *line);
+		paint_line(stdout, TINT_PLAIN, "%s%s", lead, *line);
 }
 
 static void print_text(const struct plan *plan, const struct tally tallies[LEFT_KINDS])
@@ -199,18 +193,18 @@ static void print_text(const struct plan *plan, const struct tally tallies[LEFT_
 
 		if (shown) {
 			paint(stdout, TINT_PLAIN, "  %-9s", change_kind_name(outcome->change->kind));
-			print_line(TINT_PLAIN, " ", shown);
+			paint_line(stdout, TINT_PLAIN, " %s", shown);
 		}
 	}
 	for (size_t i = 0; i < plan->commit_plan_count; i++)
 		print_commit_plan(plan, &plan->commit_plans[i]);
 	strings_foreach(note, &plan->notes)
-		print_line(TINT_YELLOW, "note: ", *note);
+		paint_line(stdout, TINT_YELLOW, "note: %s", *note);
 	if (plan->left_behind.count)
 		paint_line(stdout, TINT_BOLD,
 			   "Left behind; 'cowl shell -s %s' still reaches stashes and commits:", name);
 	strings_foreach(line, &plan->left_behind)
-		print_line(TINT_PLAIN, "  ", *line);
+		paint_line(stdout, TINT_PLAIN, "  %s", *line);
 	print_pending(tallies);
 }
 
@@ -231,9 +225,7 @@ static void print_json(const struct plan *plan, const struct tally tallies[LEFT_
 		json_set_path(item, "path", shown);
 		json_array_append_new(changes, item);
 	}
-	for (size_t i = 0; i < plan->commit_plan_count; i++) {
-		const struct commit_plan *commit_plan = &plan->commit_plans[i];
-
+	commit_plans_foreach(commit_plan, plan) {
 		describe_refs(plan, commit_plan, &refs);
 		for (const struct landed_commit *commit = commit_plan->commits;
 		     commit && commit < commit_plan->commits + commit_plan->commit_count; commit++)
@@ -245,12 +237,11 @@ static void print_json(const struct plan *plan, const struct tally tallies[LEFT_
 		json_object_set_new(pending, pending_kinds[kind].key,
 				    json_integer((json_int_t)tallies[kind].count));
 
-	auto_json json_t *report = json_pack(
-		"{ss sb so so so so so so}", "session", plan->workspace->session->name, "dry_run",
-		plan->request->dry_run, "changes", changes, "commits", commits, "refs",
-		json_list(&refs, json_text_or_null), "notes", json_list(&plan->notes, json_text_or_null),
-		"left_behind", json_list(&plan->left_behind, json_text_or_null), "pending", pending);
-	json_print_line(stdout, report);
+	json_print_new(json_pack("{ss sb so so so so so so}", "session", plan->workspace->session->name,
+				 "dry_run", plan->request->dry_run, "changes", changes, "commits", commits,
+				 "refs", json_list(&refs, json_text_or_null), "notes",
+				 json_list(&plan->notes, json_text_or_null), "left_behind",
+				 json_list(&plan->left_behind, json_text_or_null), "pending", pending));
 }
 
 void plan_report(struct plan *plan)

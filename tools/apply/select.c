@@ -76,8 +76,7 @@ static void add_picks(struct filter *filter, struct changes *changes, struct sel
 	bool drops_git = filter->for_discard && project->git_dir &&
 			 pathspec_match(&filter->spec, project->git_common_dir) == PATHSPEC_NAMED;
 
-	for (size_t i = 0; i < changes->count; i++) {
-		struct change *change = &changes->items[i];
+	changes_foreach(change, changes) {
 		bool goes_with_git = drops_git && path_below(change->path, project->git_common_dir);
 		enum pathspec_match match = pathspec_match_change(&filter->spec, change);
 		bool is_named =
@@ -100,7 +99,7 @@ static void add_other_repositories(struct filter *filter, struct changes *change
 {
 	const struct project *project = &changes->workspace->project;
 
-	for (struct change *change = changes->items; change < changes->items + changes->count; change++) {
+	changes_foreach(change, changes) {
 		auto_free char *git_dir =
 			change->area == AREA_GIT ? project_other_git_dir(project, change->path) : NULL;
 		auto_free char *root = git_dir && has_suffix(git_dir, "/.git") ? path_parent(git_dir)
@@ -169,7 +168,7 @@ static int pick(const struct args *args, struct changes *changes, struct filter 
 	const struct project *project = &changes->workspace->project;
 	auto_pathspec struct pathspec exclusions = { 0 };
 	auto_strings struct strings excluded = { 0 };
-	int r = args->word_count ? pathspec_parse(project, args->words, &filter->spec) : 0;
+	int r = pathspec_parse(project, args->words, &filter->spec);
 
 	args_values(args, "exclude", &excluded);
 	for (size_t i = 0; r == 0 && i < excluded.count; i++)
@@ -237,7 +236,7 @@ int select_shown(const struct args *args, struct changes *changes, struct select
 	bool takes_commits = selection->whole_project || selection->other_roots.count;
 	for (size_t i = 0; i < selection->count; i++)
 		covered[selection->picks[i].change - changes->items] = true;
-	for (struct change *change = changes->items; change < changes->items + changes->count; change++) {
+	changes_foreach(change, changes) {
 		/* Apply takes hooks only by name, but their folder can be looked at. */
 		change->unselected = !covered[change - changes->items] &&
 				     !(change->area == AREA_GIT && change->listed && !selection->count &&

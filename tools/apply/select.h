@@ -41,6 +41,8 @@ never_null bool *picks_cover(struct changes *changes, const struct pick *picks, 
 int select_hunks(struct changes *changes, bool for_discard, struct selection *selection);
 /* Then asks how to settle each conflict. One that gets no answer stays open. */
 int select_resolutions(struct changes *changes, struct selection *selection);
+/* An empty text that lives as long as @selection. */
+never_null struct buf *selection_add_text(struct selection *selection);
 void selection_free(struct selection *selection);
 /* Fails if no session is named and several have project changes. */
 int check_one_session(const struct args *args, const struct workspace *workspace);

@@ -114,7 +114,7 @@ static void ask_hunks(struct hunk_questions *questions, const struct file_diff *
 	}
 }
 
-static struct buf *add_text(struct selection *selection)
+struct buf *selection_add_text(struct selection *selection)
 {
 	return *array_push(selection->texts, selection->text_count) = xalloc(sizeof(struct buf));
 }
@@ -150,7 +150,7 @@ static int ask_change(struct changes *changes, bool for_discard, struct selectio
 		chosen[i] ^= for_discard;
 	}
 	if (count && count < lines) {
-		struct buf *text = add_text(selection);
+		struct buf *text = selection_add_text(selection);
 
 		file_diff_choose_lines(&diff, chosen, text);
 		pick->partial = text;
@@ -191,7 +191,7 @@ int select_hunks(struct changes *changes, bool for_discard, struct selection *se
 static int settle_in_editor(struct changes *changes, const struct judgement *judgement,
 			    struct selection *selection, struct pick *pick)
 {
-	struct buf *text = add_text(selection);
+	struct buf *text = selection_add_text(selection);
 	int r = version_read(&judgement->result, TEXT_LIMIT, text)
 			?: editor_change(git_summary_setting(changes->git_summary, "core.editor"),
 					 path_name(pick->change->path), 0, TEXT_LIMIT, text);

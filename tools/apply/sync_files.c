@@ -70,9 +70,8 @@ static bool other_side_has(struct changes *changes, const struct change *change,
 static char *find_new_name(struct changes *changes, const struct change *change)
 {
 	const char *head = change_is_for_branch(changes, change) ? changes->workspace->tie.branch : "HEAD";
-	auto_free char *folder = path_parent(change->path);
 	auto_free char *found = xstrdup(change->path);
-	struct repo *repo = git_summary_repo(changes->git_summary, folder);
+	struct repo *repo = git_summary_repo_of(changes->git_summary, change->path);
 	int r = repo ? 0 : -ENOENT;
 
 	for (int i = 0; r == 0 && found && i < RENAMES_FOLLOWED; i++) {
@@ -124,8 +123,7 @@ static int put_markers(struct sync *sync, struct changes *changes, const struct 
 	const struct record *const sides[] = { change->before,
 					       change->from ? &judgement->at_from : &judgement->at_path,
 					       change->after };
-	auto_free char *folder = path_parent(change->path);
-	const struct repo *repo = git_summary_repo(changes->git_summary, folder);
+	const struct repo *repo = git_summary_repo_of(changes->git_summary, change->path);
 	int r = 0;
 
 	sync->has_markers = true;

@@ -17,7 +17,7 @@
 struct commit_builder {
 	struct plan *plan;
 	struct commit_plan *commit_plan;
-	const struct session_repo *work;
+	struct session_repo *work;
 	struct repo *repo;
 	struct oid parent_tree;
 	struct session_index session_index;
@@ -44,19 +44,14 @@ static void builder_free(struct commit_builder *builder)
 	entry_edits_free(&builder->edits);
 }
 
-static bool is_leaf(uint32_t mode)
-{
-	return S_ISREG(mode) || S_ISLNK(mode);
-}
-
 static bool belongs(const struct commit_plan *commit_plan, const struct outcome *outcome)
 {
 	bool is_hidden = (outcome->change->before->flags | outcome->change->after->flags) & RECORD_UNREADABLE;
 
 	return outcome->chosen && !is_hidden && outcome->commit_plan == commit_plan &&
 	       change_is_versioned(outcome->change) &&
-	       (is_leaf(outcome->before->mode) || is_leaf(outcome->after->mode) ||
-		is_leaf(outcome->host.mode));
+	       (entry_mode_of(outcome->before->mode) || entry_mode_of(outcome->after->mode) ||
+		entry_mode_of(outcome->host.mode));
 }
 
 static const struct version *final_version(const struct outcome *outcome)
@@ -118,7 +113,7 @@ static int from_host_side(const struct commit_builder *builder, const struct out
 {
 	struct git_entry mine;
 
-	if (!site->head.mode && !site->parent.mode && is_leaf(outcome->host.mode)) {
+	if (!site->head.mode && !site->parent.mode && entry_mode_of(outcome->host.mode)) {
 		*ret = site->parent;
 		return result->mode ? ENTANGLED : 0;
 	}
@@ -203,7 +198,7 @@ static int find_entry(const struct commit_builder *builder, const struct outcome
 		      const struct commit_site *site, struct git_entry *ret_file, struct git_entry *ret)
 {
 	bool is_committed = entry_edits_find(&builder->commit_plan->touched, site->name);
-	bool is_users_alone = !site->head.mode && !site->parent.mode && is_leaf(outcome->host.mode);
+	bool is_users_alone = !site->head.mode && !site->parent.mode && entry_mode_of(outcome->host.mode);
 
 	/* The result has the lines again that were hidden from the session, and those are not its to commit.
 	 */
@@ -463,9 +458,9 @@ static int add_commit(void *context, const struct entry_edits *edits, const char
 	struct commit commit = { .parents = &parent,
 				 .parent_count = oid_is_set(&parent),
 				 .message = (char *)message };
-	const bool signs = commits_are_signed(builder->repo) && !builder->plan->request->dry_run;
 	int r = tree_edit(builder->repo, &parent, edits, &commit.tree)
-			?: commit_write(builder->repo, &commit, signs, &commit_plan->tip);
+			?: commit_write(builder->repo, &commit, plan_signs(builder->plan, builder->repo),
+					&commit_plan->tip);
 
 	if (r == 0)
 		commit_plan_add_commit(commit_plan, &commit_plan->tip, message);

@@ -168,10 +168,8 @@ static int plan_repos(struct undo *undo)
 static void report(const struct transaction *done, const char *session, bool json)
 {
 	if (json) {
-		auto_json json_t *line = json_pack("{ss ss}", "session", session, "undone",
-						   op_name(done ? done->op : OP_DISCARD));
-
-		json_print_line(stdout, line);
+		json_print_new(json_pack("{ss ss}", "session", session, "undone",
+					 op_name(done ? done->op : OP_DISCARD)));
 		return;
 	}
 	if (done)

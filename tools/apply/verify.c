@@ -14,9 +14,7 @@
 
 static bool is_in_new_repository(const struct plan *plan, const char *path)
 {
-	for (size_t i = 0; i < plan->commit_plan_count; i++) {
-		const struct commit_plan *commit_plan = &plan->commit_plans[i];
-
+	commit_plans_foreach(commit_plan, plan) {
 		if (commit_plan->work && commit_plan->work->is_new && commit_plan->follows_host &&
 		    path_below(path, commit_plan->work->common_dir))
 			return true;

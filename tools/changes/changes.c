@@ -1,5 +1,6 @@
 #include "tools/changes/changes.h"
 
+#include "lib/base/error.h"
 #include "lib/base/hash.h"
 #include "lib/base/path.h"
 #include "lib/base/sorted.h"
@@ -17,6 +18,8 @@
 #define UNIGNORED_FOLD_MINIMUM 100
 /* When skimming, further ignored files are judged by name and mode alone. */
 #define IGNORED_INSPECTED 500
+/* How many renames in the journal are tried, for all deleted files together. */
+#define MOVES_TRIED 2000000
 
 const char *change_kind_name(enum change_kind kind)
 {
@@ -217,16 +220,22 @@ static void pair(struct change *old, struct change *new)
 /* Saving a moved file by replacing it leaves nothing of its origin, except in the journal. */
 static void pair_by_journal(struct changes *changes)
 {
-	auto_moves struct moves moves = { changes->workspace->store, changes->since, changes->until };
+	const struct journal_query renames = { changes->since, changes->until, OP_BIT(OP_RENAME) };
+	auto_moves struct moves moves = { 0 };
+	size_t followed = 0;
 
-	for (struct change *old = changes->items; old < changes->items + changes->count; old++) {
-		bool is_candidate =
-			old->kind == CHANGE_DELETED && change_is_versioned(old) && S_ISREG(old->before->mode);
-		auto_free char *path = is_candidate ? moves_follow(&moves, old->path) : NULL;
-		struct change *new = path ? changes_find(changes, path) : NULL;
+	changes_foreach(old, changes) {
+		if (old->kind != CHANGE_DELETED || !change_is_versioned(old) || !S_ISREG(old->before->mode))
+			continue;
+		if (!followed++ && journal_each(changes->workspace->store, &renames, moves_add, &moves) < 0)
+			error_clear();
+		if (followed * moves.count > MOVES_TRIED)
+			return;
 
-		if (new != NULL &&new->kind == CHANGE_ADDED && !new->after->origin && can_pair(old, new))
-			pair(old, new);
+		auto_free char *path = moves_follow(&moves, 0, INT64_MAX, old->path);
+		struct change *moved = changes_find(changes, path);
+		if (moved && moved->kind == CHANGE_ADDED && !moved->after->origin && can_pair(old, moved))
+			pair(old, moved);
 	}
 }
 

@@ -108,6 +108,8 @@ enum changes_flags {
 };
 
 #define auto_changes auto_with(changes_free)
+#define changes_foreach(item, set)                                                                           \
+	for (struct change * (item) = (set)->items; (item) && (item) < (set)->items + (set)->count; (item)++)
 
 /* All of these describe their failures. */
 

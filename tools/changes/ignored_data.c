@@ -15,8 +15,7 @@ static const char *ignoring_root(struct changes *changes, const struct change *c
 	    change->routine)
 		return change->ignored ? project->root : NULL;
 
-	auto_free char *folder = path_parent(change->path);
-	const struct repo *repo = git_summary_repo(changes->git_summary, folder);
+	const struct repo *repo = git_summary_repo_of(changes->git_summary, change->path);
 	return repo && !path_below(project->home, repo->root) ? repo->root : NULL;
 }
 

@@ -31,8 +31,7 @@ static const struct version *whole_side(const struct join *join)
 
 static int find_rule(const struct join *join)
 {
-	auto_free char *folder = path_parent(join->path);
-	struct repo *repo = git_summary_repo(join->git_summary, folder);
+	struct repo *repo = git_summary_repo_of(join->git_summary, join->path);
 
 	return repo ? merge_rule_of(repo, path_below(join->path, repo->root)) : MERGE_AS_TEXT;
 }

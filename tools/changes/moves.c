@@ -1,43 +1,47 @@
 #include "tools/changes/moves.h"
 
-#include "lib/base/error.h"
 #include "lib/base/path.h"
-#include "lib/store/journal.h"
 
-/* Paths compared for all questions together. */
-#define STEP_LIMIT 2000000
+struct move {
+	int64_t seq;
+	char *from;
+	char *to;
+};
 
-void moves_free(struct moves *moves)
+int moves_add(const struct journal_entry *entry, void *moves)
 {
-	strings_free(&moves->paths);
-}
+	struct moves *list = moves;
 
-static int add_move(const struct journal_entry *entry, void *paths)
-{
-	if (entry->from && entry->path) {
-		strings_add(paths, entry->from);
-		strings_add(paths, entry->path);
-	}
+	if (entry->op == OP_RENAME && entry->from && entry->path)
+		*array_push(list->items, list->count) =
+			(struct move){ entry->seq, xstrdup(entry->from), xstrdup(entry->path) };
 	return 0;
 }
 
-char *moves_follow(struct moves *moves, const char *path)
+void moves_free(struct moves *moves)
 {
-	const struct journal_query renames = { moves->since, moves->until, OP_BIT(OP_RENAME) };
-	char *now = NULL;
+	for (size_t i = 0; i < moves->count; i++) {
+		free(moves->items[i].from);
+		free(moves->items[i].to);
+	}
+	free(moves->items);
+}
 
-	if (!moves->loaded && journal_each(moves->store, &renames, add_move, &moves->paths) < 0)
-		error_clear();
-	moves->loaded = true;
-	moves->steps += moves->paths.count / 2;
-	for (size_t i = 0; moves->steps <= STEP_LIMIT && i < moves->paths.count; i += 2) {
-		const char *rest = path_below(now ?: path, moves->paths.items[i]);
+char *moves_follow(const struct moves *moves, int64_t from, int64_t to, const char *path)
+{
+	const bool back = to < from;
+	char *name = xstrdup(path);
+
+	for (size_t i = 0; i < moves->count; i++) {
+		const struct move *move = &moves->items[back ? moves->count - 1 - i : i];
+		const bool is_between = (move->seq < from) != (move->seq < to);
+		const char *rest = is_between ? path_below(name, back ? move->to : move->from) : NULL;
 
 		if (rest) {
-			auto_free char *earlier = now;
+			auto_free char *other = name;
 
-			now = path_join(moves->paths.items[i + 1], rest);
+			name = path_join(back ? move->from : move->to, rest);
 		}
 	}
-	return now;
+	return name;
 }

@@ -10,8 +10,7 @@ bool change_is_for_branch(const struct changes *changes, const struct change *ch
 		return false;
 
 	/* The files of a submodule, or of any repository inside the project, are not the branch's. */
-	auto_free char *folder = path_parent(change->path);
-	const struct repo *repo = git_summary_repo(changes->git_summary, folder);
+	const struct repo *repo = git_summary_repo_of(changes->git_summary, change->path);
 	return repo && streq(repo->root, workspace->project.root);
 }
 

@@ -54,7 +54,7 @@ void list_nested(const struct changes *changes, const char *name, struct strings
 	for (size_t i = 0, count = folders.count; i < count; i++)
 		list_subfolders(workspace->paths, folders.items[i], &folders);
 	list_above(earlier, "", &folders);
-	for (const struct change *change = changes->items; change < changes->items + changes->count; change++)
+	changes_foreach(change, changes)
 		if (!change->folded && !change->routine && change->area != AREA_GIT) {
 			list_above(change->path, earlier, &folders);
 			earlier = change->path;

@@ -390,8 +390,7 @@ static void list_changed_includers(const struct changes *changes, struct risk_ru
 {
 	auto_free bool *matched = xalloc(rules->count + 1);
 
-	for (const struct change *change = changes->items; change < changes->items + changes->count;
-	     change++) {
+	changes_foreach(change, changes) {
 		if (change->kind != CHANGE_ADDED || !change->listed || change->folded ||
 		    !risk_rules_match(rules, change->path, false, false, matched))
 			continue;

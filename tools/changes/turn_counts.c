@@ -29,8 +29,7 @@ static void count_risk(const struct changes *changes, const struct change *chang
 
 static int count_changes(struct changes *changes, struct turn_counts *counts)
 {
-	for (const struct change *change = changes->items; change < changes->items + changes->count;
-	     change++) {
+	changes_foreach(change, changes) {
 		auto_file_diff struct file_diff diff = { .only_counts = true };
 
 		count_risk(changes, change, counts);

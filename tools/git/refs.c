@@ -126,6 +126,11 @@ const char *ref_short_name(const char *name)
 	return after_prefix(name, BRANCHES) ?: after_prefix(name, TAGS) ?: name;
 }
 
+const char *ref_kind(const char *name)
+{
+	return after_prefix(name, TAGS) ? "tag" : "branch";
+}
+
 void ref_moves_set(struct ref_moves *moves, const char *name, const struct oid *from, const struct oid *to)
 {
 	for (size_t i = 0; i < moves->count; i++)

@@ -51,6 +51,9 @@ bool ref_name_is_valid(const char *name);
 /* Without "refs/heads/" or "refs/tags/". */
 const char *ref_short_name(const char *name);
 
+/* "tag" or "branch". */
+const char *ref_kind(const char *name);
+
 struct ref_move {
 	char *name;
 	struct oid from;

@@ -110,19 +110,11 @@ static int read_set(const struct session_repo *work, const struct table_source *
 
 int reftables_read(const struct session_repo *work, enum repo_side side, struct refs *refs)
 {
-	const struct head *head = &refs->head;
 	int r = read_set(work, &(struct table_source){ work->files, side, work->common_dir }, refs);
 
 	if (r == 0 && !streq(work->git_dir, work->common_dir))
 		r = read_set(work, &(struct table_source){ work->files, side, work->git_dir }, refs);
-	if (r < 0)
-		return r;
-	if (head->branch)
-		refs->head.id = refs_find(refs, head->branch)->id;
-	if (head->branch ? !after_prefix(head->branch, BRANCHES) || !ref_name_is_valid(head->branch)
-			 : !oid_is_set(&head->id))
-		return fail(-EINVAL, "its HEAD names neither a branch nor a commit");
-	return 0;
+	return r;
 }
 
 /* Adds a line "ID TIME\tMESSAGE" for each entry, the newest first. */

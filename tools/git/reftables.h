@@ -12,7 +12,7 @@ struct table_source {
 };
 
 bool session_repo_has_reftables(const struct session_repo *work);
-/* Fills @refs, which starts as { 0 }, with HEAD, the refs, and names such as CHERRY_PICK_HEAD. */
+/* Fills @refs, which starts as { 0 }, with HEAD, unchecked, the refs, and names such as CHERRY_PICK_HEAD. */
 int reftables_read(const struct session_repo *work, enum repo_side side, struct refs *refs);
 /* Appends the log of the ref @name as a repository without reftables would hold it. */
 int reftables_read_log(const struct session_repo *work, enum repo_side side, const char *name,

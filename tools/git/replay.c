@@ -190,7 +190,7 @@ static int replay_tag(struct session_repo *work, const struct replay_options *op
 static int refuse(const char *deed, const char *name)
 {
 	return fail(-EDECISION, "the session %s the %s '%s', and cowl never changes your history", deed,
-		    after_prefix(name, TAGS) ? "tag" : "branch", ref_short_name(name));
+		    ref_kind(name), ref_short_name(name));
 }
 
 /* For a branch of the user's whose commits were copied to another branch: it goes on from the originals. */

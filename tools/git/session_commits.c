@@ -83,11 +83,11 @@ static void add_tips(const struct session_repo *work, const struct refs *side, c
 	add_revision(out, prefix, &side->head.id);
 }
 
-static void exclude_host(const struct session_repo *work, struct buf *out)
+void session_repo_exclude_host(const struct session_repo *work, struct buf *revisions)
 {
 	for (size_t i = 0; i < work->host.count; i++)
-		add_revision(out, "^", &work->host.items[i].id);
-	add_revision(out, "^", &work->host.head.id);
+		add_revision(revisions, "^", &work->host.items[i].id);
+	add_revision(revisions, "^", &work->host.head.id);
 }
 
 static int list_commits(const struct session_repo *work, const struct buf *revisions, struct strings *out)
@@ -106,7 +106,7 @@ static int load_commits(struct session_repo *work)
 
 	add_tips(work, &work->now, "", &revisions);
 	add_tips(work, &work->base, "^", &revisions);
-	exclude_host(work, &revisions);
+	session_repo_exclude_host(work, &revisions);
 	int r = list_commits(work, &revisions, &all);
 
 	size_t length = revisions.length;
@@ -146,7 +146,7 @@ static bool set_aside_shallow(struct session_repo *work, const struct strings *n
 		if (!ref_is_branch_or_tag(name) || streq(name, work->now.head.branch ?: ""))
 			continue;
 		add_revision(&revisions, "", &refs_find(&work->now, name)->id);
-		exclude_host(work, &revisions);
+		session_repo_exclude_host(work, &revisions);
 		if (session_repo_admit(work, &revisions) < 0)
 			strings_add(&work->shallow_refs, name);
 	}
@@ -159,7 +159,7 @@ static int admit_tips(const struct session_repo *work)
 
 	add_tips(work, &work->now, "", &revisions);
 	add_tips(work, &work->base, "", &revisions);
-	exclude_host(work, &revisions);
+	session_repo_exclude_host(work, &revisions);
 	return session_repo_admit(work, &revisions);
 }
 

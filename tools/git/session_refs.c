@@ -63,21 +63,24 @@ static int read_ref_files(const struct session_repo *work, enum repo_side side, 
 	git_file_read(work->files, side, work->git_dir, "HEAD", &text);
 	buf_resize(&text, strcspn(buf_text(&text), "\r\n"));
 
-	const char *branch = after_prefix(text.data, "ref: ");
-	if (branch && after_prefix(branch, BRANCHES) && ref_name_is_valid(branch)) {
-		refs->head = (struct head){ xstrdup(branch), refs_find(refs, branch)->id };
-		return r;
-	}
-	if (!oid_parse(text.data, &refs->head.id) || !oid_is_set(&refs->head.id))
-		return fail(-EINVAL, "its HEAD names neither a branch nor a commit");
+	refs->head = (struct head){ xstrdup_or_null(after_prefix(text.data, "ref: ")), oid_of(text.data) };
 	return r;
 }
 
 int session_repo_read_refs(struct session_repo *work, enum repo_side side, struct refs *refs)
 {
-	if (git_file(work->files, side, work->common_dir, "reftable/tables.list")->mode)
-		return reftables_read(work, side, refs);
-	return read_ref_files(work, side, refs);
+	const struct head *head = &refs->head;
+	const bool has_tables = git_file(work->files, side, work->common_dir, "reftable/tables.list")->mode;
+	int r = (has_tables ? reftables_read : read_ref_files)(work, side, refs);
+
+	if (r < 0)
+		return r;
+	if (head->branch)
+		refs->head.id = refs_find(refs, head->branch)->id;
+	if (head->branch ? !after_prefix(head->branch, BRANCHES) || !ref_name_is_valid(head->branch)
+			 : !oid_is_set(&head->id))
+		return fail(-EINVAL, "its HEAD names neither a branch nor a commit");
+	return 0;
 }
 
 /* Like git_file_read(), but it also finds the logs that reftables hold. */
@@ -216,9 +219,8 @@ void session_repo_find_strays(struct session_repo *work)
 {
 	find_stashes(work);
 	strings_foreach(name, &work->shallow_refs)
-		strings_push(&work->left_behind,
-			     xformat("%s '%s', which was fetched without all its history",
-				     after_prefix(*name, TAGS) ? "tag" : "branch", ref_short_name(*name)));
+		strings_push(&work->left_behind, xformat("%s '%s', which was fetched without all its history",
+							 ref_kind(*name), ref_short_name(*name)));
 	if (!work->damage)
 		find_stray_commits(work);
 	find_earlier_strays(work);

@@ -56,7 +56,7 @@ static int describe_ref(const struct session_repo *work, const char *name, struc
 			return r < 0 ? r : 0;
 		verb = r ? "moved" : "rewrote";
 	}
-	strings_push(out, xformat("%s %s '%s'", verb, is_tag ? "tag" : "branch", ref_short_name(name)));
+	strings_push(out, xformat("%s %s '%s'", verb, ref_kind(name), ref_short_name(name)));
 	return 0;
 }
 

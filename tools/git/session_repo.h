@@ -140,6 +140,8 @@ bool ref_is_branch_or_tag(const char *name);
 /* Adds one line for each change of HEAD, a branch or a tag, but for plain commits on the current branch. */
 int session_repo_describe_refs(const struct session_repo *work, struct strings *out);
 
+/* Appends the lines that leave out all that the host has. */
+void session_repo_exclude_host(const struct session_repo *work, struct buf *revisions);
 /* Checks the session's objects that @revisions reach, as objects_admit() takes them, into the quarantine. */
 int session_repo_admit(const struct session_repo *work, const struct buf *revisions);
 /* Copies the session's own object files, unchecked, into the folder @to. With @pinned it copies instead those

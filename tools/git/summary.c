@@ -308,14 +308,20 @@ int git_summary_patch(struct git_summary *git_summary, const struct session_comm
 	return commit_patch(find_site(git_summary, commit->root)->repo, &id, form, out);
 }
 
+struct repo *git_summary_repo_of(struct git_summary *git_summary, const char *path)
+{
+	struct summarized_repo *site = NULL;
+
+	if (summary_repo_of(git_summary, path, &site) < 0)
+		error_clear();
+	return site ? site->repo : NULL;
+}
+
 struct repo *git_summary_repo(struct git_summary *git_summary, const char *root)
 {
 	auto_free char *inside = path_join(root, ".git");
-	struct summarized_repo *site = NULL;
 
-	if (summary_repo_of(git_summary, inside, &site) < 0)
-		error_clear();
-	return site ? site->repo : NULL;
+	return git_summary_repo_of(git_summary, inside);
 }
 
 const char *git_summary_setting(struct git_summary *git_summary, const char *key)

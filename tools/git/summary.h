@@ -70,3 +70,6 @@ int git_summary_head_file(struct git_summary *git_summary, const char *path, con
 			  struct record *ret);
 /* The host's repository that holds the folder @root, or NULL. It lives as long as the summary. */
 struct repo *git_summary_repo(struct git_summary *git_summary, const char *root);
+
+/* The same for the folder that holds @path. */
+struct repo *git_summary_repo_of(struct git_summary *git_summary, const char *path);

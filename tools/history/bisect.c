@@ -11,12 +11,6 @@
 #include "tools/changes/trial.h"
 #include "tools/ui/terminal.h"
 
-/* Sorted, once they are complete. */
-struct points {
-	int64_t *items;
-	size_t count;
-};
-
 struct bisector {
 	struct store *store;
 	char *const *words;
@@ -24,18 +18,14 @@ struct bisector {
 	struct bisection result;
 	struct turns turns;
 	struct rewrites rewrites;
-	/* The start, and the point after each change. No other point shows anything else. */
+	/* These are sorted. The start, and the point after each change. No other point shows anything else.
+	 */
 	struct points states;
 	struct points command_ends;
 	/* The point after each rollback, discard or the like. */
 	struct points edit_ends;
 	int64_t latest_command;
 };
-
-static void points_free(struct points *points)
-{
-	free(points->items);
-}
 
 static void bisector_free(struct bisector *bisector)
 {
@@ -201,7 +191,7 @@ static int go_back(struct bisector *bisector, struct points *candidates)
 
 static int search_among(struct bisector *bisector, const struct points *points)
 {
-	auto_with(points_free) struct points candidates = { 0 };
+	auto_points struct points candidates = { 0 };
 
 	for (size_t i = 0; i < points->count; i++)
 		add_candidate(bisector, points->items[i], &candidates);
@@ -210,7 +200,7 @@ static int search_among(struct bisector *bisector, const struct points *points)
 
 static int search_turns(struct bisector *bisector)
 {
-	auto_with(points_free) struct points candidates = { 0 };
+	auto_points struct points candidates = { 0 };
 	const int64_t last = bisector->result.bad;
 	const int passes = last > POINT_START ? try_point(bisector, POINT_START) : 0;
 
@@ -226,7 +216,7 @@ static int search_turns(struct bisector *bisector)
 
 static int search_tool_calls(struct bisector *bisector)
 {
-	auto_with(points_free) struct points candidates = { 0 };
+	auto_points struct points candidates = { 0 };
 	auto_tool_calls struct tool_calls calls = { 0 };
 	int r = tool_calls_load(bisector->store, &calls);
 

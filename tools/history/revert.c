@@ -8,30 +8,18 @@
 #include <inttypes.h>
 
 #include "lib/base/error.h"
-#include "lib/base/hash.h"
+#include "lib/base/json.h"
 #include "lib/base/path.h"
 #include "lib/store/overlay.h"
 #include "tools/changes/edit_steps.h"
 #include "tools/changes/join.h"
+#include "tools/changes/moves.h"
 #include "tools/history/restore.h"
-
-/* In a set of paths: one that was touched, or a folder above such a one. */
-struct path_state {
-	char *path;
-	bool touched;
-	UT_hash_handle hh;
-};
 
 struct stretch {
 	int64_t first;
 	int64_t last;
-	struct path_state *paths;
-};
-
-struct move {
-	int64_t seq;
-	char *from;
-	char *to;
+	json_t *paths;
 };
 
 /* A file that the command moved and others have changed, between leaving its new path and reaching the old.
@@ -55,19 +43,17 @@ struct revert {
 	struct stretch *stretches;
 	size_t count;
 	/* What others have touched since the last stretch began, and whether that has ended it. */
-	struct path_state *others;
+	json_t *others;
 	bool interrupted;
 	/* Renames by others since the first stretch began. */
-	struct move *moves;
-	size_t move_count;
+	struct moves moves;
 	/* Whether an apply has come since then. */
 	bool was_applied;
 	/* If so, the session as the stretch in hand began, and the folders that it had moved by then. */
 	struct view *early;
 	struct differences moved;
 	/* The command's own. */
-	struct move *own_moves;
-	size_t own_move_count;
+	struct moves own_moves;
 	struct returning *returning;
 	size_t returning_count;
 	struct edit *edit;
@@ -76,53 +62,21 @@ struct revert {
 	struct rewind_result *result;
 };
 
-static void path_set_add(struct path_state **set, const char *path)
+/* A set of paths is a JSON object: true for a path that was touched, false for a folder above such a one. */
+static void path_set_add(json_t *set, const char *path)
 {
-	for (size_t length = path ? strlen(path) : 0; length > 0;) {
-		struct path_state *state;
-
-		HASH_FIND(hh, *set, path, length, state);
-		if (!state) {
-			state = xalloc(sizeof(*state));
-			state->path = xstrndup(path, length);
-			HASH_ADD_KEYPTR(hh, *set, state->path, length, state);
-		}
-		state->touched |= !path[length];
-		while (length > 0 && path[--length] != '/')
-			;
-	}
+	for (auto_free char *at = xstrdup_or_null(path); path && *at; *strrchr(at, '/') = '\0')
+		if (streq(at, path) || !json_object_get(set, at))
+			json_object_set_new_nocheck(set, at, json_boolean(streq(at, path)));
 }
 
 /* Whether @path is at or below something that was touched or, with @or_above, above it. */
-static bool path_set_covers(struct path_state *set, const char *path, bool or_above)
+static bool path_set_covers(const json_t *set, const char *path, bool or_above)
 {
-	for (size_t length = path ? strlen(path) : 0; length > 0;) {
-		struct path_state *state;
-
-		HASH_FIND(hh, set, path, length, state);
-		if (state && (state->touched || (or_above && !path[length])))
+	for (auto_free char *at = xstrdup(path ?: ""); *at; *strrchr(at, '/') = '\0')
+		if (json_is_true(json_object_get(set, at)))
 			return true;
-		while (length > 0 && path[--length] != '/')
-			;
-	}
-	return false;
-}
-
-static void path_set_clear(struct path_state **set)
-{
-	hash_drain(state, *set) {
-		free(state->path);
-		free(state);
-	}
-}
-
-static void moves_free(struct move *moves, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		free(moves[i].from);
-		free(moves[i].to);
-	}
-	free(moves);
+	return or_above && path && json_object_get(set, path);
 }
 
 static void revert_free(struct revert *revert)
@@ -130,10 +84,10 @@ static void revert_free(struct revert *revert)
 	git_summary_close(&revert->git_summary);
 	edit_end(&revert->edit);
 	for (size_t i = 0; i < revert->count; i++)
-		path_set_clear(&revert->stretches[i].paths);
-	moves_free(revert->moves, revert->move_count);
-	moves_free(revert->own_moves, revert->own_move_count);
-	path_set_clear(&revert->others);
+		json_decref(revert->stretches[i].paths);
+	moves_free(&revert->moves);
+	moves_free(&revert->own_moves);
+	json_decref(revert->others);
 	commands_free(&revert->commands);
 	free(revert->included);
 	free(revert->stretches);
@@ -167,7 +121,7 @@ static int choose_commands(struct revert *revert, int64_t id)
 	return 0;
 }
 
-static bool meets(struct path_state *set, const struct journal_entry *entry)
+static bool meets(json_t *set, const struct journal_entry *entry)
 {
 	return path_set_covers(set, entry->path, true) || path_set_covers(set, entry->from, true);
 }
@@ -175,33 +129,30 @@ static bool meets(struct path_state *set, const struct journal_entry *entry)
 static void note_own(struct revert *revert, const struct journal_entry *entry)
 {
 	if (!revert->count || revert->interrupted || meets(revert->others, entry)) {
-		array_push(revert->stretches, revert->count)->first = entry->seq;
-		path_set_clear(&revert->others);
+		*array_push(revert->stretches, revert->count) =
+			(struct stretch){ entry->seq, .paths = json_object() };
+		json_object_clear(revert->others);
 		revert->interrupted = false;
 	}
 
 	struct stretch *stretch = &revert->stretches[revert->count - 1];
 	stretch->last = entry->seq;
-	path_set_add(&stretch->paths, entry->path);
-	path_set_add(&stretch->paths, entry->from);
-	if (entry->op == OP_RENAME && entry->path && entry->from)
-		*array_push(revert->own_moves, revert->own_move_count) =
-			(struct move){ entry->seq, xstrdup(entry->from), xstrdup(entry->path) };
+	path_set_add(stretch->paths, entry->path);
+	path_set_add(stretch->paths, entry->from);
+	moves_add(entry, &revert->own_moves);
 }
 
 static void note_other(struct revert *revert, const struct journal_entry *entry)
 {
-	if (entry->op == OP_RENAME && entry->path && entry->from)
-		*array_push(revert->moves, revert->move_count) =
-			(struct move){ entry->seq, xstrdup(entry->from), xstrdup(entry->path) };
+	moves_add(entry, &revert->moves);
 	revert->was_applied |= entry->op == OP_APPLY;
 	if (revert->interrupted)
 		return;
 	/* A rollback, a sync and the like may have touched anything. */
 	revert->interrupted = !(OP_BIT(entry->op) & OPS_THAT_CHANGE_FILES) ||
 			      meets(revert->stretches[revert->count - 1].paths, entry);
-	path_set_add(&revert->others, entry->path);
-	path_set_add(&revert->others, entry->from);
+	path_set_add(revert->others, entry->path);
+	path_set_add(revert->others, entry->from);
 }
 
 static bool is_own(const struct revert *revert, const struct journal_entry *entry)
@@ -222,42 +173,6 @@ static int note_entry(const struct journal_entry *entry, void *context)
 	else if (revert->count)
 		note_other(revert, entry);
 	return 0;
-}
-
-/* Where the renames after @seq have taken @path. */
-static char *follow_moves(const struct revert *revert, int64_t seq, const char *path)
-{
-	char *now = xstrdup(path);
-
-	for (size_t i = 0; i < revert->move_count; i++) {
-		const char *rest = revert->moves[i].seq > seq ? path_below(now, revert->moves[i].from) : NULL;
-
-		if (rest) {
-			auto_free char *earlier = now;
-
-			now = path_join(revert->moves[i].to, rest);
-		}
-	}
-	return now;
-}
-
-/* Where @path was before the renames of @stretch. */
-static char *trace_moves(const struct revert *revert, const struct stretch *stretch, const char *path)
-{
-	char *then = xstrdup(path);
-
-	for (size_t i = revert->own_move_count; i-- > 0;) {
-		const struct move *move = &revert->own_moves[i];
-		const bool is_within = move->seq >= stretch->first && move->seq <= stretch->last;
-		const char *rest = is_within ? path_below(then, move->to) : NULL;
-
-		if (rest) {
-			auto_free char *later = then;
-
-			then = path_join(move->from, rest);
-		}
-	}
-	return then;
 }
 
 static int conflict(struct revert *revert, const char *path)
@@ -287,7 +202,9 @@ static int merge_file(struct revert *revert, const char *path, const struct diff
 
 static int leave_new_path(struct revert *revert, const struct difference *done, const struct record *now)
 {
-	auto_free char *from = trace_moves(revert, &revert->stretches[revert->count - 1], done->path);
+	const struct stretch *stretch = &revert->stretches[revert->count - 1];
+	auto_free char *from =
+		moves_follow(&revert->own_moves, stretch->last + 1, stretch->first, done->path);
 
 	if (streq(from, done->path))
 		return conflict(revert, done->path);
@@ -428,7 +345,8 @@ static int take_back(const struct difference *listed, void *context)
 	if (r == 0 && is_moved_folder(done->after, path) &&
 	    (folder_lacks_origin(done->after, path) ||
 	     (revert->was_applied && S_ISDIR(now->mode) && streq(now->origin ?: "", path)))) {
-		auto_free char *from = trace_moves(revert, stretch, path);
+		auto_free char *from =
+			moves_follow(&revert->own_moves, stretch->last + 1, stretch->first, path);
 
 		if (!streq(from, path))
 			return move_back(revert, path, from);
@@ -438,7 +356,7 @@ static int take_back(const struct difference *listed, void *context)
 	if (r < 0 || now->mode || !done->after->mode)
 		return r < 0 ? r : take_back_at(revert, done->path, done, now);
 
-	auto_free char *moved = follow_moves(revert, stretch->last, done->path);
+	auto_free char *moved = moves_follow(&revert->moves, stretch->last + 1, INT64_MAX, done->path);
 	r = edit_stat(revert->edit, moved, &now);
 	return r < 0 ? r : take_back_at(revert, now->mode ? moved : done->path, done, now);
 }
@@ -468,7 +386,7 @@ static int take_back_stretches(struct revert *revert)
 		differences_free(&revert->moved);
 		view_close(&revert->early);
 		end_returns(revert);
-		path_set_clear(&stretch->paths);
+		json_decref(stretch->paths);
 		revert->count--;
 	}
 	return r;
@@ -480,6 +398,8 @@ static int take_all_back(struct revert *revert, const char *label, const char *n
 	const struct journal_query query = { revert->turn ? revert->turn->from : 0,
 					     .ops = OPS_THAT_CHANGE_FILES | OPS_THAT_EDIT };
 	struct rewind_result *result = revert->result;
+
+	revert->others = json_object();
 
 	int r = journal_each(revert->store, &query, note_entry, revert);
 	if (r < 0)

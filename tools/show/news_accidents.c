@@ -40,10 +40,6 @@ static void stretch_free(struct judged_stretch *stretch)
 	view_close(&stretch->after);
 }
 
-#define changes_foreach(change, stretch)                                                                     \
-	for (struct change * (change) = (stretch)->changes.items;                                            \
-	     (change) < (stretch)->changes.items + (stretch)->changes.count; (change)++)
-
 static void mark_unmeant(struct judged_stretch *stretch, const struct change *change)
 {
 	stretch->unmeant[change - stretch->changes.items] = true;
@@ -155,7 +151,7 @@ static bool is_overwritten(struct judged_stretch *stretch, const struct change *
 static void list_of_kind(struct judged_stretch *stretch, enum change_kind kind, bool closely,
 			 struct strings *out)
 {
-	changes_foreach(change, stretch)
+	changes_foreach(change, &stretch->changes)
 		if (change->kind == kind && !change->ignored && is_work(stretch, change) &&
 		    !paths_folded(stretch->workspace->paths, change->path, S_IFREG) &&
 		    (!closely || kind == CHANGE_DELETED || is_overwritten(stretch, change)))
@@ -232,7 +228,7 @@ static int judge_users_work(struct judged_stretch *stretch,
 {
 	auto_strings struct strings paths = { 0 };
 
-	changes_foreach(change, stretch) {
+	changes_foreach(change, &stretch->changes) {
 		int r = is_work(stretch, change) ? harms(stretch, change) : 0;
 
 		if (r < 0)
@@ -275,7 +271,7 @@ static int judge_risks(struct judged_stretch *stretch)
 {
 	size_t count = 0;
 
-	changes_foreach(change, stretch) {
+	changes_foreach(change, &stretch->changes) {
 		int r = may_be_start_up_file(stretch, change) ? assess_name(&stretch->changes, change, true)
 							      : 0;
 
@@ -301,7 +297,7 @@ static int judge_risks(struct judged_stretch *stretch)
 /* Whether rolling back all of @folder would take back nothing that may have been meant. */
 static bool holds_only_losses(const struct judged_stretch *stretch, const char *folder)
 {
-	changes_foreach(change, stretch)
+	changes_foreach(change, &stretch->changes)
 		if (path_below(change->path, folder) && !is_unmeant(stretch, change) &&
 		    change->area != AREA_GIT && change->after->mode && !change_is_folder(change))
 			return false;
@@ -349,7 +345,7 @@ static void add_rollback_path(const struct judged_stretch *stretch, const char *
 static void list_rollback_paths(const struct judged_stretch *stretch, bool roughly, struct strings *out)
 {
 	strings_free(out);
-	changes_foreach(change, stretch) {
+	changes_foreach(change, &stretch->changes) {
 		if (!is_unmeant(stretch, change))
 			continue;
 		if (change->from)
@@ -362,7 +358,7 @@ static void list_rollback_paths(const struct judged_stretch *stretch, bool rough
 static void list_whole_project(const struct judged_stretch *stretch, struct strings *out)
 {
 	strings_free(out);
-	changes_foreach(change, stretch)
+	changes_foreach(change, &stretch->changes)
 		if (is_unmeant(stretch, change) && change->area != AREA_PROJECT)
 			add_rollback_path(stretch, change->path, true, out);
 	strings_add(out, stretch->workspace->project.root);
@@ -418,23 +414,13 @@ static int judge(struct judged_stretch *stretch)
 	return r;
 }
 
-struct stretch_bounds {
-	int64_t *items;
-	size_t count;
-};
-
-static void bounds_free(struct stretch_bounds *bounds)
-{
-	free(bounds->items);
-}
-
-static void add_bound(const struct news_scan *scan, int64_t point, struct stretch_bounds *bounds)
+static void add_bound(const struct news_scan *scan, int64_t point, struct points *bounds)
 {
 	if (point >= scan->from && point <= scan->to)
 		*array_push(bounds->items, bounds->count) = point;
 }
 
-static int find_bounds(struct store *store, const struct news_scan *scan, struct stretch_bounds *bounds)
+static int find_bounds(struct store *store, const struct news_scan *scan, struct points *bounds)
 {
 	auto_turns struct turns turns = { 0 };
 	int r = turns_load(store, &turns);
@@ -465,7 +451,7 @@ static int64_t last_apply(const struct news_scan *scan)
 
 int news_describe_accidents(struct workspace *workspace, const struct news_scan *scan, struct buf *out)
 {
-	auto_with(bounds_free) struct stretch_bounds bounds = { 0 };
+	auto_points struct points bounds = { 0 };
 	const int64_t applied = last_apply(scan);
 	size_t unjudged = scan->changes.count;
 	size_t judged = 0;

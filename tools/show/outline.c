@@ -38,7 +38,7 @@ static void collect_items(struct outline *outline, struct changes *changes)
 	const struct project *project = &changes->workspace->project;
 	const struct change *folder = NULL;
 
-	for (struct change *change = changes->items; change < changes->items + changes->count; change++) {
+	changes_foreach(change, changes) {
 		if (is_deleted_folder(change) && !(folder && path_below(change->path, folder->path)))
 			folder = change;
 		if (change_has_line(change))
@@ -215,14 +215,8 @@ void outline_free(struct outline *outline)
 void outline_toggle(struct outline *outline, size_t index)
 {
 	auto_free char *key = outline_key(outline, &outline->entries[index]);
-	auto_strings struct strings old = outline->toggled;
 
-	outline->toggled = (struct strings){ 0 };
-	strings_foreach(other, &old)
-		if (!streq(*other, key))
-			strings_add(&outline->toggled, *other);
-	if (outline->toggled.count == old.count)
-		strings_add(&outline->toggled, key);
+	strings_toggle(&outline->toggled, key);
 	lay_out(outline);
 }
 

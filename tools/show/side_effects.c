@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "lib/base/hash.h"
 #include "lib/base/path.h"
 #include "lib/policy/advice.h"
 #include "lib/policy/hosts.h"
@@ -11,12 +10,6 @@
 /* Advice on a path takes a look at the disk, and the user waits for the summary. */
 #define PATHS_ADVISED 40
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789.-_"
-
-struct seen_text {
-	UT_hash_handle hh;
-	/* The list's address, then the text. */
-	char key[];
-};
 
 struct collection {
 	const struct project *project;
@@ -28,24 +21,19 @@ struct collection {
 	/* Where the links out of the jail lead. */
 	struct strings targets;
 	struct routine_effects routine;
+	/* A set of all that is listed: a list's address, then the text. */
+	json_t *seen;
 };
 
 /* Takes @text, which may be NULL. Returns whether it was new. */
-static bool add_once(struct side_effects *effects, struct strings *list, char *text)
+static bool add_once(struct collection *collection, struct strings *list, char *text)
 {
 	auto_free char *owned = text;
-	struct seen_text *seen;
+	auto_free char *key = text ? xformat("%p%s", (void *)list, text) : NULL;
 
-	if (!text)
+	if (!key || json_object_get(collection->seen, key))
 		return false;
-
-	auto_free char *key = xformat("%p%s", (void *)list, text);
-	HASH_FIND_STR(effects->seen, key, seen);
-	if (seen)
-		return false;
-	seen = xalloc(sizeof(*seen) + strlen(key) + 1);
-	memcpy(seen->key, key, strlen(key) + 1);
-	HASH_ADD_STR(effects->seen, key, seen);
+	json_object_set_new_nocheck(collection->seen, key, json_true());
 	strings_push(list, take(owned));
 	return true;
 }
@@ -75,15 +63,15 @@ static void note_link(struct collection *collection, const char *link, const cha
 	struct stat st;
 
 	if (stat(target, &st) < 0 ||
-	    !add_once(effects, &effects->links, xformat("%s -> %s", shown_link, shown_target)))
+	    !add_once(collection, &effects->links, xformat("%s -> %s", shown_link, shown_target)))
 		return;
 	strings_add(&collection->targets, target);
 	if (!may_offer(collection, target))
 		return;
-	add_once(effects, &effects->to_allow, path_for_allow(collection->project, target));
+	add_once(collection, &effects->to_allow, path_for_allow(collection->project, target));
 	/* Such a folder is often a build's, and a read-only one refuses without a word to the journal. */
 	if (S_ISDIR(st.st_mode))
-		add_once(effects, &effects->options,
+		add_once(collection, &effects->options,
 			 lifting_option(collection->project, target, RULE_OUTSIDE, "write"));
 }
 
@@ -111,13 +99,13 @@ static void note_refused_path(struct collection *collection, const char *path, c
 	const bool is_offered =
 		lifting_key(rule, detail) && !after_prefix(rule, RULE_SECRET) && may_offer(collection, path);
 	if (is_offered && is_absent) {
-		add_once(effects, &effects->absent, project_show_path(project, path));
-		add_once(effects, &effects->to_allow, path_for_allow(project, path));
+		add_once(collection, &effects->absent, project_show_path(project, path));
+		add_once(collection, &effects->to_allow, path_for_allow(project, path));
 		return;
 	}
-	add_once(effects, &effects->refused, project_show_path(project, path));
+	add_once(collection, &effects->refused, project_show_path(project, path));
 	if (is_offered)
-		add_once(effects, &effects->options, lifting_option(project, path, rule, detail));
+		add_once(collection, &effects->options, lifting_option(project, path, rule, detail));
 }
 
 static void note_refusal(struct collection *collection, const struct journal_entry *entry)
@@ -136,11 +124,11 @@ static void note_refusal(struct collection *collection, const struct journal_ent
 		auto_free char *request =
 			refused_request_rule(entry->host, entry->port, entry->rule, entry->detail);
 
-		add_once(effects, &effects->refused, xstrdup(request ?: host));
+		add_once(collection, &effects->refused, xstrdup(request ?: host));
 		if (request)
-			add_once(effects, &effects->options, xformat("--allow '%s'", request));
+			add_once(collection, &effects->options, xformat("--allow '%s'", request));
 		if (is_plain && entry->rule && streq(entry->rule, RULE_NOT_ALLOWED))
-			add_once(effects, &effects->options, xformat("--allow %s", host));
+			add_once(collection, &effects->options, xformat("--allow %s", host));
 	}
 }
 
@@ -155,9 +143,9 @@ static int note_entry(const struct journal_entry *entry, void *context)
 	else if (entry->op == OP_DENIED)
 		note_refusal(collection, entry);
 	else if (entry->op == OP_CONNECT && entry->host && !failed)
-		add_once(effects, &effects->hosts, host_and_port(entry));
+		add_once(collection, &effects->hosts, host_and_port(entry));
 	else if (entry->path && entry->rule)
-		add_once(effects, &effects->shared, project_show_path(collection->project, entry->path));
+		add_once(collection, &effects->shared, project_show_path(collection->project, entry->path));
 	return 0;
 }
 
@@ -166,7 +154,8 @@ int side_effects_collect(struct store *store, int64_t since, const json_t *polic
 {
 	const struct journal_query query = { since, 0,
 					     OPS_THAT_CHANGE_FILES | OP_BIT(OP_CONNECT) | OP_BIT(OP_DENIED) };
-	struct collection collection = { store_session(store)->project, effects, policy };
+	auto_json json_t *seen = json_object();
+	struct collection collection = { store_session(store)->project, effects, policy, .seen = seen };
 	int r = policy ? routine_effects_load(store, policy, &collection.routine) : 0;
 
 	if (r == 0)
@@ -179,8 +168,6 @@ int side_effects_collect(struct store *store, int64_t since, const json_t *polic
 
 void side_effects_free(struct side_effects *effects)
 {
-	hash_drain(seen, effects->seen)
-		free(seen);
 	strings_free(&effects->hosts);
 	strings_free(&effects->shared);
 	strings_free(&effects->refused);

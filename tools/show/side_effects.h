@@ -22,7 +22,6 @@ struct side_effects {
 	struct strings to_allow;
 	/* Whether the agent wrote its shared transcripts, which are not among the shared paths. */
 	bool has_conversations;
-	struct seen_text *seen;
 };
 
 /* From the journal entry @since on. Without the run's @policy, every path is among the refusals and nothing

@@ -23,7 +23,7 @@ static void confirmation_free(struct confirmation *confirmation)
 static bool can_commit(const struct confirmation *confirmation)
 {
 	return confirmation->review->workspace->project.git_dir &&
-	       (confirmation->marked.touches_project || confirmation->marked.whole_project);
+	       (confirmation->marked.touches_project || confirmation->marked.apply.whole_project);
 }
 
 static size_t count_lines(const char *lines, char decision)
@@ -83,9 +83,9 @@ static void describe_decided(const struct review *review, char decision, const c
 }
 
 /* Such as the rest of a dependency folder, or the files of a folder that a marked file replaces. */
-static void describe_needed(struct review *review, const struct picks *picks, struct document *document)
+static void describe_needed(struct review *review, const struct selection *picks, struct document *document)
 {
-	auto_free bool *covered = picks_cover(&review->changes, picks->items, picks->count);
+	auto_free bool *covered = picks_cover(&review->changes, picks->picks, picks->count);
 	const struct outline *outline = &review->outline;
 
 	for (const struct item *item = outline->items; item < outline->items + outline->item_count; item++) {
@@ -146,7 +146,7 @@ static void describe_commit(const struct confirmation *confirmation, struct docu
 	else if (commits)
 		document_note(document, TINT_PLAIN, "The session's %s will come first%s.",
 			      counted(commits, "commit").text,
-			      confirmation->marked.whole_project ? "" : ", with only what you marked");
+			      confirmation->marked.apply.whole_project ? "" : ", with only what you marked");
 	document_note(document, TINT_BOLD, "Commit message%s",
 		      commits && review->commit_style == COMMIT_AS_MADE ? " for what is left uncommitted"
 									: "");
@@ -157,7 +157,7 @@ static void describe_commit(const struct confirmation *confirmation, struct docu
 static bool settles_any(const struct marked_changes *marked)
 {
 	for (size_t i = 0; i < marked->apply.count; i++)
-		if (marked->apply.items[i].resolution || marked->apply.items[i].settled)
+		if (marked->apply.picks[i].resolution || marked->apply.picks[i].settled)
 			return true;
 	return false;
 }
@@ -167,7 +167,7 @@ static void describe_marked_changes(const struct confirmation *confirmation, str
 	struct review *review = confirmation->review;
 	const struct marked_changes *marked = &confirmation->marked;
 
-	for (const struct pick *pick = marked->apply.items; pick < marked->apply.items + marked->apply.count;
+	for (const struct pick *pick = marked->apply.picks; pick < marked->apply.picks + marked->apply.count;
 	     pick++)
 		if (pick->change->host == HOST_CONFLICT && !pick->resolution && !pick->settled) {
 			auto_free char *title = change_title(&review->workspace->project, pick->change);
@@ -281,14 +281,14 @@ static int carry_out(struct confirmation *confirmation)
 	struct review *review = confirmation->review;
 	const struct marked_changes *marked = &confirmation->marked;
 	const struct apply_request request = {
-		marked->apply.items,           marked->apply.count,
-		marked->whole_project,         .message = buf_text(&confirmation->message),
+		marked->apply.picks,           marked->apply.count,
+		marked->apply.whole_project,   .message = buf_text(&confirmation->message),
 		.style = review->commit_style, .may_ask = true
 	};
 
 	/* These have just been shown with their reasons. Apply asks about whatever else is held. */
 	for (size_t i = 0; i < marked->apply.count; i++)
-		marked->apply.items[i].change->consented = change_stands_out(marked->apply.items[i].change);
+		marked->apply.picks[i].change->consented = change_stands_out(marked->apply.picks[i].change);
 	screen_pause();
 
 	int r = marked_changes_carry_out(&review->changes, marked, &request);
@@ -315,12 +315,12 @@ int confirm_marks(struct review *review)
 	int r = marked_changes_make(&review->choices, marked);
 	if (r < 0)
 		return r;
-	if (!marked->apply.count && !marked->discard.count && !marked->whole_project)
+	if (!marked->apply.count && !marked->discard.count && !marked->apply.whole_project)
 		return fail(-ENOENT,
 			    "Nothing is marked yet: a marks a file to apply, and A the whole project");
 
 	auto_free char *written =
-		apply_default_message(&review->changes, marked->apply.items, marked->apply.count);
+		apply_default_message(&review->changes, marked->apply.picks, marked->apply.count);
 	buf_puts(&confirmation.message, review->commit_message ? review->commit_message : written);
 	if (converse(&confirmation))
 		r = carry_out(&confirmation);

@@ -6,23 +6,23 @@
 static int pick_lines(const struct choices *choices, const struct item *item, const struct mark *mark,
 		      char decision, struct marked_changes *marked)
 {
-	struct picks *picks = decision == DECIDE_APPLY ? &marked->apply : &marked->discard;
+	struct selection *picks = decision == DECIDE_APPLY ? &marked->apply : &marked->discard;
 	if (!mark_has(mark, decision))
 		return 0;
 
-	struct buf *text = *array_push(marked->texts, marked->text_count) = xalloc(sizeof(*text));
+	struct buf *text = selection_add_text(picks);
 	int r = choices_text(choices, item, decision, text);
 	if (r >= 0 && r != CHOSEN_NOTHING)
-		*array_push(picks->items, picks->count) =
+		*array_push(picks->picks, picks->count) =
 			(struct pick){ item->change, r == CHOSEN_PART ? text : NULL };
 	return r < 0 ? r : 0;
 }
 
 static void pick_whole(struct change *change, const struct mark *mark, struct marked_changes *marked)
 {
-	struct picks *picks = mark->decision == DECIDE_APPLY ? &marked->apply : &marked->discard;
+	struct selection *picks = mark->decision == DECIDE_APPLY ? &marked->apply : &marked->discard;
 
-	*array_push(picks->items, picks->count) =
+	*array_push(picks->picks, picks->count) =
 		(struct pick){ change, NULL, mark->resolution, mark->has_text ? &mark->text : NULL };
 }
 
@@ -56,7 +56,7 @@ int marked_changes_make(const struct choices *choices, struct marked_changes *ma
 		if (r < 0)
 			return r;
 	}
-	for (const struct pick *pick = marked->apply.items; pick < marked->apply.items + marked->apply.count;
+	for (const struct pick *pick = marked->apply.picks; pick < marked->apply.picks + marked->apply.count;
 	     pick++) {
 		int r = change_inspect(marks->changes, pick->change);
 		if (r < 0)
@@ -65,25 +65,17 @@ int marked_changes_make(const struct choices *choices, struct marked_changes *ma
 		marked->unsettled +=
 			pick->change->host == HOST_CONFLICT && !pick->resolution && !pick->settled;
 	}
-	for (size_t i = 0; i < marks->changes->count; i++) {
-		const struct change *change = &marks->changes->items[i];
-
+	changes_foreach(change, marks->changes) {
 		whole &= !change->unselected || !change_is_committable(change) || change_is_folder(change);
 	}
-	marked->whole_project = whole && (marked->touches_project || marks->commits);
+	marked->apply.whole_project = whole && (marked->touches_project || marks->commits);
 	return 0;
 }
 
 void marked_changes_free(struct marked_changes *marked)
 {
-	for (size_t i = 0; i < marked->text_count; i++) {
-		buf_free(marked->texts[i]);
-		free(marked->texts[i]);
-	}
-	free(marked->texts);
-	free(marked->apply.items);
-	free(marked->discard.items);
-	*marked = (struct marked_changes){ 0 };
+	selection_free(&marked->apply);
+	selection_free(&marked->discard);
 }
 
 /* Whether the session still has the very file that was reviewed. */
@@ -98,7 +90,7 @@ static bool is_as_reviewed(const struct change *now, const struct change *review
 
 /* Applying some hunks may have rewritten the session's file, with the user's own edits merged in. */
 static int renew_pick(struct changes *changes, const struct pick *old, struct change *now,
-		      struct marked_changes *marked)
+		      struct selection *renewed)
 {
 	struct store *store = changes->workspace->store;
 	auto_buf struct buf reviewed = { 0 };
@@ -106,7 +98,7 @@ static int renew_pick(struct changes *changes, const struct pick *old, struct ch
 	struct pick pick = { now };
 
 	if (old->partial) {
-		struct buf *kept = *array_push(marked->texts, marked->text_count) = xalloc(sizeof(*kept));
+		struct buf *kept = selection_add_text(renewed);
 
 		if (record_read(store, old->change->after, TEXT_LIMIT, &reviewed) < 0 ||
 		    record_read(store, now->after, TEXT_LIMIT, &present) < 0 ||
@@ -116,16 +108,16 @@ static int renew_pick(struct changes *changes, const struct pick *old, struct ch
 	} else if (!is_as_reviewed(now, old->change)) {
 		return -ESTALE;
 	}
-	*array_push(marked->discard.items, marked->discard.count) = pick;
+	*array_push(renewed->picks, renewed->count) = pick;
 	return 0;
 }
 
 /* Looks at the session afresh, since an apply or the jail may have changed it. */
-static int discard_as_reviewed(const struct workspace *reviewed, const struct picks *picks)
+static int discard_as_reviewed(const struct workspace *reviewed, const struct selection *picks)
 {
 	auto_workspace struct workspace workspace = { 0 };
 	auto_changes struct changes changes = { 0 };
-	auto_marked_changes struct marked_changes marked = { 0 };
+	auto_selection struct selection renewed = { 0 };
 
 	int r = workspace_open_named(reviewed->project.root, reviewed->session->name, &workspace);
 	if (r >= 0)
@@ -133,23 +125,22 @@ static int discard_as_reviewed(const struct workspace *reviewed, const struct pi
 	if (r < 0)
 		return r;
 
-	for (const struct pick *old = picks->items; old < picks->items + picks->count; old++) {
+	for (const struct pick *old = picks->picks; old < picks->picks + picks->count; old++) {
 		struct change *now = changes_find(&changes, old->change->path);
 
-		if (now && renew_pick(&changes, old, now, &marked) < 0) {
+		if (now && renew_pick(&changes, old, now, &renewed) < 0) {
 			auto_free char *path = project_show_path(&workspace.project, now->path);
 
 			notice("'%s' has changed since you marked it, so it is not discarded", path);
 		}
 	}
-	return marked.discard.count ? discard_changes(&changes, marked.discard.items, marked.discard.count)
-				    : 0;
+	return renewed.count ? discard_changes(&changes, renewed.picks, renewed.count) : 0;
 }
 
 int marked_changes_carry_out(struct changes *changes, const struct marked_changes *marked,
 			     const struct apply_request *request)
 {
-	int r = marked->apply.count || marked->whole_project ? apply_changes(changes, request) : 0;
+	int r = marked->apply.count || marked->apply.whole_project ? apply_changes(changes, request) : 0;
 
 	return r < 0 || !marked->discard.count ? r
 					       : discard_as_reviewed(changes->workspace, &marked->discard);

@@ -1,29 +1,18 @@
 /* Turns the marks of the review screen into the picks that apply and discard take, for confirm.c. */
 #pragma once
 
+#include "tools/apply/select.h"
 #include "tools/tui/choices.h"
-
-struct picks {
-	struct pick *items;
-	size_t count;
-};
 
 /* Start it as { 0 }. It points into the marks and their change set. */
 struct marked_changes {
-	struct picks apply;
-	struct picks discard;
-	/* Nothing that a plain apply would take stays behind. */
-	bool whole_project;
+	struct selection apply;
+	struct selection discard;
 	/* Whether any file that would be committed is to be applied. */
 	bool touches_project;
 	/* Conflicts that are marked to apply with nothing to settle them. */
 	size_t unsettled;
-	/* The texts of files of which only some lines are meant. */
-	struct buf **texts;
-	size_t text_count;
 };
-
-#define auto_marked_changes auto_with(marked_changes_free)
 
 int marked_changes_make(const struct choices *choices, struct marked_changes *marked);
 void marked_changes_free(struct marked_changes *marked);

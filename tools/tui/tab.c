@@ -134,13 +134,6 @@ bool tab_next_row(struct review *review, enum document_row_kind kind, int step)
 
 void tab_toggle_part(struct review *review, const struct document_part *part)
 {
-	auto_strings struct strings old = review->toggled;
-
-	review->toggled = (struct strings){ 0 };
-	strings_foreach(name, &old)
-		if (!streq(*name, part->name))
-			strings_add(&review->toggled, *name);
-	if (review->toggled.count == old.count)
-		strings_add(&review->toggled, part->name);
+	strings_toggle(&review->toggled, part->name);
 	review->tab->stale = true;
 }

@@ -34,7 +34,7 @@ int make_copies_folder(char **ret)
 	return 0;
 }
 
-int editor_run(const char *editor, const char *path)
+static int editor_run(const char *editor, const char *path)
 {
 	auto_free char *script = xformat("%s \"$@\"", editor);
 	const char *argv[] = { "sh", "-c", script, editor, path, NULL };

@@ -8,8 +8,6 @@ int run_in_foreground(const struct spawn *spawn);
 /* Makes a private folder for the copies that such a program gets. The caller removes it. */
 int make_copies_folder(char **ret);
 
-/* Runs the shell command @editor on @path, and waits. -ECANCELED if it fails. */
-int editor_run(const char *editor, const char *path);
 /* Has the editor that git would choose change @text, as a private file with @name's extension.
  * @configured is git's core.editor, or NULL. It opens at @line, unless that is 0. The result may have up to
  * @limit bytes. */

@@ -156,15 +156,11 @@ static int run_blame(const struct args *args)
 	else
 		show_paged(args);
 
-	for (size_t i = 0; i < blame.count; i++) {
-		auto_json json_t *object =
-			args_has(args, "json") ? contribution_json(&blame, &blame.contributions[i]) : NULL;
-
-		if (object)
-			json_print_line(stdout, object);
+	for (size_t i = 0; i < blame.count; i++)
+		if (args_has(args, "json"))
+			json_print_new(contribution_json(&blame, &blame.contributions[i]));
 		else
 			print_contribution(&blame, &blame.contributions[i]);
-	}
 	return 0;
 }
 

@@ -116,10 +116,8 @@ static int asks_to_end_turn(struct store *store, const struct args *args)
 static int print_json(const struct journal_entry *entry, void *context)
 {
 	const char *name = entry->detail ? entry->detail : "";
-	auto_json json_t *object = json_pack("{so sI sb}", "name", json_text(name, strlen(name)), "seq",
-					     (json_int_t)entry->seq, "from_jail", entry->rule != NULL);
-
-	json_print_line(stdout, object);
+	json_print_new(json_pack("{so sI sb}", "name", json_text(name, strlen(name)), "seq",
+				 (json_int_t)entry->seq, "from_jail", entry->rule != NULL));
 	return 0;
 }
 

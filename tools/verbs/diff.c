@@ -143,8 +143,7 @@ static int choose(const struct args *args, struct comparison *comparison)
 	for (size_t i = 0; i < selection.count; i++)
 		picked[selection.picks[i].change - changes->items] = true;
 	for (int bulk = 0; bulk < 2; bulk++)
-		for (const struct change *change = changes->items; change < changes->items + changes->count;
-		     change++)
+		changes_foreach(change, changes)
 			if (!change->unselected && !change_is_folder(change) &&
 			    is_bulk(change, picked, changes) == bulk) {
 				*array_push(comparison->chosen, comparison->count) = change;
@@ -174,7 +173,7 @@ static void mention_the_rest(const struct changes *changes)
 	const struct change *first = NULL;
 	size_t count = 0;
 
-	for (const struct change *change = changes->items; change < changes->items + changes->count; change++)
+	changes_foreach(change, changes)
 		if (change->listed && !change->folded && !fits_a_patch(change) && !count++)
 			first = change;
 	if (!first)

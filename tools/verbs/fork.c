@@ -46,15 +46,12 @@ static int run_fork(const struct args *args)
 		session_destroy(fork);
 		return r;
 	}
-	if (args_has(args, "json")) {
-		auto_json json_t *report =
-			json_pack("{ss ss}", "session", fork->name, "parent", workspace.session->name);
-
-		json_print_line(stdout, report);
-	} else {
+	if (args_has(args, "json"))
+		json_print_new(
+			json_pack("{ss ss}", "session", fork->name, "parent", workspace.session->name));
+	else
 		notice("'%s' is a fork of '%s'; 'cowl run -s %s COMMAND' works in it", fork->name,
 		       workspace.session->name, fork->name);
-	}
 	return EXIT_DONE;
 }
 

@@ -12,6 +12,7 @@
 #include "lib/store/turns.h"
 #include "tools/apply/apply.h"
 #include "tools/git/summary.h"
+#include "tools/transaction/transaction.h"
 #include "tools/verbs/verbs.h"
 
 #define KEPT_DAYS 7
@@ -150,7 +151,7 @@ static int sweep_project(struct sweep *sweep, const char *root)
 	auto_strings struct strings tags = { 0 };
 	auto_strings struct strings names = { 0 };
 	int r = project_at(root, &project);
-	auto_free char *unfinished = r < 0 ? NULL : path_join(project.state_dir, "applying");
+	auto_free char *unfinished = r < 0 ? NULL : path_join(project.state_dir, INTENT_FILE);
 	auto_close int lock = r < 0 ? r : project_lock(&project);
 
 	/* Finishing a killed apply needs its session, and is for a command that the user gives there. */

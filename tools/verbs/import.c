@@ -93,9 +93,8 @@ static int import_from(const struct args *args, const struct project *project, F
 		return r;
 	}
 
-	auto_json json_t *report = json_pack("{ss}", "session", session->name);
 	if (args_has(args, "json"))
-		json_print_line(stdout, report);
+		json_print_new(json_pack("{ss}", "session", session->name));
 	else
 		notice("imported the session '%s'; 'cowl status' and 'cowl review' show it", session->name);
 	warn_of_lost_commits(session);

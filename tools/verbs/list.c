@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"
+#include "lib/session/current.h"
 #include "lib/store/applied.h"
 #include "tools/show/describe.h"
 #include "tools/verbs/show.h"
@@ -47,8 +48,7 @@ static int count_changes(struct workspace *workspace, struct session_listing *li
 		return r;
 	for (const struct change *change = changes.items; change < changes.items + changes.count; change++)
 		if (change->listed)
-			++*(change->area == AREA_PROJECT && !change->ignored ? &listing->changes
-									     : &listing->others);
+			++*(change_is_committable(change) ? &listing->changes : &listing->others);
 	return store_last_used(workspace->store, &listing->last_used);
 }
 
@@ -56,7 +56,6 @@ static int count_changes(struct workspace *workspace, struct session_listing *li
 static struct session_listing examine(const char *root, const char *name)
 {
 	auto_workspace struct workspace workspace = { 0 };
-	auto_session struct session *current = NULL;
 	struct session_listing listing = { "unreadable" };
 	struct stat st;
 
@@ -73,8 +72,7 @@ static struct session_listing examine(const char *root, const char *name)
 		listing.state = "running";
 	else
 		listing.state = store_is_applied(workspace.store) ? "applied" : "stopped";
-	listing.current = workspace.session && session_open(&workspace.project, NULL, &current) >= 0 &&
-			  streq(current->name, name);
+	listing.current = workspace.session && session_is_current(workspace.session);
 	error_clear();
 	return listing;
 }

@@ -120,9 +120,7 @@ static void print_command(const struct log *log, const struct command *command, 
 	if (log->involved && !log->involved[command - log->commands.items])
 		return;
 	if (log->json) {
-		auto_json json_t *object = command_json(command);
-
-		json_print_line(stdout, object);
+		json_print_new(command_json(command));
 		return;
 	}
 

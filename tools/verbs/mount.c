@@ -25,20 +25,6 @@ static int check_place(const struct project *project, const char *folder)
 	return r == 0 && names.count ? fail(-ENOTEMPTY, "cannot mount on '%s': it is not empty", folder) : r;
 }
 
-/* With links resolved, though its last part need not exist. */
-static char *resolve_place(const char *cwd, const char *typed)
-{
-	auto_free char *path = path_absolute(cwd, typed);
-	auto_free char *parent = path_parent(path);
-	char *whole = realpath(path, NULL);
-
-	if (whole)
-		return whole;
-
-	auto_free char *above = realpath(parent, NULL);
-	return above ? path_join(above, path_name(path)) : take(path);
-}
-
 static int serve(struct fuse *fuse, const struct workspace *workspace, const char *folder, bool writable)
 {
 	if (fuse_set_signal_handlers(fuse_get_session(fuse)) < 0 || fuse_mount(fuse, folder) < 0) {
@@ -92,7 +78,8 @@ static int run_mount(const struct args *args)
 	if (r < 0)
 		return r;
 
-	auto_free char *folder = resolve_place(workspace.project.cwd, args->words[0]);
+	auto_free char *typed = path_absolute(workspace.project.cwd, args->words[0]);
+	auto_free char *folder = resolve_links(typed);
 	r = check_place(&workspace.project, folder);
 	return r < 0 ? r : mount_on(&workspace, folder, args_has(args, "write"));
 }

@@ -138,9 +138,8 @@ static int run_note(const struct args *args)
 	if (note.seq < 0)
 		return (int)note.seq;
 
-	auto_json json_t *report = note_json(&workspace.project, &note);
 	if (args_has(args, "json"))
-		json_print_line(stdout, report);
+		json_print_new(note_json(&workspace.project, &note));
 	else
 		notice("the agent in '%s' gets the note with its next prompt or tool call",
 		       workspace.session->name);

@@ -20,12 +20,9 @@ static json_t *describe_conflicts(const struct project *project, const struct re
 
 static void print_json(const struct workspace *workspace, const struct rewind_result *result)
 {
-	auto_json json_t *report =
-		json_pack("{ss so sI so}", "session", workspace->session->name, "seq",
-			  json_id_or_null(result->seq), "pruned", (json_int_t)result->pruned, "conflicts",
-			  describe_conflicts(&workspace->project, result));
-
-	json_print_line(stdout, report);
+	json_print_new(json_pack("{ss so sI so}", "session", workspace->session->name, "seq",
+				 json_id_or_null(result->seq), "pruned", (json_int_t)result->pruned,
+				 "conflicts", describe_conflicts(&workspace->project, result)));
 }
 
 static int report(const struct args *args, const struct workspace *workspace,

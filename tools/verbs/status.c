@@ -254,9 +254,7 @@ static void print_json(const struct status *status)
 		json_set_path(report, "branch", ref_short_name(status->workspace.tie.branch));
 	for (size_t i = 0; i < status->git->commit_count; i++)
 		json_array_append_new(commits, commit_json(&status->changes, &status->git->commits[i]));
-	for (size_t i = 0; i < status->changes.count; i++) {
-		const struct change *change = &status->changes.items[i];
-
+	changes_foreach(change, &status->changes) {
 		if (change->listed || change_stands_out(change))
 			json_array_append_new(changes, change_json(project, change));
 	}

@@ -47,7 +47,7 @@ static void summary_free(struct summary *summary)
 
 static bool has_lines_counted(const struct change *change)
 {
-	return change->area == AREA_PROJECT && !change->ignored && change_has_line(change);
+	return change_is_committable(change) && change_has_line(change);
 }
 
 static bool is_quick_to_count(const struct summary *summary)
@@ -68,8 +68,7 @@ static int print_line_counts(struct summary *summary)
 	size_t added = 0;
 	size_t removed = 0;
 
-	for (size_t i = 0; i < summary->changes.count; i++) {
-		const struct change *change = &summary->changes.items[i];
+	changes_foreach(change, &summary->changes) {
 		auto_file_diff struct file_diff diff = { 0 };
 		if (!has_lines_counted(change))
 			continue;
@@ -216,9 +215,7 @@ static int gather(struct summary *summary, int64_t since)
 
 	change_count_keep(&summary->changes);
 	folds_collect(&summary->changes, &summary->folds);
-	for (size_t i = 0; i < summary->changes.count; i++) {
-		const struct change *change = &summary->changes.items[i];
-
+	changes_foreach(change, &summary->changes) {
 		if (change_has_line(change))
 			++*(change->ignored ? &summary->ignored : &summary->files[change->area]);
 	}
