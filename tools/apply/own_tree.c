@@ -127,7 +127,7 @@ static int keep_moved(struct tree_keeper *keeper, const struct entry_edit *old)
 	auto_free char *path = path_join(keeper->work->root, name);
 	r = edit_stat(keeper->edit, path, &seen)
 		    ?: tree_lookup(keeper->work->repo, &keeper->work->now.head.id, name, &entry);
-	if (r != 0 || seen->flags & (RECORD_SCRUBBED | RECORD_SUBSTITUTED | RECORD_UNREADABLE) ||
+	if (r != 0 || seen->flags & RECORD_DISGUISED ||
 	    !(seen->mode ? seen->flags & RECORD_ON_HOST && streq(seen->origin, source)
 			 : !old->after.mode && follows_host(keeper, path)))
 		return r;

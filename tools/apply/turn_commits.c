@@ -210,7 +210,7 @@ static int read_turn(struct turn_reader *reader, const struct turn *turn, struct
 
 		const bool is_unfit = change->risk == RISK_HELD ||
 				      (change->from && began_uncommitted(reader, change->after)) ||
-				      change->after->flags & (RECORD_SUBSTITUTED | RECORD_UNREADABLE) ||
+				      change->after->flags & RECORD_WITHHELD ||
 				      may_hold_secret(plan->workspace, change);
 		if (r == 0)
 			r = add_step(reader, &(struct turn_deed){ turn, change->path,

@@ -14,8 +14,6 @@
 #include "tools/text/hunks.h"
 #include "tools/ui/terminal.h"
 
-#define NEVER_APPLIED (RECORD_SUBSTITUTED | RECORD_UNREADABLE)
-
 /* One call of change_judge(). */
 struct judging {
 	struct changes *changes;
@@ -243,7 +241,7 @@ static bool session_removes(const struct changes *changes, const char *path)
 {
 	const struct difference *found = differences_find(&changes->differences, path);
 
-	return found && found->before->mode && !(found->before->flags & (NEVER_APPLIED | RECORD_SCRUBBED));
+	return found && found->before->mode && !(found->before->flags & RECORD_DISGUISED);
 }
 
 /* The first thing in the host's @folder that the session does not remove from it, or NULL. */
@@ -394,7 +392,7 @@ static int judge(struct judging *judging)
 	struct judgement *judgement = judging->judgement;
 	const uint32_t flags = change->before->flags | change->after->flags;
 
-	if (flags & NEVER_APPLIED)
+	if (flags & RECORD_WITHHELD)
 		return conclude(judging, HOST_WITHHELD,
 				flags & RECORD_SUBSTITUTED ? "the session saw a substitute for it"
 							   : "it was hidden from the session");

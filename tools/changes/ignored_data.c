@@ -4,6 +4,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/path.h"
+#include "tools/git/version.h"
 #include "tools/text/hunks.h"
 
 /* The work tree that ignores the change's file, or NULL. */
@@ -47,7 +48,7 @@ bool wipes_ignored_data(struct changes *changes, const struct risk_rules *rules,
 	const char *path = change->from ?: change->path;
 
 	if (change->folded || !S_ISREG(change->before->mode) || !change->before->size ||
-	    change->kind == CHANGE_MODE || change->before->flags & (RECORD_SUBSTITUTED | RECORD_UNREADABLE))
+	    change->kind == CHANGE_MODE || change->before->flags & RECORD_WITHHELD)
 		return false;
 
 	const char *root = ignoring_root(changes, change);

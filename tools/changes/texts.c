@@ -78,3 +78,14 @@ int change_diff(struct changes *changes, const struct change *change, unsigned c
 	r = file_diff_compute(diff, context);
 	return r < 0 ? fail_errno(r, "cannot compare the versions of '%s'", change->path) : 0;
 }
+
+int change_measure(struct changes *changes, const struct change *change, struct change_size *sum)
+{
+	auto_file_diff struct file_diff diff = { .only_counts = true };
+	int r = change_diff(changes, change, 0, &diff);
+
+	sum->files++;
+	sum->added += diff.added;
+	sum->removed += diff.removed;
+	return r;
+}

@@ -9,5 +9,14 @@ int change_diff(struct changes *changes, const struct change *change, unsigned c
 		struct file_diff *diff);
 /* The first half of that: reads the two texts, or sets the form that says why not. */
 int change_read_texts(struct changes *changes, const struct change *change, struct file_diff *diff);
+
+struct change_size {
+	size_t files;
+	size_t added;
+	size_t removed;
+};
+
+/* Adds @change to @sum. Describes failure. */
+int change_measure(struct changes *changes, const struct change *change, struct change_size *sum);
 /* Whether the jail is asking, and may not read the change's bytes. */
 bool change_is_withheld(const struct changes *changes, const struct change *change);

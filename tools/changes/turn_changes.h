@@ -4,6 +4,7 @@
 
 #include "lib/store/turns.h"
 #include "tools/changes/changes.h"
+#include "tools/changes/texts.h"
 
 /* Start it as { 0 }. */
 struct turn_changes {
@@ -31,9 +32,7 @@ void turn_changes_free(struct turn_changes *set);
 
 struct turn_counts {
 	/* Of the project's files that git does not ignore. */
-	size_t files;
-	size_t added;
-	size_t removed;
+	struct change_size size;
 	/* Risky changes anywhere, and the gravest as "PATH REASON", not escaped; or NULL. */
 	size_t risks;
 	bool held;

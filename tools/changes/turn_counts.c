@@ -29,21 +29,14 @@ static void count_risk(const struct changes *changes, const struct change *chang
 
 static int count_changes(struct changes *changes, struct turn_counts *counts)
 {
+	int r = 0;
+
 	changes_foreach(change, changes) {
-		auto_file_diff struct file_diff diff = { .only_counts = true };
-
 		count_risk(changes, change, counts);
-		if (!change_is_committable(change) || change_is_folder(change))
-			continue;
-
-		int r = change_diff(changes, change, 0, &diff);
-		if (r < 0)
-			return r;
-		counts->files++;
-		counts->added += diff.added;
-		counts->removed += diff.removed;
+		if (r == 0 && change_is_committable(change) && !change_is_folder(change))
+			r = change_measure(changes, change, &counts->size);
 	}
-	return 0;
+	return r;
 }
 
 static json_t *read_kept(const struct session *session)
@@ -64,9 +57,10 @@ static bool take_kept(const json_t *row, const struct turn *turn, struct turn_co
 	if (number_at(row, 0) != (size_t)turn->number || number_at(row, 1) != (size_t)turn->from ||
 	    number_at(row, 2) != (size_t)turn->to)
 		return false;
-	*ret = (struct turn_counts){ number_at(row, 3), number_at(row, 4),
-				     number_at(row, 5), number_at(row, 6),
-				     number_at(row, 7), json_exact_value(json_array_get(row, 8)) };
+	*ret = (struct turn_counts){ { number_at(row, 3), number_at(row, 4), number_at(row, 5) },
+				     number_at(row, 6),
+				     number_at(row, 7),
+				     json_exact_value(json_array_get(row, 8)) };
 	return true;
 }
 
@@ -78,12 +72,12 @@ static void keep(const struct session *session, const struct turns *turns, const
 		const struct turn *turn = &turns->items[i];
 		const struct turn_counts *counts = &figures->items[i];
 
-		json_array_append_new(kept, json_pack("[III III Ii o?]", (json_int_t)turn->number,
-						      (json_int_t)turn->from, (json_int_t)turn->to,
-						      (json_int_t)counts->files, (json_int_t)counts->added,
-						      (json_int_t)counts->removed, (json_int_t)counts->risks,
-						      counts->held,
-						      counts->risk ? json_exact(counts->risk) : NULL));
+		json_array_append_new(
+			kept, json_pack("[III III Ii o?]", (json_int_t)turn->number, (json_int_t)turn->from,
+					(json_int_t)turn->to, (json_int_t)counts->size.files,
+					(json_int_t)counts->size.added, (json_int_t)counts->size.removed,
+					(json_int_t)counts->risks, counts->held,
+					counts->risk ? json_exact(counts->risk) : NULL));
 	}
 	write_json(session->dir_fd, FIGURES_FILE, kept, false);
 }

@@ -90,16 +90,9 @@ static void remember(struct blobs *blobs, const char *path, unsigned conversion)
 static int put_file(const struct blobs *blobs, const char *path, const struct version *version)
 {
 	auto_free char *full = path_join(blobs->folder, path);
-	auto_free char *parent = path_parent(full);
-	int r = make_folders(AT_FDCWD, parent, 0700);
+	int r = version_write_file(
+		S_ISREG(version->mode) ? version : &(struct version){ .bytes = &(struct buf){ 0 } }, full);
 
-	if (r == 0)
-		r = remove_tree(AT_FDCWD, full);
-	if (r == 0) {
-		auto_close int fd = or_errno(open(full, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-
-		r = fd < 0 ? fd : S_ISREG(version->mode) ? version_write_to(version, fd) : 0;
-	}
 	return r < 0 ? fail_errno(r, "cannot hand '%s' to git", path) : 0;
 }
 

@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "lib/base/sorted.h"
+#include "lib/store/overlay.h"
 #include "tools/git/blobs.h"
 #include "tools/git/renames.h"
 #include "tools/git/session_index.h"
@@ -134,11 +135,6 @@ static int correct_base(const struct corrector *corrector, const struct path_ver
 	return correction->has_before ? check_out(corrector, versions, &wanted, &correction->before) : 0;
 }
 
-static bool is_plain(const struct record *record)
-{
-	return !(record->flags & (RECORD_SCRUBBED | RECORD_SUBSTITUTED | RECORD_UNREADABLE));
-}
-
 /* A file that came with a folder which the session moved, though the user only committed it afterwards. */
 static int came_with_folder(const struct corrector *corrector, const struct path_versions *versions)
 {
@@ -189,7 +185,7 @@ static int correct_held(const struct corrector *corrector, const struct path_ver
 
 	if (r > 0)
 		add(corrector, versions->path)->is_void = true;
-	if (r != 0 || !is_plain(held->before) || !is_plain(held->after) ||
+	if (r != 0 || (held->before->flags | held->after->flags) & RECORD_DISGUISED ||
 	    (!is_left_out && entry_equal(&versions->base, &versions->shared) &&
 	     entry_equal(&versions->base, &versions->host)))
 		return r < 0 ? r : 0;
@@ -254,7 +250,7 @@ static int correct_unheld(struct corrector *corrector, const struct path_version
 	const struct record *seen = NULL;
 	int r = view_stat(corrector->work->files->view, versions->path, &seen);
 
-	if (r < 0 || !is_plain(seen) || S_ISDIR(seen->mode))
+	if (r < 0 || seen->flags & RECORD_DISGUISED || S_ISDIR(seen->mode))
 		return r;
 	if (versions->base.mode)
 		return seen->mode ? 0 : restore_move(corrector, versions);
@@ -327,8 +323,7 @@ static int list_candidates(struct corrector *corrector, struct strings *out)
 		    (entry_edits_find(&hosts, name) || entry_edits_find(&shared, name) ||
 		     (source && entry_edits_find(&hosts, source)) || is_sparse(corrector, name, item)))
 			strings_add(out, name);
-		if (name && source && !streq(name, source) && S_ISDIR(item->after->mode) &&
-		    item->after->flags & RECORD_ON_HOST && access(item->after->origin, F_OK) < 0) {
+		if (name && source && folder_lacks_origin(item->after, item->path)) {
 			strings_add(&corrector->emptied_folders, source);
 			strings_add(&corrector->emptied_folders, name);
 		}

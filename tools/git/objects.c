@@ -25,6 +25,15 @@ int version_write_to(const struct version *version, int fd)
 	return record_write_to(version->store, version->record, fd);
 }
 
+int version_write_file(const struct version *version, const char *path)
+{
+	auto_free char *parent = path_parent(path);
+	int r = make_folders(AT_FDCWD, parent, 0700) ?: remove_tree(AT_FDCWD, path);
+	auto_close int fd = r < 0 ? r : or_errno(open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+
+	return fd < 0 ? fd : version_write_to(version, fd);
+}
+
 static struct objects *objects_of(struct repo *repo)
 {
 	if (repo->objects)
@@ -133,11 +142,10 @@ static int write_with_git(struct repo *repo, enum object_type type, const struct
 	const struct git_call call = { WORDS("hash-object", "-w", "--no-filters", "--stdin-paths", "-t",
 					     type_names[type]),
 				       .work_tree = repo->scratch };
+	auto_free char *file = path_join(repo->scratch, "object");
 	const char *answer = "";
+	int r = version_write_file(version, file);
 
-	unlinkat(repo->scratch_fd, "object", 0);
-	auto_close int fd = open_beneath(repo->scratch_fd, "object", O_WRONLY | O_CREAT | O_EXCL, 0600);
-	int r = fd < 0 ? fd : version_write_to(version, fd);
 	if (r < 0)
 		return fail_errno(r, "cannot write in '%s'", repo->scratch);
 	r = git_server_ask(repo, &call, &repo->objects->writers[type], "object", &answer);

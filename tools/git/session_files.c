@@ -4,6 +4,7 @@
 #include "lib/base/path.h"
 #include "lib/store/tie.h"
 #include "tools/git/session_repo.h"
+#include "tools/git/version.h"
 
 #define TEXT_FILE_LIMIT (256UL * 1024 * 1024)
 
@@ -68,11 +69,8 @@ void git_file_read(const struct git_files *files, enum repo_side side, const cha
 
 int git_file_copy(const struct git_files *files, const struct record *record, const char *path)
 {
-	auto_free char *parent = path_parent(path);
-	int r = make_folders(AT_FDCWD, parent, 0700);
-	auto_close int fd = r < 0 ? r : or_errno(open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+	int r = version_write_file(&(struct version){ record->mode, files->store, record }, path);
 
-	r = fd < 0 ? fd : record_write_to(files->store, record, fd);
 	return r < 0 ? fail_errno(r, "cannot write '%s'", path) : 0;
 }
 

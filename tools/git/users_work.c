@@ -36,7 +36,7 @@ static int find_users_work(struct git_summary *git_summary, struct summarized_re
 		r = tree_lookup(site->repo, tree, name, ret_clean);
 	if (r < 0)
 		return r;
-	if (ret_clean->mode == MODE_SUBMODULE || before->flags & (RECORD_SUBSTITUTED | RECORD_UNREADABLE))
+	if (ret_clean->mode == MODE_SUBMODULE || before->flags & RECORD_WITHHELD)
 		return 0;
 	/* What a sparse checkout leaves out was not deleted by anyone. */
 	if (!before->mode && repo_flag(site->repo, "core.sparsecheckout", false))

@@ -13,6 +13,10 @@ struct version {
 	const struct buf *bytes;
 };
 
+/* Flags of a record of whose host file the jail saw nothing, and of one of which it did not see all. */
+#define RECORD_WITHHELD (RECORD_SUBSTITUTED | RECORD_UNREADABLE)
+#define RECORD_DISGUISED (RECORD_WITHHELD | RECORD_SCRUBBED)
+
 static inline struct version version_of(struct store *store, const struct record *record)
 {
 	return (struct version){ record->mode, store, record };
@@ -41,3 +45,6 @@ static inline int version_read(const struct version *version, size_t limit, stru
 }
 
 int version_write_to(const struct version *version, int fd);
+
+/* The same into the new file @path, with the folders above it. */
+int version_write_file(const struct version *version, const char *path);

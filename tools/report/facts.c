@@ -33,15 +33,6 @@ struct change_size report_size(const struct report_facts *facts, size_t first, s
 	return sum;
 }
 
-static int measure(struct changes *changes, const struct change *change, struct change_size *ret)
-{
-	auto_file_diff struct file_diff diff = { .only_counts = true };
-
-	int r = change_diff(changes, change, 0, &diff);
-	*ret = (struct change_size){ 1, diff.added, diff.removed };
-	return r;
-}
-
 static int measure_items(struct report_facts *facts)
 {
 	int r = 0;
@@ -51,7 +42,7 @@ static int measure_items(struct report_facts *facts)
 		const struct item *item = &facts->outline.items[i];
 
 		if (item->change)
-			r = measure(&facts->changes, item->change, &facts->sizes[i]);
+			r = change_measure(&facts->changes, item->change, &facts->sizes[i]);
 		else
 			facts->sizes[i].files = item->fold->files;
 		if (item_is_committable(item))
@@ -76,14 +67,14 @@ static int load_turn(struct report_facts *facts, struct report_turn *turn, struc
 		const struct change *change = &made->changes.items[i];
 		const struct change *pending = changes_find(&facts->changes, change->path);
 		size_t item = pending ? items[pending - facts->changes.items] : NO_ITEM;
-		struct change_size size;
+		struct change_size size = { 0 };
 
 		if (change_is_folder(change) ||
 		    (item == NO_ITEM && (only_items || change->folded || !change_is_committable(change))))
 			continue;
 		if (item != NO_ITEM)
 			add_item_turn(&facts->item_turns[item], turn->turn->number);
-		r = measure(&made->changes, change, &size);
+		r = change_measure(&made->changes, change, &size);
 		*array_push(turn->files, turn->size.files) =
 			(struct report_turn_file){ change_title(&facts->workspace->project, change),
 						   change->kind, item, size };

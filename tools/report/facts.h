@@ -4,18 +4,13 @@
 #pragma once
 
 #include "lib/store/turns.h"
+#include "tools/changes/texts.h"
 #include "tools/show/outline.h"
 #include "tools/show/side_effects.h"
 
 #define NO_ITEM SIZE_MAX
 #define UNWATCHED_TEXT                                                                                       \
 	"Its latest run had the network of the host, where no connection is filtered or recorded."
-
-struct change_size {
-	size_t files;
-	size_t added;
-	size_t removed;
-};
 
 /* A file that a turn changed. */
 struct report_turn_file {

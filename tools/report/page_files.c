@@ -66,8 +66,7 @@ static void add_no_lines(struct html_page *page, const struct change *change, co
 
 static void add_reasons(struct html_page *page, const struct change *change)
 {
-	const struct command *author = author_of(&page->authors, &page->facts.changes, change);
-	auto_free char *command = author_text(&page->authors, &page->facts.changes, change, COMMAND_LIMIT);
+	auto_free char *author = author_text(&page->authors, &page->facts.changes, change, COMMAND_LIMIT);
 
 	if (!change->risk && change->host != HOST_CONFLICT)
 		return;
@@ -78,7 +77,7 @@ static void add_reasons(struct html_page *page, const struct change *change)
 	if (change->host == HOST_CONFLICT)
 		page_add(page, "<span class=\"risk\">conflicts: %s</span> ", change->conflict_reason);
 	if (author)
-		page_add(page, "<span>%s by <code>%s</code></span>", change_participle(change), command);
+		page_add(page, "<span>%s by <code>%s</code></span>", change_participle(change), author);
 	page_add(page, "</p>\n");
 }
 

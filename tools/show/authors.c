@@ -128,18 +128,14 @@ void authors_free(struct authors *authors)
 	credits_free(&authors->credits);
 }
 
-const struct command *author_of(const struct authors *authors, const struct changes *changes,
-				const struct change *change)
-{
-	return authors->ids ? commands_find(&authors->commands, authors->ids[change - changes->items]) : NULL;
-}
-
 char *author_text(const struct authors *authors, const struct changes *changes, const struct change *change,
 		  size_t limit)
 {
-	const struct credit *credit =
-		authors->credit_of ? &authors->credit_of[change - changes->items] : NULL;
+	const size_t index = change - changes->items;
+	const struct command *command =
+		authors->ids ? commands_find(&authors->commands, authors->ids[index]) : NULL;
 
-	return credit && credit->call ? credit_text(*credit, limit)
-				      : command_text(author_of(authors, changes, change), limit);
+	if (command && authors->credit_of && authors->credit_of[index].call)
+		return credit_text(authors->credit_of[index], limit);
+	return command ? command_text(command, limit) : NULL;
 }

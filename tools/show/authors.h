@@ -19,9 +19,7 @@ struct authors {
 int authors_find(const struct changes *changes, bool (*wanted)(const struct change *change),
 		 struct authors *authors);
 void authors_free(struct authors *authors);
-/* NULL if it is not known, or was not looked for. */
-const struct command *author_of(const struct authors *authors, const struct changes *changes,
-				const struct change *change);
-/* Its tool call, as in "turn 3, Edit", or else its command. Not escaped. */
-never_null char *author_text(const struct authors *authors, const struct changes *changes,
-			     const struct change *change, size_t limit);
+/* Its tool call, as in "turn 3, Edit", or else its command; NULL if that is not known, or was not looked for.
+ * Not escaped. */
+char *author_text(const struct authors *authors, const struct changes *changes, const struct change *change,
+		  size_t limit);

@@ -253,8 +253,7 @@ static bool is_on_host(const struct version *source)
 	const struct record *record = source->record;
 	struct stat st;
 
-	if (source->bytes || !(record->flags & RECORD_ON_HOST) ||
-	    record->flags & (RECORD_SCRUBBED | RECORD_SUBSTITUTED | RECORD_UNREADABLE))
+	if (source->bytes || !(record->flags & RECORD_ON_HOST) || record->flags & RECORD_DISGUISED)
 		return false;
 
 	struct file_state state = state_of(record);

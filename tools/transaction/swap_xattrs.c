@@ -21,8 +21,7 @@ static int take_moved(struct swap *swap, struct store *store, const struct recor
 int swap_take_xattrs(struct swap *swap, struct store *store, const struct record *record)
 {
 	if (S_ISREG(swap->old.mode) && S_ISREG(swap->new.mode) && record->origin &&
-	    !streq(record->origin, swap->path) &&
-	    !(record->flags & (RECORD_SCRUBBED | RECORD_SUBSTITUTED | RECORD_UNREADABLE)))
+	    !streq(record->origin, swap->path) && !(record->flags & RECORD_DISGUISED))
 		return take_moved(swap, store, record);
 	if (!record->xattrs.length || (!S_ISREG(swap->new.mode) && !S_ISDIR(swap->new.mode)))
 		return 0;

@@ -1,7 +1,6 @@
 /* Shows the sides of a conflict on the review screen, and keeps the user's way out of it as a mark. */
 #include "lib/base/error.h"
 #include "tools/changes/conflict.h"
-#include "tools/changes/texts.h"
 #include "tools/tui/review.h"
 
 #define CONFLICT_MARKER "<<<<<<< yours"

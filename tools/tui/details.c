@@ -27,9 +27,8 @@ char *item_line(const struct review *review, const struct item *item)
 static void describe_heading(const struct review *review, const struct change *change,
 			     struct document *document)
 {
-	const struct command *author = author_of(&review->authors, &review->changes, change);
 	auto_free char *title = change_title(&review->workspace->project, change);
-	auto_free char *command = author_text(&review->authors, &review->changes, change, AUTHOR_LIMIT);
+	auto_free char *author = author_text(&review->authors, &review->changes, change, AUTHOR_LIMIT);
 	auto_free char *remark = change_remark(change);
 
 	document_note(document, TINT_BOLD, "%s", title);
@@ -37,7 +36,7 @@ static void describe_heading(const struct review *review, const struct change *c
 		      change->kind == CHANGE_MODE || change->kind == CHANGE_TYPE
 			      ? "changed"
 			      : change_kind_name(change->kind),
-		      author ? " by " : "", author ? command : "");
+		      author ? " by " : "", author ?: "");
 	if (*remark)
 		document_note(document, TINT_YELLOW, "%s", remark);
 	if (change->risk)

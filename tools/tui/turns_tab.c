@@ -63,7 +63,7 @@ static void draw_entry(const struct review *review, size_t index, struct pen *pe
 	const struct turn_list *list = &review->turn_list;
 	const struct turn *turn = &list->turns.items[index];
 	const struct turn_counts counts = counts_of(list, index);
-	const struct line_counts lines = { counts.added, counts.removed, true };
+	const struct line_counts lines = { counts.size.added, counts.size.removed, true };
 	const char *state = turn->taken_back ? "taken back" : turn->open ? "open" : NULL;
 	const int aside = text_width(state ?: counts_text(lines).text);
 	const char *prompt = turn->prompt + strspn(turn->prompt, " \t\r\n");

@@ -60,12 +60,11 @@ static void start_line(struct status *status)
 
 static void print_reason(const struct status *status, const struct change *change, const char *reason)
 {
-	const struct command *author = author_of(&status->authors, &status->changes, change);
-	auto_free char *command = author_text(&status->authors, &status->changes, change, SHORT_COMMAND);
+	auto_free char *author = author_text(&status->authors, &status->changes, change, SHORT_COMMAND);
 
 	paint(stdout, TINT_PLAIN, "%13s%s", "", reason);
 	if (author && reason == change->risk_reason)
-		paint(stdout, TINT_DIM, "; %s by '%s'", change_participle(change), command);
+		paint(stdout, TINT_DIM, "; %s by '%s'", change_participle(change), author);
 	putchar('\n');
 }
 

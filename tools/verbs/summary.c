@@ -11,7 +11,6 @@
 #include "tools/show/describe.h"
 #include "tools/show/folds.h"
 #include "tools/show/side_effects.h"
-#include "tools/verbs/show.h"
 #include "tools/verbs/verbs.h"
 
 #define NAMES_SHOWN 6
@@ -65,22 +64,16 @@ static bool is_quick_to_count(const struct summary *summary)
 
 static int print_line_counts(struct summary *summary)
 {
-	size_t added = 0;
-	size_t removed = 0;
+	struct change_size size = { 0 };
 
 	changes_foreach(change, &summary->changes) {
-		auto_file_diff struct file_diff diff = { 0 };
-		if (!has_lines_counted(change))
-			continue;
+		int r = has_lines_counted(change) ? change_measure(&summary->changes, change, &size) : 0;
 
-		int r = change_diff(&summary->changes, change, 0, &diff);
 		if (r < 0)
 			return r;
-		added += diff.added;
-		removed += diff.removed;
 	}
-	paint(stderr, TINT_GREEN, "  +%s", count_text(added).text);
-	paint(stderr, TINT_RED, " -%s", count_text(removed).text);
+	paint(stderr, TINT_GREEN, "  +%s", count_text(size.added).text);
+	paint(stderr, TINT_RED, " -%s", count_text(size.removed).text);
 	return 0;
 }
 
@@ -112,9 +105,8 @@ static char *describe_rest(const struct summary *summary, enum area area)
 
 static void print_warning(const struct summary *summary, const struct change *change)
 {
-	const struct command *author = author_of(&summary->authors, &summary->changes, change);
 	auto_free char *path = project_show_path(&summary->workspace.project, change->path);
-	auto_free char *command = author_text(&summary->authors, &summary->changes, change, SHORT_COMMAND);
+	auto_free char *author = author_text(&summary->authors, &summary->changes, change, SHORT_COMMAND);
 
 	paint(stderr, TINT_ALARM, "%c %s", change_sign(change), path);
 	if (!change->risk) {
@@ -123,7 +115,7 @@ static void print_warning(const struct summary *summary, const struct change *ch
 	}
 	paint(stderr, TINT_PLAIN, " %s", change->risk_reason);
 	if (author)
-		paint(stderr, TINT_PLAIN, "; %s by '%s'", change_participle(change), command);
+		paint(stderr, TINT_PLAIN, "; %s by '%s'", change_participle(change), author);
 }
 
 static void print_warnings(const struct summary *summary, enum area area, bool room_on_line)

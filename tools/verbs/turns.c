@@ -16,8 +16,8 @@ static json_t *turn_json(const struct turn *turn, const struct turn_counts *coun
 {
 	return json_pack("{sI so sI sI sI sI sI so sb sb sI so}", "number", (json_int_t)turn->number,
 			 "prompt", json_text_or_null(turn->prompt), "from", (json_int_t)turn->from, "to",
-			 (json_int_t)turn->to, "files", (json_int_t)counts->files, "added",
-			 (json_int_t)counts->added, "removed", (json_int_t)counts->removed, "time",
+			 (json_int_t)turn->to, "files", (json_int_t)counts->size.files, "added",
+			 (json_int_t)counts->size.added, "removed", (json_int_t)counts->size.removed, "time",
 			 time_json(turn->time), "open", turn->open, "taken_back", turn->taken_back, "risks",
 			 (json_int_t)counts->risks, "risk", json_text_or_null(counts->risk));
 }
@@ -37,15 +37,15 @@ static void print_json(const struct session *session, const struct turns *turns,
 static void print_turn(const struct turn *turn, const struct turn_counts *counts, const char *title,
 		       int width)
 {
-	const bool has_lines = counts->added || counts->removed;
+	const bool has_lines = counts->size.added || counts->size.removed;
 
 	paint(stdout, TINT_CYAN, "%4jd  ", (intmax_t)turn->number);
 	paint_raw(stdout, turn->taken_back || !*turn->prompt ? TINT_DIM : TINT_BOLD, title, strlen(title));
 	printf("%*s  %-*s", width - text_columns(title), "", has_lines ? FILES_WIDTH : 0,
-	       counted(counts->files, "file").text);
+	       counted(counts->size.files, "file").text);
 	if (has_lines) {
-		paint(stdout, TINT_GREEN, " +%s", count_text(counts->added).text);
-		paint(stdout, TINT_RED, " -%s", count_text(counts->removed).text);
+		paint(stdout, TINT_GREEN, " +%s", count_text(counts->size.added).text);
+		paint(stdout, TINT_RED, " -%s", count_text(counts->size.removed).text);
 	}
 	if (turn->taken_back || turn->open)
 		paint(stdout, TINT_DIM, turn->taken_back ? "  (taken back)" : "  (open)");
