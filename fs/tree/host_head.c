@@ -85,18 +85,13 @@ bool git_is_frozen(struct tree *tree, const char *git_dir)
 	return true;
 }
 
-static int stop_at_first(const struct journal_entry *entry, void *context)
-{
-	return 1;
-}
-
 void host_head_note_lease(struct tree *tree, int64_t point)
 {
 	const struct journal_query query = { point, .ops = OP_BIT(OP_ROLLBACK) | OP_BIT(OP_REVERT) |
 							   OP_BIT(OP_DISCARD) | OP_BIT(OP_UNDO) };
 	struct strings *heads = &tree->host_heads;
 
-	if (!heads->count || !tree->has_rows || journal_each(tree->store, &query, stop_at_first, NULL) <= 0)
+	if (!heads->count || !tree->has_rows || journal_first(tree->store, &query, NULL) <= 0)
 		return;
 	for (size_t i = 0; i < heads->count; i += 2)
 		if (git_is_frozen(tree, heads->items[i]))

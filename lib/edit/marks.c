@@ -137,17 +137,12 @@ static int end_and_commit(struct marking *marking)
 		       ?: edit_commit_unsynced(marking->edit);
 }
 
-static int is_any(const struct journal_entry *entry, void *context)
-{
-	return 1;
-}
-
 /* Whether the project has changed since the latest turn ended: 1, 0 or -errno. */
 static int has_moved_on(const struct marking *marking)
 {
 	const struct journal_query edits = { marking->latest.to, INT64_MAX, OPS_THAT_EDIT };
 
-	return journal_each(marking->store, &edits, is_any, NULL)
+	return journal_first(marking->store, &edits, NULL)
 		       ?: journal_changes_project(marking->store, marking->latest.to, INT64_MAX);
 }
 

@@ -315,19 +315,11 @@ int view_between(struct view *from, struct view *to, struct differences *ret)
 
 	/* A path that only one side holds was, on the other, what that side's base remembers. */
 	*ret = (struct differences){ 0 };
-	for (size_t e = 0, l = 0; e < early.count || l < late.count;) {
-		int order = e == early.count ? 1 : -1;
-
-		if (e < early.count && l < late.count)
-			order = path_compare(early.items[e].path, late.items[l].path);
-
-		const struct difference *a = order <= 0 ? &early.items[e++] : NULL;
-		const struct difference *b = order >= 0 ? &late.items[l++] : NULL;
-		if (a)
-			add(ret, a->path, a->after, b ? b->after : a->before);
-		else if (b)
-			add(ret, b->path, b->before, b->after);
-	}
+	const struct difference *both[2];
+	size_t at[2] = { 0 };
+	for (const char *path; (path = differences_next(&early, &late, at, both));)
+		add(ret, path, both[0] ? both[0]->after : both[1]->before,
+		    both[1] ? both[1]->after : both[0]->before);
 	return differences_mark_unchanged(to->store, ret, 0);
 }
 
