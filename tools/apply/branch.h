@@ -1,5 +1,5 @@
-/* The life of a session that is tied to a branch: how it comes to be tied, what it holds after an apply or an
- * undo, and how it goes back to the user's checkout. tools/git/tie.h says what a tie is. */
+/* Ties a session to a branch and unties it, for `run --branch` and `sync --untie`, and has the steps that
+ * apply, discard and undo take only in such a session. tools/git/tie.h says what a tie is. */
 #pragma once
 
 #include "tools/apply/plan.h"

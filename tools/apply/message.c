@@ -14,7 +14,7 @@
 #define FILES_LISTED 40
 #define MESSAGE_LIMIT (16UL * 1024 * 1024)
 
-static const char *deed_of(const struct entry_edit *edit)
+static const char *verb_of(const struct entry_edit *edit)
 {
 	return !edit->before.mode ? "Add" : !edit->after.mode ? "Delete" : "Update";
 }
@@ -26,18 +26,18 @@ static void add_name(struct buf *out, const char *name)
 
 static void add_subject(struct buf *out, const struct entry_edits *edits)
 {
-	const char *deed = edits->count ? deed_of(&edits->items[0]) : "Update";
+	const char *verb = edits->count ? verb_of(&edits->items[0]) : "Update";
 	auto_buf struct buf names = { 0 };
 
 	for (size_t i = 0; i < edits->count; i++) {
-		if (!streq(deed, deed_of(&edits->items[i])))
-			deed = "Update";
+		if (!streq(verb, verb_of(&edits->items[i])))
+			verb = "Update";
 		if (names.length > SUBJECT_WIDTH)
 			continue;
 		buf_puts(&names, i == 0 ? "" : i + 1 == edits->count ? " and " : ", ");
 		add_name(&names, edits->items[i].path);
 	}
-	buf_printf(out, "%s %s\n", deed,
+	buf_printf(out, "%s %s\n", verb,
 		   names.length && names.length <= SUBJECT_WIDTH ? names.data
 								 : counted(edits->count, "file").text);
 }
@@ -45,7 +45,7 @@ static void add_subject(struct buf *out, const struct entry_edits *edits)
 static void add_files(struct buf *out, const struct entry_edits *edits, const char *lead)
 {
 	for (size_t i = 0; i < edits->count && i < FILES_LISTED; i++) {
-		buf_printf(out, "%s%s ", lead, deed_of(&edits->items[i]));
+		buf_printf(out, "%s%s ", lead, verb_of(&edits->items[i]));
 		add_name(out, edits->items[i].path);
 		buf_putc(out, '\n');
 	}

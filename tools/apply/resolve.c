@@ -185,7 +185,7 @@ static int restore_tokens(struct resolver *resolver, struct outcome *outcome)
 	return 0;
 }
 
-static int find_strangers(const struct plan *plan, const char *folder, struct strings *out)
+static int find_others(const struct plan *plan, const char *folder, struct strings *out)
 {
 	auto_close int fd = open_without_links(folder, O_PATH | O_DIRECTORY);
 	auto_strings struct strings names = { 0 };
@@ -197,7 +197,7 @@ static int find_strangers(const struct plan *plan, const char *folder, struct st
 
 		if (!outcome || !outcome->chosen || outcome->result.mode)
 			strings_add(out, path);
-		r = find_strangers(plan, path, out);
+		r = find_others(plan, path, out);
 	}
 	return r;
 }
@@ -219,17 +219,16 @@ static void keep_host_below(struct resolver *resolver, struct outcome *outcome, 
 static int clear_replaced_folder(struct resolver *resolver, struct outcome *outcome)
 {
 	struct plan *plan = resolver->plan;
-	auto_strings struct strings strangers = { 0 };
-	int r = find_strangers(plan, outcome->path, &strangers);
+	auto_strings struct strings others = { 0 };
+	int r = find_others(plan, outcome->path, &others);
 
 	if (r < 0)
 		return fail_errno(r, "cannot list all of '%s'", outcome->path);
-	if (strangers.count && !outcome->overrules)
+	if (others.count && !outcome->overrules)
 		strings_add(&resolver->kept, outcome->path);
-	for (size_t i = 0; r == 0 && outcome->overrules && i < strangers.count; i++)
-		if (!is_secret(plan, strangers.items[i], S_IFREG) &&
-		    !path_has_part(strangers.items[i], ".git"))
-			r = plan_add_swap(plan, strangers.items[i], NULL);
+	for (size_t i = 0; r == 0 && outcome->overrules && i < others.count; i++)
+		if (!is_secret(plan, others.items[i], S_IFREG) && !path_has_part(others.items[i], ".git"))
+			r = plan_add_swap(plan, others.items[i], NULL);
 	return r;
 }
 

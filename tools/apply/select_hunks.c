@@ -26,20 +26,20 @@ static const struct {
 
 struct hunk_questions {
 	/* "Apply" or "Discard". */
-	const char *deed;
+	const char *action;
 	char answer;
 	/* One for each added or removed line of the file. */
 	bool *chosen;
 };
 
 /* The end of the input counts as 'q'. */
-static char ask(const char *deed, const char *what, const char *letters)
+static char ask(const char *action, const char *what, const char *letters)
 {
 	for (;;) {
 		auto_free char *line = NULL;
 		size_t room = 0;
 
-		paint(stdout, TINT_CYAN, "%s this %s [", deed, what);
+		paint(stdout, TINT_CYAN, "%s this %s [", action, what);
 		for (const char *letter = letters; *letter; letter++)
 			paint(stdout, TINT_CYAN, "%c,", *letter);
 		paint(stdout, TINT_CYAN, "?]? ");
@@ -68,7 +68,7 @@ static void ask_line(struct hunk_questions *questions, const struct diff_line *l
 
 	paint_line(stdout, line->sign == '+' ? TINT_GREEN : TINT_RED, "%c%.*s", line->sign, length,
 		   line->text);
-	questions->answer = ask(questions->deed, "line", "ynadq");
+	questions->answer = ask(questions->action, "line", "ynadq");
 }
 
 static void choose_lines(struct hunk_questions *questions, const struct file_diff *diff,
@@ -92,7 +92,7 @@ static void ask_hunk(struct hunk_questions *questions, const struct file_diff *d
 {
 	if (goes_on_asking(questions)) {
 		hunk_print(diff, hunk, stdout);
-		questions->answer = ask(questions->deed, "hunk", can_split ? "ynadslq" : "ynadlq");
+		questions->answer = ask(questions->action, "hunk", can_split ? "ynadslq" : "ynadlq");
 	}
 	choose_lines(questions, diff, hunk);
 }
@@ -139,7 +139,7 @@ static int ask_change(struct changes *changes, bool for_discard, struct selectio
 
 	paint_line(stdout, TINT_BOLD, "%s %s", change_kind_name(change->kind), shown);
 	if (!diff.hunk_count) {
-		*answer = ask(questions.deed, "change", "ynadq");
+		*answer = ask(questions.action, "change", "ynadq");
 		return *answer == 'y' || *answer == 'a';
 	}
 	file_diff_regroup(&pieces, 0, NULL);

@@ -1,6 +1,6 @@
-/* A submodule that the session has moved. Its repository stays where it is, in the git directory, and two
- * things tie that to the work tree: the file ".git" there, and the setting core.worktree. Apply moves both.
- */
+/* The step of an apply that moves a submodule. Its repository stays where it is, in the git directory, and
+ * two things tie that to the work tree: the file ".git" there, and the setting core.worktree. Apply moves
+ * both. */
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"

@@ -189,12 +189,12 @@ static int release_unchanged(struct sync *sync, const struct changes *changes, c
 	return r;
 }
 
-static int show_shut_out(struct sync *sync, const struct changes *changes, const struct differences *held)
+static int show_unseen(struct sync *sync, const struct changes *changes, const struct differences *held)
 {
 	auto_strings struct strings paths = { 0 };
 	int r = 0;
 
-	find_shut_out(changes, held, &paths);
+	find_unseen(changes, held, &paths);
 	for (size_t i = 0; r == 0 && i < paths.count; i++)
 		if (is_meant(sync, paths.items[i]))
 			r = sync_open_entry(sync) ?: edit_follow_host(sync->edit, paths.items[i]);
@@ -217,5 +217,5 @@ int sync_files(struct sync *sync)
 		if ((changes.items[i].area != AREA_GIT || changes.items[i].listed) &&
 		    is_meant(sync, changes.items[i].path))
 			r = sync_change(sync, &changes, &changes.items[i]);
-	return r ?: release_unchanged(sync, &changes, &held) ?: show_shut_out(sync, &changes, &held);
+	return r ?: release_unchanged(sync, &changes, &held) ?: show_unseen(sync, &changes, &held);
 }

@@ -6,7 +6,7 @@
 #include "lib/store/hostfile.h"
 #include "tools/changes/ignore.h"
 
-static bool may_shut_out(const struct workspace *workspace, const struct difference *item)
+static bool may_cover_host(const struct workspace *workspace, const struct difference *item)
 {
 	const struct record *after = item->after;
 	bool is_hosts = after->flags & RECORD_ON_HOST && streq(after->origin, item->path);
@@ -29,7 +29,7 @@ static bool is_wanted(struct ignores *ignores, const char *path)
 		ignores_check(ignores, path, S_ISDIR(host.mode), true) == 0);
 }
 
-void find_shut_out(const struct changes *changes, const struct differences *held, struct strings *out)
+void find_unseen(const struct changes *changes, const struct differences *held, struct strings *out)
 {
 	struct workspace *workspace = changes->workspace;
 	auto_ignores struct ignores ignores = { workspace, changes->view, changes->git_summary };
@@ -37,7 +37,7 @@ void find_shut_out(const struct changes *changes, const struct differences *held
 	for (size_t i = 0; i < held->count; i++) {
 		const struct difference *item = &held->items[i];
 		auto_strings struct strings names = { 0 };
-		auto_close int fd = may_shut_out(workspace, item)
+		auto_close int fd = may_cover_host(workspace, item)
 					    ? open_without_links(item->path, O_PATH | O_DIRECTORY)
 					    : -EBADF;
 

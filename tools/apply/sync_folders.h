@@ -6,4 +6,4 @@
 
 /* Adds each host path that the jail cannot see, though the session never deleted it. @held is the
  * workspace's differences, with the unchanged ones. */
-void find_shut_out(const struct changes *changes, const struct differences *held, struct strings *out);
+void find_unseen(const struct changes *changes, const struct differences *held, struct strings *out);

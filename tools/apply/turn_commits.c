@@ -109,7 +109,7 @@ static bool is_void(const struct turn_reader *reader, const struct turn *turn)
 }
 
 /* What a turn did to one path. */
-struct turn_deed {
+struct turn_edit {
 	const struct turn *turn;
 	const char *path;
 	const struct record *before;
@@ -120,9 +120,9 @@ struct turn_deed {
 	bool moved_refs;
 };
 
-static int add_step(struct turn_reader *reader, const struct turn_deed *deed)
+static int add_step(struct turn_reader *reader, const struct turn_edit *edit)
 {
-	const char *name = path_below(deed->path, reader->split->commit_plan->root);
+	const char *name = path_below(edit->path, reader->split->commit_plan->root);
 	struct file_history *file = NULL;
 	int r = 0;
 
@@ -130,28 +130,28 @@ static int add_step(struct turn_reader *reader, const struct turn_deed *deed)
 		return 0;
 	HASH_FIND_STR(reader->files, name, file);
 	if (!file)
-		r = add_file(reader, deed->path, name, &file);
+		r = add_file(reader, edit->path, name, &file);
 	if (r < 0 || file->is_closed)
 		return r;
 
-	struct file_step step = { deed->turn, file };
+	struct file_step step = { edit->turn, file };
 	const bool is_passing = entry_equal(&file->start, &file->end);
-	const bool may_be_committed = deed->turn->to <= reader->applied ||
+	const bool may_be_committed = edit->turn->to <= reader->applied ||
 				      entry_edits_find(&reader->split->commit_plan->touched, name);
 	/* History may no longer hold a version. A later commit then brings that turn's share. */
-	if (store_record(reader, file, deed->before, &step.before) < 0 ||
-	    store_record(reader, file, deed->after, &step.after) < 0) {
+	if (store_record(reader, file, edit->before, &step.before) < 0 ||
+	    store_record(reader, file, edit->after, &step.after) < 0) {
 		error_clear();
 		file->is_partial = true;
 		return 0;
 	}
 	file->is_closed = may_be_committed && (is_passing || entry_equal(&step.after, &file->start));
-	if (file->is_closed || is_void(reader, deed->turn))
+	if (file->is_closed || is_void(reader, edit->turn))
 		return 0;
 
 	const bool follows_on = entry_equal(&step.after, &file->expected);
-	file->is_partial |= !follows_on || (is_passing && deed->moved_refs) ||
-			    (deed->is_unfit && !entry_equal(&step.after, &file->end));
+	file->is_partial |= !follows_on || (is_passing && edit->moved_refs) ||
+			    (edit->is_unfit && !entry_equal(&step.after, &file->end));
 	step.kind = follows_on && !file->has_steps ? STEP_LAST : file->is_partial ? STEP_LINES : STEP_WHOLE;
 	*array_push(reader->steps, reader->step_count) = step;
 	file->has_steps = true;
@@ -213,11 +213,11 @@ static int read_turn(struct turn_reader *reader, const struct turn *turn, struct
 				      change->after->flags & RECORD_WITHHELD ||
 				      may_hold_secret(plan->workspace, change);
 		if (r == 0)
-			r = add_step(reader, &(struct turn_deed){ turn, change->path,
+			r = add_step(reader, &(struct turn_edit){ turn, change->path,
 								  change->from ? &no_record : change->before,
 								  change->after, is_unfit, moved_refs });
 		if (r == 0 && change->from)
-			r = add_step(reader, &(struct turn_deed){ turn, change->from, change->before,
+			r = add_step(reader, &(struct turn_edit){ turn, change->from, change->before,
 								  &no_record, false, moved_refs });
 	}
 	return r;

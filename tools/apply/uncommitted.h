@@ -1,4 +1,5 @@
-/* The commit of what the session left uncommitted, and the index that goes with it. */
+/* Makes the commit of what the session left uncommitted, and the index that goes with it. For commit_plan.c
+ * and deliver.c. */
 #pragma once
 
 #include "tools/apply/plan.h"

@@ -12,14 +12,14 @@
 struct backward_replay {
 	struct view *view;
 	/* From "NODE/" or "PARENT/NAME" to the set of bases that depend on it. */
-	json_t *watchers;
+	json_t *dependents;
 	json_t *due;
 };
 
 static void replay_free(struct backward_replay *replay)
 {
 	view_close(&replay->view);
-	json_decref(replay->watchers);
+	json_decref(replay->dependents);
 	json_decref(replay->due);
 }
 
@@ -28,24 +28,24 @@ static char *key_of(int64_t node, const char *name)
 	return xformat("%" PRId64 "/%s", node, name);
 }
 
-static void watch(struct backward_replay *replay, int64_t node, const char *name, const char *path)
+static void depend_on(struct backward_replay *replay, int64_t node, const char *name, const char *path)
 {
 	auto_free char *key = key_of(node, name);
 
-	if (!json_object_get(replay->watchers, key))
-		json_object_set_new_nocheck(replay->watchers, key, json_object());
-	json_object_set_new_nocheck(json_object_get(replay->watchers, key), path, json_true());
+	if (!json_object_get(replay->dependents, key))
+		json_object_set_new_nocheck(replay->dependents, key, json_object());
+	json_object_set_new_nocheck(json_object_get(replay->dependents, key), path, json_true());
 }
 
-static void wake(struct backward_replay *replay, int64_t node, const char *name)
+static void make_due(struct backward_replay *replay, int64_t node, const char *name)
 {
 	auto_free char *key = key_of(node, name);
 
-	json_object_update(replay->due, json_object_get(replay->watchers, key));
-	json_object_del(replay->watchers, key);
+	json_object_update(replay->due, json_object_get(replay->dependents, key));
+	json_object_del(replay->dependents, key);
 }
 
-static void watch_the_way(struct backward_replay *replay, const char *path)
+static void depend_on_folders(struct backward_replay *replay, const char *path)
 {
 	const struct project *project = replay->view->store->session->project;
 	const char *in_home = path_below(path, project->home);
@@ -53,11 +53,11 @@ static void watch_the_way(struct backward_replay *replay, const char *path)
 	int64_t node = in_home ? NODE_HOME : NODE_ROOT;
 
 	strings_split(&names, in_home ? in_home : path, "/");
-	watch(replay, node, "", path);
+	depend_on(replay, node, "", path);
 	for (size_t i = 0; node > 0 && i < names.count; i++) {
-		watch(replay, node, names.items[i], path);
+		depend_on(replay, node, names.items[i], path);
 		node = image_binding(&replay->view->image, node, names.items[i]).node;
-		watch(replay, node, "", path);
+		depend_on(replay, node, "", path);
 	}
 }
 
@@ -66,10 +66,10 @@ static int check_base(struct backward_replay *replay, const char *path)
 	struct view *view = replay->view;
 	const struct record *shown;
 
-	watch(replay, image_binding(&view->image, NODE_BASES, path).node, "", path);
+	depend_on(replay, image_binding(&view->image, NODE_BASES, path).node, "", path);
 	if (!view_base(view, path))
 		return 0;
-	watch_the_way(replay, path);
+	depend_on_folders(replay, path);
 
 	int r = view_stat(view, path, &shown);
 	if (r == 0 && shown->mode && !shown->id && !S_ISDIR(shown->mode))
@@ -99,7 +99,7 @@ static void take_node(const struct record *record, void *context)
 
 	if (!later || later->mode != record->mode || later->flags != record->flags ||
 	    !streq(later->origin ?: "", record->origin ?: ""))
-		wake(replay, record->id, "");
+		make_due(replay, record->id, "");
 	image_set_node(record, &replay->view->image);
 }
 
@@ -110,13 +110,13 @@ static void take_entry(int64_t parent, const char *name, struct binding binding,
 	if (parent == NODE_BASES)
 		json_object_set_new_nocheck(replay->due, name, json_true());
 	else
-		wake(replay, parent, name);
+		make_due(replay, parent, name);
 	image_set_entry(parent, name, binding, &replay->view->image);
 }
 
 int archive_check_bases(struct store *store)
 {
-	auto_with(replay_free) struct backward_replay replay = { .watchers = json_object(),
+	auto_with(replay_free) struct backward_replay replay = { .dependents = json_object(),
 								 .due = json_object() };
 	auto_rows sqlite3_stmt *points = NULL;
 

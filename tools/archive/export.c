@@ -370,16 +370,16 @@ static int64_t find_folder(struct store *store, const char *path)
 	return MAX(node, 0);
 }
 
-static int write_far_git(struct export *export)
+static int write_outer_git(struct export *export)
 {
 	const struct project *project = export->store->session->project;
 
 	if (!project->git_dir || path_below(project->git_dir, project->root))
 		return 0;
 
-	const struct far_git git = { project->git_dir, project->git_common_dir,
-				     find_folder(export->store, project->git_dir),
-				     find_folder(export->store, project->git_common_dir) };
+	const struct outer_git git = { project->git_dir, project->git_common_dir,
+				       find_folder(export->store, project->git_dir),
+				       find_folder(export->store, project->git_common_dir) };
 	const int64_t least = MIN(git.own_node, git.shared_node);
 	if (least < NODE_FIRST_FREE)
 		return (int)MIN(least, 0);
@@ -393,7 +393,7 @@ static int write_rows(struct export *export)
 	int r = archive_write(export->archive, &header);
 
 	if (r == 0)
-		r = write_far_git(export);
+		r = write_outer_git(export);
 	if (r == 0)
 		r = write_commands(export);
 	if (r == 0)

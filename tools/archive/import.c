@@ -35,7 +35,7 @@ struct import {
 	/* The latest, without its prompt. */
 	struct turn turn;
 	/* Set if a git directory is to be brought into the project. Its paths are in @texts. */
-	struct far_git git;
+	struct outer_git git;
 	struct strings texts;
 };
 
@@ -304,7 +304,7 @@ static int import_git(struct import *import, struct archive_row *row)
 static char *translated(struct import *import, const char *path)
 {
 	auto_free char *git_dir = path_join(import->store->session->project->root, ".git");
-	char *result = path ? far_git_translate(&import->git, git_dir, path) : NULL;
+	char *result = path ? outer_git_translate(&import->git, git_dir, path) : NULL;
 
 	if (result)
 		strings_push(&import->archive->texts, result);
@@ -341,7 +341,7 @@ static int import_rows(struct import *import)
 		if ((r = importers[row.kind](import, &row)) < 0)
 			break;
 	}
-	return r == 0 && import->git.own ? far_git_bring_in(&import->git, import->store) : r;
+	return r == 0 && import->git.own ? outer_git_bring_in(&import->git, import->store) : r;
 }
 
 static int set_counters(const struct import *import)

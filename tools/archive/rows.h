@@ -55,7 +55,7 @@ struct archive_row {
 	int64_t start;
 	int64_t byte_count;
 	const char *bytes;
-	struct far_git git;
+	struct outer_git git;
 };
 
 struct archive {

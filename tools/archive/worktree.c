@@ -15,7 +15,7 @@ static bool is_below_any(const char *path, const char *const *names)
 	return *names;
 }
 
-char *far_git_translate(const struct far_git *git, const char *git_dir, const char *path)
+char *outer_git_translate(const struct outer_git *git, const char *git_dir, const char *path)
 {
 	const bool is_linked = !streq(git->own, git->shared);
 	const char *in_own = path_below(path, git->own);
@@ -39,7 +39,7 @@ static int drop_entries(struct store *store, int64_t parent, const char *const *
 	return r;
 }
 
-static int join_folders(const struct far_git *git, struct store *store)
+static int join_folders(const struct outer_git *git, struct store *store)
 {
 	return drop_entries(store, git->shared_node, left_in_shared)
 		       ?: drop_entries(store, git->own_node, left_in_own)
@@ -49,7 +49,7 @@ static int join_folders(const struct far_git *git, struct store *store)
 				 git->shared_node, git->own_node);
 }
 
-int far_git_bring_in(const struct far_git *git, struct store *store)
+int outer_git_bring_in(const struct outer_git *git, struct store *store)
 {
 	const int64_t project = NODE_PROJECT;
 	int r = streq(git->own, git->shared) ? 0 : join_folders(git, store);

@@ -4,7 +4,7 @@
 
 #include "lib/store/rows.h"
 
-struct far_git {
+struct outer_git {
 	/* The worktree's own git directory and the shared one, which may be the same; and their nodes. */
 	const char *own;
 	const char *shared;
@@ -13,6 +13,6 @@ struct far_git {
 };
 
 /* Where @path lies in the plain git directory @git_dir; NULL if it has no place there. */
-char *far_git_translate(const struct far_git *git, const char *git_dir, const char *path);
+char *outer_git_translate(const struct outer_git *git, const char *git_dir, const char *path);
 /* Does the same to the entries, once all are in @store. The result has yet to be checked. */
-int far_git_bring_in(const struct far_git *git, struct store *store);
+int outer_git_bring_in(const struct outer_git *git, struct store *store);

@@ -1,5 +1,5 @@
-/* The one verdict on how a change meets what the host has now. Status and the review show it, and apply and
- * sync carry it out. */
+/* Decides whether a change conflicts with what the host has now, and merges the two if not. Status and the
+ * review show the result, and apply and sync carry it out. */
 #pragma once
 
 #include "tools/changes/changes.h"

@@ -1,4 +1,5 @@
-/* Correcting a change set by what the session's git knows. */
+/* Corrects a change set by what the session's git knows, for changes.c, and stores the corrections in the
+ * session, for apply and sync. */
 #pragma once
 
 #include "lib/edit/edit.h"

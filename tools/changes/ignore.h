@@ -1,4 +1,5 @@
-/* Git's ignore rules, as the session would leave them: its .gitignore files, and the host's other lists. */
+/* Tells whether git ignores a path, by the session's .gitignore files and the host's other lists. For the
+ * change set, sync and revert. */
 #pragma once
 
 #include "tools/changes/workspace.h"

@@ -1,5 +1,5 @@
-/* The side that a change is compared with and merged into: the host's file, or in a session that is tied to a
- * branch, the file on that branch. */
+/* Finds the file that a change is compared with and merged into, for conflict.c, apply and sync: the host's
+ * file, or in a session that is tied to a branch, the file on that branch. */
 #pragma once
 
 #include "tools/changes/changes.h"

@@ -1,6 +1,7 @@
-/* Paths as they are typed in git: relative to the current folder, absolute, ~/... or globs, in which * also
- * matches slashes. Each takes in all below it. ":/PATH" starts at the project's root, and ":!PATH" or
- * ":^PATH" excludes; so do ":(top)" and ":(exclude)", and ":(literal)" turns globs off. */
+/* Parses and matches the paths that a verb is given. They are typed as in git: relative to the current
+ * folder, absolute, ~/... or globs, in which * also matches slashes. Each takes in all below it. ":/PATH"
+ * starts at the project's root, and ":!PATH" or ":^PATH" excludes; so do ":(top)" and ":(exclude)", and
+ * ":(literal)" turns globs off. */
 #pragma once
 
 #include "tools/changes/changes.h"

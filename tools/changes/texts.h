@@ -1,4 +1,4 @@
-/* Reads the versions of one changed file, to compare them. */
+/* Reads the two versions of one changed file and compares them, for all that shows or counts its lines. */
 #pragma once
 
 #include "tools/changes/changes.h"

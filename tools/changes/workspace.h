@@ -1,4 +1,5 @@
-/* What a verb works on: the project, one of its sessions, and that session at one instant. */
+/* Opens what a verb works on: the project, one of its sessions, and that session at one instant. Nearly every
+ * verb in tools/verbs starts here. */
 #pragma once
 
 #include "lib/base/verb.h"

@@ -1,4 +1,5 @@
-/* Files as git would store them: through the host's filters and line-ending rules. */
+/* Turns files into git's blobs and back, through the host's filters and line-ending rules. For all that
+ * compares a file with a commit, or commits one. */
 #pragma once
 
 #include "tools/git/tree.h"

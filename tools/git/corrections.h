@@ -1,4 +1,5 @@
-/* Where the session's files tell another story than its git.
+/* Finds the files whose difference from their base is not what the session did, according to its git. For
+ * summary.c, which hands them to the change set.
  *
  * The store knows each file as the session first found it and as it is now. Git knows that a part of that
  * difference is not the session's work: it came with a commit that the user has too, or a sparse checkout

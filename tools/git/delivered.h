@@ -1,5 +1,6 @@
-/* What "cowl apply --branch" has put on a branch so far. The session keeps that work, so the next round needs
- * this to tell what is new. Like a tie, it is kept as the base of a file that does not exist. */
+/* Records what "cowl apply --branch" has put on a branch so far, for tools/apply/deliver.c. The session keeps
+ * that work, so the next round needs this to tell what is new. Like a tie, it is kept as the base of a file
+ * that does not exist. */
 #pragma once
 
 #include "tools/git/session_repo.h"

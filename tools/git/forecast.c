@@ -68,8 +68,8 @@ int forecast_files(struct git_summary *git_summary, int (*visit)(const struct co
 {
 	int r = summary_load_works(git_summary);
 
-	for (size_t i = 0; r == 0 && i < git_summary->site_count; i++) {
-		struct session_repo *work = git_summary->sites[i]->work;
+	for (size_t i = 0; r == 0 && i < git_summary->repo_count; i++) {
+		struct session_repo *work = git_summary->repos[i]->work;
 
 		if (!work || work->damage)
 			continue;
@@ -95,8 +95,8 @@ int forecast_has_commits(struct git_summary *git_summary)
 {
 	int r = summary_load_works(git_summary);
 
-	for (size_t i = 0; r == 0 && i < git_summary->site_count; i++)
-		r = git_summary->sites[i]->work && git_summary->sites[i]->work->commits;
+	for (size_t i = 0; r == 0 && i < git_summary->repo_count; i++)
+		r = git_summary->repos[i]->work && git_summary->repos[i]->work->commits;
 	return r;
 }
 
@@ -104,13 +104,13 @@ int forecast_conflicts(struct git_summary *git_summary, struct paths *rules, boo
 		       struct strings *out)
 {
 	int r = summary_load_works(git_summary);
-	auto_free struct session_repo **replayed = xalloc((git_summary->site_count + 1) * sizeof(*replayed));
+	auto_free struct session_repo **replayed = xalloc((git_summary->repo_count + 1) * sizeof(*replayed));
 	struct replay_options options = { MERGE_MARKERS, .inner = replayed, .after_apply = after_apply,
 					  .rules = rules };
 
 	/* Submodules come before the repository that names their commits. */
-	for (size_t i = git_summary->site_count; r == 0 && i-- > 0;) {
-		struct session_repo *work = git_summary->sites[i]->work;
+	for (size_t i = git_summary->repo_count; r == 0 && i-- > 0;) {
+		struct session_repo *work = git_summary->repos[i]->work;
 
 		if (!work || work->damage || work->is_new || work->is_gone)
 			continue;

@@ -1,4 +1,5 @@
-/* What an apply would do with the session's commits, for the verbs that show it and for consent. */
+/* Works out what an apply would do with the session's commits, without doing it. For commit_risks.c, `cowl
+ * diff` and the review screen. */
 #pragma once
 
 #include "lib/policy/paths.h"

@@ -187,9 +187,9 @@ static int replay_tag(struct session_repo *work, const struct replay_options *op
 	return 0;
 }
 
-static int refuse(const char *deed, const char *name)
+static int refuse(const char *action, const char *name)
 {
-	return fail(-EDECISION, "the session %s the %s '%s', and cowl never changes your history", deed,
+	return fail(-EDECISION, "the session %s the %s '%s', and cowl never changes your history", action,
 		    ref_kind(name), ref_short_name(name));
 }
 

@@ -104,12 +104,12 @@ static int supersede(const struct replay *replay, const struct git_entry *mine, 
 	return r;
 }
 
-/* Turns @edit into what it does to @mine. Steps towards a file that the host has committed already are moot.
- * Returns 0, 1 for a conflict, or -errno. */
+/* Turns @edit into what it does to @mine. Steps towards a file that the host has committed already are
+ * needless. Returns 0, 1 for a conflict, or -errno. */
 static int move_edit(const struct replay *replay, const struct git_entry *mine, struct entry_edit *edit)
 {
-	bool may_be_moot = replay->options->on_head && !entry_equal(mine, &edit->before);
-	enum host_file host_file = may_be_moot ? judge_host_file(replay, edit->path) : HOST_FILE_OTHER;
+	bool may_be_needless = replay->options->on_head && !entry_equal(mine, &edit->before);
+	enum host_file host_file = may_be_needless ? judge_host_file(replay, edit->path) : HOST_FILE_OTHER;
 	int r = host_file == HOST_FILE_SAME
 			? 1
 			: entry_merge_at(replay->work->repo, edit->path, &edit->before, mine, &edit->after,
@@ -309,10 +309,10 @@ static int simplify_merge(const struct session_repo *work, struct own_commit *ow
 	const struct own_commit *side =
 		new->parent_count == 2 ? session_repo_commit(work, &own->commit.parents[1]) : NULL;
 	struct oid tree = { 0 };
-	const bool is_spent =
+	const bool is_merged =
 		side ? side->dropped
 		     : new->parent_count == 2 && !oid_equal(&new->parents[1], &own->commit.parents[1]);
-	int r = is_spent ? commit_descends(work->repo, &new->parents[0], &new->parents[1]) : 0;
+	int r = is_merged ? commit_descends(work->repo, &new->parents[0], &new->parents[1]) : 0;
 
 	if (r <= 0)
 		return r;

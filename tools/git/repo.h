@@ -1,5 +1,5 @@
-/* A repository on the host, and the one way in which git is run on it: with no hooks, no file system monitor,
- * no network, and only the host's configuration. Everything in tools/git describes its failures. */
+/* Opens a repository on the host: its folders, its settings, and a private folder for new objects. Every
+ * other file of tools/git starts from it, and all of them describe their failures. */
 #pragma once
 
 #include "lib/base/buf.h"

@@ -1,4 +1,5 @@
-/* The session's files in git directories, and which repositories they belong to. */
+/* Lists and reads the session's files in git directories, and finds their repositories; see
+ * session_repo.h. */
 #include "lib/base/error.h"
 #include "lib/base/io.h"
 #include "lib/base/path.h"

@@ -1,5 +1,5 @@
-/* What a session did in one repository, read from its files and never by running git on them. Its commits are
- * verified into the quarantine of the host's repository. */
+/* Reads what a session did in one repository, for the summary, apply and sync: from its files, and never by
+ * running git on them. Its commits are verified into the quarantine of the host's repository. */
 #pragma once
 
 #include "lib/base/hash.h"

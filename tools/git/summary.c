@@ -16,16 +16,16 @@ struct git_summary *git_summary_open(struct store *store, struct view *view)
 	return git_summary;
 }
 
-static void site_free(struct summarized_repo *site)
+static void known_repo_free(struct known_repo *known)
 {
-	blobs_close(&site->blobs);
-	index_free(&site->index);
-	entry_edits_free(&site->committed);
-	strings_free(&site->swept);
-	session_repo_close(&site->work);
-	repo_close(&site->own_repo);
-	free(site->root);
-	free(site);
+	blobs_close(&known->blobs);
+	index_free(&known->index);
+	entry_edits_free(&known->committed);
+	strings_free(&known->swept);
+	session_repo_close(&known->work);
+	repo_close(&known->own_repo);
+	free(known->root);
+	free(known);
 }
 
 void git_summary_close(struct git_summary **variable)
@@ -46,28 +46,28 @@ void git_summary_close(struct git_summary **variable)
 	corrections_free(&git_summary->corrections);
 	strings_free(&git_summary->findings.refs);
 	strings_free(&git_summary->findings.left_behind);
-	for (size_t i = 0; i < git_summary->site_count; i++)
-		site_free(git_summary->sites[i]);
-	free(git_summary->sites);
+	for (size_t i = 0; i < git_summary->repo_count; i++)
+		known_repo_free(git_summary->repos[i]);
+	free(git_summary->repos);
 	free(git_summary->last_folder);
 	git_files_free(&git_summary->files);
 }
 
-static struct summarized_repo *find_site(const struct git_summary *git_summary, const char *root)
+static struct known_repo *find_known_repo(const struct git_summary *git_summary, const char *root)
 {
-	for (size_t i = 0; i < git_summary->site_count; i++)
-		if (streq(git_summary->sites[i]->root, root))
-			return git_summary->sites[i];
+	for (size_t i = 0; i < git_summary->repo_count; i++)
+		if (streq(git_summary->repos[i]->root, root))
+			return git_summary->repos[i];
 	return NULL;
 }
 
-static struct summarized_repo *add_site(struct git_summary *git_summary, const char *root)
+static struct known_repo *add_known_repo(struct git_summary *git_summary, const char *root)
 {
-	struct summarized_repo *site = xalloc(sizeof(*site));
+	struct known_repo *known = xalloc(sizeof(*known));
 
-	site->root = xstrdup(root);
-	*array_push(git_summary->sites, git_summary->site_count) = site;
-	return site;
+	known->root = xstrdup(root);
+	*array_push(git_summary->repos, git_summary->repo_count) = known;
+	return known;
 }
 
 /* A repository that git refuses is no reason to show nothing of the session. */
@@ -86,39 +86,39 @@ int summary_load_works(struct git_summary *git_summary)
 		if (view_is_tool_data(git_summary->view, *root, S_IFDIR))
 			continue;
 
-		struct summarized_repo *site = add_site(git_summary, *root);
-		r = session_repo_open(&git_summary->files, *root, &site->work);
+		struct known_repo *known = add_known_repo(git_summary, *root);
+		r = session_repo_open(&git_summary->files, *root, &known->work);
 		if (r < 0) {
 			strings_push(&git_summary->findings.left_behind,
 				     xformat("commits that cannot be read: %s", error_message(r)));
 			git_summary->findings.holds_work = true;
 			error_clear();
 		}
-		site->repo = site->work ? site->work->repo : NULL;
+		known->repo = known->work ? known->work->repo : NULL;
 	}
 	return 0;
 }
 
-static struct summarized_repo *site_at(struct git_summary *git_summary, const char *folder)
+static struct known_repo *known_repo_at(struct git_summary *git_summary, const char *folder)
 {
-	struct summarized_repo *site = find_site(git_summary, folder);
+	struct known_repo *known = find_known_repo(git_summary, folder);
 
-	if (site)
-		return site;
+	if (known)
+		return known;
 	if (repo_exists(folder)) {
-		site = add_site(git_summary, folder);
-		if (repo_open(git_summary->project, folder, &site->own_repo) < 0)
+		known = add_known_repo(git_summary, folder);
+		if (repo_open(git_summary->project, folder, &known->own_repo) < 0)
 			error_clear();
-		site->repo = site->own_repo;
-		return site;
+		known->repo = known->own_repo;
+		return known;
 	}
 	auto_free char *parent = path_parent(folder);
 	return streq(parent, folder) || streq(folder, git_summary->project->root)
 		       ? NULL
-		       : site_at(git_summary, parent);
+		       : known_repo_at(git_summary, parent);
 }
 
-int summary_repo_of(struct git_summary *git_summary, const char *path, struct summarized_repo **ret)
+int summary_repo_of(struct git_summary *git_summary, const char *path, struct known_repo **ret)
 {
 	auto_free char *folder = path_parent(path);
 	int r = summary_load_works(git_summary);
@@ -126,72 +126,72 @@ int summary_repo_of(struct git_summary *git_summary, const char *path, struct su
 		return r;
 
 	if (!git_summary->last_folder || !streq(git_summary->last_folder, folder)) {
-		git_summary->last_site = site_at(git_summary, folder);
+		git_summary->last_repo = known_repo_at(git_summary, folder);
 		free(git_summary->last_folder);
 		git_summary->last_folder = take(folder);
 	}
-	*ret = git_summary->last_site && git_summary->last_site->repo ? git_summary->last_site : NULL;
+	*ret = git_summary->last_repo && git_summary->last_repo->repo ? git_summary->last_repo : NULL;
 	return 0;
 }
 
-int summary_load_trees(struct summarized_repo *site)
+int summary_load_trees(struct known_repo *known)
 {
 	struct oid tree;
 
-	if (site->has_trees)
+	if (known->has_trees)
 		return 0;
-	site->has_trees = true;
-	site->blobs = blobs_open(site->repo);
-	if (!site->work) {
+	known->has_trees = true;
+	known->blobs = blobs_open(known->repo);
+	if (!known->work) {
 		const struct git_call call = { WORDS("rev-parse", "-q", "--verify", "HEAD^{tree}"),
 					       .may_deny = true };
-		int r = git_run_oid(site->repo, call, &site->base_tree);
+		int r = git_run_oid(known->repo, call, &known->base_tree);
 
-		site->host_tree = site->shared_tree = site->base_tree;
+		known->host_tree = known->shared_tree = known->base_tree;
 		return r;
 	}
 
-	int r = commit_tree(site->repo, &site->work->base.head.id, &site->base_tree);
+	int r = commit_tree(known->repo, &known->work->base.head.id, &known->base_tree);
 	if (r == 0)
-		r = commit_tree(site->repo, &site->work->host.head.id, &site->host_tree);
+		r = commit_tree(known->repo, &known->work->host.head.id, &known->host_tree);
 	if (r == 0)
-		r = commit_tree(site->repo, &site->work->now.head.id, &tree)
-			    ?: shared_tree(site->work, &site->shared_tree);
-	return r < 0 ? r : tree_compare(site->repo, &site->base_tree, &tree, &site->committed);
+		r = commit_tree(known->repo, &known->work->now.head.id, &tree)
+			    ?: shared_tree(known->work, &known->shared_tree);
+	return r < 0 ? r : tree_compare(known->repo, &known->base_tree, &tree, &known->committed);
 }
 
-static int is_committed(struct summarized_repo *site, const char *name)
+static int is_committed(struct known_repo *known, const char *name)
 {
 	struct git_entry entry = { 0 };
-	int r = summary_load_trees(site);
+	int r = summary_load_trees(known);
 
 	if (r == 0)
-		r = tree_lookup(site->repo, &site->host_tree, name, &entry);
-	return r < 0 ? r : entry.mode || entry_edits_find(&site->committed, name);
+		r = tree_lookup(known->repo, &known->host_tree, name, &entry);
+	return r < 0 ? r : entry.mode || entry_edits_find(&known->committed, name);
 }
 
 int git_summary_tracks(struct git_summary *git_summary, const char *path, bool is_new)
 {
-	struct summarized_repo *site = NULL;
-	int r = summary_repo_of(git_summary, path, &site);
+	struct known_repo *known = NULL;
+	int r = summary_repo_of(git_summary, path, &known);
 
-	if (r < 0 || !site)
+	if (r < 0 || !known)
 		return r;
 	if (is_new)
-		return is_committed(site, path_below(path, site->root));
-	if (!site->has_index)
-		r = index_read(site->repo, NULL, &site->index);
-	site->has_index = true;
-	if (r == 0 && site->work)
-		r = summary_load_trees(site);
+		return is_committed(known, path_below(path, known->root));
+	if (!known->has_index)
+		r = index_read(known->repo, NULL, &known->index);
+	known->has_index = true;
+	if (r == 0 && known->work)
+		r = summary_load_trees(known);
 
-	const char *name = path_below(path, site->root);
+	const char *name = path_below(path, known->root);
 	return r < 0 ? r
-		     : index_find(&site->index, name)->entry.mode || entry_edits_find(&site->committed, name);
+		     : index_find(&known->index, name)->entry.mode ||
+			       entry_edits_find(&known->committed, name);
 }
 
-static int add_commit(struct git_summary *git_summary, struct summarized_repo *site,
-		      const struct own_commit *own)
+static int add_commit(struct git_summary *git_summary, struct known_repo *known, const struct own_commit *own)
 {
 	struct session_commit *commit =
 		array_push(git_summary->findings.commits, git_summary->findings.commit_count);
@@ -203,26 +203,26 @@ static int add_commit(struct git_summary *git_summary, struct summarized_repo *s
 	commit->subject = commit_subject(own->commit.message);
 	commit->author = xstrndup(author, time - author);
 	commit->time = time_to_ns((struct timespec){ seconds });
-	commit->root = site->root;
-	return summary_find_swept(git_summary, site, own, &commit->swept);
+	commit->root = known->root;
+	return summary_find_swept(git_summary, known, own, &commit->swept);
 }
 
-static void add_lines(const struct git_summary *git_summary, const struct summarized_repo *site,
+static void add_lines(const struct git_summary *git_summary, const struct known_repo *known,
 		      const struct strings *lines, struct strings *out)
 {
-	auto_free char *place = project_show_path(git_summary->project, site->root);
+	auto_free char *place = project_show_path(git_summary->project, known->root);
 
 	strings_foreach(line, lines)
-		strings_push(out, !streq(site->root, git_summary->project->root)
+		strings_push(out, !streq(known->root, git_summary->project->root)
 					  ? xformat("%s in %s", *line, place)
 					  : xstrdup(*line));
 }
 
-static int add_findings(struct git_summary *git_summary, struct summarized_repo *site)
+static int add_findings(struct git_summary *git_summary, struct known_repo *known)
 {
 	struct git_findings *findings = &git_summary->findings;
-	const struct session_repo *work = site->work;
-	bool is_nested = !streq(site->root, git_summary->project->root);
+	const struct session_repo *work = known->work;
+	bool is_nested = !streq(known->root, git_summary->project->root);
 	auto_strings struct strings refs = { 0 };
 	auto_strings struct strings damage = { 0 };
 
@@ -233,11 +233,11 @@ static int add_findings(struct git_summary *git_summary, struct summarized_repo 
 	int r = session_repo_describe_refs(work, &refs);
 	for (const struct own_commit *own = work->commits; r == 0 && own && !work->damage; own = own->hh.next)
 		if (!own->published || !work->is_new || (!is_nested && !own->hh.next))
-			r = add_commit(git_summary, site, own);
-	add_lines(git_summary, site, &refs, &findings->refs);
-	add_lines(git_summary, site, &damage, &findings->left_behind);
-	add_lines(git_summary, site, &work->left_behind, &findings->left_behind);
-	strings_sort_unique(&site->swept);
+			r = add_commit(git_summary, known, own);
+	add_lines(git_summary, known, &refs, &findings->refs);
+	add_lines(git_summary, known, &damage, &findings->left_behind);
+	add_lines(git_summary, known, &work->left_behind, &findings->left_behind);
+	strings_sort_unique(&known->swept);
 	findings->holds_work |= work->commits || refs.count || work->has_strays || work->damage;
 	return r;
 }
@@ -246,9 +246,9 @@ int git_summary_find(struct git_summary *git_summary, const struct git_findings 
 {
 	int r = summary_load_works(git_summary);
 
-	for (size_t i = 0; r == 0 && !git_summary->has_findings && i < git_summary->site_count; i++)
-		if (git_summary->sites[i]->work)
-			r = add_findings(git_summary, git_summary->sites[i]);
+	for (size_t i = 0; r == 0 && !git_summary->has_findings && i < git_summary->repo_count; i++)
+		if (git_summary->repos[i]->work)
+			r = add_findings(git_summary, git_summary->repos[i]);
 	git_summary->has_findings = true;
 	*ret = &git_summary->findings;
 	return r;
@@ -258,13 +258,13 @@ int git_summary_corrections(struct git_summary *git_summary, const struct correc
 {
 	int r = summary_load_works(git_summary);
 
-	for (size_t i = 0; r == 0 && !git_summary->has_corrections && i < git_summary->site_count; i++) {
-		struct summarized_repo *site = git_summary->sites[i];
-		struct session_repo *work = site->work;
+	for (size_t i = 0; r == 0 && !git_summary->has_corrections && i < git_summary->repo_count; i++) {
+		struct known_repo *known = git_summary->repos[i];
+		struct session_repo *work = known->work;
 
 		if (work && !work->is_gone && !work->damage)
-			r = summary_load_trees(site)
-				    ?: corrections_find(work, &site->shared_tree, &git_summary->corrections);
+			r = summary_load_trees(known)
+				    ?: corrections_find(work, &known->shared_tree, &git_summary->corrections);
 	}
 	if (!git_summary->has_corrections)
 		corrections_sort(&git_summary->corrections);
@@ -275,16 +275,16 @@ int git_summary_corrections(struct git_summary *git_summary, const struct correc
 
 int git_summary_commits_change(struct git_summary *git_summary, const char *path)
 {
-	struct summarized_repo *site = NULL;
+	struct known_repo *known = NULL;
 	int r = summary_load_works(git_summary);
 
-	if (r < 0 || !git_summary->site_count)
+	if (r < 0 || !git_summary->repo_count)
 		return r;
-	r = summary_repo_of(git_summary, path, &site);
-	if (r < 0 || !site || !site->work)
+	r = summary_repo_of(git_summary, path, &known);
+	if (r < 0 || !known || !known->work)
 		return r;
-	return summary_load_trees(site)
-		       ?: entry_edits_find(&site->committed, path_below(path, site->root)) != NULL;
+	return summary_load_trees(known)
+		       ?: entry_edits_find(&known->committed, path_below(path, known->root)) != NULL;
 }
 
 int git_summary_swept(struct git_summary *git_summary, const char *path)
@@ -292,8 +292,8 @@ int git_summary_swept(struct git_summary *git_summary, const char *path)
 	const struct git_findings *findings;
 	int r = git_summary_find(git_summary, &findings);
 
-	for (size_t i = 0; r == 0 && i < git_summary->site_count; i++) {
-		const struct strings *swept = &git_summary->sites[i]->swept;
+	for (size_t i = 0; r == 0 && i < git_summary->repo_count; i++) {
+		const struct strings *swept = &git_summary->repos[i]->swept;
 
 		r = find_by_text(swept->items, swept->count, path) != NULL;
 	}
@@ -305,16 +305,16 @@ int git_summary_patch(struct git_summary *git_summary, const struct session_comm
 {
 	const struct oid id = oid_of(commit->id);
 
-	return commit_patch(find_site(git_summary, commit->root)->repo, &id, form, out);
+	return commit_patch(find_known_repo(git_summary, commit->root)->repo, &id, form, out);
 }
 
 struct repo *git_summary_repo_of(struct git_summary *git_summary, const char *path)
 {
-	struct summarized_repo *site = NULL;
+	struct known_repo *known = NULL;
 
-	if (summary_repo_of(git_summary, path, &site) < 0)
+	if (summary_repo_of(git_summary, path, &known) < 0)
 		error_clear();
-	return site ? site->repo : NULL;
+	return known ? known->repo : NULL;
 }
 
 struct repo *git_summary_repo(struct git_summary *git_summary, const char *root)
@@ -342,29 +342,29 @@ void git_summary_hook_commands(struct git_summary *git_summary, struct strings *
 	}
 }
 
-int git_summary_head_file(struct git_summary *git_summary, const char *path, const struct record *known,
+int git_summary_head_file(struct git_summary *git_summary, const char *path, const struct record *like,
 			  struct record *ret)
 {
-	struct summarized_repo *site = NULL;
+	struct known_repo *known = NULL;
 	struct git_entry entry = { 0 };
 	struct git_entry same = { 0 };
-	int r = summary_repo_of(git_summary, path, &site);
+	int r = summary_repo_of(git_summary, path, &known);
 
-	if (r < 0 || !site)
+	if (r < 0 || !known)
 		return r ?: fail(-ENOENT, "'%s' is in no repository", path);
 
-	const char *name = path_below(path, site->root);
-	r = summary_load_trees(site) ?: tree_lookup_any(site->repo, &site->host_tree, name, &entry);
+	const char *name = path_below(path, known->root);
+	r = summary_load_trees(known) ?: tree_lookup_any(known->repo, &known->host_tree, name, &entry);
 	if (r < 0)
 		return r;
 	if (entry.mode == MODE_TREE || entry.mode == MODE_SUBMODULE) {
-		*ret = (struct record){ .mode = S_ISDIR(known->mode) ? known->mode : S_IFDIR | 0755 };
+		*ret = (struct record){ .mode = S_ISDIR(like->mode) ? like->mode : S_IFDIR | 0755 };
 		return 0;
 	}
-	if (blobs_store_record(site->blobs, name, git_summary->store, known, &entry, &same) < 0 ||
+	if (blobs_store_record(known->blobs, name, git_summary->store, like, &entry, &same) < 0 ||
 	    !entry_equal(&same, &entry))
-		return blobs_check_out(site->blobs, name, &entry, known->mode, ret);
-	*ret = record_copy(known);
+		return blobs_check_out(known->blobs, name, &entry, like->mode, ret);
+	*ret = record_copy(like);
 	ret->uid = geteuid();
 	return 0;
 }

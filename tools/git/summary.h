@@ -64,9 +64,9 @@ int git_summary_wiped(struct git_summary *git_summary, const char *path, const s
 const char *git_summary_setting(struct git_summary *git_summary, const char *key);
 /* Adds the commands of the hooks that the host's settings define. */
 void git_summary_hook_commands(struct git_summary *git_summary, struct strings *out);
-/* Describes @path as the host's HEAD has it, or for a tied session its branch. That is a copy of @known if it
+/* Describes @path as the host's HEAD has it, or for a tied session its branch. That is a copy of @like if it
  * holds the same. Release the record with record_free(). */
-int git_summary_head_file(struct git_summary *git_summary, const char *path, const struct record *known,
+int git_summary_head_file(struct git_summary *git_summary, const char *path, const struct record *like,
 			  struct record *ret);
 /* The host's repository that holds the folder @root, or NULL. It lives as long as the summary. */
 struct repo *git_summary_repo(struct git_summary *git_summary, const char *root);

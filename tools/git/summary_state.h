@@ -6,7 +6,7 @@
 #include "tools/git/summary.h"
 
 /* One repository, of which each part is loaded when it is first needed. */
-struct summarized_repo {
+struct known_repo {
 	char *root;
 	/* NULL while the session follows the host in HEAD and the refs. */
 	struct session_repo *work;
@@ -32,8 +32,8 @@ struct git_summary {
 	struct view *view;
 	const struct project *project;
 	struct git_files files;
-	struct summarized_repo **sites;
-	size_t site_count;
+	struct known_repo **repos;
+	size_t repo_count;
 	bool has_works;
 	struct git_findings findings;
 	bool has_findings;
@@ -41,13 +41,13 @@ struct git_summary {
 	bool has_corrections;
 	/* The folder that was last asked about, and its repository. */
 	char *last_folder;
-	struct summarized_repo *last_site;
+	struct known_repo *last_repo;
 };
 
 int summary_load_works(struct git_summary *git_summary);
 /* Gives NULL if @path is in no repository. */
-int summary_repo_of(struct git_summary *git_summary, const char *path, struct summarized_repo **ret);
-int summary_load_trees(struct summarized_repo *site);
+int summary_repo_of(struct git_summary *git_summary, const char *path, struct known_repo **ret);
+int summary_load_trees(struct known_repo *known);
 /* Adds the files in which @own holds work that the user had not committed. */
-int summary_find_swept(struct git_summary *git_summary, struct summarized_repo *site,
+int summary_find_swept(struct git_summary *git_summary, struct known_repo *known,
 		       const struct own_commit *own, struct strings *out);

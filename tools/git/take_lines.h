@@ -1,5 +1,5 @@
-/* Makes one step's share of a change line by line. It is for where a three-way merge fails only because lines
- * that are taken lie next to lines that are not. */
+/* Takes a part of a change line by line, where a three-way merge fails only because lines that are taken lie
+ * next to lines that are not. For partial applies and `apply --per-turn`. */
 #pragma once
 
 #include "tools/git/tree.h"

@@ -1,4 +1,5 @@
-/* One version of a file: a record of the session or of the host, or bytes that were put together. */
+/* One version of a file: a record of the session or of the host, or bytes that were put together. Merging
+ * gives one, and apply, sync and git take it. */
 #pragma once
 
 #include "lib/store/store.h"

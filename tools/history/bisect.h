@@ -12,7 +12,7 @@ enum bisect_verdict {
 
 struct bisection {
 	enum bisect_verdict verdict;
-	/* It passes at @good and fails at @bad, just after the culprit's last entry. */
+	/* It passes at @good and fails at @bad, just after the last entry of the command that broke it. */
 	int64_t good;
 	int64_t bad;
 	size_t runs;

@@ -97,8 +97,8 @@ static void note_removed(struct line_tracer *tracer, const struct diff_line *lin
 }
 
 /* Gives each line of @next its origin: that in @old if it was there, else @version. */
-static int carry_over(struct line_tracer *tracer, const struct traced_text *old, size_t version,
-		      struct traced_text *next)
+static int inherit_origins(struct line_tracer *tracer, const struct traced_text *old, size_t version,
+			   struct traced_text *next)
 {
 	struct file_diff diff = { .as_text = true, .before = old->bytes, .after = next->bytes };
 	const bool is_restoring = restores(&tracer->versions->items[version]);
@@ -176,12 +176,12 @@ static int trace_lines(struct line_tracer *tracer, size_t version, const struct 
 		traced_text_free(&tracer->before_emptying);
 		return recall(tracer, version, turn, next)
 			       ? 0
-			       : carry_over(tracer, &tracer->latest, version, next);
+			       : inherit_origins(tracer, &tracer->latest, version, next);
 	}
 	if (recall(tracer, version, turn, next))
 		return 0;
 
-	int r = carry_over(tracer, &tracer->before_emptying, version, next);
+	int r = inherit_origins(tracer, &tracer->before_emptying, version, next);
 	for (size_t i = 0; i < tracer->latest.count; i++)
 		if (next->origins[i] == version)
 			next->origins[i] = tracer->latest.origins[i];

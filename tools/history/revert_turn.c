@@ -1,5 +1,6 @@
-/* Taking back a turn. Nearly every turn builds, runs git and keeps the agent's books, so later turns always
- * build on those files. They must not stand in the way of the user's own: where they conflict, they stay. */
+/* Reverts a turn, for rewind.h. Nearly every turn builds, runs git and writes the agent's own state, so later
+ * turns always build on those files. They must not block the revert of the user's own: where they conflict,
+ * they stay. */
 #include "lib/base/error.h"
 #include "lib/base/path.h"
 #include "lib/base/sorted.h"

@@ -26,7 +26,7 @@ static uint8_t unless_plain(unsigned index)
 	return plain ? 0 : index;
 }
 
-static void obey(const unsigned *codes, size_t count, uint8_t *current)
+static void apply_codes(const unsigned *codes, size_t count, uint8_t *current)
 {
 	for (size_t i = 0; i < count; i++) {
 		unsigned code = codes[i];
@@ -59,7 +59,7 @@ static const char *read_control(const char *at, const char *end, uint8_t *curren
 		else if (last + 1 < PARAMETER_LIMIT)
 			last++;
 	if (at < end && *at == 'm')
-		obey(codes, last + 1, current);
+		apply_codes(codes, last + 1, current);
 	return at < end ? at + 1 : at;
 }
 

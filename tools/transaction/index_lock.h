@@ -1,4 +1,4 @@
-/* Replacing a repository's index within a transaction. Git's lock is held from before the refs move until the
+/* Replaces a repository's index, for transaction.c. Git's lock is held from before the refs move until the
  * new index is in place, so that nobody commits from half of the change. The lock names its transaction,
  * which is how recovery knows it from the user's own. */
 #pragma once

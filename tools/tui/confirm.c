@@ -245,7 +245,7 @@ static void next_style(struct review *review)
 }
 
 /* Returns whether the user wants it done. */
-static bool converse(struct confirmation *confirmation)
+static bool ask_user(struct confirmation *confirmation)
 {
 	struct review *review = confirmation->review;
 	struct position position = { 0 };
@@ -322,7 +322,7 @@ int confirm_marks(struct review *review)
 	auto_free char *written =
 		apply_default_message(&review->changes, marked->apply.picks, marked->apply.count);
 	buf_puts(&confirmation.message, review->commit_message ? review->commit_message : written);
-	if (converse(&confirmation))
+	if (ask_user(&confirmation))
 		r = carry_out(&confirmation);
 	return r < 0 || review->done ? r : review_reload(review);
 }

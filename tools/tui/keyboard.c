@@ -123,9 +123,9 @@ static struct input from_character(wint_t code)
 		return (struct input){ ' ' };
 	quitting |= code == CONTROL('c');
 	if (code == CONTROL('z')) {
-		theme_soften(false);
+		theme_set_shades(false);
 		kill(0, SIGTSTP);
-		theme_soften(true);
+		theme_set_shades(true);
 	}
 	if (code == CONTROL('l'))
 		clearok(curscr, TRUE);

@@ -1,4 +1,5 @@
-/* The review screen: tabs, each a list beside a document about the entry under its cursor. */
+/* What the files of the review screen share. The screen has tabs, each a list beside a document about the
+ * entry under its cursor. `cowl review` calls review_run(). */
 #pragma once
 
 #include "lib/ask/ask.h"

@@ -39,7 +39,7 @@ void screen_pause(void)
 {
 	if (isendwin())
 		return;
-	theme_soften(false);
+	theme_set_shades(false);
 	endwin();
 }
 
@@ -64,7 +64,7 @@ void screen_clear(void)
 {
 	if (isendwin()) {
 		refresh();
-		theme_soften(true);
+		theme_set_shades(true);
 	}
 	erase();
 }

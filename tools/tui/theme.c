@@ -48,10 +48,10 @@ bool theme_has_colour(void)
 	return coloured;
 }
 
-void theme_soften(bool soft)
+void theme_set_shades(bool on)
 {
 	for (size_t i = 1; has_dark_background && i < countof(shades); i++)
-		if (soft)
+		if (on)
 			printf("\033]4;%d;rgb:%02x/%02x/%02x\033\\", shades[i].dark,
 			       MIN(background[0] + shades[i].added[0], 255),
 			       MIN(background[1] + shades[i].added[1], 255),
@@ -95,7 +95,7 @@ static void read_theme(const char *text)
 	}
 	theme = brightness > 100 * 128 ? THEME_LIGHT : THEME_DARK;
 	has_dark_background = theme == THEME_DARK;
-	theme_soften(true);
+	theme_set_shades(true);
 }
 
 bool theme_begin_answer(void)

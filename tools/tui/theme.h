@@ -34,6 +34,6 @@ bool theme_take_answer(wint_t code);
 
 /* The palette's darkest colours are too strong to read code on, so they are changed while the screen shows.
  */
-void theme_soften(bool soft);
+void theme_set_shades(bool on);
 /* The colour pair of ncurses for @colour, or with 0 that of @tint, on the shade with that number. */
 int theme_pair(int tint, int colour, int shade);

@@ -1,4 +1,5 @@
-/* Output for people: colour, the pager, numbers in words, progress and questions. */
+/* Prints for people, and asks them: colour, the pager, numbers in words, progress and questions. Every verb
+ * of cowl-review prints through it. */
 #pragma once
 
 #include "lib/base/buf.h"

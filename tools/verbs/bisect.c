@@ -11,33 +11,33 @@
 
 #define TITLE_LIMIT 100
 
-struct culprit {
+struct finding {
 	const struct workspace *workspace;
 	const struct bisection *found;
 	bool json;
 };
 
-static void print_json(const struct culprit *culprit, const struct journal_entry *entry, struct credit credit,
+static void print_json(const struct finding *finding, const struct journal_entry *entry, struct credit credit,
 		       const struct command *command)
 {
 	const struct turn *turn = credit.turn;
 	auto_json json_t *report =
-		json_pack("{ss so so so ss sI sI sI}", "session", culprit->workspace->session->name, "prompt",
+		json_pack("{ss so so so ss sI sI sI}", "session", finding->workspace->session->name, "prompt",
 			  json_text_or_null(turn ? turn->prompt : NULL), "command_id",
 			  json_id_or_null(entry->command), "command", argv_json(command), "op",
-			  op_name(entry->op), "good", (json_int_t)culprit->found->good, "bad",
-			  (json_int_t)culprit->found->bad, "runs", (json_int_t)culprit->found->runs);
+			  op_name(entry->op), "good", (json_int_t)finding->found->good, "bad",
+			  (json_int_t)finding->found->bad, "runs", (json_int_t)finding->found->runs);
 
 	credit_add_json(credit, report);
 	json_print_line(stdout, report);
 }
 
-static void print_text(const struct culprit *culprit, const struct journal_entry *entry, struct credit credit,
+static void print_text(const struct finding *finding, const struct journal_entry *entry, struct credit credit,
 		       const struct command *command)
 {
 	const struct turn *turn = credit.turn;
 	auto_free char *title = turn ? turn_title(turn, TITLE_LIMIT) : NULL;
-	auto_free char *subject = entry_subject(&culprit->workspace->project, entry);
+	auto_free char *subject = entry_subject(&finding->workspace->project, entry);
 	/* An edit by the agent's own process says more by its file, and that process is all of the run. */
 	const bool is_edit = credit.call && !credit.call->command;
 	auto_free char *text = command && !is_edit ? command_text(command, TITLE_LIMIT)
@@ -61,19 +61,19 @@ static void print_text(const struct culprit *culprit, const struct journal_entry
 	if (turn)
 		paint_line(stdout, TINT_DIM, "  'cowl diff --turn %" PRId64 "' shows the turn", turn->number);
 	paint_line(stdout, TINT_DIM, "  'cowl rollback %" PRId64 "' returns to where it last passed",
-		   culprit->found->good);
+		   finding->found->good);
 }
 
 static int report(const struct journal_entry *entry, void *context)
 {
-	const struct culprit *culprit = context;
+	const struct finding *finding = context;
 	auto_commands struct commands commands = { 0 };
 	auto_credits struct credits credits = { 0 };
-	int r = credits_load(culprit->workspace->store, &credits)
-			?: commands_load(culprit->workspace->store, &commands);
+	int r = credits_load(finding->workspace->store, &credits)
+			?: commands_load(finding->workspace->store, &commands);
 
 	if (r == 0)
-		(culprit->json ? print_json : print_text)(culprit, entry,
+		(finding->json ? print_json : print_text)(finding, entry,
 							  credit_find(&credits, &commands, entry),
 							  commands_find(&commands, entry->command));
 	return r;
@@ -104,7 +104,7 @@ static int run_bisect(const struct args *args)
 		return r;
 	}
 	return journal_each(workspace.store, &(struct journal_query){ found.bad - 1, found.bad }, report,
-			    &(struct culprit){ &workspace, &found, args_has(args, "json") });
+			    &(struct finding){ &workspace, &found, args_has(args, "json") });
 }
 
 const struct verb bisect_verb = {

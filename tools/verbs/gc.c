@@ -72,7 +72,7 @@ static bool is_object_left_behind(const struct changes *changes, const struct ch
 }
 
 /* 1 if it is past the cutoff and nothing is left in it that status would name. */
-static int is_spent(const struct sweep *sweep, struct workspace *workspace)
+static int is_removable(const struct sweep *sweep, struct workspace *workspace)
 {
 	auto_changes struct changes changes = { 0 };
 	int64_t last_used = 0;
@@ -114,10 +114,10 @@ static int lacks_history(struct workspace *workspace)
 static int sweep_session(struct sweep *sweep, const struct project *project, const char *name)
 {
 	auto_workspace struct workspace workspace = { 0 };
-	auto_session struct session *glimpse = NULL;
+	auto_session struct session *unlocked = NULL;
 
-	if (session_open(project, name, &glimpse) < 0 ||
-	    (!session_was_applied(glimpse) && (session_is_current(glimpse) || !name_is_made_up(name)))) {
+	if (session_open(project, name, &unlocked) < 0 ||
+	    (!session_was_applied(unlocked) && (session_is_current(unlocked) || !name_is_made_up(name)))) {
 		error_clear();
 		return 0;
 	}
@@ -135,7 +135,7 @@ static int sweep_session(struct sweep *sweep, const struct project *project, con
 	if (r == 0)
 		r = is_applied ? 1 : lacks_history(&workspace);
 	if (r > 0)
-		r = is_spent(sweep, &workspace);
+		r = is_removable(sweep, &workspace);
 	if (r <= 0)
 		return r;
 

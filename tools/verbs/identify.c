@@ -1,5 +1,5 @@
-/* For lib/session/moved.c, which reads no store. Release 0.1.0 did not record which folder a project is, but
- * each of its sessions holds the inode that the folder had. */
+/* `identify`, an internal verb for lib/session/moved.c, which reads no store. Release 0.1.0 did not record
+ * which folder a project is, but each of its sessions holds the inode that the folder had. */
 #include "lib/base/error.h"
 #include "lib/session/moved.h"
 #include "lib/store/rows.h"
