@@ -182,6 +182,7 @@ refuses() {
 	cd ~/theirs
 	assert_status 0 cowl import "$OUTSIDE/file"
 	assert_contains "$output" 'not its commits'
+	assert_contains "$output" 'in a plain clone'
 	assert_equal "$(changes home)" ''
 	cowl apply -m Files
 	assert_equal "$(git show HEAD:numbers.txt)" "$(seq 21)"

@@ -55,7 +55,7 @@ static void warn_of_lost_commits(struct session *session)
 	    !view_git_is_frozen(view, dot_git))
 		return;
 	notice("only the session's files arrive in this worktree, not its commits");
-	hint("to have those too, import the file in the repository's main worktree or in a plain clone");
+	notice("to have those too, import the file in the repository's main worktree or in a plain clone");
 }
 
 static int found(const struct journal_entry *entry, void *unused)
