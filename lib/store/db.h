@@ -13,9 +13,11 @@
 /* What is left of SESSION_RESERVE between runs, for the verbs. */
 #define STORE_RESERVE_AT_REST (256 * 1024L)
 
-/* The journal's entries of OPS_INDEXED. A query must say it in these words to use their index. */
+/* The journal's entries of OPS_INDEXED. A query must say it in these words to use their index.
+ * With IN, SQLite would build a table of the names for each entry that it adds. */
 #define IS_INDEXED                                                                                           \
-	"op IN ('rollback', 'revert', 'sync', 'apply', 'discard', 'undo', 'rename', 'note', 'news')"
+	"(op = 'rollback' OR op = 'revert' OR op = 'sync' OR op = 'apply' OR op = 'discard' OR " \
+	"op = 'undo' OR op = 'rename' OR op = 'note' OR op = 'news')"
 
 /* Those of OPS_THAT_EDIT. */
 #define IS_EDIT "op IN ('rollback', 'revert', 'sync', 'apply', 'discard', 'undo')"

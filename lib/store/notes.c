@@ -55,7 +55,7 @@ char *note_place(const struct project *project, const struct user_note *note)
 int notes_told_until(struct store *store, int64_t *ret_point)
 {
 	int r = db_integer(store, ret_point,
-			   "SELECT CAST(detail AS INTEGER) FROM journal WHERE " IS_INDEXED " AND op = 'news' "
+			   "SELECT CAST(detail AS INTEGER) FROM journal WHERE op = 'news' "
 			   "ORDER BY seq DESC LIMIT 1",
 			   "");
 
