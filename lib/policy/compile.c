@@ -49,6 +49,8 @@ static void add_rule(struct paths *paths, const struct path_rule *rule, const ch
 
 	(restricts ? globset_add_folded : globset_add)(paths->patterns, pattern, paths->rule_count,
 						       tags_of(rule, pattern));
+	if (rule->role == ROLE_SUBSTITUTE)
+		globset_add_folded(paths->substituted, pattern, 0, 0);
 	*array_push(paths->rules, paths->rule_count) = *rule;
 }
 
@@ -271,6 +273,7 @@ int paths_compile(const json_t *policy, struct paths **ret)
 	auto_paths struct paths *paths = xalloc(sizeof(*paths));
 
 	paths->patterns = globset_new();
+	paths->substituted = globset_new();
 	paths->folded = globset_new();
 	paths->routine = globset_new();
 	paths->project = add_area(paths, policy, "project");
@@ -307,6 +310,7 @@ void paths_free(struct paths **paths)
 	if (!*paths)
 		return;
 	globset_free(&(*paths)->patterns);
+	globset_free(&(*paths)->substituted);
 	globset_free(&(*paths)->folded);
 	globset_free(&(*paths)->routine);
 	home_list_free(&(*paths)->home_list);

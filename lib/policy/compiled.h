@@ -81,6 +81,8 @@ struct paths {
 	struct path_rule *rules;
 	size_t rule_count;
 	struct globset *patterns;
+	/* Those of @patterns that put another file in a file's place. */
+	struct globset *substituted;
 	struct globset *folded;
 	struct globset *routine;
 	struct strings roots;

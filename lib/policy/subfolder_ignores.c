@@ -1,6 +1,7 @@
 #include "lib/policy/subfolder_ignores.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "lib/base/error.h"
 #include "lib/base/hash.h"
@@ -28,6 +29,8 @@ struct known_folder {
 };
 
 struct subfolder_ignores {
+	/* No other has had it. */
+	uint64_t serial;
 	pthread_mutex_t lock;
 	struct known_folder *folders;
 	struct subfolder_file *owned;
@@ -35,8 +38,10 @@ struct subfolder_ignores {
 
 struct subfolder_ignores *subfolder_ignores_new(void)
 {
+	static atomic_uint_fast64_t made;
 	struct subfolder_ignores *ignores = xalloc(sizeof(*ignores));
 
+	ignores->serial = ++made;
 	pthread_mutex_init(&ignores->lock, NULL);
 	return ignores;
 }
@@ -139,11 +144,16 @@ static const struct subfolder_file *add_own_files(const struct paths *paths, con
 static bool recall(struct subfolder_ignores *ignores, const char *folder, size_t length,
 		   const struct subfolder_file **ret)
 {
-	struct known_folder *known;
+	/* A thread mostly asks about the same folder again, and then needs no lock. */
+	static _Thread_local const struct known_folder *known;
+	static _Thread_local uint64_t serial;
 
-	pthread_mutex_lock(&ignores->lock);
-	HASH_FIND(hh, ignores->folders, folder, length, known);
-	pthread_mutex_unlock(&ignores->lock);
+	if (serial != ignores->serial || !known || strncmp(known->path, folder, length) != 0 || known->path[length]) {
+		serial = ignores->serial;
+		pthread_mutex_lock(&ignores->lock);
+		HASH_FIND(hh, ignores->folders, folder, length, known);
+		pthread_mutex_unlock(&ignores->lock);
+	}
 	if (known)
 		*ret = known->files;
 	return known;

@@ -39,7 +39,7 @@ bool verdict_shows(const struct verdict *verdict)
 
 bool host_stand_in(const struct paths *paths, const char *path, struct record *ret)
 {
-	if (!paths_decide_by_name(paths, path, S_IFREG).substitute)
+	if (!paths_substitute(paths, path))
 		return false;
 	*ret = (struct record){ .mode = S_IFREG | 0600, .flags = RECORD_ON_HOST, .nlink = 1 };
 	return true;
