@@ -44,11 +44,10 @@ static void on_init(void *server, struct fuse_conn_info *connection)
 	connection->want = connection->capable & FUSE_CAP_READDIRPLUS;
 }
 
-static int look_up(fuse_req_t request, struct node *parent, const char *name, struct fuse_entry_param *ret,
-		   const char **ret_rule)
+static int look_up(fuse_req_t request, struct node *parent, const char *name, bool just_listed,
+		   struct fuse_entry_param *ret, const char **ret_rule)
 {
 	with_lock(tree_of(request));
-	auto_node struct node *node = NULL;
 	struct node *faked;
 
 	/* With no time to live, so that nobody else is given it. */
@@ -58,7 +57,9 @@ static int look_up(fuse_req_t request, struct node *parent, const char *name, st
 		return 0;
 	}
 
-	int r = tree_lookup(parent, name, &node, ret_rule);
+	/* A moment later, the kernel would have answered from the listing itself. */
+	auto_node struct node *node = just_listed ? tree_cached_child(parent, name) : NULL;
+	int r = node ? 0 : tree_lookup(parent, name, &node, ret_rule);
 	if (r == 0 && is_own(request) && !is_for_watchers(request) && node_may_get_event(node))
 		return -EAGAIN;
 	if (r == 0)
@@ -68,11 +69,11 @@ static int look_up(fuse_req_t request, struct node *parent, const char *name, st
 	return r == -ENOENT ? 0 : r;
 }
 
-void answer_lookup(fuse_req_t request, struct node *parent, const char *name)
+void answer_lookup(fuse_req_t request, struct node *parent, const char *name, bool just_listed)
 {
 	struct fuse_entry_param entry = { 0 };
 	const char *rule = NULL;
-	int r = look_up(request, parent, name, &entry, &rule);
+	int r = look_up(request, parent, name, just_listed, &entry, &rule);
 
 	if (S_ISREG(entry.attr.st_mode) && !is_own(request))
 		scan_note_file(tree_of(request), parent);
@@ -88,7 +89,7 @@ void answer_lookup(fuse_req_t request, struct node *parent, const char *name)
 static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
 	if (is_own(request) || !scan_puts_off(request, node_of(request, parent), name))
-		answer_lookup(request, node_of(request, parent), name);
+		answer_lookup(request, node_of(request, parent), name, false);
 }
 
 static void on_forget_many(fuse_req_t request, size_t count, struct fuse_forget_data *forgotten)

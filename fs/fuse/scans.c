@@ -81,7 +81,7 @@ static void answer_waiting(const struct node *folder)
 		}
 	pthread_mutex_unlock(&scan.lock);
 	if (found.request)
-		answer_lookup(found.request, found.folder, found.name);
+		answer_lookup(found.request, found.folder, found.name, folder);
 	free(found.name);
 }
 

@@ -35,7 +35,7 @@ struct server {
 /* handlers.c */
 extern const struct fuse_lowlevel_ops server_operations;
 fuse_ino_t node_to_fuse(const struct tree *tree, const struct node *node);
-void answer_lookup(fuse_req_t request, struct node *parent, const char *name);
+void answer_lookup(fuse_req_t request, struct node *parent, const char *name, bool just_listed);
 
 /* stats.c: {"requests": {NAME: COUNT...}, "ahead": N, "nodes": N, "pid": N} */
 json_t *server_stats(struct server *server);

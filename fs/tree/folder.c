@@ -116,8 +116,13 @@ static int add_host_names(struct node *folder, bool folders_only, struct strings
 		made_up_names(folder->tree, path, &names);
 		strings_sort_unique(&names);
 	} else if (path) {
+		const struct paths *paths = folder->tree->paths;
+
 		tree_unlock_for_io(folder->tree, folder);
 		r = read_host_folder(path, folders_only, &names);
+		/* A folder that is missing for a moment lists as empty. */
+		if (r == 0 && names.count && !folders_only)
+			paths_note_listing(paths, path, &names);
 		tree_lock(folder->tree);
 	}
 	if (r == 0)

@@ -416,6 +416,15 @@ int tree_lookup(struct node *parent, const char *name, struct node **ret, const 
 	return resolve(parent, name, -1, ret, ret_hiding_rule);
 }
 
+struct node *tree_cached_child(struct node *parent, const char *name)
+{
+	const struct entry *entry = entry_find(parent, name);
+	struct node *node = entry ? entry->node : NULL;
+
+	return node && node->lookups && !node->folder && node_timeout(node) >= FOREVER ? node_pin(node)
+										       : NULL;
+}
+
 int tree_resolve(struct node *parent, const char *name, int dir_fd, struct node **ret)
 {
 	return resolve(parent, name, dir_fd, ret, NULL);

@@ -114,6 +114,8 @@ double node_timeout(const struct node *node);
 
 /* With -ENOENT it also gives the rule that hides a host file of that name, or NULL. */
 int tree_lookup(struct node *parent, const char *name, struct node **ret, const char **ret_hiding_rule);
+/* The node that the kernel has been given for @name and may keep for good, pinned; or NULL. */
+struct node *tree_cached_child(struct node *parent, const char *name);
 /* Looks at the host again if nothing watches @node. Returns whether it is a folder whose listing in
  * the kernel is outdated. */
 bool tree_revalidate(struct node *node);

@@ -42,9 +42,8 @@ static int follow_applied_moves(struct edit *edit, int64_t point, int64_t *lost)
 {
 	auto_differences struct differences held = { 0 };
 	int64_t was_applied = 0;
-	int r = db_integer(edit->store, &was_applied,
-			   "SELECT 1 FROM journal WHERE op = 'apply' AND seq >= ?", "i",
-			   point);
+	int r = db_integer(edit->store, &was_applied, "SELECT 1 FROM journal WHERE op = 'apply' AND seq >= ?",
+			   "i", point);
 
 	if (r == 0 && was_applied)
 		r = edit_step(edit) ?: view_held_paths(edit->view, &held);

@@ -304,13 +304,14 @@ static bool check_work(const struct paths *paths, const char *path, const struct
 		       struct verdict *verdict)
 {
 	const enum content_check check = verdict->check;
+	const bool was_clean = tracked_was_clean(paths->tracked, path, file);
 
-	if (check == CHECK_WORK && is_built(paths, path) &&
+	if (check == CHECK_WORK && !was_clean && is_built(paths, path) &&
 	    (!list_matches(LIST_COPIED_NAMES, span_of(path_name(path))) ||
 	     name_ends(path, LIST_PROGRAM_ENDINGS)))
 		return false;
 
-	const enum tracking tracking = tracked_state(paths->tracked, path, file);
+	const enum tracking tracking = was_clean ? TRACKING_CLEAN : tracked_state(paths->tracked, path, file);
 	verdict->as_committed = check == CHECK_WORK && tracking == TRACKING_CLEAN;
 	if (check != CHECK_TRACKED_SECRET &&
 	    (tracking == TRACKING_CLEAN || !is_worth_reading(path, tracking != TRACKING_NO_REPOSITORY)))

@@ -477,7 +477,8 @@ struct verdict paths_decide_by_name(const struct paths *paths, const char *path,
 
 bool paths_substitute(const struct paths *paths, const char *path)
 {
-	return globset_covers(paths->substituted, path, false) && paths_decide_by_name(paths, path, S_IFREG).substitute;
+	return globset_covers(paths->substituted, path, false) &&
+	       paths_decide_by_name(paths, path, S_IFREG).substitute;
 }
 
 static void ignore_match(size_t id, size_t depth, void *context)

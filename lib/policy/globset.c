@@ -349,7 +349,6 @@ static struct live *follow(struct live pair[2], const char *path, size_t from, s
 struct folder_memo {
 	uint64_t version;
 	size_t length;
-	char path[256];
 	/* Either count may be past the room for it, which makes the memo useless. */
 	size_t step_count;
 	const struct glob_step *steps[16];
@@ -358,6 +357,7 @@ struct folder_memo {
 		size_t id;
 		size_t length;
 	} matches[16];
+	char path[256];
 };
 
 static void add_to_memo(size_t id, size_t length, void *context)
@@ -394,7 +394,7 @@ static void fill_memo(const struct globset *set, const char *path, size_t length
 	live_free(&pair[1]);
 }
 
-/* Gives a copy, since a visitor may match too. */
+/* Gives a copy without the path, since a visitor may match too. */
 static bool recall_folder(const struct globset *set, const char *path, struct folder_memo *ret)
 {
 	static _Thread_local struct folder_memo memos[4];
@@ -406,8 +406,10 @@ static bool recall_folder(const struct globset *set, const char *path, struct fo
 		return false;
 	if (memo->version != set->version || memo->length != length || memcmp(memo->path, path, length) != 0)
 		fill_memo(set, path, length, memo);
-	*ret = *memo;
-	return memo->step_count <= countof(memo->steps) && memo->match_count <= countof(memo->matches);
+	if (memo->step_count > countof(memo->steps) || memo->match_count > countof(memo->matches))
+		return false;
+	memcpy(ret, memo, offsetof(struct folder_memo, matches) + memo->match_count * sizeof(*memo->matches));
+	return true;
 }
 
 unsigned globset_match(const struct globset *set, const char *path, bool is_folder,

@@ -86,6 +86,8 @@ struct verdict paths_decide(const struct paths *paths, const char *path, mode_t 
 struct verdict paths_decide_by_name(const struct paths *paths, const char *path, mode_t mode);
 bool paths_check_content(const struct paths *paths, const char *path, const struct host_id *file,
 			 struct verdict *verdict);
+/* @names are all that the host has in @folder, which may spare a look for its ignore files. */
+void paths_note_listing(const struct paths *paths, const char *folder, const struct strings *names);
 /* Whether the verdict has a substitute. It is quick, since every lookup of an absent name asks. */
 bool paths_substitute(const struct paths *paths, const char *path);
 /* Whether the file at @path, or a part of it, is kept from the jail as a secret. */

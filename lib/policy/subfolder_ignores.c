@@ -148,7 +148,8 @@ static bool recall(struct subfolder_ignores *ignores, const char *folder, size_t
 	static _Thread_local const struct known_folder *known;
 	static _Thread_local uint64_t serial;
 
-	if (serial != ignores->serial || !known || strncmp(known->path, folder, length) != 0 || known->path[length]) {
+	if (serial != ignores->serial || !known || strncmp(known->path, folder, length) != 0 ||
+	    known->path[length]) {
 		serial = ignores->serial;
 		pthread_mutex_lock(&ignores->lock);
 		HASH_FIND(hh, ignores->folders, folder, length, known);
@@ -212,6 +213,19 @@ static const struct subfolder_file *files_above(const struct paths *paths, const
 		remember(paths->subfolder_ignores, folder, files, files != inherited);
 	}
 	return files;
+}
+
+void paths_note_listing(const struct paths *paths, const char *folder, const struct strings *names)
+{
+	const char *below = path_below(folder, paths->project);
+	const struct subfolder_file *files;
+
+	strings_foreach(name, names)
+		for (size_t i = 0; **name == '.' && i < IGNORE_FILE_COUNT; i++)
+			if (strcasecmp(*name, ignore_file_names[i]) == 0)
+				return;
+	if (below && *below && !recall(paths->subfolder_ignores, folder, strlen(folder), &files))
+		remember(paths->subfolder_ignores, folder, files_above(paths, folder), false);
 }
 
 struct line_match {

@@ -204,26 +204,29 @@ static struct tracked_repository *lock_repository_of(struct tracked *tracked, co
 	return git_dir ? read_repository(tracked, folder, git_dir) : NULL;
 }
 
-enum tracking tracked_state(struct tracked *tracked, const char *path, const struct host_id *file)
+bool tracked_was_clean(struct tracked *tracked, const char *path, const struct host_id *file)
 {
 	const struct tracked_repository *repository;
 
-	/* A file that is as an index once noted it needs no newer index. */
 	pthread_mutex_lock(&tracked->lock);
 	for (repository = tracked->repositories; repository; repository = repository->next)
 		if (!repository->needs_check && state_in(repository, path, file) == TRACKING_CLEAN)
 			break;
+	pthread_mutex_unlock(&tracked->lock);
+	return repository;
+}
 
-	const char *rest = !repository && tracked->without_repository
-				   ? path_below(path, tracked->without_repository)
-				   : NULL;
+enum tracking tracked_state(struct tracked *tracked, const char *path, const struct host_id *file)
+{
+	pthread_mutex_lock(&tracked->lock);
+	const char *rest = tracked->without_repository ? path_below(path, tracked->without_repository) : NULL;
 	const bool has_none =
 		rest && !strchr(rest, '/') && clock_ns(CLOCK_MONOTONIC_COARSE) < tracked->without_until;
 	pthread_mutex_unlock(&tracked->lock);
-	if (repository || has_none)
-		return repository ? TRACKING_CLEAN : TRACKING_NO_REPOSITORY;
+	if (has_none)
+		return TRACKING_NO_REPOSITORY;
 
-	repository = lock_repository_of(tracked, path);
+	const struct tracked_repository *repository = lock_repository_of(tracked, path);
 	const enum tracking state = repository ? state_in(repository, path, file) : TRACKING_NO_REPOSITORY;
 	if (!repository) {
 		free(tracked->without_repository);

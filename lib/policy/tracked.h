@@ -20,8 +20,10 @@ enum tracking {
 	TRACKING_CLEAN,
 };
 
-/* For the file at @path, which is as @file says. A clean one costs no system call. */
+/* For the file at @path, which is as @file says. */
 enum tracking tracked_state(struct tracked *tracked, const char *path, const struct host_id *file);
+/* Whether an index that has been read notes the file as it is now. It costs no system call. */
+bool tracked_was_clean(struct tracked *tracked, const char *path, const struct host_id *file);
 /* Whether the index lists @path or something below it. */
 bool tracked_has(struct tracked *tracked, const char *path);
 /* The same for the project's own index, as it was when it was last read. It costs no system call either. */

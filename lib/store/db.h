@@ -16,7 +16,7 @@
 /* The journal's entries of OPS_INDEXED. A query must say it in these words to use their index.
  * With IN, SQLite would build a table of the names for each entry that it adds. */
 #define IS_INDEXED                                                                                           \
-	"(op = 'rollback' OR op = 'revert' OR op = 'sync' OR op = 'apply' OR op = 'discard' OR " \
+	"(op = 'rollback' OR op = 'revert' OR op = 'sync' OR op = 'apply' OR op = 'discard' OR "             \
 	"op = 'undo' OR op = 'rename' OR op = 'note' OR op = 'news')"
 
 /* Those of OPS_THAT_EDIT. */
