@@ -1,6 +1,25 @@
 /* The FUSE requests for a file's bytes. */
 #include "fs/fuse/consent.h"
 #include "fs/fuse/request.h"
+#include "lib/base/clock.h"
+
+#define PARALLEL_LASTS_NS (100 * NS_PER_MS)
+
+/* With the tree's lock, at each first read. Whether two threads have lately taken turns. */
+static bool reads_are_parallel(pid_t thread)
+{
+	static pid_t last, before_last;
+	static int64_t until;
+	const int64_t now = clock_ns(CLOCK_MONOTONIC_COARSE);
+
+	if (thread == before_last)
+		until = now + PARALLEL_LASTS_NS;
+	if (thread != last) {
+		before_last = last;
+		last = thread;
+	}
+	return now < until;
+}
 
 /* The kernel keeps what it has read, so only a file's first reader is ever seen. */
 static void note_first_read(fuse_req_t request, struct node *node)
@@ -14,7 +33,8 @@ static void note_first_read(fuse_req_t request, struct node *node)
 		tree_journal_read(node, command);
 
 	auto_free char *searched = folder_if_searched(node);
-	if (searched)
+	/* Several threads keep the daemon busy by themselves, and reading ahead would only slow them. */
+	if (!reads_are_parallel(fuse_req_ctx(request)->pid) && searched)
 		warmer_follow_search(searched);
 }
 
