@@ -89,10 +89,12 @@ assert_fails() {
 
 # eventually COMMAND...: waits until it succeeds.
 eventually() {
-	local deadline=$((SECONDS + PATIENCE_SECONDS))
+	local deadline=$((SECONDS + PATIENCE_SECONDS)) hundredths=2
 	until "$@"; do
 		((SECONDS < deadline)) || fail "never came true: $*" || return
-		sleep 0.02
+		# Asking takes the processor from what is awaited.
+		sleep "0.0$hundredths"
+		hundredths=$((hundredths < 8 ? 2 * hundredths : 9))
 	done
 }
 

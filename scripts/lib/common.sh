@@ -103,7 +103,7 @@ build_release() {
 # daemon under ThreadSanitizer. The launcher cannot be: a process with a second thread cannot enter a user namespace.
 build_for_races() {
 	local bin=$top/build/races/bin
-	configure_build races CFLAGS='-O1 -g1 -fsanitize=thread' "${@:2}"
+	configure_build races CFLAGS='-O0 -g1 -fsanitize=thread' "${@:2}"
 	make_in races config.h
 	make_in races cowl-fs
 	mkdir -p "$bin"
