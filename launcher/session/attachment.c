@@ -91,7 +91,7 @@ static int relay_once(struct attachment *attachment)
 	return watched[1].revents ? read_signal(attachment) : STILL_ATTACHED;
 }
 
-int attachment_attend(const struct session *session, int wire_fd, json_t **ret_last)
+int attachment_relay(const struct session *session, int wire_fd, json_t **ret_last)
 {
 	struct attachment attachment = { wire_fd, .terminal = TERMINAL_NONE, .paste = { session } };
 	sigset_t watched;

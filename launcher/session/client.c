@@ -347,7 +347,7 @@ static int set_deadline(struct client *client, int64_t timeout, timer_t *ret_tim
 	return 0;
 }
 
-int client_attend(const struct found_session *found, const struct jail_command *command,
+int client_run(const struct found_session *found, const struct jail_command *command,
 		  struct detached *detached, json_t **ret_ended)
 {
 	const json_t *policy = found->policy;

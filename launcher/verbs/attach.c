@@ -192,7 +192,7 @@ static int attach_first(struct session *session, const struct detached_runs *run
 	if (wire_fd >= 0 && !(isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)))
 		return fail(-ENOTTY, "'cowl attach' needs a terminal for its input and output");
 
-	int r = wire_fd < 0 ? -EPIPE : attachment_attend(session, wire_fd, &last);
+	int r = wire_fd < 0 ? -EPIPE : attachment_relay(session, wire_fd, &last);
 	close_fd(&wire_fd);
 	session_follow_folder(session);
 	if (r == -EPIPE)

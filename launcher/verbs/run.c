@@ -193,7 +193,7 @@ static json_t *daemon_stats(const struct session *session)
 	return stats;
 }
 
-static int attend(struct found_session *found, char *const *words, struct detached *detached)
+static int run_command(struct found_session *found, char *const *words, struct detached *detached)
 {
 	auto_with(command_free) struct jail_command command = { .folder = found->session->project->cwd };
 	auto_json json_t *ended = NULL;
@@ -215,7 +215,7 @@ static int attend(struct found_session *found, char *const *words, struct detach
 	const int64_t run = announce_run(found->session, *words ? words : command.words.items);
 	int status = detached ? detached_listen(detached, found, command.words.items[0]) : 0;
 	if (status == 0)
-		status = client_attend(found, &command, detached, &ended);
+		status = client_run(found, &command, detached, &ended);
 	close_fd(&found->leader_fd);
 	int r = ended ? 0 : supervisor_call(found->supervisor_fd, "leave", -EBADF, &ended);
 	if (status < 0 || r < 0)
@@ -273,7 +273,7 @@ int run_in_session(const struct args *args, session_finder *find)
 	if (r == 0)
 		r = find(&project, args, policy, &found);
 	if (r == 0)
-		r = attend(&found, args->words, detached);
+		r = run_command(&found, args->words, detached);
 	if (r == -EPIPE)
 		r = fail(r, "the session's supervisor was killed, and the jail with it");
 	return detached ? detached_finish(detached, r) : r;
@@ -285,7 +285,7 @@ static int find_for_run(const struct project *project, const struct args *args, 
 	return find_session(project, args_value(args, "session"), !args->word_count, policy, out);
 }
 
-static int enter_and_attend(const struct args *args)
+static int find_and_run(const struct args *args)
 {
 	return run_in_session(args, find_for_run);
 }
@@ -293,7 +293,7 @@ static int enter_and_attend(const struct args *args)
 static int run(const struct args *args)
 {
 	if (args->word_count)
-		return enter_and_attend(args);
+		return find_and_run(args);
 
 	int r = fail(-EUSAGE, "'cowl run' needs a command");
 	hint("for example 'cowl run make'; 'cowl shell' starts your shell");
@@ -313,5 +313,5 @@ const struct verb shell_verb = {
 	.name = "shell",
 	.summary = "Start your shell in the jail, or join the session if it is running",
 	.options = run_options,
-	.run = enter_and_attend,
+	.run = find_and_run,
 };
