@@ -1,5 +1,5 @@
 /* Commits and trees, as the jail's git may have written them. */
-// fuzz-link: -Wl,--wrap=object_read_as
+// fuzz-link: -Wl,--wrap=object_read_as,--wrap=object_read
 #include "lib/base/error.h"
 #include "tests/fuzz/fuzz.h"
 #include "tools/git/commit.h"
@@ -18,6 +18,15 @@ int WRAPPED(object_read_as)(struct repo *repo, const struct oid *id, enum object
 	else
 		buf_printf(out, "100644 b%c%0*d", 0, (int)repo->hex_length / 2, 0);
 	return 0;
+}
+
+__typeof__(object_read) WRAPPED(object_read);
+
+/* A commit may stand where a tree is asked for. */
+int WRAPPED(object_read)(struct repo *repo, const struct oid *id, struct buf *out)
+{
+	WRAPPED(object_read_as)(repo, id, OBJECT_TREE, out);
+	return after_prefix(buf_text(out), "tree ") ? OBJECT_COMMIT : OBJECT_TREE;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
