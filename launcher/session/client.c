@@ -348,7 +348,7 @@ static int set_deadline(struct client *client, int64_t timeout, timer_t *ret_tim
 }
 
 int client_run(const struct found_session *found, const struct jail_command *command,
-		  struct detached *detached, json_t **ret_ended)
+	       struct detached *detached, json_t **ret_ended)
 {
 	const json_t *policy = found->policy;
 	const int64_t timeout = policy_number(policy, "timeout");

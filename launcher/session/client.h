@@ -10,4 +10,4 @@
  * status or -errno. If the supervisor ended the session meanwhile, @ret_ended is its last message. Unless
  * @detached is NULL, that takes the place of the user's terminal and streams. */
 int client_run(const struct found_session *found, const struct jail_command *command,
-		  struct detached *detached, json_t **ret_ended);
+	       struct detached *detached, json_t **ret_ended);

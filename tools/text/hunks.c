@@ -27,8 +27,9 @@ struct collector {
 	struct line_cursor after;
 };
 
-/* Debian 12's libgit2 has Mbed TLS parse all of the system's certificates as it starts, which is a quarter of a
- * short verb's time. cowl makes no connection with libgit2, so this takes the place of that library's function. */
+/* Debian 12's libgit2 has Mbed TLS parse all of the system's certificates as it starts, which is a quarter of
+ * a short verb's time. cowl makes no connection with libgit2, so this takes the place of that library's
+ * function. */
 int mbedtls_x509_crt_parse_file(void *chain, const char *path);
 int mbedtls_x509_crt_parse_file(void *chain, const char *path)
 {
