@@ -38,6 +38,19 @@ load helpers
 	assert_lines "$(cat a)" old new
 }
 
+@test "a write reaches the other names of a host file, but for those under a rule" {
+	echo old | tee a >c
+	for name in plain protected hidden asked; do ln a $name; done
+	ln c c-asked
+	local rules=(--protect protected --hide hidden --ask asked --ask c-asked)
+	assert_lines "$(jail "${rules[@]}" 'echo new >>a; echo new >c-asked; cat plain protected c')" old new old old
+	assert_lines "$(json '.changes[].path' status)" a c-asked plain
+	assert_equal "$(jail "${rules[@]}" 'cat c')" old
+	cowl apply
+	assert_lines "$(cat plain c-asked)" old new new
+	assert_lines "$(cat protected hidden asked c)" old old old old
+}
+
 @test "a file from O_TMPFILE leaves no trace, or appears whole when it is linked" {
 	local program='import os
 def unnamed(size, flags=0):

@@ -249,7 +249,7 @@ void folder_take_over(struct node *folder)
 void entry_unlink(struct entry *entry, struct host_copy *copy)
 {
 	auto_node struct node *node = node_pin(entry->node);
-	bool is_last = node->folder || node->record.nlink <= 1;
+	bool is_last = !record_has_other_names(&node->record);
 
 	if (node->folder)
 		entry_cover(entry, NULL);

@@ -188,8 +188,7 @@ static struct node *find_linked(struct tree *tree, const struct visible_file *se
 	struct node *unstored = NULL;
 	struct node *node = NULL;
 
-	if (!record_has_other_names(&seen->record) || seen->verdict.access != ACCESS_STAGED ||
-	    seen->verdict.protected || seen->verdict.ask || seen->verdict.scrub)
+	if (!host_name_joins_others(&seen->record, &seen->verdict))
 		return NULL;
 	while ((node = index_find(&tree->by_host_ino, host->ino, node))) {
 		if (node->gone || node->access != ACCESS_STAGED || node->ask)

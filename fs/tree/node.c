@@ -319,7 +319,7 @@ static void remember_paths(struct entry *entry)
 		return;
 	if (!node->record.origin && node->record.flags & RECORD_ON_HOST)
 		node->record.origin = node_origin(node);
-	if (!node->gone && !node->folder && node->record.nlink > 1) {
+	if (!node->gone && record_has_other_names(&node->record)) {
 		char *path = node_path(node, "");
 
 		free(node_write_state(node)->last_path);

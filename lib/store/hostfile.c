@@ -6,6 +6,7 @@
 #include "lib/base/path.h"
 #include "lib/git/committed.h"
 #include "lib/policy/stashes.h"
+#include "lib/store/overlay.h"
 
 /* A mixed file is a few lines of settings. One too large to check stays hidden. */
 #define SCRUB_LIMIT (16UL * 1024 * 1024)
@@ -135,6 +136,9 @@ int host_apply_verdict(const char *path, const struct verdict *verdict, struct r
 	auto_buf struct buf text = { 0 };
 	struct stat st;
 
+	/* Like a scrubbed one it is a file of its own, or a write to it would show under its other names. */
+	if (verdict->ask && record_has_other_names(record))
+		record->nlink = 1;
 	if (!verdict_shows(verdict) || S_ISCHR(record->mode) || S_ISBLK(record->mode)) {
 		record->mode = 0;
 	} else if (verdict->access == ACCESS_UNREADABLE) {
@@ -166,15 +170,22 @@ int host_apply_rules(const struct paths *paths, const char *path, struct record 
 	return host_apply_verdict(path, ret, record);
 }
 
-int host_describe(const struct paths *paths, const char *path, struct record *ret)
+bool host_name_joins_others(const struct record *record, const struct verdict *verdict)
+{
+	return record_has_other_names(record) && verdict->access == ACCESS_STAGED && !verdict->protected;
+}
+
+int host_describe_with_verdict(const struct paths *paths, const char *path, struct record *ret,
+			       struct verdict *ret_verdict)
 {
 	struct record record;
 	int r = record_from_host(path, &record);
 
+	*ret_verdict = (struct verdict){ ACCESS_STAGED };
 	if (r == 0 && !record.mode && paths && host_stand_in(paths, path, &record))
 		record.origin = xstrdup(path);
 	if (r == 0 && record.mode && paths) {
-		r = host_apply_rules(paths, path, &record, &(struct verdict){ 0 });
+		r = host_apply_rules(paths, path, &record, ret_verdict);
 		if (r < 0 || !record.mode) {
 			record_free(&record);
 			record = (struct record){ 0 };

@@ -19,7 +19,12 @@ int host_apply_rules(const struct paths *paths, const char *path, struct record 
 /* How the file that @record describes was scrubbed. */
 enum scrub record_scrub(const struct record *record);
 /* Describes what the jail sees of the host's @path; mode 0 if that is nothing. @paths may be NULL. */
-int host_describe(const struct paths *paths, const char *path, struct record *ret);
+#define host_describe(paths, path, ret) host_describe_with_verdict(paths, path, ret, &(struct verdict){ 0 })
+int host_describe_with_verdict(const struct paths *paths, const char *path, struct record *ret,
+			       struct verdict *ret_verdict);
+/* Whether this name of a hard-linked file leads to the same node as its others. One that the session may not
+ * write does not, or a write through another name would change it. Both arguments come from the above. */
+bool host_name_joins_others(const struct record *record, const struct verdict *verdict);
 
 /* Git never changes an object file, though it sets its times whenever it would have written it again. */
 bool is_git_object(const char *path, mode_t mode);

@@ -91,9 +91,9 @@ bool view_holds_something(struct view *view, const struct image_node *folder)
 	return false;
 }
 
-static int describe_host(const struct paths *paths, const char *path, struct record *ret)
+static int describe_host(const struct paths *paths, const char *path, struct record *ret, struct verdict *ret_verdict)
 {
-	int r = host_describe(paths, path, ret);
+	int r = host_describe_with_verdict(paths, path, ret, ret_verdict);
 
 	/* The jail could not see into such a folder either. */
 	if (r == -EACCES)
@@ -109,7 +109,7 @@ static int check_anchor(struct view *view, struct image_node *node, const char *
 	if (node->shown_at == view->generation)
 		return 0;
 
-	int r = describe_host(NULL, origin, &host);
+	int r = describe_host(NULL, origin, &host, &(struct verdict){ 0 });
 	if (r < 0)
 		return r;
 	host.id = node->id;
@@ -146,13 +146,14 @@ static int host_child(struct view *view, const char *folder, const char *name, s
 {
 	auto_free char *path = path_join(folder, name);
 	auto_with(record_free) struct record host = { 0 };
+	struct verdict verdict;
 
-	int r = describe_host(view->paths, path, &host);
+	int r = describe_host(view->paths, path, &host, &verdict);
 	if (r < 0 || !host.mode)
 		return r;
 
 	struct image_node *linked =
-		record_has_other_names(&host) ? image_find_linked(&view->image, &host.host) : NULL;
+		host_name_joins_others(&host, &verdict) ? image_find_linked(&view->image, &host.host) : NULL;
 	*ret = (struct place){ linked ? linked->record : image_keep(&view->image, &host), linked };
 	return 0;
 }
