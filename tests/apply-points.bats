@@ -128,6 +128,23 @@ step() { jail "$2" && cowl checkpoint "$1"; }
 	assert_equal "$(host_tree)" "$first"
 }
 
+@test "the revert of an applied move is refused if its old or new path had other files, and works after an undo" {
+	mkdir old other
+	touch old/one other/two
+	make_repo
+	local first move
+	first=$(host_tree)
+	for move in 'mv old new; mkdir old; touch old/made' 'rm -r other; mv old other'; do
+		jail --new "$move"
+		cowl apply
+		assert_status 3 cowl revert turn-1
+		assert_contains "$output" "move of 'old"
+		cowl undo
+		cowl revert turn-1
+		assert_equal "$(jail_tree)" "$first"
+	done
+}
+
 @test "a folder whose move was applied keeps its files in a rollback" {
 	mkdir -p old/deep
 	touch old/one old/deep/two

@@ -301,7 +301,16 @@ static int move_back(struct revert *revert, const char *path, const char *to)
 
 static bool is_moved_folder(const struct record *record, const char *path)
 {
-	return S_ISDIR(record->mode) && record->flags & RECORD_ON_HOST && !streq(record->origin, path);
+	return S_ISDIR(record->mode) && record_has_moved(record, path);
+}
+
+/* Whether @item is a folder's move that has reached the host. @now is what the session has at its path. */
+static bool is_applied_move(const struct revert *revert, const struct difference *item,
+			    const struct record *now)
+{
+	return is_moved_folder(item->after, item->path) &&
+	       (folder_lacks_origin(item->after, item->path) ||
+		(revert->was_applied && S_ISDIR(now->mode) && streq(now->origin ?: "", item->path)));
 }
 
 /* A file in a folder that was moved before the stretch is known only by its base, at the host's old path. */
@@ -342,9 +351,7 @@ static int take_back(const struct difference *listed, void *context)
 	struct returning *file = find_returning(revert, done->path);
 	int r = edit_stat(revert->edit, done->path, &now);
 	/* Once a folder's move is applied, no view lists the files that merely went along. */
-	if (r == 0 && is_moved_folder(done->after, path) &&
-	    (folder_lacks_origin(done->after, path) ||
-	     (revert->was_applied && S_ISDIR(now->mode) && streq(now->origin ?: "", path)))) {
+	if (r == 0 && is_applied_move(revert, done, now)) {
 		auto_free char *from =
 			moves_follow(&revert->own_moves, stretch->last + 1, stretch->first, path);
 
@@ -372,6 +379,45 @@ static int find_moved_folders(struct revert *revert, int64_t point)
 	return r;
 }
 
+/* An applied move cannot be taken back if the stretch had something else at the folder's old or new path. Both
+ * views then show the host's present files there, and nothing tells which of them went along. */
+static int check_applied_moves(struct revert *revert, const struct stretch *stretch)
+{
+	const struct project *project = store_session(revert->store)->project;
+	auto_view struct view *late = NULL;
+	auto_differences struct differences held = { 0 };
+	auto_differences struct differences done = { 0 };
+	int r = view_open(revert->store, stretch->last + 1, &late);
+
+	if (r == 0)
+		r = view_differences(late, DIFFERENCES_WITH_UNCHANGED, &held)
+			    ?: view_between(revert->early, late, &done);
+	for (size_t i = 0; r == 0 && i < held.count; i++) {
+		const struct difference *item = &held.items[i];
+		if (!item->after->id || !is_moved_folder(item->after, item->path) ||
+		    (revert->turn && is_spared(revert, item)))
+			continue;
+
+		auto_free char *from =
+			moves_follow(&revert->own_moves, stretch->last + 1, stretch->first, item->path);
+		const struct difference *arrival = differences_find(&done, item->path);
+		const struct record *now;
+		const struct record *left;
+
+		r = edit_stat(revert->edit, item->path, &now) ?: view_stat(late, from, &left);
+		if (r != 0 || streq(from, item->path) || !is_applied_move(revert, item, now) ||
+		    (!left->mode && arrival && !arrival->before->mode))
+			continue;
+
+		auto_free char *old = project_show_path(project, from);
+		auto_free char *new = project_show_path(project, item->path);
+		r = fail(-EDECISION, "cannot take back the applied move of '%s' to '%s': other files were at '%s' too",
+			 old, new, left->mode ? old : new);
+		hint("nothing has changed; 'cowl undo' the apply first");
+	}
+	return r;
+}
+
 static int take_back_stretches(struct revert *revert)
 {
 	int r = edit_view(revert->edit, &revert->view);
@@ -380,9 +426,10 @@ static int take_back_stretches(struct revert *revert)
 	while (r == 0 && revert->count) {
 		struct stretch *stretch = &revert->stretches[revert->count - 1];
 
-		r = (revert->was_applied ? find_moved_folders(revert, stretch->first) : 0)
-			    ?: restore_each(revert->store, stretch->first, stretch->last + 1, take_back,
-					    revert);
+		if (revert->was_applied)
+			r = find_moved_folders(revert, stretch->first) ?: check_applied_moves(revert, stretch);
+		if (r == 0)
+			r = restore_each(revert->store, stretch->first, stretch->last + 1, take_back, revert);
 		differences_free(&revert->moved);
 		view_close(&revert->early);
 		end_returns(revert);

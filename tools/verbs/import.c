@@ -58,17 +58,12 @@ static void warn_of_lost_commits(struct session *session)
 	notice("to have those too, import the file in the repository's main worktree or in a plain clone");
 }
 
-static int found(const struct journal_entry *entry, void *unused)
-{
-	return 1;
-}
-
 static void warn_of_notes(struct session *session)
 {
 	const struct journal_query query = { .ops = OP_BIT(OP_NOTE) };
 	auto_store struct store *store = NULL;
 
-	if (store_open(session, &store) == 0 && journal_each(store, &query, found, NULL) > 0)
+	if (store_open(session, &store) == 0 && journal_first(store, &query, NULL) > 0)
 		notice("its notes are its author's, so your agent does not get them; 'cowl log' shows them");
 }
 
