@@ -1,6 +1,6 @@
-/* Follows the modes that a command's output switches in the terminal emulator, such as the alternate
- * screen and mouse reports, so that they can be switched back if the command is killed or the user
- * detaches, and switched again in a terminal that attaches. terminal.c and backlog.c call it. */
+/* Follows the modes that a command's output switches in the terminal emulator, such as the alternate screen
+ * and mouse reports, so that they can be switched back if the command is killed or the user detaches, and
+ * switched again in a terminal that attaches. The relay, a detached run and `cowl attach` call it. */
 #pragma once
 
 #include "lib/base/buf.h"

@@ -1,4 +1,4 @@
-/* Base64, for logins and JSON. OpenSSL has it too, but loading that library would slow every start. */
+/* Base64, for logins, certificates, images and JSON. OpenSSL has it too, but would slow every start. */
 #pragma once
 
 #include "lib/base/buf.h"

@@ -1,7 +1,7 @@
-/* Changes a session from outside the jail, for verbs such as rollback, discard and apply. An edit makes
- * this process the session's one writer: it takes the lock of a stopped session, or has a running daemon
- * hold the jail's requests and catch up afterwards. An edit is one transaction, and history keeps all that
- * it replaces. Paths are absolute. */
+/* Changes a session from outside the jail: for verbs such as rollback and apply, the start and end of a run,
+ * and the daemon when it freezes git. An edit makes this process the session's one writer: it takes the lock
+ * of a stopped session, or has a running daemon hold the jail's requests and catch up afterwards. An edit is
+ * one transaction, and history keeps all that it replaces. Paths are absolute. */
 #pragma once
 
 #include "lib/store/journal.h"

@@ -1,5 +1,5 @@
-/* The answers to an agent's first questions, such as whether it may trust the folder, among its settings.
- * data/answers lists them. A run keeps them for later sessions, and the change set leaves them out. */
+/* Reads and adds the answers to an agent's first questions, such as trust in the folder, in its settings; see
+ * data/answers. kept_answers.c keeps them for later sessions, and mere_answers.c lists them as no change. */
 #pragma once
 
 #include "lib/base/buf.h"

@@ -1,5 +1,5 @@
-/* Reads a session's turns and tool calls, for the verbs that show history by prompt. A turn is a prompt and
- * all that followed from it: the journal between two points. Turns never overlap, and only the latest can be
+/* Reads a session's turns and tool calls, for the daemon, the hooks and the verbs. A turn is a prompt and all
+ * that followed from it: the journal between two points. Turns never overlap, and only the latest can be
  * open. They are history, so a rollback or an apply removes none. lib/edit/marks.h records them. */
 #pragma once
 

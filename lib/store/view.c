@@ -91,7 +91,8 @@ bool view_holds_something(struct view *view, const struct image_node *folder)
 	return false;
 }
 
-static int describe_host(const struct paths *paths, const char *path, struct record *ret, struct verdict *ret_verdict)
+static int describe_host(const struct paths *paths, const char *path, struct record *ret,
+			 struct verdict *ret_verdict)
 {
 	int r = host_describe_with_verdict(paths, path, ret, ret_verdict);
 

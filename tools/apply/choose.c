@@ -1,5 +1,6 @@
 /* The first step of an apply or a discard: turns the chosen changes into the list of paths that are
- * concerned, adding the folders and the other names that they cannot do without. */
+ * concerned, adding the folders and the other names that they cannot do without, and leaving out what is
+ * never applied. The later steps find paths in that list, and add their notes, through this file. */
 #include <strings.h>
 
 #include "lib/base/error.h"

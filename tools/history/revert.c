@@ -379,8 +379,8 @@ static int find_moved_folders(struct revert *revert, int64_t point)
 	return r;
 }
 
-/* An applied move cannot be taken back if the stretch had something else at the folder's old or new path. Both
- * views then show the host's present files there, and nothing tells which of them went along. */
+/* An applied move cannot be taken back if the stretch had something else at the folder's old or new path.
+ * Both views then show the host's present files there, and nothing tells which of them went along. */
 static int check_applied_moves(struct revert *revert, const struct stretch *stretch)
 {
 	const struct project *project = store_session(revert->store)->project;
@@ -411,7 +411,8 @@ static int check_applied_moves(struct revert *revert, const struct stretch *stre
 
 		auto_free char *old = project_show_path(project, from);
 		auto_free char *new = project_show_path(project, item->path);
-		r = fail(-EDECISION, "cannot take back the applied move of '%s' to '%s': other files were at '%s' too",
+		r = fail(-EDECISION,
+			 "cannot take back the applied move of '%s' to '%s': other files were at '%s' too",
 			 old, new, left->mode ? old : new);
 		hint("nothing has changed; 'cowl undo' the apply first");
 	}
@@ -427,7 +428,8 @@ static int take_back_stretches(struct revert *revert)
 		struct stretch *stretch = &revert->stretches[revert->count - 1];
 
 		if (revert->was_applied)
-			r = find_moved_folders(revert, stretch->first) ?: check_applied_moves(revert, stretch);
+			r = find_moved_folders(revert, stretch->first)
+				    ?: check_applied_moves(revert, stretch);
 		if (r == 0)
 			r = restore_each(revert->store, stretch->first, stretch->last + 1, take_back, revert);
 		differences_free(&revert->moved);
