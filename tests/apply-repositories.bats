@@ -118,6 +118,18 @@ make_origin() {
 	assert_equal "$(host_tree)" "$before"
 }
 
+@test "a file that is moved from one repository to another arrives" {
+	make_repo
+	git init -q old
+	echo mine >old/a
+	git -C old add a
+	git -C old commit -qm First
+	jail 'mv old new; mv numbers.txt new'
+	cowl apply -m Move
+	assert_equal "$(cat new/a; wc -l <new/numbers.txt)" $'mine\n20'
+	assert_lines "$(git -C new status --porcelain)" '?? numbers.txt'
+}
+
 @test "a clone inside the project stays a repository of its own" {
 	make_origin
 	make_repo

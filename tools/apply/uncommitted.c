@@ -151,8 +151,12 @@ static int from_old_name(const struct commit_builder *builder, const struct outc
 {
 	struct path_entries at;
 	struct git_entry mine = { 0 };
-	int r = locate(builder, from->path, &at);
 
+	/* It comes from another repository, so no commit of this one has it. */
+	if (!path_below(from->path, builder->commit_plan->root))
+		return HAS_USERS_WORK;
+
+	int r = locate(builder, from->path, &at);
 	if (r == 0 && !at.head.mode && !at.parent.mode)
 		return HAS_USERS_WORK;
 	if (r == 0)
