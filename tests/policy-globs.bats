@@ -137,6 +137,21 @@ as_ignore_line() { printf '%s\n' "$1" >.cursorignore; }
 	assert_contains "$(cowl explain broken/a)" 'broken/.aiignore holds a NUL byte'
 }
 
+@test "ignore files that deny access hide, and those that only trim an index do not" {
+	plant a one two dist/a api/three vault/a
+	echo one >.aiexclude
+	ln -s .aiexclude .aiignore
+	echo two >.rooignore
+	echo three >api/.aiexclude
+	touch vault/.aiexclude
+	echo dist | tee .aiderignore .clineignore >.codeiumignore
+	assert_access hidden ./one ./two api/three vault/a
+	assert_access staged dist/a api/data/c.csv
+	jail 'echo >.aiexclude; echo >.rooignore'
+	assert_status 3 cowl apply .aiexclude
+	assert_status 3 cowl apply .rooignore
+}
+
 @test "secrets, protected files and held files are known in any letter case" {
 	plant a .ENV
 	make_repo

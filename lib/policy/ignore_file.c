@@ -9,7 +9,8 @@
 #include "lib/policy/readings.h"
 #include "lib/policy/rule_links.h"
 
-const char *const ignore_file_names[IGNORE_FILE_COUNT] = { ".cursorignore", ".aiignore", ".geminiignore" };
+const char *const ignore_file_names[IGNORE_FILE_COUNT] = { ".cursorignore", ".aiignore", ".geminiignore",
+							   ".aiexclude", ".rooignore" };
 
 struct ignore_place {
 	const char *home;
@@ -21,15 +22,16 @@ struct ignore_place {
 /* Its lines become rules that the jail can list, so a link must not make a secret one. */
 static int read_text(const char *path, const char *source, struct buf *out)
 {
-	auto_free char *real = realpath(path, NULL);
 	auto_buf struct buf bytes = { 0 };
-
-	if (real && !has_suffix(real, "ignore"))
-		return fail(-EINVAL, "%s is a link to '%s', which is no ignore file", source, real);
-
 	int r = config_read(path, source, &bytes);
 	if (r < 0)
 		return r;
+
+	auto_free char *real = realpath(path, NULL);
+	if (!real)
+		return fail_errno(last_error(), "cannot read %s", source);
+	if (!has_suffix(real, "ignore") && !has_suffix(real, "/.aiexclude"))
+		return fail(-EINVAL, "%s is a link to '%s', which is no ignore file", source, real);
 	text_normalize(&bytes, out);
 	return memchr(buf_text(out), '\0', out->length)
 		       ? fail(-EINVAL, "%s holds a NUL byte; save it as UTF-8", source)

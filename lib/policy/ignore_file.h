@@ -4,7 +4,10 @@
 
 #include "lib/policy/entries.h"
 
-#define IGNORE_FILE_COUNT 3
+/* Files that only keep paths out of an index or a prompt are not among these: they list what builds need. */
+#define IGNORE_FILE_COUNT 5
+/* The first so many also count in subfolders. */
+#define NESTED_IGNORE_FILE_COUNT 4
 extern const char *const ignore_file_names[IGNORE_FILE_COUNT];
 
 /* Appends to @entries one for each line of the file @name in @folder, with @source as theirs. -ENOENT if

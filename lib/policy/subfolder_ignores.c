@@ -94,10 +94,10 @@ static struct subfolder_file *compile(const json_t *entries, const char *source)
 	return file;
 }
 
-/* The run has started, so it cannot be refused any more. The cause is shown where the rule would be. */
-static void hide_whole_folder(const char *folder, const char *source, json_t *entries)
+/* @reason is shown where the rule would be. */
+static void hide_whole_folder(const char *folder, const char *source, const char *reason, json_t *entries)
 {
-	auto_free char *cause = xformat("all in the folder, since %s", error_message(-EINVAL));
+	auto_free char *cause = xformat("all in the folder, since %s", reason);
 	auto_free char *pattern = glob_in_folder(folder, "/*");
 	json_t *entry = entry_new(&(struct origin){ LAYER_PROJECT, source, NULL }, cause);
 
@@ -109,12 +109,17 @@ static struct subfolder_file *load(const struct paths *paths, const char *folder
 {
 	auto_free char *path = path_join(folder, name);
 	const char *source = path_below(path, paths->project);
-	if (access(path, F_OK) < 0)
+	struct stat st;
+	if (stat(path, &st) < 0)
 		return NULL;
 
 	auto_json json_t *entries = json_array();
-	if (ignore_file_read(paths->home, folder, name, source, entries) < 0) {
-		hide_whole_folder(folder, source, entries);
+	/* That is what an empty one means in Firebase Studio. */
+	if (streq(name, ".aiexclude") && st.st_size == 0) {
+		hide_whole_folder(folder, source, "the file is empty", entries);
+	} else if (ignore_file_read(paths->home, folder, name, source, entries) < 0) {
+		/* The run has started, so it cannot be refused any more. */
+		hide_whole_folder(folder, source, error_message(-EINVAL), entries);
 		error_clear();
 	} else {
 		entries_follow_links(folder, entries, NULL);
@@ -127,7 +132,7 @@ static const struct subfolder_file *add_own_files(const struct paths *paths, con
 {
 	struct subfolder_ignores *ignores = paths->subfolder_ignores;
 
-	for (size_t i = 0; i < IGNORE_FILE_COUNT; i++) {
+	for (size_t i = 0; i < NESTED_IGNORE_FILE_COUNT; i++) {
 		struct subfolder_file *file = load(paths, folder, ignore_file_names[i]);
 		if (!file)
 			continue;
@@ -221,7 +226,7 @@ void paths_note_listing(const struct paths *paths, const char *folder, const str
 	const struct subfolder_file *files;
 
 	strings_foreach(name, names)
-		for (size_t i = 0; **name == '.' && i < IGNORE_FILE_COUNT; i++)
+		for (size_t i = 0; **name == '.' && i < NESTED_IGNORE_FILE_COUNT; i++)
 			if (strcasecmp(*name, ignore_file_names[i]) == 0)
 				return;
 	if (below && *below && !recall(paths->subfolder_ignores, folder, strlen(folder), &files))
