@@ -6,6 +6,17 @@ load helpers
 load policy
 load secrets
 
+@test "cookies, private web keys and Kubernetes Secrets are hidden, and their harmless kin are not" {
+	make_repo
+	plant $'mock.test\tFALSE\t/\tTRUE\t0\tsession\t'"$(token a)" cookies.txt
+	plant '{"kty": "OKP", "d": "'"$(token b)"'"}' private.json
+	plant '{"kty": "OKP", "x": "'"$(token b)"'"}' public.json
+	plant $'data:\n  a: '"$(echo fishes | base64)"$'\nkind: Secret' one.yaml
+	plant $'data:\n  a: '"$(echo fishes | base64)"$'\nkind: ConfigMap' two.yaml
+	plant $'kind: Secret\nstringData:\n  host: db.mock.test\n  password: changeme' three.yaml
+	assert_lines "$(seen_files)" public.json three.yaml two.yaml
+}
+
 @test "secrets are hidden by name, with their backups and the targets of their links" {
 	make_repo
 	plant private prod.env .env-local terraform.tfstate.backup a/prod.auto.tfvars .env~ '#.env#' .prod.env.swp server.key.bak \
@@ -109,6 +120,29 @@ load secrets
 	assert_equal "$(jail 'grep -rl CANAR[Y] . || git -C mirror config remote.a.url')" https://mock.test/a
 	cd ../tree
 	assert_equal "$(jail 'grep -rl CANAR[Y] ../project/.git || git config remote.a.url')" https://mock.test/a
+}
+
+# pulled_with_password: the last entry of the reflogs is what "git pull URL" writes.
+pulled_with_password() {
+	git commit -q --allow-empty -m 'Set token=abc123'
+	GIT_REFLOG_ACTION="pull https://me:$(token a)@mock.test/a" git commit -q --allow-empty -m Pulled
+}
+
+@test "reflogs lose the passwords of pulls, still work, and stay whole on the host" {
+	make_repo
+	git switch -qc fix.d
+	pulled_with_password
+	mine=$(cat .git/logs/HEAD)
+	assert_lines "$(jail 'grep -rl CANAR[Y] .git || git commit -q --allow-empty -m Theirs; git reflog -3 --format=%gs')" \
+		'commit: Theirs' 'pull https://mock.test/a: Pulled' 'commit: Set token=abc123'
+	pulled_with_password
+	cowl sync
+	assert_equal "$(jail 'grep -rl CANAR[Y] .git || git reflog expire --expire=now --all; git reflog; echo expired')" expired
+	assert_fails cowl apply --allow-risky .git/logs/HEAD
+	cowl apply
+	assert_equal "$(git log -1 --format=%s)" Theirs
+	assert_contains "$(cat .git/logs/HEAD)" "$mine"
+	assert_equal "$(grep -c CANARY .git/logs/refs/heads/fix.d)" 2
 }
 
 @test "a stash that holds a hidden file is left out of the list, and stays the user's" {

@@ -346,6 +346,11 @@ bool paths_check_content(const struct paths *paths, const char *path, const stru
 		return false;
 	case CHECK_SETTINGS:
 	case CHECK_AGENT_SETTINGS:
+		/* Its name is a branch's, whatever it ends in. */
+		if (is_reflog(path) && strstr(path, ".git/")) {
+			check_settings(path, file, SCRUB_ALL, verdict);
+			return true;
+		}
 		if (!is_worth_reading(path, false))
 			return false;
 		if (secret_links_lead_to(paths, path, LINKS_NEAR_TOP))

@@ -360,7 +360,7 @@ static enum content_check check_for_listed(const struct findings *found)
 			       : CHECK_NOTHING;
 	if (found->in_project && is_stash_list(found->path))
 		return CHECK_STASH_LIST;
-	if (strstr(found->path, "/.git/") && is_users_in_git_dir(found->path))
+	if (is_reflog(found->path) || (strstr(found->path, "/.git/") && is_users_in_git_dir(found->path)))
 		return CHECK_SETTINGS;
 	return (streq(name, "config") || streq(name, "config.worktree")) &&
 			       (!line || strstr(found->path, ".git/"))

@@ -52,6 +52,14 @@ static bool only_speaks_of_secret(const struct named_value *setting, struct text
 	       (!setting->is_statement || !span_has_any(value, "_-"));
 }
 
+static bool is_syntax_scope(const struct named_value *setting, struct text_span value)
+{
+	const char *dot = memchr(value.start, '.', span_length(value));
+
+	return span_is(setting->name, "token") && value_is_words(value) &&
+	       list_has(LIST_SYNTAX_SCOPES, (struct text_span){ value.start, dot ?: value.end });
+}
+
 /* Comments and manuals are full of samples, so a value there must look real. */
 static bool is_secret_in_prose(const struct token_scan *scan, const struct named_value *setting,
 			       struct text_span value)
@@ -84,7 +92,7 @@ static bool is_secret_by_name(const struct token_scan *scan, const struct named_
 	const bool follows_space =
 		setting->sign == ' ' && !setting->is_statement && *setting->name.start != '-';
 
-	if (only_speaks_of_secret(setting, value) ||
+	if (only_speaks_of_secret(setting, value) || is_syntax_scope(setting, value) ||
 	    (setting->sign == ':' && !setting->is_statement && span_has_any(value, ":")))
 		return false;
 	if (follows_space && scan->syntax == SYNTAX_SETTINGS && !scan->in_comment &&

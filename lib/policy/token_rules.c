@@ -24,7 +24,9 @@ static const char *const list_names[LIST_COUNT] = {
 	"[login-names]",
 	"[password-options]",
 	"[harmless-headings]",
+	"[web-key-names]",
 	"[harmless-values]",
+	"[syntax-scopes]",
 	"[reference-starts]",
 	"[sample-words]",
 	"[public-starts]",
@@ -420,6 +422,10 @@ bool value_is_harmless(struct text_span value)
 		first.end++;
 
 	const struct makeup is = makeup_of(value);
+	/* A password can start like a sample in angle brackets, a redirection or a range of versions. */
+	if (is.digits && is.upper + is.lower > 3 && *value.start == '<' &&
+	    !span_has_any((struct text_span){ value.start + 1, value.end }, "<>(/$. "))
+		return false;
 	return is.upper + is.lower + is.digits < 2 || value_is_path(value) ||
 	       is_version_or_small_number(first) || list_starts(LIST_REFERENCE_STARTS, value) ||
 	       list_has(LIST_HARMLESS_VALUES, first);

@@ -27,6 +27,7 @@ struct token_scan {
 	enum syntax syntax;
 	/* A random word counts wherever it stands. */
 	bool is_start_up;
+	bool has_web_key;
 	struct tokens *tokens;
 
 	/* How things stand at the word that is being looked at. */
@@ -38,6 +39,12 @@ struct token_scan {
 	bool under_harmless_heading;
 	/* Of the latest table with a name such as "tokens", in which any random value is one. */
 	const char *secrets_end;
+	/* Of the latest YAML document that had a field "data", and where it says that it is a Kubernetes
+	 * Secret. */
+	const char *document_end;
+	size_t secret_column;
+	/* Of that Secret's data, in which any value is a password. */
+	const char *secret_data_end;
 	/* A command such as "set" or "setenv" may have come before it in the line. */
 	bool after_set;
 };

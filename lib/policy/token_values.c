@@ -10,9 +10,14 @@ static const char *take_if_secret(struct token_scan *scan, const struct named_va
 {
 	struct named_value judged = *setting;
 
-	if (judged.name.start < scan->secrets_end && judged.kind == NAME_ORDINARY && judged.is_statement &&
+	if (judged.name.start < scan->secrets_end && judged.kind == NAME_ORDINARY &&
+	    (judged.is_statement || span_is(judged.name, "value")) &&
 	    value_randomness(judged.value) == RANDOM_TEXT)
 		judged.kind = NAME_KEY;
+	if ((judged.name.start < scan->secret_data_end && judged.sign == ':') ||
+	    (scan->has_web_key && list_has(LIST_WEB_KEY_NAMES, judged.name) &&
+	     value_randomness(judged.value)))
+		judged.kind = NAME_PASSWORD;
 	return setting_is_secret(scan, &judged) ? scan_add(scan, judged.value, NULL, setting_what(&judged))
 						: NULL;
 }
@@ -47,6 +52,9 @@ static bool follows_set_command(const struct token_scan *scan, struct text_span 
 {
 	if (!scan->after_set)
 		return false;
+	/* Elvish's name for a variable of the environment. */
+	if (byte_at(scan, name.start - 1) == ':' && byte_at(scan, name.start - 2) == 'E')
+		name.start -= 2;
 
 	struct text_span options;
 	const struct text_span command = command_before(scan, name, &options);
@@ -55,7 +63,7 @@ static bool follows_set_command(const struct token_scan *scan, struct text_span 
 		       !memmem(options.start, span_length(options), "--erase", 7) &&
 		       !span_has_any(options, "q");
 	return span_is(command, "setenv") || span_is(command, "SETUVAR") ||
-	       span_is(command, "set-environment");
+	       span_is(command, "set-environment") || span_is(command, "set-env");
 }
 
 static bool follows_command(const struct token_scan *scan, struct text_span name, const char *wanted)
@@ -63,6 +71,18 @@ static bool follows_command(const struct token_scan *scan, struct text_span name
 	struct text_span options;
 
 	return span_is(command_before(scan, name, &options), wanted);
+}
+
+/* In sh, one command can define several. */
+static bool is_alias_name(const struct token_scan *scan, struct text_span name)
+{
+	const struct text_span before = { scan->line, name.start };
+
+	if (follows_command(scan, name, "alias") || follows_command(scan, name, "abbr"))
+		return true;
+	return scan->syntax == SYNTAX_SH && !scan->open_quote && span_length(before) < LOOK_BACK_BYTES &&
+	       starts(scan, skip(scan, scan->line, " \t"), "alias ") && !span_has_any(before, ";&|#\\(`") &&
+	       name.start[-1] == ' ' && !is_variable_name(name);
 }
 
 /* Reads the word of a shell at @at into @text, without quotes and continuations. Returns its end, or NULL if
@@ -206,6 +226,58 @@ static const char *take_indented(struct token_scan *scan, struct named_value *se
 	return last;
 }
 
+/* The leftmost column at which @document says "kind: Secret", or SIZE_MAX. */
+static size_t secret_kind_column(const struct token_scan *scan, struct text_span document)
+{
+	size_t leftmost = SIZE_MAX;
+
+	for (const char *at = document.start; (at = memmem(at, document.end - at, "kind", 4)); at++) {
+		const char *value = skip(scan, at + strlen("kind"), "\"': ");
+		size_t column = 0;
+
+		if (!starts(scan, value, "Secret") || is_name_byte(byte_at(scan, value + strlen("Secret"))))
+			continue;
+		while (is_one_of(byte_at(scan, at - column - 1), " -"))
+			column++;
+		leftmost = column < leftmost ? column : leftmost;
+	}
+	return leftmost;
+}
+
+/* Notes how far the field "data" reaches, whose value starts at @at, if it is that of a Kubernetes Secret.
+ * The kind may come after it, as kubectl sorts the fields. */
+static void note_secret_data(struct token_scan *scan, struct text_span name, const char *at)
+{
+	while (scan->document_end <= name.start) {
+		const char *start = scan->document_end;
+		const char *next = memmem(start + 1, scan->end - start - 1, "\n---", 4);
+
+		scan->document_end = next ?: scan->end;
+		scan->secret_column =
+			secret_kind_column(scan, (struct text_span){ start, scan->document_end });
+	}
+	/* At another depth, the kind is that of a Secret to which the document only refers. */
+	const size_t column = name.start - scan->line;
+	if (scan->secret_column == SIZE_MAX || name.start < scan->secret_data_end ||
+	    (*at != '{' && column != scan->secret_column))
+		return;
+	if (*at == '{') {
+		scan->secret_data_end = memchr(at, '}', scan->end - at) ?: scan->end;
+		return;
+	}
+	while ((at = memchr(at, '\n', scan->end - at)) &&
+	       (indent_of(scan, ++at) > column || is_one_of(byte_at(scan, skip(scan, at, " ")), "#\r\n")))
+		;
+	scan->secret_data_end = at ?: scan->end;
+}
+
+/* Lua's string in double brackets. */
+static const char *take_long_string(struct token_scan *scan, struct named_value *setting, const char *at)
+{
+	setting->value = (struct text_span){ at + 2, until(scan, at + 2, "[]\n") };
+	return starts(scan, setting->value.end, "]]") ? take_if_secret(scan, setting) : NULL;
+}
+
 /* The strings of a list that starts at @at. */
 static const char *take_list(struct token_scan *scan, struct named_value *setting, const char *at)
 {
@@ -276,6 +348,16 @@ static const char *take_element(struct token_scan *scan, struct named_value *set
 		value.start += strlen("<![CDATA[");
 		value.end = memmem(value.start, until(scan, value.start, "") - value.start, "]]>", 3);
 	} else if (!starts(scan, value.end, "</")) {
+		/* Other elements lie in it, as in NuGet's <apikeys>. */
+		if (setting->kind >= NAME_KEY && scan->syntax == SYNTAX_SETTINGS &&
+		    value.end >= scan->secrets_end) {
+			auto_free char *tag =
+				xformat("</%.*s>", (int)span_length(setting->name), setting->name.start);
+
+			scan->secrets_end =
+				memmem(value.end, until(scan, value.end, "") - value.end, tag, strlen(tag))
+					?: scan->secrets_end;
+		}
 		return NULL;
 	}
 	setting->value = value;
@@ -325,20 +407,21 @@ static const char *take_curl_login(struct token_scan *scan, struct text_span wor
 	return take_login_option(scan, is_joined ? (struct text_span){ word.start, word.start + 2 } : word);
 }
 
-/* As in "sshpass -p PASSWORD" and "mysql -pPASSWORD". */
+/* As in "sshpass -p PASSWORD", "mysql -pPASSWORD" and "xfreerdp /p:PASSWORD". */
 static const char *take_password_option(struct token_scan *scan, struct text_span word)
 {
 	strings_foreach(item, token_list(LIST_PASSWORD_OPTIONS)) {
 		const char *option = strchrnul(*item, ':');
 		const bool is_joined = has_suffix(option, "*");
 
-		if (strlen(option) < 3 || word.start[1] != option[2] ||
+		if (strlen(option) < 3 || memcmp(word.start, option + 1, 2) != 0 ||
 		    (!is_joined && span_length(word) > 2) ||
 		    !line_holds(scan, word.start, *item, option - *item))
 			continue;
 
 		const struct text_span password =
-			literal_at(scan, is_joined ? word.start + 2 : skip(scan, word.end, " "));
+			literal_at(scan, is_joined ? word.start + strlen(option) - strlen(":*")
+						   : skip(scan, word.end, " "));
 		if (!value_is_harmless(password) && *password.start != '-' &&
 		    (value_is_likely(password) ||
 		     (!scan->in_comment && (scan->open_quote || scan->syntax == SYNTAX_LINE) &&
@@ -477,6 +560,12 @@ static const char *take_after_sign(struct token_scan *scan, struct named_value *
 				 starts_line(scan, setting->name.start));
 	if (is_one_of(*at, "\"'") || starts(scan, at, "\\\""))
 		return read_string(scan, setting, at, outer_quote) ? take_if_secret(scan, setting) : NULL;
+	if (starts(scan, at, "[[") && !outer_quote && has_suffix(scan->path, ".lua"))
+		return take_long_string(scan, setting, at);
+	if (setting->sign == ':' && setting->is_statement && scan->syntax <= SYNTAX_JSON &&
+	    is_one_of(*at, "{#\r\n") &&
+	    (span_is(setting->name, "data") || span_is(setting->name, "stringData")))
+		note_secret_data(scan, setting->name, at);
 	if (*at == (scan->syntax == SYNTAX_CODE ? '(' : '[') && setting->kind >= NAME_KEY && !outer_quote &&
 	    scan->syntax <= SYNTAX_CODE)
 		return take_list(scan, setting, at);
@@ -484,8 +573,9 @@ static const char *take_after_sign(struct token_scan *scan, struct named_value *
 		scan->secrets_end = until(scan, at, "}");
 	if (setting->is_statement && scan->syntax <= SYNTAX_YAML &&
 	    ((setting->sign == ':' && is_one_of(*at, "|>")) || is_one_of(*at, "\r\n")))
-		return setting->kind >= NAME_KEY ? take_indented(scan, setting, at, is_one_of(*at, "|>"))
-						 : NULL;
+		return setting->kind >= NAME_KEY || (is_one_of(*at, "|>") && at < scan->secret_data_end)
+			       ? take_indented(scan, setting, at, is_one_of(*at, "|>"))
+			       : NULL;
 	if (scan->syntax >= SYNTAX_JSON && scan->syntax <= SYNTAX_CODE && !outer_quote && !scan->in_comment)
 		return NULL;
 	return take_bare(scan, setting, at);
@@ -508,6 +598,8 @@ const char *scan_take_value(struct token_scan *scan, struct text_span name)
 		return take_last_argument(scan, &setting);
 	if (*name.start == '-' && span_length(name) > 1 && name.start[1] != '-')
 		end = take_password_option(scan, name) ?: take_curl_login(scan, name);
+	else if (before == '/' && span_length(name) == 1 && byte_at(scan, name.end) == ':')
+		end = take_password_option(scan, (struct text_span){ name.start - 1, name.end });
 	if (!end && (*name.start == '-' || name.start == scan->line) && list_has(LIST_LOGIN_NAMES, name))
 		end = take_login_option(scan, name);
 	if (end)
@@ -516,8 +608,7 @@ const char *scan_take_value(struct token_scan *scan, struct text_span name)
 	const bool name_is_quoted = scan->open_quote && byte_at(scan, name.end) == scan->open_quote;
 	const char *at = read_sign(scan, &setting, name_is_quoted);
 	if (!at || at >= scan->end || (before == '$' && is_shell(scan)) ||
-	    !could_be_value(scan, &setting, at) || follows_command(scan, name, "alias") ||
-	    follows_command(scan, name, "abbr"))
+	    !could_be_value(scan, &setting, at) || is_alias_name(scan, name))
 		return NULL;
 	setting.kind = kind_of(scan, name);
 	setting.is_local = !is_variable_name(name) &&

@@ -4,6 +4,7 @@
 #define SNIFFED_BYTES 8192
 #define MIN_KEY_LINE_BYTES 20
 #define MAX_LOGIN_BYTES 512
+#define MIN_OBJECT_ID_DIGITS 40
 #define BASE64 UPPER_CASE LOWER_CASE DIGITS "+/="
 
 const char *scan_add(struct token_scan *scan, struct text_span token, char *filler, const char *what)
@@ -241,6 +242,25 @@ static const char *take_random(struct token_scan *scan, struct text_span word)
 			scan->syntax == SYNTAX_JSON || scan->syntax == SYNTAX_TOML ? WHAT_PASSWORD : NULL);
 }
 
+/* A row of a cookie file as curl and wget write it: HOST TRUE PATH FALSE EXPIRY NAME VALUE, between tabs. */
+static const char *take_cookie(struct token_scan *scan, struct text_span word)
+{
+	if (!starts(scan, word.end, "\t/") || (!span_is(word, "true") && !span_is(word, "false")))
+		return NULL;
+
+	const char *at = until(scan, word.end + 1, "\t\n");
+	if (!starts(scan, at, "\tTRUE\t") && !starts(scan, at, "\tFALSE\t"))
+		return NULL;
+	for (int field = 0; field < 3; field++) {
+		at = until(scan, at + 1, "\t\n");
+		if (byte_at(scan, at) != '\t')
+			return NULL;
+	}
+
+	const struct text_span value = { at + 1, until(scan, at + 1, "\r\n") };
+	return value_is_likely(value) ? scan_add(scan, value, NULL, "cookie") : NULL;
+}
+
 /* Some tools keep a token in a file of its own, with no name beside it. */
 static bool take_whole_file(struct token_scan *scan)
 {
@@ -320,6 +340,7 @@ static void choose_syntax(struct token_scan *scan, const char *text)
 					      : syntax_by_text(scan, text);
 	scan->is_start_up = scan->syntax == SYNTAX_LINE || list_matches(LIST_START_UP, name) ||
 			    (is_shell(scan) && !starts(scan, text, "#!"));
+	scan->has_web_key = find((struct text_span){ text, scan->end }, "kty");
 	if (scan->syntax == SYNTAX_JSON || scan->syntax == SYNTAX_TOML)
 		strings_foreach(word, token_list(LIST_START_UP_WORDS))
 			scan->is_start_up |= find((struct text_span){ scan->text, scan->end }, *word) != NULL;
@@ -378,19 +399,45 @@ static const char *pass_byte(struct token_scan *scan, const char *at)
 static const char *take_at_word(struct token_scan *scan, struct text_span word)
 {
 	return take_url_login(scan, word) ?: take_private_key(scan, word) ?: take_shaped(scan, word) ?:
-	       take_bare_login(scan, word) ?: take_url_part(scan, word) ?: scan_take_value(scan, word) ?: take_random(scan, word);
+	       take_bare_login(scan, word) ?: take_url_part(scan, word) ?: take_cookie(scan, word) ?: scan_take_value(scan, word) ?: take_random(scan, word);
+}
+
+bool is_reflog(const char *path)
+{
+	return has_suffix(path, "/logs/HEAD") || strstr(path, "/logs/refs/");
+}
+
+/* Git logs the arguments of a pull or fetch as they were typed. The rest is commits' ids and subjects. */
+static void take_reflog_logins(struct token_scan *scan)
+{
+	for (const char *at = scan->text; (at = find((struct text_span){ at, scan->end }, "://"));) {
+		struct text_span scheme = { at, at };
+
+		while (scheme.start > scan->text && is_one_of(scheme.start[-1], LOWER_CASE))
+			scheme.start--;
+		at = take_url_login(scan, scheme) ?: at + 1;
+	}
 }
 
 void tokens_find(const char *path, const char *text, size_t length, struct tokens *ret)
 {
-	struct token_scan scan = {
-		path, text, text + length, .tokens = ret, .comment_end = text, .secrets_end = text
-	};
+	struct token_scan scan = { path,
+				   text,
+				   text + length,
+				   .tokens = ret,
+				   .comment_end = text,
+				   .secrets_end = text,
+				   .document_end = text,
+				   .secret_data_end = text };
 	const char *at = text + (starts(&scan, text, "\xef\xbb\xbf") ? 3 : 0);
 
 	*ret = (struct tokens){ 0 };
 	if (!text || !length)
 		return;
+	if (is_reflog(path) && skip(&scan, text, DIGITS "abcdef") - text >= MIN_OBJECT_ID_DIGITS) {
+		take_reflog_logins(&scan);
+		return;
+	}
 	choose_syntax(&scan, at);
 	if (take_whole_file(&scan))
 		return;

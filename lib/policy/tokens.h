@@ -24,6 +24,8 @@ struct tokens {
 
 /* @path only helps to tell the syntax. It is "" for a command line or the value of a variable. */
 void tokens_find(const char *path, const char *text, size_t length, struct tokens *ret);
+/* Whether @path is named like one of git's reflogs. Only the logins in URLs count there. */
+bool is_reflog(const char *path);
 void tokens_free(struct tokens *tokens);
 /* Whether a variable of this name, such as GITHUB_TOKEN, is a secret as a whole if it has this value. */
 bool variable_is_secret(const char *name, const char *value);
