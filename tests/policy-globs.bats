@@ -83,9 +83,13 @@ as_ignore_line() { printf '%s\n' "$1" >.cursorignore; }
 
 @test "a line of an ignore file hides what it means" { assert_hides_each as_ignore_line; }
 
+@test "a file may be named with @, as in a prompt" {
+	assert_equal "$(jail --hide @private 'test -e private || echo hidden')" hidden
+}
+
 @test "a notation that is no glob is refused with the cause" {
 	for rule in '.*\.csv' '^private' 'csv$' '*.@(csv|db)' 'v{1..2}' 'C:\work\private' '%USERPROFILE%\x' '~me/private' \
-		"$(printf '{a,b}%.0s' {1..9})"; do
+		'Read(./private/**)' ':(glob)private' "$(printf '{a,b}%.0s' {1..9})"; do
 		assert_status 125 jail "--hide=$rule" true
 		assert_contains "$output" "${rule:0:9}"
 	done

@@ -52,6 +52,7 @@ load secrets
 	make_repo
 	plant private "${folders[@]/%//.env}" dist/a/.env build/a/own.key out/own.p12 target/classes/own.p12
 	plant code target/classes/a.p12 target/test-classes/b.p12 out/_deps/a.key node_modules/dotenv/.env
+	plant "API_TOKEN=$(token a)" {ruby/gems/a,pkg/mod/a.b,lib/python3.11/a}/.env
 	assert_lines "$(seen_files | grep -v main)" node_modules/dotenv/.env out/_deps/a.key target/classes/a.p12 target/test-classes/b.p12
 }
 

@@ -358,6 +358,10 @@ static enum content_check check_for_listed(const struct findings *found)
 		return !matches_down_to(found->grant, found->top_secret.depth) && is_tracked(found)
 			       ? CHECK_TRACKED_SECRET
 			       : CHECK_NOTHING;
+	/* Nor does an untracked folder that is named like one of packages have to be one. */
+	if (line && !line->files_only && found->top_secret.rule && found->in_project &&
+	    strstr(name, ".env") && !strstr(found->path, "/.git/"))
+		return CHECK_WORK;
 	if (found->in_project && is_stash_list(found->path))
 		return CHECK_STASH_LIST;
 	if (is_reflog(found->path) || (strstr(found->path, "/.git/") && is_users_in_git_dir(found->path)))

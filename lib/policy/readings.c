@@ -72,6 +72,10 @@ static void read_bare(const struct written_glob *glob, const char *text, struct 
 	auto_free char *bare = trimmed(after_prefix(text, "- ") ?: text);
 	const char *in_url = after_prefix(bare, "file://");
 
+	/* Agents' prompts name a file as "@path". */
+	if (*bare == '@' && !glob->in_ignore_file && !exists(glob->folder, bare) && bare[1] &&
+	    exists(glob->folder, bare + 1))
+		strings_add(out, bare + 1);
 	strings_push(out, in_url ? url_decode(in_url, strlen(in_url)) : take(bare));
 }
 
@@ -208,6 +212,9 @@ static int check_notation(const struct written_glob *glob)
 		{ { "*{*[[:alnum:]]..[[:alnum:]]*}*" }, "has a range in braces; write '[1-3]' or '{1,2,3}'" },
 		{ { "[A-Za-z]:[\\\\/]*", "%[A-Za-z]*%[\\\\/]*" },
 		  "is a Windows path; write the path that it has here" },
+		{ { "Read(?*)", "Edit(?*)", "Write(?*)" },
+		  "is an agent's rule; write only what is in the parentheses" },
+		{ { ":(?*)*", ":/*" }, "is a pathspec of git; write only its path" },
 		{ { "~[a-z_]*/*" }, "starts with a user's name; write '~/' or the whole path" },
 	};
 	const char *text = glob->text;
