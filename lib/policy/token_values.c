@@ -82,7 +82,7 @@ static bool is_alias_name(const struct token_scan *scan, struct text_span name)
 		return true;
 	return scan->syntax == SYNTAX_SH && !scan->open_quote && span_length(before) < LOOK_BACK_BYTES &&
 	       starts(scan, skip(scan, scan->line, " \t"), "alias ") && !span_has_any(before, ";&|#\\(`") &&
-	       name.start[-1] == ' ' && !is_variable_name(name);
+	       byte_at(scan, name.start - 1) == ' ' && !is_variable_name(name);
 }
 
 /* Reads the word of a shell at @at into @text, without quotes and continuations. Returns its end, or NULL if

@@ -138,7 +138,10 @@ static void add_file(struct markdown *markdown, size_t index)
 	if (!begin_row(markdown, ""))
 		return;
 	add_code(markdown, title, TEXT_BYTES);
-	buf_printf(&markdown->text, " %s", content ?: change_kind_name(item->change->kind));
+	buf_printf(&markdown->text, " %s",
+		   content
+			   ?: item->change ? change_kind_name(item->change->kind)
+					   : "");
 	add_size(markdown, markdown->facts.sizes[index]);
 	buf_putc(&markdown->text, '\n');
 }
