@@ -121,6 +121,19 @@ static inline bool starts(const struct token_scan *scan, const char *at, const c
 	return (size_t)(scan->end - at) >= length && memcmp(at, prefix, length) == 0;
 }
 
+static inline size_t indent_of(const struct token_scan *scan, const char *line)
+{
+	return skip(scan, line, " \t") - line;
+}
+
+static inline bool line_holds(const struct token_scan *scan, const char *before, const char *word,
+			      size_t length)
+{
+	const char *start = before - scan->line > LOOK_BACK_BYTES ? before - LOOK_BACK_BYTES : scan->line;
+
+	return memmem(start, before - start, word, length);
+}
+
 static inline bool is_shell(const struct token_scan *scan)
 {
 	return scan->syntax >= SYNTAX_SH;
@@ -132,6 +145,13 @@ const char *scan_add(struct token_scan *scan, struct text_span token, char *fill
 bool value_is_likely(struct text_span value);
 /* If @name is given a secret, adds that and returns its end; else NULL. */
 const char *scan_take_value(struct token_scan *scan, struct text_span name);
+/* The same for an option such as "-p". */
+const char *scan_take_option(struct token_scan *scan, struct text_span name);
+/* The word at @at, or the inside of the string there, if it is a literal. */
+struct text_span literal_at(const struct token_scan *scan, const char *at);
+/* Notes how far the field "data" reaches, whose value starts at @at, if it is that of a Kubernetes Secret.
+ * The kind may come after it, as kubectl sorts the fields. */
+void note_secret_data(struct token_scan *scan, struct text_span name, const char *at);
 
 /* Whether @at is in the first word of its line, as the name in "//host/:_password=" is. */
 bool starts_line(const struct token_scan *scan, const char *at);

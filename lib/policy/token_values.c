@@ -191,11 +191,6 @@ static struct text_span rest_of_line(const struct token_scan *scan, const char *
 	return value;
 }
 
-static size_t indent_of(const struct token_scan *scan, const char *line)
-{
-	return skip(scan, line, " \t") - line;
-}
-
 /* What YAML or INI puts on the lines after @at: a block of text, or the items of a list. */
 static const char *take_indented(struct token_scan *scan, struct named_value *setting, const char *at,
 				 bool is_block)
@@ -224,51 +219,6 @@ static const char *take_indented(struct token_scan *scan, struct named_value *se
 		last = take_if_secret(scan, setting) ?: last;
 	}
 	return last;
-}
-
-/* The leftmost column at which @document says "kind: Secret", or SIZE_MAX. */
-static size_t secret_kind_column(const struct token_scan *scan, struct text_span document)
-{
-	size_t leftmost = SIZE_MAX;
-
-	for (const char *at = document.start; (at = memmem(at, document.end - at, "kind", 4)); at++) {
-		const char *value = skip(scan, at + strlen("kind"), "\"': ");
-		size_t column = 0;
-
-		if (!starts(scan, value, "Secret") || is_name_byte(byte_at(scan, value + strlen("Secret"))))
-			continue;
-		while (is_one_of(byte_at(scan, at - column - 1), " -"))
-			column++;
-		leftmost = column < leftmost ? column : leftmost;
-	}
-	return leftmost;
-}
-
-/* Notes how far the field "data" reaches, whose value starts at @at, if it is that of a Kubernetes Secret.
- * The kind may come after it, as kubectl sorts the fields. */
-static void note_secret_data(struct token_scan *scan, struct text_span name, const char *at)
-{
-	while (scan->document_end <= name.start) {
-		const char *start = scan->document_end;
-		const char *next = memmem(start + 1, scan->end - start - 1, "\n---", 4);
-
-		scan->document_end = next ?: scan->end;
-		scan->secret_column =
-			secret_kind_column(scan, (struct text_span){ start, scan->document_end });
-	}
-	/* At another depth, the kind is that of a Secret to which the document only refers. */
-	const size_t column = name.start - scan->line;
-	if (scan->secret_column == SIZE_MAX || name.start < scan->secret_data_end ||
-	    (*at != '{' && column != scan->secret_column))
-		return;
-	if (*at == '{') {
-		scan->secret_data_end = memchr(at, '}', scan->end - at) ?: scan->end;
-		return;
-	}
-	while ((at = memchr(at, '\n', scan->end - at)) &&
-	       (indent_of(scan, ++at) > column || is_one_of(byte_at(scan, skip(scan, at, " ")), "#\r\n")))
-		;
-	scan->secret_data_end = at ?: scan->end;
 }
 
 /* Lua's string in double brackets. */
@@ -365,72 +315,13 @@ static const char *take_element(struct token_scan *scan, struct named_value *set
 	return value.end ? take_if_secret(scan, setting) : NULL;
 }
 
-static bool line_holds(const struct token_scan *scan, const char *before, const char *word, size_t length)
-{
-	const char *start = before - scan->line > LOOK_BACK_BYTES ? before - LOOK_BACK_BYTES : scan->line;
-
-	return memmem(start, before - start, word, length);
-}
-
-/* The word at @at, or the inside of the string there, if it is a literal. */
-static struct text_span literal_at(const struct token_scan *scan, const char *at)
+struct text_span literal_at(const struct token_scan *scan, const char *at)
 {
 	struct named_value found = { .value = { at, until(scan, at, " \t\r\n;&|\"'`\\<>(){}$") } };
 
 	if (is_one_of(byte_at(scan, at), "\"'") && !read_string(scan, &found, at, scan->open_quote))
 		return (struct text_span){ at, at };
 	return found.value;
-}
-
-/* As in "curl -u me:PASSWORD". For docker the same option takes a user and a group. */
-static const char *take_login_option(struct token_scan *scan, struct text_span name)
-{
-	const struct text_span login = literal_at(scan, skip(scan, name.end, " \t="));
-	const char *colon = memchr(login.start, ':', span_length(login));
-	const struct text_span password = { colon ? colon + 1 : login.end, login.end };
-
-	if ((login.start == name.end && span_length(name) > 2) || value_is_harmless(password) ||
-	    span_is(password, "password") ||
-	    !(value_is_likely(password) || (!scan->in_comment && (line_holds(scan, name.start, "curl", 4) ||
-								  strstr(scan->path, "curlrc")))))
-		return NULL;
-	return scan_add(scan, password, NULL, value_is_likely(password) ? WHAT_PASSWORD : NULL);
-}
-
-/* curl's -u may also end a group of options, as in -su, or be joined to the name. */
-static const char *take_curl_login(struct token_scan *scan, struct text_span word)
-{
-	const bool is_joined = word.start[1] == 'u' && byte_at(scan, word.end) == ':';
-
-	if ((!is_joined && word.end[-1] != 'u') || !line_holds(scan, word.start, "curl", 4))
-		return NULL;
-	return take_login_option(scan, is_joined ? (struct text_span){ word.start, word.start + 2 } : word);
-}
-
-/* As in "sshpass -p PASSWORD", "mysql -pPASSWORD" and "xfreerdp /p:PASSWORD". */
-static const char *take_password_option(struct token_scan *scan, struct text_span word)
-{
-	strings_foreach(item, token_list(LIST_PASSWORD_OPTIONS)) {
-		const char *option = strchrnul(*item, ':');
-		const bool is_joined = has_suffix(option, "*");
-
-		if (strlen(option) < 3 || memcmp(word.start, option + 1, 2) != 0 ||
-		    (!is_joined && span_length(word) > 2) ||
-		    !line_holds(scan, word.start, *item, option - *item))
-			continue;
-
-		const struct text_span password =
-			literal_at(scan, is_joined ? word.start + strlen(option) - strlen(":*")
-						   : skip(scan, word.end, " "));
-		if (!value_is_harmless(password) && *password.start != '-' &&
-		    (value_is_likely(password) ||
-		     (!scan->in_comment && (scan->open_quote || scan->syntax == SYNTAX_LINE) &&
-		      (is_joined || !value_is_words(password) ||
-		       line_holds(scan, word.start, "sshpass", 7)))))
-			return scan_add(scan, password, NULL,
-					value_is_likely(password) ? WHAT_PASSWORD : NULL);
-	}
-	return NULL;
 }
 
 /* Fills in the sign that follows the name, and returns where the value starts; or NULL if none follows. */
@@ -596,12 +487,7 @@ const char *scan_take_value(struct token_scan *scan, struct text_span name)
 	}
 	if (scan->syntax == SYNTAX_CODE && !scan->open_quote && byte_at(scan, name.end) == '(')
 		return take_last_argument(scan, &setting);
-	if (*name.start == '-' && span_length(name) > 1 && name.start[1] != '-')
-		end = take_password_option(scan, name) ?: take_curl_login(scan, name);
-	else if (before == '/' && span_length(name) == 1 && byte_at(scan, name.end) == ':')
-		end = take_password_option(scan, (struct text_span){ name.start - 1, name.end });
-	if (!end && (*name.start == '-' || name.start == scan->line) && list_has(LIST_LOGIN_NAMES, name))
-		end = take_login_option(scan, name);
+	end = scan_take_option(scan, name);
 	if (end)
 		return end;
 
