@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* One for each thread. Start it as { 0 }. */
+/* One for each thread. Start it as POLLING_INIT. */
 struct polling {
 	/* When spinning began, or 0. */
 	int64_t since;
@@ -17,6 +17,12 @@ struct polling {
 	int64_t load_read_at;
 	bool crowded;
 };
+
+/* The first requests come from building the jail, too far apart for spinning to pay. */
+#define POLLING_INIT                                                                                         \
+	{                                                                                                    \
+		.skips = 32                                                                                  \
+	}
 
 /* Once, before any thread polls. Returns the number of processors. */
 unsigned polling_prepare(void);

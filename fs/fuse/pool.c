@@ -135,7 +135,7 @@ static void *serve(void *unused)
 	const int fd = fuse_session_fd(pool.server->fuse);
 	struct pollfd events[] = { { fd, POLLIN }, { pool.server->stop_fd, POLLIN } };
 	auto_free void *request = xresize(NULL, REQUEST_BYTES, 1);
-	struct polling polling = { 0 };
+	struct polling polling = POLLING_INIT;
 	unsigned backlog = 0;
 
 	is_reading = true;

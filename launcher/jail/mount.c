@@ -83,7 +83,7 @@ static int make_place(int root_fd, const char *path, bool folder)
 		return last_error();
 	if ((folder ? mkdirat(parent_fd, name, 0755) : mknodat(parent_fd, name, S_IFREG | 0600, 0)) < 0)
 		return last_error();
-	return mount_find(root_fd, path);
+	return open_beneath(parent_fd, name, O_PATH | O_NOFOLLOW, 0);
 }
 
 static int attach(int root_fd, const char *path, int mount_fd)

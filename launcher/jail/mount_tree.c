@@ -255,10 +255,10 @@ int mount_tree_prepare(const struct jail_plan *plan, struct mount_tree *ret)
 	return r;
 }
 
-/* One listing of the root tells the kernel what a dozen lookups would, each a trip to the daemon. */
-static void preload_names(int root_fd)
+/* One listing tells the kernel what many lookups would, each a trip to the daemon. */
+static void preload_names(int root_fd, const char *folder)
 {
-	auto_close int fd = openat(root_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	auto_close int fd = openat(root_fd, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	char names[4096];
 
 	getdents64(fd, names, sizeof(names));
@@ -286,7 +286,9 @@ int mount_tree_finish(const struct jail_plan *plan, struct mount_tree *tree, int
 {
 	int r = mount_attach(tree->stage_fd, "/root", or_errno(dup(root_fd)));
 
-	preload_names(root_fd);
+	preload_names(root_fd, ".");
+	preload_names(root_fd, "var");
+	preload_names(root_fd, "var/lib");
 	if (r == 0)
 		r = add_all(plan, tree, root_fd);
 	if (r < 0)

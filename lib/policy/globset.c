@@ -15,7 +15,6 @@ struct ending {
 };
 
 struct glob_step {
-	char *text;
 	/* For a wildcard, the bytes that a name must start and end with, or 0. */
 	char first;
 	char last;
@@ -23,6 +22,9 @@ struct glob_step {
 	bool repeats;
 	bool folded;
 	unsigned tags_below;
+	/* Most steps have one literal, and a table takes several times the room of a step. So the first is
+	 * not in it. */
+	struct glob_step *first_literal;
 	struct glob_step *literals;
 	/* A bit for the first byte of each, which spares most names the hash. */
 	uint64_t literal_starts;
@@ -34,6 +36,7 @@ struct glob_step {
 	struct glob_step *next_wildcard;
 	struct glob_step *next_in_set;
 	UT_hash_handle hh;
+	char text[];
 };
 
 struct globset {
@@ -50,9 +53,9 @@ static atomic_uint_fast64_t sets_made, patterns_added;
 
 static struct glob_step *step_new(struct globset *set, const char *text, bool folded)
 {
-	struct glob_step *step = xalloc(sizeof(*step));
+	struct glob_step *step = xalloc(sizeof(*step) + strlen(text) + 1);
 
-	step->text = xstrdup(text);
+	memcpy(step->text, text, strlen(text) + 1);
 	step->folded = folded;
 	LL_PREPEND2(set->steps, step, next_in_set);
 	return step;
@@ -80,7 +83,6 @@ void globset_free(struct globset **set)
 		struct glob_step *step = (*set)->steps;
 
 		(*set)->steps = step->next_in_set;
-		free(step->text);
 		free(step->endings);
 		free(step->wildcards);
 		free(step);
@@ -90,9 +92,11 @@ void globset_free(struct globset **set)
 
 static struct glob_step *find_literal(const struct glob_step *parent, const char *name, size_t length)
 {
-	struct glob_step *step = NULL;
+	struct glob_step *step = parent->first_literal;
 
-	if (parent->literal_starts >> (*name & 63) & 1)
+	if (!(parent->literal_starts >> (*name & 63) & 1))
+		return NULL;
+	if (strncmp(step->text, name, length) != 0 || step->text[length])
 		HASH_FIND(hh, parent->literals, name, length, step);
 	return step;
 }
@@ -104,7 +108,10 @@ static struct glob_step *add_literal(struct globset *set, struct glob_step *pare
 	if (!step) {
 		step = step_new(set, name, parent->folded);
 		parent->literal_starts |= UINT64_C(1) << (*name & 63);
-		HASH_ADD_KEYPTR(hh, parent->literals, step->text, strlen(name), step);
+		if (parent->first_literal)
+			HASH_ADD_KEYPTR(hh, parent->literals, step->text, strlen(name), step);
+		else
+			parent->first_literal = step;
 	}
 	return step;
 }

@@ -97,14 +97,29 @@ static int open_named(const struct project *project, const char *name, struct se
 	return 0;
 }
 
+static DIR *open_sessions(const struct project *project)
+{
+	auto_free char *path = path_join(project->state_dir, "sessions");
+
+	return opendir(path);
+}
+
+/* Every run that starts a session asks, so this does not list them all. */
+static bool has_sessions(const struct project *project)
+{
+	auto_closedir DIR *folder = open_sessions(project);
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));)
+		if (name_is_valid(entry->d_name) && !name_is_throwaway(entry->d_name))
+			return true;
+	return false;
+}
+
 static int describe_missing(const struct project *project, const char *name)
 {
-	auto_strings struct strings names = { 0 };
-
-	session_list(project, &names);
 	int r = name ? fail(-ENOENT, "this project has no session named '%s'", name)
 		     : fail(-ENOENT, "this project has no current session");
-	if (names.count)
+	if (has_sessions(project))
 		hint("'cowl list' shows its sessions, and '-s NAME' picks one");
 	else
 		hint("'cowl run COMMAND' starts one");
@@ -207,12 +222,11 @@ int session_list(const struct project *project, struct strings *out)
 
 void session_drop_former_names(const struct project *project)
 {
-	auto_strings struct strings names = { 0 };
+	auto_closedir DIR *folder = open_sessions(project);
 
-	if (list_sorted(project, "sessions", &names) < 0)
-		error_clear();
-	strings_foreach(name, &names)
-		is_former_name(project, *name);
+	for (const struct dirent *entry; folder && (entry = readdir(folder));)
+		if (entry->d_type != DT_DIR)
+			is_former_name(project, entry->d_name);
 }
 
 bool session_name_is_free(const struct project *project, const char *name)
