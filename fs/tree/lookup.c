@@ -362,7 +362,8 @@ static int try_resolve(struct node *parent, const char *name, int dir_fd, struct
 		return resolve_absent(parent, name);
 
 	auto_free char *own = folder ? path_join(folder, name) : NULL;
-	auto_free char *path = xstrdup_or_null(stored && stored->folder ? stored->record.origin : own);
+	auto_free char *origin = stored && stored->folder ? xstrdup_or_null(stored->record.origin) : NULL;
+	const char *path = stored && stored->folder ? origin : own;
 	if (!path)
 		return -EIO;
 

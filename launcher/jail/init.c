@@ -24,9 +24,11 @@ static int drop_capabilities(void)
 
 	/* Or uid 0 would get them all back by executing anything. */
 	int r = prctl(PR_SET_SECUREBITS, SECBIT_NOROOT | SECBIT_NOROOT_LOCKED);
-	for (int capability = 0; r == 0 && prctl(PR_CAPBSET_READ, capability) >= 0; capability++)
-		r = prctl(PR_CAPBSET_DROP, capability);
-	if (r < 0 || syscall(SYS_capset, &header, none) < 0)
+	int capability = 0;
+	while (r == 0)
+		r = prctl(PR_CAPBSET_DROP, capability++);
+	/* EINVAL comes after the last one that the kernel knows. */
+	if (errno != EINVAL || capability <= CAP_SETFCAP || syscall(SYS_capset, &header, none) < 0)
 		return fail_errno(last_error(), "cannot drop the jail's capabilities");
 	return 0;
 }

@@ -121,6 +121,17 @@ int read_file(int dir_fd, const char *path, size_t limit, struct buf *out)
 		return last_error();
 	if (!S_ISREG(st.st_mode))
 		return S_ISDIR(st.st_mode) ? -EISDIR : -EINVAL;
+
+	/* One read will do, unless the size is wrong, as in /proc, or has changed. */
+	const size_t size = MIN((size_t)st.st_size, limit);
+	const ssize_t got = size ? read(fd, buf_reserve(out, size + 1), size + 1) : -1;
+	if (got == (ssize_t)size) {
+		buf_resize(out, out->length + size);
+		return 0;
+	}
+	buf_resize(out, out->length);
+	if (got > 0 && lseek(fd, 0, SEEK_SET) < 0)
+		return last_error();
 	return read_all(fd, limit, out);
 }
 

@@ -62,12 +62,25 @@ static void add_targets(struct builder *builder, const char *list, const char *p
 		add_targets_of_links(builder, list, real ?: path);
 }
 
+/* Whether the home may have the first name of @pattern. For most lines it has not. */
+static bool home_may_have(struct builder *builder, const char *pattern)
+{
+	const struct home_listing *home = listing_of(&builder->listings, builder->project->home, true);
+	const size_t length = strcspn(pattern, "/*?[\\");
+
+	strings_foreach(name, &home->names)
+		if (**name == *pattern && (*name)[1] == pattern[1] && strncmp(*name, pattern, length) == 0)
+			return true;
+	return !home->complete || length < 2 || (pattern[length] && pattern[length] != '/');
+}
+
 static void add_in_home(struct builder *builder, const char *list, const char *line, const char *usual,
 			enum placing placing)
 {
 	auto_strings struct strings moved = { 0 };
 
-	if (*line != '!' && placing != AS_WRITTEN)
+	if (*line != '!' && placing != AS_WRITTEN &&
+	    (placing == AS_REAL_PATH || home_may_have(builder, line + strlen("~/"))))
 		add_targets(builder, list, usual, placing);
 	if (builder->places.moved.count)
 		places_of(&builder->places, usual, &moved);
