@@ -123,7 +123,7 @@ int read_file(int dir_fd, const char *path, size_t limit, struct buf *out)
 		return S_ISDIR(st.st_mode) ? -EISDIR : -EINVAL;
 
 	/* One read will do, unless the size is wrong, as in /proc, or has changed. */
-	const size_t size = MIN((size_t)st.st_size, limit);
+	const size_t size = (size_t)st.st_size <= limit ? st.st_size : 0;
 	const ssize_t got = size ? read(fd, buf_reserve(out, size + 1), size + 1) : -1;
 	if (got == (ssize_t)size) {
 		buf_resize(out, out->length + size);
