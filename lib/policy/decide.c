@@ -358,7 +358,7 @@ static enum content_check check_for_listed(const struct findings *found)
 		return !matches_down_to(found->grant, found->top_secret.depth) && is_tracked(found)
 			       ? CHECK_TRACKED_SECRET
 			       : CHECK_NOTHING;
-	/* Nor does an untracked folder that is named like one of packages have to be one. */
+	/* An untracked folder may only be named like one of packages, so a .env in it goes by its content. */
 	if (line && !line->files_only && found->top_secret.rule && found->in_project &&
 	    strstr(name, ".env") && !strstr(found->path, "/.git/"))
 		return CHECK_WORK;

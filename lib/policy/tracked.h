@@ -22,7 +22,8 @@ enum tracking {
 
 /* For the file at @path, which is as @file says. */
 enum tracking tracked_state(struct tracked *tracked, const char *path, const struct host_id *file);
-/* Whether an index that has been read notes the file as it is now. It costs no system call. */
+/* Whether an index that has been read notes the file as it is now. It costs no system call, so ask it before
+ * tracked_state(), which looks for the repository each time. */
 bool tracked_was_clean(struct tracked *tracked, const char *path, const struct host_id *file);
 /* Whether the index lists @path or something below it. */
 bool tracked_has(struct tracked *tracked, const char *path);

@@ -13,8 +13,8 @@
 /* What is left of SESSION_RESERVE between runs, for the verbs. */
 #define STORE_RESERVE_AT_REST (256 * 1024L)
 
-/* The journal's entries of OPS_INDEXED. A query must say it in these words to use their index.
- * With IN, SQLite would build a table of the names for each entry that it adds. */
+/* The journal's entries of OPS_INDEXED. To use their index, a query asks for one op or says it in these
+ * words. With IN, SQLite would build a table of the names for each entry that it adds. */
 #define IS_INDEXED                                                                                           \
 	"(op = 'rollback' OR op = 'revert' OR op = 'sync' OR op = 'apply' OR op = 'discard' OR "             \
 	"op = 'undo' OR op = 'rename' OR op = 'note' OR op = 'news')"
